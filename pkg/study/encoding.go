@@ -1,0 +1,167 @@
+package study
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+const (
+	// formatVersion is the first byte of an encoded study. It rises when a
+	// reader of the old version would misread the new.
+	formatVersion = 1
+	// inlineValues is the longest list of numbers that stays out of the blob.
+	inlineValues = 256
+)
+
+// envelope is what follows the version byte.
+type envelope struct {
+	Study *Study `cbor:"1,keyasint"`
+	// Moved holds {index, length} for each of Study.lists that is in the blob.
+	Moved  [][2]int `cbor:"2,keyasint,omitempty"`
+	Digest []byte   `cbor:"3,keyasint,omitempty"`
+}
+
+var (
+	encoder = must(cbor.EncOptions{ShortestFloat: cbor.ShortestFloat16}.EncMode())
+	// A field from a later version may change what the study means, so it is
+	// refused rather than skipped. File names need not be UTF-8.
+	decoder = must(cbor.DecOptions{
+		ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
+		MaxArrayElements:  MaxRows,
+		UTF8:              cbor.UTF8DecodeInvalid,
+	}.DecMode())
+)
+
+// must is for calls that fail only if this package's own types or options are wrong.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Encode returns the stored form of s; equal studies give equal bytes. Long
+// lists of numbers go to blob, which is nil when there are none, so that they
+// can be kept and sent once. The head holds the blob's digest, and so
+// identifies the whole study.
+func (s *Study) Encode() (head, blob []byte) {
+	e := envelope{Study: s.clone()}
+	for i, list := range e.Study.lists() {
+		if len(*list) <= inlineValues {
+			continue
+		}
+		blob = slices.Grow(blob, 8*len(*list))
+		for _, value := range *list {
+			blob = binary.LittleEndian.AppendUint64(blob, math.Float64bits(value))
+		}
+		e.Moved = append(e.Moved, [2]int{i, len(*list)})
+		*list = nil
+	}
+	if blob != nil {
+		digest := sha256.Sum256(blob)
+		e.Digest = digest[:]
+	}
+	return append([]byte{formatVersion}, must(encoder.Marshal(e))...), blob
+}
+
+// Decode is the inverse of [Study.Encode].
+func Decode(head, blob []byte) (*Study, error) {
+	if len(head) == 0 {
+		return nil, errors.New("the stored study is empty")
+	}
+	if head[0] != formatVersion {
+		return nil, fmt.Errorf("the stored study has format %d, and this version reads format %d; use a newer bip", head[0], formatVersion)
+	}
+	e := envelope{Study: new(Study)}
+	if err := decoder.Unmarshal(head[1:], &e); err != nil || e.Study == nil {
+		return nil, errors.Join(errors.New("the stored study is damaged, or was written by a newer bip"), err)
+	}
+	if digest := sha256.Sum256(blob); e.Digest != nil && !slices.Equal(e.Digest, digest[:]) {
+		return nil, errors.New("the stored study's data are missing or damaged")
+	}
+	lists := e.Study.lists()
+	for _, moved := range e.Moved {
+		index, length := moved[0], moved[1]
+		if index < 0 || index >= len(lists) || length < 0 || length > len(blob)/8 {
+			return nil, errors.New("the stored study does not match its data")
+		}
+		values := make([]float64, length)
+		for i := range values {
+			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(blob[8*i:]))
+		}
+		*lists[index], blob = values, blob[8*length:]
+	}
+	return e.Study, nil
+}
+
+// lists returns every list of numbers in s, in a fixed order.
+func (s *Study) lists() []*[]float64 {
+	lists := make([]*[]float64, 0, len(s.Data)+len(s.Sweep))
+	for i := range s.Data {
+		lists = append(lists, &s.Data[i].Values)
+	}
+	for i := range s.Sweep {
+		lists = append(lists, &s.Sweep[i].List)
+	}
+	return lists
+}
+
+// clone copies s deeply enough that its entries can be changed. Lists of
+// numbers are shared.
+func (s *Study) clone() *Study {
+	c := *s
+	c.Unknowns = slices.Clone(s.Unknowns)
+	c.Data = slices.Clone(s.Data)
+	c.Defines = slices.Clone(s.Defines)
+	c.Likelihood = slices.Clone(s.Likelihood)
+	c.Prior = slices.Clone(s.Prior)
+	c.Constraints = slices.Clone(s.Constraints)
+	c.Quantities = slices.Clone(s.Quantities)
+	c.Sweep = slices.Clone(s.Sweep)
+	return &c
+}
+
+// Content returns s with only what decides its numbers: no name, places,
+// sources, unusable columns or required tags. Its encoding suits the key of a
+// cached result.
+func (s *Study) Content() *Study {
+	c := s.clone()
+	c.Name, c.Place, c.Bounds.Place, c.Requires = "", Place{}, Place{}, nil
+	c.Data = slices.DeleteFunc(c.Data, func(d Datum) bool { return d.Fault != nil })
+	for i := range c.Data {
+		c.Data[i].Place, c.Data[i].Source = Place{}, Source{}
+	}
+	for i := range c.Unknowns {
+		c.Unknowns[i].Place = Place{}
+	}
+	for i := range c.Constraints {
+		c.Constraints[i].Place = Place{}
+	}
+	for i := range c.Sweep {
+		c.Sweep[i].Place = Place{}
+	}
+	for _, entries := range [][]Entry{c.Defines, c.Likelihood, c.Prior, c.Quantities} {
+		for i := range entries {
+			entries[i].Place = Place{}
+		}
+	}
+	return c
+}
+
+// Hash identifies a study by its [Study.Content], its required tags and the
+// bytes of its data files. Its name, comments, layout and paths do not count.
+func (s *Study) Hash() [sha256.Size]byte {
+	content := s.Content()
+	content.Requires = s.Requires
+	text, _ := content.Encode()
+	for _, d := range s.Data {
+		text = append(text, d.Source.Digest...)
+	}
+	return sha256.Sum256(text)
+}

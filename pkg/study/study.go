@@ -1,0 +1,112 @@
+// Package study reads study files into plain, self-contained data.
+//
+// A [Study] holds the contents of its data files and the place of every entry,
+// so it can be stored, sent to a worker and adjusted without the files it came
+// from. Only [Load], [Parse] and [Study.Apply] open files. Formulas stay text
+// here; package model compiles them.
+package study
+
+import "slices"
+
+// The numbers in the cbor tags of this package are the stored format: never
+// renumber or reuse one.
+
+// A Study is the validated contents of a study file. Lists keep the order in
+// which they were written. Treat a Study as immutable: the copies that its
+// methods return share memory with it.
+type Study struct {
+	// Name defaults to the file's name without its extension.
+	Name string `cbor:"1,keyasint,omitempty"`
+	// Place is the start of the file, for faults that belong to no one entry.
+	Place    Place     `cbor:"2,keyasint,omitzero"`
+	Unknowns []Unknown `cbor:"3,keyasint,omitempty"`
+	Data     []Datum   `cbor:"4,keyasint,omitempty"`
+	Defines  []Entry   `cbor:"5,keyasint,omitempty"`
+	// Likelihood holds one unnamed entry for each line "y ~ distribution".
+	Likelihood []Entry `cbor:"6,keyasint,omitempty"`
+	// Prior holds a distribution under the name of each unknown that has one.
+	Prior []Entry `cbor:"7,keyasint,omitempty"`
+	// Constraints includes those that are switched off.
+	Constraints []Constraint `cbor:"8,keyasint,omitempty"`
+	Quantities  []Entry      `cbor:"9,keyasint,omitempty"`
+	Bounds      Bounds       `cbor:"10,keyasint,omitzero"`
+	Sweep       Sweep        `cbor:"11,keyasint,omitempty"`
+	Seed        uint64       `cbor:"12,keyasint,omitempty"`
+	// Requires lists the tags that a worker must offer, sorted.
+	Requires []string `cbor:"13,keyasint,omitempty"`
+}
+
+// An Entry is a named formula.
+type Entry struct {
+	Name  string `cbor:"1,keyasint,omitempty"`
+	Text  string `cbor:"2,keyasint,omitempty"`
+	Place Place  `cbor:"3,keyasint,omitzero"`
+}
+
+// A Constraint is one piece of prior information.
+type Constraint struct {
+	Entry
+	Off bool `cbor:"4,keyasint,omitempty"`
+}
+
+// An Unknown is a scalar with the closed range [Low, High]. An end may be
+// infinite. The finite ends of an integer unknown are integers.
+type Unknown struct {
+	Name    string   `cbor:"1,keyasint"`
+	Place   Place    `cbor:"2,keyasint,omitzero"`
+	Low     float64  `cbor:"3,keyasint"`
+	High    float64  `cbor:"4,keyasint"`
+	Integer bool     `cbor:"5,keyasint,omitempty"`
+	Start   *float64 `cbor:"6,keyasint,omitempty"`
+}
+
+// A Datum is a named number or column of finite numbers.
+type Datum struct {
+	Name   string    `cbor:"1,keyasint"`
+	Place  Place     `cbor:"2,keyasint,omitzero"`
+	Values []float64 `cbor:"3,keyasint,omitempty"`
+	// Scalar tells the number 3 from the column [3].
+	Scalar bool `cbor:"4,keyasint,omitempty"`
+	// Heading reports that Name comes from a file's header, so that formulas
+	// may write it in another letter case.
+	Heading bool `cbor:"5,keyasint,omitempty"`
+	// Fault says why a column of a table holds no numbers: it has text, say, or
+	// an empty cell. That is an error only once a formula uses the column.
+	Fault  *Error `cbor:"6,keyasint,omitempty"`
+	Source Source `cbor:"7,keyasint,omitzero"`
+}
+
+// Source tells which file a column was read from. It is zero for inline data.
+type Source struct {
+	File string `cbor:"1,keyasint,omitempty"`
+	// Digest is the SHA-256 of the file's bytes.
+	Digest []byte `cbor:"2,keyasint,omitempty"`
+	// Runs holds {row, line} for each row that starts a run of adjacent lines.
+	Runs [][2]int `cbor:"3,keyasint,omitempty"`
+}
+
+// RowPlace returns where a row, counted from 0, was written.
+func (d Datum) RowPlace(row int) Place {
+	for _, run := range slices.Backward(d.Source.Runs) {
+		if run[0] <= row {
+			return Place{File: d.Source.File, Line: run[1] + row - run[0]}
+		}
+	}
+	return d.Place
+}
+
+// DefaultTolerance is the relative tolerance of bounds when a study gives none.
+const DefaultTolerance = 1e-6
+
+// Bounds holds the options of the bounds analysis.
+type Bounds struct {
+	// Listed reports that the study asks for bounds under "analyses", rather
+	// than leaving the choice to the default.
+	Listed    bool    `cbor:"1,keyasint,omitempty"`
+	Place     Place   `cbor:"2,keyasint,omitzero"`
+	Tolerance float64 `cbor:"3,keyasint,omitempty"`
+	// Over names the unknowns whose prior varies; nil leaves it to the default.
+	Over []string `cbor:"4,keyasint,omitempty"`
+	// Budget limits the work on each quantity; 0 leaves it to the solver.
+	Budget int64 `cbor:"5,keyasint,omitempty"`
+}

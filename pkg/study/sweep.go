@@ -1,0 +1,88 @@
+package study
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Sweep solves a study at every combination of its axes' values. Points are
+// numbered from 0 in the order written, with the last axis varying fastest.
+type Sweep []Axis
+
+// An Axis gives a data name several values: those of List or, without a list,
+// Count evenly spaced values from From to To.
+type Axis struct {
+	Name  string    `cbor:"1,keyasint"`
+	Place Place     `cbor:"2,keyasint,omitzero"`
+	List  []float64 `cbor:"3,keyasint,omitempty"`
+	From  float64   `cbor:"4,keyasint,omitempty"`
+	To    float64   `cbor:"5,keyasint,omitempty"`
+	Count int       `cbor:"6,keyasint,omitempty"`
+}
+
+// Len returns the number of values on the axis.
+func (a Axis) Len() int { return max(len(a.List), a.Count) }
+
+// Value returns the i'th value on the axis.
+func (a Axis) Value(i int) float64 {
+	switch {
+	case len(a.List) > 0:
+		return a.List[i]
+	case i == 0:
+		return a.From
+	case i == a.Count-1:
+		return a.To
+	}
+	// The conversions keep the products from being fused, so that every CPU
+	// finds the same value.
+	steps := float64(a.Count - 1)
+	value := (float64(a.From*(steps-float64(i))) + float64(a.To*float64(i))) / steps
+	// Steps of 0.1 should pass through 0.3, as a list would, and not through
+	// 0.30000000000000004.
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 14, 64), 64)
+	if moved, step := short-value, (a.To-a.From)/steps; moved*moved < 1e-12*step*step {
+		return short
+	}
+	return value
+}
+
+// Count returns the number of points. An empty sweep has one.
+func (s Sweep) Count() int {
+	count := 1
+	for _, axis := range s {
+		count *= axis.Len()
+	}
+	return count
+}
+
+// At returns the value of each axis at a point.
+func (s Sweep) At(point int) []float64 {
+	values := make([]float64, len(s))
+	for i, axis := range slices.Backward(s) {
+		values[i] = axis.Value(point % axis.Len())
+		point /= axis.Len()
+	}
+	return values
+}
+
+// Describe returns a point as text, such as "k = 2, n = 10".
+func (s Sweep) Describe(point int) string {
+	parts := make([]string, len(s))
+	for i, value := range s.At(point) {
+		parts[i] = s[i].Name + " = " + strconv.FormatFloat(value, 'g', -1, 64)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Point returns the study at one point of its sweep: the swept data take that
+// point's values, and the sweep is gone.
+func (s *Study) Point(point int) *Study {
+	at := *s
+	at.Sweep, at.Data = nil, slices.Clone(s.Data)
+	for i, value := range s.Sweep.At(point) {
+		axis := s.Sweep[i]
+		at.Data = put(at.Data, Datum{Name: axis.Name, Place: axis.Place, Values: []float64{value}, Scalar: true})
+	}
+	return &at
+}
