@@ -1,0 +1,109 @@
+package job
+
+import "time"
+
+// Submission is a study, or a new revision of one, as a client hands it in.
+type Submission struct {
+	Name string `json:"name"`
+	// Key is the hash of the study's meaning. Submitting a Name and Key that the
+	// newest revision of some study already has resumes that study.
+	Key Hash `json:"key"`
+	// Spec is the whole study, data included, as [Engine.Plan] reads it.
+	Spec []byte `json:"spec"`
+	// Requires lists the tags that a worker must offer.
+	Requires []string `json:"requires,omitempty"`
+	// Note says what sets this revision apart, such as "--off spread".
+	Note string `json:"note,omitempty"`
+	// Fresh recomputes instead of reusing stored results. On a known study it makes
+	// a new revision, unless the newest is an unfinished fresh one, which it resumes.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+// Status describes one revision of a study.
+type Status struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Revision int    `json:"revision"`
+	// Revisions is the number of the study's newest revision. The first is 1.
+	Revisions int      `json:"revisions"`
+	State     State    `json:"state"`
+	Progress  Progress `json:"progress"`
+	Work      Work     `json:"work"`
+	Note      string   `json:"note,omitempty"`
+	Requires  []string `json:"requires,omitempty"`
+	// Failure is the first failure of a point, or what stopped the study.
+	Failure *Error `json:"failure,omitempty"`
+	// Waiting says in plain words why an active revision cannot move.
+	Waiting string `json:"waiting,omitempty"`
+	// Retries counts the attempts at its unfinished tasks that ended in a crash.
+	Retries int       `json:"retries,omitempty"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+}
+
+// Progress counts a revision's points. Done includes the infeasible and the failed.
+type Progress struct {
+	Done       int `json:"done"`
+	Total      int `json:"total"`
+	Infeasible int `json:"infeasible"`
+	Failed     int `json:"failed"`
+	// Fraction, from 0 to 1, also counts the progress of tasks under way.
+	Fraction float64 `json:"fraction"`
+}
+
+// Work sums up the tasks of the points that have an answer. Reused tasks were
+// computed for another revision, and add neither evaluations nor seconds.
+type Work struct {
+	Tasks       int64   `json:"tasks"`
+	Reused      int64   `json:"reused"`
+	Evaluations int64   `json:"evaluations"`
+	Seconds     float64 `json:"seconds"`
+}
+
+// Answer is the outcome of one point.
+type Answer struct {
+	Point int
+	// State is Done or Infeasible with the Body from [Plan.Next], Running with the
+	// best so far from [Plan.Partial], or Failed with the cause as text.
+	State State
+	Body  []byte
+}
+
+// WorkerStatus describes a connected worker.
+type WorkerStatus struct {
+	Name     string   `json:"name"`
+	Slots    int      `json:"slots"`
+	Tags     []string `json:"tags"`
+	Draining bool     `json:"draining"`
+	// Running has an entry for each busy slot.
+	Running []Assignment `json:"running"`
+	// Finished counts its tasks since Joined, and Rate those per second of late.
+	Finished int64     `json:"finished"`
+	Rate     float64   `json:"rate"`
+	Joined   time.Time `json:"joined"`
+}
+
+// Assignment is what one slot works on.
+type Assignment struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Revision int    `json:"revision"`
+	Tasks    int    `json:"tasks"`
+}
+
+// Audit is the outcome of checking a whole store.
+type Audit struct {
+	Revisions   int `json:"revisions"`
+	Answers     int `json:"answers"`
+	Results     int `json:"results"`
+	Checkpoints int `json:"checkpoints"`
+	// Faults is empty if the store is sound.
+	Faults []string `json:"faults"`
+}
+
+// Reclaimed is the outcome of dropping what no study uses from a store.
+type Reclaimed struct {
+	Results     int   `json:"results"`
+	BytesBefore int64 `json:"bytes_before"`
+	BytesAfter  int64 `json:"bytes_after"`
+}

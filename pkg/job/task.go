@@ -1,0 +1,69 @@
+// Package job defines the units of distributed work, and knows no mathematics.
+//
+// An [Engine] turns a study into a [Plan]. The plan asks for [Task] values,
+// point by point, until it can give each point an [Answer]. A worker hands a
+// task to its [Kernel] and steps the resulting [Run], saving checkpoints on the
+// way. Every task is a pure function of its content, so its hash finds work that
+// any earlier study has done.
+package job
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+)
+
+// Hash is a SHA-256 digest. It names blobs and tasks by their content.
+type Hash [sha256.Size]byte
+
+// String returns the hash in hexadecimal.
+func (h Hash) String() string { return hex.EncodeToString(h[:]) }
+
+// MarshalText returns the hash in hexadecimal.
+func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (h *Hash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return fmt.Errorf("%q is not a hash", text)
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
+}
+
+// Blob is a value of any size that many tasks share. It reaches each worker once.
+type Blob struct {
+	Hash Hash
+	Data []byte
+}
+
+// NewBlob hashes data, which must not change afterwards.
+func NewBlob(data []byte) *Blob { return &Blob{Hash: sha256.Sum256(data), Data: data} }
+
+// MaxInput is the greatest length of a task's Input. More belongs in its Problem.
+const MaxInput = 64 << 10
+
+// Task is one piece of work.
+type Task struct {
+	// Kind names the kernel in [Engine.Kernels].
+	Kind string
+	// Problem is what the task shares with others, such as a model and its data.
+	Problem *Blob
+	// Input is what sets it apart from them, such as the values of a sweep point.
+	Input []byte
+	// Start is an optional warm start. It may speed the task up, but may move
+	// its result only within the tolerance, so it is no part of the task's ID.
+	Start []byte
+}
+
+// ID names the task's result. Tasks share results only within one scope, which
+// stands for the algorithm version and for a request to recompute.
+func (t Task) ID(scope Hash) Hash {
+	var buffer [256]byte
+	content := append(buffer[:0], scope[:]...)
+	content = append(content, t.Problem.Hash[:]...)
+	content = binary.AppendUvarint(content, uint64(len(t.Kind)))
+	content = append(content, t.Kind...)
+	return sha256.Sum256(append(content, t.Input...))
+}
