@@ -59,8 +59,8 @@ func addUp(a, b float64) float64 {
 	return stepUp(s, count(s-a < b)|count(s-b < a))
 }
 
-// excess returns a number with the sign of a*b-p, where p is zero, infinite or
-// within a few binades of a*b. It is NaN when both are infinite.
+// excess returns a number with the sign of a*b-p, where p is zero or within a
+// few binades of a*b, or either is infinite. It is NaN if a*b-p is undefined.
 func excess(a, b, p float64) float64 {
 	if math.Abs(p) >= residualFloor {
 		return math.FMA(a, b, -p)
@@ -96,7 +96,7 @@ func divUp(a, b float64) float64 {
 		return 0
 	case math.IsNaN(q):
 		return max(a, 0)
-	case excess(q, b, a) < 0:
+	case q == 0 && a > 0 && b < inf, q != 0 && excess(q, b, a) < 0:
 		return Up(q)
 	}
 	return q
