@@ -1,6 +1,10 @@
 package study
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bip/bip/internal/suggest"
+)
 
 // named is an item of one of a study's lists.
 type named interface {
@@ -28,4 +32,29 @@ func put[T named](list []T, item T) []T {
 		return list
 	}
 	return append(list, item)
+}
+
+func remove[T named](list []T, name string) []T {
+	if i := find(list, name); i >= 0 {
+		return slices.Delete(list, i, i+1)
+	}
+	return list
+}
+
+func names[T named](list []T) []string {
+	all := make([]string, len(list))
+	for i, item := range list {
+		all[i], _ = item.label()
+	}
+	return all
+}
+
+// lookUp is find for a name that the user wrote at place, and that must be in
+// a list of things called plural.
+func lookUp[T named](list []T, name, plural string, place Place) (int, *Error) {
+	i := find(list, name)
+	if i < 0 {
+		return 0, place.Errorf("%s is not one of the %s", suggest.Excerpt(name), plural).Fix("%s", suggest.Remedy(name, plural, names(list)))
+	}
+	return i, nil
 }

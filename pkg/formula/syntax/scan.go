@@ -1,0 +1,129 @@
+package syntax
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+type tokenKind uint8
+
+const (
+	endToken tokenKind = iota
+	numberToken
+	nameToken
+	symbolToken
+	// raisedToken is a whole number in superscript, as in x² and 10⁻⁴.
+	raisedToken
+)
+
+type token struct {
+	Span
+	kind  tokenKind
+	text  string // a folded name, or a symbol's plain spelling
+	value float64
+}
+
+// symbols maps each spelling of one or two characters to the plain one.
+var symbols = map[string]string{
+	"+": "+", "-": "-", "−": "-", "–": "-", "‐": "-", "‑": "-",
+	"*": "*", "×": "*", "·": "*", "⋅": "*", "∙": "*", "∗": "*",
+	"/": "/", "÷": "/", "⁄": "/", "∕": "/", "^": "^", "**": "^", "√": "√",
+	"<": "<", "<=": "<=", "≤": "<=", "⩽": "<=", "≦": "<=",
+	">": ">", ">=": ">=", "≥": ">=", "⩾": ">=", "≧": ">=",
+	"=": "=", "==": "=", "!=": "!=", "≠": "!=", "∧": "and", "∨": "or", "¬": "not",
+	"(": "(", ")": ")", "[": "[", "]": "]", ",": ",", ":": ":", "|": "|", "~": "~", "∼": "~",
+}
+
+// mistakes maps symbols of other languages to what is written here.
+var mistakes = map[string]string{
+	"//": "write / to divide, and # before a comment",
+	"&&": "write and", "&": "write and", "||": "write or", "!": "write not, or lgamma(n + 1) for log(n!)",
+	"=<": "write <=", "=>": "write >=", "<>": "write !=",
+	"%": "write a percentage as a fraction, such as 0.05",
+	"{": "use round brackets", "}": "use round brackets",
+	"±": "write both limits, as in 1 <= E[x] <= 3", "≈": "write =, or both limits",
+	"#": "put a space before the # of a comment",
+	"“": "remove the curly quotes", "‘": "remove the curly quotes",
+}
+
+const raisedRunes = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
+
+var numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+−]?\d+)?`)
+
+// IsNameRune reports whether r may be part of a name.
+func IsNameRune(r rune) bool {
+	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || '₀' <= r && r <= '₉'
+}
+
+func startsName(r rune) bool { return r == '_' || unicode.IsLetter(r) }
+
+// IsName reports whether a formula can refer to something called text.
+func IsName(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return startsName(first) && text != string(Not) && strings.TrimFunc(text, IsNameRune) == ""
+}
+
+// Fold returns the form in which names are compared. It is Unicode's NFKC, so
+// the micro sign is the letter μ, and a typeset 𝑥 is x.
+func Fold(name string) string { return norm.NFKC.String(name) }
+
+// scan splits text into tokens, the last of which is an endToken.
+func scan(text string) ([]token, *Error) {
+	var tokens []token
+	for at := 0; ; {
+		rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+		at = len(text) - len(rest)
+		if rest == "" {
+			return append(tokens, token{Span: Span{at, at}}), nil
+		}
+		t, err := scanToken(rest, at)
+		if err != nil {
+			return nil, err
+		}
+		tokens, at = append(tokens, t), t.End
+	}
+}
+
+// scanToken reads the first token of rest, which begins at byte at of the formula.
+func scanToken(rest string, at int) (token, *Error) {
+	first, size := utf8.DecodeRuneInString(rest)
+	run := func(member func(rune) bool) string { return rest[:len(rest)-len(strings.TrimLeftFunc(rest, member))] }
+	span := func(word string) Span { return Span{at, at + len(word)} }
+	number := func(kind tokenKind, word string) (token, *Error) {
+		value, err := strconv.ParseFloat(strings.ReplaceAll(Fold(word), "−", "-"), 64)
+		if err != nil {
+			return token{}, &Error{span(word), word + " is not a number that can be computed with", "keep numbers below 1.8e308"}
+		}
+		return token{Span: span(word), kind: kind, value: value}, nil
+	}
+	switch {
+	case startsName(first):
+		word := run(IsNameRune)
+		return token{Span: span(word), kind: nameToken, text: Fold(word)}, nil
+	case first == '∞':
+		return token{Span: span("∞"), kind: nameToken, text: "∞"}, nil
+	case strings.ContainsRune(raisedRunes, first):
+		return number(raisedToken, run(func(r rune) bool { return strings.ContainsRune(raisedRunes, r) }))
+	}
+	if word := numberPattern.FindString(rest); word != "" {
+		return number(numberToken, word)
+	}
+	for _, word := range []string{rest[:min(2, len(rest))], rest[:size]} {
+		if plain, ok := symbols[word]; ok {
+			return token{Span: span(word), kind: symbolToken, text: plain}, nil
+		}
+		if remedy, ok := mistakes[word]; ok {
+			return token{}, &Error{span(word), word + " is not an operator", remedy}
+		}
+	}
+	if first == utf8.RuneError {
+		return token{}, &Error{span(rest[:size]), "a character is not valid UTF-8", "save the file as UTF-8"}
+	}
+	return token{}, &Error{span(rest[:size]), fmt.Sprintf("the character %q (%U) has no meaning here", first, first), "remove or retype it"}
+}

@@ -1,0 +1,97 @@
+package study
+
+import (
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Load reads the study file at path and the data files that it names, then
+// makes the changes. Its error is an [*Error].
+func Load(path string, changes Changes) (*Study, error) {
+	raw, err := readFile(path, Place{}, MaxStudyBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(raw, path, changes)
+}
+
+// Parse is [Load] for a file's contents. The path appears in messages, and
+// data files are found relative to it.
+func Parse(contents []byte, path string, changes Changes) (*Study, error) {
+	b := builder{Study: &Study{
+		Name:   strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+		Place:  Place{File: path, Line: 1},
+		Bounds: Bounds{Tolerance: DefaultTolerance},
+		Seed:   defaultSeed,
+	}}
+	if err := b.readDocument(contents, path); err != nil {
+		return nil, err
+	}
+	return b.finish(changes)
+}
+
+// Text copied from a web page or a paper is often spaced with no-break spaces.
+var noBreakSpace = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
+
+func (b *builder) readDocument(contents []byte, path string) *Error {
+	text, err := decodeText(contents, path)
+	if err != nil {
+		return err
+	}
+	root, err := parseYAML(noBreakSpace.Replace(text), path)
+	if err != nil {
+		return err
+	}
+	if root == nil {
+		return b.Place.Errorf("the study is empty").Fix("start with %s", unknownsExample)
+	}
+	document := value{node: root, key: "the study", place: Place{path, root.Line}, dir: filepath.Dir(path)}
+	sections, err := document.fields(unknownsExample)
+	if err != nil {
+		return err
+	}
+	for _, section := range sections {
+		if err := b.setSection(section); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A builder fills in a study from a file and from flags.
+type builder struct {
+	*Study
+	// files holds the data entries that name a file. They are read last, when
+	// no flag can replace them and the names that formulas use are known.
+	files []dataFile
+	// setData holds the entries of --set data.NAME, which win over a table's columns.
+	setData []value
+}
+
+func (b *builder) finish(changes Changes) (*Study, error) {
+	for _, step := range []func() *Error{
+		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkSweep,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return b.Study, nil
+}
+
+// checkLabel refuses a name that could not be shown or typed.
+func checkLabel(name string, place Place) *Error {
+	switch {
+	case name == "":
+		return place.Errorf("a name is empty").Fix("give one")
+	case len(name) > MaxNameBytes:
+		return place.Errorf("a name is longer than %d bytes", MaxNameBytes).Fix("shorten it")
+	case strings.ContainsRune(name, utf8.RuneError):
+		return place.Errorf("the name %s is not valid UTF-8", name).Fix("save the file as UTF-8")
+	case strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return place.Errorf("the name %q has a control character", name).Fix("retype it")
+	}
+	return nil
+}

@@ -1,0 +1,326 @@
+package study
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/bip/bip/internal/suggest"
+)
+
+const (
+	defaultSeed     = 1
+	unknownsExample = "unknowns: {x: {range: [0, 1]}}"
+)
+
+var sectionKeys = []string{
+	"name", "unknowns", "data", "define", "likelihood", "prior", "constraints", "quantities", "analyses", "sweep", "seed", "requires",
+}
+
+// entryExamples shows an entry of each section that maps names to values.
+var entryExamples = map[string]string{
+	"unknowns": "x: {range: [0, 1]}", "data": "y: [1.2, 0.7]", "define": "area: pi*r^2", "prior": "x: normal(0, 1)",
+	"constraints": "mean: E[x] = 0", "quantities": "tail: P[x > 1]", "sweep": "k: [2, 3, 4]",
+}
+
+// setSection replaces what stands under a top-level key.
+func (b *builder) setSection(v value) *Error {
+	switch v.key {
+	case "name":
+		return b.setName(v)
+	case "likelihood":
+		return b.setLikelihood(v)
+	case "analyses":
+		return b.setAnalyses(v)
+	case "seed":
+		return b.setSeed(v)
+	case "requires":
+		return b.setRequires(v)
+	case "models":
+		return v.place.Errorf("models are not available in this version").Fix("write the model as a formula under define")
+	case "unknowns":
+		b.Unknowns = nil
+	case "data":
+		b.Data, b.files, b.setData = nil, nil, nil
+		if v.isScalar() && !v.isNull() {
+			b.files = []dataFile{{entry: v, path: v.path()}}
+			return nil
+		}
+	case "define":
+		b.Defines = nil
+	case "prior":
+		b.Prior = nil
+	case "constraints":
+		b.Constraints = nil
+	case "quantities":
+		b.Quantities = nil
+	case "sweep":
+		b.Sweep = nil
+	default:
+		return v.unknownKey(sectionKeys...)
+	}
+	entries, err := v.fields(entryExamples[v.key] + " on an indented line below " + v.key + ":")
+	for _, entry := range entries {
+		if err := b.setEntry(v.key, entry); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// setEntry adds or replaces one entry of a section that maps names to values.
+func (b *builder) setEntry(section string, v value) *Error {
+	if err := checkLabel(v.key, v.place); err != nil {
+		return err
+	}
+	switch section {
+	case "unknowns":
+		return b.setUnknown(v)
+	case "data":
+		return b.setDatum(v)
+	case "sweep":
+		return b.setAxis(v)
+	}
+	text, err := v.text("a formula", entryExamples[section])
+	entry := Entry{Name: v.key, Text: text, Place: v.place}
+	switch section {
+	case "define":
+		b.Defines = put(b.Defines, entry)
+	case "prior":
+		b.Prior = put(b.Prior, entry)
+	case "constraints":
+		b.Constraints = put(b.Constraints, Constraint{Entry: entry})
+	case "quantities":
+		b.Quantities = put(b.Quantities, entry)
+	}
+	return err
+}
+
+func (b *builder) setName(v value) (err *Error) {
+	if b.Name, err = v.text("a name", "name: o-rings"); err != nil {
+		return err
+	}
+	return checkLabel(b.Name, v.place)
+}
+
+func (b *builder) setSeed(v value) *Error {
+	if seed, err := strconv.ParseUint(v.node.Value, 10, 64); err == nil {
+		b.Seed = seed
+		return nil
+	}
+	seed, err := v.whole(0, 1<<53)
+	b.Seed = uint64(seed)
+	return err
+}
+
+var tagPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+
+func (b *builder) setRequires(v value) *Error {
+	b.Requires = nil
+	for _, item := range v.items() {
+		if !item.isScalar() || !tagPattern.MatchString(item.node.Value) {
+			return item.place.Errorf("%s is not a tag", item.shown()).Fix("use up to 64 letters, digits, dots, hyphens and underscores, as in requires: [big-memory]")
+		}
+		b.Requires = append(b.Requires, item.node.Value)
+	}
+	slices.Sort(b.Requires)
+	b.Requires = slices.Compact(b.Requires)
+	return nil
+}
+
+func (b *builder) setLikelihood(v value) *Error {
+	b.Likelihood = nil
+	for _, item := range v.items() {
+		if item.isMap() && len(item.node.Content) > 0 && item.node.Content[0].Value == "log" {
+			return item.place.Errorf("a log-likelihood given as a formula is not available in this version").Fix("write data ~ distribution")
+		}
+		text, err := item.text("data ~ distribution", "likelihood: y ~ normal(mu, 1)")
+		if err == nil {
+			err = item.checkWhole(v)
+		}
+		if err != nil {
+			return err
+		}
+		b.Likelihood = append(b.Likelihood, Entry{Text: text, Place: item.place})
+	}
+	if len(b.Likelihood) > MaxEntries {
+		return b.Likelihood[MaxEntries].Place.Errorf("the likelihood has more than %d lines", MaxEntries).Fix("put observations of one kind in a column")
+	}
+	return nil
+}
+
+func (b *builder) setUnknown(v value) *Error {
+	u := Unknown{Name: v.key, Place: v.place, Low: math.Inf(-1), High: math.Inf(1)}
+	fields, err := v.fields(v.key + ": {range: [0, 1]}")
+	for _, field := range fields {
+		if err := u.set(field); err != nil {
+			return err
+		}
+	}
+	b.Unknowns = put(b.Unknowns, u)
+	return err
+}
+
+func (u *Unknown) set(v value) (err *Error) {
+	switch v.key {
+	case "range":
+		return u.setRange(v)
+	case "integer":
+		u.Integer, err = v.boolean()
+		return err
+	case "start":
+		if u.Start = nil; !v.isNull() {
+			u.Start = new(float64)
+			*u.Start, err = v.finite()
+		}
+		return err
+	case "size":
+		return v.place.Errorf("%s has a size, and vector unknowns are not available in this version", u.Name).Fix("give each element its own name")
+	}
+	return v.unknownKey("range", "integer", "start")
+}
+
+func (u *Unknown) setRange(v value) *Error {
+	ends, items := [2]float64{math.Inf(-1), math.Inf(1)}, v.items()
+	if !v.isNull() && len(items) != 2 {
+		return v.place.Errorf("the range of %s is not a list of two numbers", u.Name).Fix("write range: [low, high], with decimal points")
+	}
+	for i, item := range items {
+		var ok bool
+		if ends[i], ok = item.asNumber(); !ok {
+			item.key = "an end of the range of " + u.Name
+			return item.mismatch("a number", "0.5, 2*pi, inf or -inf")
+		}
+	}
+	u.Low, u.High = ends[0], ends[1]
+	switch {
+	case u.Low > u.High:
+		return v.place.Errorf("the range [%g, %g] of %s is backwards", u.Low, u.High, u.Name).Fix("write [%g, %g]", u.High, u.Low)
+	case math.IsInf(u.Low, 1) || math.IsInf(u.High, -1):
+		return v.place.Errorf("the range of %s holds no finite number", u.Name).Fix("write [-inf, inf] for the whole line")
+	}
+	return nil
+}
+
+func (b *builder) setAxis(v value) (err *Error) {
+	axis := Axis{Name: v.key, Place: v.place}
+	if v.isMap() {
+		err = axis.setSteps(v)
+	} else {
+		axis.List, err = v.numbers()
+	}
+	b.Sweep = put(b.Sweep, axis)
+	return err
+}
+
+func (a *Axis) setSteps(v value) *Error {
+	example := v.key + ": {from: 0, to: 1, count: 11}"
+	fields, err := v.fields(example)
+	if err != nil {
+		return err
+	}
+	for _, field := range fields {
+		if err := a.set(field); err != nil {
+			return err
+		}
+	}
+	if len(fields) != 3 {
+		return v.place.Errorf("the sweep of %s needs from, to and count", a.Name).Fix("write it like %s", example)
+	}
+	return nil
+}
+
+func (a *Axis) set(v value) (err *Error) {
+	switch v.key {
+	case "from":
+		a.From, err = v.finite()
+	case "to":
+		a.To, err = v.finite()
+	case "count":
+		var count int64
+		count, err = v.whole(2, MaxSweepPoints)
+		a.Count = int(count)
+	default:
+		err = v.unknownKey("from", "to", "count")
+	}
+	return err
+}
+
+var laterAnalyses = []string{"binding", "next_experiment", "fit", "posterior", "stability", "risk"}
+
+// setAnalyses reads a name, a map of names to options, or a list of either.
+func (b *builder) setAnalyses(v value) *Error {
+	b.Bounds = Bounds{Tolerance: DefaultTolerance}
+	for _, item := range v.items() {
+		analyses := []value{item.child(nullNode, item.node.Value, item.place.Line)}
+		if !item.isScalar() {
+			var err *Error
+			if analyses, err = item.fields("analyses: [bounds]"); err != nil {
+				return err
+			}
+		}
+		for _, analysis := range analyses {
+			if analysis.key == "bounds" && b.Bounds.Listed {
+				return analysis.place.Errorf("bounds is listed twice").Fix("remove one")
+			}
+			if err := b.setAnalysis(analysis); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) setAnalysis(v value) *Error {
+	if err := checkAnalysis(v.key, v.place); err != nil {
+		return err
+	}
+	b.Bounds = Bounds{Listed: true, Place: v.place, Tolerance: DefaultTolerance}
+	options, err := v.fields("bounds: {tolerance: 1e-6}")
+	for _, option := range options {
+		if err := b.Bounds.set(option); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func checkAnalysis(name string, place Place) *Error {
+	switch {
+	case name == "bounds":
+		return nil
+	case slices.Contains(laterAnalyses, name):
+		return place.Errorf("the analysis %s is not available in this version", name).Fix("ask for bounds")
+	}
+	return place.Errorf("unknown analysis %q", suggest.Excerpt(name)).Fix("did you mean bounds?")
+}
+
+// The tolerances that a study may ask for. Below the least, rounding decides.
+const leastTolerance, mostTolerance = 1e-12, 0.5
+
+func (o *Bounds) set(v value) (err *Error) {
+	switch v.key {
+	case "tolerance":
+		if o.Tolerance, err = v.finite(); err == nil && (o.Tolerance < leastTolerance || o.Tolerance > mostTolerance) {
+			err = v.place.Errorf("the tolerance is %g", o.Tolerance).Fix("give a relative tolerance from %g to %g", leastTolerance, mostTolerance)
+		}
+	case "budget":
+		o.Budget, err = v.whole(1, 1<<53)
+	case "over":
+		o.Over, o.Place = nil, v.place
+		for _, item := range v.items() {
+			name, err := item.text("the name of an unknown", "over: [a, b]")
+			if err != nil {
+				return err
+			}
+			o.Over = append(o.Over, name)
+		}
+		if o.Over == nil && !v.isNull() {
+			err = v.place.Errorf("over names no unknown").Fix("list the unknowns, or remove it")
+		}
+	default:
+		err = v.unknownKey("tolerance", "over", "budget")
+	}
+	return err
+}
