@@ -1,0 +1,143 @@
+package formula
+
+import (
+	"github.com/bip/bip/pkg/formula/taylor"
+)
+
+// Modeller bounds a tape's outputs over boxes by Taylor models: quadratics with
+// a proven remainder. The remainder shrinks with the cube of a box's width, and
+// terms that cancel in a formula cancel in its model too.
+//
+// Variable i is mid + radius*t[i], with mid and radius from its side's MidRad.
+type Modeller struct {
+	*Encloser
+	space taylor.Space
+	own   []taylor.Model
+	// models points to each step's model: its own, or the operand's that it selects.
+	models []*taylor.Model
+}
+
+// Modeller returns a new modeller of t.
+func (t *Tape) Modeller() *Modeller {
+	space := taylor.NewSpace(len(t.variables))
+	m := &Modeller{Encloser: t.Encloser(), space: space, own: space.Models(len(t.code)), models: make([]*taylor.Model, len(t.code))}
+	for n := range m.own {
+		m.models[n] = &m.own[n]
+		if t.code[n].op == opConst {
+			m.own[n].Flatten(m.ranges[n])
+		}
+	}
+	return m
+}
+
+// Model is Enclose with Taylor models, which also sharpen the ranges.
+func (m *Modeller) Model(box Box) bool {
+	if !m.narrow(box) {
+		return false
+	}
+	for i, side := range box.Sides {
+		m.space.Variable(&m.own[i], i, side)
+	}
+	for n := len(box.Sides); n < len(m.own); n++ {
+		s := &m.tape.code[n]
+		if s.op == opConst {
+			continue
+		}
+		r, f := m.enclose(s)
+		m.models[n] = m.build(Node(n), r)
+		m.ranges[n], m.flags[n] = m.space.Sharpen(m.models[n], r), f
+		if m.limited[n] && !m.obey(Node(n)) {
+			return false
+		}
+	}
+	return true
+}
+
+// build returns a model of step n, whose values lie in r.
+func (m *Modeller) build(n Node, r span) *taylor.Model {
+	s, model := &m.tape.code[n], &m.own[n]
+	switch c := &m.tape.affine[n]; {
+	case r.IsPoint() || r.IsEmpty():
+		model.Flatten(r)
+		clear(model.Blame)
+		return model
+	case c.parts != nil:
+		model.Start(c.offset, c.radius)
+		for _, p := range c.parts {
+			model.AddScaled(p.coef, p.radius, m.models[p.node])
+		}
+	case s.op == opMul:
+		m.space.Multiply(model, m.models[s.a], m.models[s.b])
+	case s.op == opDiv:
+		m.space.Multiply(model, m.models[s.a], m.models[s.c])
+	case s.op == opUnary:
+		m.compose(model, s)
+	case s.op == opPow && m.flags[s.c]&partial == 0:
+		return m.models[s.c]
+	case s.op == opCap && m.flags[s.a]&partial == 0:
+		return m.models[s.a]
+	case s.op == opWhere || s.op.kink():
+		if operand, ok := m.settled(s); ok {
+			return m.models[operand]
+		}
+		m.blend(model, s)
+	default:
+		m.giveUp(model, s)
+	}
+	m.space.Settle(model, r)
+	return model
+}
+
+// giveUp leaves a step with no polynomial, and blames what its operands vary with.
+func (m *Modeller) giveUp(model *taylor.Model, s *step) {
+	model.Unknown()
+	if s.op == opWhere {
+		m.space.Accuse(model, m.models[s.c])
+		return
+	}
+	s.operands(func(n Node) { m.space.Accuse(model, m.models[n]) })
+}
+
+func (m *Modeller) compose(model *taylor.Model, s *step) {
+	argument := m.models[s.a]
+	over := argument.Reach(m.ranges[s.a])
+	if from, pole := s.domain(); over.Lo < from || over.Contains(pole) {
+		m.giveUp(model, s)
+		return
+	}
+	f := &functions[s.fn]
+	m.space.Apply(model, argument, over, f.series(argument.Poly[0], s.k), f.third(over, s.k))
+}
+
+// blend models a kink that lies within the box by a chord.
+func (m *Modeller) blend(model *taylor.Model, s *step) {
+	if s.op == opWhere {
+		m.giveUp(model, s)
+		return
+	}
+	// The step is below + gap*max(0, e), where e is the pivot less the threshold.
+	// For any share in [0, 1], max(0, e) exceeds share*e by 0 to excess.
+	e := m.ranges[s.c].Shift(-s.k)
+	rest := 1 - e.Hi/(e.Hi-e.Lo)
+	share := 1 - rest // so that the two add up to 1 exactly
+	excess := roundUp(max(-share*e.Lo, rest*e.Hi))
+	gap := 1.0
+	switch s.op {
+	case opAbs:
+		gap = 2
+	case opMin:
+		gap = -1
+	}
+	above, below := s.sides()
+	model.Start(gap*excess/2, 0)
+	model.AddScaled(share, 0, m.models[above])
+	model.AddScaled(rest, 0, m.models[below])
+	m.space.Widen(model, max(gap, -gap)*excess/2, m.models[s.c])
+}
+
+// Output returns the model of output i over the last box. It holds at the points
+// where the output is defined.
+func (m *Modeller) Output(i int) *taylor.Model { return m.models[m.tape.outputs[i]] }
+
+// PivotModel returns the model of a's pivot over the last box.
+func (m *Modeller) PivotModel(a Assumption) *taylor.Model { return m.models[a.Pivot] }
