@@ -35,7 +35,9 @@ type Status struct {
 	Failure *Error `json:"failure,omitempty"`
 	// Waiting says in plain words why an active revision cannot move.
 	Waiting string `json:"waiting,omitempty"`
-	// Retries counts the attempts at its unfinished tasks that ended in a crash.
+	// Unattended says that it waits because no coordinator is working on it.
+	Unattended bool `json:"-"`
+	// Retries counts the times, since work last started, that a worker was lost with its tasks.
 	Retries int       `json:"retries,omitempty"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`

@@ -12,6 +12,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"time"
 )
 
 // Hash is a SHA-256 digest. It names blobs and tasks by their content.
@@ -30,6 +31,18 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	}
 	_, err := hex.Decode(h[:], text)
 	return err
+}
+
+// MarshalBinary returns the hash's bytes.
+func (h Hash) MarshalBinary() ([]byte, error) { return h[:], nil }
+
+// UnmarshalBinary reads what MarshalBinary wrote.
+func (h *Hash) UnmarshalBinary(data []byte) error {
+	if len(data) != len(h) {
+		return fmt.Errorf("%d bytes are not a hash", len(data))
+	}
+	copy(h[:], data)
+	return nil
 }
 
 // Blob is a value of any size that many tasks share. It reaches each worker once.
@@ -66,4 +79,26 @@ func (t Task) ID(scope Hash) Hash {
 	content = binary.AppendUvarint(content, uint64(len(t.Kind)))
 	content = append(content, t.Kind...)
 	return sha256.Sum256(append(content, t.Input...))
+}
+
+// Result is a finished task.
+type Result struct {
+	Task Hash
+	// Owner is the serial number of the revision that it was computed for.
+	Owner       uint64
+	Evaluations int64
+	Elapsed     time.Duration
+	Body        []byte
+}
+
+// Checkpoint is an unfinished task, between two steps.
+type Checkpoint struct {
+	Task  Hash
+	Owner uint64
+	// Steps orders a task's checkpoints: only a later one replaces another.
+	Steps    int64
+	Elapsed  time.Duration
+	Progress float64
+	// State is from [Run.Checkpoint], and Best from [Run.Result].
+	State, Best []byte
 }

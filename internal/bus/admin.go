@@ -1,0 +1,80 @@
+package bus
+
+import (
+	"time"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// What a client asks of a coordinator.
+var (
+	Submit  = Verb[SubmitRequest, job.Status]{"submit", Admin}
+	Adjust  = Verb[AdjustRequest, job.Status]{"adjust", Admin}
+	Pause   = Verb[Ref, job.Status]{"pause", Admin}
+	Resume  = Verb[Ref, job.Status]{"resume", Admin}
+	Cancel  = Verb[Ref, job.Status]{"cancel", Admin}
+	Status  = Verb[StatusRequest, job.Status]{"status", Admin}
+	List    = Verb[Nothing, []job.Status]{"list", Admin}
+	Spec    = Verb[Ref, []byte]{"spec", Admin}
+	Answers = Verb[AnswersRequest, AnswersPage]{"answers", Admin}
+	Workers = Verb[Nothing, []job.WorkerStatus]{"workers", Admin}
+	Drain   = Verb[string, Nothing]{"drain", Admin}
+	Backup  = Verb[BackupRequest, []byte]{"backup", Admin}
+	Verify  = Verb[Nothing, job.Audit]{"verify", Admin}
+	Reclaim = Verb[Nothing, job.Reclaimed]{"reclaim", Admin}
+	Rotate  = Verb[Nothing, Nothing]{"rotate", Admin}
+
+	// Identify finds the one study that a ref can mean, and Delete takes its id.
+	Identify = Verb[Ref, job.Status]{"identify", Admin}
+	Delete   = Verb[string, Nothing]{"delete", Admin}
+)
+
+// Nothing is an empty request or reply.
+type Nothing struct{}
+
+// Ref names a revision of a study.
+type Ref struct {
+	// Study is an id, a name, or a unique start of an id.
+	Study string
+	// Revision 0 is the newest.
+	Revision int
+	// Request is the same on every attempt at one change, so that a retry is known.
+	Request string
+}
+
+// SubmitRequest hands in a study.
+type SubmitRequest struct {
+	job.Submission
+	Request string
+}
+
+// AdjustRequest hands in a revision to follow the one that From names.
+type AdjustRequest struct {
+	From Ref
+	job.Submission
+}
+
+// StatusRequest asks after a revision.
+type StatusRequest struct {
+	Ref
+	// Linger delays the reply while the revision is active, for at most this long.
+	Linger time.Duration
+}
+
+// AnswersRequest asks for a revision's answers from a point on.
+type AnswersRequest struct {
+	Ref
+	From int
+}
+
+// AnswersPage holds the answers to the points before Next. Next is 0 on the last page.
+type AnswersPage struct {
+	Answers []job.Answer
+	Next    int
+}
+
+// BackupRequest asks for a backup's parts in order, from 0. An empty part ends it.
+type BackupRequest struct {
+	Request string
+	Part    int
+}

@@ -1,0 +1,176 @@
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// Link is a worker's or a client's way to a coordinator. Whenever it has to connect
+// it looks the endpoint up again, and so follows a new address or new credentials.
+type Link struct {
+	find    func() (Endpoint, error)
+	options []nats.Option
+	nudged  chan struct{}
+
+	mu       sync.Mutex
+	conn     *nats.Conn
+	endpoint Endpoint
+}
+
+// NewLink returns a link that connects when it is first used.
+func NewLink(find func() (Endpoint, error)) *Link {
+	return &Link{find: find, options: []nats.Option{nats.NoReconnect()}, nudged: make(chan struct{}, 1)}
+}
+
+// FileLink returns a link to the coordinator that a connect file names. While the
+// file is missing, the coordinator counts as unreachable.
+func FileLink(path string) *Link {
+	return NewLink(func() (Endpoint, error) {
+		endpoint, err := ReadEndpoint(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+		return endpoint, err
+	})
+}
+
+// Nudged signals that the coordinator has new orders for its workers.
+func (l *Link) Nudged() <-chan struct{} { return l.nudged }
+
+// Close disconnects. The next call would connect again.
+func (l *Link) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		l.conn.Close()
+	}
+}
+
+func (l *Link) connect() (*nats.Conn, Endpoint, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil && !l.conn.IsClosed() {
+		return l.conn, l.endpoint, nil
+	}
+	endpoint, err := l.find()
+	if err != nil {
+		return nil, endpoint, err
+	}
+	conn, err := endpoint.dial(l.options...)
+	if err != nil {
+		return nil, endpoint, err
+	}
+	_, err = conn.Subscribe(endpoint.Prefix.nudges(), func(*nats.Msg) {
+		select {
+		case l.nudged <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		conn.Close()
+		return nil, endpoint, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	l.conn, l.endpoint = conn, endpoint
+	return conn, endpoint, nil
+}
+
+// rotationLag is the longest that a connect file and its coordinator disagree while
+// credentials are rotated.
+const rotationLag = 500 * time.Millisecond
+
+// Call implements [Caller].
+func (l *Link) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+	if len(request) > MaxRequest {
+		return nil, job.Invalidf("the request has %d bytes, and the limit is %d", len(request), MaxRequest)
+	}
+	reply, err := l.exchange(ctx, verb, request)
+	if errors.Is(err, ErrRefused) && Sleep(ctx, rotationLag) {
+		return l.exchange(ctx, verb, request)
+	}
+	return reply, err
+}
+
+func (l *Link) exchange(ctx context.Context, verb string, request []byte) (reply []byte, err error) {
+	conn, endpoint, err := l.connect()
+	if err != nil {
+		return nil, err
+	}
+	f := frame{call: rand.Text(), verb: verb, size: len(request)}
+	for {
+		rest := request[min(f.position, len(request)):]
+		f.part = rest[:min(len(rest), partSize(conn))]
+		message, err := send(ctx, conn, f.message(endpoint.Prefix.calls(endpoint.Role), endpoint.Secret))
+		if err != nil {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			l.leaveIfMoved(conn, endpoint)
+			return nil, err
+		}
+		f.position += len(f.part)
+		switch v := verdict(message.Header.Get(verdictHeader)); v {
+		case goOn:
+		case answered:
+			size, _ := strconv.Atoi(message.Header.Get(sizeHeader))
+			if reply = append(reply, message.Data...); len(reply) >= size {
+				return reply, nil
+			}
+			f.position += len(message.Data)
+		case failed, invalid:
+			return nil, &job.Error{Cause: string(message.Data), Invalid: v == invalid}
+		case refused:
+			l.leaveIfMoved(conn, endpoint)
+			return nil, fmt.Errorf("%w: %s", ErrRefused, message.Data)
+		default:
+			return nil, fmt.Errorf("%w: it restarted in the middle of a request", ErrUnreachable)
+		}
+	}
+}
+
+// leaveIfMoved drops a connection if the endpoint has changed since it was made. An
+// external server keeps a connection up whatever becomes of the coordinator.
+func (l *Link) leaveIfMoved(conn *nats.Conn, was Endpoint) {
+	if now, err := l.find(); err == nil && (now.Secret != was.Secret || now.Prefix != was.Prefix) {
+		conn.Close()
+	}
+}
+
+func send(ctx context.Context, conn *nats.Conn, message *nats.Msg) (*nats.Msg, error) {
+	const slowestLink = 100 << 10 // bytes a second
+	ctx, cancel := context.WithTimeout(ctx, 3*patience+time.Duration(len(message.Data)/slowestLink)*time.Second)
+	defer cancel()
+	reply, err := conn.RequestMsgWithContext(ctx, message)
+	switch denial := conn.LastError(); {
+	case err == nil:
+		return reply, nil
+	case errors.Is(denial, nats.ErrPermissionViolation): // otherwise it looks like a timeout
+		conn.Close()
+		return nil, fmt.Errorf("%w: %w; give this NATS user the subjects in docs/cluster.md", ErrRefused, denial)
+	case errors.Is(err, nats.ErrNoResponders):
+		return nil, fmt.Errorf("%w: NATS is up, but no coordinator answers there", ErrUnreachable)
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("%w: it did not answer in time", ErrUnreachable)
+	default:
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+}
+
+// Sleep waits for a time, and reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,124 @@
+package bus
+
+import (
+	"time"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// What a worker asks of a coordinator. It pulls an [Offer], claims it, fetches the
+// problems that are new to it, and reports. All the while it sends heartbeats.
+var (
+	Heartbeat = Verb[Pulse, Orders]{"heartbeat", Worker}
+	Claim     = Verb[ClaimRequest, Grant]{"claim", Worker}
+	Fetch     = Verb[FetchRequest, []byte]{"fetch", Worker}
+	Report    = Verb[Outcome, Receipt]{"report", Worker}
+)
+
+// Pulse says that a worker lives, and what it holds.
+type Pulse struct {
+	// Worker is new each time that a worker starts.
+	Worker string
+	Name   string
+	Engine string
+	Slots  int
+	Tags   []string
+	// Holding lists the bundles that it has claimed and not finished reporting.
+	Holding []uint64
+	// Leaving says that it takes no more work, and Gone that this is its last word.
+	Leaving, Gone bool
+}
+
+// Orders answer a pulse. Each states all that is wanted, so a lost one does no harm.
+type Orders struct {
+	// Refusal says why the worker may not join.
+	Refusal string
+	// Epoch is new each time that a coordinator starts.
+	Epoch string
+	// Queues lists those that the worker may pull from.
+	Queues []string
+	// Stop lists the bundles to checkpoint and hand back.
+	Stop  []uint64
+	Drain bool
+	// Beat is the time until the next pulse.
+	Beat time.Duration
+}
+
+// Offer is a bundle of tasks of one revision, waiting in a queue.
+type Offer struct {
+	Bundle uint64
+	// Owner is the revision's serial number.
+	Owner uint64
+	// Solitary asks for nothing else to run on the worker meanwhile, so that a crash
+	// is known to be this task's.
+	Solitary bool
+	Problems []Problem
+	Tasks    []Task
+}
+
+// Problem names a kernel and what it is to prepare.
+type Problem struct {
+	Kind string
+	Blob job.Hash
+}
+
+// Task is one task of an offer.
+type Task struct {
+	ID job.Hash
+	// Problem is an index into the offer's Problems.
+	Problem int
+	Input   []byte
+}
+
+// ClaimRequest asks to hold a bundle.
+type ClaimRequest struct {
+	Worker string
+	Bundle uint64
+}
+
+// Grant answers a claim. It has no tasks if the offer has lapsed.
+type Grant struct {
+	// Tasks are those of the offer that are still wanted.
+	Tasks []Granted
+	// Slice is how long to work before reporting.
+	Slice time.Duration
+}
+
+// Granted says where one task is to begin.
+type Granted struct {
+	// Index is its place in the offer.
+	Index      int
+	Start      []byte
+	Checkpoint *job.Checkpoint
+}
+
+// FetchRequest asks for a problem of a bundle that the worker holds.
+type FetchRequest struct {
+	Bundle uint64
+	Blob   job.Hash
+}
+
+// Outcome is what became of a bundle in one slice.
+type Outcome struct {
+	Worker  string
+	Bundle  uint64
+	Elapsed time.Duration
+	Results []job.Result
+	// Failures holds the tasks that ended in an error.
+	Failures   []Failure
+	Checkpoint *job.Checkpoint
+	// Continue asks to go on from the checkpoint. Otherwise the bundle is handed back.
+	Continue bool
+}
+
+// Failure is the error that ended a task.
+type Failure struct {
+	Task job.Hash
+	job.Error
+}
+
+// Receipt says that an outcome is on disk.
+type Receipt struct {
+	// Slice is how much longer to work, or 0 if the bundle has been taken back.
+	Slice time.Duration
+}

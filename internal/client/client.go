@@ -1,0 +1,177 @@
+// Package client is how bipctl reaches a coordinator: through a connect file, through
+// the live owner of a store, or, if there is none, by owning the store itself.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/host"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/store"
+)
+
+// ErrNoStore says that there is no store to read.
+var ErrNoStore = store.ErrMissing
+
+const (
+	// patience is how long a request waits for a coordinator to come back.
+	patience = 10 * time.Second
+	// retryPause is the time between attempts.
+	retryPause = 50 * time.Millisecond
+)
+
+// Options says which coordinator to reach.
+type Options struct {
+	// Store is a store's folder. Connect is a connect file, and wins if it is set.
+	Store, Connect string
+	Engine         job.Engine
+	// Create makes the store if there is none.
+	Create bool
+	// Log hears of damage and other trouble that the client could get past. It may be nil.
+	Log *slog.Logger
+}
+
+// Client makes requests of a coordinator, one at a time.
+//
+// A ref is a study's id, a unique start of it, or its name. A name that several
+// studies share means the one submitted last, but will not do to change a study.
+// Revision 0 is the newest. An error for which job.AsError(err).Invalid holds is
+// the request's fault.
+type Client struct {
+	options Options
+	// Either host is set, or link is.
+	host *host.Host
+	link *bus.Link
+	// lasting says that the linked owner is one that is likely to be restarted.
+	lasting bool
+	// serving says that the host works on studies.
+	serving bool
+}
+
+// Open returns a client. It starts no NATS server.
+func Open(ctx context.Context, options Options) (*Client, error) {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	c := &Client{options: options}
+	if options.Connect != "" {
+		if _, err := bus.ReadEndpoint(options.Connect); err != nil {
+			return nil, job.Invalidf("%v", err)
+		}
+		c.link = c.newLink()
+		return c, nil
+	}
+	for deadline := time.Now().Add(patience); ; {
+		err := c.findOwner()
+		if errors.Is(err, ErrNoStore) {
+			return nil, invalid{err}
+		} else if err == nil {
+			return c, nil
+		}
+		// An owner that does not serve is another bipctl, and is soon done.
+		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) {
+			return nil, err
+		}
+		if !bus.Sleep(ctx, retryPause/10) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// invalid marks an error as the request's fault, and keeps its chain.
+type invalid struct{ error }
+
+func (e invalid) Unwrap() []error { return []error{e.error, &job.Error{Invalid: true}} }
+
+// findOwner takes the store, or links to the owner that serves it.
+func (c *Client) findOwner() error {
+	o := c.options
+	h, err := host.Open(host.Options{Dir: o.Store, Create: o.Create, Engine: o.Engine, Log: o.Log})
+	if err == nil {
+		if c.link != nil {
+			c.link.Close()
+		}
+		c.host, c.link = h, nil
+		return nil
+	}
+	if !errors.Is(err, store.ErrLocked) {
+		return err
+	}
+	owner, unknown := c.readOwner()
+	if unknown != nil {
+		return err
+	}
+	if c.lasting = !owner.Transient; c.link == nil {
+		c.link = c.newLink()
+	}
+	return nil
+}
+
+func (c *Client) newLink() *bus.Link {
+	switch {
+	case c.options.Connect != "":
+		return bus.FileLink(c.options.Connect)
+	case c.host != nil:
+		return c.host.Link(c.readOwner)
+	default:
+		return bus.NewLink(c.readOwner)
+	}
+}
+
+func (c *Client) readOwner() (bus.Endpoint, error) {
+	owner, err := bus.ReadEndpoint(filepath.Join(c.options.Store, host.OwnerFile))
+	if err != nil {
+		err = fmt.Errorf("%w: the store's owner has stopped serving", bus.ErrUnreachable)
+	}
+	return owner, err
+}
+
+// Close disconnects, or gives the store up.
+func (c *Client) Close() error {
+	if c.host != nil {
+		return c.host.Close()
+	}
+	c.link.Close()
+	return nil
+}
+
+// Live reports whether a coordinator is handing out work. If not, a study that is
+// submitted or resumed is only queued.
+func (c *Client) Live() bool { return c.link != nil || c.serving }
+
+// retrying is the client as a [bus.Caller] that rides out a change of owner.
+type retrying struct{ *Client }
+
+func (c retrying) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+	var since time.Time
+	for c.host == nil {
+		reply, err := c.link.Call(ctx, verb, request)
+		if !errors.Is(err, bus.ErrUnreachable) {
+			return reply, err
+		}
+		if since.IsZero() {
+			since = time.Now()
+		}
+		late := time.Since(since) > patience
+		if c.options.Connect == "" && (late || !c.lasting) {
+			if err := c.findOwner(); err != nil && !errors.Is(err, store.ErrLocked) {
+				return nil, err
+			} else if c.host != nil {
+				break
+			}
+		}
+		if late {
+			return nil, fmt.Errorf("%w; check that it is running, and that this machine can reach that address", err)
+		}
+		if !bus.Sleep(ctx, retryPause) {
+			return nil, ctx.Err()
+		}
+	}
+	return c.host.Local.Call(ctx, verb, request)
+}

@@ -1,0 +1,167 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/worker"
+	"github.com/bip/bip/pkg/job"
+)
+
+// progressInterval is the time between reports of progress.
+const progressInterval = 200 * time.Millisecond
+
+// errUnattended says that a study is active and nobody works on it.
+var errUnattended = errors.New("no coordinator is working on the study; " +
+	"start `coordinator` and a `worker` on this store, or use `bipctl run`")
+
+// Wait returns once a study's newest revision is no longer active. Meanwhile it calls
+// progress, which may be nil, a few times a second. It outlasts a coordinator that is
+// reached through a connect file and restarts.
+func (c *Client) Wait(ctx context.Context, ref string, progress func(job.Status)) (job.Status, error) {
+	status, err := c.Status(ctx, ref, 0)
+	if err != nil {
+		return status, err
+	}
+	return c.follow(ctx, status, progress, func(status job.Status) error {
+		if status.Unattended {
+			return errUnattended
+		}
+		return nil
+	})
+}
+
+// follow waits for a study, for as long as check allows.
+func (c *Client) follow(ctx context.Context, status job.Status, progress func(job.Status), check func(job.Status) error) (job.Status, error) {
+	for status.State.Active() {
+		if err := errors.Join(ctx.Err(), check(status)); err != nil {
+			return status, err
+		}
+		next, err := bus.Status.Call(ctx, retrying{c}, bus.StatusRequest{Ref: bus.Ref{Study: status.ID}, Linger: progressInterval})
+		switch {
+		case errors.Is(err, bus.ErrUnreachable):
+			status.Waiting = err.Error()
+		case err != nil:
+			return status, err
+		default:
+			status = next
+		}
+		if progress != nil && status.State.Active() && ctx.Err() == nil {
+			progress(status)
+		}
+	}
+	return status, nil
+}
+
+// RunOptions describes the worker that [Client.Run] brings.
+type RunOptions struct {
+	// Slots is the number of CPUs if zero.
+	Slots int
+	Tags  []string
+	// Progress is as for [Client.Wait].
+	Progress func(job.Status)
+}
+
+// Run submits or resumes a study and works on it until it is no longer active. With a
+// live owner it lends its slots to that owner; otherwise it is the coordinator too.
+// If ctx ends, it pauses the study, saves checkpoints, and returns ctx's error.
+func (c *Client) Run(ctx context.Context, submission job.Submission, options RunOptions) (job.Status, error) {
+	if options.Slots < 0 {
+		return job.Status{}, job.Invalidf("--slots must be at least 1")
+	}
+	lasting := context.WithoutCancel(ctx)
+	status, err := c.Submit(lasting, submission)
+	if err != nil || !status.State.Active() {
+		return status, err
+	}
+
+	r := &runner{Client: c, offer: options}
+	status, err = c.follow(ctx, status, options.Progress, func(status job.Status) error { return r.attend(lasting, status) })
+	if ctx.Err() != nil && status.State.Active() {
+		if paused, failure := c.Pause(lasting, status.ID); failure != nil {
+			err = fmt.Errorf("cannot pause the study: %w", failure)
+		} else if status, err = paused, nil; paused.State == job.Paused {
+			err = ctx.Err()
+		}
+	}
+	r.dismiss()
+	if status.State == job.Paused && ctx.Err() != nil { // now with the last checkpoints
+		if latest, failure := c.Status(lasting, status.ID, status.Revision); failure == nil {
+			status = latest
+		}
+	}
+	return status, err
+}
+
+// runner keeps a worker, and if need be a coordinator, at a study's service.
+type runner struct {
+	*Client
+	offer RunOptions
+	// stop ends the worker, whose error then comes through stopped.
+	stop    context.CancelFunc
+	stopped chan error
+}
+
+// attend makes sure that the study is being worked on, whoever owns the store by now.
+func (r *runner) attend(ctx context.Context, status job.Status) error {
+	select {
+	case err := <-r.stopped:
+		if r.stopped = nil; err != nil {
+			return err
+		}
+	default:
+	}
+	if r.host != nil && !r.serving {
+		if err := r.serve(status.Requires); err != nil {
+			return err
+		}
+	}
+	if r.stop == nil {
+		r.hire()
+	}
+	if status.Unattended {
+		if _, err := r.Resume(ctx, status.ID); err != nil {
+			return err
+		}
+	}
+	if r.host != nil {
+		return r.host.Health()
+	}
+	return nil
+}
+
+func (r *runner) serve(requires []string) error {
+	missing := slices.DeleteFunc(slices.Clone(requires), func(tag string) bool { return slices.Contains(r.offer.Tags, tag) })
+	if len(missing) > 0 {
+		return job.Invalidf("the study is queued, and requires the tags %s; if this machine has what they stand for, "+
+			"add --tag for each, or else start a coordinator and such a worker", strings.Join(missing, ", "))
+	}
+	r.serving = true
+	return r.host.ServeRun()
+}
+
+// hire starts the worker. If the store changes hands, the worker follows the new owner.
+func (r *runner) hire() {
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := make(chan error, 1)
+	r.stop, r.stopped = stop, stopped
+	options := worker.Options{Link: r.newLink(), Engine: r.options.Engine, Slots: r.offer.Slots, Tags: r.offer.Tags, Log: r.options.Log}
+	go func() {
+		stopped <- worker.Run(ctx, options)
+	}()
+}
+
+// dismiss has the worker hand back what it holds.
+func (r *runner) dismiss() {
+	if r.stop != nil {
+		r.stop()
+	}
+	if r.stopped != nil {
+		<-r.stopped
+	}
+}

@@ -1,0 +1,157 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+)
+
+const (
+	// busTimeout bounds one request to JetStream.
+	busTimeout = 3 * time.Second
+	// An offer that is overdue is looked for in its queue. One that is ignored by an
+	// idle worker is made again, wherever it is.
+	overdueBeats = 2
+	ignoredBeats = 8
+)
+
+// queue holds the offers that require one set of tags.
+type queue struct {
+	name     string
+	requires []string
+	// slots counts those of the workers that can serve it.
+	slots  int
+	offers map[*bundle]bool
+	// prepared says that it has been made in JetStream, and trouble why it cannot be.
+	prepared bool
+	trouble  error
+}
+
+func (c *Coordinator) queueFor(r *revision) *queue {
+	name := bus.QueueFor(r.Requires)
+	q := c.queues[name]
+	if q == nil {
+		q = &queue{name: name, requires: r.Requires, offers: map[*bundle]bool{}}
+		c.queues[name] = q
+		c.countSlots()
+	}
+	return q
+}
+
+func (c *Coordinator) countSlots() {
+	for _, q := range c.queues {
+		q.slots = 0
+		for _, w := range c.workers {
+			if w.serves(q) {
+				q.slots += w.Slots
+			}
+		}
+	}
+	c.toSchedule.raise()
+}
+
+// publishLoop sends offers out, so that a slow bus never holds the lock. It leaves
+// whatever goes wrong to reconcile.
+func (c *Coordinator) publishLoop() {
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-c.toPublish:
+		}
+		c.mu.Lock()
+		outbox := c.outbox
+		c.outbox = nil
+		unprepared := map[*queue]bool{}
+		for _, b := range outbox {
+			if !b.run.queue.prepared {
+				unprepared[b.run.queue] = true
+			}
+		}
+		c.mu.Unlock()
+
+		for q := range unprepared {
+			c.prepare(q)
+		}
+		for _, b := range outbox {
+			if err := c.hub.Publish(b.run.queue.name, b.message()); err != nil && c.ctx.Err() == nil {
+				c.Log.Debug("cannot publish an offer", "error", err)
+			}
+		}
+		c.mu.Lock()
+		for _, b := range outbox {
+			b.published = time.Now()
+		}
+		c.mu.Unlock()
+	}
+}
+
+func (c *Coordinator) prepare(q *queue) {
+	ctx, cancel := context.WithTimeout(c.ctx, busTimeout)
+	defer cancel()
+	err := c.hub.Prepare(ctx, q.name)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if q.trouble = nil; err == nil {
+		q.prepared = true
+		c.hub.Nudge()
+	} else if c.ctx.Err() == nil {
+		q.trouble = fmt.Errorf("JetStream does not take work: %w", err)
+		c.Log.Warn("cannot make a work queue; trying again", "error", err)
+	}
+}
+
+func (c *Coordinator) reconcileLoop() {
+	for bus.Sleep(c.ctx, c.Beat) {
+		c.mu.Lock()
+		queues := slices.Collect(maps.Values(c.queues))
+		c.mu.Unlock()
+		for _, q := range queues {
+			c.reconcile(q)
+		}
+	}
+}
+
+// reconcile makes a queue's offers again if JetStream has lost any.
+func (c *Coordinator) reconcile(q *queue) {
+	now := time.Now()
+	overdue := func(beats time.Duration) (bundles []*bundle) {
+		for b := range q.offers {
+			if !b.published.IsZero() && now.Sub(b.published) > beats*c.Beat {
+				bundles = append(bundles, b)
+			}
+		}
+		return bundles
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if q.slots == 0 || len(overdue(overdueBeats)) == 0 {
+		return
+	}
+
+	c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(c.ctx, busTimeout)
+	backlog, err := c.hub.Backlog(ctx, q.name)
+	cancel()
+	if err != nil {
+		c.prepare(q)
+	}
+	c.mu.Lock()
+
+	lost := overdue(overdueBeats)
+	ignored := len(overdue(ignoredBeats)) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(c.workers)), func(w *worker) bool {
+		return w.serves(q) && len(w.holding) < w.Slots && now.Sub(w.lastClaim) > ignoredBeats*c.Beat
+	})
+	if backlog >= len(lost) && !ignored {
+		return
+	}
+	c.Log.Info("offering work again", "bundles", len(lost))
+	c.counts.LostOffers += int64(len(lost))
+	for _, b := range lost {
+		c.withdraw(b)
+	}
+}

@@ -1,0 +1,289 @@
+package coordinator
+
+import (
+	"slices"
+	"time"
+
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/store"
+)
+
+// run is the working state of an active revision. Its points are opened in order, a
+// window at a time, so that a sweep of any length takes little memory.
+type run struct {
+	plan  job.Plan
+	scope job.Hash
+	queue *queue
+
+	answered []bool
+	next     int // the first point not yet opened
+	open     map[*point]bool
+	// underWay sums the progress of the open points.
+	underWay float64
+
+	// ready holds tasks to offer. Some may since have been finished or taken.
+	ready []*task
+	// bundles holds those on offer or held, and offered counts the former.
+	bundles map[*bundle]bool
+	offered int
+	// cost is the time that a task has been taking, or 0 if unknown.
+	cost time.Duration
+	// usage is the workers' time that it has had of late.
+	usage   time.Duration
+	retries int
+}
+
+// point is an open point of a run.
+type point struct {
+	revision *revision
+	index    int
+	closed   bool
+	results  [][]byte
+	work     job.Work
+	// The present stage has stage tasks, and waits for missing of them.
+	stage, missing int
+	awaited        []*task
+	progress       float64
+}
+
+// task is an unfinished task that some point wants or some worker holds. Revisions
+// that want the same task share it.
+type task struct {
+	job.Task
+	id      job.Hash
+	waiters []waiter
+	// wanted counts the waiters whose points are open.
+	wanted   int
+	holder   *bundle
+	progress float64
+	// strikes counts the workers that were lost with it since it last moved on.
+	strikes int
+	// probation is how much longer it is to report often.
+	probation time.Duration
+}
+
+// waiter is a place in a point's results.
+type waiter struct {
+	point *point
+	slot  int
+}
+
+func (t *task) wantedBy(r *revision) bool {
+	return t.wanted > 0 && slices.ContainsFunc(t.waiters, func(w waiter) bool { return !w.point.closed && w.point.revision == r })
+}
+
+// revisions returns those that want the task.
+func (t *task) revisions() (revisions []*revision) {
+	for _, w := range t.waiters {
+		if !w.point.closed && !slices.Contains(revisions, w.point.revision) {
+			revisions = append(revisions, w.point.revision)
+		}
+	}
+	return revisions
+}
+
+// load starts to read what a revision needs in order to run.
+func (c *Coordinator) load(r *revision) {
+	record, previous, plan, stops := r.Revision, c.previous(r), r.plan, r.stops
+	r.loading, r.plan = true, nil
+	c.running.Go(func() {
+		answered, progress, err := c.readAnswered(record)
+		if plan == nil && err == nil {
+			plan, err = c.storedPlan(record, previous)
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		defer c.toSchedule.raise()
+		r.loading = false
+		switch {
+		case r.stops != stops:
+		case err != nil:
+			c.fail(r, err)
+		default:
+			r.Progress = progress
+			r.run = &run{
+				plan: plan, scope: c.scope(&record), queue: c.queueFor(r), answered: answered,
+				open: map[*point]bool{}, bundles: map[*bundle]bool{},
+			}
+			c.concludeIfAnswered(r)
+		}
+	})
+}
+
+func (c *Coordinator) readAnswered(record store.Revision) (answered []bool, progress job.Progress, err error) {
+	answered = make([]bool, record.Progress.Total)
+	progress = job.Progress{Total: record.Progress.Total}
+	for from := 0; ; {
+		page, err := c.Store.Answers(record.Serial, from, pageSize)
+		if len(page) == 0 {
+			return answered, progress, err
+		}
+		for _, answer := range page {
+			answered[answer.Point], from = true, answer.Point+1
+			count(&progress, answer.State)
+		}
+	}
+}
+
+// stop drops a revision's interest in its tasks. Workers that hold its bundles are
+// told to hand them back, and whoever else wants those tasks then goes on with them.
+func (c *Coordinator) stop(r *revision) {
+	r.stops++
+	if r.run == nil {
+		return
+	}
+	r.Progress.Fraction = r.fraction()
+	for p := range r.run.open {
+		c.closePoint(p)
+	}
+	recall := false
+	for b := range r.run.bundles {
+		if b.holder == nil {
+			c.withdraw(b)
+		} else {
+			b.recalled = true
+			recall = recall || slices.ContainsFunc(b.tasks, func(t *task) bool { return t.holder == b })
+		}
+	}
+	r.run = nil
+	if recall {
+		c.hub.Nudge()
+	}
+}
+
+// openPoint begins the next point that has no answer, if there is one.
+func (c *Coordinator) openPoint(r *revision) {
+	run := r.run
+	for run.next < len(run.answered) && run.answered[run.next] {
+		run.next++
+	}
+	if run.next == len(run.answered) {
+		return
+	}
+	p := &point{revision: r, index: run.next}
+	run.next++
+	r.Reached = max(r.Reached, run.next)
+	run.open[p] = true
+	c.advance(p)
+}
+
+// advance takes a point through its stages until it has to wait or has an answer.
+func (c *Coordinator) advance(p *point) {
+	run := p.revision.run
+	for p.missing == 0 {
+		step, err := run.plan.Next(p.index, p.results)
+		if err != nil {
+			c.failPoint(p, job.AsError(err))
+			return
+		}
+		if len(step.Tasks) == 0 {
+			c.answerPoint(p, answerOf(p.index, step))
+			return
+		}
+		first := len(p.results)
+		p.results = append(p.results, make([][]byte, len(step.Tasks))...)
+		p.stage, p.missing, p.awaited = len(step.Tasks), len(step.Tasks), p.awaited[:0]
+		run.underWay, p.progress = run.underWay-p.progress, 0
+		for i, wanted := range step.Tasks {
+			c.await(waiter{p, first + i}, wanted)
+		}
+	}
+}
+
+// await fills a place from the store, or has it wait for the task.
+func (c *Coordinator) await(w waiter, wanted job.Task) {
+	r := w.point.revision
+	id := wanted.ID(r.run.scope)
+	t := c.tasks[id]
+	if t == nil {
+		if result, found := c.result(id); found {
+			w.fill(result, 0)
+			return
+		}
+		checkpoint, _ := c.checkpoint(id)
+		t = &task{Task: wanted, id: id, progress: checkpoint.Progress}
+		c.tasks[id] = t
+	}
+	if !t.wantedBy(r) {
+		r.run.ready = append(r.run.ready, t)
+	}
+	t.waiters = append(t.waiters, w)
+	t.wanted++
+	w.point.awaited = append(w.point.awaited, t)
+	w.point.gain(t.progress)
+}
+
+// gain credits a point with progress in one of its tasks.
+func (p *point) gain(progress float64) {
+	share := progress / float64(p.stage)
+	p.progress += share
+	p.revision.run.underWay += share
+}
+
+// fill gives a place its result. credited is the progress that the task had shown.
+func (w waiter) fill(result job.Result, credited float64) {
+	p, r := w.point, w.point.revision
+	p.results[w.slot] = result.Body
+	p.missing--
+	p.gain(1 - credited)
+	p.work.Tasks++
+	if result.Owner == r.Serial {
+		p.work.Evaluations += result.Evaluations
+		p.work.Seconds += result.Elapsed.Seconds()
+		return
+	}
+	p.work.Reused++
+	if !slices.Contains(r.Lenders, result.Owner) {
+		r.Lenders = append(r.Lenders, result.Owner)
+	}
+}
+
+// closePoint ends a point's interest in its tasks.
+func (c *Coordinator) closePoint(p *point) {
+	run := p.revision.run
+	p.closed = true
+	run.underWay -= p.progress
+	delete(run.open, p)
+	for _, t := range p.awaited {
+		t.wanted--
+		c.forgetIfIdle(t)
+	}
+}
+
+func (c *Coordinator) forgetIfIdle(t *task) {
+	if t.wanted == 0 && t.holder == nil && c.tasks[t.id] == t {
+		delete(c.tasks, t.id)
+	}
+}
+
+func (c *Coordinator) failPoint(p *point, failure *job.Error) {
+	if p.revision.Failure == nil {
+		p.revision.Failure = failure
+	}
+	p.work = job.Work{} // it is counted when the point is retried
+	c.answerPoint(p, job.Answer{Point: p.index, State: job.Failed, Body: []byte(failure.Cause)})
+}
+
+func (c *Coordinator) answerPoint(p *point, answer job.Answer) {
+	r := p.revision
+	c.closePoint(p)
+	c.saveAnswer(r, answer)
+	count(&r.Progress, answer.State)
+	r.Work.Tasks += p.work.Tasks
+	r.Work.Reused += p.work.Reused
+	r.Work.Evaluations += p.work.Evaluations
+	r.Work.Seconds += p.work.Seconds
+	c.concludeIfAnswered(r)
+}
+
+func (c *Coordinator) concludeIfAnswered(r *revision) {
+	switch progress := r.Progress; {
+	case progress.Done < progress.Total:
+	case progress.Failed > 0:
+		c.become(r, job.Failed)
+	case progress.Infeasible == progress.Total:
+		c.become(r, job.Infeasible)
+	default:
+		c.become(r, job.Done)
+	}
+}

@@ -1,0 +1,219 @@
+package coordinator
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+)
+
+const (
+	// bundleTime is how much work a bundle of quick tasks should hold.
+	bundleTime = 50 * time.Millisecond
+	maxBundle  = 1024
+	// maxOpenPoints bounds a revision's window.
+	maxOpenPoints = 32 << 10
+	// pointsPerTurn is how many points a revision opens before others get the lock.
+	pointsPerTurn = 2 * maxBundle
+	// usageDecay is the share of a revision's usage that is remembered after a beat.
+	usageDecay = 0.85
+)
+
+// bundle is a group of one revision's tasks, on offer or held by a worker.
+type bundle struct {
+	id       uint64
+	revision *revision
+	run      *run
+	tasks    []*task
+	solitary bool
+	// published is when it went to its queue, and zero before.
+	published time.Time
+
+	holder *worker
+	// recalled asks the holder to hand it back.
+	recalled bool
+	// unlisted counts the holder's heartbeats in a row that left it out.
+	unlisted int
+}
+
+func (c *Coordinator) scheduleLoop() {
+	beats := time.NewTicker(c.Beat)
+	defer beats.Stop()
+	for {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-beats.C:
+			c.beat()
+		case <-c.toSchedule:
+		}
+		c.schedule()
+	}
+}
+
+// beat is the passing of time. Counting beats, not seconds, means that the time when
+// the coordinator was itself stopped or cut off is not held against any worker.
+func (c *Coordinator) beat() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for r := range c.active {
+		if r.run != nil {
+			r.run.usage = time.Duration(float64(r.run.usage) * usageDecay)
+		}
+	}
+	if c.hub.Connected() {
+		c.ageWorkers()
+	}
+}
+
+// schedule gives each active revision a turn, the least served first. A revision
+// offers nothing while one that has had much less is waiting in the same queue.
+func (c *Coordinator) schedule() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var runnable []*revision
+	sharing := map[*queue]int{}
+	for r := range c.active {
+		if r.run != nil {
+			runnable = append(runnable, r)
+			sharing[r.run.queue]++
+		} else if c.covers(r) && r.saved.State.Active() && !r.loading && !r.held {
+			c.load(r)
+		}
+	}
+	slices.SortFunc(runnable, func(a, b *revision) int {
+		return cmp.Or(cmp.Compare(a.run.usage, b.run.usage), cmp.Compare(a.Serial, b.Serial))
+	})
+
+	leastWaiting := map[*queue]time.Duration{}
+	for _, r := range runnable {
+		run := r.run
+		window := 0
+		least, contested := leastWaiting[run.queue]
+		if run.queue.slots > 0 && (!contested || run.usage < least+bundleTime) {
+			window = max(2, 1+run.queue.slots/sharing[run.queue])
+		}
+		c.fill(r, max(1, (window-run.offered)*run.bundleSize()))
+		for r.run != nil && run.offered < window && c.offer(r) {
+			continue
+		}
+		if !contested && run.offered > 0 {
+			leastWaiting[run.queue] = run.usage
+		}
+	}
+}
+
+// bundleSize aims at bundleTime, but shares out the last tasks among all the slots.
+func (r *run) bundleSize() int {
+	if r.cost == 0 {
+		return 1
+	}
+	left := len(r.ready) + len(r.answered) - r.next
+	return max(1, min(int(bundleTime/r.cost), maxBundle, left/max(1, 2*r.queue.slots)))
+}
+
+// fill opens points until enough tasks are ready.
+func (c *Coordinator) fill(r *revision, enough int) {
+	run := r.run
+	for len(run.ready) > 0 && !offerable(run.ready[0], r) {
+		run.ready = run.ready[1:]
+	}
+	for opened := 0; r.run != nil && len(run.ready) < enough && run.next < len(run.answered); opened++ {
+		if len(run.open) >= maxOpenPoints || c.next.size >= fullBatch {
+			return
+		}
+		if opened == pointsPerTurn {
+			c.toSchedule.raise()
+			return
+		}
+		c.openPoint(r)
+	}
+}
+
+func offerable(t *task, r *revision) bool { return t.holder == nil && t.wantedBy(r) }
+
+// offer bundles a revision's first ready tasks, and reports whether there were any.
+func (c *Coordinator) offer(r *revision) bool {
+	const taskOverhead = 96
+	run := r.run
+	b := &bundle{id: rand.Uint64(), revision: r, run: run}
+	size, room := run.bundleSize(), c.hub.OfferSize()
+	for ; len(run.ready) > 0 && len(b.tasks) < size; run.ready = run.ready[1:] {
+		t := run.ready[0]
+		if !offerable(t, r) {
+			continue
+		}
+		room -= len(t.Input) + taskOverhead
+		if len(b.tasks) > 0 && (room < 0 || t.probation > 0) {
+			break
+		}
+		b.tasks = append(b.tasks, t)
+		if t.probation > 0 {
+			size, b.solitary = 1, t.strikes >= solitaryStrikes
+		}
+	}
+	if len(b.tasks) == 0 {
+		return false
+	}
+	c.bundles[b.id], run.bundles[b], run.queue.offers[b] = b, true, true
+	run.offered++
+	c.outbox = append(c.outbox, b)
+	c.toPublish.raise()
+	return true
+}
+
+// message needs no lock: it reads only what never changes.
+func (b *bundle) message() bus.Offer {
+	offer := bus.Offer{Bundle: b.id, Owner: b.revision.Serial, Solitary: b.solitary, Tasks: make([]bus.Task, len(b.tasks))}
+	problems := map[bus.Problem]int{}
+	for i, t := range b.tasks {
+		problem := bus.Problem{Kind: t.Kind, Blob: t.Problem.Hash}
+		index, known := problems[problem]
+		if !known {
+			index, problems[problem] = len(offer.Problems), len(offer.Problems)
+			offer.Problems = append(offer.Problems, problem)
+		}
+		offer.Tasks[i] = bus.Task{ID: t.id, Problem: index, Input: t.Input}
+	}
+	return offer
+}
+
+// takeOffer removes a bundle from those on offer.
+func (b *bundle) takeOffer() {
+	delete(b.run.queue.offers, b)
+	b.run.offered--
+}
+
+// withdraw voids an offer. Its message may still be delivered, and is then declined.
+func (c *Coordinator) withdraw(b *bundle) {
+	b.takeOffer()
+	delete(c.bundles, b.id)
+	delete(b.run.bundles, b)
+	b.run.ready = slices.Concat(b.tasks, b.run.ready)
+	c.toSchedule.raise()
+}
+
+// release ends a worker's hold on a bundle. The unfinished tasks are next in line
+// for every revision that wants them.
+func (c *Coordinator) release(b *bundle) {
+	delete(c.bundles, b.id)
+	delete(b.run.bundles, b)
+	delete(b.holder.holding, b.id)
+	returned := map[*revision][]*task{}
+	for _, t := range b.tasks {
+		if t.holder != b {
+			continue
+		}
+		t.holder = nil
+		c.forgetIfIdle(t)
+		for _, r := range t.revisions() {
+			returned[r] = append(returned[r], t)
+		}
+	}
+	for r, tasks := range returned {
+		r.run.ready = append(tasks, r.run.ready...)
+	}
+	c.toSchedule.raise()
+}

@@ -1,0 +1,176 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/pkg/job"
+)
+
+const (
+	// leaseBeats is how many heartbeats a worker may miss before its work goes to others.
+	leaseBeats = 6
+	// A task that is lost with its worker is offered on its own. From solitaryStrikes
+	// on nothing runs beside it, and at fatalStrikes its studies fail.
+	solitaryStrikes = 2
+	fatalStrikes    = 4
+	// probationBeats covers the work that was lost, and so the place of a crash.
+	probationBeats = 2
+	// rateDecay is the share of a worker's rate that is remembered after a beat.
+	rateDecay = 0.7
+)
+
+type worker struct {
+	bus.Pulse
+	joined, lastClaim time.Time
+	missed            int
+	draining          bool
+	holding           map[uint64]*bundle
+	finished, recent  int64
+	rate              float64
+}
+
+func (w *worker) serves(q *queue) bool {
+	return !w.draining && !slices.ContainsFunc(q.requires, func(tag string) bool { return !slices.Contains(w.Tags, tag) })
+}
+
+func (c *Coordinator) heartbeat(_ context.Context, pulse bus.Pulse) (bus.Orders, error) {
+	if pulse.Engine != c.Engine.Version {
+		c.Log.Warn("turned a worker away", "worker", pulse.Name, "algorithm", pulse.Engine, "ours", c.Engine.Version)
+		return bus.Orders{Refusal: fmt.Sprintf("it runs algorithm version %q and this worker %q; run the same version of bip on both",
+			c.Engine.Version, pulse.Engine)}, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w := c.workers[pulse.Worker]
+	if w == nil {
+		w = &worker{Pulse: pulse, joined: time.Now(), lastClaim: time.Now(), holding: map[uint64]*bundle{}}
+		c.workers[pulse.Worker] = w
+		c.countSlots()
+		c.Log.Info("worker joined", "worker", w.Name, "slots", w.Slots, "tags", w.Tags)
+	}
+	if w.missed = 0; pulse.Leaving && !w.draining {
+		w.draining = true
+		c.countSlots()
+	}
+	if pulse.Gone {
+		c.Log.Info("worker left", "worker", w.Name)
+		c.dismiss(w)
+		return bus.Orders{}, nil
+	}
+
+	orders := bus.Orders{Epoch: c.epoch, Drain: w.draining, Beat: c.Beat}
+	for _, q := range c.queues {
+		if q.prepared && w.serves(q) {
+			orders.Queues = append(orders.Queues, q.name)
+		}
+	}
+	for _, b := range w.holding {
+		b.unlisted++
+	}
+	for _, id := range pulse.Holding {
+		b := w.holding[id]
+		if b != nil {
+			b.unlisted = 0
+		}
+		// A bundle that is still on offer is one that the worker is about to claim.
+		if b != nil && b.recalled || b == nil && c.bundles[id] == nil {
+			orders.Stop = append(orders.Stop, id)
+		}
+	}
+	for _, b := range w.holding {
+		if b.unlisted > 1 { // one heartbeat may have crossed with the claim
+			c.release(b)
+		}
+	}
+	return orders, nil
+}
+
+// dismiss forgets a worker, and frees what it holds.
+func (c *Coordinator) dismiss(w *worker) {
+	for _, b := range w.holding {
+		c.release(b)
+	}
+	delete(c.workers, w.Worker)
+	c.countSlots()
+}
+
+func (c *Coordinator) ageWorkers() {
+	for _, w := range c.workers {
+		w.rate = rateDecay*w.rate + (1-rateDecay)*float64(w.recent)/c.Beat.Seconds()
+		w.recent = 0
+		if w.missed++; w.missed <= leaseBeats {
+			continue
+		}
+		c.Log.Warn("worker lost", "worker", w.Name, "bundles", len(w.holding))
+		c.counts.LostWorkers++
+		for _, b := range w.holding {
+			c.strike(b)
+		}
+		c.dismiss(w)
+	}
+}
+
+// strike holds the loss of a worker against the tasks of a bundle.
+func (c *Coordinator) strike(b *bundle) {
+	b.run.retries++
+	for _, t := range b.tasks {
+		if t.holder != b {
+			continue
+		}
+		t.strikes++
+		t.probation = probationBeats * c.Beat
+		if t.strikes < fatalStrikes {
+			continue
+		}
+		for _, w := range t.waiters {
+			if !w.point.closed {
+				c.fail(w.point.revision, fmt.Errorf("the %s task of point %d crashed its worker %d times in a row, last on %s with "+
+					"nothing else running; that worker's log has the cause, often a lack of memory; `bipctl resume` tries again",
+					t.Kind, w.point.index, t.strikes, b.holder.Name))
+			}
+		}
+	}
+}
+
+func (c *Coordinator) listWorkers(context.Context, bus.Nothing) (all []job.WorkerStatus, _ error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, w := range c.workers {
+		status := job.WorkerStatus{
+			Name: w.Name, Slots: w.Slots, Tags: w.Tags, Draining: w.draining,
+			Finished: w.finished, Rate: w.rate, Joined: w.joined.UTC(),
+		}
+		for _, b := range w.holding {
+			r := b.revision
+			status.Running = append(status.Running, job.Assignment{ID: r.ID, Name: r.Name, Revision: r.Number, Tasks: len(b.tasks)})
+		}
+		slices.SortFunc(status.Running, func(a, b job.Assignment) int { return cmp.Compare(a.ID, b.ID) })
+		all = append(all, status)
+	}
+	slices.SortFunc(all, func(a, b job.WorkerStatus) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Joined.Compare(b.Joined))
+	})
+	return all, nil
+}
+
+func (c *Coordinator) drain(_ context.Context, name string) (bus.Nothing, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found := false
+	for _, w := range c.workers {
+		if w.Name == name {
+			w.draining, found = true, true
+		}
+	}
+	if !found {
+		return bus.Nothing{}, job.Invalidf("no worker named %q is connected; `bipctl workers` shows them all", name)
+	}
+	c.countSlots()
+	c.hub.Nudge()
+	return bus.Nothing{}, nil
+}

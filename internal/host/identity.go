@@ -1,0 +1,111 @@
+package host
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/durable"
+	"github.com/bip/bip/pkg/job"
+)
+
+// identity is what keeps connect files good across restarts.
+type identity struct {
+	Prefix      bus.Prefix  `json:"prefix"`
+	Secrets     bus.Secrets `json:"secrets"`
+	Certificate string      `json:"certificate"`
+	Key         string      `json:"key"`
+	// The rest is how the embedded server last listened.
+	Host      string `json:"host,omitempty"`
+	Port      int    `json:"port,omitempty"`
+	Advertise string `json:"advertise,omitempty"`
+	TLS       bool   `json:"tls,omitempty"`
+}
+
+func newIdentity() (id identity, err error) {
+	id.Prefix = bus.Prefix("bip-" + strings.ToLower(rand.Text()[:10]))
+	if id.Secrets, err = bus.NewSecrets(); err == nil {
+		id.Certificate, id.Key, err = bus.NewCertificate()
+	}
+	return id, err
+}
+
+func (h *Host) readIdentity() (id identity, err error) {
+	text, err := os.ReadFile(h.path(identityFile))
+	if err != nil {
+		return id, err
+	}
+	if json.Unmarshal(text, &id) != nil || id.Secrets[bus.Admin] == "" || id.Secrets[bus.Worker] == "" {
+		return id, fmt.Errorf("%s is damaged; delete it to get new credentials, and copy the connect files again", h.path(identityFile))
+	}
+	return id, nil
+}
+
+func (h *Host) writeIdentity(id identity) error {
+	text, err := json.MarshalIndent(id, "", "  ")
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(h.path(identityFile), text)
+}
+
+// evictionDelay lets the reply to a rotation reach its client, who is then among the evicted.
+const evictionDelay = 100 * time.Millisecond
+
+// rotate replaces both secrets, in the identity and in the store's connect files.
+func (h *Host) rotate() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	id, err := h.readIdentity()
+	if errors.Is(err, fs.ErrNotExist) {
+		return job.Invalidf("no coordinator has run on this store, so it has no credentials to rotate")
+	} else if err != nil {
+		return err
+	}
+	if id.Secrets, err = bus.NewSecrets(); err != nil {
+		return err
+	}
+	if err := h.writeIdentity(id); err != nil {
+		return err
+	}
+
+	files := []string{WorkerFile, ConnectFile}
+	if h.lasting {
+		files = append(files, OwnerFile)
+	}
+	for _, name := range files {
+		// One that is missing or spoiled is written at the coordinator's next start.
+		if endpoint, unreadable := bus.ReadEndpoint(h.path(name)); unreadable == nil {
+			endpoint.Secret = id.Secrets[endpoint.Role]
+			err = errors.Join(err, durable.WriteFile(h.path(name), endpoint.Text()))
+		}
+	}
+	if h.lasting {
+		h.admit(id.Secrets)
+	}
+	h.Log.Info("rotated the credentials")
+	return err
+}
+
+func (h *Host) admit(secrets bus.Secrets) {
+	h.hub.Admit(secrets)
+	if h.embedded == nil {
+		return
+	}
+	if h.eviction != nil {
+		h.eviction.Stop()
+	}
+	h.eviction = time.AfterFunc(evictionDelay, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if err := h.embedded.Admit(secrets); err != nil {
+			h.Log.Error("NATS did not take the new credentials; restart the coordinator", "error", err)
+		}
+	})
+}

@@ -1,0 +1,244 @@
+// Package worker runs a coordinator's tasks in a fixed number of slots.
+//
+// A worker keeps nothing that matters. It may join, leave or die at any time, and
+// waits for ever for a coordinator that it cannot reach.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/pkg/job"
+)
+
+const (
+	// retryPause is the time between attempts to reach the coordinator.
+	retryPause = 250 * time.Millisecond
+	// grace is how long a leaving worker tries to hand back what it holds.
+	grace = 10 * time.Second
+)
+
+// Options describes a worker.
+type Options struct {
+	// Link is the worker's alone, and it closes it.
+	Link   *bus.Link
+	Engine job.Engine
+	// Name defaults to the host's name and the process id.
+	Name string
+	// Slots defaults to the number of CPUs that the process may use.
+	Slots int
+	Tags  []string
+	Log   *slog.Logger
+}
+
+type worker struct {
+	Options
+	id string
+	// working ends when the worker is to leave, and reporting a little later.
+	working, reporting context.Context
+	leave              context.CancelCauseFunc
+
+	// A bundle takes a place in slots while it runs, and one in unsaved until the
+	// coordinator has its outcome, so that a slot does not wait for the disk.
+	slots, unsaved chan struct{}
+	// company is held exclusively by a solitary bundle.
+	company  sync.RWMutex
+	problems problems
+	busy     sync.WaitGroup
+
+	mu      sync.Mutex
+	holding map[uint64]context.CancelFunc
+	// solitaries counts the bundles that wait to have the worker to themselves.
+	solitaries int
+	// pullers holds what ends the puller of each queue of one epoch.
+	pullers map[string]context.CancelFunc
+	epoch   string
+}
+
+var errDrained = errors.New("drained")
+
+// Run works until ctx ends or the coordinator drains the worker, and then saves
+// checkpoints and hands its tasks back. It returns an error if it is turned away.
+func Run(ctx context.Context, options Options) error {
+	defer options.Link.Close()
+	if options.Name == "" {
+		host, _ := os.Hostname()
+		options.Name = fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
+	}
+	options.Slots = cmp.Or(options.Slots, runtime.GOMAXPROCS(0))
+	w := &worker{
+		Options: options, id: rand.Text(),
+		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots),
+		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
+	}
+	w.working, w.leave = context.WithCancelCause(ctx)
+	defer w.leave(nil)
+	var giveUp context.CancelFunc
+	w.reporting, giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+
+	beating, stopBeating := context.WithCancel(w.reporting)
+	var heart sync.WaitGroup
+	heart.Go(func() { w.beat(beating) })
+
+	<-w.working.Done()
+	w.mu.Lock() // after this, obey starts no more pullers
+	joined := w.epoch != ""
+	w.mu.Unlock()
+	cause := context.Cause(w.working)
+	turnedAway := !errors.Is(cause, errDrained) && ctx.Err() == nil
+	if turnedAway {
+		giveUp()
+	}
+	defer time.AfterFunc(grace, giveUp).Stop()
+	w.busy.Wait()
+	stopBeating()
+	heart.Wait()
+	if turnedAway {
+		return cause
+	}
+	if joined { // if this is lost, the coordinator notices after a few beats
+		pulse := w.pulse()
+		pulse.Gone = true
+		_, _ = bus.Heartbeat.Call(w.reporting, w.Link, pulse)
+	}
+	w.Log.Info("left")
+	return nil
+}
+
+func (w *worker) pulse() bus.Pulse {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return bus.Pulse{
+		Worker: w.id, Name: w.Name, Engine: w.Engine.Version, Slots: w.Slots, Tags: w.Tags,
+		Holding: slices.Collect(maps.Keys(w.holding)), Leaving: w.working.Err() != nil,
+	}
+}
+
+// beat sends heartbeats, and acts on the replies.
+func (w *worker) beat(ctx context.Context) {
+	complaint := ""
+	for {
+		orders, err := bus.Heartbeat.Call(ctx, w.Link, w.pulse())
+		pause := retryPause
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, bus.ErrUnreachable):
+			if err.Error() != complaint {
+				complaint = err.Error()
+				w.Log.Warn("waiting for the coordinator", "error", err)
+			}
+		case err != nil:
+			w.leave(err)
+			return
+		case orders.Refusal != "":
+			w.leave(fmt.Errorf("%w: %s", bus.ErrRefused, orders.Refusal))
+			return
+		default:
+			w.obey(orders)
+			pause, complaint = orders.Beat, ""
+		}
+		w.problems.forgetUnused()
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.Link.Nudged():
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (w *worker) obey(orders bus.Orders) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if orders.Drain {
+		w.leave(errDrained)
+	}
+	if w.working.Err() != nil {
+		return
+	}
+	for _, bundle := range orders.Stop {
+		if stop := w.holding[bundle]; stop != nil {
+			stop()
+		}
+	}
+	for queue, stop := range w.pullers {
+		if orders.Epoch != w.epoch || !slices.Contains(orders.Queues, queue) {
+			stop()
+			delete(w.pullers, queue)
+		}
+	}
+	if orders.Epoch != w.epoch {
+		w.epoch = orders.Epoch
+		w.Log.Info("joined", "worker", w.Name, "slots", w.Slots, "tags", w.Tags)
+	}
+	for _, queue := range orders.Queues {
+		if w.pullers[queue] == nil {
+			ctx, stop := context.WithCancel(w.working)
+			w.pullers[queue] = stop
+			w.busy.Go(func() { w.pull(ctx, w.Link.Puller(queue)) })
+		}
+	}
+}
+
+// pull takes offers from one queue, never more than there are free slots.
+func (w *worker) pull(ctx context.Context, puller *bus.Puller) {
+	for w.takeSlot(ctx) {
+		w.freeSlot() // other queues may use it while this one is empty
+		delivery, err := puller.Next(ctx)
+		if err != nil && bus.Sleep(ctx, retryPause) {
+			w.Log.Debug("cannot pull", "error", err)
+		}
+		if delivery == nil {
+			continue
+		}
+		// If another queue was quicker, this one is next, provided that is soon.
+		soon, cancel := context.WithTimeout(ctx, bus.AckWait/2)
+		if w.takeSlot(soon) {
+			w.busy.Go(func() { w.serve(delivery) })
+		} else {
+			delivery.Return()
+		}
+		cancel()
+	}
+}
+
+func (w *worker) takeSlot(ctx context.Context) bool {
+	if !take(ctx, w.slots) {
+		return false
+	}
+	if !take(ctx, w.unsaved) {
+		<-w.slots
+		return false
+	}
+	return true
+}
+
+func (w *worker) freeSlot() {
+	<-w.slots
+	<-w.unsaved
+}
+
+func take(ctx context.Context, places chan struct{}) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	select {
+	case places <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// Results are appended in numbered packs, and an index leads from the start of a
+// task's hash to its pack. Hashes scatter, so indexing each commit would rewrite a
+// page per result. The newest packs are instead indexed in memory, from a mark on,
+// and join the stored index together.
+
+// maxUnindexed is the number of results that may wait to join the stored index.
+const maxUnindexed = 32 << 10
+
+// indexedKey marks the number of the last pack that the stored index covers.
+var indexedKey = []byte("indexed")
+
+// memo is what the store remembers of its own contents.
+type memo struct {
+	sync.Mutex
+	unindexed    map[uint64]uint64 // index key to pack number
+	checkpointed map[job.Hash]bool
+	// lastRead holds the pack that was read last. Tasks are looked up in much the
+	// order they were stored in.
+	lastRead map[job.Hash]job.Result
+}
+
+func indexKey(task job.Hash) uint64 { return binary.BigEndian.Uint64(task[:]) }
+
+func (s *Store) loadMemo(tx *bolt.Tx) error {
+	unindexed, checkpointed := map[uint64]uint64{}, map[job.Hash]bool{}
+	var indexed uint64
+	if mark, found := s.get(tx, markBucket, indexedKey); found {
+		indexed = binary.BigEndian.Uint64(mark)
+	}
+	for key, pack := range s.records(tx, resultBucket, number(indexed+1), s.passOver) {
+		for f := fields(pack); len(f) > 0; {
+			unindexed[indexKey(f.result().Task)] = binary.BigEndian.Uint64(key)
+		}
+	}
+	for key := range s.records(tx, checkpointBucket, nil, s.passOver) {
+		checkpointed[job.Hash(key)] = true
+	}
+	s.memo.Lock()
+	defer s.memo.Unlock()
+	s.memo.unindexed, s.memo.checkpointed, s.memo.lastRead = unindexed, checkpointed, nil
+	return nil
+}
+
+func appendResult(pack []byte, r job.Result) []byte {
+	pack = append(pack, r.Task[:]...)
+	pack = binary.AppendUvarint(pack, r.Owner)
+	pack = binary.AppendUvarint(pack, uint64(r.Evaluations))
+	pack = binary.AppendUvarint(pack, uint64(r.Elapsed))
+	return appendBytes(pack, r.Body)
+}
+
+func (f *fields) result() job.Result {
+	return job.Result{
+		Task:        job.Hash(f.take(len(job.Hash{}))),
+		Owner:       f.uvarint(),
+		Evaluations: int64(f.uvarint()),
+		Elapsed:     time.Duration(f.uvarint()),
+		Body:        f.bytes(),
+	}
+}
+
+// Result returns a task's recorded result. One that is damaged counts as missing.
+func (s *Store) Result(task job.Hash) (result job.Result, found bool) {
+	s.replacing.RLock()
+	defer s.replacing.RUnlock()
+	// The memo is read before the transaction begins, so that the transaction
+	// sees whatever has left the memo for the stored index.
+	result, found, pack := s.memo.recall(task)
+	if found {
+		return result, true
+	}
+	err := s.guard(func() error {
+		return s.db.View(func(tx *bolt.Tx) error {
+			result, found = s.readResult(tx, task, pack)
+			return nil
+		})
+	})
+	if err != nil {
+		s.passOver(err)
+	}
+	return result, found
+}
+
+// recall returns a task's result if it is at hand, or else the number of its pack
+// if that is not in the stored index, or else 0.
+func (m *memo) recall(task job.Hash) (result job.Result, found bool, pack uint64) {
+	m.Lock()
+	defer m.Unlock()
+	result, found = m.lastRead[task]
+	return result, found, m.unindexed[indexKey(task)]
+}
+
+func indexedPack(tx *bolt.Tx, task job.Hash) uint64 {
+	if index := tx.Bucket([]byte(indexBucket)); index != nil {
+		if value := index.Get(task[:8]); len(value) == 8 {
+			return binary.BigEndian.Uint64(value)
+		}
+	}
+	return 0
+}
+
+// readResult looks in the given pack or, for 0, in the one that the index names.
+// The index needs no checksum, since the pack holds the whole hash.
+func (s *Store) readResult(tx *bolt.Tx, task job.Hash, pack uint64) (job.Result, bool) {
+	if pack == 0 {
+		if pack = indexedPack(tx, task); pack == 0 {
+			return job.Result{}, false
+		}
+	}
+	payload, _ := s.get(tx, resultBucket, number(pack))
+	results := map[job.Hash]job.Result{}
+	for f := fields(bytes.Clone(payload)); len(f) > 0; {
+		result := f.result()
+		results[result.Task] = result
+	}
+	s.memo.Lock()
+	defer s.memo.Unlock()
+	s.memo.lastRead = results
+	result, found := results[task]
+	return result, found
+}
+
+func (s *Store) hasResult(tx *bolt.Tx, task job.Hash) bool {
+	_, found, pack := s.memo.recall(task)
+	if !found {
+		_, found = s.readResult(tx, task, pack)
+	}
+	return found
+}
+
+// putResults appends the results that are new, and notes their packs in added.
+func (s *Store) putResults(tx *bolt.Tx, results []job.Result, added map[uint64]uint64) error {
+	if len(results) == 0 {
+		return nil
+	}
+	packs, err := resultBucket.create(tx)
+	if err != nil {
+		return err
+	}
+	packs.FillPercent = 1
+	var pack []byte
+	for i, result := range results {
+		if _, repeated := added[indexKey(result.Task)]; !repeated && !s.hasResult(tx, result.Task) {
+			added[indexKey(result.Task)] = packs.Sequence() + 1
+			pack = appendResult(pack, result)
+		}
+		if len(pack) >= packSize || len(pack) > 0 && i == len(results)-1 {
+			n, err := packs.NextSequence()
+			if err != nil {
+				return err
+			}
+			if err := resultBucket.put(tx, number(n), pack); err != nil {
+				return err
+			}
+			pack = pack[:0]
+		}
+	}
+	return nil
+}
+
+// putIndex makes the stored index cover every pack. Only the writer changes
+// the memo's unindexed results, so it reads them without the memo's lock.
+func (s *Store) putIndex(tx *bolt.Tx, added map[uint64]uint64) error {
+	index, err := indexBucket.create(tx)
+	if err != nil {
+		return err
+	}
+	entries := maps.Clone(s.memo.unindexed)
+	maps.Copy(entries, added)
+	var last uint64
+	for _, key := range slices.Sorted(maps.Keys(entries)) { // bbolt inserts quickly only in order
+		last = max(last, entries[key])
+		if err := index.Put(number(key), number(entries[key])); err != nil {
+			return err
+		}
+	}
+	return markBucket.put(tx, indexedKey, number(last))
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// Revision is the stored record of one revision. A study is the revisions that
+// share its ID.
+type Revision struct {
+	// Serial tells it from every other revision that the store has ever held.
+	Serial uint64 `json:"serial"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Number int    `json:"number"`
+	// Request is the id of the request that made it, so that a retry is known.
+	Request string `json:"request"`
+
+	Key      job.Hash `json:"key"`
+	Spec     job.Hash `json:"spec"`
+	Requires []string `json:"requires,omitempty"`
+	Note     string   `json:"note,omitempty"`
+	// Engine is the algorithm version that it was submitted to.
+	Engine string `json:"engine"`
+	// Fresh says that it was asked to recompute. Salt then keeps its tasks, and
+	// those of the revisions after it, apart from what was stored before.
+	Fresh bool   `json:"fresh,omitempty"`
+	Salt  string `json:"salt,omitempty"`
+	// Previous is the Number of the revision that gives it warm starts, or 0.
+	Previous int `json:"previous,omitempty"`
+
+	State    job.State    `json:"state"`
+	Failure  *job.Error   `json:"failure,omitempty"`
+	Progress job.Progress `json:"progress"`
+	// Reached is the number of points, from the first, on which work has begun.
+	Reached int      `json:"reached"`
+	Work    job.Work `json:"work"`
+	// Lenders are the owners of the results that it has reused.
+	Lenders []uint64 `json:"lenders,omitempty"`
+
+	Created time.Time `json:"created"`
+	// Submitted is when it was last handed in, which decides whom a shared name means.
+	Submitted time.Time `json:"submitted"`
+	Updated   time.Time `json:"updated"`
+}
+
+// Revisions returns every revision, oldest first.
+func (s *Store) Revisions() (revisions []Revision, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		revisions, err = s.readRevisions(tx, s.passOver)
+		return err
+	})
+	return revisions, err
+}
+
+// readRevisions takes each record from whichever twin has it sound.
+func (s *Store) readRevisions(tx *bolt.Tx, damaged func(error)) ([]Revision, error) {
+	found := map[string]Revision{}
+	var faults, sound [len(revisionTwins)]int
+	for i, b := range revisionTwins {
+		for key, payload := range s.records(tx, b, nil, func(err error) { faults[i]++; damaged(err) }) {
+			sound[i]++
+			if _, known := found[string(key)]; known {
+				continue
+			}
+			var revision Revision
+			if err := json.Unmarshal(payload, &revision); err != nil {
+				return nil, s.damaged(err)
+			}
+			found[string(key)] = revision
+		}
+	}
+	if faults[0] > 0 && faults[1] > 0 && len(found) < max(sound[0]+faults[0], sound[1]+faults[1]) {
+		return nil, s.damaged(errors.New("both copies of a study's record are unreadable"))
+	}
+	if faults[0]+faults[1] == 0 && sound[0] != sound[1] {
+		damaged(errors.New("one copy of a study's record is missing"))
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b Revision) int { return cmp.Compare(a.Serial, b.Serial) }), nil
+}
+
+func putRevision(tx *bolt.Tx, revision Revision) error {
+	payload, err := json.Marshal(revision)
+	if err != nil {
+		return err
+	}
+	return revisionTwins.put(tx, number(revision.Serial), payload)
+}
+
+func (s *Store) deleteRevision(tx *bolt.Tx, serial uint64) error {
+	return errors.Join(
+		revisionTwins[0].delete(tx, number(serial)),
+		revisionTwins[1].delete(tx, number(serial)),
+		s.deleteAnswers(tx, serial, func(answerKey) bool { return true }),
+	)
+}

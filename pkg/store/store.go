@@ -1,0 +1,221 @@
+// Package store keeps studies and their results in a folder: one bbolt file, and
+// a file for each large study. One process owns a store at a time.
+//
+// Every record carries a format version and a checksum. What a user handed in is
+// kept twice; everything else can be computed again. A damaged record is therefore
+// reported and passed over, and never returned as data. docs/architecture.md
+// describes the format.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/bip/bip/internal/durable"
+)
+
+// Format is the version of the layout that this package writes.
+const Format = 1
+
+const (
+	databaseFile = "bip.db"
+	lockFile     = "lock"
+)
+
+// Errors that callers tell apart. They arrive wrapped, with the place and a remedy.
+var (
+	ErrMissing     = errors.New("there is no store")
+	ErrLocked      = errors.New("another process owns the store")
+	ErrDamaged     = errors.New("the store is damaged")
+	ErrNewerFormat = errors.New("the store has a newer format")
+)
+
+// Options says how to open a store.
+type Options struct {
+	// Create makes the store if there is none.
+	Create bool
+	// Log hears of damaged records that were passed over. It may be nil.
+	Log *slog.Logger
+}
+
+// Store is an open store. It is safe for concurrent use, and the bytes that it
+// returns are the caller's to keep but not to change.
+type Store struct {
+	dir  string
+	log  *slog.Logger
+	lock *flock.Flock
+
+	surveying sync.Mutex   // held by whatever walks the whole store
+	writing   sync.Mutex   // held by whatever changes it
+	replacing sync.RWMutex // held to use db, and exclusively to replace it
+	db        *bolt.DB
+	memo      memo
+}
+
+// Open takes ownership of the store in dir, without waiting for another owner.
+func Open(dir string, options Options) (*Store, error) {
+	path := filepath.Join(dir, databaseFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !options.Create {
+		return nil, fmt.Errorf("%w in %s; name one with --store, or run a study first", ErrMissing, dir)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the store: %w", err)
+	}
+	s := &Store{dir: dir, log: options.Log, lock: flock.New(filepath.Join(dir, lockFile))}
+	if s.log == nil {
+		s.log = slog.New(slog.DiscardHandler)
+	}
+	if locked, err := s.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("cannot lock the store: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("%w in %s; stop it, or use another --store", ErrLocked, dir)
+	}
+	if err := s.openDatabase(path); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Dir returns the store's folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Close gives the store up. Every commit is already on disk.
+func (s *Store) Close() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.replacing.Lock()
+	defer s.replacing.Unlock()
+	var err error
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	return errors.Join(err, s.lock.Unlock())
+}
+
+// openDatabase sets s.db, which may need closing even after an error.
+func (s *Store) openDatabase(path string) error {
+	options := &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoStatistics: true}
+	var size int64
+	if info, err := os.Stat(path); err == nil {
+		size = info.Size()
+	}
+	if runtime.GOOS != "windows" && strconv.IntSize == 64 {
+		// Growing the map waits for readers, such as a backup. Windows would
+		// grow the file to the size of the map.
+		options.InitialMmapSize = int(size) + 1<<30
+	}
+	err := s.guard(func() (err error) {
+		s.db, err = bolt.Open(path, 0o600, options)
+		return err
+	})
+	var system *fs.PathError
+	switch {
+	case err == nil:
+	case size == 0:
+		return errors.Join(fmt.Errorf("cannot make the store: %w", err), os.RemoveAll(path))
+	case errors.Is(err, ErrDamaged):
+		return err
+	case errors.As(err, &system):
+		return fmt.Errorf("cannot open the store: %w", err)
+	default:
+		return s.damaged(err)
+	}
+
+	blank := false
+	err = s.guard(func() error {
+		return s.db.View(func(tx *bolt.Tx) error {
+			if blank = tx.ID() <= 1; blank {
+				return nil
+			}
+			return s.checkFormat(tx)
+		})
+	})
+	if err == nil && blank {
+		err = errors.Join(s.update(writeFormat), durable.SyncDir(s.dir), durable.SyncDir(filepath.Dir(s.dir)))
+	}
+	if err != nil {
+		return err
+	}
+	return s.guard(func() error { return s.db.View(s.loadMemo) })
+}
+
+var formatKey = []byte("format")
+
+func writeFormat(tx *bolt.Tx) error {
+	return headerTwins.put(tx, formatKey, []byte(strconv.Itoa(Format)))
+}
+
+func (s *Store) checkFormat(tx *bolt.Tx) error {
+	text, _ := s.getTwin(tx, headerTwins, formatKey)
+	format, err := strconv.Atoi(string(text))
+	if err != nil {
+		return s.damaged(errors.New("it does not say which format it has"))
+	}
+	if format > Format {
+		return fmt.Errorf("%w: %s has format %d and this program reads up to %d; upgrade bip",
+			ErrNewerFormat, s.dir, format, Format)
+	}
+	return nil
+}
+
+func (s *Store) view(read func(*bolt.Tx) error) error {
+	s.replacing.RLock()
+	defer s.replacing.RUnlock()
+	return s.guard(func() error { return s.db.View(read) })
+}
+
+// update runs a write transaction. The caller holds s.writing, or s is not yet shared.
+func (s *Store) update(write func(*bolt.Tx) error) error {
+	err := s.guard(func() error {
+		return s.db.Update(func(tx *bolt.Tx) error {
+			s.db.AllocSize = int(min(max(tx.Size()/4, 128<<10), 16<<20)) // a small store stays small
+			return write(tx)
+		})
+	})
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return s.unwritable(err)
+	}
+	return err
+}
+
+func (s *Store) unwritable(cause error) error {
+	return fmt.Errorf("cannot write to the store in %s: %w; free some space or quota, "+
+		"and what was saved before is safe", s.dir, cause)
+}
+
+func (s *Store) damaged(cause error) error {
+	return fmt.Errorf("%w: %s: %w; run `bipctl verify`, and `bipctl reclaim` to mend it, or restore a backup",
+		ErrDamaged, s.dir, cause)
+}
+
+// guard turns the panics and memory faults with which bbolt meets a damaged page
+// into errors.
+func (s *Store) guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = s.damaged(fmt.Errorf("unreadable page (%v)", cause))
+		}
+	}()
+	return use()
+}
+
+// passOver reports damage that the caller can do without.
+func (s *Store) passOver(cause error) {
+	if !errors.Is(cause, ErrDamaged) {
+		cause = s.damaged(cause)
+	}
+	s.log.Warn("passed over a damaged record", "error", cause)
+}

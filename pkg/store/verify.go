@@ -1,0 +1,160 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/bip/bip/pkg/job"
+)
+
+// maxFaults is the number of faults that an audit lists.
+const maxFaults = 100
+
+// Verify reads the whole store, while commits go on. It checks every checksum, that
+// each result is recorded once and can be found, that each revision has its study
+// and its answers, and bbolt's own structure.
+func (s *Store) Verify() job.Audit {
+	s.surveying.Lock()
+	defer s.surveying.Unlock()
+	a := auditor{store: s}
+
+	// The memo and the transaction must show the same moment.
+	s.writing.Lock()
+	unindexed := maps.Clone(s.memo.unindexed)
+	a.check(s.guard(func() (err error) {
+		a.tx, err = s.db.Begin(false)
+		return err
+	}))
+	s.writing.Unlock()
+	if a.tx == nil {
+		return a.Audit
+	}
+	a.check(s.guard(a.buckets))
+	a.check(s.guard(a.studies))
+	a.check(s.guard(func() error { a.results(unindexed); return nil }))
+	for range s.records(a.tx, checkpointBucket, nil, a.check) {
+		a.Checkpoints++
+	}
+	a.check(a.tx.Rollback())
+	if len(a.Faults) == 0 { // bbolt's check is not safe on unreadable pages
+		a.check(s.checkPages())
+	}
+	return a.Audit
+}
+
+// checkPages holds commits back, since bbolt's check reads the live list of free pages.
+func (s *Store) checkPages() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.view(func(tx *bolt.Tx) (first error) {
+		for err := range tx.Check() {
+			if first == nil {
+				first = err
+			}
+		}
+		return first
+	})
+}
+
+type auditor struct {
+	job.Audit
+	store *Store
+	tx    *bolt.Tx
+}
+
+func (a *auditor) check(err error) {
+	if err != nil && len(a.Faults) < maxFaults {
+		a.Faults = append(a.Faults, err.Error())
+	}
+}
+
+func (a *auditor) buckets() error {
+	unread := slices.Concat(headerTwins[:], specTwins[:], []bucket{markBucket})
+	for _, b := range unread {
+		for range a.store.records(a.tx, b, nil, a.check) {
+			continue // reading a record checks it
+		}
+	}
+	for _, b := range headerTwins {
+		if _, found := a.store.get(a.tx, b, formatKey); !found {
+			a.check(fmt.Errorf("%q lacks the format", b))
+		}
+	}
+	known := slices.Concat(unread, revisionTwins[:], []bucket{answerBucket, checkpointBucket, resultBucket, indexBucket})
+	return a.tx.ForEach(func(name []byte, _ *bolt.Bucket) error {
+		if name := bucket(name[:min(len(name), 32)]); !slices.Contains(known, name) {
+			a.check(fmt.Errorf("there is an unknown bucket %q", name))
+		}
+		return nil
+	})
+}
+
+func (a *auditor) studies() error {
+	revisions, err := a.store.readRevisions(a.tx, a.check)
+	if err != nil {
+		return err
+	}
+	a.Revisions = len(revisions)
+	for hash := range specsOf(revisions) {
+		_, first := a.store.get(a.tx, specTwins[0], hash[:])
+		_, second := a.store.get(a.tx, specTwins[1], hash[:])
+		if first != second {
+			a.check(fmt.Errorf("one copy of the study %.12s is missing", hash))
+		}
+		if first || second {
+			continue
+		}
+		for _, name := range blobNames(hash) {
+			_, err := a.store.readBlob(name, hash)
+			a.check(err)
+		}
+	}
+
+	final := map[uint64]int{}
+	var before answerKey
+	for encoded := range a.store.records(a.tx, answerBucket, nil, a.check) {
+		key := decodeAnswerKey(encoded)
+		if key.serial == before.serial && key.first <= before.last {
+			a.check(fmt.Errorf("point %d has two answers", key.first))
+		}
+		before = key
+		a.Answers += key.last - key.first + 1
+		if !key.provisional {
+			final[key.serial] += key.last - key.first + 1
+		}
+	}
+	for _, r := range revisions {
+		if want := r.Progress.Done - r.Progress.Failed; final[r.Serial] != want {
+			a.check(fmt.Errorf("revision %d of %s has %d of its %d answers", r.Number, r.ID, final[r.Serial], want))
+		}
+	}
+	return nil
+}
+
+func (a *auditor) results(unindexed map[uint64]uint64) {
+	found := 0
+	for key, pack := range a.store.records(a.tx, resultBucket, nil, a.check) {
+		for f := fields(pack); len(f) > 0; a.Results++ {
+			task := f.result().Task
+			listed, recent := unindexed[indexKey(task)]
+			if !recent {
+				listed = indexedPack(a.tx, task)
+				found++
+			}
+			if listed != binary.BigEndian.Uint64(key) {
+				a.check(fmt.Errorf("result %.12s is recorded twice, or missing from the index", task))
+			}
+		}
+	}
+	for range a.store.entries(a.tx, indexBucket, nil, a.check) {
+		found--
+	}
+	if found < 0 {
+		a.check(errors.New("the index lists results that are missing"))
+	}
+}
