@@ -147,15 +147,15 @@ func (b *builder) wanted(path string) map[string]bool {
 		case f.name == "":
 			wanted = b.mentioned()
 		case f.column == "":
-			wanted[columnKey(f.name)] = true
+			wanted[LooseName(f.name)] = true
 		default:
-			wanted[columnKey(columnName(f.column))] = true
+			wanted[LooseName(columnName(f.column))] = true
 		}
 	}
 	return wanted
 }
 
-// mentioned returns the words of all formulas, as columnKey gives them.
+// mentioned returns the words of all formulas, as LooseName gives them.
 func (b *builder) mentioned() map[string]bool {
 	entries := slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities)
 	for _, c := range b.Constraints {
@@ -163,8 +163,8 @@ func (b *builder) mentioned() map[string]bool {
 	}
 	mentioned := map[string]bool{}
 	for _, entry := range entries {
-		for _, word := range words(entry.Text) {
-			mentioned[columnKey(word)] = true
+		for _, word := range syntax.Words(entry.Text) {
+			mentioned[LooseName(word)] = true
 		}
 	}
 	return mentioned
@@ -176,7 +176,7 @@ func (b *builder) changeDatum(v value) *Error {
 	if find(b.Sweep, v.key) >= 0 && !v.isNull() {
 		return v.place.Errorf("%s is swept, so the sweep would override this value", v.key).Fix("use --set sweep.%s=VALUE", v.key)
 	}
-	if find(b.Data, v.key) < 0 && (v.isNull() || !b.mentioned()[columnKey(v.key)]) {
+	if find(b.Data, v.key) < 0 && (v.isNull() || !b.mentioned()[LooseName(v.key)]) {
 		return v.place.Errorf("no data are called %s", v.key).Fix("%s", suggest.Remedy(v.key, "data", names(b.Data)))
 	}
 	if v.isNull() {

@@ -89,7 +89,7 @@ type layout struct {
 }
 
 // findLayout tries each delimiter and keeps the most convincing result. It
-// fails if the file has no numbers. Wanted holds the names, as [columnKey]
+// fails if the file has no numbers. Wanted holds the names, as [LooseName]
 // gives them, that the study hopes to find.
 func findLayout(text string, wanted map[string]bool) (best layout, ok bool) {
 	bestRank := 0
@@ -183,7 +183,7 @@ func (l *layout) findHeader(lead []record, wanted map[string]bool) {
 			if name == "" || isNumeral(cell) {
 				continue
 			}
-			if wanted[columnKey(name)] {
+			if wanted[LooseName(name)] {
 				used++
 			} else if isMissing(cell) {
 				continue
@@ -207,16 +207,13 @@ func columnName(heading string) string {
 }
 
 func joinWords(heading string) string {
-	name := strings.Join(words(heading), "_")
+	name := strings.Join(syntax.Words(heading), "_")
 	if !syntax.IsName(name) {
 		return ""
 	}
 	return name
 }
 
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !syntax.IsNameRune(r) })
-}
-
-// columnKey is the same for names that differ only in letter case.
-func columnKey(name string) string { return strings.Map(unicode.ToLower, syntax.Fold(name)) }
+// LooseName is the same for all the ways in which a formula may spell a
+// [Datum] whose name is a heading.
+func LooseName(name string) string { return strings.Map(unicode.ToLower, syntax.Fold(name)) }

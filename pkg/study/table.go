@@ -232,8 +232,8 @@ func (t *table) pick(heading string, place Place) (int, *Error) {
 		if c.heading == heading {
 			exact = append(exact, i)
 		}
-		key := columnKey(joinWords(heading))
-		if key != "" && (key == columnKey(columnName(c.heading)) || key == columnKey(joinWords(c.heading))) {
+		key := LooseName(joinWords(heading))
+		if key != "" && (key == LooseName(columnName(c.heading)) || key == LooseName(joinWords(c.heading))) {
 			loose = append(loose, i)
 		}
 	}

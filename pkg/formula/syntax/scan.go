@@ -56,8 +56,7 @@ const raisedRunes = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
 
 var numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+−]?\d+)?`)
 
-// IsNameRune reports whether r may be part of a name.
-func IsNameRune(r rune) bool {
+func isNameRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || '₀' <= r && r <= '₉'
 }
 
@@ -66,7 +65,13 @@ func startsName(r rune) bool { return r == '_' || unicode.IsLetter(r) }
 // IsName reports whether a formula can refer to something called text.
 func IsName(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
-	return startsName(first) && text != string(Not) && strings.TrimFunc(text, IsNameRune) == ""
+	return startsName(first) && text != string(Not) && strings.TrimFunc(text, isNameRune) == ""
+}
+
+// Words returns the runs of letters, digits and underscores in text. Every name
+// in a formula is one of them.
+func Words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
 }
 
 // Fold returns the form in which names are compared. It is Unicode's NFKC, so
@@ -104,7 +109,7 @@ func scanToken(rest string, at int) (token, *Error) {
 	}
 	switch {
 	case startsName(first):
-		word := run(IsNameRune)
+		word := run(isNameRune)
 		return token{Span: span(word), kind: nameToken, text: Fold(word)}, nil
 	case first == '∞':
 		return token{Span: span("∞"), kind: nameToken, text: "∞"}, nil

@@ -94,10 +94,15 @@ const (
 	Not          Op = "not"
 )
 
-// Apply returns x op y for an operator of two operands. Truth is 1 or 0, and a
-// comparison with NaN is NaN.
+// Apply returns x op y for an operator of two operands. Truth is 1 or 0. NaN
+// spreads, except past an "and" or "or" that the other operand settles.
 func (op Op) Apply(x, y float64) float64 {
-	if math.IsNaN(x) || math.IsNaN(y) {
+	switch {
+	case op == And && (x == 0 || y == 0):
+		return 0
+	case op == Or && (x == 1 || y == 1):
+		return 1
+	case math.IsNaN(x) || math.IsNaN(y):
 		return math.NaN()
 	}
 	var holds bool
@@ -125,9 +130,7 @@ func (op Op) Apply(x, y float64) float64 {
 	case NotEqual:
 		holds = x != y
 	case And:
-		holds = x != 0 && y != 0
-	case Or:
-		holds = x != 0 || y != 0
+		holds = true
 	}
 	if holds {
 		return 1

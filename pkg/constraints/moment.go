@@ -1,0 +1,24 @@
+package constraints
+
+import "github.com/bip/bip/pkg/formula"
+
+// A Moment is the condition Low <= E[F] <= High. An end may be infinite.
+type Moment struct {
+	F         formula.Node
+	Low, High float64
+}
+
+// NewMoment returns the constraint low <= E[f] <= high. A probability is the
+// mean of an event.
+func NewMoment(name string, f formula.Node, low, high float64) Constraint {
+	return moment{name, Moment{f, low, high}}
+}
+
+type moment struct {
+	name string
+	Moment
+}
+
+func (m moment) Name() string { return m.name }
+
+func (m moment) Restrict(class *Class) { class.Moments = append(class.Moments, m.Moment) }

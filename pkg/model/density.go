@@ -1,0 +1,220 @@
+package model
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bip/bip/internal/suggest"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/syntax"
+)
+
+// A density gathers the terms of a log-density: one line of the likelihood, or
+// one prior.
+type density struct {
+	*compiler
+	family *family
+	name   string
+	terms  []formula.Node
+	// normaliser is the sum of the constant terms. It cancels in every
+	// posterior, so its rounding is not enclosed.
+	normaliser float64
+	guards     []guard
+	scales     []*scaleGroup
+	scaleIndex map[formula.Node]*scaleGroup
+}
+
+// laterFamilies names the distributions that this version refuses.
+var laterFamilies = []string{"mvnormal", "point", "mixture", "censored", "gmrf", "matern", "lmrf", "besov"}
+
+// newDensity starts the density that the current formula names, and returns its arguments.
+func (c *compiler) newDensity() (*density, []*value) {
+	syntax.Walk(c.formula.Expr, func(e syntax.Expr) bool {
+		if call, ok := e.(*syntax.Call); ok && slices.Contains(laterFamilies, call.Name) {
+			c.fail("use a standard scalar distribution", "the distribution %s is not available in this version", call.Name)
+		}
+		return true
+	})
+	call, ok := c.formula.Expr.(*syntax.Call)
+	if !ok {
+		c.fail("write one with its parameters, such as normal(0, 1)", "%s is not a distribution", c.show(c.formula.Expr))
+	}
+	name := strings.ToLower(call.Name)
+	f, ok := families[name]
+	if !ok {
+		c.fail(suggest.Remedy(name, "distributions", slices.Sorted(maps.Keys(families))), "unknown distribution %s", suggest.Excerpt(call.Name))
+	}
+	if name == "normal" && len(call.Args) == 1 {
+		c.fail("write normal(mean, sd), where sd may be an unknown", "normal(mean) without an sd is not available in this version")
+	}
+	names := make([]string, len(f.parameters))
+	for i, p := range f.parameters {
+		names[i] = p.name
+	}
+	c.needArguments(call, name+"("+strings.Join(names, ", ")+")")
+	args := make([]*value, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = c.plain(arg)
+	}
+	d := &density{compiler: c, family: f, name: name}
+	for i, arg := range args {
+		d.checkKnown(f.parameters[i], call.Args[i], arg)
+	}
+	return d, args
+}
+
+// checkKnown refuses a parameter that is invalid by its numbers and data alone.
+func (d *density) checkKnown(p parameter, e syntax.Expr, v *value) {
+	for row, x := range v.numbers {
+		if p.domain.holds(x) {
+			continue
+		}
+		if v.rows == 0 {
+			d.fail("it must be "+p.domain.words, "the %s of %s is %v", p.name, d.name, x)
+		}
+		place, number := v.rowPlace(row, d.formula.Place)
+		throw(place.Errorf("row %d of %s is %v, but the %s of %s must be %s", number, d.show(e), x, p.name, d.name, p.domain.words).
+			Fix("correct or remove the row"))
+	}
+}
+
+// observe adds the density of a sample whose parameters are args.
+func (d *density) observe(s sample, args []formula.Node) {
+	d.guardAll(args)
+	d.family.logDensity(d, s, args)
+}
+
+// guardAll makes the density undefined where a parameter is invalid. A
+// parameter may reach the edge of its domain.
+func (d *density) guardAll(args []formula.Node) {
+	g := d.g
+	for i, p := range d.family.parameters {
+		if r := g.Range(args[i]); r.Lo < p.domain.least {
+			d.guard(g.Compare(formula.GreaterOrEqual, args[i], g.Const(p.domain.least)), "the %s of %s is negative", p.name, d.name)
+		}
+		if r := g.Range(args[i]); r.Hi > p.domain.most {
+			d.guard(g.Compare(formula.LessOrEqual, args[i], g.Const(p.domain.most)), "the %s of %s is above %v", p.name, d.name, p.domain.most)
+		}
+	}
+}
+
+func (d *density) guard(valid formula.Node, fault string, args ...any) {
+	if d.is(valid, 0) {
+		d.fail("check its parameters and the ranges", "%s for every value of the unknowns", fmt.Sprintf(fault, args...))
+	}
+	if !d.is(valid, 1) {
+		d.guards = append(d.guards, guard{valid, fmt.Sprintf(fault, args...)})
+	}
+}
+
+// validity returns a node that is 0 where all guards hold, and NaN elsewhere.
+func (d *density) validity() formula.Node {
+	g := d.g
+	valid := g.Const(1)
+	if d.guards == nil {
+		return g.Const(0)
+	}
+	for _, guard := range d.guards {
+		valid = g.And(valid, guard.valid)
+	}
+	return g.Where(valid, g.Const(0), g.Const(math.NaN()))
+}
+
+// add adds terms to the log-density.
+func (d *density) add(terms ...formula.Node) { d.terms = append(d.terms, terms...) }
+
+// normalise adds a term that may be a constant.
+func (d *density) normalise(term formula.Node) {
+	if x, fixed := d.g.Constant(term); fixed {
+		d.normaliser += x
+	} else {
+		d.add(term)
+	}
+}
+
+// only returns term where the event holds, and -Inf elsewhere.
+func (d *density) only(event, term formula.Node) formula.Node {
+	if d.is(event, 1) {
+		return term
+	}
+	return d.g.Where(event, term, d.g.Const(math.Inf(-1)))
+}
+
+// positive returns term where x is above 0, and -Inf where x is 0.
+func (d *density) positive(x, term formula.Node) formula.Node {
+	if d.g.Range(x).Lo > 0 {
+		return term
+	}
+	return d.only(d.g.Compare(formula.Greater, x, d.g.Const(0)), term)
+}
+
+func (d *density) scale(by float64, n formula.Node) formula.Node { return d.g.Mul(d.g.Const(by), n) }
+
+func (d *density) sum(nodes ...formula.Node) formula.Node { return d.g.Sum(nodes) }
+
+// decay returns n*log(rate) - amount*rate, for n and amount not below 0. Both
+// terms are infinite where the rate is, so there it is capped by
+//
+//	n*(log(2n/amount) - 1) - amount*rate/2,
+//
+// which adds the greatest value of n*log(rate) - amount*rate/2 to the other half.
+func (d *density) decay(n, amount, rate, logRate formula.Node) formula.Node {
+	g := d.g
+	loss := g.Mul(amount, rate)
+	term := g.Sub(d.times(n, logRate), loss)
+	if d.is(n, 0) || !math.IsInf(g.Range(rate).Hi, 1) {
+		return term
+	}
+	peak := d.times(n, g.Sub(g.Apply(formula.Log, g.Div(d.scale(2, n), amount)), g.Const(1)))
+	return g.Cap(d.sum(term), g.Sub(peak, d.scale(0.5, loss)))
+}
+
+// A scaleGroup holds rows with the log-density -log(scale) - misfit/scale^power.
+// They are pooled so that one row that fits well cannot hide how fast the others
+// fall as the scale goes to 0.
+type scaleGroup struct {
+	scale   formula.Node
+	power   float64
+	rows    float64
+	misfits []formula.Node
+}
+
+func (d *density) addScaled(scale formula.Node, power, rows float64, misfit formula.Node) {
+	group := d.scaleIndex[scale]
+	if group == nil {
+		if d.scaleIndex == nil {
+			d.scaleIndex = map[formula.Node]*scaleGroup{}
+		}
+		group = &scaleGroup{scale: scale, power: power}
+		d.scaleIndex[scale], d.scales = group, append(d.scales, group)
+	}
+	group.rows += rows
+	group.misfits = append(group.misfits, misfit)
+}
+
+func (d *density) closeScale(group *scaleGroup) {
+	g := d.g
+	misfit, logScale := total(g, group.misfits), d.log(group.scale)
+	rate := g.Pow(group.scale, g.Const(-group.power))
+	if _, fixed := g.Constant(group.scale); fixed {
+		d.normalise(d.scale(-group.rows, logScale))
+		d.add(g.Neg(g.Mul(misfit, rate)))
+		return
+	}
+	term := d.decay(g.Const(group.rows/group.power), misfit, rate, d.scale(-group.power, logScale))
+	if _, isExp := g.Argument(formula.Exp, group.scale); !isExp && !(g.Range(misfit).Lo > 0) {
+		term = d.positive(group.scale, term) // the cap cannot settle a perfect fit at scale 0
+	}
+	d.add(term)
+}
+
+// close returns the log-density.
+func (d *density) close() formula.Node {
+	for _, group := range d.scales {
+		d.closeScale(group)
+	}
+	return total(d.g, append(d.terms, d.g.Const(d.normaliser), d.validity()))
+}

@@ -1,0 +1,82 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+)
+
+func poisson(d *density, s sample, args []formula.Node) {
+	d.normalise(d.g.Neg(s.logFactorials(d.g.Const(0), 1)))
+	d.add(d.decay(s.total(), d.g.Const(s.size()), args[0], d.log(args[0])))
+}
+
+func bernoulli(d *density, s sample, args []formula.Node) {
+	d.add(d.trials(s, d.g.Const(1), args[0]))
+}
+
+// trials returns the log-probability of the sample's successes, each out of n
+// trials, in one given order.
+func (d *density) trials(s sample, n, p formula.Node) formula.Node {
+	g, successes := d.g, s.total()
+	failures := g.Sub(d.scale(s.size(), n), successes)
+	switch { // a term that is not needed is not built
+	case d.is(successes, 0):
+		return d.times(failures, d.logComplement(p))
+	case d.is(failures, 0):
+		return d.times(successes, d.log(p))
+	}
+	return g.Add(d.times(successes, d.log(p)), d.times(failures, d.logComplement(p)))
+}
+
+func binomial(d *density, s sample, args []formula.Node) {
+	g, n, p := d.g, args[0], args[1]
+	if !d.isWhole(n) {
+		d.fail("make it data, or a sum of unknowns that have integer: true", "the n of binomial may not be a whole number")
+	}
+	_, greatest := s.ends()
+	possible := g.Compare(formula.LessOrEqual, greatest, n)
+	d.normalise(g.Neg(s.logFactorials(g.Const(0), 1)))
+	if d.is(possible, 1) {
+		d.normalise(d.logFalling(s, n))
+		d.add(d.trials(s, n, p))
+		return
+	}
+	d.add(d.only(possible, g.Add(d.logFalling(s, n), d.trials(s, n, p))))
+}
+
+// logFalling returns the sum of log(n!/(n-y)!) over the sample.
+func (d *density) logFalling(s sample, n formula.Node) formula.Node {
+	g := d.g
+	// The two factorials nearly cancel when n is large, so a short product of an
+	// unknown n is multiplied out.
+	const mostFactors = 512
+	if _, fixed := g.Constant(n); fixed || s.values == nil || slices.Max(s.values) > mostFactors {
+		return g.Sub(d.scale(s.size(), g.Apply(formula.Lgamma, g.Add(n, g.Const(1)))), s.logFactorials(n, -1))
+	}
+	values, counts := s.distinct()
+	var terms []formula.Node
+	above, factor := s.size(), 0.0
+	for i, y := range values {
+		for ; factor < y; factor++ {
+			terms = append(terms, d.scale(above, g.Apply(formula.Log, g.Sub(n, g.Const(factor)))))
+		}
+		above -= counts[i]
+	}
+	return total(g, terms)
+}
+
+// isWhole reports whether n is a whole number plus whole multiples of integer unknowns.
+func (d *density) isWhole(n formula.Node) bool {
+	if x, fixed := d.g.Constant(n); fixed {
+		return x == math.Floor(x)
+	}
+	constant, terms := d.g.Linear(n)
+	for _, t := range terms {
+		if int(t.Node) >= len(d.Study.Unknowns) || !d.Study.Unknowns[t.Node].Integer || !isExactly(t, math.Floor(t.Coef)) {
+			return false
+		}
+	}
+	return isExactly(constant, math.Floor(constant.Coef))
+}

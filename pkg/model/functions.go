@@ -1,0 +1,155 @@
+package model
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bip/bip/internal/suggest"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/syntax"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// functions holds the built-in functions of one number.
+var functions = map[string]formula.Func{
+	"abs": formula.Abs, "sqrt": formula.Sqrt, "exp": formula.Exp,
+	"log": formula.Log, "ln": formula.Log, "log1p": formula.Log1p, "log10": formula.Log10,
+	"sin": formula.Sin, "cos": formula.Cos, "tan": formula.Tan, "atan": formula.Atan,
+	"sinh": formula.Sinh, "cosh": formula.Cosh, "tanh": formula.Tanh,
+	"erf": formula.Erf, "lgamma": formula.Lgamma, "logistic": formula.Logistic,
+}
+
+// otherFunctions holds the rest, each with the way that it is called.
+var otherFunctions = map[string]string{
+	"min": "min(a, b)", "max": "max(a, b)", "where": "where(test, a, b)",
+	"sum": "sum(column)", "mean": "mean(column)", "len": "len(column)", "dot": "dot(column, column)",
+}
+
+// laterCalls names the constraints and quantities that this version refuses.
+var laterCalls = []string{
+	"independent", "unimodal", "symmetric", "contamination", "density_ratio", "density_bounds", "plausible", "quantile",
+}
+
+func (c *compiler) call(e *syntax.Call) *value {
+	if fn, ok := functions[e.Name]; ok {
+		c.needArguments(e, e.Name+"(x)")
+		return c.apply(fn, c.plain(e.Args[0]))
+	}
+	usage, ok := otherFunctions[e.Name]
+	if !ok {
+		c.refuseCall(e)
+	}
+	if e.Name == "min" || e.Name == "max" {
+		return c.extreme(e)
+	}
+	c.needArguments(e, usage)
+	if e.Name == "where" {
+		return c.where(c.event(e.Args[0]), c.plain(e.Args[1]), c.plain(e.Args[2]))
+	}
+	column := c.column(e.Args[0])
+	switch e.Name {
+	case "len":
+		return number(float64(column.rows))
+	case "dot":
+		return c.sum(c.binary(syntax.Mul, column, c.column(e.Args[1])))
+	case "mean":
+		return c.binary(syntax.Div, c.sum(column), number(float64(column.rows)))
+	}
+	return c.sum(column)
+}
+
+func (c *compiler) needArguments(e *syntax.Call, usage string) {
+	if len(e.Args) != 1+strings.Count(usage, ",") {
+		c.fail("write "+usage, "%s has the wrong number of arguments", c.show(e))
+	}
+}
+
+func (c *compiler) refuseCall(e *syntax.Call) {
+	_, isStatistic := statistics[e.Name]
+	_, isDistribution := families[e.Name]
+	switch {
+	case slices.Contains(laterCalls, e.Name):
+		c.fail("use E[...] and P[...]", "%s(...) is not available in this version", e.Name)
+	case isStatistic:
+		c.fail("write "+e.Name+"[...]", "%s takes square brackets", e.Name)
+	case c.lookUp(e.Name) != nil:
+		c.fail("to multiply, write "+e.Name+"*(...)", "%s is not a function", e.Name)
+	case isDistribution:
+		c.fail("use it under prior, or after ~ in the likelihood", "%s is a distribution, not a function", e.Name)
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(otherFunctions))
+	slices.Sort(names)
+	c.fail(suggest.Remedy(e.Name, "functions", names), "unknown function %s", suggest.Excerpt(e.Name))
+}
+
+func (c *compiler) apply(fn formula.Func, x *value) *value {
+	var compute func([]float64) float64
+	if x.known() { // data go through the same kernels as the unknowns do
+		g := formula.NewGraph([]formula.Variable{{Range: interval.Entire()}})
+		evaluator := g.Tape(g.Apply(fn, g.Var(0))).Evaluator()
+		compute = func(x []float64) float64 { return evaluator.At(x)[0] }
+	}
+	return c.rowwise(Number, []*value{x}, compute, func(x []formula.Node) formula.Node { return c.g.Apply(fn, x[0]) })
+}
+
+func (c *compiler) where(test, yes, no *value) *value {
+	kind := Number
+	if yes.kind == Event && no.kind == Event {
+		kind = Event
+	}
+	return c.rowwise(kind, []*value{test, yes, no},
+		func(x []float64) float64 {
+			switch x[0] {
+			case 1:
+				return x[1]
+			case 0:
+				return x[2]
+			}
+			return math.NaN()
+		},
+		func(x []formula.Node) formula.Node { return c.g.Where(x[0], x[1], x[2]) })
+}
+
+// extreme lowers min or max: of one column's rows, or else of its arguments row by row.
+func (c *compiler) extreme(e *syntax.Call) *value {
+	compute, build := math.Min, c.g.Min
+	if e.Name == "max" {
+		compute, build = math.Max, c.g.Max
+	}
+	if len(e.Args) == 0 {
+		c.needArguments(e, otherFunctions[e.Name])
+	}
+	if len(e.Args) == 1 {
+		return c.reduce(Number, c.column(e.Args[0]), compute, build)
+	}
+	v := c.plain(e.Args[0])
+	for _, arg := range e.Args[1:] {
+		v = c.rowwise(Number, []*value{v, c.plain(arg)},
+			func(x []float64) float64 { return compute(x[0], x[1]) },
+			func(x []formula.Node) formula.Node { return build(x[0], x[1]) })
+	}
+	return v
+}
+
+func (c *compiler) sum(column *value) *value {
+	return c.reduce(Number, column, syntax.Add.Apply, c.g.Add)
+}
+
+// reduce combines the rows of a column from first to last.
+func (c *compiler) reduce(kind Kind, column *value, compute func(x, y float64) float64, build func(x, y formula.Node) formula.Node) *value {
+	if column.known() {
+		result := column.numbers[0]
+		for _, x := range column.numbers[1:] {
+			result = compute(result, x)
+		}
+		return &value{kind: kind, numbers: []float64{result}}
+	}
+	c.checkUnrolled(column.rows)
+	result := c.at(column, 0)
+	for row := 1; row < column.rows; row++ {
+		result = build(result, c.at(column, row))
+	}
+	return &value{kind: kind, node: result}
+}

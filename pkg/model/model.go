@@ -1,0 +1,117 @@
+// Package model compiles a study's formulas to nodes of a formula graph: its
+// log-likelihood, its log-prior and its quantities.
+//
+// A formula keeps the order of operations in which it was written. Arithmetic
+// among numbers and data alone is done in float64. The log-likelihood is
+// rearranged, with every rounding enclosed, into a form that is cheap to
+// evaluate and tight to bound.
+package model
+
+import (
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/study"
+)
+
+// A study past one of these limits is refused. Rows that share their parameters,
+// and the rows of a linear model with normal errors, do not count.
+const (
+	// MaxUnrolledRows limits the rows of a formula that must be built one by one.
+	MaxUnrolledRows = 200_000
+	// MaxNodes limits the size of the graph.
+	MaxNodes = 2_000_000
+)
+
+// A Model is a study, or one point of its sweep, compiled. Variable i of its
+// graph is unknown i of the study. It is not safe for concurrent use.
+type Model struct {
+	*Parsed
+	Graph *formula.Graph
+	// LogLikelihood is the log of the data's density, with its constants. It is
+	// 0 without a likelihood, -Inf where the data are impossible, and NaN where
+	// a parameter is invalid.
+	LogLikelihood formula.Node
+	// LogPrior is the log of the prior's density within the ranges, up to a
+	// constant. Unknowns without a prior are flat, so it may be improper.
+	LogPrior formula.Node
+	// HasPrior reports that the study gives some unknown a prior.
+	HasPrior bool
+	// NoReference, if not empty, says why LogPrior must not be used.
+	NoReference string
+	Quantities  []Quantity
+
+	compiler *compiler
+	// uses holds the likelihood's lines, the prior's and the quantities.
+	uses []Use
+}
+
+// A Quantity is the posterior mean of Node, which is 0 or 1 for a probability.
+type Quantity struct {
+	Name, Text string
+	Node       formula.Node
+}
+
+// Compile parses and compiles a study; of a sweep, its first point. Its error
+// is a [*study.Error].
+func Compile(s *study.Study) (*Model, error) {
+	p, err := Parse(s)
+	if err != nil {
+		return nil, err
+	}
+	return p.Compile(0)
+}
+
+// Compile compiles one point of the study's sweep. Without a sweep, the only
+// point is 0. Its error is a [*study.Error].
+func (p *Parsed) Compile(point int) (*Model, error) { return p.CompileAt(p.Study.Sweep.At(point)) }
+
+// CompileAt is [Parsed.Compile] for any values of the sweep's axes.
+func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
+	defer catch(&err)
+	variables := make([]formula.Variable, len(p.Study.Unknowns))
+	for i, u := range p.Study.Unknowns {
+		variables[i] = formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer}
+	}
+	g := formula.NewGraph(variables)
+	c := &compiler{Parsed: p, g: g, swept: swept, defined: make([]*value, len(p.defines))}
+	m := &Model{Parsed: p, Graph: g, HasPrior: len(p.priors) > 0, compiler: c}
+
+	var lines, priors []formula.Node
+	for _, line := range p.likelihood {
+		use := c.likelihood(line)
+		lines, m.uses = append(lines, use.Node), append(m.uses, use)
+	}
+	for _, prior := range p.priors {
+		density, use, obstacle := c.prior(prior)
+		priors, m.uses = append(priors, density), append(m.uses, use)
+		if m.NoReference == "" {
+			m.NoReference = obstacle
+		}
+	}
+	m.LogLikelihood, m.LogPrior = total(g, lines), total(g, priors)
+	for _, q := range p.quantities {
+		node := c.quantity(q)
+		m.Quantities = append(m.Quantities, Quantity{Name: q.Name, Text: q.Text, Node: node})
+		m.uses = append(m.uses, Use{Entry: q.Entry, Node: node})
+	}
+	return m, nil
+}
+
+// total adds up nodes. It does so in groups, because the enclosure of a
+// constant that is summed term by term widens with every term.
+func total(g *formula.Graph, nodes []formula.Node) formula.Node {
+	const group = 256
+	switch {
+	case len(nodes) == 0:
+		return g.Const(0)
+	case len(nodes) == 1:
+		return nodes[0]
+	case len(nodes) <= group:
+		return g.Sum(nodes)
+	}
+	var sums []formula.Node
+	for ; len(nodes) > 0; nodes = nodes[min(group, len(nodes)):] {
+		sums = append(sums, g.Sum(nodes[:min(group, len(nodes))]))
+	}
+	return g.Sum(sums)
+}
