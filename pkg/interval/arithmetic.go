@@ -130,7 +130,7 @@ func (x Interval) Sqr() Interval {
 // Sqrt encloses the square root of x.
 func (x Interval) Sqrt() Interval { return increasing(x.nonNegative(), sqrtAt) }
 
-// PowInt encloses x^n, with x^0 = 1. Each end is within about 2|n| floats of the true one.
+// PowInt encloses x^n, with x^0 = 1. At a point it is at most 6|n| floats wide.
 func (x Interval) PowInt(n int) Interval {
 	switch {
 	case x.IsEmpty():

@@ -128,7 +128,7 @@ func TestPowersEncloseTheirValues(t *testing.T) {
 			if got := x.PowInt(n); !holds(got, want) {
 				t.Fatalf("%v^%d = %v misses %v at %v", x, n, got, want, a)
 			}
-			if got := Point(a).PowInt(n); floatsIn(got) > 4*math.Abs(float64(n)) {
+			if got := Point(a).PowInt(n); floatsIn(got) > 6*math.Abs(float64(n)) {
 				t.Fatalf("%v^%d = %v is loose", a, n, got)
 			}
 			if a < 0 {

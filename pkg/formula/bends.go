@@ -1,0 +1,47 @@
+package formula
+
+import "math"
+
+// Shape says what a function can make of its argument.
+type Shape uint8
+
+// The shapes.
+const (
+	// Bump is a function that is flat until its argument nears 0 from below, as
+	// exp is, or from either side: a narrow extreme of the argument is a spike.
+	Bump Shape = iota
+	// Step is a function that moves from one level to another as its argument passes 0.
+	Step
+	// Pole is a function of the order of magnitude of its argument, as log is.
+	Pole
+)
+
+// Bend is the argument of a function that can change much within a narrow
+// stretch while giving little sign of it elsewhere.
+type Bend struct {
+	Argument Node
+	Shape    Shape
+}
+
+// Bends returns the bends within the nodes. It may add nodes to the graph.
+func (g *Graph) Bends(nodes ...Node) []Bend {
+	var found []Bend
+	for n, mark := range needed(g.code, nodes) {
+		if !mark || g.code[n].op != opUnary {
+			continue
+		}
+		switch s := g.code[n]; {
+		case s.fn == Exp || s.fn == Softplus:
+			found = append(found, Bend{s.a, Bump})
+		case s.fn == Logistic || s.fn == Tanh || s.fn == Erf || s.fn == Atan:
+			found = append(found, Bend{s.a, Step})
+		case s.fn == Log1p:
+			found = append(found, Bend{g.Add(g.Const(1), s.a), Pole})
+		case s.fn == power && math.Abs(s.k) > shortPower:
+			found = append(found, Bend{g.Mul(g.Const(s.k), g.Apply(Log, g.Apply(Abs, s.a))), Bump})
+		case s.fn == Log || s.fn == Log10 || s.fn == power && s.k < 0:
+			found = append(found, Bend{s.a, Pole})
+		}
+	}
+	return found
+}

@@ -1,0 +1,265 @@
+package quadrature
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/interval/elementary"
+)
+
+const (
+	// mostDimensions is the number of unknowns that one integral may span, apart
+	// from integers with few values.
+	mostDimensions = 3
+	// fewTerms is the length of a sum that is added up term by term.
+	fewTerms = points
+	// Endless ranges are followed out to farthest, and a singular end at 0 in to
+	// its inverse. What lies beyond is taken to follow a power law.
+	farthest = 1e50
+)
+
+// The outputs of the integrand's tape.
+const (
+	densityOutput = iota
+	weightOutput
+)
+
+// integral is ∫ weight·exp(logDensity) over some variables, one inside another.
+type integral struct {
+	*meter
+	graph  *formula.Graph
+	levels []*level // outermost first
+
+	integrand *program
+	blamed    [2]formula.Node // whom to name if an output is undefined
+	bends     *program
+	shapes    []formula.Shape
+
+	// at holds the point that the outer levels have reached. box holds the same
+	// for intervals, and the whole sides of the variables further in.
+	at  []float64
+	box []interval.Interval
+
+	columns, outputs [][]float64
+	lastNaN          *formula.UndefinedError
+}
+
+// level is one variable of an integral.
+type level struct {
+	depth, variable int
+	side            interval.Interval // its range, cut off if endless
+	openLo, openHi  bool              // whether that end was cut off
+	integer         bool
+	finest          float64 // the least distance that is told from zero
+
+	// switches depend on this variable and none further in. deeper is set if
+	// some that lie further in depend on it too.
+	switches []*crossing
+	deeper   bool
+	panels   []*panel // the line in hand, and beyond its length some to reuse
+}
+
+// integrate returns the integral of weight times the factors' densities. The
+// weight is part of the quantity q.
+func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance float64) (estimate, error) {
+	g := s.Graph
+	var variables formula.VariableSet
+	logDensity, support := g.Const(0), g.Const(1)
+	for _, f := range factors {
+		variables |= f.variables
+		logDensity = g.Add(logDensity, f.terms[0])
+		for _, event := range f.support {
+			support = g.And(support, event)
+		}
+	}
+	logDensity = g.Where(support, logDensity, g.Const(nothing))
+
+	s.stop = nil
+	in := &integral{meter: &s.meter, graph: g, blamed: [2]formula.Node{s.LogDensity, q}}
+	if err := in.arrange(variables); err != nil {
+		return zero, err
+	}
+	in.integrand = in.compile(logDensity, weight)
+	in.findSwitches(logDensity, weight)
+	in.findBends(logDensity, weight)
+
+	total := in.line(in.levels[0], tolerance, nothing)
+	switch {
+	case in.stop != nil:
+		return zero, in.stop
+	case in.lastNaN != nil && (total.size == nothing || total.flaw == undefined && !total.within(Accuracy/2)):
+		return zero, in.lastNaN
+	}
+	return total, nil
+}
+
+// arrange makes the levels. Integers go outermost: a sum over them would make a
+// staircase of every edge for the levels outside it.
+func (in *integral) arrange(variables formula.VariableSet) error {
+	g := in.graph
+	for i := range g.Domain() {
+		side := g.Range(g.Var(i))
+		in.at = append(in.at, max(side.Lo, min(0, side.Hi)))
+		in.box = append(in.box, interval.Point(in.at[i]))
+		in.columns = append(in.columns, make([]float64, points))
+	}
+	in.outputs = [][]float64{make([]float64, points), make([]float64, points)}
+
+	dimensions := 0
+	for _, integers := range []bool{true, false} {
+		for _, i := range members(variables) {
+			if g.Domain()[i].Integer != integers {
+				continue
+			}
+			l := newLevel(len(in.levels), i, g.Range(g.Var(i)), integers)
+			if !integers || l.side.Width() >= fewTerms {
+				dimensions++
+			}
+			in.levels, in.box[i] = append(in.levels, l), l.side
+		}
+	}
+	if dimensions > mostDimensions {
+		return refusal(fmt.Sprintf("it needs an integral over %d unknowns at once, and quadrature serves up to %d", dimensions, mostDimensions))
+	}
+	return nil
+}
+
+func newLevel(depth, variable int, side interval.Interval, integer bool) *level {
+	l := &level{depth: depth, variable: variable, side: side, integer: integer}
+	l.openLo, l.openHi = math.IsInf(side.Lo, -1), math.IsInf(side.Hi, 1)
+	const room, largest = 1e20, math.MaxFloat64 / 4
+	if l.openLo {
+		l.side.Lo = max(-largest, min(-farthest, side.Hi*room))
+	}
+	if l.openHi {
+		l.side.Hi = min(largest, max(farthest, side.Lo*room))
+	}
+	l.finest = max(0x1p-1000, min(1/farthest, l.side.Width()/room))
+	return l
+}
+
+// inner returns the level inside l, or nil.
+func (in *integral) inner(l *level) *level {
+	if l.depth+1 < len(in.levels) {
+		return in.levels[l.depth+1]
+	}
+	return nil
+}
+
+// fix sets l's variable, for the levels inside it.
+func (in *integral) fix(l *level, x float64) {
+	in.at[l.variable], in.box[l.variable] = x, interval.Point(x)
+}
+
+// evaluate fills in the integrand of the innermost level at xs.
+func (in *integral) evaluate(l *level, xs []float64, samples []estimate) {
+	const overhead = 16
+	for _, outer := range in.levels[:l.depth] {
+		for i := range xs {
+			in.columns[outer.variable][i] = in.at[outer.variable]
+		}
+	}
+	copy(in.columns[l.variable], xs)
+	logDensity, weight := in.outputs[densityOutput][:len(xs)], in.outputs[weightOutput][:len(xs)]
+	in.outputs[densityOutput], in.outputs[weightOutput] = logDensity, weight
+	in.integrand.values.Batch(in.columns, in.outputs)
+	in.charge(len(xs), in.integrand.cost+overhead)
+	for i := range xs {
+		if samples[i] = sample(logDensity[i], weight[i]); samples[i].flaw != sound {
+			samples[i] = in.retry(l, xs, i)
+		}
+	}
+}
+
+// sample returns weight·exp(logDensity). An infinite one is given the greatest
+// finite weight, all of which is error.
+func sample(logDensity, weight float64) estimate {
+	switch {
+	case logDensity == nothing:
+		return zero
+	case math.IsNaN(logDensity) || math.IsNaN(weight):
+		return estimate{size: nothing, error: nothing, flaw: undefined}
+	case weight == 0:
+		return zero
+	case math.IsInf(logDensity, 1) || math.IsInf(weight, 0):
+		size := min(logDensity, farthest) + elementary.Log(math.MaxFloat64)
+		return estimate{size, math.Copysign(1, weight), size, infinite}
+	}
+	return estimate{size: logDensity + elementary.Log(math.Abs(weight)), share: math.Copysign(1, weight), error: nothing}
+}
+
+// retry looks again at xs[i], where the integrand is not finite. A single point
+// has no mass, so it moves aside a little. A NaN that remains is the caller's
+// error if it is more than an accident of overflow.
+func (in *integral) retry(l *level, xs []float64, i int) estimate {
+	x := xs[i]
+	if !l.integer && len(xs) > 1 {
+		x += (xs[max(i-1, 1-i)] - x) * 0x1p-20
+	}
+	in.at[l.variable] = x
+	outputs := in.integrand.values.At(in.at)
+	in.charge(1, 4*in.integrand.cost)
+	again := sample(outputs[densityOutput], outputs[weightOutput])
+	if again.flaw != undefined {
+		return again
+	}
+	culprit := weightOutput
+	if math.IsNaN(outputs[densityOutput]) {
+		culprit = densityOutput
+	}
+	at := slices.Clone(in.at)
+	for _, each := range in.levels {
+		if each.integer { // long sums are sampled between their terms
+			at[each.variable] = math.Round(at[each.variable])
+		}
+	}
+	in.lastNaN = &formula.UndefinedError{Node: in.blamed[culprit], Variables: in.graph.Domain(), At: at}
+	in.charge(1, plainCost*in.integrand.cost)
+	if in.stop == nil && in.integrand.plain.Undefined(at, culprit) {
+		in.stop = in.lastNaN
+	}
+	return again
+}
+
+// The cost of an enclosure and of a Taylor model, as multiples of a value's.
+const (
+	plainCost = 12
+	modelCost = 60
+)
+
+// program is a tape with its evaluators, which charge the meter.
+type program struct {
+	meter    *meter
+	tape     *formula.Tape
+	cost     int
+	values   *formula.Evaluator
+	plain    *formula.Encloser
+	modeller *formula.Modeller
+}
+
+func (in *integral) compile(outputs ...formula.Node) *program {
+	in.charge(0, 0)
+	in.spent += int64(in.graph.Len())
+	t := in.graph.Tape(outputs...)
+	return &program{meter: in.meter, tape: t, cost: t.Cost(), values: t.Evaluator(), plain: t.Encloser()}
+}
+
+// enclose bounds the outputs over a box, which has no assumptions to break.
+func (p *program) enclose(sides []interval.Interval) *formula.Encloser {
+	p.meter.charge(1, plainCost*p.cost)
+	p.plain.Enclose(formula.Box{Sides: sides})
+	return p.plain
+}
+
+// model is enclose with Taylor models: dearer, and tighter on small boxes.
+func (p *program) model(sides []interval.Interval) *formula.Modeller {
+	if p.modeller == nil {
+		p.modeller = p.tape.Modeller()
+	}
+	p.meter.charge(1, modelCost*p.cost*(2+len(sides))/3)
+	p.modeller.Model(formula.Box{Sides: sides})
+	return p.modeller
+}
