@@ -89,6 +89,10 @@ func (e *Encloser) Range(i int) interval.Interval { return e.ranges[e.tape.outpu
 // Total reports whether output i is proven to be defined on the whole last box.
 func (e *Encloser) Total(i int) bool { return e.flags[e.tape.outputs[i]]&partial == 0 }
 
+// Singular reports whether output i may be infinite in the last box, as 1/0 is,
+// rather than just too large for a float64.
+func (e *Encloser) Singular(i int) bool { return e.flags[e.tape.outputs[i]]&singular != 0 }
+
 // markLive marks the steps that the outputs rest on within the last box.
 func (e *Encloser) markLive() {
 	e.live = e.tape.markLive(e.live, func(s *step) (Node, bool) {

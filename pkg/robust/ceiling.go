@@ -1,0 +1,197 @@
+package robust
+
+import (
+	"math"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/quadratic"
+)
+
+// ceiling proves upper bounds on an objective over the box that the system
+// modelled last. With the formula package and package quadratic, it is all that
+// a certificate rests on.
+type ceiling struct {
+	*system
+	bounder *quadratic.Bounder
+	walls   wallSet
+	// prices models the objective without its gain, and total with it.
+	prices, total, excess, exponent, likelihood, gain *taylor.Model
+
+	// best is the least bound so far. If it is above 0, peak is where in the cube
+	// the objective seems greatest, and excuse holds the remainders that went into
+	// it with their blame.
+	best   float64
+	peak   []float64
+	excuse *taylor.Model
+}
+
+func newCeiling(s *system) *ceiling {
+	m := s.space.Models(7)
+	return &ceiling{
+		system: s, bounder: quadratic.NewBounder(s.space), peak: make([]float64, s.space.Dim()),
+		prices: &m[0], total: &m[1], excess: &m[2], exponent: &m[3], likelihood: &m[4], gain: &m[5], excuse: &m[6],
+	}
+}
+
+// bound returns a number that o does not exceed at any point of the box where
+// the formulas are defined. It stops at the first that is at most 0.
+func (c *ceiling) bound(o *objective, box formula.Box) float64 {
+	for i := range c.nodes {
+		if c.boxes.Range(i).IsEmpty() {
+			return math.Inf(-1)
+		}
+	}
+	// Plain intervals come first: they are exact where the objective is piecewise
+	// constant, and need no margin.
+	gain := c.gainRange(o)
+	plain := interval.Point(o.Offset)
+	for r, y := range o.Duals {
+		plain = plain.Add(c.boxes.Range(outRows + r).Scale(-y))
+	}
+	if hi := plain.Add(gain).Hi; hi <= 0 {
+		return hi
+	}
+
+	c.findWalls(box)
+	rough := c.modelPrices(o)
+	c.best = math.NaN()
+	smooth := o.hasGain() && c.modelGain(o, gain)
+	if smooth {
+		c.total.Start(0, 0)
+		c.total.AddScaled(1, 0, c.prices)
+		c.total.AddScaled(1, 0, c.gain)
+		if c.try(c.total, rough); c.best <= 0 {
+			return c.best
+		}
+	}
+	// Where the likelihood varies too much for a polynomial, the gain's range serves.
+	if !smooth || c.gain.Rem > gain.Width()/8 {
+		extra := interval.Point(rough).Shift(gain.Hi).Hi
+		if c.try(c.prices, extra) && o.hasGain() && !(c.space.Value(c.prices.Poly, c.peak)+extra <= 0) {
+			c.blameGain(o, gain)
+		}
+	}
+	for r, y := range o.Duals {
+		if model := c.boxes.Output(outRows + r); y != 0 && !(model.Rem < math.Inf(1)) {
+			c.space.Widen(c.excuse, c.best, model)
+		}
+	}
+	return c.best
+}
+
+func (c *ceiling) gainRange(o *objective) interval.Interval {
+	if !o.hasGain() {
+		return interval.Interval{}
+	}
+	excess := c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
+	return excess.Mul(c.boxes.Range(outLogLikelihood).Shift(-o.Shift).Exp())
+}
+
+// modelPrices models the objective without its gain. Rows that have no model are
+// left out, and their part is bounded by the number returned.
+func (c *ceiling) modelPrices(o *objective) (rough float64) {
+	c.prices.Start(o.Offset, 0)
+	var rest interval.Interval
+	for r, y := range o.Duals {
+		switch model := c.boxes.Output(outRows + r); {
+		case y == 0:
+		case model.Rem < math.Inf(1):
+			c.prices.AddScaled(-y, 0, model)
+		default:
+			rest = rest.Add(c.boxes.Range(outRows + r).Scale(-y))
+		}
+	}
+	c.space.Measure(c.prices)
+	return rest.Hi
+}
+
+// modelGain models the gain, whose range is given, and reports whether the model
+// says more than the range.
+func (c *ceiling) modelGain(o *objective, gain interval.Interval) bool {
+	c.excess.Start(-o.Level, 0)
+	if o.Sign != 0 {
+		c.excess.AddScaled(o.Sign, 0, c.boxes.Output(outQuantity))
+	}
+	c.space.Measure(c.excess)
+	c.exponent.Start(-o.Shift, 0)
+	c.exponent.AddScaled(1, 0, c.boxes.Output(outLogLikelihood))
+	c.space.Measure(c.exponent)
+	c.space.Exp(c.likelihood, c.exponent, c.boxes.Range(outLogLikelihood).Shift(-o.Shift))
+	c.space.Multiply(c.gain, c.excess, c.likelihood)
+	c.space.Measure(c.gain)
+	return 2*c.gain.Rem < gain.Width() && c.gain.Rem+c.gain.Norm() < math.Inf(1)
+}
+
+// findWalls collects the assumptions that cut through the box.
+func (c *ceiling) findWalls(box formula.Box) {
+	c.walls.reset()
+	for _, a := range box.Assumed {
+		if a.Pivot < len(box.Sides) {
+			continue
+		}
+		model := c.boxes.PivotModel(a)
+		r := c.space.Sharpen(model, interval.Entire())
+		if r.Lo >= a.Within.Lo {
+			a.Within.Lo = math.Inf(-1)
+		}
+		if r.Hi <= a.Within.Hi {
+			a.Within.Hi = math.Inf(1)
+		}
+		if model.Rem < math.Inf(1) {
+			c.walls.add(a, model.Poly, model.Rem)
+		}
+	}
+}
+
+// try bounds a model plus extra within the walls, and reports whether that is the
+// best bound yet on this box.
+func (c *ceiling) try(m *taylor.Model, extra float64) bool {
+	rest := interval.Point(m.Rem).Shift(extra).Hi
+	leaves := c.bounder.Leaves
+	bound := c.bounder.Bound(m.Poly, c.walls.list, -rest)
+	c.evaluations += (c.bounder.Leaves - leaves) / 16
+	if !math.IsInf(bound, -1) {
+		if bound = interval.Point(bound).Shift(rest).Hi; math.IsNaN(bound) {
+			bound = math.Inf(1)
+		}
+	}
+	if bound >= c.best {
+		return false
+	}
+	if c.best = bound; bound <= 0 {
+		return true
+	}
+	copy(c.peak, c.bounder.At)
+	c.excuse.Start(0, m.Rem)
+	copy(c.excuse.Blame, m.Blame)
+	for j, price := range c.bounder.Prices {
+		pivot := c.boxes.PivotModel(c.walls.from[j])
+		c.space.Widen(c.excuse, price*pivot.Rem, pivot)
+	}
+	return true
+}
+
+// blameGain blames the variables that make the gain's range so wide.
+func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
+	excess := c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
+	byLikelihood, byExcess := min(4, c.boxes.Range(outLogLikelihood).Width()), 1.0
+	if share := excess.Width() / excess.Mag(); share < 1 {
+		byExcess = share
+	}
+	if total := byLikelihood + byExcess; total > 0 {
+		amount := min(gain.Width(), c.best, 1e100) / total
+		c.space.Widen(c.excuse, amount*byLikelihood, c.exponent)
+		c.space.Widen(c.excuse, amount*byExcess, c.excess)
+	}
+}
+
+// unexplained returns how much of the bound's excess over the value at its peak
+// is not due to remainders.
+func (c *ceiling) unexplained(value float64) float64 {
+	if gap := c.best - value - 2*c.excuse.Rem; gap > 0 {
+		return gap
+	}
+	return 0
+}

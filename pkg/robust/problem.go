@@ -1,0 +1,65 @@
+// Package robust finds the range of a posterior mean over every prior that
+// meets some constraints, and proves it.
+//
+// With likelihood L and quantity q, each end of the range is an extreme of
+// E[qL]/E[L]: a linear-fractional program over measures. A [Search] solves it by
+// column generation, which yields a prior that attains the value, and then
+// proves by interval branch and bound that no admissible prior goes further.
+package robust
+
+import (
+	"errors"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+)
+
+// Version changes whenever the same problem may give other bits, or an older
+// checkpoint cannot be resumed.
+const Version = 1
+
+// Problem asks for the range of the posterior mean of Quantity, over the priors
+// on the graph's variables that meet the constraints and give the data a chance.
+// A search adds nodes to the graph.
+type Problem struct {
+	Graph *formula.Graph
+	// LogLikelihood is a constant if there are no data.
+	LogLikelihood formula.Node
+	Quantity      formula.Node
+	Constraints   []constraints.Constraint
+}
+
+// DefaultTolerance is the relative gap within which a bound counts as certified.
+const DefaultTolerance = 1e-6
+
+// Options tune a search. The zero value gives the defaults.
+type Options struct {
+	// Tolerance is the relative gap between a value and its outer bound at which
+	// it is certified.
+	Tolerance float64
+	// Budget limits the evaluations, at points and over boxes, for each side. The
+	// default depends on the size of the formulas, and is larger where a proof is
+	// expected: with finite ranges and up to three variables.
+	Budget int64
+	// Seed picks the random starting points.
+	Seed uint64
+	// Start holds more starting points, such as the Points of a search on a
+	// similar problem. Those outside the ranges are ignored.
+	Start [][]float64
+}
+
+// ErrNoEvidence means that the data are impossible under every admissible prior.
+var ErrNoEvidence = errors.New("no prior that meets the constraints gives the data a chance")
+
+// Bounds runs a search to its end.
+func Bounds(problem Problem, options Options) (Range, error) {
+	s, err := NewSearch(problem, options)
+	if err != nil {
+		return Range{}, err
+	}
+	for {
+		if done, err := s.Step(); done || err != nil {
+			return s.Result(), err
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package robust
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// proof is an unfinished branch and bound on the claim that an objective is at
+// most 0 on the whole support.
+type proof struct {
+	Claim objective
+	// A point where Judge exceeds Threshold ends the attempt, and becomes a column.
+	// Judge is no less than Claim, so a margin is left for the enclosures.
+	Judge           objective
+	Base, Threshold float64
+	// Open holds the boxes on which the claim is still to be shown.
+	Open []formula.Box
+	// Visited counts boxes, and Abandoned those that could be neither proven nor cut.
+	Visited, Abandoned int
+}
+
+type verdict int
+
+const (
+	unfinished verdict = iota
+	proven
+	refuted // by the point in prover.point
+	undecided
+)
+
+// prover advances proofs.
+type prover struct {
+	*climber
+	ceiling *ceiling
+	point   []float64
+	scores  []float64
+}
+
+func newProver(c *climber) *prover {
+	n := c.space.Dim()
+	return &prover{climber: c, ceiling: newCeiling(c.system), point: make([]float64, n), scores: make([]float64, n)}
+}
+
+// begin returns the proof of a claim, judged as the quest says.
+func (p *prover) begin(claim objective, judge quest) *proof {
+	claim.Duals = slices.Clone(claim.Duals)
+	judge.objective.Duals = claim.Duals
+	return &proof{Claim: claim, Judge: judge.objective, Base: judge.base, Threshold: judge.threshold, Open: []formula.Box{{Sides: slices.Clone(p.sides)}}}
+}
+
+// advance works on a proof until the evaluations reach until.
+func (p *prover) advance(f *proof, until int64) verdict {
+	// A survey by breadth finds gross violations early; depth then keeps Open short.
+	const mostAbandoned = 32
+	survey := 16 << min(p.free(), 4)
+	for len(f.Open) > 0 && p.undefined == nil {
+		if f.Abandoned > mostAbandoned {
+			return undecided
+		}
+		if p.evaluations >= until {
+			return unfinished
+		}
+		var box formula.Box
+		if f.Visited++; f.Visited <= survey {
+			box, f.Open = f.Open[0], f.Open[1:]
+		} else {
+			box, f.Open = f.Open[len(f.Open)-1], f.Open[:len(f.Open)-1]
+		}
+		if p.examine(f, box) {
+			return refuted
+		}
+	}
+	if f.Abandoned > 0 || p.undefined != nil {
+		return undecided
+	}
+	return proven
+}
+
+// examine proves the claim on a box, or puts its parts in f.Open. It reports
+// whether it met a point that refutes the attempt instead.
+func (p *prover) examine(f *proof, box formula.Box) bool {
+	p.evaluations++
+	if !p.boxes.Model(box) || !(p.boxes.Range(outSupport).Hi > 0) {
+		return false
+	}
+	bound := p.ceiling.bound(&f.Claim, box)
+	if bound <= 0 {
+		return false
+	}
+	if forks := p.boxes.Fork(); forks != nil {
+		for _, a := range forks {
+			f.Open = append(f.Open, box.Assuming(a))
+		}
+		return false
+	}
+	copy(p.scores, p.ceiling.excuse.Blame)
+	for i, side := range box.Sides {
+		mid, radius := side.MidRad()
+		if p.point[i] = mid + radius*p.ceiling.peak[i]; !(radius < math.Inf(1)) {
+			p.point[i] = formula.Middle(side)
+		}
+	}
+	unexplained := math.Inf(1)
+	if out := p.enter(p.point, box.Sides, box.Assumed); out != nil {
+		value, noise := f.Judge.value(out)
+		if value > f.Threshold+noise {
+			return true
+		}
+		unexplained = p.ceiling.unexplained(value)
+	}
+	p.split(f, box, unexplained)
+	return false
+}
+
+// split cuts a box across the variable most to blame for its bound. The part of
+// that bound which no remainder explains is put down to the longest sides.
+func (p *prover) split(f *proof, box formula.Box, unexplained float64) {
+	var blamed, longest float64
+	for i, side := range box.Sides {
+		blamed += p.scores[i]
+		longest = max(longest, p.length(i, side))
+		if side.Mig() > p.unit[i]*stageReach[lastStage] {
+			f.Abandoned++
+			return
+		}
+	}
+	weight := min(unexplained, 1e150) + 1e-6*blamed + 1e-300
+	for i, side := range box.Sides {
+		p.scores[i] += weight * (p.length(i, side) / longest)
+	}
+	for range box.Sides {
+		best := 0
+		for i, score := range p.scores {
+			if score > p.scores[best] {
+				best = i
+			}
+		}
+		low, high, ok := p.tape.Bisect(box, best)
+		if p.scores[best] = -1; !ok {
+			continue
+		}
+		if p.point[best] <= low.Sides[best].Hi { // the likelier place for a violation goes first
+			low, high = high, low
+		}
+		f.Open = append(f.Open, low, high)
+		return
+	}
+	f.Abandoned++
+}
+
+// length returns a side's width as a share of its variable's scale.
+func (p *prover) length(i int, side interval.Interval) float64 {
+	if side.IsPoint() {
+		return 0
+	}
+	scale := p.unit[i]
+	if math.IsInf(p.sides[i].Width(), 1) {
+		scale += side.Mig()
+	}
+	return min(side.Width()/scale, 4)
+}

@@ -1,0 +1,59 @@
+package robust
+
+// Status says how far a bound can be trusted.
+type Status string
+
+// The statuses.
+const (
+	// Searching marks the best value so far in an unfinished search.
+	Searching Status = "searching"
+	// Certified means that Outer is proven, and within the tolerance of Value.
+	Certified Status = "certified"
+	// Converged means that the search found nothing better, without that proof.
+	Converged Status = "converged"
+	// Stopped means that the budget ran out while the search was still gaining.
+	Stopped Status = "stopped"
+	// Unbounded means that admissible priors reach ever more extreme values.
+	Unbounded Status = "unbounded"
+)
+
+// Atom is a point of a discrete prior, with a value for each variable.
+type Atom struct {
+	Weight float64
+	At     []float64
+}
+
+// Bound is one end of a range. A number that does not exist is NaN.
+type Bound struct {
+	// Value is the posterior mean under Witness, so the true extreme is at least
+	// this far out. It is NaN if the status is Unbounded, or before any prior is
+	// found; there is no witness then.
+	Value float64
+	// Outer is proven: no admissible prior goes beyond it.
+	Outer   float64
+	Status  Status
+	Witness []Atom
+	// LogEvidence is the log of the witness's mean likelihood.
+	LogEvidence float64
+}
+
+// Conflict names a smallest set of constraints that no prior meets.
+type Conflict struct {
+	// Names are sorted.
+	Names []string
+	// Proven is false if the search found no such prior, but could not prove that
+	// there is none.
+	Proven bool
+}
+
+// Range is the result of a search.
+type Range struct {
+	Lower, Upper Bound
+	// BestLogEvidence is the greatest log evidence that an admissible prior was
+	// found to have, or NaN before any is found.
+	BestLogEvidence float64
+	// Conflict is set, and the bounds are empty, if the constraints contradict.
+	Conflict *Conflict
+	// Evaluations counts the points and boxes at which the formulas were evaluated.
+	Evaluations int64
+}

@@ -1,0 +1,254 @@
+package robust
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+)
+
+type phase uint8
+
+const (
+	seeding       phase = iota
+	feasibility         // finding any admissible prior
+	interiority         // learning whether the limits are on the edge of the feasible set
+	bounding            // searching and proving one side
+	weighing            // finding the best evidence
+	contradiction       // finding a smallest conflict
+	finished
+)
+
+// state is all of a search's progress but its pool and basis.
+type state struct {
+	Phase phase
+	// Stage says how far out endless sides are searched.
+	Stage int
+	// Base counts the atoms that both sides start from, with this basis and stage.
+	Base      int
+	BaseBasis []int
+	BaseStage int
+	// Face, if set, has duals whose price is 0 on the support of every admissible
+	// prior and positive elsewhere.
+	Face *objective
+
+	Side  int
+	Sides [2]side
+	// Goal is the master's objective, and Proof the claim under way.
+	Goal    objective
+	Proof   *proof
+	Watched [][]float64
+	// Rounds counts those of this phase or attempt. Idle counts the last ones that
+	// brought no pivot.
+	Rounds, Idle int
+	// Deadline is the count of evaluations at which this phase or attempt gives up.
+	Deadline int64
+
+	BestLogEvidence float64
+	Conflict        *conflictSearch
+}
+
+// Search finds and proves both bounds of a problem, a little at each Step. Its
+// course depends only on the problem and the options, whether or not it is
+// saved and restored between steps.
+type Search struct {
+	state
+	problem Problem
+	options Options
+
+	*system
+	master  *master
+	climber *climber
+	prover  *prover
+	// feasibilityOnly ends the search once it knows whether any prior is admissible.
+	feasibilityOnly bool
+
+	scratch  []float64
+	solution prior
+}
+
+// NewSearch returns a search at its start. The error is [ErrFreeMean], or a
+// [*formula.UndefinedError] if a formula is undefined where a prior may go.
+func NewSearch(problem Problem, options Options) (*Search, error) {
+	g, class := problem.Graph, constraints.Of(problem.Constraints)
+	moments, free := fixSpreads(g, class)
+	if len(free) > 0 {
+		return nil, ErrFreeMean
+	}
+	s := newSearch(newSystem(g, problem.Quantity, problem.LogLikelihood, moments, class.Support), options)
+	s.problem = problem
+	if err := g.FindUndefined(s.nodes[outSupport], s.nodes[outQuantity:]...); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newSearch(sys *system, options Options) *Search {
+	if !(options.Tolerance > 0) {
+		options.Tolerance = DefaultTolerance
+	}
+	if options.Budget <= 0 {
+		options.Budget = sys.defaultBudget()
+	}
+	s := &Search{options: options, system: sys, master: newMaster(sys), climber: newClimber(sys)}
+	s.prover = newProver(s.climber)
+	s.BestLogEvidence = math.Inf(-1)
+	for i := range s.Sides {
+		s.Sides[i] = side{Sign: float64(2*i - 1), Status: Searching, Outer: math.NaN()}
+	}
+	return s
+}
+
+// provable reports whether a proof is to be expected.
+func (s *system) provable() bool { return !s.endless && s.free() <= 3 }
+
+// boxCost is the work in modelling one box, in units of about a nanosecond.
+func (s *system) boxCost() int64 { return int64(300 + s.tape.Cost()*(30+3*s.space.Size())) }
+
+func (s *system) defaultBudget() int64 {
+	work := int64(1e9)
+	if s.provable() {
+		work = 3e10
+	}
+	return max(20_000, work/s.boxCost())
+}
+
+// Step does a little work, and reports whether the search has ended. The error
+// is [ErrNoEvidence] or a [*formula.UndefinedError], and ends the search.
+func (s *Search) Step() (done bool, err error) {
+	switch s.Phase {
+	case seeding:
+		s.start()
+	case feasibility:
+		s.stepFeasibility()
+	case interiority:
+		s.stepInteriority()
+	case bounding:
+		err = s.stepSide()
+	case weighing:
+		s.stepWeighing()
+	case contradiction:
+		s.stepConflict()
+	}
+	if s.undefined != nil {
+		err = s.undefined
+	}
+	return s.Phase == finished || err != nil, err
+}
+
+// enter begins a phase or an attempt that may use the given share of the budget.
+func (s *Search) enter(p phase, share float64) {
+	s.Phase, s.Rounds, s.Idle, s.Proof = p, 0, 0, nil
+	s.Deadline = s.evaluations + int64(min(share*float64(s.options.Budget), 1<<60))
+}
+
+func (s *Search) spent() bool { return s.evaluations >= s.Deadline }
+
+// reach sets the stage, and adds its seeds to the pool.
+func (s *Search) reach(stage int) {
+	s.Stage, s.climber.within = stage, s.reached(stage)
+	random := rand.New(rand.NewPCG(s.options.Seed, uint64(stage)))
+	s.seed(s.climber.within, random, func(x []float64) { s.master.add(x) })
+}
+
+// solve calls a function that solves the master, and keeps count of the rounds
+// in which new columns have changed nothing.
+func (s *Search) solve(solver func() bool) bool {
+	before := s.master.lp.Pivots
+	ok := solver()
+	if s.Rounds++; s.master.lp.Pivots != before {
+		s.Idle = 0
+	} else {
+		s.Idle++
+	}
+	s.solution = s.master.solution(s.solution)
+	return ok
+}
+
+// stalled reports whether rounding keeps the master from using new columns.
+func (s *Search) stalled() bool { return s.Idle > 3 }
+
+// prove advances the proof by one step's work. A point that refutes it is climbed
+// from, and joins the pool.
+func (s *Search) prove() verdict {
+	const stepWork = 2e6
+	v := s.prover.advance(s.Proof, min(s.Deadline, s.evaluations+1+stepWork/s.boxCost()))
+	if v == unfinished && !s.spent() {
+		return v
+	}
+	f := s.Proof
+	if s.Proof = nil; v == unfinished {
+		return undecided
+	}
+	if v == refuted {
+		x := s.prover.point
+		s.master.add(x)
+		if s.admits(x, s.climber.within) {
+			s.pursue(&quest{f.Judge, f.Base, f.Threshold}, x, math.NaN())
+			s.watch(s.master.position(len(s.master.atoms) - 1))
+		} else {
+			s.outgrow(x)
+		}
+	}
+	return v
+}
+
+// outgrow moves to the first stage that reaches x.
+func (s *Search) outgrow(x []float64) {
+	for s.Stage < lastStage && !s.admits(x, s.climber.within) {
+		s.nextStage()
+	}
+}
+
+// stepWeighing raises the evidence, to show how badly the witnesses explain the data.
+func (s *Search) stepWeighing() {
+	const mostRounds, closeEnough = 40, 0.02
+	s.Goal.Sign, s.Goal.Level = 0, -1
+	if s.solve(func() bool { return s.master.maximise(&s.Goal) }) && s.Rounds < mostRounds && !s.stalled() && !s.spent() {
+		s.offer()
+		optimum := s.master.optimum()
+		if s.price(&quest{s.Goal, optimum, optimum * (1 + closeEnough)}) {
+			return
+		}
+	}
+	s.Phase = finished
+}
+
+// Result returns the range, or the best so far.
+func (s *Search) Result() Range {
+	r := Range{Lower: s.Sides[0].bound(), Upper: s.Sides[1].bound(), BestLogEvidence: s.BestLogEvidence, Evaluations: s.evaluations}
+	if math.IsInf(r.BestLogEvidence, -1) {
+		r.BestLogEvidence = math.NaN()
+	}
+	if s.Conflict != nil && s.Phase == finished {
+		r.Conflict = s.Conflict.result(s.problem.Constraints)
+	}
+	return r
+}
+
+// Points returns the atoms of the best priors so far, as a start for a search on
+// a similar problem.
+func (s *Search) Points() [][]float64 {
+	var points [][]float64
+	for i := range s.Sides {
+		for _, a := range s.Sides[i].Best.Atoms {
+			points = append(points, slices.Clone(a.At))
+		}
+	}
+	return points
+}
+
+// Progress estimates the share of the work that is done.
+func (s *Search) Progress() float64 {
+	switch s.Phase {
+	case finished:
+		return 1
+	case weighing:
+		return 0.99
+	case bounding:
+		left := float64(s.Deadline-s.evaluations) / float64(s.options.Budget)
+		return 0.49 * (float64(s.Side) + s.Sides[s.Side].progress(max(0, left)))
+	}
+	return 0
+}

@@ -1,0 +1,306 @@
+package robust
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// side is the progress on one bound. It works with Sign times the quantity, so
+// that greater is always further out.
+type side struct {
+	Sign   float64
+	Best   witness
+	Outer  float64
+	Status Status
+
+	Attempt attempt
+	// Settled is the value at which pricing last found nothing more, if HasSettled.
+	Settled    float64
+	HasSettled bool
+	// Stages holds the value reached before each widening of endless sides.
+	Stages []float64
+	Pace   pace
+}
+
+func (d *side) value() float64 { return d.Sign * d.Best.Summary.Mean }
+
+func (d *side) bound() Bound {
+	b := Bound{Value: math.NaN(), Outer: d.Sign*d.Outer + 0, Status: d.Status, LogEvidence: math.NaN()}
+	if d.Best.found() && d.Status != Unbounded {
+		b.Value, b.LogEvidence = d.Best.Summary.Mean, d.Best.Summary.LogEvidence
+		for _, a := range d.Best.Atoms {
+			b.Witness = append(b.Witness, Atom{a.Weight, slices.Clone(a.At)})
+		}
+		slices.SortFunc(b.Witness, func(a, b Atom) int { return cmp.Or(slices.Compare(a.At, b.At), cmp.Compare(a.Weight, b.Weight)) })
+	}
+	return b
+}
+
+// progress returns the share of the side's work that is done, given the share of
+// the budget that its attempt has left.
+func (d *side) progress(left float64) float64 {
+	for a := d.Attempt + 1; a <= loose; a++ {
+		left += budgetShare[a]
+	}
+	return max(0, 1-left)
+}
+
+func (s *Search) side() *side { return &s.Sides[s.Side] }
+
+// ownLimit returns the end of the quantity's own range on a side.
+func (s *Search) ownLimit(d *side) float64 { return s.ownRange.Scale(d.Sign).Hi }
+
+// offer makes the master's solution the witness of each side on which it is the
+// best so far.
+func (s *Search) offer() {
+	p := s.solution
+	if s.Face != nil {
+		p = s.ontoFace(p)
+	}
+	if !p.meets(s.rows, acceptably) {
+		return
+	}
+	summary := p.summarise()
+	if math.IsInf(summary.LogEvidence, -1) {
+		return
+	}
+	s.BestLogEvidence = max(s.BestLogEvidence, summary.LogEvidence)
+	for i := range s.Sides {
+		d := &s.Sides[i]
+		// Distant atoms must earn their place.
+		bar := d.value()
+		if s.Phase == bounding && s.Stage > 0 && d.Best.found() {
+			bar += s.gaps(d).aim / 64
+		}
+		if d.Status == Searching && (!d.Best.found() || d.Sign*summary.Mean > bar && (i == s.Side || len(s.side().Stages) == 0)) {
+			d.Best.keep(p, summary)
+		}
+	}
+}
+
+// beginBounds takes a first look at the upper side, so that the width of the range
+// is roughly known, and begins the lower.
+func (s *Search) beginBounds() {
+	s.BaseStage = s.Stage
+	s.rewind()
+	if upper := &s.Sides[1]; upper.Best.found() {
+		s.Goal.Sign, s.Goal.Level = 1, upper.value()
+		if s.solve(func() bool { return s.master.maximise(&s.Goal) }) {
+			s.offer()
+		}
+	}
+	s.beginSide(0)
+}
+
+// rewind returns the master to the pool and basis that both sides start from.
+func (s *Search) rewind() {
+	s.master.truncate(s.Base)
+	copy(s.master.lp.Basis, s.BaseBasis)
+	s.Stage, s.climber.within, s.Watched = s.BaseStage, s.reached(s.BaseStage), nil
+}
+
+func (s *Search) beginSide(i int) {
+	s.Side = i
+	s.rewind()
+	s.addAtoms(s.side().Best.Atoms)
+	s.beginAttempt(tight)
+}
+
+func (s *Search) addAtoms(atoms []Atom) {
+	for _, a := range atoms {
+		s.master.add(a.At)
+	}
+}
+
+func (s *Search) beginAttempt(a attempt) {
+	d := s.side()
+	d.Attempt, d.Pace = a, pace{}
+	s.enter(bounding, budgetShare[a])
+	s.Goal.Sign, s.Goal.Level = d.Sign, math.Inf(-1)
+}
+
+// nextStage widens the search of endless sides.
+func (s *Search) nextStage() {
+	if d := s.side(); s.Phase == bounding && d.Best.found() {
+		d.Stages = append(d.Stages, d.value())
+	}
+	s.reach(s.Stage + 1)
+}
+
+// stepSide does one round of column generation, or one step of a proof.
+func (s *Search) stepSide() error {
+	d := s.side()
+	if s.Proof != nil {
+		claim := s.Proof.Claim
+		v := s.prove()
+		switch {
+		case claim.Sign == 0 && (v == proven || v == undecided):
+			return ErrNoEvidence
+		case v == proven:
+			s.accept(claim.Level)
+		case v == undecided:
+			s.retreat()
+		}
+		return nil
+	}
+	s.master.purge(s.Base)
+	if !s.optimise() {
+		s.rewind()
+		s.addAtoms(d.Best.Atoms)
+		s.retreat()
+		return nil
+	}
+	if !d.Best.found() {
+		return s.seekEvidence()
+	}
+	gap := s.gaps(d).of(d.Attempt)
+	switch {
+	case math.IsInf(d.value(), 0):
+		s.finishSide(Unbounded)
+	case s.ownLimit(d)-d.value() <= gap/64:
+		s.accept(s.ownLimit(d))
+	case s.spent() || s.stalled() && s.Idle > 6:
+		s.retreat()
+	default:
+		s.priceOrProve(gap)
+	}
+	return nil
+}
+
+// The master works at a level a little beyond the witness's value, where its
+// optimum is negative. That is a margin for the proof even where the likelihood is
+// small, and claiming a level further out adds a margin where it is large. These
+// are the levels' shares of the gap that the attempt aims for.
+const (
+	masterShare = 0.3
+	judgeShare  = 0.5
+	claimShare  = 0.8
+)
+
+// optimise solves the master, raising the level for as long as the witness
+// passes it. It reports false if rounding has made the basis unusable.
+func (s *Search) optimise() bool {
+	const mostLevels = 60
+	d := s.side()
+	return s.solve(func() bool {
+		for again := 0; again < mostLevels; again++ {
+			if moved := s.setLevel(d); !moved && again > 0 {
+				break
+			}
+			if !s.master.maximise(&s.Goal) {
+				return false
+			}
+			s.solution = s.master.solution(s.solution)
+			if s.offer(); math.IsInf(d.value(), 0) {
+				break
+			}
+		}
+		return true
+	})
+}
+
+// setLevel keeps the master's level ahead of the witness, and reports whether it
+// had to move.
+func (s *Search) setLevel(d *side) bool {
+	if !d.Best.found() {
+		s.Goal.Sign, s.Goal.Level = 0, -1
+		return false
+	}
+	value, ahead := d.value(), masterShare*s.gaps(d).of(d.Attempt)
+	if lead := s.Goal.Level - value; math.IsInf(value, 0) || s.Goal.Sign != 0 && lead >= ahead/2 && (lead <= 1.25*ahead || d.Pace.Stride > 0) {
+		return false
+	}
+	level := max(value+ahead, d.Pace.leap(value, s.ownLimit(d)))
+	moved := level != s.Goal.Level || s.Goal.Sign == 0
+	s.Goal.Sign, s.Goal.Level = d.Sign, level
+	return moved
+}
+
+// seekEvidence looks for any admissible prior that gives the data a chance.
+func (s *Search) seekEvidence() error {
+	if s.spent() || s.Idle > 6 {
+		return ErrNoEvidence
+	}
+	q := questFor(s.Goal, s.master.optimum(), 1)
+	if !s.price(&q) {
+		s.Proof = s.prover.begin(s.Goal, q)
+	}
+	return nil
+}
+
+// priceOrProve adds columns while climbing finds any that matter, and then begins
+// the proof.
+func (s *Search) priceOrProve(gap float64) {
+	d, optimum := s.side(), s.master.optimum()
+	if s.hasData && d.Pace.observe(d.value(), s.ownLimit(d), gap) {
+		s.Goal.Level = math.Inf(-1)
+		return
+	}
+	judge := s.Goal
+	judge.Level = max(judge.Level, d.value()+judgeShare*gap)
+	q := questFor(judge, optimum, 0.5)
+	if !s.stalled() && s.price(&q) {
+		return
+	}
+	if d.Pace.Stride > 0 {
+		d.Pace.overshot(s.Goal.Level)
+		s.Idle = 0
+		return
+	}
+	if !s.stalled() && (s.free() > 3 || d.Attempt > tight) && s.explore(&q) {
+		return
+	}
+	d.Settled, d.HasSettled = d.value(), true
+	if s.ownLimit(d)-d.value() <= claimShare*gap {
+		s.accept(s.ownLimit(d))
+		return
+	}
+	claim := judge
+	claim.Level = d.value() + claimShare*gap
+	s.Proof = s.prover.begin(claim, questFor(judge, optimum, 0.25))
+}
+
+// accept ends the side with a proven outer bound.
+func (s *Search) accept(outer float64) {
+	d := s.side()
+	d.Outer = min(outer, s.ownLimit(d))
+	s.finishSide("")
+}
+
+// retreat follows a failure to prove: it searches further out, or aims for a wider gap.
+func (s *Search) retreat() {
+	d := s.side()
+	switch next := d.Attempt + 1; {
+	case !d.Best.found():
+		s.finishSide("")
+	case s.endless && s.Stage < lastStage:
+		s.nextStage()
+		s.enter(bounding, budgetShare[tight])
+	case s.runsAway(d):
+		s.finishSide(Unbounded)
+	case next <= loose:
+		s.beginAttempt(next)
+	default:
+		s.finishSide("")
+	}
+}
+
+// finishSide tidies the witness, decides the status unless one is given, and
+// moves on.
+func (s *Search) finishSide(status Status) {
+	d := s.side()
+	if d.Status = status; status == "" {
+		d.Status = s.judge(d)
+	}
+	if s.Side == 0 {
+		s.beginSide(1)
+		return
+	}
+	if !s.hasData {
+		s.Phase = finished
+		return
+	}
+	s.addAtoms(s.Sides[0].Best.Atoms)
+	s.enter(weighing, 0.1)
+}

@@ -1,0 +1,230 @@
+package robust
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// The outputs of a system's tape. One for each row follows.
+const (
+	outSupport = iota
+	outQuantity
+	outLogLikelihood
+	outRows
+)
+
+const (
+	epsilon = 0x1p-52
+	// largest is the greatest magnitude of a formula at a point that a prior may use.
+	largest = 1e300
+)
+
+// ErrFreeMean means that a variance is constrained while its mean is not fixed.
+var ErrFreeMean = errors.New("a constraint on a variance needs another that fixes the mean")
+
+// row is a moment constraint in the form E[h] = 0 or E[h] <= 0, where h is the
+// difference between a formula and its limit.
+type row struct {
+	equal bool
+	// limit is the magnitude of that limit.
+	limit float64
+}
+
+// system is a problem compiled to one tape, with its evaluators.
+type system struct {
+	tape  *formula.Tape
+	nodes []formula.Node // the tape's outputs
+	rows  []row
+	space taylor.Space
+
+	// sides enclose the support. They are nil if it is proven to be empty.
+	sides   []interval.Interval
+	integer []bool
+	// anyInteger and endless say whether some variable is an integer, or has no end.
+	anyInteger, endless bool
+	// unit is a natural length for each variable.
+	unit  []float64
+	edges [][]float64
+	// ownRange encloses the quantity on the support.
+	ownRange interval.Interval
+	hasData  bool
+
+	points *formula.Differentiator
+	boxes  *formula.Modeller
+	// evaluations counts calls of both; undefined is the first NaN that they met.
+	evaluations int64
+	undefined   *formula.UndefinedError
+	clean       []float64
+}
+
+// fixSpreads returns the class's moments, with each variance as a moment about
+// its fixed mean, and the variances whose mean is free.
+func fixSpreads(g *formula.Graph, class constraints.Class) (moments []constraints.Moment, free []constraints.Spread) {
+	moments = slices.Clone(class.Moments)
+	for _, s := range class.Spreads {
+		if mean, ok := class.FixedMean(g, s.F); ok {
+			moments = append(moments, constraints.Moment{F: squareAbout(g, s.F, mean), Low: s.Low, High: s.High})
+		} else {
+			free = append(free, s)
+		}
+	}
+	return moments, free
+}
+
+func squareAbout(g *formula.Graph, f formula.Node, centre float64) formula.Node {
+	return g.Pow(g.Sub(f, g.Const(centre)), g.Const(2))
+}
+
+func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {
+	support := g.Const(1)
+	for _, event := range events {
+		support = g.And(support, event)
+	}
+	s := &system{nodes: []formula.Node{support, quantity, logLikelihood}, space: taylor.NewSpace(len(g.Domain()))}
+	for _, m := range moments {
+		s.addMoment(g, m)
+	}
+	_, fixed := g.Constant(logLikelihood)
+	s.hasData = !fixed
+	s.tape = g.Tape(s.nodes...)
+	s.points, s.boxes = s.tape.Differentiator(), s.tape.Modeller()
+	s.clean = make([]float64, len(s.nodes))
+
+	whole := s.tape.Whole()
+	if slices.ContainsFunc(whole.Sides, interval.Interval.IsEmpty) || !s.boxes.Narrow(whole, outSupport) {
+		return s
+	}
+	s.sides = whole.Sides
+	var used formula.VariableSet
+	for _, n := range s.nodes {
+		used |= g.Variables(n)
+	}
+	for i, v := range s.tape.Domain() {
+		if !used.Has(i) {
+			s.sides[i] = interval.Point(clamp(0, s.sides[i]))
+		}
+		s.integer = append(s.integer, v.Integer)
+		s.anyInteger = s.anyInteger || v.Integer
+		s.endless = s.endless || math.IsInf(s.sides[i].Mag(), 1)
+	}
+	s.boxes.Model(whole.Clone())
+	s.ownRange = s.boxes.Range(outQuantity)
+	s.edges = s.boxes.Edges(s.sides)
+	s.findUnits()
+	return s
+}
+
+// addMoment adds a moment's rows. A limit at the end of the formula's own range
+// is met only by priors that keep the formula there, so it joins the support.
+func (s *system) addMoment(g *formula.Graph, m constraints.Moment) {
+	own, low, high := g.Range(m.F), g.Const(m.Low), g.Const(m.High)
+	add := func(h formula.Node, equal bool, limit float64) {
+		s.nodes, s.rows = append(s.nodes, h), append(s.rows, row{equal, math.Abs(limit)})
+	}
+	switch support := &s.nodes[outSupport]; {
+	case m.High == own.Lo:
+		*support = g.And(*support, g.Compare(formula.LessOrEqual, m.F, high))
+	case m.Low == own.Hi:
+		*support = g.And(*support, g.Compare(formula.GreaterOrEqual, m.F, low))
+	case m.Low == m.High:
+		add(g.Sub(m.F, high), true, m.High)
+	default:
+		if !(m.High >= own.Hi) && m.High < math.Inf(1) {
+			add(g.Sub(m.F, high), false, m.High)
+		}
+		if !(m.Low <= own.Lo) && m.Low > math.Inf(-1) {
+			add(g.Sub(low, m.F), false, m.Low)
+		}
+	}
+}
+
+// findUnits takes a side's width or, if it has no end, the largest number in the problem.
+func (s *system) findUnits() {
+	s.unit = make([]float64, len(s.sides))
+	for i, side := range s.sides {
+		if s.unit[i] = side.Width(); s.unit[i] < math.Inf(1) {
+			continue
+		}
+		s.unit[i] = max(1, side.Mig())
+		for _, x := range s.edges[i] {
+			s.unit[i] = max(s.unit[i], math.Abs(x))
+		}
+		for _, r := range s.rows {
+			s.unit[i] = max(s.unit[i], min(r.limit, 1e30))
+		}
+	}
+}
+
+// free returns the number of variables that can vary.
+func (s *system) free() (count int) {
+	for _, side := range s.sides {
+		if !side.IsPoint() {
+			count++
+		}
+	}
+	return count
+}
+
+// clamp returns the member of r nearest to x, and never -0.
+func clamp(x float64, r interval.Interval) float64 { return max(r.Lo, min(r.Hi, x)) + 0 }
+
+// evaluate returns the outputs at x, or nil if no prior may put mass there. The
+// next call overwrites them.
+func (s *system) evaluate(x []float64) []float64 {
+	s.evaluations++
+	return s.screen(x, s.points.At(x))
+}
+
+// screen is evaluate for outputs that are already computed.
+func (s *system) screen(x, out []float64) []float64 {
+	ordinary := out[outSupport] == 1
+	for _, v := range out {
+		ordinary = ordinary && math.Abs(v) <= largest
+	}
+	if ordinary {
+		return out
+	}
+	if out[outSupport] == 0 {
+		return nil
+	}
+	for i, v := range out {
+		if math.IsNaN(v) {
+			if s.undefined == nil && s.boxes.Undefined(x, i) {
+				s.undefined = &formula.UndefinedError{Node: s.nodes[i], Variables: s.tape.Domain(), At: slices.Clone(x)}
+			}
+			return nil
+		}
+	}
+	copy(s.clean, out)
+	for r, row := range s.rows {
+		h := &s.clean[outRows+r]
+		if !row.equal { // a formula that is infinitely far inside its limit meets it
+			*h = max(*h, -largest)
+		}
+		if math.Abs(*h) > largest {
+			return nil
+		}
+	}
+	switch logL := out[outLogLikelihood]; {
+	case math.IsInf(logL, -1):
+		s.clean[outQuantity] = 0
+	case logL > largest || math.Abs(out[outQuantity]) > largest && !s.poleAt(x):
+		return nil
+	}
+	return s.clean
+}
+
+// poleAt reports whether the quantity is truly infinite at x, and has not just overflowed.
+func (s *system) poleAt(x []float64) bool {
+	box := formula.Box{Sides: make([]interval.Interval, len(x))}
+	for i, v := range x {
+		box.Sides[i] = interval.Point(v)
+	}
+	return s.boxes.Enclose(box) && s.boxes.Singular(outQuantity)
+}
