@@ -1,0 +1,10 @@
+// Command bipctl runs robust Bayesian studies, and manages those in a store.
+package main
+
+import (
+	"os"
+
+	"github.com/bip/bip/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -1,0 +1,95 @@
+// Package analysis joins the mathematics to package job: it turns a study into
+// tasks, runs them as kernels, and reads their stored answers back as results.
+//
+// Each analysis is one value in [registry]. It names the tasks of a point and
+// merges their results into a finding, which can describe itself as JSON, as
+// text and as fields. Nothing outside this package knows one analysis from another.
+package analysis
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+// analysis is one kind of question that a study can ask.
+type analysis struct {
+	// name is its key in a study file and in a result.
+	name string
+	// asked reports whether a study asks for it.
+	asked func(*study.Study) bool
+	// check refuses a model that it cannot work on.
+	check func(*model.Model) error
+	// summary says in a sentence what it will find.
+	summary func(*study.Study) string
+	// plan is called once for a study, however many points it has.
+	plan func(*study.Study) planner
+	// solvers holds what begins each kind of its tasks.
+	solvers map[string]solver
+	// newFinding returns an empty finding to decode into.
+	newFinding func() finding
+	fields     func(*study.Study) []Field
+}
+
+// planner leads one analysis of one study from tasks to findings.
+type planner interface {
+	// templates returns the tasks that each point needs.
+	templates() []*template
+	// merge makes a finding of the tasks' results, or finds the point infeasible.
+	// A result is nil, or the best so far, if its task is unfinished.
+	merge(results [][]byte) (finding, *Conflict, error)
+	// warm gives tasks a start from what was found for an earlier revision.
+	warm(tasks []job.Task, earlier *study.Study, found finding)
+}
+
+var registry = []*analysis{&bounds}
+
+func analysesOf(s *study.Study) []*analysis {
+	var asked []*analysis
+	for _, a := range registry {
+		if a.asked(s) {
+			asked = append(asked, a)
+		}
+	}
+	return asked
+}
+
+// taskVersion rises when the same task may give another result for any reason
+// other than a new [robust.Version]: a change to how studies are compiled, say,
+// or to the reference value, or to the encoding of tasks.
+const taskVersion = 1
+
+// Engine returns what coordinators and workers need to run studies.
+func Engine() job.Engine {
+	kernels := map[string]job.Kernel{}
+	for _, a := range registry {
+		for kind, begin := range a.solvers {
+			kernels[kind] = begin.kernel
+		}
+	}
+	return job.Engine{Version: fmt.Sprintf("%d.%d", taskVersion, robust.Version), Plan: newPlan, Kernels: kernels}
+}
+
+// Summary says in plain words what a study asks for, in lines that are safe to show.
+func Summary(s *study.Study) string {
+	var lines []string
+	for _, a := range analysesOf(s) {
+		lines = append(lines, a.summary(s))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Outline returns the names of a study's analyses, and describes the tasks of one point.
+func Outline(s *study.Study) (analyses, tasks []string) {
+	for _, a := range analysesOf(s) {
+		analyses = append(analyses, a.name)
+		for _, t := range a.plan(s).templates() {
+			tasks = append(tasks, t.purpose)
+		}
+	}
+	return analyses, tasks
+}

@@ -1,0 +1,211 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+// boundsFinding holds an item for each of the study's quantities in each list.
+type boundsFinding struct {
+	Ranges []quantityRange `cbor:"1,keyasint"`
+	// References is nil without a prior, and until their task is done.
+	References []reference `cbor:"2,keyasint,omitempty"`
+}
+
+func (f *boundsFinding) reference(s *study.Study, quantity int) reference {
+	switch {
+	case f.References != nil:
+		return f.References[quantity]
+	case len(s.Prior) == 0:
+		return noReference("the study gives no prior")
+	}
+	return noReference("it is not computed yet")
+}
+
+// side is the lower or the upper end of any range.
+type side struct {
+	name      string
+	direction int
+	of        func(*quantityRange) *end
+	outward   func(x float64, digits int) string
+}
+
+var sides = [2]side{
+	{"lower", -1, func(r *quantityRange) *end { return &r.Lower }, render.Floor},
+	{"upper", +1, func(r *quantityRange) *end { return &r.Upper }, render.Ceiling},
+}
+
+// value is infinite at an unbounded end, and NaN where no prior has been found.
+func (s side) value(r *quantityRange) float64 {
+	if s.of(r).Status == robust.Unbounded {
+		return math.Inf(s.direction)
+	}
+	return s.of(r).Value
+}
+
+// poorFit is the log of how many times worse than the best admissible prior an
+// extreme one must explain the data, for that to be pointed out.
+var poorFit = math.Log(1000)
+
+func (s side) fitsPoorly(r *quantityRange) bool {
+	return len(s.of(r).Atoms) > 0 && r.BestLogEvidence-s.of(r).LogEvidence >= poorFit
+}
+
+// warning returns a sentence if the end's witness explains the data poorly, or else nil.
+func (s side) warning(r *quantityRange) any {
+	if !s.fitsPoorly(r) {
+		return nil
+	}
+	decades := (r.BestLogEvidence - s.of(r).LogEvidence) / math.Ln10
+	ratio := "10^" + render.Number(math.Floor(decades), render.UsualDigits)
+	if decades < 6 {
+		unit := math.Pow10(int(decades) - 1)
+		ratio = fmt.Sprintf("%.0f", unit*math.Round(math.Pow(10, decades)/unit))
+	}
+	return fmt.Sprintf("The prior at the %s end explains the data about %s times worse than the best admissible prior does.", s.name, ratio)
+}
+
+// trust orders the statuses from the least that is known to the most.
+var trust = []robust.Status{robust.Searching, robust.Stopped, robust.Unbounded, robust.Converged, robust.Certified}
+
+// status returns the weaker of the ends' statuses.
+func (r *quantityRange) status() string {
+	if slices.Index(trust, r.Lower.Status) < slices.Index(trust, r.Upper.Status) {
+		return string(r.Lower.Status)
+	}
+	return string(r.Upper.Status)
+}
+
+// digits returns how many significant digits the range's numbers deserve.
+func (r *quantityRange) digits(s *study.Study) int {
+	digits := render.Digits(r.Lower.Value, r.Upper.Value)
+	if tolerance := s.Bounds.Tolerance; tolerance > 0 && tolerance < study.DefaultTolerance {
+		digits = max(digits, 1+int(math.Round(-math.Log10(tolerance))))
+	}
+	return digits
+}
+
+// atoms returns the witness as rows: a weight, then a value for each unknown.
+func (e *end) atoms(s *study.Study) [][]float64 {
+	return slices.Collect(slices.Chunk(e.Atoms.values(), 1+len(s.Unknowns)))
+}
+
+func (f *boundsFinding) object(s *study.Study) render.Object {
+	over := make([]any, len(s.Unknowns))
+	for i, unknown := range s.Unknowns {
+		over[i] = unknown.Name
+	}
+	object := make(render.Object, len(f.Ranges))
+	for i := range f.Ranges {
+		r, ref := &f.Ranges[i], f.reference(s, i)
+		var reason any
+		if ref.Reason != "" {
+			reason = ref.Reason
+		}
+		object[i] = render.Member{Key: s.Quantities[i].Name, Value: render.Object{
+			{Key: "over", Value: over},
+			{Key: "status", Value: r.status()},
+			{Key: "reference", Value: ref.Value},
+			{Key: "reference_error", Value: ref.Error},
+			{Key: "reference_reason", Value: reason},
+			{Key: "best_log_evidence", Value: r.BestLogEvidence},
+			{Key: "lower", Value: sides[0].object(s, r)},
+			{Key: "upper", Value: sides[1].object(s, r)},
+		}}
+	}
+	return object
+}
+
+func (s side) object(st *study.Study, r *quantityRange) render.Object {
+	e := s.of(r)
+	var witness any
+	if atoms := e.atoms(st); len(atoms) > 0 {
+		list := make([]any, len(atoms))
+		for i, atom := range atoms {
+			at := make(render.Object, len(st.Unknowns))
+			for j, unknown := range st.Unknowns {
+				at[j] = render.Member{Key: unknown.Name, Value: atom[1+j]}
+			}
+			list[i] = render.Object{{Key: "weight", Value: atom[0]}, {Key: "at", Value: at}}
+		}
+		witness = list
+	}
+	return render.Object{
+		{Key: "value", Value: e.Value},
+		{Key: "outer", Value: e.Outer},
+		{Key: "status", Value: string(e.Status)},
+		{Key: "log_evidence", Value: e.LogEvidence},
+		{Key: "warning", Value: s.warning(r)},
+		{Key: "witness", Value: witness},
+	}
+}
+
+func (f *boundsFinding) remark(s *study.Study) string {
+	var ends []string
+	for i := range f.Ranges {
+		for _, side := range sides {
+			if side.fitsPoorly(&f.Ranges[i]) {
+				ends = append(ends, s.Quantities[i].Name+"."+side.name)
+			}
+		}
+	}
+	if len(ends) == 0 {
+		return ""
+	}
+	return "the extreme prior explains the data poorly at " + render.List(ends)
+}
+
+func boundsFields(s *study.Study) []Field {
+	var fields []Field
+	for i, quantity := range s.Quantities {
+		add := func(path, heading string, kind FieldType, value func(*boundsFinding, *quantityRange) any) {
+			if heading != "" {
+				heading = quantity.Name + "." + heading
+			}
+			fields = append(fields, Field{Path: boundsName + "." + quantity.Name + "." + path, Heading: heading, Type: kind, Value: func(p *Point) any {
+				if found, ok := p.find(boundsName).(*boundsFinding); ok {
+					return value(found, &found.Ranges[i])
+				}
+				return nil
+			}})
+		}
+		for _, side := range sides {
+			add(side.name+".value", side.name, Numeric, func(_ *boundsFinding, r *quantityRange) any {
+				return cell(side.value(r), render.Number, r.digits(s))
+			})
+			add(side.name+".outer", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
+				return cell(side.of(r).Outer, side.outward, r.digits(s))
+			})
+			add(side.name+".status", "", Text, func(_ *boundsFinding, r *quantityRange) any { return string(side.of(r).Status) })
+			add(side.name+".log_evidence", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
+				return cell(side.of(r).LogEvidence, render.Number, render.UsualDigits)
+			})
+			add(side.name+".warning", "", Text, func(_ *boundsFinding, r *quantityRange) any { return side.warning(r) })
+		}
+		heading := ""
+		if len(s.Prior) > 0 {
+			heading = "reference"
+		}
+		add("reference", heading, Numeric, func(f *boundsFinding, r *quantityRange) any {
+			return cell(f.reference(s, i).Value, render.Number, r.digits(s))
+		})
+		add("status", "status", Text, func(_ *boundsFinding, r *quantityRange) any { return r.status() })
+		add("best_log_evidence", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
+			return cell(r.BestLogEvidence, render.Number, render.UsualDigits)
+		})
+	}
+	return fields
+}
+
+// cell returns a number for a table, or nil if it does not exist.
+func cell(x float64, text func(float64, int) string, digits int) any {
+	if math.IsNaN(x) {
+		return nil
+	}
+	return render.Rounded{Value: x, Text: text, Digits: digits}
+}

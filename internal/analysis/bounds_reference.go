@@ -1,0 +1,72 @@
+package analysis
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/solver/quadrature"
+	"github.com/bip/bip/pkg/study"
+)
+
+// reference is a quantity's posterior mean under the study's own prior and its
+// support constraints. Where there is a Reason, the numbers are NaN.
+type reference struct {
+	Value  float64 `cbor:"1,keyasint"`
+	Error  float64 `cbor:"2,keyasint"`
+	Reason string  `cbor:"3,keyasint,omitempty"`
+}
+
+func noReference(reason string) reference {
+	return reference{Value: math.NaN(), Error: math.NaN(), Reason: reason}
+}
+
+// referenceRun implements [job.Run]. It is one step, which the quadrature's
+// budget keeps to seconds and a pause cuts short, so it has nothing to checkpoint.
+type referenceRun struct {
+	problem     quadrature.Problem
+	result      []byte
+	evaluations int64
+}
+
+func beginReference(_ *study.Study, m *model.Model, _, _ []byte) (job.Run, error) {
+	if m.NoReference != "" {
+		return settled(encode(slices.Repeat([]reference{noReference(m.NoReference)}, len(m.Quantities)))), nil
+	}
+	list := make([]constraints.Constraint, len(m.Constraints))
+	for i, written := range m.Constraints {
+		var err error
+		if list[i], err = constraints.ReadOne(m, written); err != nil {
+			return nil, err
+		}
+	}
+	problem := quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood), Support: constraints.Of(list).Support}
+	for _, quantity := range m.Quantities {
+		problem.Quantities = append(problem.Quantities, quantity.Node)
+	}
+	return &referenceRun{problem: problem}, nil
+}
+
+func (r *referenceRun) Step(ctx context.Context) (bool, error) {
+	found, err := quadrature.Expect(ctx, r.problem, quadrature.Options{})
+	if err != nil {
+		return false, err
+	}
+	references := make([]reference, len(found.Means))
+	for i, mean := range found.Means {
+		references[i] = reference{Value: mean.Value, Error: mean.Error}
+		if mean.Reason != "" {
+			references[i] = noReference(mean.Reason)
+		}
+	}
+	r.result, r.evaluations = encode(references), found.Evaluations
+	return true, nil
+}
+
+func (r *referenceRun) Checkpoint() ([]byte, error) { return nil, nil }
+func (r *referenceRun) Result() ([]byte, error)     { return r.result, nil }
+func (r *referenceRun) Progress() float64           { return 0 }
+func (r *referenceRun) Evaluations() int64          { return r.evaluations }

@@ -1,0 +1,134 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+func (f *boundsFinding) write(out io.Writer, s *study.Study, partial bool) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\n%s\n", boundsSummary(s))
+	for i, quantity := range s.Quantities {
+		r, label := &f.Ranges[i], "range"
+		if partial && r.status() == string(robust.Searching) {
+			label = "so far"
+		}
+		digits := r.digits(s)
+		fmt.Fprintf(&text, "\n%s = %s\n", render.Safe(quantity.Name), render.Formula(quantity.Text))
+		for _, line := range [][2]string{
+			{label, fmt.Sprintf("[%s, %s]", valueText(sides[0].value(r), digits), valueText(sides[1].value(r), digits))},
+			{"reference", referenceText(f.reference(s, i), r, digits)},
+			{"status", statusText(r)},
+			{"proven", proofText(r, digits)},
+		} {
+			fmt.Fprintf(&text, "  %-10s %s\n", line[0], line[1])
+		}
+		for _, side := range sides {
+			if warning := side.warning(r); warning != nil {
+				fmt.Fprintf(&text, "  %-10s %s\n", "caution", warning)
+			}
+		}
+		for _, side := range sides {
+			if err := writeWitness(&text, s, side.name, side.of(r)); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func valueText(x float64, digits int) string {
+	if math.IsNaN(x) {
+		return "?"
+	}
+	return render.Number(x, digits)
+}
+
+func referenceText(ref reference, r *quantityRange, digits int) string {
+	if math.IsNaN(ref.Value) {
+		return "none: " + render.Safe(ref.Reason)
+	}
+	text := render.Number(ref.Value, digits)
+	slack := max(10*ref.Error, study.DefaultTolerance*math.Abs(ref.Value))
+	if ref.Value+slack < r.Lower.Outer || ref.Value-slack > r.Upper.Outer {
+		text += " (outside the range, so the study's prior does not meet the constraints)"
+	}
+	return text
+}
+
+var statusMeaning = map[robust.Status]string{
+	robust.Searching: "unfinished",
+	robust.Converged: "the search found nothing further out, but that is not proven",
+	robust.Stopped:   "the budget ran out, so the true end may lie further out",
+	robust.Unbounded: "admissible priors reach ever further",
+}
+
+func statusText(r *quantityRange) string {
+	describe := func(status robust.Status) string {
+		if meaning := statusMeaning[status]; meaning != "" {
+			return fmt.Sprintf("%s (%s)", status, meaning)
+		}
+		return string(status)
+	}
+	if r.Lower.Status == r.Upper.Status {
+		return describe(r.Lower.Status)
+	}
+	return fmt.Sprintf("lower end %s; upper end %s", describe(r.Lower.Status), describe(r.Upper.Status))
+}
+
+func proofText(r *quantityRange, digits int) string {
+	low, high := render.Floor(r.Lower.Outer, digits), render.Ceiling(r.Upper.Outer, digits)
+	hasLow, hasHigh := r.Lower.Outer > math.Inf(-1), r.Upper.Outer < math.Inf(1)
+	switch {
+	case hasLow && hasHigh:
+		return fmt.Sprintf("no admissible prior goes outside [%s, %s]", low, high)
+	case hasLow:
+		return "no admissible prior goes below " + low
+	case hasHigh:
+		return "no admissible prior goes above " + high
+	}
+	return "nothing"
+}
+
+func writeWitness(out io.Writer, s *study.Study, name string, e *end) error {
+	atoms := e.atoms(s)
+	if len(atoms) == 0 {
+		return nil
+	}
+	slices.SortFunc(atoms, func(a, b []float64) int { return slices.Compare(a[1:], b[1:]) })
+	evidence := ""
+	if len(s.Likelihood) > 0 {
+		evidence = fmt.Sprintf(" (log evidence %s)", render.Number(e.LogEvidence, render.UsualDigits))
+	}
+	fmt.Fprintf(out, "\n  The prior at the %s end%s:\n", name, evidence)
+	digits := make([]int, len(s.Unknowns))
+	for i := range digits {
+		digits[i] = columnDigits(atoms, 1+i)
+	}
+	table := render.NewTable(out, "    ", append([]string{"weight"}, unknownNames(s)...)...)
+	for _, atom := range atoms {
+		row := []any{render.Number(atom[0], render.UsualDigits)}
+		for i, x := range atom[1:] {
+			row = append(row, render.Position(x, digits[i]))
+		}
+		if err := table.Add(row...); err != nil {
+			return err
+		}
+	}
+	return table.Close()
+}
+
+// columnDigits returns enough digits to show the spread of one column.
+func columnDigits(rows [][]float64, column int) int {
+	byColumn := func(a, b []float64) int { return cmp.Compare(a[column], b[column]) }
+	return render.Digits(slices.MinFunc(rows, byColumn)[column], slices.MaxFunc(rows, byColumn)[column])
+}

@@ -1,0 +1,106 @@
+package analysis
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/study"
+)
+
+const (
+	// sampledPoints is the most points of a sweep that are checked before it is queued.
+	sampledPoints = 200
+	// sampledValues limits those points times the numbers in the study's data.
+	sampledValues = 200_000
+)
+
+// CheckAll returns the first fault, as a [*study.Error], at any point of a study.
+func CheckAll(s *study.Study) error {
+	return checkPoints(s, s.Sweep.Count(), func(i int) int { return i })
+}
+
+// CheckSample is like [CheckAll] but, for a large sweep, checks only its corners
+// and points spread evenly between them. To check a point costs a good part of
+// solving it, and workers do that in parallel; a fault that they find fails that point alone.
+func CheckSample(s *study.Study) error {
+	values := 1
+	for _, datum := range s.Data {
+		values += len(datum.Values)
+	}
+	points := sample(s.Sweep, min(max(sampledValues/values, 2), sampledPoints))
+	return checkPoints(s, len(points), func(i int) int { return points[i] })
+}
+
+// sample returns at most most points of a sweep, in order. most is at least 2.
+func sample(sweep study.Sweep, most int) []int {
+	count, stride := sweep.Count(), 1
+	points := []int{0}
+	for _, axis := range slices.Backward(sweep) {
+		if count > most && 4*len(points) <= most && axis.Len() > 1 {
+			for _, corner := range points {
+				points = append(points, corner+stride*(axis.Len()-1))
+			}
+		}
+		stride *= axis.Len()
+	}
+	steps := min(count-1, most-len(points))
+	for i := 1; i <= steps; i++ {
+		points = append(points, i*(count-1)/steps)
+	}
+	slices.Sort(points)
+	return slices.Compact(points)
+}
+
+// checkPoints checks count points on all CPUs, and returns the fault of the first that has one.
+func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
+	parsed, err := model.Parse(s)
+	if err != nil {
+		return err
+	}
+	var (
+		next     atomic.Int64
+		checkers sync.WaitGroup
+		mutex    sync.Mutex
+		first    = count
+		fault    error
+	)
+	for range min(runtime.GOMAXPROCS(0), count) {
+		checkers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				if _, err := checkPoint(s, parsed, pointAt(i)); err != nil {
+					next.Store(int64(count)) // Every earlier point has been taken.
+					mutex.Lock()
+					if i < first {
+						first, fault = i, err
+					}
+					mutex.Unlock()
+				}
+			}
+		})
+	}
+	checkers.Wait()
+	return fault
+}
+
+func checkPoint(s *study.Study, parsed *model.Parsed, point int) (*model.Model, error) {
+	m, err := parsed.Compile(point)
+	for _, a := range analysesOf(s) {
+		if err == nil {
+			err = a.check(m)
+		}
+	}
+	return m, atPoint(s, point, err)
+}
+
+// atPoint adds to a study's error which point of its sweep it belongs to.
+func atPoint(s *study.Study, point int, err error) error {
+	located, ok := errors.AsType[*study.Error](err)
+	if !ok || len(s.Sweep) == 0 {
+		return err
+	}
+	return &study.Error{Place: located.Place, Cause: "at " + s.Sweep.Describe(point) + ": " + located.Cause, Remedy: located.Remedy}
+}

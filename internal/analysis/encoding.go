@@ -1,0 +1,109 @@
+package analysis
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/study"
+)
+
+// The first bytes of stored studies and answers. Every later version must read
+// these, so the numbers in this package's cbor tags are never changed or reused.
+const (
+	specFormat   = 1
+	answerFormat = 1
+)
+
+// Submission returns a study as a coordinator takes it.
+func Submission(s *study.Study) job.Submission {
+	return job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires}
+}
+
+func encodeSpec(s *study.Study) []byte {
+	head, blob := s.Encode()
+	return slices.Concat(binary.AppendUvarint([]byte{specFormat}, uint64(len(head))), head, blob)
+}
+
+// ReadSpec returns the study in a [job.Submission.Spec].
+func ReadSpec(spec []byte) (*study.Study, error) {
+	spec, err := afterFormat(spec, specFormat, "study")
+	if err != nil {
+		return nil, err
+	}
+	length, width := binary.Uvarint(spec)
+	if width <= 0 || length > uint64(len(spec)-width) {
+		return nil, errors.New("a stored study is cut short")
+	}
+	return study.Decode(spec[width:][:length], spec[width:][length:])
+}
+
+func afterFormat(data []byte, format byte, what string) ([]byte, error) {
+	switch {
+	case len(data) == 0:
+		return nil, fmt.Errorf("a stored %s is empty", what)
+	case data[0] != format:
+		return nil, fmt.Errorf("a stored %s has format %d, and this version reads format %d; use a newer bip", what, data[0], format)
+	}
+	return data[1:], nil
+}
+
+// conflictSection names the only section of an infeasible point's answer.
+const conflictSection = "conflict"
+
+// appendSection adds a named value to an answer, which may be nil. An answer is
+// its format and then, for each section, a length, a name and a CBOR value.
+func appendSection(answer []byte, name string, value any) []byte {
+	if answer == nil {
+		answer = []byte{answerFormat}
+	}
+	return slices.Concat(answer, []byte{byte(len(name))}, []byte(name), encode(value))
+}
+
+// encode returns a value of one of this package's types as CBOR, which cannot fail.
+func encode(value any) []byte {
+	data, err := cbor.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func readAnswer(s *study.Study, answer job.Answer) (*Point, error) {
+	point := &Point{Index: answer.Point, State: answer.State, Partial: answer.State == job.Running, study: s}
+	switch {
+	case answer.State == job.Failed:
+		point.Failure = string(answer.Body)
+	case point.Partial && len(answer.Body) == 0:
+	default:
+		if err := point.readSections(answer.Body); err != nil {
+			return nil, err
+		}
+	}
+	return point, nil
+}
+
+func (p *Point) readSections(body []byte) error {
+	rest, err := afterFormat(body, answerFormat, "answer")
+	for err == nil && len(rest) > 0 {
+		end := min(1+int(rest[0]), len(rest))
+		name := rest[1:end]
+		var value any
+		if string(name) == conflictSection {
+			value = &p.Conflict
+		} else if i := slices.IndexFunc(registry, func(a *analysis) bool { return a.name == string(name) }); i >= 0 {
+			found := registry[i].newFinding()
+			p.findings, value = append(p.findings, namedFinding{registry[i].name, found}), found
+		} else {
+			return fmt.Errorf("a stored answer holds the analysis %q, which this version lacks; use a newer bip", name)
+		}
+		if rest, err = cbor.UnmarshalFirst(rest[end:], value); err != nil {
+			return fmt.Errorf("a stored answer cannot be read: %w", err)
+		}
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/bip/bip/pkg/study"
+)
+
+// FieldType is the type of a [Field]'s values.
+type FieldType int
+
+// The types of fields.
+const (
+	Numeric FieldType = iota
+	Text
+	Logical
+)
+
+// Field is one value of a point. Tables, filters and comparisons are made from
+// fields, and so need to know nothing of any analysis.
+type Field struct {
+	// Path is where the value stands in the point's JSON, such as "bounds.tail.upper.value".
+	Path string
+	Type FieldType
+	// Heading names its column in the table of a sweep. It is empty for a detail.
+	Heading string
+	// Value returns a cell for package render, or nil where the value does not exist.
+	Value func(*Point) any
+}
+
+// AxisFields returns the fields that say where in its sweep a point lies.
+func AxisFields(s *study.Study) []Field {
+	fields := make([]Field, len(s.Sweep))
+	for i, axis := range s.Sweep {
+		fields[i] = Field{Path: "at." + axis.Name, Heading: axis.Name, Value: func(p *Point) any { return p.At()[i] }}
+	}
+	return fields
+}
+
+// ResultFields returns the fields that the study's analyses fill.
+func ResultFields(s *study.Study) []Field {
+	var fields []Field
+	for _, a := range analysesOf(s) {
+		fields = append(fields, a.fields(s)...)
+	}
+	return fields
+}
+
+// MainFields returns those of [ResultFields] that have a heading.
+func MainFields(s *study.Study) []Field {
+	return slices.DeleteFunc(ResultFields(s), func(field Field) bool { return field.Heading == "" })
+}

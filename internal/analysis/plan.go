@@ -1,0 +1,115 @@
+package analysis
+
+import (
+	"sync"
+
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/study"
+)
+
+// plan implements [job.Plan] with one stage: the tasks of all the study's analyses.
+type plan struct {
+	study *study.Study
+	parts []part
+	// earlier returns a point's counterpart in the previous revision, or nil.
+	earlier func(point int) *Point
+	// parsed is needed only to explain a fault.
+	parsed func() (*model.Parsed, error)
+}
+
+type part struct {
+	name string
+	planner
+}
+
+func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
+	s, err := ReadSpec(spec)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{
+		study:   s,
+		earlier: earlierPoints(s, previous),
+		parsed:  sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }),
+	}
+	for _, a := range analysesOf(s) {
+		p.parts = append(p.parts, part{a.name, a.plan(s)})
+	}
+	return p, nil
+}
+
+// earlierPoints gives nil for what cannot be read, since a task can always start cold.
+func earlierPoints(s *study.Study, previous *job.Previous) func(point int) *Point {
+	none := func(int) *Point { return nil }
+	if previous == nil {
+		return none
+	}
+	earlier, err := ReadSpec(previous.Spec)
+	if err != nil {
+		return none
+	}
+	counterpart := Counterparts(s, earlier)
+	return func(point int) *Point {
+		other, ok := counterpart(point)
+		if !ok {
+			return nil
+		}
+		found, _ := readAnswer(earlier, job.Answer{Point: other, Body: previous.Answer(other)})
+		return found
+	}
+}
+
+func (p *plan) Points() int { return p.study.Sweep.Count() }
+
+func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
+	if len(results) == 0 {
+		return job.Step{Tasks: p.tasks(point)}, nil
+	}
+	for _, result := range results {
+		if isFault(result) {
+			return job.Step{}, p.explain(point, result)
+		}
+	}
+	body, conflict, err := p.merge(results)
+	if conflict != nil {
+		return job.Step{Body: appendSection(nil, conflictSection, conflict), Infeasible: true}, nil
+	}
+	return job.Step{Body: body}, err
+}
+
+func (p *plan) Partial(_ int, results [][]byte) ([]byte, error) {
+	body, _, err := p.merge(results)
+	return body, err
+}
+
+func (p *plan) tasks(point int) []job.Task {
+	var tasks []job.Task
+	at, earlier := p.study.Sweep.At(point), p.earlier(point)
+	for _, part := range p.parts {
+		first := len(tasks)
+		for _, t := range part.templates() {
+			tasks = append(tasks, t.task(at))
+		}
+		if earlier != nil && earlier.find(part.name) != nil {
+			part.warm(tasks[first:], earlier.study, earlier.find(part.name))
+		}
+	}
+	return tasks
+}
+
+// merge returns the body of a point's answer, or else its conflict.
+func (p *plan) merge(results [][]byte) (body []byte, _ *Conflict, _ error) {
+	for _, part := range p.parts {
+		values := make([][]byte, len(part.templates()))
+		for i := range min(len(values), len(results)) {
+			values[i], results = valueOf(results[0]), results[1:]
+		}
+		found, conflict, err := part.merge(values)
+		if conflict != nil || err != nil {
+			return nil, conflict, err
+		}
+		body = appendSection(body, part.name, found)
+	}
+	return body, nil, nil
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/client"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/study"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var input studyFlags
+	var slots slotFlags
+	command := &cobra.Command{
+		Use:   "run STUDY",
+		Short: "Solve a study here and print its result",
+		Long: "Solve a study here and print its result. Ctrl-C pauses it, the same command resumes it,\n" +
+			"and a finished study comes from the store at once.",
+		Example: "  bipctl run examples/six-sigma.yaml --set 'constraints.variance=E[x^2] = 4'",
+		Args:    takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx, stop := interruptible(command.Context())
+			defer stop()
+			if err := slots.check(); err != nil {
+				return err
+			}
+			submission, err := input.load(args[0])
+			if err != nil {
+				return err
+			}
+			if ctx.Err() != nil {
+				return fmt.Errorf("%w before any work was queued", errInterrupted)
+			}
+			// Where there is no store, there is no other worker to offer what is lacking.
+			lacking := slots.lacking(submission)
+			err = a.withClient(ctx, lacking == nil, func(c *client.Client) error {
+				return a.work(ctx, stop, c, submission, slots, "the same command")
+			})
+			if lacking != nil && errors.Is(err, client.ErrNoStore) {
+				return lacking
+			}
+			return err
+		},
+	}
+	input.declare(command.Flags())
+	input.declareFresh(command.Flags())
+	slots.declare(command.Flags())
+	return command
+}
+
+// work sees a submission through with this process's slots and prints the
+// result. If ctx, which is [interruptible], ends first it pauses the study, and
+// names what resumes it.
+func (a *app) work(ctx context.Context, stop func(), c *client.Client, submission job.Submission, slots slotFlags, resumer string) error {
+	if err := slots.lacking(submission); err != nil && !c.Live() {
+		return err
+	}
+	bar := a.newProgress()
+	status, err := c.Run(ctx, submission, client.RunOptions{Slots: slots.count, Tags: slots.tags, Progress: bar.show})
+	bar.clear()
+	stop()
+	if errors.Is(err, context.Canceled) && status.State == job.Paused {
+		if a.json {
+			_ = a.printStatus(status) // Main reports a failure to write.
+		}
+		return fmt.Errorf("%w: %s is paused at %s; %s resumes it", errInterrupted, status.Name, progressText(status), resumer)
+	}
+	if err == nil {
+		err = a.printResult(context.WithoutCancel(ctx), c, status)
+	}
+	if err != nil {
+		return err
+	}
+	return verdict(status)
+}
+
+// studyFlags say how a study differs from its file, or from its last revision.
+type studyFlags struct {
+	study.Changes
+	fresh bool
+}
+
+func (f *studyFlags) declare(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.Set, "set", nil, "change one entry with `PATH=VALUE`, such as data.y=2")
+	flags.StringArrayVar(&f.Off, "off", nil, "switch off the constraint `NAME`")
+}
+
+func (f *studyFlags) declareFresh(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.fresh, "fresh", false, "recompute what is stored")
+}
+
+// load reads and checks a study file. It touches no store.
+func (f *studyFlags) load(path string) (job.Submission, error) {
+	s, err := study.Load(path, f.Changes)
+	if err != nil {
+		return job.Submission{}, err
+	}
+	return f.submission(s)
+}
+
+func (f *studyFlags) submission(s *study.Study) (job.Submission, error) {
+	if err := analysis.CheckSample(s); err != nil {
+		return job.Submission{}, err
+	}
+	submission := analysis.Submission(s)
+	submission.Fresh, submission.Note = f.fresh, f.note()
+	return submission, nil
+}
+
+// note repeats the flags, to say what sets a revision apart.
+func (f *studyFlags) note() string {
+	var words []string
+	add := func(flag string, values []string) {
+		for _, value := range values {
+			words = append(words, flag, value)
+		}
+	}
+	add("--set", f.Set)
+	add("--off", f.Off)
+	add("--on", f.On)
+	if f.fresh {
+		words = append(words, "--fresh")
+	}
+	return shorten(strings.Join(words, " "), maxNote)
+}
+
+// maxNote is the most characters in a note, which travels with every status.
+const maxNote = 200
+
+func shorten(text string, most int) string {
+	if letters := []rune(text); len(letters) > most {
+		return string(letters[:most-3]) + "..."
+	}
+	return text
+}
+
+// slotFlags describe this process as a worker.
+type slotFlags struct {
+	count int
+	tags  []string
+}
+
+func (f *slotFlags) declare(flags *pflag.FlagSet) {
+	flags.IntVar(&f.count, "slots", 0, "work on `N` tasks at once (default: one for each CPU)")
+	flags.StringArrayVar(&f.tags, "tag", nil, "offer `TAG` to a study that requires it")
+}
+
+func (f *slotFlags) check() error {
+	if f.count < 0 {
+		return job.Invalidf("--slots is %d; give a number above 0", f.count)
+	}
+	return nil
+}
+
+// lacking returns an error if these slots cannot take the submission's tasks.
+func (f *slotFlags) lacking(submission job.Submission) error {
+	for _, tag := range submission.Requires {
+		if !slices.Contains(f.tags, tag) {
+			return job.Invalidf("%s requires a worker with the tag %s, and no coordinator is running; add --tag %[2]s if this machine will do", submission.Name, tag)
+		}
+	}
+	return nil
+}
