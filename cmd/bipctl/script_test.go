@@ -1,0 +1,135 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/cli"
+	"github.com/bip/bip/internal/coordinator"
+	"github.com/bip/bip/internal/daemon"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		// Scripts can tell only success from failure, so a failure's code goes to stderr.
+		"bipctl": func() {
+			code := cli.Main(os.Args[1:], os.Stdout, os.Stderr)
+			if code != 0 {
+				fmt.Fprintf(os.Stderr, "[exit %d]\n", code)
+			}
+			os.Exit(code)
+		},
+		"coordinator": func() { os.Exit(daemon.Coordinator(analysis.Engine(), coordinator.DefaultBeat, os.Args[1:])) },
+		"worker":      func() { os.Exit(daemon.Worker(analysis.Engine(), os.Args[1:])) },
+	})
+}
+
+// TestScripts runs each file in testdata, with real processes.
+func TestScripts(t *testing.T) {
+	examples, err := filepath.Abs("../../examples")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("EXAMPLES", examples)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "keep": keep, "await": await},
+	})
+}
+
+// checkJSON is "json PATH WANT [TOLERANCE]", on the last standard output. WANT is JSON, a
+// bare word, >NUMBER or <NUMBER. The tolerance is relative, and absolute where WANT is 0.
+func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
+	if got := lookUp(ts.ReadFile("stdout"), args[0]); matches(got, args[1:]) == negated {
+		ts.Fatalf("%s is %v", args[0], got)
+	}
+}
+
+// keep is "keep NAME PATH": it puts a value of the last standard output in the environment.
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], fmt.Sprint(lookUp(ts.ReadFile("stdout"), args[1])))
+}
+
+// await is "await PATH WANT COMMAND...": it repeats a command until its output
+// matches, since nothing else tells a script how far another process has got.
+// "await FILE" waits for a file.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	ready := func() bool {
+		if len(args) == 1 {
+			_, err := os.Stat(ts.MkAbs(args[0]))
+			return err == nil
+		}
+		return ts.Exec(args[2], args[3:]...) == nil && matches(lookUp(ts.ReadFile("stdout"), args[0]), args[1:2])
+	}
+	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("gave up waiting")
+		}
+	}
+}
+
+// lookUp follows a path of keys and indices, in which a list has the key "length". Where that
+// fails it returns an error, which matches nothing.
+func lookUp(text, path string) (value any) {
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return err
+	}
+	for key := range strings.SplitSeq(path, ".") {
+		object, _ := value.(map[string]any)
+		list, isList := value.([]any)
+		index, err := strconv.Atoi(key)
+		member, found := object[key]
+		switch {
+		case found:
+			value = member
+		case isList && key == "length":
+			value = float64(len(list))
+		case err == nil && index < len(list):
+			value = list[index]
+		default:
+			return fmt.Errorf("missing at %s", key)
+		}
+	}
+	return value
+}
+
+func matches(got any, args []string) bool {
+	number := func(text string) float64 {
+		x, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			return math.NaN()
+		}
+		return x
+	}
+	x := number(fmt.Sprint(got))
+	switch want := args[0]; {
+	case len(args) == 2 && number(want) == 0:
+		return math.Abs(x) <= number(args[1])
+	case len(args) == 2:
+		return math.Abs(x/number(want)-1) <= number(args[1])
+	case want[0] == '>':
+		return x > number(want[1:])
+	case want[0] == '<':
+		return x < number(want[1:])
+	}
+	var want any
+	if json.Unmarshal([]byte(args[0]), &want) != nil {
+		want = args[0]
+	}
+	return reflect.DeepEqual(got, want)
+}
