@@ -77,6 +77,7 @@ type Embedded struct {
 	server  *server.Server
 	options *server.Options
 	prefix  Prefix
+	log     *slog.Logger
 	// own is the secret that the coordinator logs in with. It is never written down.
 	own string
 }
@@ -87,7 +88,7 @@ func StartEmbedded(o EmbeddedOptions) (*Embedded, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Embedded{prefix: o.Prefix, own: own, options: &server.Options{
+	e := &Embedded{prefix: o.Prefix, log: o.Log, own: own, options: &server.Options{
 		Host: o.Host, Port: o.Port, NoSigs: true,
 		JetStream: true, StoreDir: o.Folder, JetStreamMaxMemory: 1 << 30, JetStreamMaxStore: 1,
 		AuthTimeout: 20, TLSTimeout: 20, // seconds; a thousand workers may arrive at once
@@ -139,7 +140,12 @@ func (e *Embedded) Admit(secrets Secrets) error {
 }
 
 // Close stops the server.
-func (e *Embedded) Close() { e.server.Shutdown() }
+func (e *Embedded) Close() {
+	// Shutdown would otherwise sleep for 50 ms if any pull had been waiting. The
+	// error is only ever a cluster's.
+	_ = e.server.ShutdownJetStream()
+	e.server.Shutdown()
+}
 
 func (e *Embedded) optionsFor(secrets Secrets) (*server.Options, error) {
 	options := e.options.Clone()

@@ -110,7 +110,6 @@ func (e Endpoint) dial(more ...nats.Option) (*nats.Conn, error) {
 		nats.Name("bip " + string(e.Role)),
 		nats.CustomInboxPrefix(e.Prefix.inbox(e.Role)),
 		nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(5),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
 	}
 	if credentials != "" {
 		login, err := loginWith([]byte(credentials))

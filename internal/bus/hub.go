@@ -20,7 +20,8 @@ const (
 	// patience is how long a frame waits for a handler before the caller is told to ask again.
 	patience = time.Second
 	// abandoned is how long a call is kept for a caller that has gone quiet.
-	abandoned = time.Minute
+	abandoned     = time.Minute
+	reconnectWait = 250 * time.Millisecond
 )
 
 // Hub is the coordinator's end of the bus. It reconnects for ever.
@@ -50,7 +51,8 @@ type call struct {
 
 // Hub connects the coordinator to its own server.
 func (e *Embedded) Hub() (*Hub, error) {
-	conn, err := Endpoint{Prefix: e.prefix, Role: coordinator, Secret: e.own}.dial(nats.InProcessServer(e.server), nats.MaxReconnects(-1))
+	conn, err := Endpoint{Prefix: e.prefix, Role: coordinator, Secret: e.own}.dial(
+		nats.InProcessServer(e.server), nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait), logErrors(e.log))
 	if err != nil {
 		return nil, err
 	}
@@ -64,14 +66,14 @@ const coordinator Role = "coordinator"
 // else runs. replicas 0 means three in a cluster, and otherwise one.
 func ExternalHub(urls []string, login External, prefix Prefix, replicas int, log *slog.Logger) (*Hub, error) {
 	conn, err := Endpoint{URLs: urls, Prefix: prefix, Role: coordinator, External: &login}.dial(
-		nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.MaxReconnects(-1), nats.ReconnectWait(reconnectWait), nats.IgnoreAuthErrorAbort(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn("lost NATS; reconnecting", "error", err)
 			}
 		}),
 		nats.ReconnectHandler(func(conn *nats.Conn) { log.Info("reconnected to NATS", "url", conn.ConnectedUrlRedacted()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS", "error", err) }),
+		logErrors(log),
 	)
 	if err != nil {
 		return nil, err
@@ -86,6 +88,10 @@ func ExternalHub(urls []string, login External, prefix Prefix, replicas int, log
 		}
 	}
 	return newHub(conn, prefix, replicas)
+}
+
+func logErrors(log *slog.Logger) nats.Option {
+	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS", "error", err) })
 }
 
 func newHub(conn *nats.Conn, prefix Prefix, replicas int) (*Hub, error) {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"sync"
 	"time"
@@ -29,15 +28,21 @@ type Link struct {
 
 // NewLink returns a link that connects when it is first used.
 func NewLink(find func() (Endpoint, error)) *Link {
-	return &Link{find: find, options: []nats.Option{nats.NoReconnect()}, nudged: make(chan struct{}, 1)}
+	// A request that the server denies would otherwise look like a timeout.
+	closeIfDenied := nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
+		if errors.Is(err, nats.ErrPermissionViolation) {
+			conn.Close()
+		}
+	})
+	return &Link{find: find, options: []nats.Option{nats.NoReconnect(), closeIfDenied}, nudged: make(chan struct{}, 1)}
 }
 
 // FileLink returns a link to the coordinator that a connect file names. While the
-// file is missing, the coordinator counts as unreachable.
+// file is missing or half copied, the coordinator counts as unreachable.
 func FileLink(path string) *Link {
 	return NewLink(func() (Endpoint, error) {
 		endpoint, err := ReadEndpoint(path)
-		if errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			err = fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
 		return endpoint, err
@@ -153,8 +158,7 @@ func send(ctx context.Context, conn *nats.Conn, message *nats.Msg) (*nats.Msg, e
 	switch denial := conn.LastError(); {
 	case err == nil:
 		return reply, nil
-	case errors.Is(denial, nats.ErrPermissionViolation): // otherwise it looks like a timeout
-		conn.Close()
+	case errors.Is(denial, nats.ErrPermissionViolation):
 		return nil, fmt.Errorf("%w: %w; give this NATS user the subjects in docs/cluster.md", ErrRefused, denial)
 	case errors.Is(err, nats.ErrNoResponders):
 		return nil, fmt.Errorf("%w: NATS is up, but no coordinator answers there", ErrUnreachable)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
@@ -24,6 +25,9 @@ const (
 	patience = 10 * time.Second
 	// retryPause is the time between attempts.
 	retryPause = 50 * time.Millisecond
+	// shareAfter is how long a client keeps a store to itself. One that takes longer,
+	// such as when its output goes to a pager, serves the others.
+	shareAfter = time.Second
 )
 
 // Options says which coordinator to reach.
@@ -50,8 +54,11 @@ type Client struct {
 	link *bus.Link
 	// lasting says that the linked owner is one that is likely to be restarted.
 	lasting bool
-	// serving says that the host works on studies.
-	serving bool
+	// serve has the host answer other processes, and share calls it after a while.
+	serve func() error
+	share *time.Timer
+	// working says that the host has a worker.
+	working bool
 }
 
 // Open returns a client. It starts no NATS server.
@@ -74,7 +81,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		} else if err == nil {
 			return c, nil
 		}
-		// An owner that does not serve is another bipctl, and is soon done.
+		// An owner that does not serve is another bipctl, and soon does or is done.
 		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) {
 			return nil, err
 		}
@@ -97,7 +104,8 @@ func (c *Client) findOwner() error {
 		if c.link != nil {
 			c.link.Close()
 		}
-		c.host, c.link = h, nil
+		c.host, c.link, c.serve = h, nil, sync.OnceValue(h.ServeRun)
+		c.share = time.AfterFunc(shareAfter, func() { _ = c.serve() }) // failing that, others wait
 		return nil
 	}
 	if !errors.Is(err, store.ErrLocked) {
@@ -135,6 +143,9 @@ func (c *Client) readOwner() (bus.Endpoint, error) {
 // Close disconnects, or gives the store up.
 func (c *Client) Close() error {
 	if c.host != nil {
+		if !c.share.Stop() {
+			_ = c.serve() // waits for the timer's call
+		}
 		return c.host.Close()
 	}
 	c.link.Close()
@@ -143,7 +154,7 @@ func (c *Client) Close() error {
 
 // Live reports whether a coordinator is handing out work. If not, a study that is
 // submitted or resumed is only queued.
-func (c *Client) Live() bool { return c.link != nil || c.serving }
+func (c *Client) Live() bool { return c.link != nil || c.working }
 
 // retrying is the client as a [bus.Caller] that rides out a change of owner.
 type retrying struct{ *Client }

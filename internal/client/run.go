@@ -116,8 +116,8 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 		}
 	default:
 	}
-	if r.host != nil && !r.serving {
-		if err := r.serve(status.Requires); err != nil {
+	if r.host != nil && !r.working {
+		if err := r.takeCharge(status.Requires); err != nil {
 			return err
 		}
 	}
@@ -135,14 +135,15 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 	return nil
 }
 
-func (r *runner) serve(requires []string) error {
+// takeCharge has this process coordinate the study.
+func (r *runner) takeCharge(requires []string) error {
 	missing := slices.DeleteFunc(slices.Clone(requires), func(tag string) bool { return slices.Contains(r.offer.Tags, tag) })
 	if len(missing) > 0 {
 		return job.Invalidf("the study is queued, and requires the tags %s; if this machine has what they stand for, "+
 			"add --tag for each, or else start a coordinator and such a worker", strings.Join(missing, ", "))
 	}
-	r.serving = true
-	return r.host.ServeRun()
+	r.working = true
+	return r.serve()
 }
 
 // hire starts the worker. If the store changes hands, the worker follows the new owner.
@@ -162,6 +163,6 @@ func (r *runner) dismiss() {
 		r.stop()
 	}
 	if r.stopped != nil {
-		<-r.stopped
+		<-r.stopped //nolint:errcheck // the study is past needing the worker
 	}
 }

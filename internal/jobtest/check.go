@@ -29,14 +29,6 @@ func (s Study) Check(t testing.TB, answers iter.Seq2[job.Answer, error]) {
 	}
 }
 
-// Must returns value, and panics on an error, which fails the test with its place.
-func Must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // Until returns once a condition holds that no event announces, such as the state of
 // another process. Its limit is only there to end a test that has hung.
 func Until(t testing.TB, what string, holds func() bool) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,10 +25,11 @@ const (
 	markBucket       bucket = "marks"
 )
 
+// The names of twins sort far apart, so that one damaged name cannot hide both.
 var (
-	headerTwins   = twins{"header", "header.copy"}
-	revisionTwins = twins{"revisions", "revisions.copy"}
-	specTwins     = twins{"specs", "specs.copy"}
+	headerTwins   = twins{"header", "copy.header"}
+	revisionTwins = twins{"revisions", "copy.revisions"}
+	specTwins     = twins{"specs", "copy.specs"}
 )
 
 // recordVersion starts every record, and a checksum ends it.
@@ -38,12 +40,34 @@ const packSize = 32 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func checksum(key, contents []byte) uint32 {
-	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, contents)
+// checksum covers a record's place too, so that a damaged tree cannot pass one record
+// off as another.
+func (b bucket) checksum(key, contents []byte) uint32 {
+	place := crc32.Update(crc32.Checksum([]byte(b), castagnoli), castagnoli, key)
+	return crc32.Update(place, castagnoli, contents)
 }
 
+// ballast is the key of a run of zeros in each bucket, which makes bbolt give the bucket
+// pages of its own. It would otherwise copy a small one to the heap, where a damaged
+// offset brings down the garbage collector instead of raising a fault that can be caught.
+var ballast = []byte{0}
+
 func (b bucket) create(tx *bolt.Tx) (*bolt.Bucket, error) {
-	return tx.CreateBucketIfNotExists([]byte(b))
+	if records := tx.Bucket([]byte(b)); records != nil {
+		return records, nil
+	}
+	records, err := tx.CreateBucket([]byte(b))
+	if err == nil {
+		err = records.Put(ballast, make([]byte, tx.DB().Info().PageSize/4))
+	}
+	return records, err
+}
+
+func (b bucket) require(tx *bolt.Tx) error {
+	if tx.Bucket([]byte(b)) == nil {
+		return fmt.Errorf("%q is missing", b)
+	}
+	return nil
 }
 
 func (b bucket) put(tx *bolt.Tx, key, payload []byte) error {
@@ -52,7 +76,7 @@ func (b bucket) put(tx *bolt.Tx, key, payload []byte) error {
 		return err
 	}
 	value := append(append(make([]byte, 0, len(payload)+5), recordVersion), payload...)
-	return records.Put(key, binary.BigEndian.AppendUint32(value, checksum(key, value)))
+	return records.Put(key, binary.BigEndian.AppendUint32(value, b.checksum(key, value)))
 }
 
 func (b bucket) delete(tx *bolt.Tx, key []byte) error {
@@ -71,7 +95,7 @@ func (t twins) put(tx *bolt.Tx, key, payload []byte) error {
 func (s *Store) unseal(b bucket, key, value []byte) ([]byte, error) {
 	end := len(value) - crc32.Size
 	err := s.guard(func() error { // a damaged length may reach beyond the file
-		if end < 1 || checksum(key, value[:end]) != binary.BigEndian.Uint32(value[end:]) || value[0] != recordVersion {
+		if end < 1 || b.checksum(key, value[:end]) != binary.BigEndian.Uint32(value[end:]) || value[0] != recordVersion {
 			return fmt.Errorf("record %x in %q fails its checksum", key[:min(len(key), 32)], b)
 		}
 		return nil
@@ -111,12 +135,15 @@ func (s *Store) getTwin(tx *bolt.Tx, t twins, key []byte) ([]byte, bool) {
 	return s.get(tx, t[1], key)
 }
 
-// entries yields a bucket's raw keys and values, from a key on. An unreadable page
-// ends it, and is reported to broken.
+// maxStumbles is how many unreadable entries in a row end a walk through a bucket.
+const maxStumbles = 64
+
+// entries yields a bucket's raw keys and values, from a key on. It reports what it
+// cannot read to broken, and steps over it if it can.
 func (s *Store) entries(tx *bolt.Tx, b bucket, from []byte, broken func(error)) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		var cursor *bolt.Cursor
-		for {
+		for stumbles := 0; stumbles < maxStumbles; {
 			var key, value []byte
 			err := s.guard(func() error {
 				if cursor != nil {
@@ -125,12 +152,15 @@ func (s *Store) entries(tx *bolt.Tx, b bucket, from []byte, broken func(error)) 
 					cursor = records.Cursor()
 					key, value = cursor.Seek(from)
 				}
+				if bytes.Equal(key, ballast) && value != nil {
+					key, value = cursor.Next()
+				}
 				return nil
 			})
 			if err != nil {
 				broken(err)
-			}
-			if key == nil || !yield(key, value) {
+				stumbles++
+			} else if stumbles = 0; key == nil || !yield(key, value) {
 				return
 			}
 		}

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -61,28 +63,41 @@ func (s *Store) Revisions() (revisions []Revision, err error) {
 	return revisions, err
 }
 
-// readRevisions takes each record from whichever twin has it sound.
+// readRevisions takes each record from whichever twin has it sound and newer.
 func (s *Store) readRevisions(tx *bolt.Tx, damaged func(error)) ([]Revision, error) {
-	found := map[string]Revision{}
-	var faults, sound [len(revisionTwins)]int
+	var copies [len(revisionTwins)]map[uint64][]byte
+	var faults [len(revisionTwins)]int
 	for i, b := range revisionTwins {
+		copies[i] = map[uint64][]byte{}
+		if err := s.guard(func() error { return b.require(tx) }); err != nil {
+			faults[i]++
+			damaged(err)
+			continue
+		}
 		for key, payload := range s.records(tx, b, nil, func(err error) { faults[i]++; damaged(err) }) {
-			sound[i]++
-			if _, known := found[string(key)]; known {
-				continue
-			}
+			copies[i][binary.BigEndian.Uint64(key)] = payload
+		}
+	}
+	sources := copies[:1]
+	if !maps.EqualFunc(copies[0], copies[1], bytes.Equal) {
+		if sources = copies[:]; faults[0]+faults[1] == 0 {
+			damaged(errors.New("the two copies of the studies' records differ"))
+		}
+	}
+	found := map[uint64]Revision{}
+	for _, source := range sources {
+		for serial, payload := range source {
 			var revision Revision
 			if err := json.Unmarshal(payload, &revision); err != nil {
 				return nil, s.damaged(err)
 			}
-			found[string(key)] = revision
+			if !revision.Updated.Before(found[serial].Updated) {
+				found[serial] = revision
+			}
 		}
 	}
-	if faults[0] > 0 && faults[1] > 0 && len(found) < max(sound[0]+faults[0], sound[1]+faults[1]) {
+	if faults[0] > 0 && faults[1] > 0 && len(found) < max(len(copies[0])+faults[0], len(copies[1])+faults[1]) {
 		return nil, s.damaged(errors.New("both copies of a study's record are unreadable"))
-	}
-	if faults[0]+faults[1] == 0 && sound[0] != sound[1] {
-		damaged(errors.New("one copy of a study's record is missing"))
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b Revision) int { return cmp.Compare(a.Serial, b.Serial) }), nil
 }

@@ -18,10 +18,12 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/bip/bip/internal/durable"
 )
@@ -41,6 +43,8 @@ var (
 	ErrDamaged     = errors.New("the store is damaged")
 	ErrNewerFormat = errors.New("the store has a newer format")
 )
+
+var errFreePages = errors.New("its list of free pages is unreadable")
 
 // Options says how to open a store.
 type Options struct {
@@ -104,31 +108,52 @@ func (s *Store) Close() error {
 	return errors.Join(err, s.lock.Unlock())
 }
 
-// openDatabase sets s.db, which may need closing even after an error.
-func (s *Store) openDatabase(path string) error {
-	options := &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoStatistics: true}
-	var size int64
-	if info, err := os.Stat(path); err == nil {
-		size = info.Size()
+// openFile opens a bbolt file. If its list of free pages is unreadable, it opens it
+// for reading only, which is all that Reclaim needs in order to make a new one.
+func (s *Store) openFile(path string, size int64) error {
+	options := bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoStatistics: true}
+	open := func() (err error) {
+		s.db, err = bolt.Open(path, 0o600, &options)
+		return err
 	}
+	if size > 0 { // a panic leaves the file locked, which only a reader's lock makes harmless
+		options.ReadOnly, options.PreLoadFreelist = true, true
+		err := s.guard(open)
+		if options.PreLoadFreelist = false; errors.Is(err, ErrDamaged) {
+			s.passOver(errFreePages)
+			return s.guard(open)
+		} else if err != nil {
+			return err
+		}
+		if err := s.db.Close(); err != nil {
+			return err
+		}
+	}
+	options.ReadOnly = false
 	if runtime.GOOS != "windows" && strconv.IntSize == 64 {
 		// Growing the map waits for readers, such as a backup. Windows would
 		// grow the file to the size of the map.
 		options.InitialMmapSize = int(size) + 1<<30
 	}
-	err := s.guard(func() (err error) {
-		s.db, err = bolt.Open(path, 0o600, options)
-		return err
-	})
-	var system *fs.PathError
+	return s.guard(open)
+}
+
+// openDatabase sets s.db, which may need closing even after an error.
+func (s *Store) openDatabase(path string) error {
+	var size int64
+	if info, err := os.Stat(path); err == nil {
+		size = info.Size()
+	}
+	err := s.openFile(path, size)
+	var system syscall.Errno
 	switch {
 	case err == nil:
 	case size == 0:
 		return errors.Join(fmt.Errorf("cannot make the store: %w", err), os.RemoveAll(path))
 	case errors.Is(err, ErrDamaged):
 		return err
-	case errors.As(err, &system):
-		return fmt.Errorf("cannot open the store: %w", err)
+	case errors.As(err, &system) || errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("cannot open the store in %s: %w", s.dir, err)
 	default:
 		return s.damaged(err)
 	}
@@ -154,6 +179,11 @@ func (s *Store) openDatabase(path string) error {
 var formatKey = []byte("format")
 
 func writeFormat(tx *bolt.Tx) error {
+	for _, b := range revisionTwins {
+		if _, err := b.create(tx); err != nil {
+			return err
+		}
+	}
 	return headerTwins.put(tx, formatKey, []byte(strconv.Itoa(Format)))
 }
 
@@ -184,10 +214,13 @@ func (s *Store) update(write func(*bolt.Tx) error) error {
 			return write(tx)
 		})
 	})
-	if err != nil && !errors.Is(err, ErrDamaged) {
-		return s.unwritable(err)
+	switch {
+	case err == nil || errors.Is(err, ErrDamaged):
+		return err
+	case s.db.IsReadOnly():
+		return s.damaged(errFreePages)
 	}
-	return err
+	return s.unwritable(err)
 }
 
 func (s *Store) unwritable(cause error) error {

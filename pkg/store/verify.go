@@ -51,8 +51,24 @@ func (s *Store) Verify() job.Audit {
 func (s *Store) checkPages() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.db.IsReadOnly() {
+		return errFreePages
+	}
 	return s.view(func(tx *bolt.Tx) (first error) {
-		for err := range tx.Check() {
+		// The check would list every page that a damaged length claims.
+		pages := int(tx.Size()) / s.db.Info().PageSize
+		for id := 0; id < pages; id++ {
+			page, err := tx.Page(id)
+			if err != nil {
+				return err
+			}
+			if page.Type != "free" && id > 1 {
+				if id += page.OverflowCount; id >= pages {
+					return fmt.Errorf("page %d reaches beyond the file", page.ID)
+				}
+			}
+		}
+		for err := range tx.Check(bolt.WithKVStringer(lengths{})) {
 			if first == nil {
 				first = err
 			}
@@ -60,6 +76,12 @@ func (s *Store) checkPages() error {
 		return first
 	})
 }
+
+// lengths shows keys and values in bbolt's messages without reading them.
+type lengths struct{}
+
+func (lengths) KeyToString(key []byte) string       { return fmt.Sprint(len(key), " bytes") }
+func (l lengths) ValueToString(value []byte) string { return l.KeyToString(value) }
 
 type auditor struct {
 	job.Audit
@@ -86,9 +108,15 @@ func (a *auditor) buckets() error {
 		}
 	}
 	known := slices.Concat(unread, revisionTwins[:], []bucket{answerBucket, checkpointBucket, resultBucket, indexBucket})
-	return a.tx.ForEach(func(name []byte, _ *bolt.Bucket) error {
-		if name := bucket(name[:min(len(name), 32)]); !slices.Contains(known, name) {
-			a.check(fmt.Errorf("there is an unknown bucket %q", name))
+	return a.tx.ForEach(func(name []byte, records *bolt.Bucket) error {
+		b := bucket(name[:min(len(name), 32)])
+		if !slices.Contains(known, b) {
+			return fmt.Errorf("there is an unknown bucket %q", b)
+		}
+		for key := range a.store.entries(a.tx, b, nil, a.check) {
+			if records.Get(key) == nil {
+				return fmt.Errorf("the tree of %q does not lead to all its records", b)
+			}
 		}
 		return nil
 	})

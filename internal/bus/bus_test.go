@@ -1,0 +1,98 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/bip/bip/internal/jobtest"
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/pkg/job"
+)
+
+var echo = Verb[[]byte, []byte]{"echo", Worker}
+
+// serve starts a hub that answers echo, and returns a worker's link to it.
+func serve(t *testing.T, handle func(context.Context, []byte) ([]byte, error)) (*Hub, *Link) {
+	t.Parallel()
+	secrets := must.Get(NewSecrets())
+	server := must.Get(StartEmbedded(EmbeddedOptions{
+		Host: "127.0.0.1", Folder: t.TempDir(), Prefix: "test", Secrets: secrets, Log: slog.New(slog.DiscardHandler),
+	}))
+	t.Cleanup(server.Close)
+	hub, handlers := must.Get(server.Hub()), Handlers{}
+	t.Cleanup(hub.Close)
+	echo.Handle(handlers, handle)
+	must.Do(hub.Serve(handlers, secrets))
+	link := NewLink(func() (Endpoint, error) {
+		return Endpoint{URLs: []string{"127.0.0.1:" + strconv.Itoa(server.Port())}, Prefix: "test", Role: Worker, Secret: secrets[Worker]}, nil
+	})
+	t.Cleanup(link.Close)
+	return hub, link
+}
+
+func TestCallsOfAnySize(t *testing.T) {
+	hub, link := serve(t, func(_ context.Context, request []byte) ([]byte, error) { return request, nil })
+	part := partSize(hub.conn)
+	sizes := []int{0, 1, 5 * part}
+	for size := part - 12; size <= part; size++ { // around the size that encodes to one whole part
+		sizes = append(sizes, size)
+	}
+	for _, size := range sizes {
+		request := make([]byte, size)
+		must.Get(rand.NewChaCha8([32]byte{}).Read(request))
+		if reply := must.Get(echo.Call(t.Context(), link, request)); !bytes.Equal(reply, request) {
+			t.Errorf("%d bytes came back as %d others", size, len(reply))
+		}
+	}
+	hub.mu.Lock()
+	defer hub.mu.Unlock()
+	if len(hub.calls) != 0 {
+		t.Errorf("the hub keeps %d finished calls", len(hub.calls))
+	}
+}
+
+func TestASlowHandlerRunsOnceAndItsErrorKeepsItsBlame(t *testing.T) {
+	var calls atomic.Int64
+	_, link := serve(t, func(context.Context, []byte) ([]byte, error) {
+		calls.Add(1)
+		time.Sleep(patience + patience/10)
+		return nil, job.Invalidf("no")
+	})
+	_, err := echo.Call(t.Context(), link, nil)
+	if got := job.AsError(err); *got != (job.Error{Cause: "no", Invalid: true}) || calls.Load() != 1 {
+		t.Errorf("%d calls gave %+v", calls.Load(), got)
+	}
+}
+
+func TestAnotherProtocolIsRefusedByNumber(t *testing.T) {
+	_, link := serve(t, func(context.Context, []byte) ([]byte, error) { return nil, errors.New("served") })
+	conn, endpoint, err := link.connect()
+	message := frame{call: "1", verb: "echo"}.message(endpoint.Prefix.calls(Worker), endpoint.Secret)
+	message.Header.Set(protocolHeader, "99")
+	reply := must.Get(send(t.Context(), must.Get(conn, err), message))
+	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 1 and this program "99"`) {
+		t.Errorf("reply = %v %s", reply.Header, reply.Data)
+	}
+}
+
+func TestAnOfferStaysInItsQueueUntilSettled(t *testing.T) {
+	hub, link := serve(t, nil)
+	queue, other := QueueFor([]string{"b", "a", "a"}), QueueFor(nil)
+	must.Do(errors.Join(hub.Prepare(t.Context(), queue), hub.Prepare(t.Context(), other), hub.Publish(queue, Offer{Bundle: 7})))
+	puller := link.Puller(QueueFor([]string{"a", "b"}))
+	must.Get(puller.Next(t.Context())).Return()
+	delivery := must.Get(puller.Next(t.Context()))
+	if delivery.Bundle != 7 || must.Get(hub.Backlog(t.Context(), queue)) != 1 || must.Get(hub.Backlog(t.Context(), other)) != 0 {
+		t.Errorf("delivery = %+v, or it is in the wrong queue", delivery)
+	}
+	delivery.Settle()
+	jobtest.Until(t, "the queue is empty", func() bool { return must.Get(hub.Backlog(t.Context(), queue)) == 0 })
+}

@@ -1,0 +1,201 @@
+//go:build unix
+
+package daemon_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bip/bip/internal/coordinator"
+	"github.com/bip/bip/internal/host"
+	"github.com/bip/bip/internal/jobtest"
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/pkg/job"
+)
+
+var small = jobtest.Study{First: 1, Points: 200, Stages: 1, Sum: jobtest.Sum{Steps: 3}}
+
+// steps returns the steps that a worker has begun, of traced studies.
+func steps(p *process) (begun []int) {
+	for _, match := range regexp.MustCompile(`(?m)^step (\d+)\n`).FindAllStringSubmatch(p.said(), -1) {
+		begun = append(begun, must.Get(strconv.Atoi(match[1])))
+	}
+	return begun
+}
+
+func TestAWorkerMayStartFirstAndOutlastsTheCoordinator(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	w := d.worker(1)
+	d.await(w, "waiting for the coordinator")
+	c := d.coordinator()
+	d.finish(small, d.submit(small, "first").ID)
+	files := must.Get(os.ReadFile(filepath.Join(d.dir, host.ConnectFile)))
+
+	c.signal(syscall.SIGTERM)
+	d.wantExit(c, 0)
+	d.coordinator()
+	if again := must.Get(os.ReadFile(filepath.Join(d.dir, host.ConnectFile))); string(again) != string(files) {
+		t.Error("the connect file changed in a restart")
+	}
+	other := jobtest.Study{Points: 10, Sum: jobtest.Sum{Steps: 5}}
+	d.finish(other, d.submit(other, "second").ID)
+}
+
+func TestSIGTERMHandsBackWithoutLosingAStep(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, coordinator.DefaultBeat)
+	d.coordinator()
+	first := d.worker(1)
+	d.submit(jobtest.Study{First: 1, Points: 1, Sum: jobtest.Sum{Steps: 1e6, Wait: 10 * time.Millisecond, Label: traced}}, "long")
+	d.await(first, "step 10\n")
+	first.signal(syscall.SIGTERM)
+	d.wantExit(first, 0)
+	second := d.worker(1)
+	d.await(second, "step ")
+	before := steps(first)
+	if resumed := steps(second)[0]; resumed < before[len(before)-1] || d.status("long").Retries != 0 {
+		t.Errorf("the first worker began step %d, and the second step %d", before[len(before)-1], resumed)
+	}
+}
+
+// The limits are promises to users, so this test alone reads the clock. They are
+// several times what the default beat needs.
+func TestAKilledWorkersTaskMovesOnAndAPauseTakesHold(t *testing.T) {
+	t.Parallel()
+	const stepTime = 20 * time.Millisecond
+	d := newDeployment(t, coordinator.DefaultBeat)
+	d.coordinator()
+	first := d.worker(1)
+	d.submit(jobtest.Study{First: 1, Points: 1, Sum: jobtest.Sum{Steps: 1e6, Wait: stepTime, Label: traced}}, "long")
+	d.await(first, "step 1\n")
+	second := d.worker(1)
+	d.await(first, "step 90\n")
+
+	first.kill()
+	killed := time.Now()
+	d.await(second, "step ")
+	moved, before := time.Since(killed), steps(first)
+	lost := time.Duration(before[len(before)-1]-steps(second)[0]) * stepTime
+	if moved > 15*time.Second || lost > 5*time.Second || steps(second)[0] == 0 {
+		t.Errorf("the task moved after %v, and lost %v of work", moved, lost)
+	}
+
+	asked := time.Now()
+	must.Get(d.Pause(d.ctx, "long"))
+	jobtest.Until(t, "the worker is idle", func() bool { return len(must.Get(d.Workers(d.ctx))[0].Running) == 0 })
+	paused := time.Since(asked)
+	if paused > time.Second {
+		t.Errorf("the pause took %v", paused)
+	}
+	t.Logf("the task moved after %v and lost %v of work; the pause took %v", moved, lost, paused)
+}
+
+func TestATaskThatKillsWorkersFailsOnlyItsOwnStudy(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	d.coordinator()
+	poison := jobtest.Study{Points: 30, Sum: jobtest.Sum{Steps: 1, Wait: time.Millisecond, Fault: jobtest.Exit, Victim: 20}}
+	innocent := jobtest.Study{First: 1, Points: 3, Sum: jobtest.Sum{Steps: 100, Wait: 5 * time.Millisecond}}
+	d.submit(innocent, "innocent")
+	d.submit(poison, "poison")
+
+	w, deaths := d.worker(4), 0
+	jobtest.Until(t, "both studies end", func() bool {
+		select {
+		case <-w.ended:
+			w, deaths = d.worker(4), deaths+1
+		default:
+		}
+		return !d.status("poison").State.Active() && !d.status("innocent").State.Active()
+	})
+	status := d.status("poison")
+	if status.State != job.Failed || !strings.Contains(status.Failure.Cause, "point 20 crashed its worker") || deaths > 6 {
+		t.Errorf("after %d deaths: %+v, %v", deaths, status, status.Failure)
+	}
+	d.finish(innocent, "innocent")
+	d.audit()
+}
+
+func TestASecondCoordinatorIsRefused(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	d.coordinator()
+	d.submit(small, "small")
+	d.wantExit(d.launchCoordinator(), 1, "another process owns the store", d.dir)
+	d.worker(1)
+	d.finish(small, "small")
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	garbage := filepath.Join(t.TempDir(), "garbage.json")
+	must.Do(os.WriteFile(garbage, []byte("{}"), 0o600))
+	for want, args := range map[string][]string{
+		"--connect":           {"worker"},
+		"--slots":             {"worker", "--connect", garbage, "--slots", "0"},
+		"not a connect file":  {"worker", "--connect", garbage},
+		"unknown flag":        {"worker", "--colour"},
+		"HOST:PORT":           {"coordinator", "--store", d.dir, "--listen", "nowhere"},
+		"prefix":              {"coordinator", "--store", d.dir + "2", "--prefix", "a.>"},
+		"password":            {"coordinator", "--store", d.dir, "--nats", "nats://me:secret@127.0.0.1:1"},
+		"--nats-worker-creds": {"coordinator", "--store", d.dir, "--nats", "nats://127.0.0.1:1", "--nats-creds", garbage},
+		"neither text":        {"coordinator", "--store", d.dir, "--log-format", "xml"},
+	} {
+		d.wantExit(d.start(args[0], args[1:]...), 2, want)
+	}
+}
+
+// get fetches a path from the address that a coordinator logged, as JSON.
+func get(c *process, path string) (code int, body string) {
+	var address string
+	for line := range strings.Lines(c.said()) {
+		var entry struct{ HTTP string }
+		if must.Do(json.Unmarshal([]byte(line), &entry)); entry.HTTP != "" {
+			address = entry.HTTP
+		}
+	}
+	response := must.Get(http.Get("http://" + address + path))
+	defer response.Body.Close()
+	return response.StatusCode, string(must.Get(io.ReadAll(response.Body)))
+}
+
+func TestHealthMetricsAndJSONLogs(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat, "--http", ":0", "--log-format", "json")
+	c := d.coordinator()
+	d.worker(3)
+	d.finish(small, d.submit(small, "private name").ID)
+	if code, body := get(c, "/healthz"); code != http.StatusOK || body != "ok\n" || !strings.Contains(c.said(), `"http":"127.0.0.1:`) {
+		t.Errorf("/healthz gave %d %q", code, body)
+	}
+	_, metrics := get(c, "/metrics")
+	for _, line := range []string{`bip_studies{state="done"} 1`, "bip_slots 3", fmt.Sprint("bip_results_total ", d.audit().Results)} {
+		if !strings.Contains(metrics, line+"\n") {
+			t.Errorf("/metrics lacks %q", line)
+		}
+	}
+	if strings.Contains(metrics, "private name") {
+		t.Error("/metrics names a study")
+	}
+}
+
+func TestShippedProgramsLackTheTestEngine(t *testing.T) {
+	t.Parallel()
+	packages := string(must.Get(exec.Command("go", "list", "-deps", "../../cmd/...").Output()))
+	if !strings.Contains(packages, "internal/worker") || strings.Contains(packages, "jobtest") {
+		t.Errorf("the programs are built from:\n%s", packages)
+	}
+}
