@@ -1,0 +1,11 @@
+// Worker computes a coordinator's tasks. See docs/cluster.md.
+package main
+
+import (
+	"os"
+
+	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/daemon"
+)
+
+func main() { os.Exit(daemon.Worker(analysis.Engine(), os.Args[1:])) }
