@@ -18,7 +18,7 @@ func (c *compiler) column(e syntax.Expr) *value {
 	return v
 }
 
-// scalar lowers e where one number or event is needed.
+// scalar checks that v, the value of e, is one number or event.
 func (c *compiler) scalar(e syntax.Expr, v *value) *value {
 	if v.rows > 0 {
 		c.fail(fmt.Sprintf("take one row, as in %[1]s[0], or a summary, as in mean(%[1]s)", v.label),
@@ -50,16 +50,16 @@ func (c *compiler) list(e *syntax.List) *value {
 // index lowers x[i], or a statistic such as E[x]. The user's own E wins only
 // where indexing makes sense: it is a column, and i depends on no unknown.
 func (c *compiler) index(e *syntax.Index) *value {
+	at := c.plain(e.At)
 	if name, ok := e.X.(*syntax.Name); ok {
-		kind, isStatistic := statistics[name.Name]
-		if isStatistic && !(c.namesColumn(name) && c.lower(e.At).known() && c.lower(name).rows > 0) {
-			return c.statistic(kind, e.At)
+		if kind, ok := statistics[name.Name]; ok && (!at.known() || !c.namesColumn(name)) {
+			return c.statistic(kind, e.At, at)
 		}
 		if c.lookUp(name.Name) == nil {
 			c.fail("write E, P, Var, SD or the name of a data column before [", "unknown name %s", c.show(name))
 		}
 	}
-	column, at := c.column(e.X), c.plain(e.At)
+	column := c.column(e.X)
 	c.checkPositions(e.At, at, column, column.rows-1)
 	if at.rows > 0 {
 		return c.gather(e, column, at.numbers)
@@ -71,11 +71,10 @@ func (c *compiler) index(e *syntax.Index) *value {
 	return &value{kind: column.kind, node: c.at(column, row)}
 }
 
-// namesColumn reports whether a name is spelt exactly as one that may be a column.
+// namesColumn reports whether a name is spelt exactly as that of a column.
 func (c *compiler) namesColumn(name *syntax.Name) bool {
-	s := c.symbols[name.Name]
-	return s.kind == dataSymbol && c.Study.Data[s.index].Fault == nil ||
-		s.kind == defineSymbol && !slices.Contains(c.open, c.defines[s.index].Name)
+	_, declared := c.symbols[name.Name]
+	return declared && c.name(name).rows > 0
 }
 
 // checkPositions makes sure that at, the value of e, holds whole numbers from 0 to most.

@@ -76,10 +76,12 @@ func (c *compiler) plain(e syntax.Expr) *value {
 	return v
 }
 
-// event lowers e where something true or false is needed. A data column of 0s
+// event lowers e where something true or false is needed.
+func (c *compiler) event(e syntax.Expr) *value { return c.asEvent(e, c.plain(e)) }
+
+// asEvent checks that v, the value of e, is true or false. A data column of 0s
 // and 1s will do.
-func (c *compiler) event(e syntax.Expr) *value {
-	v := c.plain(e)
+func (c *compiler) asEvent(e syntax.Expr, v *value) *value {
 	flags := v.rows > 0 && v.known() && !slices.ContainsFunc(v.numbers, func(x float64) bool { return x != 0 && x != 1 })
 	if v.kind != Event && !flags {
 		c.fail("compare it with something, as in "+c.show(e)+" > 0", "%s is a number, not an event", c.show(e))

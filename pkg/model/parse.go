@@ -127,8 +127,9 @@ func (p *Parsed) mentioned(exprs ...syntax.Expr) map[symbol]bool {
 	visit = func(e syntax.Expr) bool {
 		switch e := e.(type) {
 		case *syntax.Index:
-			// Only a column can be indexed, so the E of E[x] is no unknown called E.
-			if name, ok := e.X.(*syntax.Name); ok && p.symbols[name.Name].kind == unknownSymbol {
+			// The E of E[x] is not a user's E, though that of E[0] is.
+			name, named := e.X.(*syntax.Name)
+			if _, row := e.At.(*syntax.Number); named && !row && statistics[name.Name].isStatistic() {
 				syntax.Walk(e.At, visit)
 				return false
 			}

@@ -1,6 +1,9 @@
 package model
 
 import (
+	"math"
+	"slices"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -35,7 +38,8 @@ func (d *density) residualSquares(y vector, mean linearForm) formula.Node {
 	// y joins as the last column, with the node -1.
 	var z []vector
 	var nodes []formula.Node
-	for _, t := range mean {
+	// An intercept goes first: it centres the other columns almost exactly.
+	for _, t := range slices.SortedStableFunc(slices.Values(mean), func(a, b linearTerm) int { return len(a.coefs) - len(b.coefs) }) {
 		if t.node == g.Const(1) {
 			y = y.with(t.coefs, interval.Interval.Sub)
 		} else {
@@ -55,9 +59,12 @@ func (d *density) residualSquares(y vector, mean linearForm) formula.Node {
 			continue // a combination of earlier columns: only rounding is left
 		}
 		for j := k + 1; j < len(z); j++ {
-			// The second pass removes what rounding left of z[k].
-			for range 2 {
+			// A second pass removes what rounding left of z[k], if that is worth an operation.
+			for pass := range 2 {
 				multiple := dot(z[j], z[k]).Mid() / norms[k].Mid()
+				if pass == 1 && math.Abs(multiple) <= 1e-15*math.Sqrt(norm(z[j]).Lo/norms[k].Hi) {
+					break
+				}
 				z[j] = z[j].with(z[k], func(x, y interval.Interval) interval.Interval { return x.Sub(y.Scale(multiple)) })
 				offsets[k] = g.Add(offsets[k], d.scale(multiple, nodes[j]))
 			}

@@ -77,11 +77,12 @@ func (m *Model) HasStatistic(f Formula, part syntax.Expr) (found bool, err error
 	return found, nil
 }
 
-func (c *compiler) statistic(kind Kind, of syntax.Expr) *value {
+// statistic lowers E[e] and its kin, given the value of e.
+func (c *compiler) statistic(kind Kind, e syntax.Expr, of *value) *value {
 	if kind == probability {
-		return &value{kind: Mean, node: c.at(c.scalar(of, c.event(of)), 0)}
+		kind, of = Mean, c.asEvent(e, of)
 	}
-	return &value{kind: kind, node: c.at(c.scalar(of, c.plain(of)), 0)}
+	return &value{kind: kind, node: c.at(c.scalar(e, of), 0)}
 }
 
 // combineMeans lowers arithmetic on statistics. What is linear in means moves

@@ -29,7 +29,7 @@ func (v value) path() string {
 }
 
 // notAFile matches values that were meant as numbers: 1,5 and "1 2 3", say.
-var notAFile = regexp.MustCompile(`^[-+−\d.,; %]+$`)
+var notAFile = regexp.MustCompile(`^[-+−\d.,][-+−\d.,;_ %eE]*$`)
 
 func (b *builder) setDatum(v value) (err *Error) {
 	b.removeDatum(v.key)
@@ -97,7 +97,9 @@ func (b *builder) readFiles() *Error {
 			return err
 		}
 	}
-	return b.readPending()
+	// The order of data means nothing, so it must not change a study's hash.
+	slices.SortStableFunc(b.Data, func(x, y Datum) int { return strings.Compare(x.Name, y.Name) })
+	return nil
 }
 
 func (b *builder) readPending() *Error {
@@ -145,7 +147,9 @@ func (b *builder) wanted(path string) map[string]bool {
 		switch {
 		case f.path != path:
 		case f.name == "":
-			wanted = b.mentioned()
+			for _, word := range b.words() {
+				wanted[LooseName(word)] = true
+			}
 		case f.column == "":
 			wanted[LooseName(f.name)] = true
 		default:
@@ -155,19 +159,16 @@ func (b *builder) wanted(path string) map[string]bool {
 	return wanted
 }
 
-// mentioned returns the words of all formulas, as LooseName gives them.
-func (b *builder) mentioned() map[string]bool {
-	entries := slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities)
+// words returns the words of all formulas.
+func (b *builder) words() []string {
+	var words []string
+	for _, entry := range slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities) {
+		words = append(words, syntax.Words(entry.Text)...)
+	}
 	for _, c := range b.Constraints {
-		entries = append(entries, c.Entry)
+		words = append(words, syntax.Words(c.Text)...)
 	}
-	mentioned := map[string]bool{}
-	for _, entry := range entries {
-		for _, word := range syntax.Words(entry.Text) {
-			mentioned[LooseName(word)] = true
-		}
-	}
-	return mentioned
+	return words
 }
 
 // changeDatum carries out --set data.NAME=VALUE. It refuses a change that
@@ -176,15 +177,27 @@ func (b *builder) changeDatum(v value) *Error {
 	if find(b.Sweep, v.key) >= 0 && !v.isNull() {
 		return v.place.Errorf("%s is swept, so the sweep would override this value", v.key).Fix("use --set sweep.%s=VALUE", v.key)
 	}
-	if find(b.Data, v.key) < 0 && (v.isNull() || !b.mentioned()[LooseName(v.key)]) {
-		return v.place.Errorf("no data are called %s", v.key).Fix("%s", suggest.Remedy(v.key, "data", names(b.Data)))
+	old := find(b.Data, v.key)
+	if old < 0 {
+		old = slices.IndexFunc(b.Data, func(d Datum) bool { return d.Heading && LooseName(d.Name) == LooseName(v.key) })
+	}
+	heading := false
+	switch {
+	case old >= 0:
+		v.key, heading = b.Data[old].Name, b.Data[old].Heading
+	case v.isNull() || !slices.Contains(b.words(), v.key):
+		return v.place.Errorf("no data are called %s", suggest.Excerpt(v.key)).Fix("%s", suggest.Remedy(v.key, "data", names(b.Data)))
 	}
 	if v.isNull() {
 		b.removeDatum(v.key)
 		return nil
 	}
-	if !syntax.IsName(v.key) {
-		return badName(v.key, v.place)
+	if err := b.setEntry("data", v); err != nil {
+		return err
 	}
-	return b.setEntry("data", v)
+	if err := b.readPending(); err != nil {
+		return err
+	}
+	b.Data[find(b.Data, v.key)].Heading = heading
+	return nil
 }

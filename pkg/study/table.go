@@ -119,6 +119,9 @@ func (t *table) checkShape(row record) *Error {
 	case filled > width:
 		return t.at(row.line).Errorf("this row has %d cells, but the table has %d columns", filled, width).
 			Fix("put quotes around a cell that contains the separator, such as a number with a decimal comma")
+	case len(row.cells) < width && t.header.line == 0 && t.rows == 0:
+		return t.at(row.line).Errorf("this line has %d cells, but the rows below have %d", len(row.cells), width).
+			Fix("name every column, put quotes around numbers with decimal commas, or put # before a title")
 	case len(row.cells) <= slices.Max(t.numeric):
 		return t.at(row.line).Errorf("this row has only %d of the table's %d cells", len(row.cells), width).
 			Fix("fill in what is missing, or put # before a line that is not data")

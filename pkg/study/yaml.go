@@ -125,6 +125,9 @@ func (v value) fields(example string) ([]value, *Error) {
 		if field.isNull() && tightColon.MatchString(field.key) {
 			return nil, key.mismatch("a name", example)
 		}
+		if field.isNull() && v.node.Style&yaml.FlowStyle != 0 && isNumeral(field.key) {
+			return nil, field.place.Errorf("%s stands alone after a comma", field.key).Fix("write numbers with a decimal point and no thousands separators")
+		}
 		if err := field.checkWhole(v); err != nil {
 			return nil, err
 		}
@@ -150,9 +153,6 @@ func (v value) checkWhole(parent value) *Error {
 
 // unknownKey reports that v stands under a key that is not one of keys.
 func (v value) unknownKey(keys ...string) *Error {
-	if v.isNull() && strings.Trim(v.key, "0123456789") == "" {
-		return v.place.Errorf("%q stands alone after a comma", v.key).Fix("write numbers with a decimal point and no thousands separators")
-	}
 	return v.place.Errorf("unknown key %q", suggest.Excerpt(v.key)).Fix("%s", suggest.Remedy(v.key, "keys here", keys))
 }
 

@@ -31,7 +31,7 @@ func explainYAML(err error, text, file string) *Error {
 	if at := strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }); at >= 0 {
 		return Place{file, 1 + strings.Count(text[:at], "\n")}.Errorf("this line has a control character").Fix("retype it")
 	}
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(text+"\n", "\n")
 	number := min(max(fault.Mark.Line, 1), len(lines))
 	place, line := Place{file, number}, lines[number-1]
 	before := string([]rune(line)[:min(max(fault.Mark.Column-1, 0), len([]rune(line)))])
@@ -62,7 +62,9 @@ func explainYAML(err error, text, file string) *Error {
 		return opened.Errorf("the quote that opens here is not closed").Fix("close it")
 	case strings.HasPrefix(formula, "|"):
 		return place.Errorf("YAML reads a leading | as the start of a block of text").Fix("write abs(x) for |x|")
-	case len(before) >= len(indent)+len(start) && formula != "" && strings.ContainsAny(formula[:1], "-[{>*&!%@`?\"'"):
+	case strings.HasPrefix(formula, "!"):
+		return place.Errorf("YAML reads a leading ! as a tag").Fix("write not in place of !")
+	case len(before) >= len(indent)+len(start) && formula != "" && strings.ContainsAny(formula[:1], "-[{>*&%@`?\"'"):
 		return place.Errorf("YAML gives a leading %s a meaning of its own", formula[:1]).Fix("put the whole value in quotes: %s", quoted)
 	case strings.Contains(formula+" ", ": "):
 		return place.Errorf("YAML reads the colon inside this value as the end of another key").

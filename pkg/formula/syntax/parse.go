@@ -142,7 +142,8 @@ func (p *parser) expr(level int) Expr {
 
 // operand reads a value with its prefix operators, subscripts and superscripts.
 func (p *parser) operand() Expr {
-	before, t := p.last, p.take()
+	before := p.last
+	t := p.take()
 	var x Expr
 	switch {
 	case t.text == string(Not):
