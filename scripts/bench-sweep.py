@@ -137,7 +137,7 @@ def throughput(args: argparse.Namespace) -> bool:
 
 
 def scaling(args: argparse.Namespace) -> bool:
-    sweep = [str(ROOT / "examples/o-rings.yaml"), "--set", "data.t=31",
+    sweep = [str(ROOT / "examples/o-rings.yaml"),
              "--set", "quantities.damage_at_31=E[logistic(a + b*(t - 70))]",
              "--set", f"sweep.t={{from: 31, to: 60, count: {args.heavy}}}"]
     seconds: dict[int, list[float]] = {1: [], 2: []}

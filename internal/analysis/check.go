@@ -83,7 +83,19 @@ func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
 		})
 	}
 	checkers.Wait()
-	return fault
+	if fault == nil || failsEverywhere(s, parsed, fault) {
+		return fault
+	}
+	return atPoint(s, pointAt(first), fault)
+}
+
+// failsEverywhere reports whether a fault seems to have nothing to do with the sweep.
+func failsEverywhere(s *study.Study, parsed *model.Parsed, fault error) bool {
+	const witnesses = 8
+	return !slices.ContainsFunc(sample(s.Sweep, witnesses), func(point int) bool {
+		_, err := checkPoint(s, parsed, point)
+		return err == nil || err.Error() != fault.Error()
+	})
 }
 
 func checkPoint(s *study.Study, parsed *model.Parsed, point int) (*model.Model, error) {
@@ -93,7 +105,7 @@ func checkPoint(s *study.Study, parsed *model.Parsed, point int) (*model.Model, 
 			err = a.check(m)
 		}
 	}
-	return m, atPoint(s, point, err)
+	return m, err
 }
 
 // atPoint adds to a study's error which point of its sweep it belongs to.

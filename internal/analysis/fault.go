@@ -59,9 +59,9 @@ func (p *plan) explain(point int, result []byte) error {
 	switch {
 	case err != nil:
 	case f.At != nil:
-		err = atPoint(p.study, point, constraints.Explain(m, &formula.UndefinedError{Variables: m.Graph.Domain(), At: f.At}))
+		err = constraints.Explain(m, &formula.UndefinedError{Variables: m.Graph.Domain(), At: f.At})
 	default:
-		err = atPoint(p.study, point, p.study.Place.Errorf("%s", f.Cause))
+		err = p.study.Place.Errorf("%s", f.Cause)
 	}
-	return job.Invalidf("%v", err)
+	return job.Invalidf("%v", atPoint(p.study, point, err))
 }

@@ -20,8 +20,9 @@ import (
 
 // app holds what every command shares.
 type app struct {
-	// out keeps its first error, which Main reports.
+	// out writes to stdout. It keeps its first error, which Main reports.
 	out    *bufio.Writer
+	stdout spool
 	stderr io.Writer
 
 	json           bool
@@ -30,7 +31,8 @@ type app struct {
 
 // Main runs bipctl with the given arguments and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
-	a := &app{out: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr}
+	a := &app{stdout: spool{out: stdout}, stderr: stderr}
+	a.out = bufio.NewWriterSize(&a.stdout, 64<<10)
 	root := a.root()
 	root.SetArgs(args)
 	root.SetOut(a.out)
@@ -81,9 +83,8 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// notef writes a line to standard error, after all that has been printed so far.
+// notef writes a line to standard error.
 func (a *app) notef(format string, args ...any) {
-	_ = a.out.Flush()
 	fmt.Fprintln(a.stderr, render.Safe(fmt.Sprintf(format, args...)))
 }
 
@@ -105,7 +106,8 @@ func (a *app) withClient(ctx context.Context, create bool, use func(*client.Clie
 	if err != nil {
 		return err
 	}
-	return cmp.Or(use(c), c.Close())
+	a.stdout.locked = func() bool { return !c.Live() }
+	return cmp.Or(use(c), c.Close(), a.stdout.release())
 }
 
 // action is the body of a command that needs a store.

@@ -38,6 +38,7 @@ func (a *app) queryCommand() *cobra.Command {
 				if revisions[i], err = loadRevision(ctx, c, status); err != nil {
 					return err
 				}
+				revisions[i].Study.Data = nil // No field reads it, and it may be large.
 			}
 			q, err := query.New(strings.Join(args, ""), columns, revisions)
 			switch {

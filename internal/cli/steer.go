@@ -28,7 +28,7 @@ func (a *app) submitCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				defer a.noteIfIdle(c, status)
+				a.noteIfIdle(c, status)
 				return a.print(status, "%s", status.ID)
 			})
 		},
@@ -48,7 +48,7 @@ func (a *app) noteIfIdle(c *client.Client, status job.Status) {
 
 // printState writes one line on where a study stands after a command.
 func (a *app) printState(c *client.Client, status job.Status) error {
-	defer a.noteIfIdle(c, status)
+	a.noteIfIdle(c, status)
 	return a.print(status, "%s, %s: %s", status.Name, revisionText(status), status.State)
 }
 

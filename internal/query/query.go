@@ -49,7 +49,7 @@ func New(condition string, columns []string, revisions []analysis.Revision) (*Qu
 		if len(shown) == 0 {
 			shown = slices.DeleteFunc(slices.Clone(results), func(path string) bool { return known.byPath[path].Heading == "" })
 		}
-		columns = slices.Concat([]string{"id", "name", "revision"}, known.under("at."), []string{"state"}, shown)
+		columns = slices.Concat([]string{"id", "name", "revision", "latest"}, known.under("at."), []string{"state"}, shown)
 	}
 	return &Query{Columns: columns, filter: filter, revisions: revisions}, nil
 }
