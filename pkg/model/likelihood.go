@@ -3,6 +3,7 @@ package model
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/formula"
 )
@@ -98,6 +99,11 @@ func (d *density) addLinearModel(y *value, args []*value) bool {
 	forms := linearForms{compiler: d.compiler, done: map[*value]linearForm{}}
 	mean, sd := forms.of(args[0]), forms.of(args[1])
 	if mean == nil || len(sd) != 1 || len(mean) >= y.rows {
+		return false
+	}
+	// Rearranged, two infinite terms could meet as Inf - Inf. A node is defined
+	// and finite everywhere if it can be taken from itself.
+	if slices.ContainsFunc(mean, func(t linearTerm) bool { return !d.g.Total(d.g.Sub(t.node, t.node)) }) {
 		return false
 	}
 	weights := sd[0].coefs

@@ -129,6 +129,7 @@ func TestEdgesOfParameters(t *testing.T) {
 		{"2 ~ poisson(a)", 0, 0, -inf},
 		{"2 ~ poisson(1/a)", 0, 0, -inf},
 		{"1 ~ normal(a, b)", 1, 0, -inf},
+		{"y ~ normal((a - y)/b, 1)\ndata: {y: [2, 3, 5]}", 1, 0, -inf},
 		{"1 ~ laplace(a, b)", 1, 0, -inf},
 		{"1 ~ student(a, 1, b)", 0, 0, -inf},
 		{"1 ~ gamma(a, b)", 0, 0, -inf},

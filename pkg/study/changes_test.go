@@ -18,6 +18,7 @@ func TestSetIsTheSameAsEditingTheFile(t *testing.T) {
 		{"unknowns.no.range=[0, 1]", "[-pi, 2*pi]", "[0, 1]"},
 		{"unknowns.on={integer: true}", "  on:", "  on: {integer: true}"},
 		{"prior.y=cauchy(0, 2)", "y: normal(0, 1)", "y: cauchy(0, 2)"},
+		{"likelihood=null", "likelihood:\n  - t ~ normal(y, 1)\n  - k ~ poisson(n)\n", ""},
 		{"prior=null", "  y: normal(0, 1)\n", ""},
 		{"likelihood=t ~ normal(y, 1)", "  - k ~ poisson(n)\n", ""},
 		{"analyses.bounds.tolerance=1e-3", "1e-8", "1e-3"},

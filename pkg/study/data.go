@@ -2,7 +2,6 @@ package study
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ func (v value) path() string {
 }
 
 // notAFile matches values that were meant as numbers: 1,5 and "1 2 3", say.
-var notAFile = regexp.MustCompile(`^[-+−\d.,][-+−\d.,;_ %eE]*$`)
+var notAFile = pattern(`^[-+−\d.,][-+−\d.,;_ %eE]*$`)
 
 func (b *builder) setDatum(v value) (err *Error) {
 	b.removeDatum(v.key)
@@ -40,10 +39,10 @@ func (b *builder) setDatum(v value) (err *Error) {
 		d.Values, err = v.numbers()
 	case v.isMap():
 		return b.setColumn(v)
-	case isNumber || isMissing(strings.TrimPrefix(text, ".")) || v.isNull() || notAFile.MatchString(text):
+	case isNumber || isMissing(strings.TrimPrefix(text, ".")) || v.isNull() || notAFile().MatchString(text):
 		d.Values, d.Scalar = make([]float64, 1), true
 		if d.Values[0], err = v.finite(); err != nil {
-			err.Fix("write a number such as 1.5, a list such as [1.5, 2], or a file's name")
+			return err.Fix("write a number such as 1.5, a list such as [1.5, 2], or a file's name")
 		}
 	default:
 		b.files = append(b.files, dataFile{entry: v, path: v.path(), name: v.key})

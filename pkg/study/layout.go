@@ -3,7 +3,6 @@ package study
 import (
 	"encoding/csv"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -61,7 +60,7 @@ func records(text string, delimiter rune) iter.Seq[record] {
 }
 
 func (r record) isComment() bool {
-	return strings.HasPrefix(r.cells[0], "#") && !spreadsheetError.MatchString(r.cells[0])
+	return strings.HasPrefix(r.cells[0], "#") && !spreadsheetError().MatchString(r.cells[0])
 }
 
 func (r record) cell(column int) string {
@@ -198,12 +197,12 @@ func (l *layout) findHeader(lead []record, wanted map[string]bool) {
 	}
 }
 
-var trailingUnit = regexp.MustCompile(`\s*(\([^()]*\)|\[[^\[\]]*\])$`)
+var trailingUnit = pattern(`\s*(\([^()]*\)|\[[^\[\]]*\])$`)
 
 // columnName returns the name by which formulas know a heading: "Flow rate
 // (l/s)" is Flow_rate. It is empty if the heading cannot be made a name.
 func columnName(heading string) string {
-	return joinWords(trailingUnit.ReplaceAllString(heading, ""))
+	return joinWords(trailingUnit().ReplaceAllString(heading, ""))
 }
 
 func joinWords(heading string) string {

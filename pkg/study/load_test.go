@@ -146,6 +146,8 @@ func TestBadStudies(t *testing.T) {
 		{x + "seed: 1\nseed: 2\n", 4, "repeated from line 3"},
 		{x + "---\n" + x, 3, "second document"},
 		{x + "name: \"a\\e[2J\"\n", 3, `"a\x1b[2J" has a control character`},
+		{x + "likelihood:\nseed: 1\n", 3, "likelihood is empty"},
+		{"unknowns:\n  x:\n    range:\n", 3, "two numbers"},
 		{x + "seed: -1\n", 3, "whole number"},
 		{x + "requires: [a b]\n", 3, "not a tag"},
 

@@ -2,7 +2,6 @@ package study
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,7 +20,7 @@ var (
 	plainSigns = strings.NewReplacer("−", "-", "–", "-", "D", "e", "d", "e", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", "'")
 	// groupedDigits matches 1,234.5 and its kin. It captures the first group,
 	// the other groups and the fraction.
-	groupedDigits = regexp.MustCompile(`^([-+]?[1-9]\d{0,2})((?:,\d{3})+|(?:\.\d{3})+|(?: \d{3})+|(?:'\d{3})+)([.,]\d+)?$`)
+	groupedDigits = pattern(`^([-+]?[1-9]\d{0,2})((?:,\d{3})+|(?:\.\d{3})+|(?: \d{3})+|(?:'\d{3})+)([.,]\d+)?$`)
 )
 
 // readNumeral reads a cell that holds a finite number, or true or false.
@@ -42,7 +41,7 @@ func readNumeral(cell string) (numeral, bool) {
 	if n, ok := readPlain(strings.Replace(cell, ",", ".", 1), ','); ok {
 		return n, true
 	}
-	parts := groupedDigits.FindStringSubmatch(cell)
+	parts := groupedDigits().FindStringSubmatch(cell)
 	if parts == nil {
 		return numeral{}, false
 	}
@@ -79,11 +78,11 @@ func isMissing(cell string) bool {
 		"inf", "-inf", "+inf", "infinity", "-infinity":
 		return true
 	}
-	return spreadsheetError.MatchString(cell)
+	return spreadsheetError().MatchString(cell)
 }
 
 // spreadsheetError matches #N/A, #DIV/0!, #NAME? and the like.
-var spreadsheetError = regexp.MustCompile(`^#(N/A|NV|N/D|[A-Z/0]+[!?])$`)
+var spreadsheetError = pattern(`^#(N/A|NV|N/D|[A-Z/0]+[!?])$`)
 
 // marks records which decimal marks some numerals prove to be in use.
 type marks struct{ point, comma bool }

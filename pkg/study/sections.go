@@ -2,7 +2,6 @@ package study
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -114,13 +113,15 @@ func (b *builder) setSeed(v value) *Error {
 	return err
 }
 
-var tagPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,63}$`)
+var tagPattern = pattern(`^[\pL\pN][\pL\pN_.-]*$`)
+
+const maxTagBytes = 64
 
 func (b *builder) setRequires(v value) *Error {
 	b.Requires = nil
 	for _, item := range v.items() {
-		if !item.isScalar() || !tagPattern.MatchString(item.node.Value) {
-			return item.place.Errorf("%s is not a tag", item.shown()).Fix("use up to 64 letters, digits, dots, hyphens and underscores, as in requires: [big-memory]")
+		if !item.isScalar() || len(item.node.Value) > maxTagBytes || !tagPattern().MatchString(item.node.Value) {
+			return item.place.Errorf("%s is not a tag", item.shown()).Fix("use up to %d letters, digits, dots, hyphens and underscores, as in requires: [big-memory]", maxTagBytes)
 		}
 		b.Requires = append(b.Requires, item.node.Value)
 	}
@@ -130,6 +131,9 @@ func (b *builder) setRequires(v value) *Error {
 }
 
 func (b *builder) setLikelihood(v value) *Error {
+	if v.isLeftBlank() {
+		return v.place.Errorf("the likelihood is empty").Fix("write data ~ distribution, or remove the key for bounds under the prior")
+	}
 	b.Likelihood = nil
 	for _, item := range v.items() {
 		if item.isMap() && len(item.node.Content) > 0 && item.node.Content[0].Value == "log" {
@@ -183,7 +187,7 @@ func (u *Unknown) set(v value) (err *Error) {
 
 func (u *Unknown) setRange(v value) *Error {
 	ends, items := [2]float64{math.Inf(-1), math.Inf(1)}, v.items()
-	if !v.isNull() && len(items) != 2 {
+	if v.isLeftBlank() || !v.isNull() && len(items) != 2 {
 		return v.place.Errorf("the range of %s is not a list of two numbers", u.Name).Fix("write range: [low, high], with decimal points")
 	}
 	for i, item := range items {

@@ -107,6 +107,6 @@ type Bounds struct {
 	Tolerance float64 `cbor:"3,keyasint,omitempty"`
 	// Over names the unknowns whose prior varies; nil leaves it to the default.
 	Over []string `cbor:"4,keyasint,omitempty"`
-	// Budget limits the work on each quantity; 0 leaves it to the solver.
+	// Budget limits the evaluations for each side of a bound; 0 leaves it to the solver.
 	Budget int64 `cbor:"5,keyasint,omitempty"`
 }

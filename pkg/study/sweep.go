@@ -74,15 +74,3 @@ func (s Sweep) Describe(point int) string {
 	}
 	return strings.Join(parts, ", ")
 }
-
-// Point returns the study at one point of its sweep: the swept data take that
-// point's values, and the sweep is gone.
-func (s *Study) Point(point int) *Study {
-	at := *s
-	at.Sweep, at.Data = nil, slices.Clone(s.Data)
-	for i, value := range s.Sweep.At(point) {
-		axis := s.Sweep[i]
-		at.Data = put(at.Data, Datum{Name: axis.Name, Place: axis.Place, Values: []float64{value}, Scalar: true})
-	}
-	return &at
-}

@@ -3,7 +3,6 @@ package study
 import (
 	"crypto/sha256"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,10 +42,11 @@ func readTable(path string, place Place, wanted map[string]bool) (*table, *Error
 	if err != nil {
 		return nil, err
 	}
+	empty := place.Errorf("%s has no rows of numbers", path).
+		Fix("give it a line of column names, then rows of numbers separated by commas, semicolons or tabs")
 	l, ok := findLayout(text, wanted)
 	if !ok {
-		return nil, place.Errorf("%s has no rows of numbers", path).
-			Fix("give it a line of column names, then rows of numbers separated by commas, semicolons or tabs")
+		return nil, empty
 	}
 	digest := sha256.Sum256(raw)
 	t := &table{layout: l, source: Source{File: path, Digest: digest[:]}}
@@ -59,6 +59,9 @@ func readTable(path string, place Place, wanted map[string]bool) (*table, *Error
 	if err := t.readRows(text); err != nil {
 		return nil, err
 	}
+	if t.rows == 0 {
+		return nil, empty
+	}
 	t.settleMarks()
 	return t, nil
 }
@@ -66,8 +69,8 @@ func readTable(path string, place Place, wanted map[string]bool) (*table, *Error
 func (t *table) at(line int) Place { return Place{File: t.source.File, Line: line} }
 
 var (
-	summaryLabel  = regexp.MustCompile(`(?i)^((grand )?totals?|sum|mean|average):?$`)
-	numberedLabel = regexp.MustCompile(`^#\d`)
+	summaryLabel  = pattern(`(?i)^((grand )?totals?|sum|mean|average):?$`)
+	numberedLabel = pattern(`^#\d`)
 )
 
 func (t *table) readRows(text string) *Error {
@@ -78,7 +81,7 @@ func (t *table) readRows(text string) *Error {
 			return t.at(row.line).Errorf("a quote opens on this line and is not closed").Fix("close or remove it")
 		case row.line <= t.header.line:
 			continue
-		case row.isComment() && t.numeric[0] > 0 && numberedLabel.MatchString(row.cells[0]):
+		case row.isComment() && t.numeric[0] > 0 && numberedLabel().MatchString(row.cells[0]):
 			return t.at(row.line).Errorf("%q could be a row's label or the start of a comment", suggest.Excerpt(row.cells[0])).
 				Fix("remove the # to keep the row, or put a space after it to leave the row out")
 		case row.isComment():
@@ -96,7 +99,7 @@ func (t *table) readRows(text string) *Error {
 		t.rows++
 		last.line, last.cells = row.line, append(last.cells[:0], row.cells...)
 	}
-	if i := slices.IndexFunc(last.cells, summaryLabel.MatchString); i >= 0 {
+	if i := slices.IndexFunc(last.cells, summaryLabel().MatchString); i >= 0 {
 		return t.at(last.line).Errorf("the last row is labelled %q, so it looks like a summary and not an observation", last.cells[i]).
 			Fix("remove it, put # before it, or give it another label")
 	}
@@ -144,7 +147,7 @@ func (t *table) readCell(c *column, cell string, line int) {
 	case cell == "":
 		c.fault = t.at(line).Errorf("row %d of %s is empty", t.rows+1, c.title()).Fix("fill it in, or remove the row")
 	case isMissing(cell):
-		c.fault = t.at(line).Errorf("row %d of %s is %s, not a finite number", t.rows+1, c.title(), cell).Fix("give its value, or remove the row")
+		c.fault = t.at(line).Errorf("row %d of %s is %s, not a finite number", t.rows+1, c.title(), cell).Fix("give its value, or remove the line")
 	default:
 		c.fault = t.at(line).Errorf("row %d of %s is %q, not a number", t.rows+1, c.title(), suggest.Excerpt(cell)).
 			Fix("write a plain number without a unit, or put # before a line that is not data")

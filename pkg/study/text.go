@@ -5,8 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -50,3 +52,8 @@ func decodeText(raw []byte, path string) (string, *Error) {
 }
 
 func formatNumber(value float64) string { return strconv.FormatFloat(value, 'g', -1, 64) }
+
+// pattern compiles a regular expression on first use, since most runs need few of them.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,11 +26,11 @@ type value struct {
 }
 
 // The library reads YAML 1.2 but refuses the directive that says so.
-var versionDirective = regexp.MustCompile(`(?m)^%YAML 1\.2\b`)
+var versionDirective = pattern(`(?m)^%YAML 1\.2\b`)
 
 // parseYAML returns the one document in text, or nil if it is empty.
 func parseYAML(text, file string) (*yaml.Node, *Error) {
-	decoder := yaml.NewDecoder(strings.NewReader(versionDirective.ReplaceAllString(text, "%YAML 1.1")))
+	decoder := yaml.NewDecoder(strings.NewReader(versionDirective().ReplaceAllString(text, "%YAML 1.1")))
 	var root *yaml.Node
 	for {
 		var document yaml.Node
@@ -66,6 +65,9 @@ func (v value) isList() bool   { return v.node.Kind == yaml.SequenceNode }
 func (v value) isMap() bool    { return v.node.Kind == yaml.MappingNode }
 func (v value) isNull() bool   { return v.isScalar() && v.node.ShortTag() == "!!null" }
 
+// isLeftBlank tells a key with nothing after it from one that says null.
+func (v value) isLeftBlank() bool { return v.isNull() && v.node.Value == "" && v.node != nullNode }
+
 // shown describes v for a message.
 func (v value) shown() string {
 	switch {
@@ -81,7 +83,7 @@ func (v value) shown() string {
 
 // mismatch reports that v is not the kind of thing that example shows.
 func (v value) mismatch(kind, example string) *Error {
-	if v.isScalar() && tightColon.MatchString(v.node.Value) {
+	if v.isScalar() && tightColon().MatchString(v.node.Value) {
 		return v.place.Errorf("%s has no space after its colon", v.shown()).Fix(spaceAfterColon)
 	}
 	return v.place.Errorf("%s is %s, not %s", v.key, v.shown(), kind).Fix("write it like %s", example)
@@ -122,7 +124,7 @@ func (v value) fields(example string) ([]value, *Error) {
 			return nil, key.mismatch("a name", example)
 		}
 		field := v.child(pair[1], key.node.Value, pair[0].Line)
-		if field.isNull() && tightColon.MatchString(field.key) {
+		if field.isNull() && tightColon().MatchString(field.key) {
 			return nil, key.mismatch("a name", example)
 		}
 		if field.isNull() && v.node.Style&yaml.FlowStyle != 0 && isNumeral(field.key) {
@@ -178,7 +180,7 @@ func (v value) asNumber() (float64, bool) {
 		return number, !math.IsNaN(number)
 	}
 	e, err := syntax.Parse(v.node.Value)
-	if err != nil || dateLike.MatchString(text) {
+	if err != nil || dateLike().MatchString(text) {
 		return 0, false
 	}
 	number := arithmetic(e)
@@ -186,7 +188,7 @@ func (v value) asNumber() (float64, bool) {
 }
 
 // dateLike matches dates, and spans such as 10-20, which are not meant as arithmetic.
-var dateLike = regexp.MustCompile(`^\d+(/\d+/\d+|([-–]\d+)+)$`)
+var dateLike = pattern(`^\d+(/\d+/\d+|([-–]\d+)+)$`)
 
 // arithmetic returns the value of e, or NaN if it has more than numbers in it.
 func arithmetic(e syntax.Expr) float64 {
@@ -207,10 +209,12 @@ func arithmetic(e syntax.Expr) float64 {
 	return math.NaN()
 }
 
+const finiteExample = "1.5 or 2e-3"
+
 func (v value) finite() (float64, *Error) {
 	number, ok := v.asNumber()
 	if !ok || math.IsInf(number, 0) {
-		return 0, v.mismatch("a finite number", "1.5 or 2e-3")
+		return 0, v.mismatch("a finite number", finiteExample)
 	}
 	return number, nil
 }
@@ -246,19 +250,18 @@ func (v value) numbers() ([]float64, *Error) {
 	}
 	numbers := make([]float64, len(items))
 	for i, item := range items {
-		if item.isList() {
+		number, ok := item.asNumber()
+		switch {
+		case ok && !math.IsInf(number, 0):
+			numbers[i] = number
+		case strings.EqualFold(item.node.Value, "true"):
+			numbers[i] = 1
+		case strings.EqualFold(item.node.Value, "false"):
+		case item.isList():
 			return nil, item.place.Errorf("%s is a list of rows, and a matrix is not available in this version", v.key).Fix("give each column its own name")
-		}
-		if truth, err := item.boolean(); err == nil {
-			if truth {
-				numbers[i] = 1
-			}
-			continue
-		}
-		item.key = "row " + strconv.Itoa(i+1) + " of " + v.key
-		var err *Error
-		if numbers[i], err = item.finite(); err != nil {
-			return nil, err
+		default:
+			item.key = "row " + strconv.Itoa(i+1) + " of " + v.key
+			return nil, item.mismatch("a finite number", finiteExample)
 		}
 	}
 	return numbers, nil

@@ -2,7 +2,6 @@ package study
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -15,11 +14,11 @@ const spaceAfterColon = "write key: value, with the space"
 
 var (
 	// tightColon matches "key:value", which YAML takes for one word.
-	tightColon = regexp.MustCompile(`^[\s-]*[\pL_][\pL\pN_]*:[^\s\\/]`)
+	tightColon = pattern(`^[\s-]*[\pL_][\pL\pN_]*:[^\s\\/]`)
 	// tightFlowColon matches the same inside braces.
-	tightFlowColon = regexp.MustCompile(`[{,]\s*\pL+:\S`)
+	tightFlowColon = pattern(`[{,]\s*\pL+:\S`)
 	// entryLine splits "key: value # comment" or "- value" into its start and its value.
-	entryLine = regexp.MustCompile(`^\s*(- +|[^\s:#{\[][^:#]*: +)(.*?)(\s+#.*)?\s*$`)
+	entryLine = pattern(`^\s*(- +|[^\s:#{\[][^:#]*: +)(.*?)(\s+#.*)?\s*$`)
 )
 
 // explainYAML rewords the YAML parser's error for the mistakes that people make.
@@ -38,16 +37,18 @@ func explainYAML(err error, text, file string) *Error {
 	opened := Place{file, max(fault.ContextMark.Line, 1)}
 	inFlow := strings.Contains(fault.ContextMsg, "flow")
 	var start, formula string
-	if parts := entryLine.FindStringSubmatch(line); parts != nil {
+	if parts := entryLine().FindStringSubmatch(line); parts != nil {
 		start, formula = parts[1], parts[2]
 	}
 	quoted := suggest.Excerpt(start + `"` + formula + `"`)
 	switch indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]; {
+	case strings.HasPrefix(line, "```"):
+		return place.Errorf("this line is a Markdown fence").Fix("remove it")
 	case strings.Contains(indent, "\t") && !inFlow:
 		return place.Errorf("this line is indented with a tab, which YAML forbids").Fix("indent with spaces")
-	case tightColon.MatchString(line) || inFlow && tightFlowColon.MatchString(line):
+	case tightColon().MatchString(line) || inFlow && tightFlowColon().MatchString(line):
 		return place.Errorf("a colon has no space after it").Fix(spaceAfterColon)
-	case number > 1 && tightColon.MatchString(lines[number-2]):
+	case number > 1 && tightColon().MatchString(lines[number-2]):
 		return Place{file, number - 1}.Errorf("a colon has no space after it").Fix(spaceAfterColon)
 	case inFlow && strings.HasPrefix(line[len(before):], "[") && !strings.HasSuffix(before, " "):
 		return place.Errorf("YAML does not allow a formula's [ inside { } or [ ]").
