@@ -58,30 +58,31 @@ func (c *Client) follow(ctx context.Context, status job.Status, progress func(jo
 	return status, nil
 }
 
-// RunOptions describes the worker that [Client.Run] brings.
+// RunOptions describes the worker that [Client.Work] brings.
 type RunOptions struct {
-	// Slots is the number of CPUs if zero.
+	// Slots is the number of CPUs unless it is positive.
 	Slots int
 	Tags  []string
 	// Progress is as for [Client.Wait].
 	Progress func(job.Status)
 }
 
-// Run submits or resumes a study and works on it until it is no longer active. With a
-// live owner it lends its slots to that owner; otherwise it is the coordinator too.
-// If ctx ends, it pauses the study, saves checkpoints, and returns ctx's error.
+// Run is Submit and then Work.
 func (c *Client) Run(ctx context.Context, submission job.Submission, options RunOptions) (job.Status, error) {
-	if options.Slots < 0 {
-		return job.Status{}, job.Invalidf("--slots must be at least 1")
-	}
-	lasting := context.WithoutCancel(ctx)
-	status, err := c.Submit(lasting, submission)
-	if err != nil || !status.State.Active() {
+	status, err := c.Submit(context.WithoutCancel(ctx), submission)
+	if err != nil {
 		return status, err
 	}
+	return c.Work(ctx, status, options)
+}
 
+// Work works on a study, given its present status, until it is no longer active. With
+// a live owner it lends its slots to that owner; otherwise it is the coordinator too.
+// If ctx ends, it pauses the study, saves checkpoints, and returns ctx's error.
+func (c *Client) Work(ctx context.Context, status job.Status, options RunOptions) (job.Status, error) {
+	lasting := context.WithoutCancel(ctx)
 	r := &runner{Client: c, offer: options}
-	status, err = c.follow(ctx, status, options.Progress, func(status job.Status) error { return r.attend(lasting, status) })
+	status, err := c.follow(ctx, status, options.Progress, func(status job.Status) error { return r.attend(lasting, status) })
 	if ctx.Err() != nil && status.State.Active() {
 		if paused, failure := c.Pause(lasting, status.ID); failure != nil {
 			err = fmt.Errorf("cannot pause the study: %w", failure)
@@ -151,7 +152,7 @@ func (r *runner) hire() {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	r.stop, r.stopped = stop, stopped
-	options := worker.Options{Link: r.newLink(), Engine: r.options.Engine, Slots: r.offer.Slots, Tags: r.offer.Tags, Log: r.options.Log}
+	options := worker.Options{Link: r.newLink(), Engine: r.options.Engine, Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, Log: r.options.Log}
 	go func() {
 		stopped <- worker.Run(ctx, options)
 	}()

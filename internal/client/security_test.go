@@ -46,7 +46,7 @@ func TestDefaultsAreLoopbackAndPrivate(t *testing.T) {
 		t.Errorf("urls = %q", urls)
 	}
 	must.Do(filepath.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
-		if mode := must.Get(must.Get(entry, err).Info()).Mode(); path != c.dir && mode.Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		if mode := must.Get(must.Get(entry, err).Info()).Mode(); mode.Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", path, mode)
 		}
 		return nil

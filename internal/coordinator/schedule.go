@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	// bundleTime is how much work a bundle of quick tasks should hold.
-	bundleTime = 50 * time.Millisecond
-	maxBundle  = 1024
+	// bundleTime is how much work a bundle of quick tasks should hold. With many slots
+	// it holds more, up to maxBundleTime, so that only reportRate come back a second.
+	bundleTime    = 50 * time.Millisecond
+	maxBundleTime = 500 * time.Millisecond
+	reportRate    = 250
+	maxBundle     = 1024
 	// maxOpenPoints bounds a revision's window.
 	maxOpenPoints = 32 << 10
 	// pointsPerTurn is how many points a revision opens before others get the lock.
@@ -111,7 +114,8 @@ func (r *run) bundleSize() int {
 		return 1
 	}
 	left := len(r.ready) + len(r.answered) - r.next
-	return max(1, min(int(bundleTime/r.cost), maxBundle, left/max(1, 2*r.queue.slots)))
+	work := min(max(bundleTime, time.Duration(r.queue.slots)*time.Second/reportRate), maxBundleTime)
+	return max(1, min(int(work/r.cost), maxBundle, left/max(1, 2*r.queue.slots)))
 }
 
 // fill opens points until enough tasks are ready.

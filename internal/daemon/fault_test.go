@@ -4,6 +4,7 @@ package daemon_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -16,11 +17,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/study"
 )
 
 // scripts/faults raises these.
@@ -133,26 +136,59 @@ func TestWorkGoesOnWhileANATSServerStaysLost(t *testing.T) {
 	d.finish(study, "study")
 }
 
-// randomStudy is many quick tasks, or some slower ones in stages, or a few that need
-// several checkpoints. Each is a few beats of work for one slot.
-func randomStudy(random *rand.Rand, beat time.Duration, label string) jobtest.Study {
-	study := jobtest.Study{First: 1 + random.IntN(1000), Sum: jobtest.Sum{Label: label, Steps: 2 + random.IntN(5)}}
-	switch random.IntN(3) {
+// trial is a study for the storm.
+type trial struct {
+	// undisturbed has the same answers as submission, but never waits.
+	submission, undisturbed job.Submission
+	// sums is nil for a real study.
+	sums *jobtest.Study
+}
+
+const realStudy = `
+unknowns:
+  theta: {range: [-10, 10]}
+data: {y: 1.5}
+likelihood: y ~ normal(theta, 1)
+constraints:
+  centred: E[theta] = 0
+  spread: E[theta^2] = %v
+quantities:
+  mean: E[theta]
+  positive: P[theta > 0]
+sweep:
+  y: %s
+`
+
+// randomTrial is many quick tasks, some slower ones in stages, a few that need several
+// checkpoints, or a sweep of real bounds. Each is at most a few beats of work.
+func randomTrial(random *rand.Rand, beat time.Duration, name string) trial {
+	sums := jobtest.Study{First: 1 + random.IntN(1000), Sum: jobtest.Sum{Label: name, Steps: 2 + random.IntN(5)}}
+	switch random.IntN(4) {
 	case 0:
-		study.Points = 1 + random.IntN(5000)
+		sums.Points = 1 + random.IntN(5000)
 	case 1:
-		study.Points, study.Stages, study.Wait = 1+random.IntN(30), 2, beat/100
+		sums.Points, sums.Stages, sums.Wait = 1+random.IntN(30), 2, beat/100
+	case 2:
+		sums.Points, sums.Steps, sums.Wait = 1+random.IntN(2), 100+random.IntN(200), beat/100
 	default:
-		study.Points, study.Steps, study.Wait = 1+random.IntN(2), 100+random.IntN(200), beat/100
+		values := make([]float64, 1+random.IntN(int(beat/(10*time.Millisecond))))
+		for i := range values {
+			values[i] = 3 * random.Float64()
+		}
+		text := fmt.Appendf(nil, realStudy, 1+random.Float64(), must.Get(json.Marshal(values)))
+		submission := analysis.Submission(must.Get(study.Parse(text, name+".yaml", study.Changes{})))
+		return trial{submission: submission, undisturbed: submission}
 	}
-	return study
+	quick := sums
+	quick.Wait = 0
+	return trial{submission: sums.Submission(name), undisturbed: quick.Submission(name), sums: &sums}
 }
 
 // supply keeps a few studies active until stop is closed. It returns all that it
 // sent, and the names of those that were acknowledged.
-func (s *storm) supply(stop <-chan struct{}) (sent map[string]jobtest.Study, acknowledged []string) {
+func (s *storm) supply(stop <-chan struct{}) (sent map[string]trial, acknowledged []string) {
 	c, random := s.connect(), rand.New(rand.NewPCG(*faultSeed, 2))
-	sent = map[string]jobtest.Study{}
+	sent = map[string]trial{}
 	for {
 		select {
 		case <-stop:
@@ -163,9 +199,9 @@ func (s *storm) supply(stop <-chan struct{}) (sent map[string]jobtest.Study, ack
 		if err != nil || len(slices.DeleteFunc(list, func(status job.Status) bool { return !status.State.Active() })) >= 8 {
 			continue
 		}
-		name := fmt.Sprint("study ", len(sent))
-		sent[name] = randomStudy(random, s.beat, name)
-		if _, err := c.Submit(s.ctx, sent[name].Submission(name)); err == nil {
+		name := fmt.Sprint("study-", len(sent))
+		sent[name] = randomTrial(random, s.beat, name)
+		if _, err := c.Submit(s.ctx, sent[name].submission); err == nil {
 			acknowledged = append(acknowledged, name)
 		}
 	}
@@ -187,7 +223,7 @@ func (s *storm) moving() {
 func (s *storm) rage(faults map[string]func()) {
 	s.leader = s.coordinator()
 	s.workers = []*process{s.worker(2), s.worker(2), s.worker(2)}
-	var sent map[string]jobtest.Study
+	var sent map[string]trial
 	var acknowledged []string
 	var supplier sync.WaitGroup
 	stop := make(chan struct{})
@@ -226,30 +262,31 @@ func (s *storm) rage(faults map[string]func()) {
 		total, len(acknowledged), tasks, slowest.Round(time.Millisecond))
 }
 
-// checkStudies holds every stored study against the closed form and against an
-// undisturbed run, and returns the number of their tasks.
-func (s *storm) checkStudies(sent map[string]jobtest.Study, acknowledged []string) (tasks int) {
+// checkStudies holds every stored study against an undisturbed run, and against the
+// closed form where there is one. It returns the number of distinct tasks.
+func (s *storm) checkStudies(sent map[string]trial, acknowledged []string) (tasks int) {
 	for _, name := range acknowledged {
 		s.status(name)
 	}
-	calm := must.Get(client.Open(s.ctx, client.Options{Store: s.t.TempDir(), Create: true, Engine: jobtest.Engine(nil)}))
+	calm := must.Get(client.Open(s.ctx, client.Options{Store: s.t.TempDir(), Create: true, Engine: bothEngines()}))
 	defer calm.Close()
 	for _, stored := range must.Get(s.List(s.ctx)) {
-		study := sent[stored.Name]
-		status := s.finish(study, stored.ID)
-		want := study.Points * (study.Stages + 1)
-		if status.Work.Tasks != int64(want) || status.Work.Evaluations != int64(want*study.Steps) || status.Revisions != 1 {
-			s.t.Errorf("%s has %d tasks of %d steps, and counts %+v", stored.Name, want, study.Steps, status.Work)
+		trial, status := sent[stored.Name], s.settle(stored.ID)
+		if trial.sums != nil {
+			s.finish(*trial.sums, stored.ID)
 		}
-		study.Wait = 0
-		undisturbed := must.Get(calm.Run(s.ctx, study.Submission(stored.Name), client.RunOptions{}))
-		if !bytes.Equal(bodies(s.deployment, s.Client, status.ID), bodies(s.deployment, calm, undisturbed.ID)) {
-			s.t.Errorf("%s differs from an undisturbed run", stored.Name)
+		want := must.Get(calm.Run(s.ctx, trial.undisturbed, client.RunOptions{}))
+		want.Work.Seconds = status.Work.Seconds
+		if status.State != job.Done || status.Revisions != 1 || status.Progress != want.Progress || status.Work != want.Work {
+			s.t.Errorf("%s ended as %+v, %v, and undisturbed as %+v", stored.Name, status, status.Failure, want)
 		}
-		tasks += want
+		if !bytes.Equal(bodies(s.deployment, s.Client, status.ID), bodies(s.deployment, calm, want.ID)) {
+			s.t.Errorf("the answers of %s differ from an undisturbed run's", stored.Name)
+		}
 	}
-	if recorded, distinct := s.audit().Results, must.Get(calm.Verify(s.ctx)).Results; recorded != distinct {
-		s.t.Errorf("%d results are recorded, for %d distinct tasks", recorded, distinct)
+	tasks = must.Get(calm.Verify(s.ctx)).Results
+	if recorded := s.audit().Results; recorded != tasks {
+		s.t.Errorf("%d results are recorded, for %d distinct tasks", recorded, tasks)
 	}
 	return tasks
 }

@@ -5,8 +5,10 @@ package daemon_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/daemon"
 	"github.com/bip/bip/internal/host"
@@ -26,7 +29,7 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-// The test binary stands in for each program, with the test engine, when these are set.
+// The test binary stands in for each program, with both engines, when these are set.
 const (
 	programVariable = "BIP_TEST_PROGRAM"
 	beatVariable    = "BIP_TEST_BEAT"
@@ -46,12 +49,7 @@ func TestMain(m *testing.M) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)
 	}()
-	engine := jobtest.Engine(func(_ context.Context, sum jobtest.Sum, before jobtest.Tally) error {
-		if sum.Label == traced {
-			fmt.Printf("step %d\n", before.Steps)
-		}
-		return nil
-	})
+	engine := bothEngines()
 	switch program {
 	case "coordinator":
 		os.Exit(daemon.Coordinator(engine, must.Get(time.ParseDuration(os.Getenv(beatVariable))), os.Args[1:]))
@@ -63,6 +61,23 @@ func TestMain(m *testing.M) {
 		s.Start()
 		s.WaitForShutdown()
 	}
+}
+
+// bothEngines runs test studies, which are JSON, and real ones.
+func bothEngines() job.Engine {
+	test, shipped := jobtest.Engine(func(_ context.Context, sum jobtest.Sum, before jobtest.Tally) error {
+		if sum.Label == traced {
+			fmt.Printf("step %d\n", before.Steps)
+		}
+		return nil
+	}), analysis.Engine()
+	maps.Copy(test.Kernels, shipped.Kernels)
+	return job.Engine{Version: test.Version, Kernels: test.Kernels, Plan: func(spec []byte, previous *job.Previous) (job.Plan, error) {
+		if json.Valid(spec) {
+			return test.Plan(spec, previous)
+		}
+		return shipped.Plan(spec, previous)
+	}}
 }
 
 // process is a program that a test has started.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/nats-io/nkeys"
 
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/durable"
@@ -41,10 +44,17 @@ func (h *Host) readIdentity() (id identity, err error) {
 	if err != nil {
 		return id, err
 	}
-	if json.Unmarshal(text, &id) != nil || id.Secrets[bus.Admin] == "" || id.Secrets[bus.Worker] == "" {
+	if json.Unmarshal(text, &id) != nil || !id.sound() {
 		return id, fmt.Errorf("%s is damaged; delete it to get new credentials, and copy the connect files again", h.path(identityFile))
 	}
 	return id, nil
+}
+
+func (id identity) sound() bool {
+	_, admin := nkeys.FromSeed([]byte(id.Secrets[bus.Admin]))
+	_, worker := nkeys.FromSeed([]byte(id.Secrets[bus.Worker]))
+	_, certificate := tls.X509KeyPair([]byte(id.Certificate), []byte(id.Key))
+	return errors.Join(admin, worker, certificate) == nil
 }
 
 func (h *Host) writeIdentity(id identity) error {

@@ -71,11 +71,15 @@ type Store struct {
 // Open takes ownership of the store in dir, without waiting for another owner.
 func Open(dir string, options Options) (*Store, error) {
 	path := filepath.Join(dir, databaseFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !options.Create {
-		return nil, fmt.Errorf("%w in %s; name one with --store, or run a study first", ErrMissing, dir)
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot make the store: %w", err)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if !options.Create {
+			return nil, fmt.Errorf("%w in %s; name one with --store, or run a study first", ErrMissing, dir)
+		}
+		if err := makeFolder(dir); err != nil {
+			return nil, fmt.Errorf("cannot make the store: %w", err)
+		}
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the store: %w", err)
 	}
 	s := &Store{dir: dir, log: options.Log, lock: flock.New(filepath.Join(dir, lockFile))}
 	if s.log == nil {
@@ -90,6 +94,19 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// makeFolder makes a new or empty folder private. One that holds the user's other
+// files keeps its mode, and the store's own files are private either way.
+func makeFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err == nil && len(entries) == 0 {
+		_ = os.Chmod(dir, 0o700) // an administrator's folder may not be ours to change
+	}
+	return err
 }
 
 // Dir returns the store's folder.
