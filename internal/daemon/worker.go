@@ -14,9 +14,6 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-// maxSlots is well above the cores of any one machine.
-const maxSlots = 4096
-
 // Worker runs the worker program, and returns its exit code.
 func Worker(engine job.Engine, args []string) int {
 	command := &cobra.Command{
@@ -37,8 +34,8 @@ func Worker(engine job.Engine, args []string) int {
 		if *connect == "" {
 			return job.Invalidf("--connect is missing; give it worker.json from the coordinator's store")
 		}
-		if options.Slots < 1 || options.Slots > maxSlots {
-			return job.Invalidf("--slots must be from 1 to %d", maxSlots)
+		if options.Slots < 1 || options.Slots > worker.MaxSlots {
+			return job.Invalidf("--slots must be from 1 to %d", worker.MaxSlots)
 		}
 		if _, err := bus.ReadEndpoint(*connect); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return job.Invalidf("%v", err)

@@ -29,6 +29,9 @@ const (
 	grace = 10 * time.Second
 )
 
+// MaxSlots is well above the cores of any one machine.
+const MaxSlots = 4096
+
 // Options describes a worker.
 type Options struct {
 	// Link is the worker's alone, and it closes it.
