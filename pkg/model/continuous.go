@@ -130,8 +130,9 @@ func weibull(d *density, s sample, args []formula.Node) {
 	}
 	term := g.Sub(d.scale(n, z(g.Div(s.logs(), g.Const(n)))), hazard)
 	if g.Range(scale).Lo <= 0 {
-		// z - exp(z)/2 is at most log(2) - 1, which is below 0.
-		term = d.positive(shape, g.Cap(term, d.scale(-0.5, hazard)))
+		// z - exp(z)/2 is below 0. Where the shape reaches 0 as well, z may be
+		// anything, but z - exp(z) is never above -1.
+		term = d.positive(shape, g.Cap(g.Cap(term, d.scale(-0.5, hazard)), g.Const(-n)))
 	}
 	d.normalise(g.Neg(s.logs()))
 	d.normalise(d.scale(n, d.log(shape)))
