@@ -52,8 +52,9 @@ type Client struct {
 	// Either host is set, or link is.
 	host *host.Host
 	link *bus.Link
-	// lasting says that the linked owner is one that is likely to be restarted.
-	lasting bool
+	// lasting says that the linked owner is one that is likely to be restarted, and
+	// reached that it has answered, so that a restart is worth waiting for.
+	lasting, reached bool
 	// serve has the host answer other processes, and share calls it after a while.
 	serve func() error
 	share *time.Timer
@@ -164,13 +165,14 @@ func (c retrying) Call(ctx context.Context, verb string, request []byte) ([]byte
 	for c.host == nil {
 		reply, err := c.link.Call(ctx, verb, request)
 		if !errors.Is(err, bus.ErrUnreachable) {
+			c.reached = true
 			return reply, err
 		}
 		if since.IsZero() {
 			since = time.Now()
 		}
 		late := time.Since(since) > patience
-		if c.options.Connect == "" && (late || !c.lasting) {
+		if c.options.Connect == "" && (late || !c.lasting || !c.reached) {
 			if err := c.findOwner(); err != nil && !errors.Is(err, store.ErrLocked) {
 				return nil, err
 			} else if c.host != nil {

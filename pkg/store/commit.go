@@ -33,8 +33,12 @@ func (s *Store) Commit(batch *Batch) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 
+	if len(s.memo.unindexed) >= maxUnindexed {
+		if err := s.extendIndex(); err != nil {
+			return err
+		}
+	}
 	added := make(map[uint64]uint64, len(batch.Results))
-	indexing := len(s.memo.unindexed)+len(batch.Results) >= maxUnindexed
 	var checkpointed []job.Hash
 	err := s.update(func(tx *bolt.Tx) (err error) {
 		if err := s.putStudies(tx, batch); err != nil {
@@ -43,11 +47,6 @@ func (s *Store) Commit(batch *Batch) error {
 		if checkpointed, err = s.putWork(tx, batch, added); err != nil {
 			return err
 		}
-		if indexing {
-			if err := s.putIndex(tx, added); err != nil {
-				return err
-			}
-		}
 		return s.putOutcomes(tx, batch)
 	})
 	if err != nil {
@@ -55,11 +54,7 @@ func (s *Store) Commit(batch *Batch) error {
 	}
 
 	s.memo.Lock()
-	if indexing {
-		clear(s.memo.unindexed)
-	} else {
-		maps.Copy(s.memo.unindexed, added)
-	}
+	maps.Copy(s.memo.unindexed, added)
 	for _, task := range checkpointed {
 		s.memo.checkpointed[task] = true
 	}

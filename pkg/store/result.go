@@ -173,21 +173,30 @@ func (s *Store) putResults(tx *bolt.Tx, results []job.Result, added map[uint64]u
 	return nil
 }
 
-// putIndex makes the stored index cover every pack. Only the writer changes
-// the memo's unindexed results, so it reads them without the memo's lock.
-func (s *Store) putIndex(tx *bolt.Tx, added map[uint64]uint64) error {
-	index, err := indexBucket.create(tx)
-	if err != nil {
-		return err
-	}
-	entries := maps.Clone(s.memo.unindexed)
-	maps.Copy(entries, added)
-	var last uint64
-	for _, key := range slices.Sorted(maps.Keys(entries)) { // bbolt inserts quickly only in order
-		last = max(last, entries[key])
-		if err := index.Put(number(key), number(entries[key])); err != nil {
+// extendIndex makes the stored index cover every pack. Each entry may touch a page
+// of its own, so it takes several transactions to bound the memory. The caller holds
+// s.writing, and may therefore read the unindexed results without the memo's lock.
+func (s *Store) extendIndex() error {
+	const entriesPerCommit = 4096
+	entries := s.memo.unindexed
+	last := slices.Max(slices.Collect(maps.Values(entries)))
+	for keys := range slices.Chunk(slices.Sorted(maps.Keys(entries)), entriesPerCommit) {
+		err := s.update(func(tx *bolt.Tx) error {
+			index, err := indexBucket.create(tx)
+			for i := 0; i < len(keys) && err == nil; i++ {
+				err = index.Put(number(keys[i]), number(entries[keys[i]]))
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
-	return markBucket.put(tx, indexedKey, number(last))
+	if err := s.update(func(tx *bolt.Tx) error { return markBucket.put(tx, indexedKey, number(last)) }); err != nil {
+		return err
+	}
+	s.memo.Lock()
+	defer s.memo.Unlock()
+	clear(s.memo.unindexed)
+	return nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -169,12 +170,11 @@ func (a *auditor) results(unindexed map[uint64]uint64) {
 	for key, pack := range a.store.records(a.tx, resultBucket, nil, a.check) {
 		for f := fields(pack); len(f) > 0; a.Results++ {
 			task := f.result().Task
-			listed, recent := unindexed[indexKey(task)]
-			if !recent {
-				listed = indexedPack(a.tx, task)
+			indexed := indexedPack(a.tx, task)
+			if indexed != 0 {
 				found++
 			}
-			if listed != binary.BigEndian.Uint64(key) {
+			if cmp.Or(unindexed[indexKey(task)], indexed) != binary.BigEndian.Uint64(key) {
 				a.check(fmt.Errorf("result %.12s is recorded twice, or missing from the index", task))
 			}
 		}
