@@ -300,6 +300,12 @@ func BenchmarkColdRun(b *testing.B) {
 	}
 }
 
+// BenchmarkStage times a task's whole way round: offer, pull, claim, report and the next offer.
+func BenchmarkStage(b *testing.B) {
+	study := jobtest.Study{First: 1, Points: 1, Stages: b.N, Sum: jobtest.Sum{Steps: 2}}
+	must.Get(runOnce(b.Context(), b, b.TempDir(), study.Submission("chain"), nil))
+}
+
 func BenchmarkEmptyPoints(b *testing.B) {
 	const points = 200_000
 	submission := jobtest.Study{Points: points, Sum: jobtest.Sum{Steps: 1}}.Submission("sweep")

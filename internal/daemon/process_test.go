@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -43,6 +44,7 @@ const traced = "traced"
 func TestMain(m *testing.M) {
 	program := os.Getenv(programVariable)
 	if program == "" {
+		must.Do(flag.Set("test.parallel", "8")) // these tests mostly wait
 		os.Exit(m.Run())
 	}
 	go func() { // never outlive the test

@@ -98,7 +98,7 @@ func (w *worker) report(outcome bus.Outcome) bus.Receipt {
 		}
 		var answer *job.Error
 		if errors.As(err, &answer) {
-			w.Log.Warn("the coordinator cannot take results", "error", err)
+			w.Log.Info("the coordinator cannot take results", "error", err)
 			if !bus.Sleep(w.working, 4*retryPause) {
 				return bus.Receipt{}
 			}

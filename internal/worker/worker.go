@@ -141,7 +141,7 @@ func (w *worker) beat(ctx context.Context) {
 		case errors.Is(err, bus.ErrUnreachable):
 			if err.Error() != complaint {
 				complaint = err.Error()
-				w.Log.Warn("waiting for the coordinator", "error", err)
+				w.Log.Info("waiting for the coordinator", "error", err)
 			}
 		case err != nil:
 			w.leave(err)

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,7 +40,7 @@ func (s *Store) Reclaim() (job.Reclaimed, error) {
 		err = errors.Join(err, c.to.db.Close())
 	}
 	if err != nil {
-		return reclaimed, err
+		return reclaimed, fmt.Errorf("cannot copy what is to stay, so the store is as it was: %w", err)
 	}
 
 	s.replacing.Lock()
