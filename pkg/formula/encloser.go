@@ -16,6 +16,7 @@ type Encloser struct {
 	touched []Node
 	live    []bool
 	forks   [3]Assumption
+	growths []Growth
 }
 
 // Encloser returns a new encloser of t.

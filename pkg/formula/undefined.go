@@ -28,14 +28,19 @@ func (e *UndefinedError) Place() string {
 
 func (e *UndefinedError) Error() string { return "a formula is undefined at " + e.Place() }
 
-// Undefined reports whether output i has no value at the point x in exact
-// arithmetic. A NaN that comes only from overflow or rounding does not count.
-func (e *Encloser) Undefined(x []float64, i int) bool {
+// PointBox returns the box that holds x alone.
+func PointBox(x []float64) Box {
 	box := Box{Sides: make([]interval.Interval, len(x))}
 	for j, v := range x {
 		box.Sides[j] = interval.Point(v)
 	}
-	return e.Enclose(box) && e.Range(i).IsEmpty()
+	return box
+}
+
+// Undefined reports whether output i has no value at the point x in exact
+// arithmetic. A NaN that comes only from overflow or rounding does not count.
+func (e *Encloser) Undefined(x []float64, i int) bool {
+	return e.Enclose(PointBox(x)) && e.Range(i).IsEmpty()
 }
 
 // FindUndefined searches the ranges for a point where the event support is
@@ -76,7 +81,7 @@ func (g *Graph) FindUndefined(support Node, nodes ...Node) *UndefinedError {
 			}
 			outputs := values.At(x)
 			for i, v := range outputs {
-				if math.IsNaN(v) && (i == 0 || outputs[0] == 1) && e.Undefined(x, i) {
+				if math.IsNaN(v) && (i == 0 || outputs[0] == 1) && e.Undefined(x, i) && (i == 0 || e.Range(0) == one) {
 					return &UndefinedError{suspects[i], g.variables, x}
 				}
 			}

@@ -21,17 +21,17 @@ type ceiling struct {
 
 	// best is the least bound so far. If it is above 0, peak is where in the cube
 	// the objective seems greatest, and excuse holds the remainders that went into
-	// it with their blame.
-	best   float64
-	peak   []float64
-	excuse *taylor.Model
+	// it with their blame. shape blames the variables that the polynomials vary with.
+	best          float64
+	peak          []float64
+	excuse, shape *taylor.Model
 }
 
 func newCeiling(s *system) *ceiling {
-	m := s.space.Models(7)
+	m := s.space.Models(8)
 	return &ceiling{
 		system: s, bounder: quadratic.NewBounder(s.space), peak: make([]float64, s.space.Dim()),
-		prices: &m[0], total: &m[1], excess: &m[2], exponent: &m[3], likelihood: &m[4], gain: &m[5], excuse: &m[6],
+		prices: &m[0], total: &m[1], excess: &m[2], exponent: &m[3], likelihood: &m[4], gain: &m[5], excuse: &m[6], shape: &m[7],
 	}
 }
 
@@ -53,6 +53,9 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 	if hi := plain.Add(gain).Hi; hi <= 0 {
 		return hi
 	}
+	if c.endless && c.fallsAway(o, box) {
+		return 0
+	}
 
 	c.findWalls(box)
 	rough := c.modelPrices(o)
@@ -72,6 +75,9 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 		if c.try(c.prices, extra) && o.hasGain() && !(c.space.Value(c.prices.Poly, c.peak)+extra <= 0) {
 			c.blameGain(o, gain)
 		}
+		if c.best > 0 && o.hasGain() {
+			c.tryTangent(o, rough)
+		}
 	}
 	for r, y := range o.Duals {
 		if model := c.boxes.Output(outRows + r); y != 0 && !(model.Rem < math.Inf(1)) {
@@ -85,8 +91,38 @@ func (c *ceiling) gainRange(o *objective) interval.Interval {
 	if !o.hasGain() {
 		return interval.Interval{}
 	}
-	excess := c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
-	return excess.Mul(c.boxes.Range(outLogLikelihood).Shift(-o.Shift).Exp())
+	return c.excessRange(o).Mul(c.boxes.Range(outLogLikelihood).Shift(-o.Shift).Exp())
+}
+
+func (c *ceiling) excessRange(o *objective) interval.Interval {
+	return c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
+}
+
+// fallsAway reports whether the box is endless, and o's leading terms keep it at
+// most 0 there.
+func (c *ceiling) fallsAway(o *objective, box formula.Box) bool {
+	constant := func(x float64) formula.Growth { return formula.Growth{Coef: interval.Point(x)} }
+	endless := false
+	for i, side := range box.Sides {
+		if side.Mag() < math.Inf(1) {
+			continue
+		}
+		far, ok := c.boxes.Grow(box, i)
+		if endless = true; !ok {
+			return false
+		}
+		sum := constant(o.Offset)
+		for r, y := range o.Duals {
+			sum = far.Add(sum, far.Mul(constant(-y), c.boxes.Growth(outRows+r)))
+		}
+		excess := far.Add(far.Mul(constant(o.Sign), c.boxes.Growth(outQuantity)), constant(-o.Level))
+		gain := far.Mul(excess, far.Exp(far.Add(c.boxes.Growth(outLogLikelihood), constant(-o.Shift))))
+		plain := formula.Growth{Coef: interval.Point(c.gainRange(o).Hi)}
+		if !(far.Add(sum, gain).Coef.Hi <= 0 || far.Add(sum, plain).Coef.Hi <= 0) {
+			return false
+		}
+	}
+	return endless
 }
 
 // modelPrices models the objective without its gain. Rows that have no model are
@@ -126,7 +162,7 @@ func (c *ceiling) modelGain(o *objective, gain interval.Interval) bool {
 
 // findWalls collects the assumptions that cut through the box.
 func (c *ceiling) findWalls(box formula.Box) {
-	c.walls.reset()
+	c.walls.truncate(0)
 	for _, a := range box.Assumed {
 		if a.Pivot < len(box.Sides) {
 			continue
@@ -166,6 +202,12 @@ func (c *ceiling) try(m *taylor.Model, extra float64) bool {
 	copy(c.peak, c.bounder.At)
 	c.excuse.Start(0, m.Rem)
 	copy(c.excuse.Blame, m.Blame)
+	c.shape.Start(0, 0)
+	c.space.Measure(m)
+	c.space.Accuse(c.shape, m)
+	for _, a := range c.walls.from {
+		c.space.Accuse(c.shape, c.boxes.PivotModel(a))
+	}
 	for j, price := range c.bounder.Prices {
 		pivot := c.boxes.PivotModel(c.walls.from[j])
 		c.space.Widen(c.excuse, price*pivot.Rem, pivot)
@@ -173,9 +215,48 @@ func (c *ceiling) try(m *taylor.Model, extra float64) bool {
 	return true
 }
 
+// tryTangent bounds a gain that is negative on the whole box by a tangent of its
+// exponential. A sharp likelihood makes such a gain a wall, and the tangent's slope
+// is that wall's multiplier, so the box need not be as thin as the wall.
+func (c *ceiling) tryTangent(o *objective, rough float64) {
+	depth := -c.excess.Poly[0]
+	if !(c.excessRange(o).Hi <= 0 && c.exponent.Rem+c.excess.Rem < math.Inf(1) && c.boxes.Range(outLogLikelihood).Width() > 1) {
+		return
+	}
+	slope := c.space.Sharpen(c.prices, interval.Entire()).Hi + rough
+	for range 2 {
+		walls := len(c.walls.list)
+		below := interval.Interval{Lo: math.Inf(-1), Hi: math.Log(slope / depth)}
+		if !(math.Abs(below.Hi) < math.Inf(1)) {
+			return
+		}
+		c.walls.add(formula.Assumption{Within: below}, c.exponent.Poly, 0)
+		c.bounder.Bound(c.prices.Poly, c.walls.list, math.Inf(-1))
+		c.walls.truncate(walls)
+		if prices := c.bounder.Prices; len(prices) == 0 || prices[walls] == 0 {
+			slope = min(slope, depth*math.Exp(c.space.Value(c.exponent.Poly, c.bounder.At)))
+			break
+		}
+		slope = min(slope, c.bounder.Prices[walls])
+	}
+	// For any u0 and 0 <= k <= exp(u0), exp(u) >= k(1 + u - u0).
+	u0 := interval.Point(math.Log(slope / depth))
+	k := u0.Exp().Lo
+	if !(k > 0 && k < largest) {
+		return
+	}
+	c.likelihood.Start(u0.Neg().Shift(1).Scale(k).MidRad())
+	c.likelihood.AddScaled(k, 0, c.exponent)
+	c.space.Measure(c.likelihood)
+	c.space.Multiply(c.total, c.excess, c.likelihood)
+	c.space.Measure(c.total)
+	c.total.AddScaled(1, 0, c.prices)
+	c.try(c.total, rough)
+}
+
 // blameGain blames the variables that make the gain's range so wide.
 func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
-	excess := c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
+	excess := c.excessRange(o)
 	byLikelihood, byExcess := min(4, c.boxes.Range(outLogLikelihood).Width()), 1.0
 	if share := excess.Width() / excess.Mag(); share < 1 {
 		byExcess = share
@@ -187,10 +268,10 @@ func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
 	}
 }
 
-// unexplained returns how much of the bound's excess over the value at its peak
-// is not due to remainders.
+// unexplained returns how much of the bound is not due to remainders, given the
+// objective's value near its peak.
 func (c *ceiling) unexplained(value float64) float64 {
-	if gap := c.best - value - 2*c.excuse.Rem; gap > 0 {
+	if gap := min(c.best-value-2*c.excuse.Rem, c.best-c.excuse.Rem); gap > 0 {
 		return gap
 	}
 	return 0

@@ -15,7 +15,7 @@ type checkpoint struct {
 	State              state
 	Evaluations        int64
 
-	Positions, RowScale []float64
+	Positions []float64
 	// The rest is the linear program's, for the columns that are not atoms.
 	Target, Blend, Cost []float64
 	Barred              []bool
@@ -27,7 +27,7 @@ func (s *Search) MarshalBinary() ([]byte, error) {
 	m, lp := s.master, s.master.lp
 	c := checkpoint{
 		Version: Version, Dim: s.space.Dim(), Rows: len(s.rows), State: s.state, Evaluations: s.evaluations,
-		RowScale: m.rowScale, Target: lp.Target, Blend: lp.Column(m.blend()), Basis: lp.Basis,
+		Target: lp.Target, Blend: lp.Column(m.blend()), Basis: lp.Basis,
 		Cost: lp.Cost[:m.column(0)], Barred: lp.Barred[:m.column(0)],
 	}
 	for a := range m.atoms {
@@ -48,8 +48,12 @@ func (s *Search) UnmarshalBinary(data []byte) error {
 	if c.Version != Version || c.Dim != s.space.Dim() || c.Rows != len(s.rows) {
 		return errors.New("the checkpoint is of another problem or version")
 	}
-	m := newMaster(s.system)
-	m.setScales(c.RowScale)
+	s.state = c.State
+	s.compile()
+	m := s.master
+	if s.RowScale != nil {
+		m.setScales(s.RowScale)
+	}
 	for x := range slices.Chunk(c.Positions, max(1, c.Dim)) {
 		if !m.add(x) {
 			return errors.New("the checkpoint has a point that this problem does not allow")
@@ -60,7 +64,7 @@ func (s *Search) UnmarshalBinary(data []byte) error {
 	copy(m.lp.Cost, c.Cost)
 	copy(m.lp.Barred, c.Barred)
 	copy(m.lp.Basis, c.Basis)
-	s.state, s.master, s.evaluations = c.State, m, c.Evaluations
+	s.evaluations = c.Evaluations
 	if s.sides != nil {
 		s.climber.within = s.reached(s.Stage)
 	}

@@ -18,14 +18,14 @@ type climber struct {
 	within  []interval.Interval
 	stepper *quadratic.Stepper
 
-	piece                           []formula.Assumption
-	walls                           wallSet
-	model, excess, likelihood, gain taylor.Quadratic
-	scale, lo, hi, trial, start     []float64
+	piece                                  []formula.Assumption
+	walls                                  wallSet
+	model, prices, excess, exponent, power taylor.Quadratic
+	scale, lo, hi, trial, start            []float64
 }
 
 func newClimber(s *system) *climber {
-	storage := make([]float64, 4*s.space.Size()+5*s.space.Dim())
+	storage := make([]float64, 5*s.space.Size()+5*s.space.Dim())
 	take := func(n int) []float64 {
 		part := storage[:n:n]
 		storage = storage[n:]
@@ -34,7 +34,7 @@ func newClimber(s *system) *climber {
 	n, size := s.space.Dim(), s.space.Size()
 	return &climber{
 		system: s, stepper: quadratic.NewStepper(s.space),
-		model: take(size), excess: take(size), likelihood: take(size), gain: take(size),
+		model: take(size), excess: take(size), prices: take(size), exponent: take(size), power: take(size),
 		scale: take(n), lo: take(n), hi: take(n), trial: take(n), start: take(n),
 	}
 }
@@ -94,17 +94,20 @@ func (c *climber) differentiate(x []float64) []float64 {
 }
 
 // fitModel sets c.model to the Taylor polynomial of the objective at the last
-// expansion. Where a gain dwarfs the prices it models the gain's logarithm
-// instead, and says so.
+// expansion. That is a plain term plus a factor times an exponential; where the
+// second dwarfs the first, it models the second's logarithm instead, and says so.
 func (c *climber) fitModel(o *objective) (logarithmic bool) {
-	clear(c.model)
+	clear(c.prices)
+	c.prices[0] = o.Offset
 	for r, y := range o.Duals {
 		if y != 0 {
-			c.model.AddScaled(-y, c.points.Jet(outRows+r))
+			c.prices.AddScaled(-y, c.points.Jet(outRows+r))
 		}
 	}
-	logL := c.points.Jet(outLogLikelihood)
-	if !o.hasGain() || math.IsInf(logL[0], -1) {
+	copy(c.exponent, c.points.Jet(outLogLikelihood))
+	c.exponent[0] -= o.Shift
+	if !o.hasGain() || math.IsInf(c.exponent[0], -1) {
+		copy(c.model, c.prices)
 		return false
 	}
 	clear(c.excess)
@@ -112,17 +115,25 @@ func (c *climber) fitModel(o *objective) (logarithmic bool) {
 		c.excess.AddScaled(o.Sign, c.points.Jet(outQuantity))
 	}
 	c.excess[0] -= o.Level
-	const huge = 300
-	exponent := logL[0] - o.Shift
-	likelihood := elementary.Exp(min(exponent, huge))
-	if e := c.excess[0]; c.hasData && e*likelihood > 1e4*(1+math.Abs(c.model[0])) {
-		c.space.Compose(c.model, c.excess, [3]float64{0, 1 / e, -0.5 / e / e})
-		c.model.AddScaled(1, logL)
+	c.excess.AddScaled(math.Copysign(o.Lift, c.excess[0]), c.excess)
+
+	plain, factor := c.prices, c.excess
+	if o.perLikelihood {
+		plain, factor = factor, plain
+		c.exponent.AddScaled(-2, c.exponent)
+	}
+	const huge = 660
+	power := elementary.Exp(min(c.exponent[0], huge))
+	if f := factor[0]; f*power > 1e4*(1+math.Abs(plain[0])) {
+		c.space.Compose(c.model, factor, [3]float64{0, 1 / f, 0})
+		copy(factor, c.model)
+		c.space.Compose(c.model, factor, [3]float64{0, 1, -0.5})
+		c.model.AddScaled(1, c.exponent)
 		return true
 	}
-	c.space.Compose(c.likelihood, logL, [3]float64{likelihood, likelihood, likelihood / 2})
-	c.space.Product(c.gain, c.likelihood, c.excess)
-	c.model.AddScaled(1, c.gain)
+	c.space.Compose(c.power, c.exponent, [3]float64{power, power, power / 2})
+	c.space.Product(c.model, c.power, factor)
+	c.model.AddScaled(1, plain)
 	return false
 }
 
@@ -180,7 +191,7 @@ func (c *climber) confine(x []float64, holdIntegers bool) {
 			c.lo[i], c.hi[i] = max(-1, (side.Lo-x[i])/c.scale[i]), min(1, (side.Hi-x[i])/c.scale[i])
 		}
 	}
-	c.walls.reset()
+	c.walls.truncate(0)
 	for _, a := range c.piece {
 		if i := a.Pivot; i >= len(x) {
 			c.walls.add(a, c.points.PivotJet(a), 0)

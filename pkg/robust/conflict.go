@@ -32,6 +32,10 @@ func (c *conflictSearch) result(list []constraints.Constraint) *Conflict {
 
 // contradict ends the search for an admissible prior.
 func (s *Search) contradict(proven bool) {
+	if s.Pins != nil { // the pins were wrong, since the problem is feasible without them
+		s.repin(nil)
+		return
+	}
 	s.Conflict = &conflictSearch{Proven: proven}
 	if s.feasibilityOnly {
 		s.Phase = finished
@@ -158,7 +162,11 @@ func (s *Search) clashesForMeans(moments []constraints.Moment, support []formula
 // infeasible runs a search for any prior with these moments and support.
 func (s *Search) infeasible(moments []constraints.Moment, support []formula.Node) (clash, proven bool) {
 	g := s.problem.Graph
-	trial := newSearch(newSystem(g, g.Const(0), g.Const(0), moments, support), Options{Budget: s.options.Budget/4 + 1, Seed: s.options.Seed})
+	trial := newSearch(
+		Problem{Graph: g, Quantity: g.Const(0), LogLikelihood: g.Const(0)},
+		constraints.Class{Moments: moments, Support: support},
+		Options{Budget: s.options.Budget/4 + 1, Seed: s.options.Seed},
+	)
 	trial.feasibilityOnly = true
 	for trial.Phase != finished {
 		// Without its support constraint a formula may be undefined in places, and

@@ -17,9 +17,16 @@ func (s *Search) start() {
 			s.master.add(x)
 		}
 	}
-	s.master.setScales(s.master.typicalScales())
+	if s.RowScale == nil { // a pinned pool is too small to tell
+		s.RowScale = s.master.typicalScales()
+	}
+	s.master.setScales(s.RowScale)
 	s.enter(feasibility, 1)
 }
+
+// lostInRounding is the shortfall, in scaled rows, below which the limits may well
+// be on the edge of the feasible set rather than beyond it.
+const lostInRounding = 1e-14
 
 // stepFeasibility looks for an admissible prior by driving the artificial columns
 // out of the basis. If they cannot be, the duals lead to a proof that none exists.
@@ -46,12 +53,18 @@ func (s *Search) stepFeasibility() {
 	}
 	m.readDuals(&s.Goal)
 	q := questFor(s.Goal, m.optimum(), 0.5)
-	if !s.stalled() && !s.spent() && (s.price(&q) || !s.provable() && s.explore(&q)) {
+	if m.optimum() < -lostInRounding {
+		s.Face, s.Slack, s.Blind = &objective{Duals: slices.Clone(s.Goal.Duals)}, -m.optimum(), 0
+	} else {
+		s.Blind++
+	}
+	if !s.stalled() && !s.spent() && s.Blind < 64 && (s.price(&q) || !s.provable() && s.explore(&q)) {
 		return
 	}
 	switch {
 	case s.solution.meets(s.rows, acceptably):
 		s.becomeFeasible()
+	case s.Blind > 0 && s.tryPins():
 	case s.stalled() || s.spent() || !(m.optimum() < 0):
 		s.exhaustFeasibility(false)
 	default:
@@ -92,6 +105,8 @@ func (m *master) restart() {
 // into the target, so that later bases are feasible too.
 func (s *Search) becomeFeasible() {
 	m, lp := s.master, s.master.lp
+	approach := s.Face
+	s.Face = nil
 	s.offer()
 	if s.feasibilityOnly {
 		s.Phase = finished
@@ -118,7 +133,7 @@ func (s *Search) becomeFeasible() {
 			blend[i] += v / float64(len(m.atoms))
 		}
 	}
-	lp.Cost[m.blend()], lp.Barred[m.blend()] = 1, false
+	s.Face, lp.Cost[m.blend()], lp.Barred[m.blend()] = approach, 1, false
 	s.enter(interiority, 0.1)
 }
 
@@ -128,19 +143,28 @@ func (s *Search) clearlyPositive(basic int) bool {
 
 // stepInteriority tries to give weight to the blend of all the pool's points. If
 // it can have none, the limits are on the edge of the feasible set: all admissible
-// priors live on one face of it, which the duals describe. Weight that strays from
-// that face within rounding could still decide a bound, so offer removes it.
+// priors live on one face of it, which the duals describe.
 func (s *Search) stepInteriority() {
 	m, lp := s.master, s.master.lp
-	if s.solve(lp.Solve) {
-		if i := slices.Index(lp.Basis, m.blend()); i < 0 || !s.clearlyPositive(i) {
-			m.readDuals(&s.Goal)
-			q := quest{s.Goal, m.optimum(), m.optimum()}
-			if !s.stalled() && !s.spent() && s.price(&q) {
-				return
-			}
-			s.Face = &objective{Duals: slices.Clone(s.Goal.Duals), Offset: math.Abs(m.optimum())}
-			s.Sides[0].Best, s.Sides[1].Best, s.BestLogEvidence = witness{}, witness{}, math.Inf(-1)
+	solved := s.solve(lp.Solve)
+	switch i := slices.Index(lp.Basis, m.blend()); {
+	case solved && i >= 0 && s.clearlyPositive(i):
+		s.Face = nil
+	case solved && i >= 0:
+		m.readDuals(&s.Goal)
+		s.Face, s.Slack = &objective{Duals: slices.Clone(s.Goal.Duals)}, math.Abs(m.optimum())
+		if !s.stalled() && !s.spent() && s.price(&quest{s.Goal, m.optimum(), m.optimum()}) {
+			return
+		}
+	case s.Slack > 1e4*lostInRounding:
+		// Rounding keeps the blend out of the basis. The last duals that were clear of
+		// it describe the face, unless they were still far from it.
+		s.Face = nil
+	}
+	if s.Face != nil {
+		s.Sides[0].Best, s.Sides[1].Best, s.BestLogEvidence = witness{}, witness{}, math.Inf(-1)
+		if s.tryPins() {
+			return
 		}
 	}
 	lp.Cost[m.blend()], lp.Barred[m.blend()] = 0, true

@@ -18,60 +18,80 @@ type objective struct {
 	// Duals are not negative for inequalities.
 	Duals  []float64
 	Offset float64
+	// Lift raises each gain by this share of its magnitude. Duals found with it
+	// leave a margin even at an atom of weight 1e-14, where a uniform one is lost
+	// in rounding. Proofs ignore it.
+	Lift float64
+	// perLikelihood divides φ by the shifted likelihood. The result is how much
+	// further out the level could be before the point stops being useful.
+	perLikelihood bool
 }
-
-// evidence is the objective whose gain is the likelihood itself.
-func evidence() objective { return objective{Level: -1} }
 
 func (o *objective) hasGain() bool { return o.Sign != 0 || o.Level != 0 }
 
-// excess returns Sign·q - Level.
+// excess returns Sign·q - Level, lifted.
 func (o *objective) excess(q float64) float64 {
 	if o.Sign == 0 {
 		return -o.Level
 	}
-	return o.Sign*q - o.Level
+	excess := o.Sign*q - o.Level
+	return excess * (1 + math.Copysign(o.Lift, excess))
 }
 
 // logGain returns the log of the magnitude of the gain before Shift.
 func (o *objective) logGain(q, logL float64) float64 {
-	const pole = 1e15 // an infinite quantity outweighs any likelihood but 0
-	return min(elementary.Log(math.Abs(o.excess(q))), pole) + logL
+	return logMagnitude(o.excess(q)) + logL
 }
 
-// Gains beyond gainCap grow only with their logarithm, which keeps them finite
-// and in order.
+// Products beyond productCap grow only with their logarithm, which keeps them
+// finite and in order.
 const (
-	gainCap    = 1e150
-	logGainCap = 150 * math.Ln10
+	productCap    = 1e150
+	logProductCap = 150 * math.Ln10
 )
+
+// timesExp returns factor·scale·exp(exponent), capped.
+func timesExp(factor, scale, exponent float64) float64 {
+	if factor == 0 {
+		return 0
+	}
+	if math.Abs(exponent) < 300 {
+		if product := factor * scale * elementary.Exp(exponent); math.Abs(product) <= productCap {
+			return product
+		}
+	}
+	log := logMagnitude(factor) + exponent + elementary.Log(scale)
+	if log > logProductCap {
+		return math.Copysign(productCap*(1+min(log-logProductCap, 1e100)), factor)
+	}
+	return math.Copysign(elementary.Exp(log), factor)
+}
+
+func logMagnitude(x float64) float64 {
+	const pole = 1e15 // an infinite quantity outweighs any likelihood but 0
+	return min(elementary.Log(math.Abs(x)), pole)
+}
 
 // gain returns scale times the gain at a point with quantity q.
 func (o *objective) gain(q, logL, scale float64) float64 {
-	excess := o.excess(q)
-	if excess == 0 {
-		return 0
-	}
-	if exponent := logL - o.Shift; math.Abs(exponent) < 300 {
-		if gain := excess * scale * elementary.Exp(exponent); math.Abs(gain) <= gainCap {
-			return gain
-		}
-	}
-	log := o.logGain(q, logL) - o.Shift + elementary.Log(scale)
-	if log > logGainCap {
-		return math.Copysign(gainCap*(1+log-logGainCap), excess)
-	}
-	return math.Copysign(elementary.Exp(log), excess)
+	return timesExp(o.excess(q), scale, logL-o.Shift)
 }
 
 // value returns φ from a point's outputs, and the error that rounding may cause.
 func (o *objective) value(out []float64) (value, noise float64) {
-	value = o.gain(out[outQuantity], out[outLogLikelihood], 1)
-	size := math.Abs(value)
+	var size float64
 	for r, y := range o.Duals {
 		price := y * out[outRows+r]
 		value -= price
 		size += math.Abs(price)
 	}
-	return value + o.Offset, 16 * epsilon * size
+	value += o.Offset
+	if o.perLikelihood && math.IsInf(out[outLogLikelihood], -1) {
+		return math.Inf(-1), 0
+	}
+	if o.perLikelihood {
+		return o.excess(out[outQuantity]) + timesExp(value, 1, o.Shift-out[outLogLikelihood]), 0
+	}
+	gain := o.gain(out[outQuantity], out[outLogLikelihood], 1)
+	return value + gain, 16 * epsilon * (size + math.Abs(gain))
 }

@@ -27,16 +27,55 @@ func (s *Search) pursue(q *quest, start []float64, startLogL float64) bool {
 	if s.climber.climb(&q.objective, x, q.base, margin/16) <= q.base+margin/8 {
 		return false
 	}
-	out := s.evaluate(x)
+	out, matters := s.adopt(q, x)
+	if out == nil || !s.hasData || !q.objective.hasGain() || math.Abs(out[outLogLikelihood]-startLogL) < 1 {
+		return matters
+	}
+	// Under a sharp likelihood, φ peaks where the likelihood is only a few times
+	// greater or less than at the start, and the atoms may have thousands of such
+	// factors to go.
+	if q.objective.Sign != 0 && q.objective.excess(out[outQuantity]) > 0 {
+		s.advanceLevel(q, slices.Clone(x), out)
+	}
+	s.extrapolate(q, slices.Clone(start), x)
+	return matters
+}
+
+// advanceLevel trades the likelihood that x has to spare for a greater quantity.
+func (s *Search) advanceLevel(q *quest, x, out []float64) {
+	o := q.objective
+	prices, _ := (&objective{Duals: o.Duals}).value(out)
+	o.Duals, o.Offset, o.perLikelihood = nil, -max(math.Abs(prices), math.Abs(q.base)), true
+	s.climber.climb(&o, x, 0, 0)
+	s.adopt(q, x)
+}
+
+// extrapolate adds points ever further along a climb's direction, while they are useful.
+func (s *Search) extrapolate(q *quest, from, x []float64) {
+	const most = 32
+	for range most {
+		for i := range x {
+			x[i] += 2 * (x[i] - from[i])
+		}
+		s.climber.place(x, s.climber.within, nil)
+		if out, _ := s.adopt(q, x); out == nil {
+			return
+		}
+	}
+}
+
+// adopt adds x to the pool if it is a useful column. It returns the outputs there,
+// or nil if not, and whether x exceeds the quest's threshold.
+func (s *Search) adopt(q *quest, x []float64) (out []float64, matters bool) {
+	if out = s.evaluate(x); out == nil {
+		return nil, false
+	}
 	value, noise := q.objective.value(out)
-	if value <= q.base+noise || s.recentlyAdded(x) {
-		return false
+	if !(value > q.base+noise) || s.recentlyAdded(x) {
+		return nil, false
 	}
 	s.master.insert(x, out)
-	if math.Abs(out[outLogLikelihood]-startLogL) > 1 && q.objective.hasGain() {
-		s.extrapolate(q, start, x)
-	}
-	return value > q.threshold+noise
+	return out, value > q.threshold+noise
 }
 
 // recentlyAdded reports whether x is among the newest atoms, as when two climbs
@@ -51,29 +90,8 @@ func (s *Search) recentlyAdded(x []float64) bool {
 	return false
 }
 
-// extrapolate adds points ever further along a climb's direction, while they are
-// useful. Under a sharp likelihood each climb gains only a few factors of e, and
-// the atoms may have thousands to go.
-func (s *Search) extrapolate(q *quest, from, x []float64) {
-	const most = 12
-	from = slices.Clone(from)
-	for range most {
-		for i := range x {
-			x[i] += 2 * (x[i] - from[i])
-		}
-		out := s.climber.enter(x, s.climber.within, nil)
-		if out == nil || s.recentlyAdded(x) {
-			return
-		}
-		if value, noise := q.objective.value(out); value <= q.base+noise {
-			return
-		}
-		s.master.insert(x, out)
-	}
-}
-
 // price climbs from the basic atoms and, if that finds nothing, from the places
-// where proofs have failed. It reports whether the duals must still change.
+// where proofs have failed and from the witness. It reports whether the duals must still change.
 func (s *Search) price(q *quest) bool {
 	m, found := s.master, false
 	for _, column := range m.lp.Basis {
@@ -84,6 +102,11 @@ func (s *Search) price(q *quest) bool {
 	if !found {
 		for _, x := range s.Watched {
 			found = s.pursue(q, x, math.NaN()) || found
+		}
+	}
+	if !found && s.hasData && s.Phase == bounding {
+		for _, a := range s.side().Best.Atoms {
+			found = s.pursue(q, a.At, math.NaN()) || found
 		}
 	}
 	return found

@@ -64,7 +64,7 @@ type summary struct {
 }
 
 // summarise returns p's summary. Its LogEvidence is -Inf if the data have no chance.
-func (p prior) summarise() summary {
+func (s *system) summarise(p prior) summary {
 	// Sums are taken about the atom with the most posterior weight.
 	top, topLog := 0, math.Inf(-1)
 	for i, m := range p {
@@ -85,11 +85,14 @@ func (p prior) summarise() summary {
 		}
 		total, shift, size = total+share, shift+share*(q-centre), size+share*math.Abs(q)
 	}
-	s := summary{centre + shift/total + 0, size / total, topLog + elementary.Log(total/p.total())}
+	result := summary{centre + shift/total + 0, size / total, topLog + elementary.Log(total/p.total())}
 	if pole != 0 {
-		s.Mean = pole
+		result.Mean = pole
 	}
-	return s
+	if !s.hasData {
+		result.LogEvidence = p[top].out[outLogLikelihood]
+	}
+	return result
 }
 
 // witness is an admissible prior under which the data have a chance.

@@ -103,21 +103,20 @@ func (p *prover) examine(f *proof, box formula.Box) bool {
 			p.point[i] = formula.Middle(side)
 		}
 	}
-	unexplained := math.Inf(1)
+	value, noise := math.Inf(-1), 0.0
 	if out := p.enter(p.point, box.Sides, box.Assumed); out != nil {
-		value, noise := f.Judge.value(out)
-		if value > f.Threshold+noise {
+		if value, noise = f.Judge.value(out); value > f.Threshold+noise {
 			return true
 		}
-		unexplained = p.ceiling.unexplained(value)
 	}
-	p.split(f, box, unexplained)
+	p.split(f, box, value)
 	return false
 }
 
-// split cuts a box across the variable most to blame for its bound. The part of
-// that bound which no remainder explains is put down to the longest sides.
-func (p *prover) split(f *proof, box formula.Box, unexplained float64) {
+// split cuts a box across the variable most to blame for its bound, given the
+// objective at its peak. The part of that bound which no remainder explains is put down to the variables that the
+// polynomials vary with, and to the longest sides.
+func (p *prover) split(f *proof, box formula.Box, value float64) {
 	var blamed, longest float64
 	for i, side := range box.Sides {
 		blamed += p.scores[i]
@@ -127,9 +126,13 @@ func (p *prover) split(f *proof, box formula.Box, unexplained float64) {
 			return
 		}
 	}
-	weight := min(unexplained, 1e150) + 1e-6*blamed + 1e-300
+	byLength := 0.01
+	if math.IsInf(value, -1) {
+		byLength = 1
+	}
+	weight := min(p.ceiling.unexplained(value), 1e150) + 1e-6*blamed + 1e-300
 	for i, side := range box.Sides {
-		p.scores[i] += weight * (p.length(i, side) / longest)
+		p.scores[i] += weight * (p.ceiling.shape.Blame[i] + byLength*p.length(i, side)/longest)
 	}
 	for range box.Sides {
 		best := 0

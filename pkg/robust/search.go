@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/interval"
 )
 
 type phase uint8
@@ -25,13 +26,19 @@ type state struct {
 	Phase phase
 	// Stage says how far out endless sides are searched.
 	Stage int
+	// RowScale is the master's.
+	RowScale []float64
 	// Base counts the atoms that both sides start from, with this basis and stage.
 	Base      int
 	BaseBasis []int
 	BaseStage int
 	// Face, if set, has duals whose price is 0 on the support of every admissible
-	// prior and positive elsewhere.
-	Face *objective
+	// prior, to within Slack, and positive elsewhere.
+	Face  *objective
+	Slack float64
+	// Pins, if set, confine some variables to a few values each. Pinning is tried once.
+	Pins     [][]float64
+	PinTried bool
 
 	Side  int
 	Sides [2]side
@@ -42,6 +49,8 @@ type state struct {
 	// Rounds counts those of this phase or attempt. Idle counts the last ones that
 	// brought no pivot.
 	Rounds, Idle int
+	// Blind counts the last rounds in which the shortfall from feasibility was lost in rounding.
+	Blind int
 	// Deadline is the count of evaluations at which this phase or attempt gives up.
 	Deadline int64
 
@@ -55,7 +64,10 @@ type state struct {
 type Search struct {
 	state
 	problem Problem
+	class   constraints.Class
 	options Options
+	// unpinnedRange encloses the quantity on the problem's own support.
+	unpinnedRange interval.Interval
 
 	*system
 	master  *master
@@ -71,33 +83,52 @@ type Search struct {
 // NewSearch returns a search at its start. The error is [ErrFreeMean], or a
 // [*formula.UndefinedError] if a formula is undefined where a prior may go.
 func NewSearch(problem Problem, options Options) (*Search, error) {
-	g, class := problem.Graph, constraints.Of(problem.Constraints)
-	moments, free := fixSpreads(g, class)
+	class := constraints.Of(problem.Constraints)
+	moments, free := fixSpreads(problem.Graph, class)
 	if len(free) > 0 {
 		return nil, ErrFreeMean
 	}
-	s := newSearch(newSystem(g, problem.Quantity, problem.LogLikelihood, moments, class.Support), options)
-	s.problem = problem
-	if err := g.FindUndefined(s.nodes[outSupport], s.nodes[outQuantity:]...); err != nil {
+	s := newSearch(problem, constraints.Class{Moments: moments, Support: class.Support}, options)
+	if err := problem.Graph.FindUndefined(s.nodes[outSupport], s.nodes[outQuantity:]...); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func newSearch(sys *system, options Options) *Search {
+// newSearch returns a search over a class without spreads, which stands for the
+// problem's constraints.
+func newSearch(problem Problem, class constraints.Class, options Options) *Search {
+	s := &Search{problem: problem, class: class, options: options}
+	s.compile()
+	s.unpinnedRange = s.ownRange
 	if !(options.Tolerance > 0) {
-		options.Tolerance = DefaultTolerance
+		s.options.Tolerance = DefaultTolerance
 	}
 	if options.Budget <= 0 {
-		options.Budget = sys.defaultBudget()
+		s.options.Budget = s.defaultBudget()
 	}
-	s := &Search{options: options, system: sys, master: newMaster(sys), climber: newClimber(sys)}
-	s.prover = newProver(s.climber)
 	s.BestLogEvidence = math.Inf(-1)
 	for i := range s.Sides {
 		s.Sides[i] = side{Sign: float64(2*i - 1), Status: Searching, Outer: math.NaN()}
 	}
 	return s
+}
+
+// compile makes the system, with the present pins, and an empty pool.
+func (s *Search) compile() {
+	p, before := s.problem, s.system
+	s.system = newSystem(p.Graph, p.Quantity, p.LogLikelihood, s.class.Moments, append(slices.Clip(s.class.Support), pinned(p.Graph, s.Pins)))
+	if before != nil {
+		s.evaluations = before.evaluations
+	}
+	s.master, s.climber = newMaster(s.system), newClimber(s.system)
+	s.prover = newProver(s.climber)
+}
+
+// repin starts the search again with other pins.
+func (s *Search) repin(pins [][]float64) {
+	s.Pins, s.PinTried, s.Face, s.Watched, s.Phase = pins, true, nil, nil, seeding
+	s.compile()
 }
 
 // provable reports whether a proof is to be expected.
@@ -139,7 +170,11 @@ func (s *Search) Step() (done bool, err error) {
 
 // enter begins a phase or an attempt that may use the given share of the budget.
 func (s *Search) enter(p phase, share float64) {
-	s.Phase, s.Rounds, s.Idle, s.Proof = p, 0, 0, nil
+	s.Phase, s.Rounds, s.Idle, s.Blind, s.Proof = p, 0, 0, 0, nil
+	s.allow(share)
+}
+
+func (s *Search) allow(share float64) {
 	s.Deadline = s.evaluations + int64(min(share*float64(s.options.Budget), 1<<60))
 }
 
@@ -174,7 +209,7 @@ func (s *Search) stalled() bool { return s.Idle > 3 }
 func (s *Search) prove() verdict {
 	const stepWork = 2e6
 	v := s.prover.advance(s.Proof, min(s.Deadline, s.evaluations+1+stepWork/s.boxCost()))
-	if v == unfinished && !s.spent() {
+	if v == unfinished && (!s.spent() || s.extendAttempt()) {
 		return v
 	}
 	f := s.Proof

@@ -20,7 +20,6 @@ type side struct {
 	HasSettled bool
 	// Stages holds the value reached before each widening of endless sides.
 	Stages []float64
-	Pace   pace
 }
 
 func (d *side) value() float64 { return d.Sign * d.Best.Summary.Mean }
@@ -56,12 +55,12 @@ func (s *Search) ownLimit(d *side) float64 { return s.ownRange.Scale(d.Sign).Hi 
 func (s *Search) offer() {
 	p := s.solution
 	if s.Face != nil {
-		p = s.ontoFace(p)
+		p = s.withoutStrays(p)
 	}
 	if !p.meets(s.rows, acceptably) {
 		return
 	}
-	summary := p.summarise()
+	summary := s.summarise(p)
 	if math.IsInf(summary.LogEvidence, -1) {
 		return
 	}
@@ -115,9 +114,21 @@ func (s *Search) addAtoms(atoms []Atom) {
 
 func (s *Search) beginAttempt(a attempt) {
 	d := s.side()
-	d.Attempt, d.Pace = a, pace{}
+	d.Attempt = a
 	s.enter(bounding, budgetShare[a])
 	s.Goal.Sign, s.Goal.Level = d.Sign, math.Inf(-1)
+}
+
+// extendAttempt turns a tight attempt that is out of budget into the required one,
+// if that would only start the same proof again.
+func (s *Search) extendAttempt() bool {
+	d := s.side()
+	if g := s.gaps(d); s.Phase != bounding || d.Attempt != tight || g.of(required) > 4*g.of(tight) || s.endless {
+		return false
+	}
+	d.Attempt = required
+	s.allow(budgetShare[required])
+	return true
 }
 
 // nextStage widens the search of endless sides.
@@ -135,7 +146,7 @@ func (s *Search) stepSide() error {
 		claim := s.Proof.Claim
 		v := s.prove()
 		switch {
-		case claim.Sign == 0 && (v == proven || v == undecided):
+		case claim.Sign == 0 && v == proven:
 			return ErrNoEvidence
 		case v == proven:
 			s.accept(claim.Level)
@@ -152,10 +163,16 @@ func (s *Search) stepSide() error {
 		return nil
 	}
 	if !d.Best.found() {
-		return s.seekEvidence()
+		s.seekEvidence()
+		return nil
 	}
-	gap := s.gaps(d).of(d.Attempt)
+	gaps := s.gaps(d)
+	gap := gaps.of(d.Attempt)
+	if s.ownLimit(d)-d.value() < 1e-100*gaps.width { // most likely sinking towards a limit that no prior attains
+		s.Deadline = min(s.Deadline, s.evaluations+s.options.Budget/1024+4096)
+	}
 	switch {
+	case math.IsInf(d.value(), -1) && !s.stalled() && s.price(&quest{s.Goal, s.master.optimum(), s.master.optimum()}):
 	case math.IsInf(d.value(), 0):
 		s.finishSide(Unbounded)
 	case s.ownLimit(d)-d.value() <= gap/64:
@@ -185,14 +202,14 @@ func (s *Search) optimise() bool {
 	d := s.side()
 	return s.solve(func() bool {
 		for again := 0; again < mostLevels; again++ {
-			if moved := s.setLevel(d); !moved && again > 0 {
+			if moved := s.setLevel(d); !moved && again > 0 && !s.lowerLift() {
 				break
 			}
 			if !s.master.maximise(&s.Goal) {
 				return false
 			}
 			s.solution = s.master.solution(s.solution)
-			if s.offer(); math.IsInf(d.value(), 0) {
+			if s.offer(); math.IsInf(d.value(), 1) {
 				break
 			}
 		}
@@ -208,44 +225,50 @@ func (s *Search) setLevel(d *side) bool {
 		return false
 	}
 	value, ahead := d.value(), masterShare*s.gaps(d).of(d.Attempt)
-	if lead := s.Goal.Level - value; math.IsInf(value, 0) || s.Goal.Sign != 0 && lead >= ahead/2 && (lead <= 1.25*ahead || d.Pace.Stride > 0) {
+	if math.IsInf(value, 0) { // any finite value is better
+		s.Goal.Sign, s.Goal.Level, s.Goal.Lift = d.Sign, -1e100, 0
 		return false
 	}
-	level := max(value+ahead, d.Pace.leap(value, s.ownLimit(d)))
+	if lead := s.Goal.Level - value; s.Goal.Sign != 0 && lead >= ahead/2 && lead <= 1.25*ahead {
+		return false
+	}
+	level := value + ahead
 	moved := level != s.Goal.Level || s.Goal.Sign == 0
 	s.Goal.Sign, s.Goal.Level = d.Sign, level
+	s.Goal.Lift = min(1e-3, ahead/8/(d.Best.Summary.MeanSize+math.Abs(level)))
 	return moved
 }
 
-// seekEvidence looks for any admissible prior that gives the data a chance.
-func (s *Search) seekEvidence() error {
-	if s.spent() || s.Idle > 6 {
-		return ErrNoEvidence
+// lowerLift lessens a lift that has used up the master's margin, and reports
+// whether it did.
+func (s *Search) lowerLift() bool {
+	if s.Goal.Lift == 0 || s.master.optimum() < 0 {
+		return false
 	}
-	q := questFor(s.Goal, s.master.optimum(), 1)
-	if !s.price(&q) {
+	if s.Goal.Lift /= 32; s.Goal.Lift < epsilon {
+		s.Goal.Lift = 0
+	}
+	return true
+}
+
+// seekEvidence looks for any admissible prior that gives the data a chance.
+func (s *Search) seekEvidence() {
+	switch q := questFor(s.Goal, s.master.optimum(), 1); {
+	case s.spent() || s.Idle > 6:
+		s.retreat()
+	case !s.price(&q):
 		s.Proof = s.prover.begin(s.Goal, q)
 	}
-	return nil
 }
 
 // priceOrProve adds columns while climbing finds any that matter, and then begins
 // the proof.
 func (s *Search) priceOrProve(gap float64) {
 	d, optimum := s.side(), s.master.optimum()
-	if s.hasData && d.Pace.observe(d.value(), s.ownLimit(d), gap) {
-		s.Goal.Level = math.Inf(-1)
-		return
-	}
 	judge := s.Goal
-	judge.Level = max(judge.Level, d.value()+judgeShare*gap)
+	judge.Level, judge.Lift = d.value()+judgeShare*gap, judge.Lift/2
 	q := questFor(judge, optimum, 0.5)
 	if !s.stalled() && s.price(&q) {
-		return
-	}
-	if d.Pace.Stride > 0 {
-		d.Pace.overshot(s.Goal.Level)
-		s.Idle = 0
 		return
 	}
 	if !s.stalled() && (s.free() > 3 || d.Attempt > tight) && s.explore(&q) {
@@ -265,6 +288,7 @@ func (s *Search) priceOrProve(gap float64) {
 func (s *Search) accept(outer float64) {
 	d := s.side()
 	d.Outer = min(outer, s.ownLimit(d))
+	d.Settled, d.HasSettled = d.value(), true
 	s.finishSide("")
 }
 
@@ -272,11 +296,11 @@ func (s *Search) accept(outer float64) {
 func (s *Search) retreat() {
 	d := s.side()
 	switch next := d.Attempt + 1; {
-	case !d.Best.found():
-		s.finishSide("")
 	case s.endless && s.Stage < lastStage:
 		s.nextStage()
 		s.enter(bounding, budgetShare[tight])
+	case !d.Best.found():
+		s.finishSide("")
 	case s.runsAway(d):
 		s.finishSide(Unbounded)
 	case next <= loose:

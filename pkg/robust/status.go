@@ -23,7 +23,7 @@ var budgetShare = [...]float64{tight: 0.1, required: 0.75, loose: 0.15}
 type gaps struct {
 	// needed is the widest that is certified, and aim the one tried first.
 	aim, needed float64
-	// width is that of the range so far.
+	// width is that of the range so far, or 0.
 	width float64
 }
 
@@ -36,11 +36,16 @@ func (s *Search) gaps(d *side) gaps {
 		g.aim = max(g.aim, g.needed/4096)
 	}
 	if lower, upper := &s.Sides[0], &s.Sides[1]; lower.Best.found() && upper.Best.found() {
-		g.width = min(lower.value()+upper.value(), math.MaxFloat64)
+		if width := lower.value() + upper.value(); width > 0 && width < math.Inf(1) {
+			g.width = width
+		}
 	}
 	if rounding := 16 * epsilon * summary.MeanSize; g.width > rounding {
 		g.aim = min(g.aim, max(8*tolerance*g.width, rounding))
+	} else if s.ownRange.Lo < 0 && s.ownRange.Hi > 0 && summary.MeanSize == 0 {
+		g.width = min(-s.ownRange.Lo, s.ownRange.Hi, 1e100) // other witnesses reach this 0 by cancellation
 	}
+	g.aim = max(g.aim, smallest)
 	return g
 }
 
@@ -49,17 +54,20 @@ func (s *Search) gaps(d *side) gaps {
 // floating-point numbers get.
 const zeroToRounding = 1e-12
 
+// smallest is the narrowest gap that underflow leaves room to prove.
+const smallest = 1e-285
+
 func (g gaps) of(a attempt) float64 {
 	switch a {
 	case tight:
 		return g.aim
 	case required:
-		if g.needed == 0 {
-			return zeroToRounding * min(g.width, 1e200)
+		if g.needed < smallest {
+			return max(smallest, zeroToRounding*g.width)
 		}
 		return g.needed
 	}
-	return max(1024*g.needed, 1e-9*min(g.width, 1e200))
+	return max(1024*g.needed, 1e-9*g.width, 1e-30)
 }
 
 // judge tidies a side's witness and returns its status.
@@ -71,13 +79,17 @@ func (s *Search) judge(d *side) Status {
 		return Unbounded
 	}
 	s.tidy(d)
-	if own := s.ownLimit(d); math.IsNaN(d.Outer) && own < math.Inf(1) {
+	s.roundAtoms(d)
+	if s.Pins != nil {
+		d.Outer = math.NaN()
+	}
+	if own := s.unpinnedRange.Scale(d.Sign).Hi; math.IsNaN(d.Outer) && own < math.Inf(1) {
 		d.Outer = own
 	}
 	// The witness meets the moments only to rounding, so it may be a hair beyond.
 	d.Outer = max(d.Outer, d.value())
 	g, gap := s.gaps(d), d.Outer-d.value()
-	switch zero := max(zeroToRounding*min(g.width, 1e200), 1e-290); {
+	switch zero := max(zeroToRounding*g.width, smallest/s.options.Tolerance); {
 	case gap <= g.needed, math.Abs(d.value()) <= zero && gap <= zero:
 		return Certified
 	case d.HasSettled && d.value()-d.Settled <= g.needed:

@@ -195,7 +195,7 @@ func (s *system) screen(x, out []float64) []float64 {
 	}
 	for i, v := range out {
 		if math.IsNaN(v) {
-			if s.undefined == nil && s.boxes.Undefined(x, i) {
+			if s.undefined == nil && s.boxes.Undefined(x, i) && (i == outSupport || s.boxes.Range(outSupport).Lo == 1) {
 				s.undefined = &formula.UndefinedError{Node: s.nodes[i], Variables: s.tape.Domain(), At: slices.Clone(x)}
 			}
 			return nil
@@ -222,9 +222,5 @@ func (s *system) screen(x, out []float64) []float64 {
 
 // poleAt reports whether the quantity is truly infinite at x, and has not just overflowed.
 func (s *system) poleAt(x []float64) bool {
-	box := formula.Box{Sides: make([]interval.Interval, len(x))}
-	for i, v := range x {
-		box.Sides[i] = interval.Point(v)
-	}
-	return s.boxes.Enclose(box) && s.boxes.Singular(outQuantity)
+	return s.boxes.Enclose(formula.PointBox(x)) && s.boxes.Singular(outQuantity)
 }

@@ -3,13 +3,14 @@ package robust
 import (
 	"math"
 	"slices"
+	"strconv"
 )
 
 // tidy merges the clusters in a side's witness. Column generation closes in on an
 // atom from several sides, and the point between them is both plainer and better.
 func (s *Search) tidy(d *side) {
 	p := s.restore(d.Best.Atoms)
-	if p == nil || s.Face != nil {
+	if p == nil {
 		return
 	}
 	floor := d.value() - s.gaps(d).aim/16
@@ -18,11 +19,40 @@ func (s *Search) tidy(d *side) {
 		if len(merged) == len(p) {
 			return
 		}
-		if merged = s.refit(merged, mobility, p, true); merged != nil {
-			if summary := merged.summarise(); d.Sign*summary.Mean >= floor && summary.LogEvidence > math.Inf(-1) {
+		if merged = s.refit(merged, mobility, p); merged != nil {
+			summary := s.summarise(merged)
+			if d.Sign*summary.Mean >= floor && summary.MeanSize >= 0.9*d.Best.Summary.MeanSize && summary.LogEvidence > math.Inf(-1) {
 				d.Best.keep(merged, summary)
 				return
 			}
+		}
+	}
+}
+
+// roundAtoms moves each coordinate of a side's witness to a nearby short
+// decimal, where that costs nothing: 6 rather than 6.000000000000001.
+func (s *Search) roundAtoms(d *side) {
+	p := s.restore(d.Best.Atoms)
+	for k := range p {
+		for i, x := range p[k].at {
+			short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 13, 64), 64)
+			if math.Abs(x) < 1e-20*s.unit[i] {
+				short = 0
+			}
+			if math.Abs(short-x) > 4*epsilon*math.Abs(x) && short != 0 || short == x || !s.sides[i].Contains(short) {
+				continue
+			}
+			before := p[k]
+			p[k].at = slices.Clone(before.at)
+			p[k].at[i] = short
+			if p[k].out = slices.Clone(s.evaluate(p[k].at)); p[k].out != nil && p.meets(s.rows, acceptably) {
+				summary := s.summarise(p)
+				if d.Sign*summary.Mean >= d.value()-8*epsilon*math.Abs(d.value()) && summary.LogEvidence > math.Inf(-1) {
+					d.Best.keep(p, summary)
+					continue
+				}
+			}
+			p[k] = before
 		}
 	}
 }
@@ -104,9 +134,9 @@ func (s *Search) near(x, other []float64) []float64 {
 }
 
 // refit restores the moments of p, which was made from the original, by least
-// changes to its weights and to the coordinates that have mobility, if need be
-// with each atom kept in its piece. It returns nil if it cannot.
-func (s *Search) refit(p prior, mobility [][]float64, original prior, keepPieces bool) prior {
+// changes to its weights and to the coordinates that have mobility, which may be
+// nil. It returns nil if it cannot.
+func (s *Search) refit(p prior, mobility [][]float64, original prior) prior {
 	const mostSteps = 8
 	held := make([]bool, len(s.rows))
 	for r, row := range s.rows {
@@ -114,23 +144,21 @@ func (s *Search) refit(p prior, mobility [][]float64, original prior, keepPieces
 		held[r] = row.equal || mean > -1e-9*size
 	}
 	p = slices.Clone(p)
+	if mobility == nil {
+		mobility = slices.Repeat([][]float64{make([]float64, s.space.Dim())}, len(p))
+	}
 	stride := 1 + s.space.Dim()
 	for range mostSteps {
 		if p.meets(s.rows, strictly) {
 			break
 		}
-		change := s.leastChange(p, mobility, held, keepPieces)
+		change := s.leastChange(p, mobility, held)
 		for i, m := range p {
 			x := slices.Clone(m.at)
 			for k := range x {
 				x[k] += change[i*stride+1+k] * mobility[i][k]
 			}
-			var out []float64
-			if keepPieces {
-				out = s.near(x, m.at)
-			} else {
-				out = s.climber.enter(x, s.sides, nil)
-			}
+			out := s.near(x, m.at)
 			if p[i] = (mass{m.weight * (1 + change[i*stride]*weightMobility), x, slices.Clone(out)}); out == nil || !(p[i].weight > 0) {
 				return nil
 			}
@@ -147,9 +175,9 @@ func (s *Search) refit(p prior, mobility [][]float64, original prior, keepPieces
 const weightMobility = 1e-3
 
 // leastChange returns the shortest change, to each atom's weight and then its
-// coordinates, that meets the held rows to first order and, if need be, keeps each
-// atom on the walls that it touches.
-func (s *Search) leastChange(p prior, mobility [][]float64, held []bool, keepPieces bool) []float64 {
+// coordinates, that meets the held rows to first order and keeps each atom on the
+// walls that it touches.
+func (s *Search) leastChange(p prior, mobility [][]float64, held []bool) []float64 {
 	stride := 1 + s.space.Dim()
 	equations := make([][]float64, 1+len(s.rows)) // each ends with its right side
 	for e := range equations {
@@ -175,7 +203,7 @@ func (s *Search) leastChange(p prior, mobility [][]float64, held []bool, keepPie
 		for _, a := range s.points.Piece(nil) {
 			jet := s.points.PivotJet(a)
 			slopes := s.space.Linear(jet)
-			if room := min(jet[0]-a.Within.Lo, a.Within.Hi-jet[0]); keepPieces && room < 1e-2*math.Sqrt(dot(slopes, slopes)) {
+			if room := min(jet[0]-a.Within.Lo, a.Within.Hi-jet[0]); room < 1e-2*math.Sqrt(dot(slopes, slopes)) {
 				wall := make([]float64, last+1)
 				copy(wall[i*stride+1:], slopes)
 				equations = append(equations, wall)

@@ -15,7 +15,7 @@ type wallSet struct {
 	from []formula.Assumption
 }
 
-func (w *wallSet) reset() { w.list, w.from = w.list[:0], w.from[:0] }
+func (w *wallSet) truncate(n int) { w.list, w.from = w.list[:n], w.from[:n] }
 
 // add adds a wall for each end of a, whose pivot is within remainder of p.
 func (w *wallSet) add(a formula.Assumption, p taylor.Quadratic, remainder float64) {

@@ -1,7 +1,7 @@
 // Package simplex solves the small dense linear programs of column generation:
 // maximise cost·x subject to A x = b and x >= 0, from a known feasible basis.
 //
-// It has no absolute tolerances. Each quantity is compared with a bound on its
+// Each quantity is compared with a bound on its
 // own rounding error, so the scale of a row or a column does not matter and a
 // weight of 1e-14 keeps its digits.
 package simplex
@@ -12,6 +12,9 @@ const (
 	epsilon = 0x1p-52
 	// noise is the relative rounding error allowed for in a short sum of products.
 	noise = 8 * epsilon
+	// slight is the greatest weight that may be taken for 0, however ill-conditioned
+	// the basis. Columns are expected to have a greatest entry near 1.
+	slight = 1e-10
 )
 
 // Program is a linear program with its current basis. Its first row sums the
@@ -152,12 +155,12 @@ func (p *Program) refresh(invert bool) bool {
 	}
 	p.solve(p.Values, p.valueNoise, p.Target)
 	for i, x := range p.Values {
-		if x < 0 && -x > 64*p.valueNoise[i] && -x > 64*p.dataNoise(i, p.Values, p.valueNoise, 1) || math.IsNaN(x) {
+		if !(x > -slight) || -x > 64*p.valueNoise[i] && -x > 64*p.dataNoise(i, p.Values, p.valueNoise, 1) {
 			return false
 		}
 	}
 	for i, x := range p.Values {
-		if x <= p.valueNoise[i] || p.Barred[p.Basis[i]] {
+		if x <= min(p.valueNoise[i], slight) || p.Barred[p.Basis[i]] {
 			p.Values[i] = 0
 		}
 	}
