@@ -62,11 +62,15 @@ class Cluster:
             sys.exit(f"the sweep did not solve each point: {status}")
         return submitting + waiting
 
-    def solve_small(self, name: str, points: int) -> float:
+    def solve_small(self, name: str, points: int, studies: int = 1) -> float:
+        """Solves that many different points, shared out among some studies."""
         study, (low, high), _ = SMALL[name]
-        file = self.folder / f"{name}.json"
-        file.write_text(json.dumps({**study, "data": {"k": low}, "sweep": {"k": {"from": low, "to": high, "count": points}}}))
-        return self.solve(str(file))
+        file, width, seconds = self.folder / f"{name}.json", (high - low) / studies, 0.0
+        for i in range(studies):
+            axis = {"from": low + i * width, "to": low + (i + 1 - studies / points) * width, "count": points // studies}
+            file.write_text(json.dumps({**study, "sweep": {"k": axis}}))
+            seconds += self.solve(str(file))
+        return seconds
 
     def check_small(self, name: str, points: int) -> None:
         output, _ = self.bipctl("query", "--csv", "--fields", "at.k,bounds.q.upper.value,bounds.q.status")
@@ -150,16 +154,21 @@ def scaling(args: argparse.Namespace) -> bool:
 
 
 def store(args: argparse.Namespace) -> bool:
+    return all([store_of(args, studies) for studies in (1, 1000)])
+
+
+def store_of(args: argparse.Namespace, studies: int) -> bool:
     commands = {
         "status": ["status", "cantelli", "--json"],
         "query, 1 in 17 points match": ["query", f"bounds.q.upper.value > {SMALL['cantelli'][2](2 + 4 / 17)}"],
         "query, all match": ["query", "bounds.q.upper.value > 0.01"],
         "query, all match, CSV": ["query", "bounds.q.upper.value > 0.01", "--csv"],
         "query, all match, JSON": ["query", "bounds.q.upper.value > 0.01", "--json"],
-        "result, JSON": ["result", "cantelli", "--json"],
+        "result of one study, JSON": ["result", "cantelli", "--json"],
+        "list": ["list"],
     }
     with cluster(args, 2) as c:
-        report(f"storing {args.stored:,} results", [c.solve_small("cantelli", args.stored)], "s", 1)
+        report(f"storing {args.stored:,} results of {studies:,} studies", [c.solve_small("cantelli", args.stored, studies)], "s", 1)
         ms = {name: report(name, [1000 * c.bipctl(*command)[1] for _ in range(args.rounds)], "ms") for name, command in commands.items()}
         c.check_small("cantelli", args.stored)
         return all([judge("status", ms["status"], "ms", most=50),
@@ -178,7 +187,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tasks", type=int, default=20_000, help="tasks for throughput")
     parser.add_argument("--heavy", type=int, default=300, help="points for scaling")
-    parser.add_argument("--stored", type=int, default=100_000, help="results for store")
+    parser.add_argument("--stored", type=int, default=100_000, help="results for store, a multiple of 1000")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as built:
         if not args.bin:

@@ -206,7 +206,7 @@ func TestAnAdjustedTaskStartsFromTheOldSearch(t *testing.T) {
 	old := solve(t, loadORings(t), nil)
 	answer, err := old.answer(0)
 	previous := &job.Previous{Spec: Submission(old.study).Spec, Answer: func(int) []byte { return must(t, answer, err).Body }}
-	oldPoints := old.point(0).find(boundsName).(*boundsFinding).Ranges[0].Points.values()
+	oldPoints := boundsAt(old.point(0)).Ranges[0].Points.values()
 
 	// The unknowns change places, and the start follows them.
 	adjusted := loadORings(t, "constraints.level_spread=E[(a + 1)^2] <= 0.2")

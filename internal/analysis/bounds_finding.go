@@ -90,6 +90,14 @@ func (r *quantityRange) digits(s *study.Study) int {
 	return digits
 }
 
+// gap returns how far the true end may lie beyond a certified value, and 0 for any other.
+func (e *end) gap() float64 {
+	if e.Status != robust.Certified {
+		return 0
+	}
+	return math.Abs(e.Outer - e.Value)
+}
+
 // atoms returns the witness as rows: a weight, then a value for each unknown.
 func (e *end) atoms(s *study.Study) [][]float64 {
 	return slices.Collect(slices.Chunk(e.Atoms.values(), 1+len(s.Unknowns)))
@@ -158,54 +166,4 @@ func (f *boundsFinding) remark(s *study.Study) string {
 		return ""
 	}
 	return "the extreme prior explains the data poorly at " + render.List(ends)
-}
-
-func boundsFields(s *study.Study) []Field {
-	var fields []Field
-	for i, quantity := range s.Quantities {
-		add := func(path, heading string, kind FieldType, value func(*boundsFinding, *quantityRange) any) {
-			if heading != "" {
-				heading = quantity.Name + "." + heading
-			}
-			fields = append(fields, Field{Path: boundsName + "." + quantity.Name + "." + path, Heading: heading, Type: kind, Value: func(p *Point) any {
-				if found, ok := p.find(boundsName).(*boundsFinding); ok {
-					return value(found, &found.Ranges[i])
-				}
-				return nil
-			}})
-		}
-		for _, side := range sides {
-			add(side.name+".value", side.name, Numeric, func(_ *boundsFinding, r *quantityRange) any {
-				return cell(side.value(r), render.Number, r.digits(s))
-			})
-			add(side.name+".outer", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
-				return cell(side.of(r).Outer, side.outward, r.digits(s))
-			})
-			add(side.name+".status", "", Text, func(_ *boundsFinding, r *quantityRange) any { return string(side.of(r).Status) })
-			add(side.name+".log_evidence", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
-				return cell(side.of(r).LogEvidence, render.Number, render.UsualDigits)
-			})
-			add(side.name+".warning", "", Text, func(_ *boundsFinding, r *quantityRange) any { return side.warning(r) })
-		}
-		heading := ""
-		if len(s.Prior) > 0 {
-			heading = "reference"
-		}
-		add("reference", heading, Numeric, func(f *boundsFinding, r *quantityRange) any {
-			return cell(f.reference(s, i).Value, render.Number, r.digits(s))
-		})
-		add("status", "status", Text, func(_ *boundsFinding, r *quantityRange) any { return r.status() })
-		add("best_log_evidence", "", Numeric, func(_ *boundsFinding, r *quantityRange) any {
-			return cell(r.BestLogEvidence, render.Number, render.UsualDigits)
-		})
-	}
-	return fields
-}
-
-// cell returns a number for a table, or nil if it does not exist.
-func cell(x float64, text func(float64, int) string, digits int) any {
-	if math.IsNaN(x) {
-		return nil
-	}
-	return render.Rounded{Value: x, Text: text, Digits: digits}
 }

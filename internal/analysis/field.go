@@ -26,6 +26,9 @@ type Field struct {
 	Heading string
 	// Value returns a cell for package render, or nil where the value does not exist.
 	Value func(*Point) any
+	// Doubt, if set, returns how far from Value a repeat of the work might land.
+	// It is called only where Value exists.
+	Doubt func(*Point) float64
 }
 
 // AxisFields returns the fields that say where in its sweep a point lies.

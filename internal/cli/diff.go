@@ -95,7 +95,7 @@ func (a *app) writeDiff(before, after analysis.Revision) error {
 	if err := inputs.close(); err != nil {
 		return err
 	}
-	results := a.newChangeTable("result", "The results are the same.")
+	results := a.newChangeTable("result", "The results agree within their tolerance.")
 	if err := diff.Results(before, after, results.add); err != nil {
 		return err
 	}

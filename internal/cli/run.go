@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
+	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/study"
 )
@@ -42,7 +44,13 @@ func (a *app) runCommand() *cobra.Command {
 			// Where there is no store, there is no other worker to offer what is lacking.
 			lacking := slots.lacking(submission)
 			err = a.withClient(ctx, lacking == nil, func(c *client.Client) error {
-				return a.work(ctx, stop, c, submission, slots, "the same command")
+				if lacking != nil && !c.Live() {
+					return lacking
+				}
+				return a.work(ctx, c, slots, "the same command", func(options client.RunOptions) (job.Status, error) {
+					defer stop()
+					return c.Run(ctx, submission, options)
+				})
 			})
 			if lacking != nil && errors.Is(err, client.ErrNoStore) {
 				return lacking
@@ -56,17 +64,12 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-// work sees a submission through with this process's slots and prints the
-// result. If ctx, which is [interruptible], ends first it pauses the study, and
-// names what resumes it.
-func (a *app) work(ctx context.Context, stop func(), c *client.Client, submission job.Submission, slots slotFlags, resumer string) error {
-	if err := slots.lacking(submission); err != nil && !c.Live() {
-		return err
-	}
+// work shows the progress of solve, which uses this process's slots, and prints the
+// result. If an interruption has paused the study instead, it names what resumes it.
+func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resumer string, solve func(client.RunOptions) (job.Status, error)) error {
 	bar := a.newProgress()
-	status, err := c.Run(ctx, submission, client.RunOptions{Slots: slots.count, Tags: slots.tags, Progress: bar.show})
+	status, err := solve(client.RunOptions{Slots: slots.count, Tags: slots.tags, Progress: bar.show})
 	bar.clear()
-	stop()
 	if errors.Is(err, context.Canceled) && status.State == job.Paused {
 		if a.json {
 			_ = a.printStatus(status) // Main reports a failure to write.
@@ -149,13 +152,13 @@ type slotFlags struct {
 }
 
 func (f *slotFlags) declare(flags *pflag.FlagSet) {
-	flags.IntVar(&f.count, "slots", 0, "work on `N` tasks at once (default: one for each CPU)")
+	flags.IntVar(&f.count, "slots", runtime.GOMAXPROCS(0), "work on `N` tasks at once")
 	flags.StringArrayVar(&f.tags, "tag", nil, "offer `TAG` to a study that requires it")
 }
 
 func (f *slotFlags) check() error {
-	if f.count < 0 {
-		return job.Invalidf("--slots is %d; give a number above 0", f.count)
+	if f.count < 1 || f.count > worker.MaxSlots {
+		return job.Invalidf("--slots is %d; give a number from 1 to %d", f.count, worker.MaxSlots)
 	}
 	return nil
 }

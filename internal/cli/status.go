@@ -141,7 +141,11 @@ func revisionText(status job.Status) string {
 	return fmt.Sprintf("revision %d of %d", status.Revision, status.Revisions)
 }
 
+// workText sums up the work on the points that have an answer.
 func workText(work job.Work) string {
+	if work.Tasks == 0 {
+		return "nothing is finished yet"
+	}
 	return fmt.Sprintf("%s, %d reused, %s, %s s", render.Count(work.Tasks, "task"), work.Reused,
 		render.Count(work.Evaluations, "evaluation"), strconv.FormatFloat(work.Seconds, 'f', 3, 64))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/pkg/job"
 )
@@ -128,11 +127,14 @@ func (a *app) finishHere(ctx context.Context, c *client.Client, status job.Statu
 	if !here.run {
 		return a.printState(c, status)
 	}
-	revision, err := loadRevision(ctx, c, status)
+	status, err := c.Resume(ctx, status.ID)
 	if err != nil {
 		return err
 	}
 	ctx, stop := interruptible(ctx)
-	defer stop()
-	return a.work(ctx, stop, c, analysis.Submission(revision.Study), here.slotFlags, fmt.Sprintf("`bipctl resume %s --run`", status.ID))
+	resumer := fmt.Sprintf("`bipctl resume %s --run`", status.ID)
+	return a.work(ctx, c, here.slotFlags, resumer, func(options client.RunOptions) (job.Status, error) {
+		defer stop()
+		return c.Work(ctx, status, options)
+	})
 }

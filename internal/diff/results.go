@@ -2,19 +2,26 @@ package diff
 
 import (
 	"iter"
+	"math"
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/render"
 )
 
 // Results calls visit for each main result that differs, with the values of the
-// axes at its point. Points are paired by those values. Only the points of a that
+// axes at its point. Numbers differ only if the solver's tolerance cannot account
+// for it. Points are paired by those values. Only the points of a that
 // the two sweeps reach in a different order are held in memory.
 func Results(a, b analysis.Revision, visit func(at render.Object, change Change) error) error {
 	inA, inB := analysis.Counterparts(b.Study, a.Study), analysis.Counterparts(a.Study, b.Study)
 	left, right := newSide(a), newSide(b)
-	report := func(at render.Object, before, after render.Object) error {
-		for _, change := range compare(before, after) {
+	report := func(at render.Object, before, after *analysis.Point) error {
+		for _, change := range compare(left.results(before), right.results(after)) {
+			x, isNumber := render.Plain(change.A).(float64)
+			if y, both := render.Plain(change.B).(float64); isNumber && both &&
+				math.Abs(x-y) <= max(left.doubt(before, change.Path), right.doubt(after, change.Path)) {
+				continue
+			}
 			if err := visit(at, sharpen(change)); err != nil {
 				return err
 			}
@@ -33,7 +40,7 @@ func Results(a, b analysis.Revision, visit func(at render.Object, change Change)
 			}
 			if _, paired := inB(point.Index); paired {
 				held[point.Index] = point
-			} else if err := report(left.at(point), left.results(point), nil); err != nil {
+			} else if err := report(left.at(point), point, nil); err != nil {
 				return err
 			}
 		}
@@ -44,18 +51,17 @@ func Results(a, b analysis.Revision, visit func(at render.Object, change Change)
 		if err != nil {
 			return err
 		}
-		var before render.Object
+		var before *analysis.Point
 		if other, paired := inA(point.Index); paired {
 			if err := readA(other + 1); err != nil {
 				return err
 			}
-			if held[other] == nil { // b names this point twice
+			if before = held[other]; before == nil { // b names this point twice
 				continue
 			}
-			before = left.results(held[other])
 			delete(held, other)
 		}
-		if err := report(right.at(point), before, right.results(point)); err != nil {
+		if err := report(right.at(point), before, point); err != nil {
 			return err
 		}
 	}
@@ -79,6 +85,9 @@ func (s side) at(point *analysis.Point) render.Object {
 
 // results leaves out a best result so far, which is no result.
 func (s side) results(point *analysis.Point) render.Object {
+	if point == nil {
+		return nil
+	}
 	results := render.Object{{Key: "state", Value: string(point.State)}}
 	if point.Conflict != nil {
 		results = append(results, render.Member{Key: "conflict", Value: point.Conflict.Error()})
@@ -90,6 +99,15 @@ func (s side) results(point *analysis.Point) render.Object {
 		results = append(results, render.Member{Key: field.Path, Value: field.Value(point)})
 	}
 	return results
+}
+
+func (s side) doubt(point *analysis.Point, path string) float64 {
+	for _, field := range s.fields {
+		if field.Path == path && field.Doubt != nil {
+			return field.Doubt(point)
+		}
+	}
+	return 0
 }
 
 // sharpen gives two numbers enough digits to tell them apart.
