@@ -12,6 +12,7 @@ type FieldType int
 // The types of fields.
 const (
 	Numeric FieldType = iota
+	Whole
 	Text
 	Logical
 )

@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/job"
@@ -81,19 +80,17 @@ func (t *template) task(at []float64) job.Task {
 	return job.Task{Kind: t.kind, Problem: t.problem, Input: values}
 }
 
-// nameSet ignores letter case, as formulas do for the headings of a table.
+// nameSet matches names as loosely as formulas match the headings of a table.
 type nameSet map[string]bool
 
-func nameKey(name string) string { return strings.ToLower(syntax.Fold(name)) }
-
-func (n nameSet) has(name string) bool { return n[nameKey(name)] }
+func (n nameSet) has(name string) bool { return n[study.LooseName(name)] }
 
 // namesUsed returns the names that the likelihood, priors, constraints and
 // quantities of s mention, directly or through its defines.
 func namesUsed(s *study.Study) nameSet {
 	defines := map[string][]study.Entry{}
 	for _, define := range s.Defines {
-		defines[nameKey(define.Name)] = append(defines[nameKey(define.Name)], define)
+		defines[study.LooseName(define.Name)] = append(defines[study.LooseName(define.Name)], define)
 	}
 	unread := slices.Concat(s.Likelihood, s.Prior, s.Quantities)
 	for _, constraint := range s.Constraints {
@@ -102,7 +99,7 @@ func namesUsed(s *study.Study) nameSet {
 	used := nameSet{}
 	for ; len(unread) > 0; unread = unread[1:] {
 		for _, name := range syntax.Words(unread[0].Text) {
-			if key := nameKey(name); !used[key] {
+			if key := study.LooseName(name); !used[key] {
 				used[key] = true
 				unread = append(unread, defines[key]...)
 			}

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -41,6 +42,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	begun := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := command.ValidateFlagGroups()
+		// An unset shell variable must not lead to another store.
+		if a.store == "" || a.connect == "" && command.Flags().Changed("connect") {
+			err = errors.New("the path after --store or --connect is empty")
+		}
 		begun = err == nil
 		return err
 	}

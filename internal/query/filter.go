@@ -4,19 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/checker"
+	"github.com/expr-lang/expr/compiler"
+	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/job"
 )
 
-// filter is a compiled condition on fields.
-type filter struct {
+// clause is a compiled condition on fields. A filter is the clauses that it joins with "and".
+type clause struct {
 	// paths lists the fields that it reads.
 	paths   []string
 	program *vm.Program
@@ -24,32 +29,66 @@ type filter struct {
 	values  map[string]any
 }
 
-var sampleOf = map[analysis.FieldType]any{analysis.Numeric: 0.0, analysis.Text: "", analysis.Logical: false}
+var sampleOf = map[analysis.FieldType]any{analysis.Numeric: 0.0, analysis.Whole: 0, analysis.Text: "", analysis.Logical: false}
 
-func compileFilter(text string, known *catalogue) (*filter, error) {
+func compileFilter(text string, known *catalogue) ([]*clause, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
+	}
 	tree, err := parser.Parse(text)
 	if err != nil {
 		return nil, filterError(err)
 	}
+	if strings.Count(tree.Node.String(), "//") < strings.Count(text, "//") {
+		return nil, job.Invalidf("filter: // would begin a comment; to divide and round down, write floor(a / b)")
+	}
 	ast.Walk(&tree.Node, joinPaths{})
-	f := &filter{paths: pathsIn(tree.Node), values: map[string]any{}}
-	for _, path := range f.paths {
+	var clauses []*clause
+	for _, part := range conjuncts(tree.Node) {
+		c, err := compileClause(&parser.Tree{Node: part, Source: tree.Source}, known)
+		if err != nil {
+			return nil, err
+		}
+		clauses = append(clauses, c)
+	}
+	return clauses, nil
+}
+
+func conjuncts(node ast.Node) []ast.Node {
+	if both, ok := node.(*ast.BinaryNode); ok && (both.Operator == "and" || both.Operator == "&&") {
+		return append(conjuncts(both.Left), conjuncts(both.Right)...)
+	}
+	return []ast.Node{node}
+}
+
+func compileClause(tree *parser.Tree, known *catalogue) (*clause, error) {
+	c := &clause{paths: pathsIn(tree.Node), values: map[string]any{}}
+	for _, path := range c.paths {
 		field, err := known.lookup(path)
 		if err != nil {
 			return nil, err
 		}
-		f.values[path] = sampleOf[field.Type]
+		c.values[path] = sampleOf[field.Type]
 	}
-	f.program, err = expr.Compile(text, expr.Env(f.values), expr.AsBool(), expr.Patch(joinPaths{}), expr.Patch(requireValues{}))
+	ast.Walk(&tree.Node, requireValues{})
+	config := conf.New(c.values)
+	expr.AsBool()(config)
+	_, err := checker.Check(tree, config)
+	if err == nil {
+		c.program, err = compiler.Compile(tree, config)
+	}
 	if err != nil {
 		return nil, filterError(err)
 	}
-	return f, nil
+	return c, nil
 }
 
-// holds reports whether the condition is true of f.values.
-func (f *filter) holds() (bool, error) {
-	verdict, err := f.machine.Run(f.program, f.values)
+// holds reports whether the clause is true of a point, given a reader for each of its paths.
+func (c *clause) holds(point *analysis.Point, read []reader) (bool, error) {
+	for i, path := range c.paths {
+		c.values[path] = render.Plain(read[i](point))
+	}
+	verdict, err := c.machine.Run(c.program, c.values)
 	if err != nil {
 		return false, filterError(err)
 	}

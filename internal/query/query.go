@@ -3,38 +3,28 @@ package query
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bip/bip/internal/analysis"
-	"github.com/bip/bip/internal/render"
-	"github.com/bip/bip/pkg/job"
 )
 
 // Query is a filter and the columns to show, both checked against the revisions to be searched.
 type Query struct {
 	// Columns holds the paths of the fields that each row shows.
-	Columns   []string
-	filter    *filter
-	revisions []analysis.Revision
+	Columns []string
+	clauses []*clause
+	sources []source
 }
 
-// New prepares a query. An empty condition takes every point. Without columns, a
-// row shows which point it is and then the results that the condition reads or,
-// if it reads none, the main ones.
-func New(condition string, columns []string, revisions []analysis.Revision) (*Query, error) {
-	known := &catalogue{byPath: map[string]analysis.Field{}}
-	known.add(commonFields(job.Status{}))
-	for _, revision := range revisions {
-		known.add(analysis.AxisFields(revision.Study))
+// New prepares a query. An empty filter takes every point. Without columns, a row
+// shows which point it is and then the results that the filter reads or, if it
+// reads none, the main ones.
+func New(filter string, columns []string, revisions []analysis.Revision) (*Query, error) {
+	sources := make([]source, len(revisions))
+	for i, revision := range revisions {
+		sources[i] = source{revision, analysis.AxisFields(revision.Study), analysis.ResultFields(revision.Study)}
 	}
-	firstResult := len(known.paths)
-	for _, revision := range revisions {
-		known.add(analysis.ResultFields(revision.Study))
-	}
-	if strings.TrimSpace(condition) == "" {
-		condition = "true"
-	}
-	filter, err := compileFilter(condition, known)
+	known := newCatalogue(sources)
+	clauses, err := compileFilter(filter, known)
 	if err != nil {
 		return nil, err
 	}
@@ -43,64 +33,84 @@ func New(condition string, columns []string, revisions []analysis.Revision) (*Qu
 			return nil, err
 		}
 	}
+	q := &Query{Columns: columns, clauses: clauses}
+	q.sources = slices.DeleteFunc(sources, q.rulesOut)
 	if len(columns) == 0 {
-		results := known.paths[firstResult:]
-		shown := slices.DeleteFunc(slices.Clone(filter.paths), func(path string) bool { return !slices.Contains(results, path) })
-		if len(shown) == 0 {
-			shown = slices.DeleteFunc(slices.Clone(results), func(path string) bool { return known.byPath[path].Heading == "" })
+		var read []string
+		for _, c := range clauses {
+			read = append(read, slices.DeleteFunc(slices.Clone(c.paths), func(path string) bool { return slices.Contains(read, path) })...)
 		}
-		columns = slices.Concat([]string{"id", "name", "revision", "latest"}, known.under("at."), []string{"state"}, shown)
+		q.Columns = newCatalogue(q.sources).usualColumns(read)
 	}
-	return &Query{Columns: columns, filter: filter, revisions: revisions}, nil
+	return q, nil
+}
+
+// rulesOut reports whether some clause is false at every point of a revision,
+// which then is not read and adds no columns.
+func (q *Query) rulesOut(s source) bool {
+	varying := slices.Concat(pointFields, s.axes, s.results)
+	return slices.ContainsFunc(q.clauses, func(c *clause) bool {
+		if slices.ContainsFunc(varying, func(field analysis.Field) bool { return slices.Contains(c.paths, field.Path) }) {
+			return false
+		}
+		holds, err := c.holds(nil, s.readers(c.paths))
+		return !holds && err == nil
+	})
 }
 
 // Each calls visit with a row of cells for each finished point that meets the
-// condition. The slice is reused. A best result so far is no result, and is left out.
+// filter. The slice is reused. A best result so far is no result, and is left out.
 func (q *Query) Each(visit func(row []any) error) error {
-	for _, revision := range q.revisions {
-		if err := q.search(revision, visit); err != nil {
+	for _, s := range q.sources {
+		if err := q.search(s, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (q *Query) search(revision analysis.Revision, visit func(row []any) error) error {
-	fields := slices.Concat(commonFields(revision.Status), analysis.AxisFields(revision.Study), analysis.ResultFields(revision.Study))
-	read, shown := readers(fields, q.filter.paths), readers(fields, q.Columns)
-	row := make([]any, len(shown))
-	for point, err := range revision.Answered() {
+func (q *Query) search(s source, visit func(row []any) error) error {
+	read := make([][]reader, len(q.clauses))
+	for i, c := range q.clauses {
+		read[i] = s.readers(c.paths)
+	}
+	shown, row := s.readers(q.Columns), make([]any, len(q.Columns))
+	for point, err := range s.Answered() {
+		matches := err == nil && !point.Partial
+		for i := 0; matches && i < len(q.clauses); i++ {
+			matches, err = q.clauses[i].holds(point, read[i])
+		}
+		if matches {
+			for i, value := range shown {
+				row[i] = value(point)
+			}
+			err = visit(row)
+		}
 		if err != nil {
-			return err
-		}
-		for i, path := range q.filter.paths {
-			q.filter.values[path] = render.Plain(read[i](point))
-		}
-		matches, err := q.filter.holds()
-		if err != nil {
-			return err
-		}
-		if point.Partial || !matches {
-			continue
-		}
-		for i, value := range shown {
-			row[i] = value(point)
-		}
-		if err := visit(row); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// readers returns a function for each path, which gives nil if the path is not among fields.
-func readers(fields []analysis.Field, paths []string) []func(*analysis.Point) any {
-	values := make([]func(*analysis.Point) any, len(paths))
+// source is a revision with the fields that its study gives it.
+type source struct {
+	analysis.Revision
+	axes, results []analysis.Field
+}
+
+// reader returns a field's value at a point.
+type reader func(*analysis.Point) any
+
+// readers returns a reader for each path, which gives nil if the revision lacks that field.
+func (s source) readers(paths []string) []reader {
+	fields := slices.Concat(revisionFields(s.Status), pointFields, s.axes, s.results)
+	readers := make([]reader, len(paths))
 	for i, path := range paths {
-		values[i] = func(*analysis.Point) any { return nil }
+		readers[i] = func(*analysis.Point) any { return nil }
 		if at := slices.IndexFunc(fields, func(field analysis.Field) bool { return field.Path == path }); at >= 0 {
-			values[i] = fields[at].Value
+			readers[i] = fields[at].Value
 		}
 	}
-	return values
+	return readers
 }
