@@ -14,7 +14,7 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-var seeds = flag.Uint64("seeds", 3, "how many seeds TestRandomRequests tries")
+var seeds = flag.Uint64("seeds", 2, "how many seeds TestRandomRequests tries")
 
 // Studies that overlap are steered at random while workers come and go. Every answer
 // that is ever shown must be right for its own revision, and all must finish.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,11 +37,17 @@ func (d *deployment) startNATS(s *natsServer) {
 	d.await(s.process, "Server is ready")
 }
 
+var portsTried atomic.Int64
+
+// freeAddresses returns ports below those that the system gives to outgoing
+// connections, so that they stay free while a server is down.
 func freeAddresses(n int) (addresses []string) {
-	for range n {
-		listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
+	for len(addresses) < n {
+		port := 20000 + (int64(os.Getpid())*100+portsTried.Add(1))%12000
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			addresses = append(addresses, listener.Addr().String())
+			must.Do(listener.Close())
+		}
 	}
 	return addresses
 }
