@@ -22,6 +22,11 @@ func (e *Encloser) narrow(box Box) bool {
 		if deep = deep || a.Pivot >= variables; !e.limit(a) {
 			return false
 		}
+		for _, l := range e.tape.links {
+			if int(l.from) == a.Pivot {
+				e.limit(l.carry(a))
+			}
+		}
 	}
 	if deep {
 		for _, n := range e.tape.steering {

@@ -17,6 +17,7 @@ type Tape struct {
 	// switches are the comparisons and kinks; steering are the steps that they
 	// and the logical steps need.
 	switches, steering []Node
+	links              []link
 	cost               int
 }
 
@@ -68,6 +69,10 @@ func (g *Graph) Tape(outputs ...Node) *Tape {
 	}
 	for i, n := range outputs {
 		t.outputs[i] = renumbered[n]
+	}
+	for _, l := range g.links(marks) {
+		l.from, l.to = renumbered[l.from], renumbered[l.to]
+		t.links = append(t.links, l)
 	}
 	var logic []Node
 	var buffer []term

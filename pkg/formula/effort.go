@@ -1,0 +1,19 @@
+package formula
+
+// Effort is like Cost, but counts each function as the number of additions that
+// it takes about as long as, so that a budget of effort bounds time.
+func (t *Tape) Effort() int {
+	effort := t.cost
+	for n := range t.code {
+		switch s := &t.code[n]; {
+		case s.op == opPow:
+			effort += 30
+		case s.op != opUnary || s.fn == square || s.fn == Sqrt || s.fn == power && whole(s.k):
+		case s.fn == Exp || s.fn == Log || s.fn == Log1p || s.fn == Logistic || s.fn == Softplus:
+			effort += 3
+		default:
+			effort += 30
+		}
+	}
+	return effort
+}
