@@ -239,6 +239,7 @@ func TestASmallStudyOvertakesAHugeOne(t *testing.T) {
 			small := jobtest.Study{Points: 30, Stages: 2, Sum: jobtest.Sum{Steps: 2, Wait: time.Millisecond}}
 			c.submit(small, "small")
 			c.finish(small, "small")
+			jobtest.Until(t, "the worker has a rate", func() bool { return must.Get(c.Workers(c.ctx))[0].Rate > 0 })
 			if status := must.Get(c.Status(c.ctx, "huge", 0)); status.State != job.Running || status.Progress.Fraction > 0.01 {
 				t.Errorf("the huge study is %+v", status)
 			}

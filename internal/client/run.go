@@ -51,7 +51,7 @@ func (c *Client) follow(ctx context.Context, status job.Status, progress func(jo
 		default:
 			status = next
 		}
-		if progress != nil && status.State.Active() && ctx.Err() == nil {
+		if progress != nil && status.State.Active() && !status.Unattended && ctx.Err() == nil {
 			progress(status)
 		}
 	}

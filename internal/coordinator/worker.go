@@ -20,7 +20,7 @@ const (
 	fatalStrikes    = 4
 	// probationBeats covers the work that was lost, and so the place of a crash.
 	probationBeats = 2
-	// rateDecay is the share of a worker's rate that is remembered after a beat.
+	// rateDecay is how much less each earlier beat weighs in a worker's rate.
 	rateDecay = 0.7
 )
 
@@ -31,7 +31,8 @@ type worker struct {
 	draining          bool
 	holding           map[uint64]*bundle
 	finished, recent  int64
-	rate              float64
+	// rate is tasks a second, averaged over beats whose weights sum to weight.
+	rate, weight float64
 }
 
 func (w *worker) serves(q *queue) bool {
@@ -101,7 +102,8 @@ func (c *Coordinator) dismiss(w *worker) {
 
 func (c *Coordinator) ageWorkers() {
 	for _, w := range c.workers {
-		w.rate = rateDecay*w.rate + (1-rateDecay)*float64(w.recent)/c.Beat.Seconds()
+		w.weight = rateDecay*w.weight + 1
+		w.rate += (float64(w.recent)/c.Beat.Seconds() - w.rate) / w.weight
 		w.recent = 0
 		if w.missed++; w.missed <= leaseBeats {
 			continue
