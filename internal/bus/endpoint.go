@@ -176,4 +176,4 @@ func (p Prefix) calls(role Role) string     { return string(p) + ".call." + stri
 func (p Prefix) inbox(role Role) string     { return string(p) + ".inbox." + string(role) }
 func (p Prefix) nudges() string             { return string(p) + ".nudge" }
 func (p Prefix) offers(queue string) string { return string(p) + ".offer." + queue }
-func (p Prefix) stream() string             { return string(p) }
+func (p Prefix) stream() string             { return "bip-offers-" + string(p) }

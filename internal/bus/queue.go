@@ -44,9 +44,6 @@ func (h *Hub) Prepare(ctx context.Context, queue string) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(stream.CachedInfo().Config.Subjects, []string{h.prefix.offers("*")}) {
-		return fmt.Errorf("the stream %s belongs to another program; choose another --prefix", h.prefix.stream())
-	}
 	_, err = stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
 		Durable:           queue,
 		FilterSubject:     h.prefix.offers(queue),
@@ -57,6 +54,16 @@ func (h *Hub) Prepare(ctx context.Context, queue string) error {
 		InactiveThreshold: time.Hour,
 	})
 	return err
+}
+
+// DiscardQueue removes a queue's consumer, so that Prepare makes a new one.
+func (h *Hub) DiscardQueue(ctx context.Context, queue string) error {
+	return h.js.DeleteConsumer(ctx, h.prefix.stream(), queue)
+}
+
+// DiscardStream removes every queue, and the offers in them.
+func (h *Hub) DiscardStream(ctx context.Context) error {
+	return h.js.DeleteStream(ctx, h.prefix.stream())
 }
 
 // Publish puts an offer in a queue. It may be lost, which [Hub.Backlog] reveals.

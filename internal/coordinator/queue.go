@@ -29,6 +29,8 @@ type queue struct {
 	// prepared says that it has been made in JetStream, and trouble why it cannot be.
 	prepared bool
 	trouble  error
+	// stalled is since when its offers have been getting lost, with none claimed.
+	stalled time.Time
 }
 
 func (c *Coordinator) queueFor(r *revision) *queue {
@@ -116,6 +118,28 @@ func (c *Coordinator) reconcileLoop() {
 	}
 }
 
+// replace makes a queue anew, and the whole stream if no other queue moves either.
+// A cluster that has lost servers can bring back a queue that swallows every offer.
+// It releases mu meanwhile.
+func (c *Coordinator) replace(q *queue) {
+	othersMove := false
+	for _, w := range c.workers {
+		othersMove = othersMove || w.lastClaim.After(q.stalled)
+	}
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	ctx, cancel := context.WithTimeout(c.ctx, busTimeout)
+	defer cancel()
+	var err error
+	if othersMove {
+		err = c.hub.DiscardQueue(ctx, q.name)
+	} else {
+		err = c.hub.DiscardStream(ctx)
+	}
+	c.Log.Warn("replacing a work queue that delivers nothing", "error", err)
+	c.prepare(q)
+}
+
 // reconcile makes a queue's offers again if JetStream has lost any.
 func (c *Coordinator) reconcile(q *queue) {
 	now := time.Now()
@@ -148,6 +172,12 @@ func (c *Coordinator) reconcile(q *queue) {
 	})
 	if backlog >= len(lost) && !ignored {
 		return
+	}
+	if q.stalled.IsZero() {
+		q.stalled = now
+	} else if now.Sub(q.stalled) > ignoredBeats*c.Beat {
+		c.replace(q)
+		q.stalled, lost = time.Now(), slices.Collect(maps.Keys(q.offers))
 	}
 	c.Log.Info("offering work again", "bundles", len(lost))
 	c.counts.LostOffers += int64(len(lost))

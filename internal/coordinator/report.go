@@ -25,6 +25,7 @@ func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant 
 		return grant, errors.New("this worker may not take the offer")
 	}
 	b.takeOffer()
+	b.run.queue.stalled = time.Time{}
 	b.holder, w.holding[b.id], w.lastClaim = w, b, time.Now()
 	for i, t := range b.tasks {
 		if !offerable(t, b.revision) {

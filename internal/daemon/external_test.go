@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/bip/bip/internal/bus"
@@ -165,6 +167,23 @@ func TestDeploymentsShareAnOpenServerAndKeepTheirRoles(t *testing.T) {
 	if strings.Contains(w.said(), "left") {
 		t.Error("a worker that reads the store's own file did not follow the rotation")
 	}
+}
+
+// A paused consumer stands in for a queue that a cluster has brought back broken.
+func TestAQueueThatDeliversNothingIsReplaced(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	url := d.natsServers(1, "")[0].url
+	d.flags = []string{"--nats", url, "--prefix", "lab"}
+	d.coordinator()
+	d.worker(1)
+	d.finish(small, d.submit(small, "before").ID)
+
+	conn := must.Get(nats.Connect(url))
+	defer conn.Close()
+	must.Get(must.Get(jetstream.New(conn)).PauseConsumer(d.ctx, "bip-offers-lab", bus.QueueFor(nil), time.Now().Add(time.Hour)))
+	after := jobtest.Study{Points: 10, Sum: jobtest.Sum{Steps: 7}}
+	d.finish(after, d.submit(after, "after").ID)
 }
 
 func loopbackCertificate() (certificate, key string) {

@@ -141,11 +141,12 @@ func (d *deployment) start(program string, args ...string) *process {
 		_ = p.Wait() // exitCode tells
 	}()
 	d.t.Cleanup(func() {
+		running := p.Process.Signal(syscall.Signal(0)) == nil
 		p.kill()
 		said := p.said()
 		if strings.Contains(said, "\ngoroutine ") || strings.Contains(said, "DATA RACE") {
 			d.t.Errorf("%s crashed:\n%s", program, said)
-		} else if d.t.Failed() {
+		} else if d.t.Failed() && running {
 			d.t.Logf("%s %d ended with:\n%s", program, p.Process.Pid, said[max(len(said)-2000, 0):])
 		}
 	})

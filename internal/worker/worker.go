@@ -198,12 +198,14 @@ func (w *worker) obey(orders bus.Orders) {
 
 // pull takes offers from one queue, never more than there are free slots.
 func (w *worker) pull(ctx context.Context, puller *bus.Puller) {
+	failing := false
 	for w.takeSlot(ctx) {
 		w.freeSlot() // other queues may use it while this one is empty
 		delivery, err := puller.Next(ctx)
-		if err != nil && bus.Sleep(ctx, retryPause) {
-			w.Log.Debug("cannot pull", "error", err)
+		if err != nil && bus.Sleep(ctx, retryPause) && !failing {
+			w.Log.Info("waiting for the work queue", "error", err)
 		}
+		failing = err != nil
 		if delivery == nil {
 			continue
 		}
