@@ -48,12 +48,17 @@ type solving struct {
 	testing.TB
 	job.Plan
 	study    *study.Study
-	problems map[job.Hash]job.Problem
+	problems map[problemKey]job.Problem
+}
+
+type problemKey struct {
+	kind string
+	hash job.Hash
 }
 
 func solve(t testing.TB, s *study.Study, previous *job.Previous) *solving {
 	plan, err := Engine().Plan(Submission(s).Spec, previous)
-	return &solving{TB: t, Plan: must(t, plan, err), study: s, problems: map[job.Hash]job.Problem{}}
+	return &solving{TB: t, Plan: must(t, plan, err), study: s, problems: map[problemKey]job.Problem{}}
 }
 
 func (s *solving) tasks(point int) []job.Task {
@@ -62,11 +67,12 @@ func (s *solving) tasks(point int) []job.Task {
 }
 
 func (s *solving) problem(task job.Task) job.Problem {
-	if s.problems[task.Problem.Hash] == nil {
+	key := problemKey{task.Kind, task.Problem.Hash}
+	if s.problems[key] == nil {
 		problem, err := Engine().Kernels[task.Kind](task.Problem.Data)
-		s.problems[task.Problem.Hash] = must(s, problem, err)
+		s.problems[key] = must(s, problem, err)
 	}
-	return s.problems[task.Problem.Hash]
+	return s.problems[key]
 }
 
 // run solves a task, and passes the run through between after each step but the last.
@@ -156,6 +162,22 @@ func TestTheReferenceObeysSupportConstraintsAlone(t *testing.T) {
 	checkNear(t, solve(t, parse(t, normalMean, settings...), nil).point(0), "bounds.mean.reference", 0.75, 1e-7)
 	cut := solve(t, parse(t, normalMean, append(settings, "constraints.above=theta > y/2")...), nil).point(0)
 	checkNear(t, cut, "bounds.mean.reference", 0.75+1/math.Sqrt(math.Pi), 1e-7)
+}
+
+// With n observations of 1 and a standard normal prior, the posterior mean is n/(n + 1).
+func TestTasksShareOneCopyOfLongColumns(t *testing.T) {
+	const n = 5000
+	column := "data.y=[" + strings.Repeat("1, ", n-1) + "1]"
+	s := solve(t, parse(t, normalMean, column), nil)
+	tasks := s.tasks(0)
+	if tasks[0].Problem != tasks[1].Problem || tasks[0].Problem != tasks[2].Problem || bytes.Equal(tasks[0].Input, tasks[1].Input) {
+		t.Error("the tasks do not share their problem, or do not differ in their inputs")
+	}
+	checkNear(t, s.point(0), "bounds.mean.reference", n/(n+1.0), 1e-7)
+	other := solve(t, parse(t, normalMean, strings.Replace(column, "1", "2", 1)), nil)
+	if other.tasks(0)[0].ID(job.Hash{}) == tasks[0].ID(job.Hash{}) {
+		t.Error("other data give the same task")
+	}
 }
 
 func loadORings(t testing.TB, settings ...string) *study.Study {

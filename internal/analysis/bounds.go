@@ -84,19 +84,19 @@ func planBounds(s *study.Study) planner {
 		all = append(all, study.Constraint{Entry: numbered(len(all), constraint.Text)})
 	}
 
-	needed := *s
+	needed, shared := *s, columnBlobs{}
 	needed.Prior, needed.Constraints = nil, all
 	needed.Bounds = study.Bounds{Tolerance: s.Bounds.Tolerance, Budget: s.Bounds.Budget}
 	var quantities []study.Entry
 	for i, quantity := range s.Quantities {
 		quantities = append(quantities, numbered(i, quantity.Text))
 		needed.Quantities = []study.Entry{numbered(0, quantity.Text)}
-		p.tasks = append(p.tasks, newTemplate(rangeKind, fmt.Sprintf("the range of %s = %s", quantity.Name, quantity.Text), needed))
+		p.tasks = append(p.tasks, shared.newTemplate(rangeKind, fmt.Sprintf("the range of %s = %s", quantity.Name, quantity.Text), needed))
 	}
 	if len(s.Prior) > 0 {
 		needed.Prior, needed.Constraints, needed.Quantities = s.Prior, onSupport(needed), quantities
 		needed.Bounds, needed.Seed = study.Bounds{}, 0
-		p.tasks = append(p.tasks, newTemplate(referenceKind, "the reference values, under the study's prior", needed))
+		p.tasks = append(p.tasks, shared.newTemplate(referenceKind, "the reference values, under the study's prior", needed))
 	}
 	return p
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
-	"github.com/bip/bip/pkg/study"
 )
 
 // rangeResult is the result of a task that bounds one quantity.
@@ -58,11 +57,12 @@ type rangeRun struct {
 	noEvidence bool
 }
 
-func beginRange(s *study.Study, m *model.Model, start, checkpoint []byte) (job.Run, error) {
+func beginRange(m *model.Model, start, checkpoint []byte) (job.Run, error) {
 	list, err := constraints.Read(m)
 	if err != nil {
 		return nil, err
 	}
+	s := m.Study
 	search, err := robust.NewSearch(
 		robust.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Constraints: list},
 		robust.Options{

@@ -9,7 +9,6 @@ import (
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/quadrature"
-	"github.com/bip/bip/pkg/study"
 )
 
 // reference is a quantity's posterior mean under the study's own prior and its
@@ -32,7 +31,7 @@ type referenceRun struct {
 	evaluations int64
 }
 
-func beginReference(_ *study.Study, m *model.Model, _, _ []byte) (job.Run, error) {
+func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
 	if m.NoReference != "" {
 		return settled(encode(slices.Repeat([]reference{noReference(m.NoReference)}, len(m.Quantities)))), nil
 	}

@@ -26,7 +26,20 @@ func Submission(s *study.Study) job.Submission {
 
 func encodeSpec(s *study.Study) []byte {
 	head, blob := s.Encode()
-	return slices.Concat(binary.AppendUvarint([]byte{specFormat}, uint64(len(head))), head, blob)
+	return append(appendSized([]byte{specFormat}, head), blob...)
+}
+
+func appendSized(data, part []byte) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(part))), part...)
+}
+
+// cutSized returns what appendSized added at the start of data, and the rest.
+func cutSized(data []byte) (part, rest []byte, err error) {
+	length, width := binary.Uvarint(data)
+	if width <= 0 || length > uint64(len(data)-width) {
+		return nil, nil, errors.New("a stored study is cut short")
+	}
+	return data[width:][:length], data[width:][length:], nil
 }
 
 // ReadSpec returns the study in a [job.Submission.Spec].
@@ -35,11 +48,11 @@ func ReadSpec(spec []byte) (*study.Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	length, width := binary.Uvarint(spec)
-	if width <= 0 || length > uint64(len(spec)-width) {
-		return nil, errors.New("a stored study is cut short")
+	head, blob, err := cutSized(spec)
+	if err != nil {
+		return nil, err
 	}
-	return study.Decode(spec[width:][:length], spec[width:][length:])
+	return study.Decode(head, blob)
 }
 
 func afterFormat(data []byte, format byte, what string) ([]byte, error) {

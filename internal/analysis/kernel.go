@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"context"
+	"sync"
 
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -10,25 +11,46 @@ import (
 
 // solver begins one kind of task on a compiled model. At most one of start and
 // checkpoint is set. The run's result is CBOR.
-type solver func(s *study.Study, m *model.Model, start, checkpoint []byte) (job.Run, error)
+type solver func(m *model.Model, start, checkpoint []byte) (job.Run, error)
 
-// kernel implements [job.Kernel]. It parses the study once for all the tasks that share it.
+// kernel implements [job.Kernel]. It reads the study once for all the tasks that share it.
 func (begin solver) kernel(spec []byte) (job.Problem, error) {
 	s, err := ReadSpec(spec)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := model.Parse(s)
+	return &problem{study: s, parsed: sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }), begin: begin}, nil
+}
+
+// problem starts the tasks of a [template].
+type problem struct {
+	study  *study.Study
+	parsed func() (*model.Parsed, error)
+	begin  solver
+}
+
+func (p *problem) compile(input []byte) (*model.Model, error) {
+	lead, values, err := cutSized(input)
 	if err != nil {
 		return nil, err
 	}
-	return &problem{study: s, parsed: parsed, begin: begin}, nil
+	parsed, err := p.parse(lead)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.CompileAt(packed(values).values())
 }
 
-type problem struct {
-	study  *study.Study
-	parsed *model.Parsed
-	begin  solver
+func (p *problem) parse(lead []byte) (*model.Parsed, error) {
+	if len(lead) == 0 {
+		return p.parsed()
+	}
+	s, err := ReadSpec(lead)
+	if err != nil {
+		return nil, err
+	}
+	s.Data = p.study.Data
+	return model.Parse(s)
 }
 
 func (p *problem) Begin(input, start []byte) (job.Run, error) { return p.run(input, start, nil) }
@@ -39,9 +61,9 @@ func (p *problem) Resume(input, checkpoint []byte) (job.Run, error) {
 
 func (p *problem) run(input, start, checkpoint []byte) (job.Run, error) {
 	var run job.Run
-	m, err := p.parsed.CompileAt(packed(input).values())
+	m, err := p.compile(input)
 	if err == nil {
-		run, err = p.begin(p.study, m, start, checkpoint)
+		run, err = p.begin(m, start, checkpoint)
 	}
 	if result := faultResult(err); result != nil {
 		return settled(result), nil

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/job"
@@ -15,13 +16,26 @@ import (
 // on. Its problem is a study cut down to that, in which every number under data
 // has become an axis of the sweep, and its input is the value of each such axis.
 // A point of a sweep is thus the same task as a study written for that point.
+//
+// Where the columns of data are long, they alone are the problem, so that the
+// tasks of all quantities share one copy, and the rest of the study leads the input.
 type template struct {
 	kind string
 	// purpose says what the task finds.
 	purpose string
 	problem *job.Blob
-	inputs  []input
+	// lead is a length, and then that many bytes of study.
+	lead   []byte
+	inputs []input
 }
+
+// longColumns is how many numbers the columns must hold to be kept apart. From
+// there on, parsing the formulas for each task costs little beside compiling them.
+const longColumns = 4096
+
+// columnBlobs holds the problems that are only columns, by the columns' names.
+// It serves the templates of one study.
+type columnBlobs map[string]*job.Blob
 
 // input is a number that a task uses: that of an axis of the user's sweep or,
 // where axis is negative, a fixed value.
@@ -33,7 +47,7 @@ type input struct {
 
 // newTemplate takes the study with only the constraints, priors, quantities and
 // options that the task needs, and drops the data and defines that those do not use.
-func newTemplate(kind, purpose string, needed study.Study) *template {
+func (shared columnBlobs) newTemplate(kind, purpose string, needed study.Study) *template {
 	s := needed.Content()
 	for i := range s.Unknowns {
 		s.Unknowns[i].Start = nil
@@ -64,13 +78,31 @@ func newTemplate(kind, purpose string, needed study.Study) *template {
 	for _, in := range t.inputs {
 		s.Sweep = append(s.Sweep, study.Axis{Name: in.name, List: []float64{0}})
 	}
-	t.problem = job.NewBlob(encodeSpec(s))
+	t.problem, t.lead = shared.split(s)
 	return t
+}
+
+func (shared columnBlobs) split(s *study.Study) (problem *job.Blob, lead []byte) {
+	names, values := "", 0
+	for _, column := range s.Data {
+		names, values = names+strconv.Quote(column.Name), values+len(column.Values)
+	}
+	if values >= longColumns {
+		rest := *s
+		rest.Data = nil
+		if lead = appendSized(nil, encodeSpec(&rest)); len(lead)+8*len(s.Sweep) <= job.MaxInput {
+			if shared[names] == nil {
+				shared[names] = job.NewBlob(encodeSpec(&study.Study{Data: s.Data}))
+			}
+			return shared[names], lead
+		}
+	}
+	return job.NewBlob(encodeSpec(s)), appendSized(nil, nil)
 }
 
 // task returns the task where the axes of the user's sweep have the given values.
 func (t *template) task(at []float64) job.Task {
-	values := make(packed, 0, 8*len(t.inputs))
+	values := append(make(packed, 0, len(t.lead)+8*len(t.inputs)), t.lead...)
 	for _, in := range t.inputs {
 		if in.axis >= 0 {
 			in.value = at[in.axis]
