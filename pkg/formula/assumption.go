@@ -35,6 +35,15 @@ func (a Assumption) Holds(v float64) bool {
 	return (v > a.Within.Lo || v == a.Within.Lo && !a.OpenLo) && (v < a.Within.Hi || v == a.Within.Hi && !a.OpenHi)
 }
 
+// NearerEnd returns the end of Within that is nearer to v, and the direction from
+// it into Within.
+func (a Assumption) NearerEnd(v float64) (end, inward float64) {
+	if v <= a.Within.Lo || v-a.Within.Lo < a.Within.Hi-v {
+		return a.Within.Lo, 1
+	}
+	return a.Within.Hi, -1
+}
+
 // and returns the assumption that both a and b hold, for one pivot.
 func (a Assumption) and(b Assumption) Assumption {
 	if b.Within.Lo > a.Within.Lo || b.Within.Lo == a.Within.Lo && b.OpenLo {
@@ -121,6 +130,43 @@ func (t *Tape) Bisect(b Box, i int) (low, high Box, ok bool) {
 
 // Pivot returns the value of a's pivot at the last point given to At.
 func (e *Evaluator) Pivot(a Assumption) float64 { return e.values[1+a.Pivot] }
+
+// Borderline reports whether the last point given to At is so near the edges of two
+// comparisons that rounding may have combined their truths in a way that no real
+// point does, as when x + z <= 1 and x > 1 - z both come out true.
+func (e *Evaluator) Borderline() bool {
+	if !e.tape.roundedPivots {
+		return false
+	}
+	first, rounded, several := none, false, false
+	for _, n := range e.tape.switches {
+		if s := &e.tape.code[n]; s.op == opCompare && e.near(s.c, s.k) {
+			rounded = rounded || int(s.c) >= len(e.tape.variables)
+			if first == none {
+				first = s.c
+			}
+			several = several || s.c != first
+		}
+	}
+	return rounded && several
+}
+
+func (e *Evaluator) near(pivot Node, threshold float64) bool {
+	size := math.Abs(threshold)
+	if s := &e.tape.code[pivot]; s.op == opAdd || s.op == opSub {
+		size += math.Abs(e.value(s.a)) + math.Abs(e.value(s.b))
+	} else if s.op != opVar {
+		size++
+	}
+	return math.Abs(e.value(pivot)-threshold) <= 1e-11*size
+}
+
+// Touches reports whether the last point given to At is within rounding of an end
+// of the assumption.
+func (e *Evaluator) Touches(a Assumption) bool {
+	end, _ := a.NearerEnd(e.Pivot(a))
+	return e.near(Node(a.Pivot), end)
+}
 
 // mostKinks is the number of kinks beyond which they are too dense to matter
 // one by one, as in the Laplace likelihood of a long column.

@@ -108,6 +108,18 @@ func (e *Encloser) markLive() {
 	})
 }
 
+// Decided reports whether every inequality that the outputs rest on has one truth
+// throughout the last box.
+func (e *Encloser) Decided() bool {
+	e.markLive()
+	for _, n := range e.tape.switches {
+		if s := &e.tape.code[n]; e.live[n] && s.op == opCompare && s.relation != Equal && s.relation != NotEqual && !e.ranges[n].IsPoint() {
+			return false
+		}
+	}
+	return true
+}
+
 // Fork returns assumptions that between them cover the last box, and each settle
 // one comparison or kink that is open there. It returns none if all are settled,
 // or if so many are open that bisecting is the better way to settle them. The

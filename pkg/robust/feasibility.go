@@ -26,7 +26,7 @@ func (s *Search) start() {
 
 // lostInRounding is the shortfall, in scaled rows, below which the limits may well
 // be on the edge of the feasible set rather than beyond it.
-const lostInRounding = 1e-14
+const lostInRounding = 1e-12
 
 // stepFeasibility looks for an admissible prior by driving the artificial columns
 // out of the basis. If they cannot be, the duals lead to a proof that none exists.
@@ -156,7 +156,7 @@ func (s *Search) stepInteriority() {
 		if !s.stalled() && !s.spent() && s.price(&quest{s.Goal, m.optimum(), m.optimum()}) {
 			return
 		}
-	case s.Slack > 1e4*lostInRounding:
+	case s.Slack > 1e3*lostInRounding:
 		// Rounding keeps the blend out of the basis. The last duals that were clear of
 		// it describe the face, unless they were still far from it.
 		s.Face = nil

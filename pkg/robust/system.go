@@ -183,15 +183,15 @@ func (s *system) evaluate(x []float64) []float64 {
 
 // screen is evaluate for outputs that are already computed.
 func (s *system) screen(x, out []float64) []float64 {
-	ordinary := out[outSupport] == 1
+	if out[outSupport] == 0 || s.ambiguous(x) {
+		return nil
+	}
+	ordinary := true
 	for _, v := range out {
 		ordinary = ordinary && math.Abs(v) <= largest
 	}
 	if ordinary {
 		return out
-	}
-	if out[outSupport] == 0 {
-		return nil
 	}
 	for i, v := range out {
 		if math.IsNaN(v) {
@@ -218,6 +218,12 @@ func (s *system) screen(x, out []float64) []float64 {
 		return nil
 	}
 	return s.clean
+}
+
+// ambiguous reports whether rounding may have decided the events at x, which was
+// evaluated last, in a way that exact arithmetic would not.
+func (s *system) ambiguous(x []float64) bool {
+	return s.points.Borderline() && s.boxes.Enclose(formula.PointBox(x)) && !s.boxes.Decided()
 }
 
 // poleAt reports whether the quantity is truly infinite at x, and has not just overflowed.

@@ -61,11 +61,19 @@ func (c *climber) enter(x []float64, sides []interval.Interval, assumed []formul
 				break
 			}
 		}
-		if broken < 0 {
-			return c.screen(x, out)
+		if broken >= 0 {
+			if !c.cross(x, sides, assumed[broken], try) {
+				break
+			}
+			continue
 		}
-		if !c.cross(x, sides, assumed[broken], try) {
-			break
+		if usable := c.screen(x, out); usable != nil || !c.ambiguous(x) {
+			return usable
+		}
+		for _, a := range assumed { // move clear of the walls that x is on
+			if a.Pivot >= len(x) && !a.Within.IsPoint() && c.points.Touches(a) {
+				c.cross(x, sides, a, max(try, 4))
+			}
 		}
 	}
 	return nil
@@ -84,10 +92,7 @@ func (c *climber) place(x []float64, sides []interval.Interval, assumed []formul
 		if i >= len(x) || a.Holds(x[i]) {
 			continue
 		}
-		end, inward := a.Within.Hi, -1.0
-		if x[i] <= a.Within.Lo {
-			end, inward = a.Within.Lo, 1
-		}
+		end, inward := a.NearerEnd(x[i])
 		if x[i] = end; !a.Holds(end) || c.integer[i] && end != math.Round(end) {
 			x[i] = c.beside(i, end, inward)
 		}
@@ -107,16 +112,13 @@ func (s *system) beside(i int, x, direction float64) float64 {
 	return math.Nextafter(x, direction*math.Inf(1))
 }
 
-// cross takes a Newton step from x to the wall of a broken assumption. Later
+// cross takes a Newton step from x to the wall of an assumption. Later
 // tries aim further inside. It reports false if x cannot move.
 func (c *climber) cross(x []float64, sides []interval.Interval, a formula.Assumption, try int) bool {
 	c.evaluations++
 	c.points.Expand(x, c.unit)
 	jet := c.points.PivotJet(a)
-	end, inward := a.Within.Hi, -1.0
-	if jet[0] <= a.Within.Lo {
-		end, inward = a.Within.Lo, 1
-	}
+	end, inward := a.NearerEnd(jet[0])
 	slopes := c.space.Linear(jet)
 	// Integers move only if nothing else can.
 	movable := func(i int, integers bool) bool {
