@@ -26,11 +26,22 @@ type Bend struct {
 // Bends returns the bends within the nodes. It may add nodes to the graph.
 func (g *Graph) Bends(nodes ...Node) []Bend {
 	var found []Bend
-	for n, mark := range needed(g.code, nodes) {
-		if !mark || g.code[n].op != opUnary {
+	marks := make([]bool, len(g.code))
+	for _, n := range nodes {
+		marks[n] = true
+	}
+	for n := len(marks) - 1; n >= 0; n-- {
+		if !marks[n] {
 			continue
 		}
-		switch s := g.code[n]; {
+		s := g.code[n]
+		if s.op == opCap { // its bound is no part of its value
+			marks[s.a] = true
+			continue
+		}
+		s.operands(func(operand Node) { marks[operand] = true })
+		switch {
+		case s.op != opUnary:
 		case s.fn == Exp || s.fn == Softplus:
 			found = append(found, Bend{s.a, Bump})
 		case s.fn == Logistic || s.fn == Tanh || s.fn == Erf || s.fn == Atan:

@@ -15,15 +15,20 @@ func (ln *line) audit(p *panel, floor float64) bool {
 	if p.cleared <= floor || ln.short(p.stretch) || p.flaw > noisy {
 		return true
 	}
-	innermost := ln.inner(ln.level) == nil
 	passed := floor
-	switch {
-	case p.resolved && p.smooth && ln.bendsShow(p):
+	switch innermost := ln.inner(ln.level) == nil; {
+	case innermost && p.resolved && p.smooth && ln.shows(p):
 		passed = nothing
 	case innermost && p.measured && p.size == nothing && p.smooth && ln.ceiling(interval.Point(p.locate(0.5)), false) == nothing:
 		passed = nothing // exactly zero at one point, so between these edges
-	case !innermost && p.summit() <= floor && ln.bendsShow(p):
-	case !ln.small(p, floor):
+	case !innermost && p.resolved && p.smooth && ln.shows(p) && ln.crestShows(p, floor):
+	case p.size > floor+8:
+		return false
+	case len(ln.levels) > 1 && p.measured && ln.deep(p, floor) && ln.shows(p) && ln.crestShows(p, floor):
+	case ln.small(p, floor):
+	case innermost && p.measured && ln.blurred(p, floor) && ln.shows(p):
+	case !innermost && p.measured && p.vanishes() && ln.shows(p):
+	default:
 		return false
 	}
 	p.cleared = passed
@@ -32,204 +37,114 @@ func (ln *line) audit(p *panel, floor float64) bool {
 
 // examine looks closer at a panel that failed its audit, and reports whether it
 // replaced it.
-func (ln *line) examine(p *panel) bool {
+func (ln *line) examine(p *panel, floor float64) bool {
 	if !p.measured {
 		ln.measure(p)
 		return false
 	}
-	if ln.split(p, false) {
+	if ln.splitAtEnd(p, math.Inf(1)) || ln.splitAtBounds(p) || ln.split(p, p.size >= min(floor, ln.seen) && !p.resolved) {
 		return true
 	}
 	p.error = max(p.error, ln.ceiling(interval.Interval{Lo: p.from, Hi: p.to}, false))
 	return false
 }
 
-// ceiling bounds the logarithm of the integral over x and the levels inside. A
-// single point counts as if it had unit width.
+// ceiling bounds the logarithm of the integral over x and the levels inside.
 func (ln *line) ceiling(x interval.Interval, sharp bool) float64 {
 	ln.box[ln.variable] = x
+	return ln.ceilingOf(ln.box, sharp)
+}
+
+// ceilingOf bounds the logarithm of the integral over a box, in which a single
+// point counts as having unit width, and no weight as more than float64 holds.
+func (in *integral) ceilingOf(b box, sharp bool) float64 {
 	var e *formula.Encloser
 	if sharp {
-		e = ln.integrand.model(ln.box).Encloser
+		e = in.integrand.model(b).Encloser
 	} else {
-		e = ln.integrand.enclose(ln.box)
+		e = in.integrand.enclose(b)
 	}
 	logDensity, weight := e.Range(densityOutput).Hi, e.Range(weightOutput).Mag()
 	if logDensity == nothing || weight == 0 {
 		return nothing
 	}
-	bound := logDensity + elementary.Log(weight)
-	for _, l := range ln.levels[ln.depth:] {
-		if side := ln.box[l.variable]; l.integer {
-			bound += elementary.Log1p(side.Hi - side.Lo)
+	most := logDensity + elementary.Log(min(weight, math.MaxFloat64))
+	for _, l := range in.levels {
+		if side := b[l.variable]; l.integer {
+			most += elementary.Log1p(side.Hi - side.Lo)
 		} else if !side.IsPoint() {
-			bound += elementary.Log(side.Hi - side.Lo)
+			most += elementary.Log(side.Hi - side.Lo)
 		}
 	}
-	if math.IsNaN(bound) { // undefined throughout, which sampling will report
+	if math.IsNaN(most) { // undefined throughout, which sampling will report
 		return math.Inf(1)
 	}
-	return bound
+	return most
 }
 
 // small reports whether enclosures put every part of the panel below the floor.
 // It cuts finest towards the end where the integrand is highest.
 func (ln *line) small(p *panel, floor float64) bool {
-	if p.size > floor+8 {
-		return false
-	}
+	const mostCuts = 16
 	share := 0.125
-	if p.tail > 0 || p.measured && p.heights[last] > p.heights[0] {
-		share = 1 - share
+	if p.logarithmic {
+		share = min(0.5, 1.5/math.Abs(p.span))
 	}
-	tries := 16
-	var below func(from, to float64) bool
-	below = func(from, to float64) bool {
-		x := interval.Interval{Lo: p.locate(from), Hi: p.locate(to)}
-		bound := ln.ceiling(x, false)
-		if bound <= floor || tries < 14 && ln.ceiling(x, true) <= floor {
-			return true
+	rising := p.tail > 0 || p.measured && p.heights[last] > p.heights[0]
+	cuts := 0
+	var below func(from, to, share float64) bool
+	below = func(from, to, share float64) bool {
+		if x := (interval.Interval{Lo: p.locate(from), Hi: p.locate(to)}); cuts > 0 || p.tail == 0 || !p.logarithmic {
+			if ln.ceiling(x, false) <= floor || cuts > 3 && ln.ceiling(x, true) <= floor {
+				return true
+			}
 		}
 		middle := from + share*(to-from)
-		if math.IsInf(bound, 1) && p.measured && ln.overflows(x) {
-			return true
+		if rising {
+			middle = to - share*(to-from)
 		}
-		tries--
-		return tries > 0 && to-from > 1e-3 && below(from, middle) && below(middle, to)
+		cuts++
+		return cuts < mostCuts && to-from > 1e-3 && below(from, middle, 0.25) && below(middle, to, 0.25)
 	}
-	return below(0, 1) || p.measured && ln.inner(ln.level) == nil && ln.blurred(p, floor)
+	return below(0, 1, share)
 }
 
-// overflows reports whether even single points at the ends of x have no finite
-// enclosure, so that only samples can speak for it.
-func (ln *line) overflows(x interval.Interval) bool {
-	return ln.inner(ln.level) == nil &&
-		math.IsInf(ln.ceiling(interval.Point(x.Lo), false), 1) && math.IsInf(ln.ceiling(interval.Point(x.Hi), false), 1)
+// deep reports whether the panel's samples lie far below the floor along a curve
+// that they resolve. The curve is the logarithm of their depth, on which the
+// flank of a peak shows from far away, however narrow the peak.
+func (ln *line) deep(p *panel, floor float64) bool {
+	// No peak that float64 can resolve has a flank as deep as the abyss. Short of
+	// that, the samples must not be many decades apart.
+	const margin, resolved, abyss, longest = 10, 0.01, 1e22, 30
+	if p.size > nothing && p.size < floor-abyss && ln.inner(ln.level) != nil {
+		return true
+	}
+	if p.size > floor || p.logarithmic && math.Abs(p.span) > longest {
+		return false
+	}
+	var depths column
+	for i, h := range &p.heights {
+		if p.thorough && h == nothing { // a region may taper to nothing at an end
+			h = p.heights[max(1, min(i, last-1))]
+		}
+		depths[i] = elementary.Log(floor + margin - h - elementary.Log(p.width(i)))
+	}
+	return rule().roughness(&depths) < resolved
 }
 
-// blurred reports whether rounding puts the enclosure of a single point, at each
-// end and in the middle, far above the sample there. No split would sharpen it.
+// vanishes reports whether the integrand is zero at every sample of a panel that
+// has no corner.
+func (p *panel) vanishes() bool { return p.size == nothing && p.error == nothing }
+
+// blurred reports whether overflow or rounding puts the enclosures of single
+// points, at each end and in the middle, far above the samples there and too
+// high for the floor. No split would sharpen them, so the samples must be trusted.
 func (ln *line) blurred(p *panel, floor float64) bool {
 	for _, i := range [3]int{points / 2, 0, last} {
-		if !(ln.ceiling(interval.Point(p.xs[i]), false) > p.heights[i]+1) {
+		most := ln.ceiling(interval.Point(p.xs[i]), false)
+		if most+elementary.Log(p.to-p.from) <= floor || most < p.heights[i]+1+1e-6*min(math.Abs(most), math.MaxFloat64) {
 			return false
 		}
 	}
-	return p.size <= floor+8
-}
-
-// summit estimates the logarithm of the most that the panel can hold, from the
-// heights alone. It serves the outer levels, where enclosures must span the inner
-// ranges and say little. On the logarithm's scale a bell is concave, so beside
-// each local maximum the chords of the next gaps, produced, pass above it.
-func (p *panel) summit() float64 {
-	h, s := &p.heights, &rule().nodes
-	produced := func(from, through, to int) float64 {
-		if from < 0 || from > last || h[from] == nothing || h[through] == nothing {
-			return nothing
-		}
-		return h[through] + (h[through]-h[from])*(s[to]-s[through])/(s[through]-s[from])
-	}
-	most := logSum(p.size, p.error)
-	for i := range last {
-		peak := func(i int) bool { return h[i] >= h[max(i-1, 0)] && h[i] >= h[min(i+1, last)] }
-		if !peak(i) && !peak(i+1) {
-			continue
-		}
-		top := max(produced(i-1, i, i+1), produced(i+2, i+1, i))
-		if p.logarithmic && (i == 0 || i == last-1) { // where chords overshoot any bell's tail
-			if bell := p.parabolaAround(max(2, i-1)).peakWithin(p.xs[i], p.xs[i+1]); bell.height < top {
-				top = bell.height
-			}
-		}
-		most = max(most, top+elementary.Log(p.xs[i+1]-p.xs[i]))
-	}
-	return most
-}
-
-// findBends compiles the bends that could hide something.
-func (in *integral) findBends(nodes ...formula.Node) {
-	var arguments []formula.Node
-	for _, b := range in.graph.Bends(nodes...) {
-		if reach := stretched(b.Shape, in.graph.Range(b.Argument)); reach.Hi-reach.Lo <= visible {
-			continue
-		}
-		if b.Shape != formula.Step {
-			if _, ok := asAffine(in.graph, b.Argument); ok { // its extremes are at the ends
-				continue
-			}
-		}
-		arguments, in.shapes = append(arguments, b.Argument), append(in.shapes, b.Shape)
-	}
-	if arguments != nil {
-		in.bends = in.compile(arguments...)
-	}
-}
-
-// visible is how far a bend may stray, on its own scale, from what it is at the
-// panel's ends and middle. Within that, several samples fall on any feature.
-const visible = 6
-
-// stretched puts the range of a bend's argument on a scale where its features are
-// about 1 wide: standard deviations for a bell, powers of e for a pole.
-func stretched(shape formula.Shape, r interval.Interval) interval.Interval {
-	if shape == formula.Pole {
-		return r.Abs().Max(interval.Point(1 / farthest / farthest)).Min(interval.Point(math.MaxFloat64)).Log()
-	}
-	root := func(a float64) float64 { return math.Copysign(math.Sqrt(min(math.Abs(a), -logSmallest)), a) }
-	return interval.Interval{Lo: root(r.Lo), Hi: root(r.Hi)}
-}
-
-// bendsShow reports whether no bend can make a feature too narrow for the
-// panel's samples. The levels inside see to their own variables, so a bend is
-// compared with its enclosures over their whole sides at a few points of this one.
-func (ln *line) bendsShow(p *panel) bool {
-	if ln.bends == nil {
-		return true
-	}
-	whole := interval.Interval{Lo: p.from, Hi: p.to}
-	ln.box[ln.variable] = whole
-	type doubt struct {
-		output      int
-		reach, seen interval.Interval
-	}
-	var doubts []doubt
-	e := ln.bends.enclose(ln.box)
-	for i, shape := range ln.shapes {
-		if reach := stretched(shape, e.Range(i)); reach.Hi-reach.Lo > visible {
-			doubts = append(doubts, doubt{i, reach, interval.Empty()})
-		}
-	}
-	unsettled := func() bool {
-		kept := doubts[:0]
-		for _, d := range doubts {
-			if !(d.reach.Lo >= d.seen.Lo-visible && d.reach.Hi <= d.seen.Hi+visible) {
-				kept = append(kept, d)
-			}
-		}
-		doubts = kept
-		return len(doubts) > 0
-	}
-	for _, i := range [3]int{points / 2, 0, last} {
-		if !unsettled() {
-			return true
-		}
-		ln.box[ln.variable] = interval.Point(p.xs[i])
-		e = ln.bends.enclose(ln.box)
-		for k := range doubts {
-			// Two steps that both lie between the ends can make a window.
-			if d := &doubts[k]; i == points/2 || ln.shapes[d.output] != formula.Step {
-				d.seen = d.seen.Hull(stretched(ln.shapes[d.output], e.Range(d.output)))
-			}
-		}
-	}
-	if !unsettled() {
-		return true
-	}
-	ln.box[ln.variable] = whole
-	e = ln.bends.model(ln.box).Encloser
-	for k := range doubts {
-		doubts[k].reach = stretched(ln.shapes[doubts[k].output], e.Range(doubts[k].output))
-	}
-	return !unsettled()
+	return true
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
 )
 
@@ -17,6 +18,9 @@ const mostEdges = 32
 type edge struct {
 	interval.Interval
 	label uint64
+	blur  float64 // as in an end
+	// corner is set if it is an inner integral that changes form there.
+	corner bool
 }
 
 // affine is a constant plus multiples of variables, which are the terms' nodes.
@@ -52,17 +56,39 @@ func (in *integral) findSwitches(nodes ...formula.Node) {
 		if c.affine, simple = asAffine(g, s.Pivot); !simple && in.stop == nil {
 			c.curved = in.compile(s.Pivot)
 		}
-		owned := false
+		var owner *level
 		for _, l := range slices.Backward(in.levels) {
 			switch {
 			case !g.Variables(s.Pivot).Has(l.variable):
-			case owned:
-				l.deeper = true
+			case owner == nil:
+				l.switches, owner = append(l.switches, c), l
 			default:
-				l.switches, owned = append(l.switches, c), true
+				l.deeper, l.curved = true, l.curved || !simple
+				l.moving, owner.moving = true, true
 			}
 		}
 	}
+	const mostFollowed = 16
+	var inside []*crossing
+	for _, l := range slices.Backward(in.levels) {
+		if len(inside) <= mostFollowed {
+			l.innerSwitches = inside
+		}
+		inside = slices.Concat(inside, l.switches)
+	}
+}
+
+// pivot encloses a crossing's pivot over a box.
+func (in *integral) pivot(c *crossing, box []interval.Interval) interval.Interval {
+	if c.curved != nil {
+		return c.curved.enclose(box).Range(0)
+	}
+	in.charge(1, 40)
+	sum := c.affine.constant
+	for _, t := range c.affine.terms {
+		sum = sum.Add(t.Bounds.Mul(box[t.Node]))
+	}
+	return sum
 }
 
 // edges returns in order the places from lo to hi where the integrand of l, or
@@ -84,7 +110,7 @@ func (in *integral) edges(l *level, lo, hi float64) ([]edge, bool) {
 			return nil, false
 		}
 	}
-	if l.deeper && !l.integer {
+	if l.deeper && !l.integer && l.innerSwitches != nil {
 		corners, ok := in.corners(l, side)
 		if found = append(found, corners...); !ok {
 			return nil, false
@@ -106,54 +132,47 @@ type rootSearch struct {
 
 // solve finds the root of an affine pivot.
 func (r *rootSearch) solve(side interval.Interval) {
-	rest, slope := r.crossing.affine.constant.Shift(-r.crossing.Threshold), interval.Point(0)
-	for _, t := range r.crossing.affine.terms {
+	pivot := &r.crossing.affine
+	rest, slope := pivot.constant.Shift(-r.crossing.Threshold), interval.Point(0)
+	size := pivot.constant.Mag()
+	for _, t := range pivot.terms {
 		if int(t.Node) == r.level.variable {
 			slope = t.Bounds
 		} else {
-			rest = rest.Add(t.Bounds.Scale(r.at[t.Node]))
+			rest, size = rest.Add(t.Bounds.Scale(r.at[t.Node])), size+math.Abs(t.Coef*r.at[t.Node])
 		}
 	}
-	r.spent += 40
-	if root := rest.Neg().Div(slope).Intersect(side); !root.IsEmpty() && root != side {
-		r.record(root)
+	r.spend(60)
+	root, blur := rest.Neg().Div(slope), 0.0
+	if int(r.crossing.Pivot) != r.level.variable {
+		blur = 0x1p-51 * (size/slope.Mig() + root.Mag())
+	}
+	if blur < math.Inf(1) && root.Lo-blur <= side.Hi && root.Hi+blur >= side.Lo {
+		within := func(x float64) float64 { return max(side.Lo, min(x, side.Hi)) }
+		r.found = append(r.found, edge{Interval: interval.Interval{Lo: within(root.Lo), Hi: within(root.Hi)}, label: r.label, blur: blur})
 	}
 }
 
-// isolate encloses every root in x, from left to right, by bisection and Newton
-// steps on Taylor models.
+// isolate encloses every root in x, from left to right. It narrows x to the
+// roots of a Taylor model where that gains much, and bisects elsewhere.
 func (r *rootSearch) isolate(x interval.Interval) {
-	if r.steps--; r.steps <= 0 || len(r.found) > mostEdges || r.stop != nil {
+	if x.IsEmpty() || r.steps <= 0 || len(r.found) > mostEdges || r.stop != nil {
 		return
 	}
-	c, v := r.crossing, r.level.variable
-	r.box[v] = x
+	r.steps--
+	c := r.crossing
+	r.box[r.level.variable] = x
 	m := c.curved.model(r.box)
 	if values := m.Range(0); !values.Contains(c.Threshold) || values.IsPoint() && !x.IsPoint() {
 		return
 	}
-	// With x = mid + radius·t, the pivot is value + slope·t + others, and only this
-	// variable has a radius.
-	model := m.Output(0)
-	value, slope := model.Poly[0], model.Poly[1+v]
-	others := model.Rem
-	for _, curve := range model.Poly[1+len(r.box):] {
-		others += math.Abs(curve)
-	}
-	mid, radius := x.MidRad()
-	miss := interval.Interval{Lo: -others, Hi: others}.Scale(1 + 0x1p-50).Add(interval.Point(c.Threshold).Shift(-value))
-	narrowed := miss.Div(interval.Point(slope)).Scale(radius).Shift(mid).Intersect(x)
-	if slope == 0 || !(others < math.Inf(1)) {
-		narrowed = x
-	}
+	roots := r.modelRoots(m.Output(0), x)
 	switch {
-	case narrowed.IsEmpty():
-	case narrowed.IsPoint():
-		r.record(narrowed)
-	case narrowed.Width() < x.Width()/2:
-		r.isolate(narrowed)
-	case x.Width() <= r.level.resolution(x.Mag())/64 || r.lost(x.Lo) && r.lost(x.Hi) && r.lost(middle(x)):
-		r.record(narrowed)
+	case !(roots[0].Width() >= x.Width()/2 || roots[1].Width() >= x.Width()/2):
+		r.isolate(roots[0])
+		r.isolate(roots[1])
+	case x.Width() <= r.level.resolution(x.Mag())/64 || r.lost(middle(x), 32) && r.lost(x.Lo, 32) && r.lost(x.Hi, 32):
+		r.record(roots[0].Hull(roots[1]))
 	default:
 		cut := middle(x)
 		r.isolate(interval.Interval{Lo: x.Lo, Hi: cut})
@@ -161,19 +180,57 @@ func (r *rootSearch) isolate(x interval.Interval) {
 	}
 }
 
-// lost reports whether rounding hides on which side of the threshold the pivot is at x.
-func (r *rootSearch) lost(x float64) bool {
+// modelRoots returns two parts of x, in order and perhaps empty, outside which a
+// model of the pivot over x does not meet the threshold.
+func (r *rootSearch) modelRoots(model *taylor.Model, x interval.Interval) [2]interval.Interval {
+	// With x = mid + radius·t, a root has slope·t + curve·t² = miss. No other
+	// variable has a radius, so there is one quadratic term at most.
+	slope, curve := model.Poly[1+r.level.variable], 0.0
+	for _, coefficient := range model.Poly[1+len(r.box):] {
+		curve += coefficient
+	}
+	miss := interval.Point(r.crossing.Threshold).Shift(-model.Poly[0]).Add(interval.Interval{Lo: -model.Rem, Hi: model.Rem})
+	roots := [2]interval.Interval{interval.Entire(), interval.Empty()}
+	switch {
+	case !(miss.Mag()+math.Abs(slope)+math.Abs(curve) < math.Inf(1)):
+	case math.Abs(slope) > 16*math.Abs(curve):
+		roots[0] = miss.Sub(interval.Interval{Lo: 0, Hi: 1}.Scale(curve)).Div(interval.Point(slope))
+	case curve != 0:
+		vertex := interval.Point(slope).Div(interval.Point(curve)).Scale(-0.5)
+		reach := miss.Div(interval.Point(curve)).Add(vertex.Sqr()).Sqrt()
+		if roots[0], roots[1] = vertex.Sub(reach), vertex.Add(reach); roots[0].Hi >= roots[1].Lo {
+			roots[0], roots[1] = roots[0].Hull(roots[1]), interval.Empty()
+		}
+	}
+	mid, radius := x.MidRad()
+	for i, t := range roots {
+		roots[i] = t.Scale(radius).Shift(mid).Intersect(x)
+	}
+	return roots
+}
+
+// lost reports whether the pivot at x is within so many times its rounding error
+// of the threshold.
+func (r *rootSearch) lost(x, times float64) bool {
 	r.box[r.level.variable] = interval.Point(x)
-	return r.crossing.curved.enclose(r.box).Range(0).Contains(r.crossing.Threshold)
+	values := r.crossing.curved.enclose(r.box).Range(0).Shift(-r.crossing.Threshold)
+	return values.Contains(0) || values.Mag() < math.Inf(1) && values.Mig() <= (times-1)*values.Width()
 }
 
 // record adds a root, merging it with the one before if they touch.
 func (r *rootSearch) record(x interval.Interval) {
-	if n := len(r.found) - 1; n >= 0 && r.found[n].label == r.label && x.Lo-r.found[n].Hi <= r.level.resolution(x.Lo)/64 {
-		r.found[n].Hi = x.Hi
+	if x.IsEmpty() {
 		return
 	}
-	r.found = append(r.found, edge{x, r.label})
+	blur, most := 0.0, r.level.resolution(x.Mag())+16*x.Width()
+	for blur < most && (r.lost(interval.Down(x.Lo-blur), 1) || r.lost(interval.Up(x.Hi+blur), 1)) {
+		blur = max(4*blur, most/1024)
+	}
+	if n := len(r.found) - 1; n >= 0 && r.found[n].label == r.label && x.Lo-r.found[n].Hi <= blur+r.found[n].blur+x.Width()+r.found[n].Width() {
+		r.found[n].Hi = max(r.found[n].Hi, x.Hi)
+		return
+	}
+	r.found = append(r.found, edge{Interval: x, label: r.label, blur: blur})
 }
 
 // middle is where to bisect x: geometrically if it reaches far beyond 1.

@@ -23,8 +23,21 @@ type estimate struct {
 
 var zero = estimate{size: nothing, error: nothing}
 
+// bound returns the estimate of something known only to be below exp(size).
+func bound(size float64) estimate { return estimate{size: size, error: size} }
+
+func (e estimate) isBound() bool { return e == bound(e.size) }
+
 // within reports whether the error is at most a share of the size.
-func (e estimate) within(share float64) bool { return e.error <= e.size+elementary.Log(share) }
+func (e estimate) within(share float64) bool {
+	return e.error == nothing || e.error-e.size <= elementary.Log(share)
+}
+
+// usable reports whether the estimate is accurate, or spoilt only a little by
+// rounding, which may yet cancel in a mean.
+func (e estimate) usable() bool {
+	return e.within(Accuracy) || e.flaw <= narrow && e.within(1e-3)
+}
 
 // plus adds two estimates. The flaw of the sum is that of the larger error.
 func (e estimate) plus(other estimate) estimate {

@@ -19,8 +19,10 @@ type factor struct {
 	terms     []formula.Node // of the log-density
 	support   []formula.Node
 
-	mass      estimate
-	tolerance float64 // to which mass was found; 0 until then
+	logMass   float64
+	doubt     float64 // the mass's relative error
+	flaw      flaw
+	tolerance float64 // to which the mass was sought; 0 until then
 }
 
 // factorise splits the density into the smallest factors that its sum shows.

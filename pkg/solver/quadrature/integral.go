@@ -1,6 +1,7 @@
 package quadrature
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +28,9 @@ const (
 	weightOutput
 )
 
+// box holds a side for each variable of the graph.
+type box = []interval.Interval
+
 // integral is ∫ weight·exp(logDensity) over some variables, one inside another.
 type integral struct {
 	*meter
@@ -36,14 +40,18 @@ type integral struct {
 	integrand *program
 	blamed    [2]formula.Node // whom to name if an output is undefined
 	bends     *program
-	shapes    []formula.Shape
+	watched   []formula.Bend // the outputs of bends
 
 	// at holds the point that the outer levels have reached. box holds the same
 	// for intervals, and the whole sides of the variables further in.
 	at  []float64
 	box []interval.Interval
+	// crest is that of the last inner integral.
+	crest []interval.Interval
 
 	columns, outputs [][]float64
+	scratch          []interval.Interval
+	doubts           []doubt
 	lastNaN          *formula.UndefinedError
 }
 
@@ -51,15 +59,28 @@ type integral struct {
 type level struct {
 	depth, variable int
 	side            interval.Interval // its range, cut off if endless
+	inside          interval.Interval // the same, short of ends where the integrand may be infinite
 	openLo, openHi  bool              // whether that end was cut off
-	integer         bool
-	finest          float64 // the least distance that is told from zero
+	// integer is set if it is summed over: a range of one point is a sum of one term.
+	integer bool
+	finest  float64 // the least distance that is told from zero
 
 	// switches depend on this variable and none further in. deeper is set if
 	// some that lie further in depend on it too.
 	switches []*crossing
 	deeper   bool
-	panels   []*panel // the line in hand, and beyond its length some to reuse
+	// innerSwitches are those of the levels further in, unless they are too many
+	// to follow one by one, as the slight kinks of a Laplace likelihood are.
+	innerSwitches []*crossing
+	// curved is set if it is deeper, and one of those is not affine.
+	curved bool
+	// concave is set if its integrand has a single peak, with tails that fall ever faster.
+	concave bool
+	// moving is set if its edges may differ from one line to the next.
+	moving bool
+
+	layout layout
+	panels []*panel // the line in hand, and beyond its length some to reuse
 }
 
 // integrate returns the integral of weight times the factors' densities. The
@@ -75,6 +96,9 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 			support = g.And(support, event)
 		}
 	}
+	if exponent, ok := g.Argument(formula.Exp, weight); ok && g.Total(exponent) { // spare it from overflow
+		logDensity, weight = g.Add(logDensity, exponent), g.Const(1)
+	}
 	logDensity = g.Where(support, logDensity, g.Const(nothing))
 
 	s.stop = nil
@@ -85,19 +109,32 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 	in.integrand = in.compile(logDensity, weight)
 	in.findSwitches(logDensity, weight)
 	in.findBends(logDensity, weight)
+	in.findConcave(logDensity, weight)
 
-	total := in.line(in.levels[0], tolerance, nothing)
+	in.crest = slices.Clone(in.box)
+
+	total := in.along(in.levels[0], tolerance, nothing)
+	if total.size > nothing { // a large logarithm has few digits left for its fraction
+		total = total.plus(estimate{size: nothing, error: total.size + elementary.Log(0x1p-53*math.Abs(total.size)), flaw: noisy})
+	}
 	switch {
 	case in.stop != nil:
 		return zero, in.stop
 	case in.lastNaN != nil && (total.size == nothing || total.flaw == undefined && !total.within(Accuracy/2)):
 		return zero, in.lastNaN
+	case total.size == nothing && slices.ContainsFunc(in.levels, func(l *level) bool { return l.curved }):
+		// A region with curved edges can be too small to find: zero needs a proof.
+		in.box[in.levels[0].variable] = in.levels[0].side
+		if len(in.coverIntegrand(in.levels[0])) > 0 {
+			return zero, cmp.Or[error](in.stop, refusal("an event holds nowhere or on a region too small to find"))
+		}
 	}
 	return total, nil
 }
 
 // arrange makes the levels. Integers go outermost: a sum over them would make a
-// staircase of every edge for the levels outside it.
+// staircase of every edge for the levels outside it. Next come positive
+// variables, which are often scales: with those fixed the rest tend to be bells.
 func (in *integral) arrange(variables formula.VariableSet) error {
 	g := in.graph
 	for i := range g.Domain() {
@@ -108,18 +145,24 @@ func (in *integral) arrange(variables formula.VariableSet) error {
 	}
 	in.outputs = [][]float64{make([]float64, points), make([]float64, points)}
 
-	dimensions := 0
-	for _, integers := range []bool{true, false} {
-		for _, i := range members(variables) {
-			if g.Domain()[i].Integer != integers {
-				continue
-			}
-			l := newLevel(len(in.levels), i, g.Range(g.Var(i)), integers)
-			if !integers || l.side.Width() >= fewTerms {
-				dimensions++
-			}
-			in.levels, in.box[i] = append(in.levels, l), l.side
+	rank := func(i int) int {
+		switch v := g.Domain()[i]; {
+		case v.Integer || v.Range.IsPoint():
+			return 0
+		case v.Range.Lo >= 0:
+			return 1
 		}
+		return 2
+	}
+	order := members(variables)
+	slices.SortStableFunc(order, func(i, j int) int { return rank(i) - rank(j) })
+	dimensions := 0
+	for depth, i := range order {
+		l := newLevel(depth, i, g.Range(g.Var(i)), g.Domain()[i].Integer)
+		if !l.integer || l.side.Width() >= fewTerms {
+			dimensions++
+		}
+		in.levels, in.box[i] = append(in.levels, l), l.inside
 	}
 	if dimensions > mostDimensions {
 		return refusal(fmt.Sprintf("it needs an integral over %d unknowns at once, and quadrature serves up to %d", dimensions, mostDimensions))
@@ -128,16 +171,22 @@ func (in *integral) arrange(variables formula.VariableSet) error {
 }
 
 func newLevel(depth, variable int, side interval.Interval, integer bool) *level {
-	l := &level{depth: depth, variable: variable, side: side, integer: integer}
-	l.openLo, l.openHi = math.IsInf(side.Lo, -1), math.IsInf(side.Hi, 1)
+	l := &level{depth: depth, variable: variable, side: side, integer: integer || side.IsPoint()}
 	const room, largest = 1e20, math.MaxFloat64 / 4
+	l.openLo, l.openHi = side.Lo < -largest, side.Hi > largest
+	// Inner levels reach further, so that a ridge does not leave their range first.
+	far := farthest * math.Pow10(5*min(depth, mostDimensions))
 	if l.openLo {
-		l.side.Lo = max(-largest, min(-farthest, side.Hi*room))
+		l.side.Lo = max(-largest, min(-far, side.Hi*room))
 	}
 	if l.openHi {
-		l.side.Hi = min(largest, max(farthest, side.Lo*room))
+		l.side.Hi = min(largest, max(far, side.Lo*room))
 	}
 	l.finest = max(0x1p-1000, min(1/farthest, l.side.Width()/room))
+	if l.inside = l.side; !l.integer {
+		l.inside.Lo = min(l.side.Mid(), end{x: l.side.Lo, kind: boundary}.inside(1, l.finest))
+		l.inside.Hi = max(l.side.Mid(), end{x: l.side.Hi, kind: boundary}.inside(-1, l.finest))
+	}
 	return l
 }
 
@@ -156,7 +205,7 @@ func (in *integral) fix(l *level, x float64) {
 
 // evaluate fills in the integrand of the innermost level at xs.
 func (in *integral) evaluate(l *level, xs []float64, samples []estimate) {
-	const overhead = 16
+	const overhead = 40
 	for _, outer := range in.levels[:l.depth] {
 		for i := range xs {
 			in.columns[outer.variable][i] = in.at[outer.variable]
@@ -212,7 +261,7 @@ func (in *integral) retry(l *level, xs []float64, i int) estimate {
 	}
 	at := slices.Clone(in.at)
 	for _, each := range in.levels {
-		if each.integer { // long sums are sampled between their terms
+		if in.graph.Domain()[each.variable].Integer { // long sums are sampled between their terms
 			at[each.variable] = math.Round(at[each.variable])
 		}
 	}
@@ -241,10 +290,9 @@ type program struct {
 }
 
 func (in *integral) compile(outputs ...formula.Node) *program {
-	in.charge(0, 0)
-	in.spent += int64(in.graph.Len())
+	in.spend(int64(8 * in.graph.Len()))
 	t := in.graph.Tape(outputs...)
-	return &program{meter: in.meter, tape: t, cost: t.Cost(), values: t.Evaluator(), plain: t.Encloser()}
+	return &program{meter: in.meter, tape: t, cost: t.Effort(), values: t.Evaluator(), plain: t.Encloser()}
 }
 
 // enclose bounds the outputs over a box, which has no assumptions to break.

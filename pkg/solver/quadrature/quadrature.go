@@ -25,7 +25,7 @@ const (
 	// Accuracy is the greatest relative error of a mean that has a value.
 	Accuracy = 1e-7
 	// DefaultBudget is about two seconds of work.
-	DefaultBudget = 800e6
+	DefaultBudget = 2500e6
 
 	// usualTolerance is what each integral aims for. Where a mean is small by
 	// cancellation they aim lower, down to finestTolerance.
@@ -111,10 +111,16 @@ type meter struct {
 	stop error
 }
 
+// charge counts evaluations and their work.
 func (m *meter) charge(evaluations, costOfEach int) {
-	const betweenLooks = 1 << 18
 	m.evaluations += int64(evaluations)
-	m.spent += int64(evaluations) * int64(costOfEach)
+	m.spend(int64(evaluations) * int64(costOfEach))
+}
+
+// spend counts work, in units of about one addition.
+func (m *meter) spend(work int64) {
+	const betweenLooks = 1 << 18
+	m.spent += work
 	if m.stop == nil && m.spent >= m.nextLook {
 		m.stop, m.nextLook = m.ctx.Err(), m.spent+betweenLooks
 	}
@@ -155,29 +161,35 @@ func (s *solver) weigh(f *factor, tolerance float64) error {
 	case mass.size == nothing && mass.error == nothing:
 		return refusal("the posterior does not exist: the prior gives no mass to values that fit the data and the support constraints")
 	case mass.flaw == endless && !mass.within(Accuracy/2):
-		return refusal("the posterior is improper: its mass does not die away towards an end of the range; give a proper prior or a finite range")
-	case !mass.within(Accuracy / 2):
+		return refusal("the posterior is improper: its mass does not die away towards an end of the range, as far as 1e50; give a proper prior or a finite range")
+	case !mass.usable():
 		return mass.flaw.refusal()
 	}
-	f.mass, f.tolerance = mass, tolerance
+	f.logMass, f.doubt = mass.size+elementary.Log(mass.share), elementary.Exp(mass.error-mass.size)
+	f.flaw, f.tolerance = mass.flaw, tolerance
 	return nil
 }
 
 func (s *solver) mean(q formula.Node) (Mean, error) {
-	constant, parts := separate(s.Graph, s.factors, q)
-	m, err := s.sum(q, constant, parts, usualTolerance)
+	m, err := s.sum(q, 0, usualTolerance)
 	if err != nil {
 		return Mean{}, err
 	}
 	cancelled := m.error > Accuracy*math.Abs(m.value) && m.error <= Accuracy*m.size
-	if cancelled && math.Abs(m.value) > finestTolerance*m.size {
-		finer, err := s.sum(q, constant, parts, max(finestTolerance, usualTolerance*math.Abs(m.value)/m.size))
-		if why := refusal(""); err != nil && !errors.As(err, &why) {
-			return Mean{}, err
-		}
-		if err == nil && finer.error < m.error {
-			m = finer
-		}
+	again := m
+	switch {
+	case cancelled && math.Abs(m.value) > finestTolerance*m.size:
+		again, err = s.sum(q, 0, max(finestTolerance, usualTolerance*math.Abs(m.value)/m.size))
+	case m.error > Accuracy*m.size:
+		// Under a sharp posterior, a noisy density gives a quantity's small distance
+		// from the first estimate well enough.
+		again, err = s.sum(q, m.value, usualTolerance)
+	}
+	if why := refusal(""); err != nil && !errors.As(err, &why) {
+		return Mean{}, err
+	}
+	if err == nil && again.error < m.error {
+		m = again
 	}
 	switch bounds := s.Graph.Range(q); {
 	case m.error <= Accuracy*math.Abs(m.value) && !math.IsInf(m.value, 0):
@@ -196,9 +208,10 @@ type ratio struct {
 	flaw               flaw
 }
 
-// sum adds up the means of the parts of the quantity q.
-func (s *solver) sum(q formula.Node, constant float64, parts []part, tolerance float64) (ratio, error) {
-	total := ratio{value: constant, size: math.Abs(constant)}
+// sum finds the mean of q as a centre plus the means of the parts of the rest.
+func (s *solver) sum(q formula.Node, centre, tolerance float64) (ratio, error) {
+	constant, parts := separate(s.Graph, s.factors, s.Graph.Sub(q, s.Graph.Const(centre)))
+	total := ratio{value: centre + constant, size: math.Abs(centre + constant)}
 	for _, p := range parts {
 		integral, err := s.integrate(p.factors, p.node, q, tolerance)
 		if err != nil {
@@ -206,18 +219,18 @@ func (s *solver) sum(q formula.Node, constant float64, parts []part, tolerance f
 		}
 		var logMass, doubt float64
 		for _, f := range p.factors {
-			if len(parts) > 1 || constant != 0 { // else the mass's error cannot be magnified
+			if len(parts) > 1 { // else cancellation cannot magnify the mass's error
 				if err := s.weigh(f, tolerance); err != nil {
 					return total, err
 				}
 			}
-			logMass += f.mass.size
-			doubt += elementary.Exp(f.mass.error - f.mass.size)
+			logMass, doubt, total.flaw = logMass+f.logMass, doubt+f.doubt, max(total.flaw, f.flaw)
 		}
 		size := elementary.Exp(integral.size - logMass)
-		if size > math.MaxFloat64 && integral.within(Accuracy) {
+		switch {
+		case size > math.MaxFloat64:
 			return total, infinite.refusal()
-		} else if !integral.within(Accuracy) && integral.error-logMass > logSmallest {
+		case !integral.usable() && integral.error-logMass > logSmallest:
 			return total, integral.flaw.refusal()
 		}
 		total.value += integral.share * size

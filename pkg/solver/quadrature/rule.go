@@ -8,7 +8,7 @@ import (
 // points is the number of nodes of the rule. It is a closed rule, so a feature
 // on the boundary between two panels shows in both.
 const (
-	points = 25
+	points = 29
 	last   = points - 1
 )
 
@@ -61,9 +61,18 @@ func (r *lobatto) error(values *column) float64 {
 	}
 	const steadily = 0.3
 	if pairs[0] < steadily*pairs[1] && pairs[1] < steadily*pairs[2] {
-		return pairs[0] * max(pairs[0]/pairs[1], pairs[1]/pairs[2]) / 2
+		return pairs[0] * max(pairs[0]/pairs[1], pairs[1]/pairs[2], 0.02) / 2
 	}
 	return max(pairs[0], pairs[1]) / 2
+}
+
+// roughness returns the size of the interpolant's last coefficients.
+func (r *lobatto) roughness(values *column) float64 {
+	sum := 0.0
+	for j := range r.highest {
+		sum += math.Abs(dot(&r.highest[j], values))
+	}
+	return sum / float64(len(r.highest))
 }
 
 // resample takes values at places that rounding has moved off the nodes, and

@@ -2,6 +2,7 @@ package quadrature
 
 import (
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/interval/elementary"
 )
@@ -12,7 +13,7 @@ func (l *level) resolution(x float64) float64 { return max(0x1p-43*math.Abs(x), 
 
 // cut parts a stretch in two. In a sum, the term at the cut goes to the first.
 func (l *level) cut(s stretch, at end) (before, after stretch) {
-	s.tail = 0
+	s.tail, s.clings = 0, 0
 	before, after = s, s
 	before.hi, after.lo = at, at
 	if l.integer {
@@ -38,32 +39,53 @@ func (l *level) room(s stretch, x float64) bool {
 // false. It aims at the samples' peak if that is what the error is due to.
 func (ln *line) split(p *panel, atPeak bool) bool {
 	first := len(ln.panels)
-	if ln.splitAtEnd(p) || atPeak && p.tail == 0 && ln.splitAtPeak(p) {
+	const smoothEnough = 2.9 // a power that halving soon deals with
+	if ln.splitAtEnd(p, smoothEnough) || atPeak && !ln.short(p.stretch) && (ln.splitAtPeak(p) || ln.trim(p)) {
 		return true
 	}
-	middle := p.locate(0.5)
-	if !ln.room(p.stretch, middle) {
+	const manyDecades = 1000
+	whole, middle := p.stretch, p.locate(0.5)
+	if spread := whole.spread(0); !whole.logarithmic && spread > manyDecades && !whole.lo.turns && !whole.hi.turns {
+		whole.logarithmic, whole.anchor = true, 0
+		middle = math.Copysign(math.Sqrt(math.Abs(whole.lo.x))*math.Sqrt(math.Abs(whole.hi.x)), middle)
+	}
+	if p.logarithmic && math.Abs(p.span) > 4 { // a tail straightens out away from its peak
+		if masses, best := p.masses(); masses[best] > nothing {
+			middle = p.locate(0.25 + 0.5*rule().nodes[best])
+		}
+	}
+	if !ln.room(whole, middle) {
 		p.flaw = max(p.suspect, narrow)
 		return false
 	}
-	before, after := ln.cut(p.stretch, end{x: middle})
+	before, after := ln.cut(whole, end{x: middle})
 	ln.add(before)
 	ln.add(after)
 
-	// A small error that halving leaves in both halves is rounding noise.
-	const small, unchanged = -13, 2
-	if halves := ln.panels[first:]; len(halves) == 2 && p.smooth && !ln.integer && p.error-p.size < small {
-		a, b := halves[0].error-halves[0].size, halves[1].error-halves[1].size
-		if min(a, b) > p.error-p.size-unchanged && max(a, b) < small {
-			halves[0].flaw, halves[1].flaw = max(halves[0].flaw, noisy), max(halves[1].flaw, noisy)
-		}
+	if halves := ln.panels[first:]; len(halves) == 2 && p.smooth && !ln.integer {
+		p.compare(halves[0], halves[1])
 	}
 	return true
 }
 
-// singularEnd returns -1 or 1 if the integrand behaves like a low power of the
-// distance from the lower or upper end, and 0 otherwise.
-func (p *panel) singularEnd() int {
+// compare learns from how p's relative error has passed to its halves. One that
+// stays in both, and is small, is rounding noise. One that keeps to a boundary
+// points to a singularity there.
+func (p *panel) compare(low, high *panel) {
+	const small, unchanged, apart = -10, 2, 10
+	switch a, b := low.error-low.size, high.error-high.size; {
+	case max(a, b, p.error-p.size) < small && min(a, b) > p.error-p.size-unchanged:
+		low.flaw, high.flaw = max(low.flaw, noisy), max(high.flaw, noisy)
+	case a > b+apart && low.lo.kind == boundary:
+		low.clings = min(p.clings, 0) - 1
+	case b > a+apart && high.hi.kind == boundary:
+		high.clings = max(p.clings, 0) + 1
+	}
+}
+
+// singularEnd returns -1 or 1 if the integrand behaves like a power, below the
+// highest, of the distance from the lower or upper end, and 0 otherwise.
+func (p *panel) singularEnd(highest float64) int {
 	power := func(e end, first, step int) bool {
 		if e.kind != boundary {
 			return false
@@ -72,12 +94,13 @@ func (p *panel) singularEnd() int {
 			return (p.heights[j] - p.heights[i]) / elementary.Log((p.xs[j]-e.x)/(p.xs[i]-e.x))
 		}
 		near, far := exponent(first, first+step), exponent(first+step, first+2*step)
-		return near < 2.9 && math.Abs(near) > 1e-4 && far/near > 0.1 && far/near < 10 && (near < 0.9 || math.Abs(near-math.Round(near)) > 0.02)
+		return near < highest && math.Abs(near) > 1e-4 && far/near > 0.1 && far/near < 10 && (near < 0.8 || near > 3 || math.Abs(near-math.Round(near)) > 0.15)
 	}
+	const often = 4
 	switch {
-	case power(p.lo, 0, 1):
+	case p.clings <= -often || power(p.lo, 0, 1):
 		return -1
-	case power(p.hi, last, -1):
+	case p.clings >= often || power(p.hi, last, -1):
 		return 1
 	}
 	return 0
@@ -85,18 +108,18 @@ func (p *panel) singularEnd() int {
 
 // splitAtEnd gives the half next to a singular end a logarithmic scale, on which
 // a power is smooth.
-func (ln *line) splitAtEnd(p *panel) bool {
+func (ln *line) splitAtEnd(p *panel, highest float64) bool {
 	if ln.integer || !p.smooth {
 		return false
 	}
-	side := p.singularEnd()
+	side := p.singularEnd(highest)
 	before, after := ln.cut(p.stretch, end{x: p.locate(0.5)})
 	half, e := &before, &before.lo
 	if side > 0 {
 		half, e = &after, &after.hi
 	}
 	width := half.hi.x - half.lo.x
-	gap := max(min(ln.finest, width*0x1p-60), 4*ln.resolution(e.x), 4*e.slack)
+	gap := max(min(ln.finest, width*0x1p-60), 4*ln.resolution(e.x), 4*(e.slack+e.blur))
 	if side == 0 || width < 1000*gap {
 		return false
 	}
@@ -107,42 +130,118 @@ func (ln *line) splitAtEnd(p *panel) bool {
 	return true
 }
 
+// splitAtBounds parts the samples of an outer panel from runs of mere bounds at
+// its ends, since the two are audited in different ways.
+func (ln *line) splitAtBounds(p *panel) bool {
+	from, to := 0, last
+	for from < last && p.heights[from+1] == nothing && p.heights[from] == nothing {
+		from++
+	}
+	for to > from && p.heights[to-1] == nothing && p.heights[to] == nothing {
+		to--
+	}
+	if ln.inner(ln.level) == nil || p.thorough || p.heights[p.highest()] == nothing || !slices.Contains(p.heights[:], nothing) {
+		return false
+	}
+	ln.keep(p.stretch, p.xs[from], p.xs[to], true)
+	return true
+}
+
 // parabola is height + slope·(x-at) + curve·(x-at)².
 type parabola struct{ at, height, slope, curve float64 }
 
 // parabolaAround fits the heights of samples i-1, i and i+1.
 func (p *panel) parabolaAround(i int) parabola {
+	h := &p.heights
 	below, above := p.xs[i]-p.xs[i-1], p.xs[i+1]-p.xs[i]
-	rise, next := (p.heights[i]-p.heights[i-1])/below, (p.heights[i+1]-p.heights[i])/above
-	return parabola{p.xs[i], p.heights[i], (rise*above + next*below) / (below + above), (next - rise) / (below + above)}
+	rise, next := (h[i]-h[i-1])/below, (h[i+1]-h[i])/above
+	return parabola{p.xs[i], h[i], (rise*above + next*below) / (below + above), (next - rise) / (below + above)}
+}
+
+// about returns the same parabola, written about x.
+func (q parabola) about(x float64) parabola {
+	d := x - q.at
+	return parabola{x, q.height + d*(q.slope+d*q.curve), q.slope + 2*d*q.curve, q.curve}
 }
 
 // peakWithin returns the same parabola about its highest point from lo to hi.
 func (q parabola) peakWithin(lo, hi float64) parabola {
-	about := func(x float64) parabola {
-		d := x - q.at
-		return parabola{x, q.height + d*(q.slope+d*q.curve), q.slope + 2*d*q.curve, q.curve}
-	}
 	if q.curve < 0 {
-		return about(max(lo, min(q.at-q.slope/(2*q.curve), hi)))
+		return q.about(max(lo, min(q.at-q.slope/(2*q.curve), hi)))
 	}
-	if a, b := about(lo), about(hi); a.height > b.height {
-		return a
+	if q.about(lo).height > q.about(hi).height {
+		return q.about(lo)
 	}
-	return about(hi)
+	return q.about(hi)
+}
+
+// drop is how far below a peak its tails begin, in powers of e.
+const drop = 27
+
+// masses returns the logarithms of the samples on the panel's own scale,
+// and the number of the greatest.
+func (p *panel) masses() (masses column, best int) {
+	for i, h := range p.heights[:p.count] {
+		if masses[i] = h + elementary.Log(p.width(i)); masses[i] > masses[best] {
+			best = i
+		}
+	}
+	return masses, best
+}
+
+// trim cuts off the ends of a panel where its samples are far below the highest,
+// if that leaves much less.
+func (ln *line) trim(p *panel) bool {
+	masses, best := p.masses()
+	top := masses[best]
+	from, to := 0, last
+	for from < last && masses[from+1] < top-drop && masses[from] < top-drop {
+		from++
+	}
+	for to > 0 && masses[to-1] < top-drop && masses[to] < top-drop {
+		to--
+	}
+	if nodes := &rule().nodes; nodes[to]-nodes[from] > 0.5 {
+		return false
+	}
+	if !ln.room(p.stretch, p.xs[from]) && !ln.room(p.stretch, p.xs[to]) {
+		return false
+	}
+	ln.keep(p.stretch, p.xs[from], p.xs[to], p.thorough)
+	return true
+}
+
+// keep adds the part of s from lo to hi, and what is left on each side as a tail.
+func (ln *line) keep(s stretch, lo, hi float64, thorough bool) {
+	if ln.room(s, lo) {
+		var before stretch
+		before, s = ln.cut(s, end{x: lo})
+		before.tail = 1
+		ln.add(before)
+	}
+	if ln.room(s, hi) {
+		var after stretch
+		s, after = ln.cut(s, end{x: hi})
+		after.tail = -1
+		ln.add(after)
+	}
+	s.thorough = thorough
+	ln.add(s)
 }
 
 // splitAtPeak fits a bell to the highest samples. If that is narrow, it gives
 // each side of it a panel, and leaves the rest to two tails.
 func (ln *line) splitAtPeak(p *panel) bool {
-	const drop = 27 // in powers of e, from the peak to where its tails begin
-	best := 0
-	for i, h := range &p.heights {
-		if h > p.heights[best] {
-			best = i
-		}
+	best := p.highest()
+	centre := max(1, min(best, last-1))
+	bell, check := p.parabolaAround(centre), centre+2
+	if check > last || centre > 1 && p.heights[centre-2] > p.heights[check] {
+		check = centre - 2
 	}
-	bell := p.parabolaAround(max(1, min(best, last-1))).peakWithin(p.xs[max(best-1, 0)], p.xs[min(best+1, last)])
+	if miss := bell.about(p.xs[check]).height - p.heights[check]; p.heights[check] > nothing && !(math.Abs(miss) < 0.25*(p.heights[best]-p.heights[check])) {
+		return false
+	}
+	bell = bell.peakWithin(p.xs[max(best-1, 0)], p.xs[min(best+1, last)])
 	reach := 2 * drop / (math.Abs(bell.slope) + math.Sqrt(bell.slope*bell.slope-4*min(bell.curve, 0)*drop))
 	reach = max(reach, 2*ln.resolution(bell.at))
 	if ln.integer {
@@ -152,13 +251,6 @@ func (ln *line) splitAtPeak(p *panel) bool {
 	if !(covered < 0.75*(p.hi.x-p.lo.x) && bell.curve*reach*reach < 1) {
 		return false
 	}
-	// A part that ends short of a singularity keeps its anchor there.
-	scaled := func(s stretch, tail int8) stretch {
-		if s.tail = tail; s.lo.kind != beyond && s.hi.kind != beyond {
-			s.logarithmic, s.anchor = tail != 0, bell.at
-		}
-		return s
-	}
 	var parts [4]stretch
 	count, rest, restTail := 0, p.stretch, int8(0)
 	for k := -1; k <= 1; k++ {
@@ -167,13 +259,13 @@ func (ln *line) splitAtPeak(p *panel) bool {
 			continue
 		}
 		parts[count], rest = ln.cut(rest, end{x: x})
-		parts[count], restTail = scaled(parts[count], int8(max(0, -k))), -int8(max(0, k))
+		parts[count], restTail = parts[count].asTail(int8(max(0, -k)), bell.at), -int8(max(0, k))
 		count++
 	}
 	if count == 0 {
 		return false
 	}
-	parts[count] = scaled(rest, restTail)
+	parts[count] = rest.asTail(restTail, bell.at)
 	for _, s := range parts[:count+1] {
 		ln.add(s)
 	}
