@@ -131,24 +131,16 @@ func (t *Tape) Bisect(b Box, i int) (low, high Box, ok bool) {
 // Pivot returns the value of a's pivot at the last point given to At.
 func (e *Evaluator) Pivot(a Assumption) float64 { return e.values[1+a.Pivot] }
 
-// Borderline reports whether the last point given to At is so near the edges of two
-// comparisons that rounding may have combined their truths in a way that no real
-// point does, as when x + z <= 1 and x > 1 - z both come out true.
+// Borderline reports whether the last point given to At is so near the edge of a
+// comparison that rounding may have decided it, as when x + z <= 1 and x > 1 - z
+// both come out true.
 func (e *Evaluator) Borderline() bool {
-	if !e.tape.roundedPivots {
-		return false
-	}
-	first, rounded, several := none, false, false
 	for _, n := range e.tape.switches {
-		if s := &e.tape.code[n]; s.op == opCompare && e.near(s.c, s.k) {
-			rounded = rounded || int(s.c) >= len(e.tape.variables)
-			if first == none {
-				first = s.c
-			}
-			several = several || s.c != first
+		if s := &e.tape.code[n]; s.op == opCompare && int(s.c) >= len(e.tape.variables) && e.near(s.c, s.k) {
+			return true
 		}
 	}
-	return rounded && several
+	return false
 }
 
 func (e *Evaluator) near(pivot Node, threshold float64) bool {

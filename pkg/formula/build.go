@@ -20,6 +20,9 @@ func (g *Graph) Sub(a, b Node) Node {
 	if g.is(b, 0) {
 		return a
 	}
+	if n, ok := g.stableDifference(a, b); ok {
+		return n
+	}
 	return g.node(operation{op: opSub, a: a, b: b, c: none})
 }
 
@@ -58,6 +61,9 @@ func (g *Graph) Div(a, b Node) Node {
 	if g.is(b, 1) {
 		return a
 	}
+	if n, ok := g.stableQuotient(a, b); ok {
+		return n
+	}
 	return g.node(operation{op: opDiv, a: a, b: b, c: g.unary(power, b, -1)})
 }
 
@@ -83,6 +89,11 @@ func (g *Graph) Pow(a, b Node) Node {
 func (g *Graph) Apply(fn Func, a Node) Node {
 	if fn == Abs {
 		return g.node(operation{op: opAbs, a: a, b: g.Neg(a), c: a})
+	}
+	if fn == Log {
+		if n, ok := g.stableLog(a); ok {
+			return n
+		}
 	}
 	return g.unary(fn, a, 0)
 }

@@ -126,7 +126,46 @@ func TestForksCoverEveryPoint(t *testing.T) {
 	}
 }
 
-func TestGrowthContainsExactValues(t *testing.T) {
+// grows reports whether the growth allows the value v at r.
+func grows(g formula.Growth, r, v *big.Float) bool {
+	at := func(coef, log float64) *big.Float {
+		if math.IsInf(coef, 0) {
+			return big.NewFloat(coef)
+		}
+		return bigmath.Add(bigmath.Mul(bigmath.New(coef), bigmath.Pow(r, bigmath.New(g.Order))), bigmath.Mul(bigmath.New(log), bigmath.Log(r)))
+	}
+	slack := bigmath.New(1e-50 * max(1e-10, math.Abs(toFloat(v))))
+	return !g.Coef.IsEmpty() && at(g.Coef.Lo, g.Log.Lo).Cmp(bigmath.Add(v, slack)) <= 0 && at(g.Coef.Hi, g.Log.Hi).Cmp(bigmath.Sub(v, slack)) >= 0
+}
+
+func TestGrowthNearAnEndContainsExactValues(t *testing.T) {
+	ordered := 0
+	for seed := range uint64(3000) {
+		g := newGenerator(seed, ranges[:2]...)
+		f := g.number(1 + g.IntN(4))
+		e := g.graph.Tape(f.node).Encloser()
+		end, width := float64(g.IntN(3)/2), math.Ldexp(float64(2*g.IntN(2)-1), -g.IntN(8))
+		x := []float64{end + width*math.Exp(-10*g.Float64()), 0.5 + g.Float64()}
+		box := formula.Box{Sides: []interval.Interval{interval.Point(end).Hull(interval.Point(end + width)), {Lo: 0.5, Hi: 1.5}}}
+		e.Enclose(box)
+		e.Approach(box, 0, width < 0)
+		growth, v := e.Growth(0), f.exact(x)
+		if v == nil {
+			continue
+		}
+		if growth.Order != 0 || growth.Log.Mag() > 0 {
+			ordered++
+		}
+		if !grows(growth, bigmath.Div(bigmath.New(width), bigmath.Sub(bigmath.New(x[0]), bigmath.New(end))), v) {
+			t.Fatalf("seed %d: %s = %v at %v, outside %v on %v", seed, f.text, v, x, growth, box)
+		}
+	}
+	if ordered < 300 {
+		t.Errorf("only %d formulas had an order", ordered)
+	}
+}
+
+func TestGrowthFarOutContainsExactValues(t *testing.T) {
 	endless, finite := interval.Entire(), 0
 	for seed := range uint64(2500) {
 		g := newGenerator(seed, endless, endless)
@@ -142,7 +181,7 @@ func TestGrowthContainsExactValues(t *testing.T) {
 			}
 		}
 		e.Enclose(box)
-		if _, ok := e.Grow(box, 0); !ok {
+		if _, ok := e.Recede(box, 0); !ok {
 			t.Fatalf("seed %d: no growth on %v", seed, box)
 		}
 		growth, v := e.Growth(0), f.exact(x)
@@ -152,7 +191,7 @@ func TestGrowthContainsExactValues(t *testing.T) {
 		if growth.Order != 0 {
 			finite++
 		}
-		if !contains(growth.Coef, bigmath.Div(v, bigmath.Pow(bigmath.New(math.Abs(x[0])), bigmath.New(growth.Order)))) {
+		if !grows(growth, bigmath.New(math.Abs(x[0])), v) {
 			t.Fatalf("seed %d: %s = %v at %v, outside %v", seed, f.text, v, x, growth)
 		}
 	}

@@ -17,6 +17,7 @@ type Encloser struct {
 	live    []bool
 	forks   [3]Assumption
 	growths []Growth
+	lines   []line
 }
 
 // Encloser returns a new encloser of t.

@@ -50,6 +50,9 @@ func (g *Graph) Compare(r Relation, a, b Node) Node {
 	return g.node(operation{op: opCompare, relation: r, a: none, b: none, c: pivot, k: threshold})
 }
 
+// IsEvent reports whether n is a comparison, or a logical combination of events.
+func (g *Graph) IsEvent(n Node) bool { return g.code[n].op.logical() }
+
 // And returns the conjunction of two events. An event is a node that is 0 or 1.
 func (g *Graph) And(a, b Node) Node { return g.connect(opAnd, 1, a, b) }
 

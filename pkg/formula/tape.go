@@ -17,10 +17,8 @@ type Tape struct {
 	// switches are the comparisons and kinks; steering are the steps that they
 	// and the logical steps need.
 	switches, steering []Node
-	// roundedPivots is set if some comparison is of more than a variable.
-	roundedPivots bool
-	links         []link
-	cost          int
+	links              []link
+	cost               int
 }
 
 // combination is an affine step, with each constant as a centre and a radius.
@@ -99,7 +97,6 @@ func (g *Graph) Tape(outputs ...Node) *Tape {
 		if s.op == opCompare || s.op.kink() {
 			t.switches = append(t.switches, here)
 		}
-		t.roundedPivots = t.roundedPivots || s.op == opCompare && int(s.c) >= len(t.variables)
 		if s.op.logical() || s.op.kink() {
 			logic = append(logic, here)
 		}

@@ -83,11 +83,6 @@ func (d *density) checkKnown(p parameter, e syntax.Expr, v *value) {
 
 // observe adds the density of a sample whose parameters are args.
 func (d *density) observe(s sample, args []formula.Node) {
-	for i, arg := range args {
-		if z, ok := d.logits[arg]; ok { // this form needs no guard, and cannot overflow
-			args[i] = d.g.Apply(formula.Logistic, z)
-		}
-	}
 	d.guardAll(args)
 	d.family.logDensity(d, s, args)
 }

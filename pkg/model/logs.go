@@ -10,12 +10,6 @@ import (
 // not underflow and that lets rows share their terms.
 func (c *compiler) log(p formula.Node) formula.Node {
 	g := c.g
-	if z, ok := g.Argument(formula.Exp, p); ok {
-		return z
-	}
-	if z, ok := c.logit(p); ok {
-		return g.Neg(g.Apply(formula.Softplus, g.Neg(z)))
-	}
 	if offset, term, ok := c.affineInOne(p); ok && term.Node != p {
 		switch {
 		case offset == 0 && term.Bounds.Lo > 0:
@@ -30,7 +24,7 @@ func (c *compiler) log(p formula.Node) formula.Node {
 // logComplement returns log(1 - p).
 func (c *compiler) logComplement(p formula.Node) formula.Node {
 	g := c.g
-	if z, ok := c.logit(p); ok {
+	if z, ok := g.Argument(formula.Logistic, p); ok {
 		return g.Neg(g.Apply(formula.Softplus, z))
 	}
 	if offset, term, ok := c.affineInOne(p); ok && offset == 1 && isExactly(term, -1) {
@@ -52,39 +46,6 @@ func (c *compiler) affineInOne(n formula.Node) (offset float64, term formula.Ter
 }
 
 func isExactly(t formula.Term, x float64) bool { return t.Bounds.IsPoint() && t.Coef == x }
-
-// logit returns z if p is logistic(z), however that was written.
-func (c *compiler) logit(p formula.Node) (formula.Node, bool) {
-	if z, ok := c.logits[p]; ok {
-		return z, true
-	}
-	return c.g.Argument(formula.Logistic, p)
-}
-
-// noteLogit remembers a quotient that is 1/(1 + exp(-z)) or exp(z)/(1 + exp(z)).
-// As written it rounds to 1 for z above 37, and the log of its complement is lost.
-func (c *compiler) noteLogit(quotient, numerator, denominator formula.Node) {
-	g := c.g
-	_, isExp := g.Argument(formula.Exp, numerator)
-	if !isExp && !c.is(numerator, 1) {
-		return
-	}
-	offset, term, ok := c.affineInOne(denominator)
-	if !ok || offset != 1 || !isExactly(term, 1) || isExp && term.Node != numerator {
-		return
-	}
-	z, ok := g.Argument(formula.Exp, term.Node)
-	if !ok {
-		return
-	}
-	if !isExp {
-		z = g.Neg(z)
-	}
-	if c.logits == nil {
-		c.logits = map[formula.Node]formula.Node{}
-	}
-	c.logits[quotient] = z
-}
 
 // is reports whether n is exactly x everywhere.
 func (c *compiler) is(n formula.Node, x float64) bool {

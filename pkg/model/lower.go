@@ -20,8 +20,6 @@ type compiler struct {
 	// defined caches the definitions; open names those that are being lowered.
 	defined []*value
 	open    []string
-	// logits maps each probability written like 1/(1 + exp(-z)) to z.
-	logits map[formula.Node]formula.Node
 }
 
 // fail stops with a fault in the current formula.
@@ -203,9 +201,7 @@ func (c *compiler) operate(op syntax.Op, x, y formula.Node) formula.Node {
 	case syntax.Mul:
 		return c.g.Mul(x, y)
 	case syntax.Div:
-		quotient := c.g.Div(x, y)
-		c.noteLogit(quotient, x, y)
-		return quotient
+		return c.g.Div(x, y)
 	case syntax.Pow:
 		return c.g.Pow(x, y)
 	case syntax.And:

@@ -59,6 +59,15 @@ func knownCases() []knownCase {
 		{"a logarithm without end", spec{"x 1 inf", "P[x <= 2] = 0.5", "E[log(x)]", "", ""}, math.Ln2 / 2, inf},
 		{"a pole", spec{"x 0 1", "E[x] = 0.5", "E[1/x]", "", ""}, 2, inf},
 		{"a pole between floats", spec{"x 0 1", "E[x] = 0.5", "E[tan(2*x)]", "", ""}, -inf, inf},
+		{"a pole at the upper end", spec{"x 0 1", "E[x] = 0.5", "E[1/(x - 1)]", "", ""}, -inf, -2},
+		// The likelihood is x. A tenth of the mass goes to 1 or towards 0, and the rest to 1 or 1/2.
+		{"a pole that the likelihood cancels", spec{"x 0 1", "P[x >= 0.5] >= 0.9", "E[1/x]", "y ~ bernoulli(x)", "y: 1"}, 1, 1 / 0.45},
+		{"a logistic written out", spec{"x -800 800", "E[x] = 0", "E[log(1 + exp(x))]", "", ""}, math.Ln2, 400},
+		{"a probability near 1", spec{"x 0 2", "P[x <= 1] >= 1 - 2^-47", "P[x > 1]", "", ""}, 0, 0x1p-47},
+		{"Cantelli in a vast range", spec{"x 0 2e11", "E[x] = 1e11; SD[x] = 1", "P[x >= 1e11 + 3]", "", ""}, 0, 0.1},
+		{"an event that underflows", spec{"x 0 1000", "E[x] = 100", "P[exp(-x) > 0]", "", ""}, 1, 1},
+		{"an idle unknown", spec{"x 1 4; z 1 2", "E[sqrt(x)] = 1.5", "E[log(x)]", "", ""}, math.Ln2, 2 * math.Log(1.5)},
+		{"an sd that sinks to 0", spec{"x 0 2", "E[x] <= 1", "E[x]", "y ~ normal(0, x)", "y: 1.7"}, 0, 2},
 		{"a limit that no prior attains", spec{"x 0 1", "E[x] = 0.7", "P[x >= 0.7]", "", ""}, 0, 1},
 		{"zero by cancellation", spec{"x 0 1", "E[x] = 0.7", "E[x - 0.7]", "", ""}, 0, 0},
 		{"no constraints", spec{"x 0 1", "", "E[x^2 - x]", "", ""}, -0.25, 0},
@@ -108,6 +117,23 @@ func TestKnownBoundsAreCertified(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// No proof can be had of these, but their values must be right all the same.
+func TestUnprovenBoundsAreNotCertified(t *testing.T) {
+	for _, c := range []knownCase{
+		{"a huge far side", spec{each("# 0 6", "; "), each("E[#] = 0.1", "; "), "E[exp(" + each("#", " + ") + ")]", "", ""}, math.E, (59 + math.Exp(60)) / 60},
+		{"cancellation", spec{"x 0 3", "E[x] <= 1", "E[where(x > 0, (1 - exp(-x))/x, 1)]", "", ""}, 1 - 1/math.E, 1},
+	} {
+		r := c.solve(t, robust.Options{Budget: 20_000})
+		if r.Lower.Status != robust.Converged || !(math.Abs(r.Lower.Value/c.lower-1) < 1e-6 && math.Abs(r.Upper.Value/c.upper-1) < 1e-6) {
+			t.Errorf("%s: got %+v, want %v converged and %v", c.name, r, c.lower, c.upper)
+		}
+	}
+	// The bound is finite, and beyond the greatest float64.
+	if r := (spec{"x 0 1000", "E[x] = 1", "E[exp(x)]", "", ""}).solve(t, robust.Options{}); r.Upper.Status != robust.Stopped {
+		t.Errorf("overflow: got %+v", r.Upper)
 	}
 }
 
@@ -198,6 +224,15 @@ func TestErrors(t *testing.T) {
 	impossible := spec{"x 0 10", "P[x > 2] <= 0", "E[x]", "y ~ uniform(0, x)", "y: 3"}.problem(t)
 	if _, err := robust.Bounds(impossible, robust.Options{}); !errors.Is(err, robust.ErrNoEvidence) {
 		t.Errorf("impossible data: got %v", err)
+	}
+
+	for want, s := range map[error]spec{
+		robust.ErrNoPoint:   {"x 0 2", "x^2 = 2", "E[x]", "", ""},
+		robust.ErrImprecise: {"x 0 1000", "E[x] >= 800", "E[sqrt(exp(x))]", "", ""},
+	} {
+		if _, err := robust.Bounds(s.problem(t), robust.Options{}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", s.constraints, err, want)
+		}
 	}
 
 	free := spec{"x 0 1", "E[x] = 0.5; Var[x] = 0.1", "E[x]", "", ""}.problem(t)

@@ -53,7 +53,7 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 	if hi := plain.Add(gain).Hi; hi <= 0 {
 		return hi
 	}
-	if c.endless && c.fallsAway(o, box) {
+	if c.endless && c.fallsAway(o, box) || c.staysLowAtPole(o, box) {
 		return 0
 	}
 
@@ -96,33 +96,6 @@ func (c *ceiling) gainRange(o *objective) interval.Interval {
 
 func (c *ceiling) excessRange(o *objective) interval.Interval {
 	return c.boxes.Range(outQuantity).Scale(o.Sign).Shift(-o.Level)
-}
-
-// fallsAway reports whether the box is endless, and o's leading terms keep it at
-// most 0 there.
-func (c *ceiling) fallsAway(o *objective, box formula.Box) bool {
-	constant := func(x float64) formula.Growth { return formula.Growth{Coef: interval.Point(x)} }
-	endless := false
-	for i, side := range box.Sides {
-		if side.Mag() < math.Inf(1) {
-			continue
-		}
-		far, ok := c.boxes.Grow(box, i)
-		if endless = true; !ok {
-			return false
-		}
-		sum := constant(o.Offset)
-		for r, y := range o.Duals {
-			sum = far.Add(sum, far.Mul(constant(-y), c.boxes.Growth(outRows+r)))
-		}
-		excess := far.Add(far.Mul(constant(o.Sign), c.boxes.Growth(outQuantity)), constant(-o.Level))
-		gain := far.Mul(excess, far.Exp(far.Add(c.boxes.Growth(outLogLikelihood), constant(-o.Shift))))
-		plain := formula.Growth{Coef: interval.Point(c.gainRange(o).Hi)}
-		if !(far.Add(sum, gain).Coef.Hi <= 0 || far.Add(sum, plain).Coef.Hi <= 0) {
-			return false
-		}
-	}
-	return endless
 }
 
 // modelPrices models the objective without its gain. Rows that have no model are
@@ -254,6 +227,9 @@ func (c *ceiling) tryTangent(o *objective, rough float64) {
 	c.try(c.total, rough)
 }
 
+// mostExcuse keeps the shares of an infinite bound comparable.
+const mostExcuse = 1e100
+
 // blameGain blames the variables that make the gain's range so wide.
 func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
 	excess := c.excessRange(o)
@@ -262,7 +238,7 @@ func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
 		byExcess = share
 	}
 	if total := byLikelihood + byExcess; total > 0 {
-		amount := min(gain.Width(), c.best, 1e100) / total
+		amount := min(gain.Width(), c.best, mostExcuse) / total
 		c.space.Widen(c.excuse, amount*byLikelihood, c.exponent)
 		c.space.Widen(c.excuse, amount*byExcess, c.excess)
 	}
@@ -271,7 +247,7 @@ func (c *ceiling) blameGain(o *objective, gain interval.Interval) {
 // unexplained returns how much of the bound is not due to remainders, given the
 // objective's value near its peak.
 func (c *ceiling) unexplained(value float64) float64 {
-	if gap := min(c.best-value-2*c.excuse.Rem, c.best-c.excuse.Rem); gap > 0 {
+	if gap := min(c.best-value-2*c.excuse.Rem, min(c.best, mostExcuse)-c.excuse.Rem); gap > 0 {
 		return gap
 	}
 	return 0

@@ -13,6 +13,7 @@ import (
 type checkpoint struct {
 	Version, Dim, Rows int
 	State              state
+	Overflowed         bool
 	Evaluations        int64
 
 	Positions []float64
@@ -26,7 +27,7 @@ type checkpoint struct {
 func (s *Search) MarshalBinary() ([]byte, error) {
 	m, lp := s.master, s.master.lp
 	c := checkpoint{
-		Version: Version, Dim: s.space.Dim(), Rows: len(s.rows), State: s.state, Evaluations: s.evaluations,
+		Version: Version, Dim: s.space.Dim(), Rows: len(s.rows), State: s.state, Evaluations: s.evaluations, Overflowed: s.overflowed,
 		Target: lp.Target, Blend: lp.Column(m.blend()), Basis: lp.Basis,
 		Cost: lp.Cost[:m.column(0)], Barred: lp.Barred[:m.column(0)],
 	}
@@ -64,7 +65,7 @@ func (s *Search) UnmarshalBinary(data []byte) error {
 	copy(m.lp.Cost, c.Cost)
 	copy(m.lp.Barred, c.Barred)
 	copy(m.lp.Basis, c.Basis)
-	s.evaluations = c.Evaluations
+	s.evaluations, s.overflowed = c.Evaluations, c.Overflowed
 	if s.sides != nil {
 		s.climber.within = s.reached(s.Stage)
 	}

@@ -121,6 +121,10 @@ func (c *climber) fitModel(o *objective) (logarithmic bool) {
 	if o.perLikelihood {
 		plain, factor = factor, plain
 		c.exponent.AddScaled(-2, c.exponent)
+		if factor[0] == 0 {
+			copy(c.model, plain)
+			return false
+		}
 	}
 	const huge = 660
 	power := elementary.Exp(min(c.exponent[0], huge))

@@ -1,6 +1,7 @@
 package robust
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -47,7 +48,21 @@ func (s *Search) contradict(proven bool) {
 	s.enter(contradiction, 4)
 }
 
-func (s *Search) stepConflict() {
+func (s *Search) stepConflict() error {
+	c := s.Conflict
+	if !c.Proven && len(c.Remainders) == 0 {
+		// The constraints alone are tried again, without the quantity and the likelihood.
+		var clash bool
+		if clash, c.Proven = s.clashes(c.Smallest); !clash {
+			return ErrImprecise
+		}
+	}
+	s.narrowConflict()
+	return nil
+}
+
+// narrowConflict tries a smallest set that could be a conflict.
+func (s *Search) narrowConflict() {
 	c := s.Conflict
 	subset, ok := hittingSet(c.Remainders, len(c.Smallest)-1)
 	if !ok || s.spent() {
@@ -169,9 +184,11 @@ func (s *Search) infeasible(moments []constraints.Moment, support []formula.Node
 	)
 	trial.feasibilityOnly = true
 	for trial.Phase != finished {
+		if _, err := trial.Step(); errors.Is(err, ErrNoPoint) {
+			break
+		}
 		// Without its support constraint a formula may be undefined in places, and
 		// those are passed over.
-		_, _ = trial.Step()
 		trial.undefined = nil
 	}
 	s.evaluations += trial.evaluations

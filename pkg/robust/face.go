@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/interval"
 )
 
 // When the limits are on the edge of the feasible set, as with E[x] = 0.5 and
@@ -79,8 +78,8 @@ func (s *Search) findPins(p prior) [][]float64 {
 	var found [][]float64
 	for range starts {
 		x := make([]float64, len(s.sides))
-		for i, side := range s.sides {
-			side = side.Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Scale(2).Shift(clamp(0, side)))
+		for i := range x {
+			side := s.core(i)
 			x[i] = side.Lo + random.Float64()*side.Width()
 		}
 		s.climber.place(x, s.sides, nil)

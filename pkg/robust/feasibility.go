@@ -30,18 +30,28 @@ const lostInRounding = 1e-12
 
 // stepFeasibility looks for an admissible prior by driving the artificial columns
 // out of the basis. If they cannot be, the duals lead to a proof that none exists.
-func (s *Search) stepFeasibility() {
+func (s *Search) stepFeasibility() error {
 	m := s.master
 	if s.Proof != nil {
-		if v := s.prove(); v == proven || v == undecided {
+		switch v := s.prove(); {
+		case v == undecided && len(m.atoms) == 0 && s.Pins == nil && !(s.endless && s.Stage < lastStage):
+			return ErrNoPoint
+		case v == proven || v == undecided:
 			s.exhaustFeasibility(v == proven)
 		}
-		return
+		return nil
 	}
 	if len(m.atoms) == 0 { // any point of the support refutes this
 		s.Proof = s.prover.begin(objective{Offset: 1}, quest{objective: objective{Offset: 1}})
-		return
+		return nil
 	}
+	s.reduceShortfall()
+	return nil
+}
+
+// reduceShortfall does one round of column generation towards feasibility.
+func (s *Search) reduceShortfall() {
+	m := s.master
 	s.Goal = objective{Duals: s.Goal.Duals}
 	if s.Rounds == 0 || !s.solve(m.lp.Solve) {
 		m.restart()

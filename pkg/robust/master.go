@@ -64,10 +64,11 @@ func (m *master) outputs(a int) []float64 {
 // add puts x in the pool, unless no prior may use it.
 func (m *master) add(x []float64) bool {
 	out := m.evaluate(x)
-	if out != nil {
-		m.insert(x, out)
+	if out == nil || !m.accurate(x, out) {
+		return false
 	}
-	return out != nil
+	m.insert(x, out)
+	return true
 }
 
 func (m *master) insert(x, out []float64) {
@@ -190,12 +191,55 @@ func (m *master) maximise(o *objective) bool {
 			return false
 		}
 		size := m.logSize(o)
-		if math.IsInf(size, -1) || math.Abs(size-o.Shift) < drift {
+		if math.IsInf(size, -1) {
+			break
+		}
+		if math.Abs(size-o.Shift) < drift {
+			if !m.temper(o, elementary.Exp(size-o.Shift)) {
+				return false
+			}
 			break
 		}
 		o.Shift = size
 	}
 	m.readDuals(o)
+	return true
+}
+
+// temper drives out basic atoms that have no weight and a loss far beyond the size
+// of the solution's gains. They make the duals as huge, and the rest is lost in
+// their rounding. Losses are capped instead, as tightly as leaves the solution
+// alone; duals for the capped program hold for the true one too.
+func (m *master) temper(o *objective, size float64) bool {
+	const step = 1e4
+	lp := m.lp
+	var worst float64
+	for i, column := range lp.Basis {
+		if lp.Values[i] == 0 {
+			worst = min(worst, lp.Cost[column])
+		}
+	}
+	for floor := -step * size; floor > worst; floor *= step {
+		var capped []int
+		for column, cost := range lp.Cost {
+			if i := slices.Index(lp.Basis, column); cost < floor && (i < 0 || lp.Values[i] == 0) {
+				lp.Cost[column], capped = floor, append(capped, column)
+			}
+		}
+		if !lp.Solve() {
+			return false
+		}
+		used := false
+		for i, column := range lp.Basis {
+			used = used || lp.Values[i] > 0 && slices.Contains(capped, column)
+		}
+		if !used {
+			return true
+		}
+		if m.setCosts(o); !lp.Solve() {
+			return false
+		}
+	}
 	return true
 }
 

@@ -56,13 +56,16 @@ func timesExp(factor, scale, exponent float64) float64 {
 		return 0
 	}
 	if math.Abs(exponent) < 300 {
-		if product := factor * scale * elementary.Exp(exponent); math.Abs(product) <= productCap {
+		if product := factor * scale * elementary.Exp(exponent); math.Abs(product) <= productCap && product != 0 {
 			return product
 		}
 	}
 	log := logMagnitude(factor) + exponent + elementary.Log(scale)
 	if log > logProductCap {
 		return math.Copysign(productCap*(1+min(log-logProductCap, 1e100)), factor)
+	}
+	if factor > 0 && log > math.Inf(-1) { // any gain at all beats a prior under which the data are impossible
+		return max(elementary.Exp(log), math.SmallestNonzeroFloat64)
 	}
 	return math.Copysign(elementary.Exp(log), factor)
 }

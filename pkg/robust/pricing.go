@@ -23,6 +23,12 @@ func questFor(o objective, optimum, share float64) quest {
 func (s *Search) pursue(q *quest, start []float64, startLogL float64) bool {
 	x := append(s.scratch[:0], start...)
 	s.scratch = x
+	if q.base == 0 && s.hasData && q.objective.Sign != 0 {
+		// The data are impossible under the master's prior, so any likelihood will do.
+		if out := s.evaluate(x); out != nil && s.advanceLevel(q, slices.Clone(x), out) {
+			return true
+		}
+	}
 	margin := q.threshold - q.base
 	if s.climber.climb(&q.objective, x, q.base, margin/16) <= q.base+margin/8 {
 		return false
@@ -41,13 +47,15 @@ func (s *Search) pursue(q *quest, start []float64, startLogL float64) bool {
 	return matters
 }
 
-// advanceLevel trades the likelihood that x has to spare for a greater quantity.
-func (s *Search) advanceLevel(q *quest, x, out []float64) {
+// advanceLevel trades the likelihood that x has to spare for a greater quantity. It
+// reports whether the new point exceeds the quest's threshold.
+func (s *Search) advanceLevel(q *quest, x, out []float64) bool {
 	o := q.objective
 	prices, _ := (&objective{Duals: o.Duals}).value(out)
 	o.Duals, o.Offset, o.perLikelihood = nil, -max(math.Abs(prices), math.Abs(q.base)), true
 	s.climber.climb(&o, x, 0, 0)
-	s.adopt(q, x)
+	_, matters := s.adopt(q, x)
+	return matters
 }
 
 // extrapolate adds points ever further along a climb's direction, while they are useful.
@@ -71,7 +79,7 @@ func (s *Search) adopt(q *quest, x []float64) (out []float64, matters bool) {
 		return nil, false
 	}
 	value, noise := q.objective.value(out)
-	if !(value > q.base+noise) || s.recentlyAdded(x) {
+	if !(value > q.base+noise) || s.recentlyAdded(x) || !s.accurate(x, out) {
 		return nil, false
 	}
 	s.master.insert(x, out)

@@ -117,7 +117,7 @@ func (s *system) restore(atoms []Atom) prior {
 	p := make(prior, len(atoms))
 	for i, a := range atoms {
 		out := s.evaluate(a.At)
-		if out == nil {
+		if out == nil || !s.accurate(a.At, out) {
 			return nil
 		}
 		p[i] = mass{a.Weight, slices.Clone(a.At), slices.Clone(out)}

@@ -51,6 +51,14 @@ type Options struct {
 // ErrNoEvidence means that the data are impossible under every admissible prior.
 var ErrNoEvidence = errors.New("no prior that meets the constraints gives the data a chance")
 
+// ErrNoPoint means that the support may hold real points, but no floating-point one
+// was found, as with x^2 = 2.
+var ErrNoPoint = errors.New("found no point that meets the support constraints exactly; write an equality as a narrow band, or solve it for one unknown")
+
+// ErrImprecise means that priors meet the constraints, but only where the quantity
+// or the likelihood cannot be computed accurately.
+var ErrImprecise = errors.New("the quantity or the likelihood overflows or loses its digits wherever the constraints put the prior; rescale it, or write it without cancellation")
+
 // Bounds runs a search to its end.
 func Bounds(problem Problem, options Options) (Range, error) {
 	s, err := NewSearch(problem, options)

@@ -169,7 +169,7 @@ func TestNoSampledPriorPassesOuter(t *testing.T) {
 	sampled := 0
 	for seed := range *problems {
 		p := newRandomProblem(t, seed)
-		r, problem := p.solve(t, robust.Options{}), p.problem(t)
+		r, problem := p.solve(t, robust.Options{Budget: 1_000_000}), p.problem(t)
 		for i, b := range []robust.Bound{r.Lower, r.Upper} {
 			sign := float64(2*i - 1)
 			if b.Status != robust.Certified {
@@ -197,7 +197,7 @@ func TestAddingAConstraintNeverWidensARange(t *testing.T) {
 		var before robust.Range
 		for count := range len(all) + 1 {
 			p.constraints = strings.Join(all[:count], "; ")
-			r := p.solve(t, robust.Options{})
+			r := p.solve(t, robust.Options{Budget: 200_000})
 			slack := 1e-12 * (1 + math.Abs(r.Upper.Value))
 			if count > 0 && !(r.Lower.Value >= before.Lower.Outer-slack && r.Upper.Value <= before.Upper.Outer+slack) {
 				t.Errorf("seed %d: the last constraint widens %+v to %+v\n%v", seed, before, r, p.spec)

@@ -105,7 +105,7 @@ func (p *prover) examine(f *proof, box formula.Box) bool {
 	}
 	value, noise := math.Inf(-1), 0.0
 	if out := p.enter(p.point, box.Sides, box.Assumed); out != nil {
-		if value, noise = f.Judge.value(out); value > f.Threshold+noise {
+		if value, noise = f.Judge.value(out); value > f.Threshold+noise && p.accurate(p.point, out) {
 			return true
 		}
 	}
@@ -121,7 +121,7 @@ func (p *prover) split(f *proof, box formula.Box, value float64) {
 	for i, side := range box.Sides {
 		blamed += p.scores[i]
 		longest = max(longest, p.length(i, side))
-		if side.Mig() > p.unit[i]*stageReach[lastStage] {
+		if math.IsInf(p.sides[i].Mag(), 1) && side.Mig() > p.unit[i]*stageReach[lastStage] {
 			f.Abandoned++
 			return
 		}
@@ -130,7 +130,7 @@ func (p *prover) split(f *proof, box formula.Box, value float64) {
 	if math.IsInf(value, -1) {
 		byLength = 1
 	}
-	weight := min(p.ceiling.unexplained(value), 1e150) + 1e-6*blamed + 1e-300
+	weight := p.ceiling.unexplained(value) + 1e-6*blamed + 1e-300
 	for i, side := range box.Sides {
 		p.scores[i] += weight * (p.ceiling.shape.Blame[i] + byLength*p.length(i, side)/longest)
 	}
@@ -148,10 +148,22 @@ func (p *prover) split(f *proof, box formula.Box, value float64) {
 		if p.point[best] <= low.Sides[best].Hi { // the likelier place for a violation goes first
 			low, high = high, low
 		}
-		f.Open = append(f.Open, low, high)
+		if f.Open = append(f.Open, low, high); longest < 1e-6 && f.Visited%8 == 0 && p.hopeless(f, box) {
+			f.Open = f.Open[:len(f.Open)-2]
+			break
+		}
 		return
 	}
 	f.Abandoned++
+}
+
+// hopeless reports whether the claim cannot be shown even at the last point tried
+// in the box, as where cancellation leaves a formula no digits.
+func (p *prover) hopeless(f *proof, box formula.Box) bool {
+	point := formula.PointBox(p.point)
+	point.Assumed = box.Assumed
+	p.evaluations++
+	return p.admits(p.point, box.Sides) && p.boxes.Model(point) && p.boxes.Range(outSupport).Lo == 1 && p.ceiling.bound(&f.Claim, point) > 0
 }
 
 // length returns a side's width as a share of its variable's scale.

@@ -138,21 +138,21 @@ func (s *system) provable() bool { return !s.endless && s.free() <= 3 }
 func (s *system) boxCost() int64 { return int64(300 + s.tape.Cost()*(30+3*s.space.Size())) }
 
 func (s *system) defaultBudget() int64 {
-	work := int64(1e9)
-	if s.provable() {
-		work = 3e10
+	share := int64(1)
+	if s.provable() && s.free() > 1 {
+		share = 1 << (2 * (s.free() - 1))
 	}
-	return max(20_000, work/s.boxCost())
+	return share * max(25_000, 1e9/s.boxCost())
 }
 
-// Step does a little work, and reports whether the search has ended. The error
-// is [ErrNoEvidence] or a [*formula.UndefinedError], and ends the search.
+// Step does a little work, and reports whether the search has ended. An error
+// is one of this package's or a [*formula.UndefinedError], and ends the search.
 func (s *Search) Step() (done bool, err error) {
 	switch s.Phase {
 	case seeding:
 		s.start()
 	case feasibility:
-		s.stepFeasibility()
+		err = s.stepFeasibility()
 	case interiority:
 		s.stepInteriority()
 	case bounding:
@@ -160,7 +160,7 @@ func (s *Search) Step() (done bool, err error) {
 	case weighing:
 		s.stepWeighing()
 	case contradiction:
-		s.stepConflict()
+		err = s.stepConflict()
 	}
 	if s.undefined != nil {
 		err = s.undefined

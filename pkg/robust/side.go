@@ -15,9 +15,10 @@ type side struct {
 	Status Status
 
 	Attempt attempt
-	// Settled is the value at which pricing last found nothing more, if HasSettled.
-	Settled    float64
-	HasSettled bool
+	// Before is the value at the start of the attempt, and Settled is set once
+	// pricing has found nothing more in it.
+	Before  float64
+	Settled bool
 	// Stages holds the value reached before each widening of endless sides.
 	Stages []float64
 }
@@ -114,7 +115,7 @@ func (s *Search) addAtoms(atoms []Atom) {
 
 func (s *Search) beginAttempt(a attempt) {
 	d := s.side()
-	d.Attempt = a
+	d.Attempt, d.Before, d.Settled = a, d.value(), false
 	s.enter(bounding, budgetShare[a])
 	s.Goal.Sign, s.Goal.Level = d.Sign, math.Inf(-1)
 }
@@ -166,17 +167,15 @@ func (s *Search) stepSide() error {
 		s.seekEvidence()
 		return nil
 	}
-	gaps := s.gaps(d)
-	gap := gaps.of(d.Attempt)
-	if s.ownLimit(d)-d.value() < 1e-100*gaps.width { // most likely sinking towards a limit that no prior attains
-		s.Deadline = min(s.Deadline, s.evaluations+s.options.Budget/1024+4096)
-	}
+	gap := s.gaps(d).of(d.Attempt)
 	switch {
 	case math.IsInf(d.value(), -1) && !s.stalled() && s.price(&quest{s.Goal, s.master.optimum(), s.master.optimum()}):
 	case math.IsInf(d.value(), 0):
 		s.finishSide(Unbounded)
-	case s.ownLimit(d)-d.value() <= gap/64:
+	case s.ownLimit(d)-d.value() <= gap/64, s.ownLimit(d) == 0 && s.hasSunk(d) && s.nearlyZero(d, sunk):
 		s.accept(s.ownLimit(d))
+	case s.hasSunk(d) && s.runsAway(d):
+		s.finishSide(Unbounded)
 	case s.spent() || s.stalled() && s.Idle > 6:
 		s.retreat()
 	default:
@@ -274,7 +273,7 @@ func (s *Search) priceOrProve(gap float64) {
 	if !s.stalled() && (s.free() > 3 || d.Attempt > tight) && s.explore(&q) {
 		return
 	}
-	d.Settled, d.HasSettled = d.value(), true
+	d.Settled = true
 	if s.ownLimit(d)-d.value() <= claimShare*gap {
 		s.accept(s.ownLimit(d))
 		return
@@ -288,7 +287,7 @@ func (s *Search) priceOrProve(gap float64) {
 func (s *Search) accept(outer float64) {
 	d := s.side()
 	d.Outer = min(outer, s.ownLimit(d))
-	d.Settled, d.HasSettled = d.value(), true
+	d.Before, d.Settled = d.value(), true
 	s.finishSide("")
 }
 

@@ -2,9 +2,6 @@ package robust
 
 import (
 	"math"
-
-	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/interval"
 )
 
 // attempt says how narrow a gap between value and outer bound a proof aims for.
@@ -42,17 +39,17 @@ func (s *Search) gaps(d *side) gaps {
 	}
 	if rounding := 16 * epsilon * summary.MeanSize; g.width > rounding {
 		g.aim = min(g.aim, max(8*tolerance*g.width, rounding))
-	} else if s.ownRange.Lo < 0 && s.ownRange.Hi > 0 && summary.MeanSize == 0 {
-		g.width = min(-s.ownRange.Lo, s.ownRange.Hi, 1e100) // other witnesses reach this 0 by cancellation
 	}
-	g.aim = max(g.aim, smallest)
+	if summary.MeanSize == 0 {
+		g.needed = zeroToRounding * min(1, s.typical[outQuantity])
+	}
+	g.aim, g.needed = max(g.aim, smallest), max(g.needed, smallest)
 	return g
 }
 
-// zeroToRounding is the share of a range's width within which a bound is taken
-// for 0. A bound of 0 that no prior attains has no relative gap, however close the
-// floating-point numbers get.
-const zeroToRounding = 1e-12
+// zeroToRounding is the gap that a certificate may leave when the quantity is
+// exactly 0 at all of the witness's atoms, and less if it is small elsewhere too.
+const zeroToRounding = 1e-13
 
 // smallest is the narrowest gap that underflow leaves room to prove.
 const smallest = 1e-285
@@ -62,12 +59,9 @@ func (g gaps) of(a attempt) float64 {
 	case tight:
 		return g.aim
 	case required:
-		if g.needed < smallest {
-			return max(smallest, zeroToRounding*g.width)
-		}
 		return g.needed
 	}
-	return max(1024*g.needed, 1e-9*g.width, 1e-30)
+	return max(1024*g.needed, 1e-30)
 }
 
 // judge tidies a side's witness and returns its status.
@@ -78,9 +72,11 @@ func (s *Search) judge(d *side) Status {
 	if s.runsAway(d) {
 		return Unbounded
 	}
+	zero := s.nearlyZero(d, nudged)
 	s.tidy(d)
 	s.roundAtoms(d)
-	if s.Pins != nil {
+	g := s.gaps(d)
+	if s.Pins != nil || d.value() > d.Outer+g.needed {
 		d.Outer = math.NaN()
 	}
 	if own := s.unpinnedRange.Scale(d.Sign).Hi; math.IsNaN(d.Outer) && own < math.Inf(1) {
@@ -88,43 +84,67 @@ func (s *Search) judge(d *side) Status {
 	}
 	// The witness meets the moments only to rounding, so it may be a hair beyond.
 	d.Outer = max(d.Outer, d.value())
-	g, gap := s.gaps(d), d.Outer-d.value()
-	switch zero := max(zeroToRounding*g.width, smallest/s.options.Tolerance); {
-	case gap <= g.needed, math.Abs(d.value()) <= zero && gap <= zero:
+	switch gap := d.Outer - d.value(); {
+	case gap <= g.needed, zero && gap <= 2*math.Abs(d.value()):
 		return Certified
-	case d.HasSettled && d.value()-d.Settled <= g.needed:
+	case s.overflowed && !s.endless: // part of the range could not be searched
+		return Stopped
+	case d.Settled && d.value()-d.Before <= g.needed:
 		return Converged
 	}
 	return Stopped
 }
 
-// runsAway reports whether a side without a proof has no finite bound: its value
-// is astronomical, or grew no more slowly with each widening of endless sides, or
-// comes from an atom that has run up to a pole of the quantity.
-func (s *Search) runsAway(d *side) bool {
-	if !math.IsNaN(d.Outer) || s.ownLimit(d) < math.Inf(1) {
-		return false
-	}
-	value := d.value()
-	if n := len(d.Stages); n >= 2 && s.Stage == lastStage {
-		if gain := value - d.Stages[n-1]; gain > 1e-3*math.Abs(value) && gain >= 0.99*(d.Stages[n-1]-d.Stages[n-2]) {
-			return true
-		}
-	}
-	for _, m := range s.restore(d.Best.Atoms) {
-		q := d.Sign * m.out[outQuantity]
-		if q > 1e250 && value > 1e100 {
-			return true
-		}
-		near := formula.Box{Sides: make([]interval.Interval, len(m.at))}
-		for i, x := range m.at {
-			radius := 64*epsilon*math.Abs(x) + 1e-280
-			near.Sides[i] = interval.Interval{Lo: x - radius, Hi: x + radius}.Intersect(s.sides[i])
-		}
-		share := m.weight * math.Exp(m.out[outLogLikelihood]-d.Best.Summary.LogEvidence)
-		if s.boxes.Enclose(near) && math.IsInf(s.boxes.Range(outQuantity).Scale(d.Sign).Hi, 1) && share*q > 1e-3*math.Abs(value) {
-			return true
+// Within these shares of its unit from 0, a variable is taken to be as near 0 as it
+// can get: at an open edge, or when the search has been sinking towards it.
+const (
+	nudged = 0x1p-70
+	sunk   = 1e-40
+)
+
+// hasSunk reports whether the search has driven an atom almost to 0.
+func (s *Search) hasSunk(d *side) bool {
+	for _, a := range d.Best.Atoms {
+		for i, x := range a.At {
+			if x != 0 && math.Abs(x) <= sunk*min(1, s.unit[i]) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// resolution returns how far from x variable i's next distinct value is.
+func (s *system) resolution(i int, x, nearZero float64) float64 {
+	switch {
+	case s.integer[i]:
+		return 0
+	case math.Abs(x) <= nearZero*min(1, s.unit[i]):
+		return math.Abs(x)
+	}
+	return epsilon * math.Abs(x)
+}
+
+// nearlyZero reports whether a side's value is 0 to within the resolution of its
+// atoms. A bound of 0 that no prior attains, such as that of P[x >= 0.7] given
+// E[x] = 0.7, has no relative gap however close floating point gets.
+func (s *Search) nearlyZero(d *side, nearZero float64) bool {
+	if s.Goal.Sign != d.Sign || d.value() >= 0 || -d.value() > 1e-9*s.gaps(d).width {
+		return false
+	}
+	o, c := s.Goal, s.climber
+	o.Level = d.value()
+	var play float64
+	for _, a := range d.Best.Atoms {
+		for i, x := range a.At {
+			c.scale[i] = s.resolution(i, x, nearZero)
+		}
+		s.points.Expand(a.At, c.scale)
+		if !c.fitModel(&o) {
+			for _, slope := range s.space.Linear(c.model) {
+				play += a.Weight * math.Abs(slope)
+			}
+		}
+	}
+	return play < math.Inf(1) && math.Log(-d.value()) <= math.Log(16*play)+o.Shift-d.Best.Summary.LogEvidence
 }

@@ -32,7 +32,7 @@ var ErrFreeMean = errors.New("a constraint on a variance needs another that fixe
 // difference between a formula and its limit.
 type row struct {
 	equal bool
-	// limit is the magnitude of that limit.
+	// limit is the magnitude from which the rounding of h is judged.
 	limit float64
 }
 
@@ -60,7 +60,11 @@ type system struct {
 	// evaluations counts calls of both; undefined is the first NaN that they met.
 	evaluations int64
 	undefined   *formula.UndefinedError
-	clean       []float64
+	// overflowed is set once a point is passed over because a formula overflows there.
+	overflowed bool
+	clean      []float64
+	point      formula.Box
+	typical    []float64
 }
 
 // fixSpreads returns the class's moments, with each variance as a moment about
@@ -117,6 +121,8 @@ func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments [
 	s.ownRange = s.boxes.Range(outQuantity)
 	s.edges = s.boxes.Edges(s.sides)
 	s.findUnits()
+	s.findTypical()
+	s.point = whole.Clone()
 	return s
 }
 
@@ -125,6 +131,9 @@ func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments [
 func (s *system) addMoment(g *formula.Graph, m constraints.Moment) {
 	own, low, high := g.Range(m.F), g.Const(m.Low), g.Const(m.High)
 	add := func(h formula.Node, equal bool, limit float64) {
+		if g.IsEvent(m.F) { // only the limit itself is rounded
+			limit /= 8
+		}
 		s.nodes, s.rows = append(s.nodes, h), append(s.rows, row{equal, math.Abs(limit)})
 	}
 	switch support := &s.nodes[outSupport]; {
@@ -161,6 +170,11 @@ func (s *system) findUnits() {
 	}
 }
 
+// core returns the part of a side that is within a unit of its point nearest to 0.
+func (s *system) core(i int) interval.Interval {
+	return s.sides[i].Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Shift(clamp(0, s.sides[i])))
+}
+
 // free returns the number of variables that can vary.
 func (s *system) free() (count int) {
 	for _, side := range s.sides {
@@ -173,60 +187,3 @@ func (s *system) free() (count int) {
 
 // clamp returns the member of r nearest to x, and never -0.
 func clamp(x float64, r interval.Interval) float64 { return max(r.Lo, min(r.Hi, x)) + 0 }
-
-// evaluate returns the outputs at x, or nil if no prior may put mass there. The
-// next call overwrites them.
-func (s *system) evaluate(x []float64) []float64 {
-	s.evaluations++
-	return s.screen(x, s.points.At(x))
-}
-
-// screen is evaluate for outputs that are already computed.
-func (s *system) screen(x, out []float64) []float64 {
-	if out[outSupport] == 0 || s.ambiguous(x) {
-		return nil
-	}
-	ordinary := true
-	for _, v := range out {
-		ordinary = ordinary && math.Abs(v) <= largest
-	}
-	if ordinary {
-		return out
-	}
-	for i, v := range out {
-		if math.IsNaN(v) {
-			if s.undefined == nil && s.boxes.Undefined(x, i) && (i == outSupport || s.boxes.Range(outSupport).Lo == 1) {
-				s.undefined = &formula.UndefinedError{Node: s.nodes[i], Variables: s.tape.Domain(), At: slices.Clone(x)}
-			}
-			return nil
-		}
-	}
-	copy(s.clean, out)
-	for r, row := range s.rows {
-		h := &s.clean[outRows+r]
-		if !row.equal { // a formula that is infinitely far inside its limit meets it
-			*h = max(*h, -largest)
-		}
-		if math.Abs(*h) > largest {
-			return nil
-		}
-	}
-	switch logL := out[outLogLikelihood]; {
-	case math.IsInf(logL, -1):
-		s.clean[outQuantity] = 0
-	case logL > largest || math.Abs(out[outQuantity]) > largest && !s.poleAt(x):
-		return nil
-	}
-	return s.clean
-}
-
-// ambiguous reports whether rounding may have decided the events at x, which was
-// evaluated last, in a way that exact arithmetic would not.
-func (s *system) ambiguous(x []float64) bool {
-	return s.points.Borderline() && s.boxes.Enclose(formula.PointBox(x)) && !s.boxes.Decided()
-}
-
-// poleAt reports whether the quantity is truly infinite at x, and has not just overflowed.
-func (s *system) poleAt(x []float64) bool {
-	return s.boxes.Enclose(formula.PointBox(x)) && s.boxes.Singular(outQuantity)
-}

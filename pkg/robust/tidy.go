@@ -45,7 +45,7 @@ func (s *Search) roundAtoms(d *side) {
 			before := p[k]
 			p[k].at = slices.Clone(before.at)
 			p[k].at[i] = short
-			if p[k].out = slices.Clone(s.evaluate(p[k].at)); p[k].out != nil && p.meets(s.rows, acceptably) {
+			if p[k].out = slices.Clone(s.evaluate(p[k].at)); p[k].out != nil && s.accurate(p[k].at, p[k].out) && p.meets(s.rows, acceptably) {
 				summary := s.summarise(p)
 				if d.Sign*summary.Mean >= d.value()-8*epsilon*math.Abs(d.value()) && summary.LogEvidence > math.Inf(-1) {
 					d.Best.keep(p, summary)
@@ -164,7 +164,7 @@ func (s *Search) refit(p prior, mobility [][]float64, original prior) prior {
 			}
 		}
 	}
-	if !p.meets(s.rows, acceptably) {
+	if !p.meets(s.rows, acceptably) || slices.ContainsFunc(p, func(m mass) bool { return !s.accurate(m.at, m.out) }) {
 		return nil
 	}
 	return p

@@ -107,7 +107,7 @@ func (s *system) beside(i int, x, direction float64) float64 {
 	case s.integer[i] && math.Abs(x) < 1<<53:
 		return direction * (math.Floor(direction*x) + 1)
 	case x == 0:
-		return direction * 0x1p-70 * min(1, s.unit[i])
+		return direction * nudged * min(1, s.unit[i])
 	}
 	return math.Nextafter(x, direction*math.Inf(1))
 }

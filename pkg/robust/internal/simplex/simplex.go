@@ -42,7 +42,9 @@ type Program struct {
 
 	factor
 	valueNoise, step, stepNoise, basicCost, dualNoise []float64
-	passed                                            []bool
+	// negative is a position whose weight is below 0 by more than its error, or -1.
+	negative int
+	passed   []bool
 }
 
 // New returns a program with no columns, whose weights must sum to 1.
@@ -122,24 +124,41 @@ func (p *Program) Solve() bool {
 		if stalled++; p.Values[leaving] != 0 {
 			stalled = 0
 		}
-		left := p.Basis[leaving]
-		p.Basis[leaving] = entering
-		p.Pivots++
 		if updates++; p.rows <= smallBasis || updates > mostUpdates {
 			updates = 0
-		} else {
-			p.replace(leaving, p.Column(entering), p.step)
 		}
-		if p.refresh(updates == 0) {
+		if p.pivot(entering, leaving, updates == 0) {
+			p.Pivots++
 			clear(p.passed)
 			continue
 		}
-		p.Basis[leaving], p.passed[entering], updates = left, true, 0
+		p.passed[entering], updates = true, 0
 		if !p.refresh(true) {
 			return false
 		}
 	}
 	return updates == 0 || p.refresh(true)
+}
+
+// pivot puts the entering column in the basis, and reports whether that is
+// feasible. If not, the basis is as before but must be refreshed.
+func (p *Program) pivot(entering, leaving int, invert bool) bool {
+	// Ratios that differ by 1e-20 look tied. A weight that turns negative shows
+	// which was the least.
+	for retries := 2; ; retries-- {
+		left := p.Basis[leaving]
+		if p.Basis[leaving] = entering; !invert {
+			p.replace(leaving, p.Column(entering), p.step)
+		}
+		ok := p.refresh(invert)
+		if retries == 0 || p.negative < 0 || p.negative == leaving || p.step[p.negative] <= p.stepNoise[p.negative] {
+			if !ok {
+				p.Basis[leaving] = left
+			}
+			return ok
+		}
+		p.Basis[leaving], leaving, invert = left, p.negative, true
+	}
 }
 
 // refresh computes the values and duals of the basis, and reports whether it is
@@ -150,10 +169,15 @@ func (p *Program) refresh(invert bool) bool {
 			copy(p.matrix[i*p.rows:], p.Column(j))
 		}
 	}
-	if invert && !p.invert() {
+	if p.negative = -1; invert && !p.invert() {
 		return false
 	}
 	p.solve(p.Values, p.valueNoise, p.Target)
+	for i, x := range p.Values {
+		if -x > 4*p.valueNoise[i] && !p.Barred[p.Basis[i]] {
+			p.negative = i
+		}
+	}
 	for i, x := range p.Values {
 		if !(x > -slight) || -x > 64*p.valueNoise[i] && -x > 64*p.dataNoise(i, p.Values, p.valueNoise, 1) {
 			return false
