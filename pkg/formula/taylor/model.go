@@ -129,22 +129,34 @@ func (m *Model) AddScaled(k, radius float64, a *Model) {
 	m.inherit(size, a)
 }
 
-// inherit adds a's blame, scaled, to m's.
+// inherit adds a's blame, scaled, to m's. Blame that grows too large is scaled
+// down as a whole, which keeps its shares.
 func (m *Model) inherit(by float64, a *Model) {
 	by = capped(by)
+	var total float64
 	for i, b := range a.Blame[:len(m.Blame)] {
-		m.Blame[i] = capped(m.Blame[i] + by*b)
+		m.Blame[i] += by * b
+		total += m.Blame[i]
+	}
+	if total > mostBlame {
+		for i := range m.Blame {
+			m.Blame[i] *= mostBlame / total
+		}
 	}
 }
 
 // blameVariation adds amount to m's blame, shared as a's variation is.
 func (s Space) blameVariation(m *Model, amount float64, a *Model) {
-	by := capped(capped(amount) / (a.linear + a.curved + capped(a.Rem) + Tiny))
+	amount = capped(amount)
+	per := 1 / (a.linear + a.curved + capped(a.Rem) + Tiny)
+	if !(per > 0) {
+		return
+	}
 	at := 1 + s.dim
 	for i := range s.dim {
-		m.Blame[i] += by * (capped(math.Abs(a.Poly[1+i])) + a.Blame[i])
+		m.Blame[i] += amount * (per*math.Abs(a.Poly[1+i]) + min(1, per*a.Blame[i]))
 		for j := i; j < s.dim; j++ {
-			half := by * capped(math.Abs(a.Poly[at])) / 2
+			half := amount / 2 * (per * math.Abs(a.Poly[at]))
 			m.Blame[i] += half
 			m.Blame[j] += half
 			at++
