@@ -50,13 +50,19 @@ func (s spec) problem(t testing.TB) robust.Problem {
 	if err != nil {
 		t.Fatalf("%v\n%v", err, s)
 	}
-	m, err := model.Compile(parsed)
+	return compile(t, parsed)
+}
+
+// compile returns the problem of a study's first quantity.
+func compile(t testing.TB, s *study.Study) robust.Problem {
+	t.Helper()
+	m, err := model.Compile(s)
 	if err != nil {
-		t.Fatalf("%v\n%v", err, s)
+		t.Fatal(err)
 	}
 	list, err := constraints.Read(m)
 	if err != nil {
-		t.Fatalf("%v\n%v", err, s)
+		t.Fatal(err)
 	}
 	return robust.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Constraints: list}
 }
