@@ -9,22 +9,22 @@ import (
 )
 
 // audit reports whether p can be trusted to hide no more than exp(floor) between
-// its samples. That is so if they resolve the integrand and every bend within
-// it, or else if the integrand is small throughout.
+// its samples. That is so if they explain the integrand and show every bend
+// within it, or else if the integrand is small throughout.
 func (ln *line) audit(p *panel, floor float64) bool {
 	if p.cleared <= floor || ln.short(p.stretch) || p.flaw > noisy {
 		return true
 	}
 	passed := floor
 	switch innermost := ln.inner(ln.level) == nil; {
-	case innermost && p.resolved && p.smooth && ln.shows(p):
+	case innermost && ln.explains(p) && ln.shows(p):
 		passed = nothing
 	case innermost && p.measured && p.size == nothing && p.smooth && ln.ceiling(interval.Point(p.locate(0.5)), false) == nothing:
 		passed = nothing // exactly zero at one point, so between these edges
-	case !innermost && p.resolved && p.smooth && ln.shows(p) && ln.crestShows(p, floor):
+	case !innermost && ln.explains(p) && ln.shows(p) && ln.crestShows(p, floor):
 	case p.size > floor+8:
 		return false
-	case len(ln.levels) > 1 && p.measured && ln.deep(p, floor) && ln.shows(p) && ln.crestShows(p, floor):
+	case len(ln.levels) > 1 && p.measured && ln.deep(p, floor) && ln.shows(p) && ln.crestShows(p, floor) && !ln.hunt(p, floor):
 	case ln.small(p, floor):
 	case innermost && p.measured && ln.blurred(p, floor) && ln.shows(p):
 	case !innermost && p.measured && p.vanishes() && ln.shows(p):
@@ -35,6 +35,39 @@ func (ln *line) audit(p *panel, floor float64) bool {
 	return true
 }
 
+// explains reports whether the samples show the integrand's shape all along the
+// panel. Where they are far below its top, they would not show a second peak.
+func (ln *line) explains(p *panel) bool {
+	const deepest = 40
+	if !p.resolved || !p.smooth || ln.concave {
+		return p.resolved && p.smooth
+	}
+	masses, best := p.masses()
+	var depths column
+	for i, mass := range &masses {
+		depths[i] = elementary.Log(masses[best] - mass)
+	}
+	for i := 1; i < last; i++ {
+		// One low sample may be a zero of the weight, or a boundary.
+		low := masses[i] < masses[best]-deepest && min(masses[i-1], masses[i+1]) < masses[best]-deepest
+		atBoundary := i == 1 && p.lo.kind == boundary || i == last-1 && p.hi.kind == boundary
+		if low && (len(ln.levels) == 1 || !atBoundary && !straightAt(&depths, i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// straightAt reports whether the logarithms of the samples' depths are nearly
+// straight about the i-th. A peak between two samples bends them by about 1,
+// however narrow it is.
+func straightAt(depths *column, i int) bool {
+	const bulge = 0.15
+	s := &rule().nodes
+	chord := depths[i-1] + (depths[i+1]-depths[i-1])*(s[i]-s[i-1])/(s[i+1]-s[i-1])
+	return math.Abs(depths[i]-chord) < bulge
+}
+
 // examine looks closer at a panel that failed its audit, and reports whether it
 // replaced it.
 func (ln *line) examine(p *panel, floor float64) bool {
@@ -42,7 +75,7 @@ func (ln *line) examine(p *panel, floor float64) bool {
 		ln.measure(p)
 		return false
 	}
-	if ln.splitAtEnd(p, math.Inf(1)) || ln.splitAtBounds(p) || ln.split(p, p.size >= min(floor, ln.seen) && !p.resolved) {
+	if ln.splitAtEnd(p, math.Inf(1)) || ln.splitAtBounds(p) || ln.split(p, p.size >= min(floor, ln.seen) && !ln.explains(p)) {
 		return true
 	}
 	p.error = max(p.error, ln.ceiling(interval.Interval{Lo: p.from, Hi: p.to}, false))
@@ -64,11 +97,10 @@ func (in *integral) ceilingOf(b box, sharp bool) float64 {
 	} else {
 		e = in.integrand.enclose(b)
 	}
-	logDensity, weight := e.Range(densityOutput).Hi, e.Range(weightOutput).Mag()
-	if logDensity == nothing || weight == 0 {
+	most := highest(e)
+	if most == nothing {
 		return nothing
 	}
-	most := logDensity + elementary.Log(min(weight, math.MaxFloat64))
 	for _, l := range in.levels {
 		if side := b[l.variable]; l.integer {
 			most += elementary.Log1p(side.Hi - side.Lo)
@@ -80,6 +112,15 @@ func (in *integral) ceilingOf(b box, sharp bool) float64 {
 		return math.Inf(1)
 	}
 	return most
+}
+
+// highest bounds the logarithm of the integrand over an encloser's last box.
+func highest(e *formula.Encloser) float64 {
+	logDensity, weight := e.Range(densityOutput).Hi, e.Range(weightOutput).Mag()
+	if logDensity == nothing || weight == 0 {
+		return nothing
+	}
+	return logDensity + elementary.Log(min(weight, math.MaxFloat64))
 }
 
 // small reports whether enclosures put every part of the panel below the floor.
@@ -95,7 +136,8 @@ func (ln *line) small(p *panel, floor float64) bool {
 	var below func(from, to, share float64) bool
 	below = func(from, to, share float64) bool {
 		if x := (interval.Interval{Lo: p.locate(from), Hi: p.locate(to)}); cuts > 0 || p.tail == 0 || !p.logarithmic {
-			if ln.ceiling(x, false) <= floor || cuts > 3 && ln.ceiling(x, true) <= floor {
+			short := !p.logarithmic || math.Abs(p.span)*(to-from) < 1 // enough for a Taylor model
+			if ln.ceiling(x, false) <= floor || cuts > 3 && short && ln.ceiling(x, true) <= floor {
 				return true
 			}
 		}
@@ -109,13 +151,13 @@ func (ln *line) small(p *panel, floor float64) bool {
 	return below(0, 1, share)
 }
 
-// deep reports whether the panel's samples lie far below the floor along a curve
-// that they resolve. The curve is the logarithm of their depth, on which the
-// flank of a peak shows from far away, however narrow the peak.
+// deep reports whether the panel's samples lie far below the floor, with no sign
+// of a peak between them. It serves with several unknowns, where enclosures must
+// span the inner sides and often say little.
 func (ln *line) deep(p *panel, floor float64) bool {
 	// No peak that float64 can resolve has a flank as deep as the abyss. Short of
 	// that, the samples must not be many decades apart.
-	const margin, resolved, abyss, longest = 10, 0.01, 1e22, 30
+	const margin, abyss, longest = 10, 1e22, 30
 	if p.size > nothing && p.size < floor-abyss && ln.inner(ln.level) != nil {
 		return true
 	}
@@ -129,7 +171,12 @@ func (ln *line) deep(p *panel, floor float64) bool {
 		}
 		depths[i] = elementary.Log(floor + margin - h - elementary.Log(p.width(i)))
 	}
-	return rule().roughness(&depths) < resolved
+	for i := 1; i < last; i++ {
+		if !straightAt(&depths, i) {
+			return false
+		}
+	}
+	return true
 }
 
 // vanishes reports whether the integrand is zero at every sample of a panel that

@@ -44,7 +44,7 @@ var known = []struct {
 	{"oscillation", trial{"x: {}", "x: 'normal(0, 1)'", "", "E[cos(40*x)^2]"}, 0.5},
 	{"support", trial{"x: {}", "x: 'normal(0, 1)'", "constraints: {s: x >= 2}", "E[sqrt(x)^2]"}, bell(2, 1) / above(2)},
 	{"removable gap", trial{"x: {range: [-1, 1]}", "", "", "E[x^3/x]"}, 1.0 / 3},
-	{"overflow without mass", trial{"x: {}", "x: 'normal(0, 3)'", "", "E[exp(x)/(1 + exp(x))]"}, 0.5},
+	{"overflow without mass", trial{"x: {}", "x: 'normal(0, 3)'", "", "E[(1 + 3*exp(x))/(1 + exp(x))]"}, 2},
 	{"exponential moment", trial{"x: {}", "x: 'normal(0, 5)'", "", "E[exp(x)]"}, math.Exp(12.5)},
 
 	{"size 1e11", trial{"x: {range: [1e11, 3e11]}", "x: 'normal(2e11, 1e10)'", "", "P[x > 2.3e11]"}, above(3)},

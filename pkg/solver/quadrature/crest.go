@@ -21,6 +21,8 @@ func (ln *line) noteCrest(size float64) {
 	best := top.highest()
 	if ln.inner(ln.level) != nil {
 		copy(ln.crest, top.crests[best])
+	} else if size > ln.largest {
+		ln.summit, ln.largest = top.heights[best], size
 	}
 	reach := 2 * elementary.Exp(size-top.heights[best])
 	ln.crest[ln.variable] = interval.Interval{Lo: -reach, Hi: reach}.Shift(top.xs[best]).Intersect(ln.side)

@@ -49,6 +49,10 @@ type integral struct {
 	// crest is that of the last inner integral.
 	crest []interval.Interval
 
+	// summit is the logarithm of the integrand at the highest point of the largest
+	// innermost line so far, and largest that of the line.
+	summit, largest float64
+
 	columns, outputs [][]float64
 	scratch          []interval.Interval
 	doubts           []doubt
@@ -102,7 +106,7 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 	logDensity = g.Where(support, logDensity, g.Const(nothing))
 
 	s.stop = nil
-	in := &integral{meter: &s.meter, graph: g, blamed: [2]formula.Node{s.LogDensity, q}}
+	in := &integral{meter: &s.meter, graph: g, summit: nothing, largest: nothing, blamed: [2]formula.Node{s.LogDensity, q}}
 	if err := in.arrange(variables); err != nil {
 		return zero, err
 	}

@@ -117,7 +117,7 @@ func TestUndefinedWhereThereIsMass(t *testing.T) {
 		{trial{"x: {}", "x: 'normal(3, 1)'", "", "E[sqrt(x)]"}, false, func(at []float64) bool { return at[0] < 0 }},
 		{trial{unitSquare, "", "log: log(1.5 - x - z)", "E[x]"}, true, func(at []float64) bool { return at[0]+at[1] > 1.5 }},
 		{trial{counts, "n: 'poisson(3)'", "", "E[n/n]"}, false, func(at []float64) bool { return at[0] == 0 }},
-		{trial{"x: {}", "x: 'cauchy(0, 1)'", "", "E[exp(x)/(1 + exp(x))]"}, false, func(at []float64) bool { return at[0] > 709 }},
+		{trial{"x: {}", "x: 'cauchy(0, 1)'", "", "E[(3 + exp(x))/(2 + exp(x))]"}, false, func(at []float64) bool { return at[0] > 709 }},
 	} {
 		p := c.problem(t)
 		culprit := p.Quantities[0]

@@ -66,15 +66,6 @@ func (r *lobatto) error(values *column) float64 {
 	return max(pairs[0], pairs[1]) / 2
 }
 
-// roughness returns the size of the interpolant's last coefficients.
-func (r *lobatto) roughness(values *column) float64 {
-	sum := 0.0
-	for j := range r.highest {
-		sum += math.Abs(dot(&r.highest[j], values))
-	}
-	return sum / float64(len(r.highest))
-}
-
 // resample takes values at places that rounding has moved off the nodes, and
 // replaces them with their interpolant's at the nodes. It reports false if the
 // places have moved too far for that.

@@ -143,7 +143,7 @@ func (ln *line) splitAtBounds(p *panel) bool {
 	if ln.inner(ln.level) == nil || p.thorough || p.heights[p.highest()] == nothing || !slices.Contains(p.heights[:], nothing) {
 		return false
 	}
-	ln.keep(p.stretch, p.xs[from], p.xs[to], true)
+	ln.keep(p, from, to, true)
 	return true
 }
 
@@ -204,22 +204,23 @@ func (ln *line) trim(p *panel) bool {
 	if nodes := &rule().nodes; nodes[to]-nodes[from] > 0.5 {
 		return false
 	}
-	if !ln.room(p.stretch, p.xs[from]) && !ln.room(p.stretch, p.xs[to]) {
+	if (from == 0 || !ln.room(p.stretch, p.xs[from])) && (to == last || !ln.room(p.stretch, p.xs[to])) {
 		return false
 	}
-	ln.keep(p.stretch, p.xs[from], p.xs[to], p.thorough)
+	ln.keep(p, from, to, p.thorough)
 	return true
 }
 
-// keep adds the part of s from lo to hi, and what is left on each side as a tail.
-func (ln *line) keep(s stretch, lo, hi float64, thorough bool) {
-	if ln.room(s, lo) {
+// keep adds the part of p between two samples, and what is left on each side as a tail.
+func (ln *line) keep(p *panel, from, to int, thorough bool) {
+	s, lo, hi := p.stretch, p.xs[from], p.xs[to]
+	if from > 0 && ln.room(s, lo) {
 		var before stretch
 		before, s = ln.cut(s, end{x: lo})
 		before.tail = 1
 		ln.add(before)
 	}
-	if ln.room(s, hi) {
+	if to < last && ln.room(s, hi) {
 		var after stretch
 		s, after = ln.cut(s, end{x: hi})
 		after.tail = -1
