@@ -20,7 +20,57 @@ type Class struct {
 	Spreads []Spread
 	// Support holds events, which are 0 or 1, that have probability one.
 	Support []formula.Node
+
+	Shapes []Shape
+	// Independence holds statements that the prior is a product.
+	Independence []Independence
+	// Neighbourhoods tie the prior to the study's own.
+	Neighbourhoods []Neighbourhood
+	// Plausible, if above 0, is the least share of the best evidence that a prior
+	// may have. The best is taken over the class without this condition.
+	Plausible float64
 }
+
+// A Shape holds along one variable, for every value of the others.
+type Shape struct {
+	Kind     ShapeKind
+	Variable int
+	Centre   float64
+}
+
+// ShapeKind says what a Shape is about its centre.
+type ShapeKind uint8
+
+// The shapes.
+const (
+	Unimodal ShapeKind = iota
+	Symmetric
+)
+
+// Independence lists groups of variables that are independent of each other.
+// Variables in no group may depend on anything.
+type Independence struct{ Groups [][]int }
+
+// A Neighbourhood is a set of priors near a base prior.
+type Neighbourhood struct {
+	Kind NeighbourhoodKind
+	// Low and High are multiples of the base prior; see the kinds.
+	Low, High float64
+}
+
+// NeighbourhoodKind says how a prior is near the base prior.
+type NeighbourhoodKind uint8
+
+// The neighbourhoods.
+const (
+	// Contamination is Low times the base prior plus High times any other, and
+	// High is 1 - Low. Shapes apply to that other, and moments to the whole.
+	Contamination NeighbourhoodKind = iota
+	// DensityRatio is proportional to a measure between Low and High times the base.
+	DensityRatio
+	// DensityBounds has a density between Low and High times the base's.
+	DensityBounds
+)
 
 // Of returns the class of the priors that meet every constraint in the list.
 func Of(list []Constraint) Class {

@@ -8,6 +8,7 @@
 package robust
 
 import (
+	"encoding"
 	"errors"
 
 	"github.com/bip/bip/pkg/constraints"
@@ -46,6 +47,31 @@ type Options struct {
 	// Start holds more starting points, such as the Points of a search on a
 	// similar problem. Those outside the ranges are ignored.
 	Start [][]float64
+	// Only, if set, leaves the other side as it happens to be found on the way.
+	Only Sides
+}
+
+// Sides chooses the ends of a range.
+type Sides uint8
+
+// The choices.
+const (
+	BothSides Sides = iota
+	LowerSide
+	UpperSide
+)
+
+// Solver is a search for a range that advances in small steps. Its course is the
+// same whether or not it is saved and restored between them.
+type Solver interface {
+	// Step does a little work, and reports whether the search has ended.
+	Step() (done bool, err error)
+	// Result returns the range, or the best so far.
+	Result() Range
+	// Progress estimates the share of the work that is done.
+	Progress() float64
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
 }
 
 // ErrNoEvidence means that the data are impossible under every admissible prior.

@@ -33,8 +33,26 @@ type Bound struct {
 	Outer   float64
 	Status  Status
 	Witness []Atom
+	// Description stands in place of Witness for a prior that is not discrete.
+	Description *Description
 	// LogEvidence is the log of the witness's mean likelihood.
 	LogEvidence float64
+}
+
+// Description describes a prior that is not discrete, or only partly so.
+type Description struct {
+	// Text says in a sentence what the prior is, and how to read the rest.
+	Text string
+	// Base is the weight of the study's own prior in a mixture.
+	Base float64
+	// Atoms are the other parts of a mixture: points or, as Text says, the far ends
+	// of uniform distributions. A variable that is integrated out is NaN.
+	Atoms []Atom
+	// Raised lists the stretches of a single variable on which the density is at its
+	// upper limit.
+	Raised [][2]float64
+	// Numbers holds whatever else Text refers to by name.
+	Numbers map[string]float64
 }
 
 // Conflict names a smallest set of constraints that no prior meets.

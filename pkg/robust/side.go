@@ -90,7 +90,11 @@ func (s *Search) beginBounds() {
 			s.offer()
 		}
 	}
-	s.beginSide(0)
+	if s.options.Only == UpperSide {
+		s.beginSide(1)
+	} else {
+		s.beginSide(0)
+	}
 }
 
 // rewind returns the master to the pool and basis that both sides start from.
@@ -316,11 +320,11 @@ func (s *Search) finishSide(status Status) {
 	if d.Status = status; status == "" {
 		d.Status = s.judge(d)
 	}
-	if s.Side == 0 {
+	if s.Side == 0 && s.options.Only == BothSides {
 		s.beginSide(1)
 		return
 	}
-	if !s.hasData {
+	if !s.hasData || s.options.Only != BothSides {
 		s.Phase = finished
 		return
 	}
