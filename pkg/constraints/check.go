@@ -1,6 +1,7 @@
 package constraints
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/bip/bip/internal/suggest"
@@ -9,9 +10,8 @@ import (
 
 // Check reports the first reason not to start work on a model: a fault in any
 // formula, even one that is switched off or unused; a formula that is undefined
-// where the prior may go; or a question that this version cannot answer. If
-// there is none, the study asks for bounds over priors on all of its unknowns.
-// Its error is a [*study.Error].
+// where the prior may go; or a question that this version cannot answer. Whether
+// a solver can take the constraints together is left to the solvers. Its error is a [*study.Error].
 func Check(m *model.Model) error {
 	if err := m.CheckUnused(); err != nil {
 		return err
@@ -23,24 +23,23 @@ func Check(m *model.Model) error {
 			return err
 		}
 	}
-	if _, err := Read(m); err != nil {
-		return err
-	}
 	if err := m.CheckDefined(uses(m)); err != nil {
 		return err
 	}
 	// The defaults follow the study as written, so that switching a constraint
 	// off only widens the class.
 	s := m.Study
-	if class := Of(written); !s.Bounds.Listed && class.Moments == nil && class.Spreads == nil {
+	class := Of(written)
+	class.Support = nil
+	if s.AsksBounds() && !s.Bounds.Listed && reflect.ValueOf(class).IsZero() {
 		analysis := "fit"
 		if m.HasPrior {
 			analysis = "posterior"
 		}
-		return s.Place.Errorf("with no constraint on E, P, Var or SD the default analysis is %s, which is not available in this version", analysis).
-			Fix("add such a constraint, or analyses: [bounds]")
+		return s.Place.Errorf("with no constraint other than on the support, the default analysis is %s, which is not available in this version", analysis).
+			Fix("add a constraint such as E[x] = 0, or analyses: [bounds]")
 	}
-	if err := checkOver(m); err != nil {
+	if err := checkOver(m, written); err != nil {
 		return err
 	}
 	if len(m.Quantities) == 0 {
@@ -49,30 +48,19 @@ func Check(m *model.Model) error {
 	return nil
 }
 
-// checkOver refuses a study in which some unknown would keep its prior.
-func checkOver(m *model.Model) error {
-	s := m.Study
-	var everyone []string
-	for _, u := range s.Unknowns {
-		everyone = append(everyone, u.Name)
-	}
-	if s.Bounds.Over != nil {
-		for _, name := range everyone {
-			if !slices.Contains(s.Bounds.Over, name) {
-				return s.Bounds.Place.Errorf("over leaves out %s, and integrating an unknown out is not available in this version", name).
-					Fix("list every unknown: over: [%s]", suggest.List(everyone))
-			}
-		}
-		return nil
-	}
-	reached := m.Reach(m.Constraints...)
-	for _, prior := range s.Prior {
-		if !slices.Contains(reached, prior.Name) {
-			return prior.Place.Errorf("%s has a prior and no constraint reaches it, so it would be integrated out, which is not available in this version", prior.Name).
-				Fix("constrain it, or let its prior vary too with analyses: {bounds: {over: [%s]}}", suggest.List(everyone))
+// Refuse returns a [*study.Error] for constraints that cannot be solved together,
+// at the line of the last of them.
+func Refuse(m *model.Model, names []string, reason string) error {
+	place := m.Study.Place
+	for _, f := range m.Constraints {
+		if slices.Contains(names, f.Name) {
+			place = f.Place
 		}
 	}
-	return nil
+	if len(names) == 0 {
+		return place.Errorf("%s", reason).Fix("change the constraints or the unknowns in over")
+	}
+	return place.Errorf("%s", reason).Fix("change or switch off one of: %s", suggest.List(names))
 }
 
 // Explain turns a [*formula.UndefinedError] that a solver met into a

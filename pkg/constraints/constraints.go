@@ -1,8 +1,9 @@
 // Package constraints describes classes of priors. Each piece of prior
 // information is a [Constraint], and together they make a [Class].
 //
-// [Read] takes the constraints from a study. [NewMoment], [NewSpread] and
-// [NewSupport] make them without one.
+// [Read] takes the constraints from a study, and [Register] adds a kind that
+// studies can use. [NewMoment] and its kin make constraints without a study, and
+// trust their arguments.
 package constraints
 
 import "github.com/bip/bip/pkg/formula"
@@ -79,6 +80,35 @@ func Of(list []Constraint) Class {
 		c.Restrict(&class)
 	}
 	return class
+}
+
+// Each kind of condition is a constraint once it has a name.
+type (
+	shape struct {
+		named
+		Shape
+	}
+	neighbourhood struct {
+		named
+		Neighbourhood
+	}
+	named string
+)
+
+func (n named) Name() string { return string(n) }
+
+func (s shape) Restrict(class *Class) { class.Shapes = append(class.Shapes, s.Shape) }
+
+func (n neighbourhood) Restrict(class *Class) {
+	class.Neighbourhoods = append(class.Neighbourhoods, n.Neighbourhood)
+}
+
+// Join returns one constraint that is all of the parts.
+func Join(name string, parts ...Constraint) Constraint {
+	if len(parts) == 1 && parts[0].Name() == name {
+		return parts[0]
+	}
+	return all{name, parts}
 }
 
 // all is a constraint made of others, such as E[a] <= E[b] <= E[c].

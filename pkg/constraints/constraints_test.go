@@ -111,7 +111,7 @@ func TestBadConstraintsAreRefusedEvenWhenOff(t *testing.T) {
 		"SD[x]/E[x] <= 1":        "alone on one side",
 		"E[x^2] - E[x]^2 = 1":    "write Var[x]",
 		"E[thetta] = 1":          "unknown name thetta",
-		"independent([x, z], k)": "independent(...) is not available in this version",
+		"independent([x, z], k)": "k is not an unknown",
 	} {
 		wantError(t, text, constraints.Check(compile(t, preamble+text)), 6, words)
 		wantError(t, text, constraints.Check(compile(t, preamble+text, "c")), 6, words)
@@ -134,15 +134,11 @@ func TestFixedMean(t *testing.T) {
 	} {
 		m := compile(t, preamble+text)
 		list, err := constraints.Read(m)
-		if math.IsNaN(want) {
-			wantError(t, text, err, 6, "mean is not fixed")
-			continue
-		}
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
 		class := constraints.Of(list)
-		if got, _ := class.FixedMean(m.Graph, class.Spreads[0].F); !(math.Abs(got-want) <= 1e-15*want) {
+		if got, fixed := class.FixedMean(m.Graph, class.Spreads[0].F); fixed == math.IsNaN(want) || math.Abs(got-want) > 1e-15*want {
 			t.Errorf("%s: the mean is %v, want %v", text, got, want)
 		}
 	}
@@ -181,8 +177,8 @@ func TestDefaultsFollowTheStudyAsWritten(t *testing.T) {
 		{start + prior + q + "constraints:\n  c: E[w] = 0", 0, ""},
 		{start + prior + q + "constraints:\n  c: E[x] = 0\nanalyses: {bounds: {over: [z, x]}}", 0, ""},
 		{start + q + "constraints:\n  c: x > 0\nanalyses: [bounds]", 0, ""},
-		{start + prior + q + "constraints:\n  c: E[x] = 0", 4, "over: [x, z]"},
-		{start + q + "constraints:\n  c: E[x] = 0\nanalyses: {bounds: {over: [x]}}", 7, "over leaves out z"},
+		{start + prior + q + "constraints:\n  c: E[x] = 0", 0, ""},
+		{start + q + "constraints:\n  c: E[x] = 0\nanalyses: {bounds: {over: [x]}}", 0, ""},
 		{start + prior + q + "constraints:\n  c: z > 0", 1, "default analysis is posterior"},
 		{start + q + "constraints:\n  c: z > 0", 1, "default analysis is fit"},
 		{start + "constraints:\n  c: E[x] = 0", 1, "no quantities"},

@@ -2,17 +2,18 @@ package constraints
 
 import (
 	"math"
+	"strings"
 
+	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/model"
 )
 
-// Read returns the study's constraints that are switched on, in order. It
-// refuses a spread whose mean they do not fix. Its error is a [*study.Error].
+// Read returns the study's constraints that are switched on, in order. Its error
+// is a [*study.Error].
 func Read(m *model.Model) ([]Constraint, error) {
 	var list []Constraint
-	var sources []model.Formula
 	for i, f := range m.Constraints {
 		if m.Study.Constraints[i].Off {
 			continue
@@ -21,16 +22,7 @@ func Read(m *model.Model) ([]Constraint, error) {
 		if err != nil {
 			return nil, err
 		}
-		list, sources = append(list, c), append(sources, f)
-	}
-	class := Of(list)
-	for i, f := range sources {
-		for _, s := range Of(list[i : i+1]).Spreads {
-			if _, fixed := class.FixedMean(m.Graph, s.F); !fixed {
-				return nil, f.Place.Errorf("%s limits a spread whose mean is not fixed, which is not available in this version", f.Name).
-					Fix("fix the mean with E[...] = c, or limit the spread about a known centre, as in E[(x - c)^2] <= v")
-			}
-		}
+		list = append(list, c)
 	}
 	return list, nil
 }
@@ -41,10 +33,7 @@ func ReadOne(m *model.Model, f model.Formula) (Constraint, error) {
 	if err := r.read(f.Expr); err != nil {
 		return nil, err
 	}
-	if len(r.parts) == 1 {
-		return r.parts[0], nil
-	}
-	return all{f.Name, r.parts}, nil
+	return Join(f.Name, r.parts...), nil
 }
 
 // A reader collects the conditions that one formula states.
@@ -55,6 +44,22 @@ type reader struct {
 }
 
 func (r *reader) read(e syntax.Expr) error {
+	switch e := e.(type) {
+	case *syntax.Call:
+		if kind, ok := kinds[e.Name]; ok {
+			return r.readCall(kind, e)
+		}
+		if nearest, ok := suggest.Nearest(e.Name, kindNames()); ok && !model.IsFunction(e.Name) {
+			return r.f.Place.Errorf("unknown constraint %s", suggest.Excerpt(e.Name)).Fix("did you mean %s?", kinds[nearest].Usage)
+		}
+	case *syntax.Binary:
+		if e.Op == syntax.And && calledKinds(e) != nil {
+			return r.readBoth(e)
+		}
+	}
+	if called := calledKinds(e); called != nil {
+		return r.f.Place.Errorf("%s cannot be a part of a formula", called[0].Usage).Fix("write it alone, or join it to other constraints with and")
+	}
 	statistical, err := r.m.HasStatistic(r.f, e)
 	if err != nil {
 		return err
@@ -67,14 +72,27 @@ func (r *reader) read(e syntax.Expr) error {
 		return r.readChain(e)
 	case *syntax.Binary:
 		if e.Op == syntax.And {
-			if err := r.read(e.X); err != nil {
-				return err
-			}
-			return r.read(e.Y)
+			return r.readBoth(e)
 		}
 	}
 	return r.f.Place.Errorf("%s is not a limit on an expectation", r.f.Show(e)).
 		Fix("write it like E[x] = 0 or 0.1 <= P[x > 1] <= 0.2; such limits can be joined only with and")
+}
+
+func (r *reader) readBoth(e *syntax.Binary) error {
+	if err := r.read(e.X); err != nil {
+		return err
+	}
+	return r.read(e.Y)
+}
+
+func (r *reader) readCall(kind Kind, e *syntax.Call) error {
+	if len(e.Args) != 1+strings.Count(kind.Usage, ",") && !strings.Contains(kind.Usage, "...") {
+		return r.f.Place.Errorf("%s has the wrong number of arguments", r.f.Show(e)).Fix("write %s", kind.Usage)
+	}
+	c, err := kind.Read(Call{Name: r.f.Name, Args: e.Args, Model: r.m, formula: r.f})
+	r.parts = append(r.parts, c)
+	return err
 }
 
 func (r *reader) readSupport(e syntax.Expr) error {
@@ -111,20 +129,46 @@ var (
 	}
 )
 
+// readChain reads comparisons of statistics, once for each row of those that have rows.
 func (r *reader) readChain(e *syntax.Chain) error {
-	terms, bounds := make([]model.Term, len(e.Terms)), make([]limits, len(e.Terms))
+	columns, rows := make([][]model.Term, len(e.Terms)), 1
 	for i, part := range e.Terms {
-		t, err := r.m.Term(r.f, part)
-		switch {
-		case err != nil:
+		var err error
+		if columns[i], err = r.m.Terms(r.f, part); err != nil {
 			return err
+		}
+		if columns[i][0].Kind >= model.Mean {
+			rows = max(rows, len(columns[i]))
+		}
+	}
+	terms := make([]model.Term, len(columns))
+	for at := range rows {
+		for i, column := range columns {
+			if len(column) > 1 && len(column) != rows {
+				return r.f.Place.Errorf("%s has %d rows, and is compared with %d", r.f.Show(e.Terms[i]), len(column), rows).Fix("give one limit, or one for each row")
+			}
+			terms[i] = row(column, at)
+		}
+		if err := r.readRow(e, terms); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) readRow(e *syntax.Chain, terms []model.Term) error {
+	bounds := make([]limits, len(terms))
+	for i, part := range e.Terms {
+		switch t := terms[i]; {
+		case t.Kind == model.Quantile:
+			return r.f.Place.Errorf("a quantile cannot be constrained directly").Fix("write quantile(x, 0.9) <= 3 as P[x <= 3] >= 0.9")
 		case t.Kind < model.Mean && !t.Known:
 			return r.f.Place.Errorf("%s depends on the unknowns, so it cannot limit an expectation", r.f.Show(part)).
 				Fix("write E[%s], or use numbers and data", r.f.Show(part))
 		case math.IsNaN(t.Value):
 			return r.f.Place.Errorf("the limit %s is undefined", r.f.Show(part)).Fix("check the numbers and data in it")
 		}
-		terms[i], bounds[i] = t, unlimited
+		bounds[i] = unlimited
 	}
 	for i, op := range e.Ops {
 		switch x, y := terms[i], terms[i+1]; {
@@ -143,7 +187,7 @@ func (r *reader) readChain(e *syntax.Chain) error {
 			difference.tighten(op, 0)
 			r.addMoment(r.m.Graph.Sub(x.Node, y.Node), difference)
 		default:
-			return r.f.Place.Errorf("%s is compared with %s, and a spread's limit must be a number", r.f.Show(e.Terms[i]), r.f.Show(e.Terms[i+1])).
+			return r.f.Place.Errorf("%s is compared with %s, and the limit of a spread or a conditional must be a number", r.f.Show(e.Terms[i]), r.f.Show(e.Terms[i+1])).
 				Fix("use numbers and data on the other side")
 		}
 	}
@@ -170,12 +214,18 @@ func (r *reader) addLimits(e syntax.Expr, t model.Term, l limits) error {
 	case t.Kind == model.Mean:
 		r.addMoment(t.Node, l)
 		return nil
+	case t.Kind == model.Conditional:
+		if r.m.Graph.Range(t.Given).Hi == 0 {
+			return r.f.Place.Errorf("the condition of %s never holds", r.f.Show(e)).Fix("check it against the ranges")
+		}
+		r.parts = append(r.parts, NewConditional(r.f.Name, r.m.Graph, t.Node, t.Given, l.low, l.high))
+		return nil
 	case l.high < 0 || l.low < 0 && !math.IsInf(l.low, -1):
 		return r.f.Place.Errorf("a limit of %s is negative", r.f.Show(e)).Fix("a spread is 0 or more")
 	}
 	if t.Kind == model.Deviation {
 		l.low, l.high = math.Copysign(l.low*l.low, l.low), l.high*l.high
 	}
-	r.parts = append(r.parts, NewSpread(r.f.Name, t.Node, l.low, l.high))
+	r.parts = append(r.parts, spread{r.f.Name, Spread{F: t.Node, Low: l.low, High: l.high, Deviation: t.Kind == model.Deviation}})
 	return nil
 }

@@ -13,11 +13,13 @@ import (
 type Spread struct {
 	F         formula.Node
 	Low, High float64
+	// Deviation reports that the limits were written as their square roots, on SD[F].
+	Deviation bool
 }
 
 // NewSpread returns the constraint low <= Var[f] <= high.
 func NewSpread(name string, f formula.Node, low, high float64) Constraint {
-	return spread{name, Spread{f, low, high}}
+	return spread{name, Spread{F: f, Low: low, High: high}}
 }
 
 type spread struct {

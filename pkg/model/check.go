@@ -36,7 +36,7 @@ func (m *Model) CheckUnused() (err error) {
 		m.compiler.definition(i)
 	}
 	var exprs []syntax.Expr
-	for _, f := range slices.Concat(m.priors, m.Constraints, m.quantities) {
+	for _, f := range slices.Concat(m.priors, m.Constraints, m.quantities, m.candidates) {
 		exprs = append(exprs, f.Expr)
 	}
 	for _, line := range m.likelihood {
@@ -81,7 +81,7 @@ func (m *Model) CheckDefined(support, others []Use) error {
 // as it is.
 func (m *Model) Explain(err error, uses []Use) error {
 	found, ok := errors.AsType[*formula.UndefinedError](err)
-	if !ok || len(found.At) != len(m.Study.Unknowns) {
+	if !ok || len(found.At) != len(m.Graph.Domain()) {
 		return err
 	}
 	for _, use := range slices.Concat(uses, m.uses) {

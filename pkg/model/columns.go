@@ -13,7 +13,7 @@ import (
 func (c *compiler) column(e syntax.Expr) *value {
 	v := c.plain(e)
 	if v.rows == 0 {
-		c.fail("name a data column here; an expectation is written E[x], and a product x*y", "%s is one number, not a column", c.show(e))
+		c.fail("name a data column or a vector here; an expectation is written E[x], and a product x*y", "%s is one number, not a column", c.show(e))
 	}
 	return v
 }
@@ -50,8 +50,12 @@ func (c *compiler) list(e *syntax.List) *value {
 // index lowers x[i], or a statistic such as E[x]. The user's own E wins only
 // where indexing makes sense: it is a column, and i depends on no unknown.
 func (c *compiler) index(e *syntax.Index) *value {
+	name, named := e.X.(*syntax.Name)
+	if given, ok := e.At.(*syntax.Binary); ok && named && given.Op == syntax.Given {
+		return c.conditional(name, given)
+	}
 	at := c.plain(e.At)
-	if name, ok := e.X.(*syntax.Name); ok {
+	if named {
 		if kind, ok := statistics[name.Name]; ok && (!at.known() || !c.namesColumn(name)) {
 			return c.statistic(kind, e.At, at)
 		}

@@ -30,17 +30,17 @@ type density struct {
 // laterFamilies names the distributions that this version refuses.
 var laterFamilies = []string{"mvnormal", "point", "mixture", "censored", "gmrf", "matern", "lmrf", "besov"}
 
-// newDensity starts the density that the current formula names, and returns its arguments.
-func (c *compiler) newDensity() (*density, []*value) {
-	syntax.Walk(c.formula.Expr, func(e syntax.Expr) bool {
+// newDensity starts the density that e names, and returns its arguments.
+func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
+	syntax.Walk(e, func(e syntax.Expr) bool {
 		if call, ok := e.(*syntax.Call); ok && slices.Contains(laterFamilies, call.Name) {
 			c.fail("use a standard scalar distribution", "the distribution %s is not available in this version", call.Name)
 		}
 		return true
 	})
-	call, ok := c.formula.Expr.(*syntax.Call)
+	call, ok := e.(*syntax.Call)
 	if !ok {
-		c.fail("write one with its parameters, such as normal(0, 1)", "%s is not a distribution", c.show(c.formula.Expr))
+		c.fail("write one with its parameters, such as normal(0, 1)", "%s is not a distribution", c.show(e))
 	}
 	name := strings.ToLower(call.Name)
 	f, ok := families[name]
@@ -111,13 +111,13 @@ func (d *density) guard(valid formula.Node, fault string, args ...any) {
 }
 
 // validity returns a node that is 0 where all guards hold, and NaN elsewhere.
-func (d *density) validity() formula.Node {
-	g := d.g
+func (c *compiler) validity(guards []guard) formula.Node {
+	g := c.g
 	valid := g.Const(1)
-	if d.guards == nil {
+	if guards == nil {
 		return g.Const(0)
 	}
-	for _, guard := range d.guards {
+	for _, guard := range guards {
 		valid = g.And(valid, guard.valid)
 	}
 	return g.Where(valid, g.Const(0), g.Const(math.NaN()))
@@ -216,5 +216,5 @@ func (d *density) close() formula.Node {
 	for _, group := range d.scales {
 		d.closeScale(group)
 	}
-	return total(d.g, append(d.terms, d.g.Const(d.normaliser), d.validity()))
+	return total(d.g, append(d.terms, d.g.Const(d.normaliser), d.validity(d.guards)))
 }

@@ -74,7 +74,7 @@ func (d *density) isWhole(n formula.Node) bool {
 	}
 	constant, terms := d.g.Linear(n)
 	for _, t := range terms {
-		if int(t.Node) >= len(d.Study.Unknowns) || !d.Study.Unknowns[t.Node].Integer || !isExactly(t, math.Floor(t.Coef)) {
+		if int(t.Node) >= len(d.g.Domain()) || !d.g.Domain()[t.Node].Integer || !isExactly(t, math.Floor(t.Coef)) {
 			return false
 		}
 	}

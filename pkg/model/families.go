@@ -36,6 +36,14 @@ func (d domain) holds(x float64) bool {
 	return x >= d.least && x <= d.most && !math.IsInf(x, 0)
 }
 
+// example returns a number in the domain.
+func (d domain) example() float64 {
+	if d.whole {
+		return 0
+	}
+	return 0.5
+}
+
 var (
 	reals       = domain{least: math.Inf(-1), most: math.Inf(1), words: "a finite number"}
 	positives   = domain{most: math.Inf(1), open: true, words: "above 0"}

@@ -25,11 +25,13 @@ var functions = map[string]formula.Func{
 var otherFunctions = map[string]string{
 	"min": "min(a, b)", "max": "max(a, b)", "where": "where(test, a, b)",
 	"sum": "sum(column)", "mean": "mean(column)", "len": "len(column)", "dot": "dot(column, column)",
+	"quantile": "quantile(f, level)",
 }
 
-// laterCalls names the constraints and quantities that this version refuses.
-var laterCalls = []string{
-	"independent", "unimodal", "symmetric", "contamination", "density_ratio", "density_bounds", "plausible", "quantile",
+// IsFunction reports whether formulas can call name.
+func IsFunction(name string) bool {
+	_, ok := functions[name]
+	return ok || otherFunctions[name] != ""
 }
 
 func (c *compiler) call(e *syntax.Call) *value {
@@ -45,6 +47,9 @@ func (c *compiler) call(e *syntax.Call) *value {
 		return c.extreme(e)
 	}
 	c.needArguments(e, usage)
+	if e.Name == "quantile" {
+		return c.quantile(e)
+	}
 	if e.Name == "where" {
 		return c.where(c.event(e.Args[0]), c.plain(e.Args[1]), c.plain(e.Args[2]))
 	}
@@ -70,8 +75,6 @@ func (c *compiler) refuseCall(e *syntax.Call) {
 	_, isStatistic := statistics[e.Name]
 	_, isDistribution := families[e.Name]
 	switch {
-	case slices.Contains(laterCalls, e.Name):
-		c.fail("use E[...] and P[...]", "%s(...) is not available in this version", e.Name)
 	case isStatistic:
 		c.fail("write "+e.Name+"[...]", "%s takes square brackets", e.Name)
 	case c.lookUp(e.Name) != nil:

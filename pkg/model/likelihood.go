@@ -11,11 +11,14 @@ import (
 // likelihood lowers one line of the likelihood.
 func (c *compiler) likelihood(line sampling) Use {
 	c.formula = line.Formula
+	if line.observed == nil {
+		return c.logFormula()
+	}
 	y := c.plain(line.observed)
 	if !y.known() {
 		c.fail("put data before ~, and give an unknown its distribution under prior", "%s depends on the unknowns, so it cannot be observed", c.show(line.observed))
 	}
-	d, args := c.newDensity()
+	d, args := c.newDensity(line.Expr)
 	if shape := c.commonShape(append([]*value{y}, args...)); shape.rows != y.rows {
 		c.fail("give one observation for each row", "%s is one number but %s has %d rows", c.show(line.observed), shape.label, shape.rows)
 	}
@@ -31,6 +34,24 @@ func (c *compiler) likelihood(line sampling) Use {
 		c.fail("check the data, or widen the ranges", "the data are impossible under %s for every value of the unknowns", c.show(line.Expr))
 	}
 	return Use{Entry: line.Entry, Node: node, guards: d.guards}
+}
+
+// logFormula lowers a log-likelihood that is written out, and sums its rows.
+func (c *compiler) logFormula() Use {
+	e := c.formula.Expr
+	v := c.plain(e)
+	if v.kind == Event {
+		c.fail("write where("+c.show(e)+", 0, -inf) for data that only rule some values out", "the log-likelihood %s is an event, not a number", c.show(e))
+	}
+	var terms []formula.Node
+	for _, group := range c.groupRows(&value{numbers: make([]float64, max(v.rows, 1))}, []*value{v}) {
+		terms = append(terms, c.g.Mul(c.g.Const(float64(len(group.values))), c.at(v, group.row)))
+	}
+	node := total(c.g, terms)
+	if r := c.g.Range(node); math.IsInf(r.Hi, -1) || math.IsInf(r.Lo, 1) {
+		c.fail("check the data, or widen the ranges", "the log-likelihood %s is infinite for every value of the unknowns", c.show(e))
+	}
+	return Use{Entry: c.formula.Entry, Node: node}
 }
 
 // checkOutcomes refuses the first observation that no value of the unknowns could produce.

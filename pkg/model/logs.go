@@ -35,7 +35,7 @@ func (c *compiler) logComplement(p formula.Node) formula.Node {
 
 // affineInOne writes n as an exact number plus a multiple of one node.
 func (c *compiler) affineInOne(n formula.Node) (offset float64, term formula.Term, ok bool) {
-	if _, fixed := c.g.Constant(n); fixed || int(n) < len(c.Study.Unknowns) {
+	if _, fixed := c.g.Constant(n); fixed || int(n) < len(c.g.Domain()) {
 		return 0, term, false
 	}
 	constant, terms := c.g.Linear(n)

@@ -15,6 +15,8 @@ type compiler struct {
 	*Parsed
 	g     *formula.Graph
 	swept []float64
+	// unknowns holds the node that formulas see for each scalar.
+	unknowns []formula.Node
 	// formula is the entry that is being lowered.
 	formula Formula
 	// defined caches the definitions; open names those that are being lowered.
@@ -44,6 +46,9 @@ func (c *compiler) lower(e syntax.Expr) *value {
 		}
 		return c.negate(e, c.lower(e.X))
 	case *syntax.Binary:
+		if e.Op == syntax.Given {
+			c.fail("write E[f given event] or P[event given event]", "%s is a condition outside E[...] and P[...]", c.show(e))
+		}
 		if e.Op == syntax.And || e.Op == syntax.Or {
 			return c.binary(e.Op, c.event(e.X), c.event(e.Y))
 		}
@@ -101,7 +106,7 @@ func (c *compiler) name(e *syntax.Name) *value {
 	}
 	switch i := symbols[0].index; symbols[0].kind {
 	case unknownSymbol:
-		return &value{kind: Number, node: c.g.Var(i)}
+		return c.unknown(i)
 	case sweptSymbol:
 		return number(c.swept[i])
 	case defineSymbol:
@@ -115,6 +120,19 @@ func (c *compiler) name(e *syntax.Name) *value {
 		return number(d.Values[0])
 	}
 	return &value{kind: Number, rows: len(d.Values), label: d.Name, numbers: d.Values, datum: d}
+}
+
+// unknown returns the value of one of the study's unknowns. A vector is a column.
+func (c *compiler) unknown(i int) *value {
+	u, nodes := c.Study.Unknowns[i], c.unknowns[c.first[i]:]
+	if u.Size == 0 {
+		return &value{kind: Number, node: nodes[0]}
+	}
+	v := &value{kind: Number, rows: u.Size, label: u.Name, element: func(row int) formula.Node { return nodes[row] }}
+	for row := range u.Size {
+		v.choice = append(v.choice, float64(row))
+	}
+	return v
 }
 
 func (c *compiler) nameRemedy(name string) string {
@@ -150,7 +168,7 @@ func (c *compiler) definition(i int) *value {
 func (c *compiler) negate(e syntax.Expr, x *value) *value {
 	if x.kind.isStatistic() {
 		c.needMean(e, x)
-		return &value{kind: Mean, node: c.g.Neg(x.node)}
+		return c.built(Mean, []*value{x}, func(x []formula.Node) formula.Node { return c.g.Neg(x[0]) })
 	}
 	v := c.rowwise(Number, []*value{x},
 		func(x []float64) float64 { return 0 - x[0] },

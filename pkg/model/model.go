@@ -8,6 +8,8 @@
 package model
 
 import (
+	"cmp"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/study"
@@ -23,7 +25,7 @@ const (
 )
 
 // A Model is a study, or one point of its sweep, compiled. Variable i of its
-// graph is unknown i of the study. It is not safe for concurrent use.
+// graph is scalar i of [study.Study.Scalars]. It is not safe for concurrent use.
 type Model struct {
 	*Parsed
 	Graph *formula.Graph
@@ -39,16 +41,24 @@ type Model struct {
 	// NoReference, if not empty, says why LogPrior must not be used.
 	NoReference string
 	Quantities  []Quantity
+	Candidates  []Candidate
 
 	compiler *compiler
-	// uses holds the likelihood's lines, the prior's and the quantities.
+	// uses holds the likelihood's lines, the prior's, the quantities and the candidates.
 	uses []Use
+	// factors holds the prior of each scalar that has one.
+	factors []factor
 }
 
-// A Quantity is the posterior mean of Node, which is 0 or 1 for a probability.
+// A Quantity is a property of the posterior distribution of Node.
 type Quantity struct {
 	Name, Text string
-	Node       formula.Node
+	// Kind is Mean, Variance, Deviation, Quantile or Evidence.
+	Kind Kind
+	// Node is 0 or 1 for a probability, and 1 for the evidence.
+	Node formula.Node
+	// Level is the probability of a Quantile.
+	Level float64
 }
 
 // Compile parses and compiles a study; of a sweep, its first point. Its error
@@ -68,12 +78,15 @@ func (p *Parsed) Compile(point int) (*Model, error) { return p.CompileAt(p.Study
 // CompileAt is [Parsed.Compile] for any values of the sweep's axes.
 func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 	defer catch(&err)
-	variables := make([]formula.Variable, len(p.Study.Unknowns))
-	for i, u := range p.Study.Unknowns {
+	variables := make([]formula.Variable, len(p.scalars))
+	for i, u := range p.scalars {
 		variables[i] = formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer}
 	}
 	g := formula.NewGraph(variables)
 	c := &compiler{Parsed: p, g: g, swept: swept, defined: make([]*value, len(p.defines))}
+	for i := range p.scalars {
+		c.unknowns = append(c.unknowns, g.Var(i))
+	}
 	m := &Model{Parsed: p, Graph: g, HasPrior: len(p.priors) > 0, compiler: c}
 
 	var lines, priors []formula.Node
@@ -82,17 +95,19 @@ func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 		lines, m.uses = append(lines, use.Node), append(m.uses, use)
 	}
 	for _, prior := range p.priors {
-		density, use, obstacle := c.prior(prior)
-		priors, m.uses = append(priors, density), append(m.uses, use)
-		if m.NoReference == "" {
-			m.NoReference = obstacle
+		for _, f := range c.prior(prior) {
+			m.factors, m.uses, priors = append(m.factors, f), append(m.uses, f.use), append(priors, f.logDensity)
+			m.NoReference = cmp.Or(m.NoReference, f.obstacle)
 		}
 	}
 	m.LogLikelihood, m.LogPrior = total(g, lines), total(g, priors)
-	for _, q := range p.quantities {
-		node := c.quantity(q)
-		m.Quantities = append(m.Quantities, Quantity{Name: q.Name, Text: q.Text, Node: node})
-		m.uses = append(m.uses, Use{Entry: q.Entry, Node: node})
+	for _, f := range p.quantities {
+		q := c.quantity(f)
+		m.Quantities, m.uses = append(m.Quantities, q), append(m.uses, Use{Entry: f.Entry, Node: q.Node})
+	}
+	for _, f := range p.candidates {
+		candidate, use := c.candidate(f)
+		m.Candidates, m.uses = append(m.Candidates, candidate), append(m.uses, use)
 	}
 	return m, nil
 }

@@ -17,9 +17,12 @@ type Parsed struct {
 	// Constraints parallels Study.Constraints. Package constraints reads them.
 	Constraints []Formula
 
-	defines, priors, quantities []Formula
-	likelihood                  []sampling
-	symbols                     map[string]symbol
+	defines, priors, quantities, candidates []Formula
+	likelihood                              []sampling
+	symbols                                 map[string]symbol
+	// scalars holds Study.Scalars, and first the index there of each unknown.
+	scalars []study.Unknown
+	first   []int
 }
 
 // A Formula is an entry of a study, with the tree of its text.
@@ -31,7 +34,8 @@ type Formula struct {
 // Show returns the text of a part of f, for a message.
 func (f Formula) Show(part syntax.Expr) string { return suggest.Excerpt(part.Where().Of(f.Text)) }
 
-// A sampling is a line of the likelihood. Its Expr is the distribution.
+// A sampling is a line of the likelihood. Its Expr is the distribution or, if
+// nothing is observed, the log-likelihood.
 type sampling struct {
 	Formula
 	observed syntax.Expr
@@ -58,6 +62,7 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 	p := &Parsed{Study: s, symbols: map[string]symbol{}}
 	for i, u := range s.Unknowns {
 		p.symbols[syntax.Fold(u.Name)] = symbol{unknownSymbol, i}
+		p.first, p.scalars = append(p.first, len(p.scalars)), append(p.scalars, u.Scalars()...)
 	}
 	for i, d := range s.Data {
 		p.symbols[syntax.Fold(d.Name)] = symbol{dataSymbol, i}
@@ -70,6 +75,10 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 		p.defines = append(p.defines, parseEntry(d))
 	}
 	for _, line := range s.Likelihood {
+		if line.Name == study.LogFormula {
+			p.likelihood = append(p.likelihood, sampling{Formula: parseEntry(line)})
+			continue
+		}
 		observed, distribution, err := syntax.ParseSampling(line.Text)
 		checkSyntax(line, err)
 		p.likelihood = append(p.likelihood, sampling{Formula{line, distribution}, observed})
@@ -85,6 +94,9 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 	}
 	for _, q := range s.Quantities {
 		p.quantities = append(p.quantities, parseEntry(q))
+	}
+	for _, candidate := range s.NextExperiment.Candidates {
+		p.candidates = append(p.candidates, parseEntry(candidate))
 	}
 	p.checkPriorOrder()
 	return p, nil

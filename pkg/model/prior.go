@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
@@ -10,41 +11,69 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// prior lowers one unknown's prior. The use is undefined where a parameter is.
-// An obstacle says why the log-density could not be completed.
-func (c *compiler) prior(f Formula) (logDensity formula.Node, use Use, obstacle string) {
+// A factor is the prior of one scalar, given the others.
+type factor struct {
+	scalar     int
+	logDensity formula.Node
+	// use is undefined where a parameter is.
+	use Use
+	// obstacle says why logDensity could not be completed.
+	obstacle string
+}
+
+// prior lowers one unknown's prior, row by row for a vector.
+func (c *compiler) prior(f Formula) []factor {
 	c.formula = f
 	g, index := c.g, c.symbols[syntax.Fold(f.Name)].index
-	u := c.Study.Unknowns[index]
-	d, values := c.newDensity()
-	if d.family.outcomes.whole && !u.Integer {
-		c.fail("add integer: true to "+u.Name, "%s gives whole numbers, but %s is not an integer unknown", d.name, u.Name)
-	}
+	d, values := c.newDensity(f.Expr)
+	own := c.unknown(index)
 	for i, v := range values {
-		c.scalar(f.Expr.(*syntax.Call).Args[i], v)
+		if own.rows == 0 {
+			c.scalar(f.Expr.(*syntax.Call).Args[i], v)
+		}
 	}
-	args := c.nodes(values, 0)
-	logDensity = d.logDensityAt(g.Var(index), args)
-	if math.IsInf(g.Range(logDensity).Hi, -1) {
-		c.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", c.show(f.Expr), u.Low, u.High, u.Name)
+	c.commonShape(append([]*value{own}, values...))
+	factors := make([]factor, max(own.rows, 1))
+	for row := range factors {
+		out := &factors[row]
+		out.scalar = c.first[index] + row
+		u, args := c.scalars[out.scalar], c.nodes(values, row)
+		if d.family.outcomes.whole && !u.Integer {
+			c.fail("add integer: true to "+f.Name, "%s gives whole numbers, but %s is not an integer unknown", d.name, u.Name)
+		}
+		out.logDensity = d.logDensityAt(g.Var(out.scalar), args)
+		if math.IsInf(g.Range(out.logDensity).Hi, -1) {
+			c.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", c.show(f.Expr), u.Low, u.High, u.Name)
+		}
+		out.use = c.parameterUse(d.guards, args)
+		if !c.varies(args...) || !d.isCut(u, args) {
+			continue
+		}
+		if logMass, why := d.logMass(u, args); why == "" {
+			out.logDensity = g.Sub(out.logDensity, logMass)
+		} else {
+			out.obstacle = fmt.Sprintf("the range of %s cuts its prior %s by an amount that depends on other unknowns, and %s", u.Name, c.show(f.Expr), why)
+		}
 	}
+	return factors
+}
 
-	use = Use{Entry: f.Entry, Node: d.validity(), guards: d.guards}
-	conditional := false
+// varies reports whether any of the nodes depends on an unknown.
+func (c *compiler) varies(nodes ...formula.Node) bool {
+	return slices.ContainsFunc(nodes, func(n formula.Node) bool { return c.g.Variables(n) != 0 })
+}
+
+// parameterUse returns a use that is undefined where a parameter of the current
+// formula is undefined or fails a guard.
+func (c *compiler) parameterUse(guards []guard, args []formula.Node) Use {
+	g := c.g
+	use := Use{Entry: c.formula.Entry, Node: c.validity(guards), guards: guards}
 	for _, arg := range args {
-		conditional = conditional || g.Variables(arg) != 0
 		if !g.Total(arg) {
 			use.Node = g.Add(use.Node, g.Compare(formula.Less, arg, g.Const(0)))
 		}
 	}
-	if !conditional || !d.isCut(u, args) {
-		return logDensity, use, ""
-	}
-	logMass, why := d.logMass(u, args)
-	if why != "" {
-		return logDensity, use, fmt.Sprintf("the range of %s cuts its prior %s by an amount that depends on other unknowns, and %s", u.Name, c.show(f.Expr), why)
-	}
-	return g.Sub(logDensity, logMass), use, ""
+	return use
 }
 
 // logDensityAt returns the log-density at y, which is -Inf outside the family's outcomes.

@@ -25,6 +25,9 @@ type value struct {
 
 	// node holds any other scalar.
 	node formula.Node
+	// given is the event of a Conditional, and level the probability of a Quantile.
+	given *value
+	level float64
 
 	// Any other column is built a row at a time, and only for the rows that are
 	// needed, by applying build to the operands' nodes. The operator op is set
@@ -110,20 +113,27 @@ func (c *compiler) commonShape(values []*value) *value {
 // rowwise applies an operation to each row of the operands: compute if they are
 // all known, and otherwise build.
 func (c *compiler) rowwise(kind Kind, operands []*value, compute func([]float64) float64, build func([]formula.Node) formula.Node) *value {
+	if slices.ContainsFunc(operands, func(v *value) bool { return !v.known() }) {
+		return c.built(kind, operands, build)
+	}
 	v := c.commonShape(operands)
-	switch v.kind = kind; {
-	case !slices.ContainsFunc(operands, func(v *value) bool { return !v.known() }):
-		v.numbers = make([]float64, max(v.rows, 1))
-		row := make([]float64, len(operands))
-		for i := range v.numbers {
-			for j, operand := range operands {
-				row[j] = operand.number(i)
-			}
-			v.numbers[i] = compute(row)
+	v.kind, v.numbers = kind, make([]float64, max(v.rows, 1))
+	row := make([]float64, len(operands))
+	for i := range v.numbers {
+		for j, operand := range operands {
+			row[j] = operand.number(i)
 		}
-	case v.rows == 0:
+		v.numbers[i] = compute(row)
+	}
+	return v
+}
+
+// built is rowwise for a result that is a node, even if the operands are known.
+func (c *compiler) built(kind Kind, operands []*value, build func([]formula.Node) formula.Node) *value {
+	v := c.commonShape(operands)
+	if v.kind = kind; v.rows == 0 {
 		v.node = build(c.nodes(operands, 0))
-	default:
+	} else {
 		v.operands, v.build = operands, build
 	}
 	return v

@@ -75,7 +75,7 @@ func (b *builder) set(setting string) *Error {
 	case rest == "":
 		v.key = section
 		return b.setSection(v)
-	case section == "analyses" || section == "bounds":
+	case section == "analyses" || slices.Contains(analysisNames, section):
 		return b.setOption(strings.TrimPrefix(path, "analyses."), v)
 	case section == "data":
 		return b.setDataLater(v)
@@ -102,17 +102,21 @@ func (b *builder) setDataLater(v value) *Error {
 	return nil
 }
 
-// setOption sets an analysis, or one of its options such as bounds.tolerance.
+// setOption sets or removes an analysis, or one of its options such as bounds.tolerance.
 func (b *builder) setOption(path string, v value) *Error {
 	analysis, option, dotted := strings.Cut(path, ".")
-	if v.key = analysis; !dotted {
-		return b.setAnalysis(v)
-	}
 	if err := checkAnalysis(analysis, v.place); err != nil {
 		return err
 	}
-	v.key, b.Bounds.Listed = option, true
-	return b.Bounds.set(v)
+	switch v.key = analysis; {
+	case dotted:
+		v.key = option
+		return b.setAnalysisOption(analysis, v)
+	case v.isNull():
+		b.resetAnalysis(analysis, false, Place{})
+		return nil
+	}
+	return b.setAnalysis(v)
 }
 
 // changeEntry sets or removes an entry, or sets a part of an unknown or an axis.

@@ -161,7 +161,7 @@ func (b *builder) wanted(path string) map[string]bool {
 // words returns the words of all formulas.
 func (b *builder) words() []string {
 	var words []string
-	for _, entry := range slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities) {
+	for _, entry := range slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities, b.NextExperiment.Candidates) {
 		words = append(words, syntax.Words(entry.Text)...)
 	}
 	for _, c := range b.Constraints {

@@ -124,6 +124,7 @@ func (s *Study) clone() *Study {
 	c.Constraints = slices.Clone(s.Constraints)
 	c.Quantities = slices.Clone(s.Quantities)
 	c.Sweep = slices.Clone(s.Sweep)
+	c.NextExperiment.Candidates = slices.Clone(s.NextExperiment.Candidates)
 	return &c
 }
 
@@ -133,6 +134,7 @@ func (s *Study) clone() *Study {
 func (s *Study) Content() *Study {
 	c := s.clone()
 	c.Name, c.Place, c.Bounds.Place, c.Requires = "", Place{}, Place{}, nil
+	c.Binding.Place, c.NextExperiment.Place = Place{}, Place{}
 	c.Data = slices.DeleteFunc(c.Data, func(d Datum) bool { return d.Fault != nil })
 	for i := range c.Data {
 		c.Data[i].Place, c.Data[i].Source = Place{}, Source{}
@@ -146,7 +148,7 @@ func (s *Study) Content() *Study {
 	for i := range c.Sweep {
 		c.Sweep[i].Place = Place{}
 	}
-	for _, entries := range [][]Entry{c.Defines, c.Likelihood, c.Prior, c.Quantities} {
+	for _, entries := range [][]Entry{c.Defines, c.Likelihood, c.Prior, c.Quantities, c.NextExperiment.Candidates} {
 		for i := range entries {
 			entries[i].Place = Place{}
 		}

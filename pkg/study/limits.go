@@ -10,6 +10,8 @@ const (
 	MaxRows = 2_000_000
 	// MaxEntries limits the entries under one key, and the columns of a table.
 	MaxEntries = 1000
+	// MaxSize limits the length of a vector unknown.
+	MaxSize = 32
 	// MaxNameBytes limits the length of a name.
 	MaxNameBytes = 200
 	// MaxSweepPoints limits the number of points in a sweep.

@@ -72,7 +72,7 @@ type builder struct {
 
 func (b *builder) finish(changes Changes) (*Study, error) {
 	for _, step := range []func() *Error{
-		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkSweep,
+		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkAnalyses, b.checkSweep,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/bip/bip/internal/suggest"
 )
 
 const (
@@ -136,22 +134,36 @@ func (b *builder) setLikelihood(v value) *Error {
 	}
 	b.Likelihood = nil
 	for _, item := range v.items() {
-		if item.isMap() && len(item.node.Content) > 0 && item.node.Content[0].Value == "log" {
-			return item.place.Errorf("a log-likelihood given as a formula is not available in this version").Fix("write data ~ distribution")
-		}
-		text, err := item.text("data ~ distribution", "likelihood: y ~ normal(mu, 1)")
-		if err == nil {
-			err = item.checkWhole(v)
-		}
+		line, err := likelihoodLine(item, v)
 		if err != nil {
 			return err
 		}
-		b.Likelihood = append(b.Likelihood, Entry{Text: text, Place: item.place})
+		b.Likelihood = append(b.Likelihood, line)
 	}
 	if len(b.Likelihood) > MaxEntries {
 		return b.Likelihood[MaxEntries].Place.Errorf("the likelihood has more than %d lines", MaxEntries).Fix("put observations of one kind in a column")
 	}
 	return nil
+}
+
+func likelihoodLine(item, parent value) (Entry, *Error) {
+	if !item.isMap() || len(item.node.Content) == 0 || item.node.Content[0].Value != LogFormula {
+		text, err := item.text("data ~ distribution", "likelihood: y ~ normal(mu, 1), or {log: formula}")
+		if err == nil {
+			err = item.checkWhole(parent)
+		}
+		return Entry{Text: text, Place: item.place}, err
+	}
+	const example = "log: -(y - mu)^2/2"
+	fields, err := item.fields(example)
+	if err != nil {
+		return Entry{}, err
+	}
+	if len(fields) > 1 {
+		return Entry{}, fields[1].place.Errorf("log has another key beside it").Fix("make the likelihood a list, with - before each line")
+	}
+	text, err := fields[0].text("a formula", example)
+	return Entry{Name: LogFormula, Text: text, Place: fields[0].place}, err
 }
 
 func (b *builder) setUnknown(v value) *Error {
@@ -180,9 +192,17 @@ func (u *Unknown) set(v value) (err *Error) {
 		}
 		return err
 	case "size":
-		return v.place.Errorf("%s has a size, and vector unknowns are not available in this version", u.Name).Fix("give each element its own name")
+		if v.isList() {
+			return v.place.Errorf("the size of %s is a list, and images are not available in this version", u.Name).Fix("give one number, the length of a vector")
+		}
+		var size int64
+		if !v.isNull() {
+			size, err = v.whole(1, MaxSize)
+		}
+		u.Size = int(size)
+		return err
 	}
-	return v.unknownKey("range", "integer", "start")
+	return v.unknownKey("range", "integer", "start", "size")
 }
 
 func (u *Unknown) setRange(v value) *Error {
@@ -247,84 +267,6 @@ func (a *Axis) set(v value) (err *Error) {
 		a.Count = int(count)
 	default:
 		err = v.unknownKey("from", "to", "count")
-	}
-	return err
-}
-
-var laterAnalyses = []string{"binding", "next_experiment", "fit", "posterior", "stability", "risk"}
-
-// setAnalyses reads a name, a map of names to options, or a list of either.
-func (b *builder) setAnalyses(v value) *Error {
-	b.Bounds = Bounds{Tolerance: DefaultTolerance}
-	for _, item := range v.items() {
-		analyses := []value{item.child(nullNode, item.node.Value, item.place.Line)}
-		if !item.isScalar() {
-			var err *Error
-			if analyses, err = item.fields("analyses: [bounds]"); err != nil {
-				return err
-			}
-		}
-		for _, analysis := range analyses {
-			if analysis.key == "bounds" && b.Bounds.Listed {
-				return analysis.place.Errorf("bounds is listed twice").Fix("remove one")
-			}
-			if err := b.setAnalysis(analysis); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (b *builder) setAnalysis(v value) *Error {
-	if err := checkAnalysis(v.key, v.place); err != nil {
-		return err
-	}
-	b.Bounds = Bounds{Listed: true, Place: v.place, Tolerance: DefaultTolerance}
-	options, err := v.fields("bounds: {tolerance: 1e-6}")
-	for _, option := range options {
-		if err := b.Bounds.set(option); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func checkAnalysis(name string, place Place) *Error {
-	switch {
-	case name == "bounds":
-		return nil
-	case slices.Contains(laterAnalyses, name):
-		return place.Errorf("the analysis %s is not available in this version", name).Fix("ask for bounds")
-	}
-	return place.Errorf("unknown analysis %q", suggest.Excerpt(name)).Fix("did you mean bounds?")
-}
-
-// The tolerances that a study may ask for. Below the least, rounding decides.
-const leastTolerance, mostTolerance = 1e-12, 0.5
-
-func (o *Bounds) set(v value) (err *Error) {
-	switch v.key {
-	case "tolerance":
-		if o.Tolerance, err = v.finite(); err == nil && (o.Tolerance < leastTolerance || o.Tolerance > mostTolerance) {
-			err = v.place.Errorf("the tolerance is %g", o.Tolerance).Fix("give a relative tolerance from %g to %g", leastTolerance, mostTolerance)
-		}
-	case "budget":
-		o.Budget, err = v.whole(1, 1<<53)
-	case "over":
-		o.Over, o.Place = nil, v.place
-		for _, item := range v.items() {
-			name, err := item.text("the name of an unknown", "over: [a, b]")
-			if err != nil {
-				return err
-			}
-			o.Over = append(o.Over, name)
-		}
-		if o.Over == nil && !v.isNull() {
-			err = v.place.Errorf("over names no unknown").Fix("list the unknowns, or remove it")
-		}
-	default:
-		err = v.unknownKey("tolerance", "over", "budget")
 	}
 	return err
 }

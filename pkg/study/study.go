@@ -6,7 +6,10 @@
 // here; package model compiles them.
 package study
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+)
 
 // The numbers in the cbor tags of this package are the stored format: never
 // renumber or reuse one.
@@ -22,7 +25,8 @@ type Study struct {
 	Unknowns []Unknown `cbor:"3,keyasint,omitempty"`
 	Data     []Datum   `cbor:"4,keyasint,omitempty"`
 	Defines  []Entry   `cbor:"5,keyasint,omitempty"`
-	// Likelihood holds one unnamed entry for each line "y ~ distribution".
+	// Likelihood holds one unnamed entry for each line "y ~ distribution", and one
+	// named [LogFormula] for each formula of a log-likelihood.
 	Likelihood []Entry `cbor:"6,keyasint,omitempty"`
 	// Prior holds a distribution under the name of each unknown that has one.
 	Prior []Entry `cbor:"7,keyasint,omitempty"`
@@ -34,7 +38,13 @@ type Study struct {
 	Seed        uint64       `cbor:"12,keyasint,omitempty"`
 	// Requires lists the tags that a worker must offer, sorted.
 	Requires []string `cbor:"13,keyasint,omitempty"`
+
+	Binding        Binding        `cbor:"14,keyasint,omitzero"`
+	NextExperiment NextExperiment `cbor:"15,keyasint,omitzero"`
 }
+
+// LogFormula is the name of a line of the likelihood that gives its log.
+const LogFormula = "log"
 
 // An Entry is a named formula.
 type Entry struct {
@@ -49,7 +59,7 @@ type Constraint struct {
 	Off bool `cbor:"4,keyasint,omitempty"`
 }
 
-// An Unknown is a scalar with the closed range [Low, High]. An end may be
+// An Unknown is a scalar, or a vector of scalars, with the closed range [Low, High]. An end may be
 // infinite. The finite ends of an integer unknown are integers.
 type Unknown struct {
 	Name    string   `cbor:"1,keyasint"`
@@ -58,6 +68,30 @@ type Unknown struct {
 	High    float64  `cbor:"4,keyasint"`
 	Integer bool     `cbor:"5,keyasint,omitempty"`
 	Start   *float64 `cbor:"6,keyasint,omitempty"`
+	// Size is the length of a vector, and 0 for a scalar.
+	Size int `cbor:"7,keyasint,omitempty"`
+}
+
+// Scalars returns u itself or, for a vector, its elements, named like u[3].
+func (u Unknown) Scalars() []Unknown {
+	if u.Size == 0 {
+		return []Unknown{u}
+	}
+	elements := make([]Unknown, u.Size)
+	for i := range elements {
+		elements[i] = u
+		elements[i].Name, elements[i].Size = u.Name+"["+strconv.Itoa(i)+"]", 0
+	}
+	return elements
+}
+
+// Scalars returns the unknowns in order, with each vector replaced by its elements.
+func (s *Study) Scalars() []Unknown {
+	scalars := make([]Unknown, 0, len(s.Unknowns))
+	for _, u := range s.Unknowns {
+		scalars = append(scalars, u.Scalars()...)
+	}
+	return scalars
 }
 
 // A Datum is a named number or column of finite numbers.
@@ -93,20 +127,4 @@ func (d Datum) RowPlace(row int) Place {
 		}
 	}
 	return d.Place
-}
-
-// DefaultTolerance is the relative tolerance of bounds when a study gives none.
-const DefaultTolerance = 1e-6
-
-// Bounds holds the options of the bounds analysis.
-type Bounds struct {
-	// Listed reports that the study asks for bounds under "analyses", rather
-	// than leaving the choice to the default.
-	Listed    bool    `cbor:"1,keyasint,omitempty"`
-	Place     Place   `cbor:"2,keyasint,omitzero"`
-	Tolerance float64 `cbor:"3,keyasint,omitempty"`
-	// Over names the unknowns whose prior varies; nil leaves it to the default.
-	Over []string `cbor:"4,keyasint,omitempty"`
-	// Budget limits the evaluations for each side of a bound; 0 leaves it to the solver.
-	Budget int64 `cbor:"5,keyasint,omitempty"`
 }

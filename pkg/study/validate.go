@@ -91,11 +91,6 @@ func (b *builder) checkUnknowns() *Error {
 			return err
 		}
 	}
-	for _, name := range b.Bounds.Over {
-		if _, err := lookUp(b.Unknowns, name, "unknowns", b.Bounds.Place); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 

@@ -199,6 +199,13 @@ func (p *parser) subscript(start int, x Expr) Expr {
 	if !p.sees(":") {
 		from = p.expr(orLevel)
 	}
+	if t := p.next(); from != nil && (t.text == string(Given) || t.text == "|") {
+		p.take()
+		event := p.expr(orLevel)
+		from = &Binary{p.since(from.Where().Start), Given, from, event}
+		p.expect("]")
+		return &Index{p.since(start), x, from}
+	}
 	if !p.accept(":") {
 		p.expect("]")
 		return &Index{p.since(start), x, from}
@@ -231,9 +238,8 @@ func (p *parser) unexpected(wanted string) {
 	switch {
 	case t.kind == endToken:
 		p.fail(t.Span, "a closing "+wanted+" is missing", "add it")
-	case wanted == "]" && (t.text == "given" || t.text == "|"):
-		p.fail(t.Span, "conditioning with "+word+" is not available in this version",
-			"write E[g given A] = c as E[where(A, g - c, 0)] = 0")
+	case t.text == string(Given):
+		p.fail(t.Span, "given is out of place", "write it once, directly within E[...] or P[...], as in E[x given x > 0 and z > 0]")
 	case t.text == "," && p.last.kind == numberToken && p.tokens[1].kind == numberToken && p.tokens[1].Start == t.End:
 		p.fail(t.Span, "there is a comma in the number "+before+","+p.tokens[1].Of(p.text), "write a decimal point, and no thousands separators")
 	case t.text == "," && wanted == "]":

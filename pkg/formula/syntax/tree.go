@@ -38,7 +38,7 @@ type (
 		Op Op
 		X  Expr
 	}
-	// A Binary is arithmetic, "and" or "or".
+	// A Binary is arithmetic, "and", "or" or, as the At of an Index, "given".
 	Binary struct {
 		Span
 		Op   Op
@@ -92,6 +92,7 @@ const (
 	And          Op = "and"
 	Or           Op = "or"
 	Not          Op = "not"
+	Given        Op = "given"
 )
 
 // Apply returns x op y for an operator of two operands. Truth is 1 or 0. NaN
