@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/bip/bip/internal/conflict"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -55,7 +56,7 @@ type state struct {
 	Deadline int64
 
 	BestLogEvidence float64
-	Conflict        *conflictSearch
+	Conflict        *conflict.Search
 }
 
 // Search finds and proves both bounds of a problem, a little at each Step. Its
@@ -84,7 +85,7 @@ type Search struct {
 // [*formula.UndefinedError] if a formula is undefined where a prior may go.
 func NewSearch(problem Problem, options Options) (*Search, error) {
 	class := constraints.Of(problem.Constraints)
-	moments, free := fixSpreads(problem.Graph, class)
+	moments, free := class.FixSpreads(problem.Graph)
 	if len(free) > 0 {
 		return nil, ErrFreeMean
 	}
@@ -257,7 +258,7 @@ func (s *Search) Result() Range {
 		r.BestLogEvidence = math.NaN()
 	}
 	if s.Conflict != nil && s.Phase == finished {
-		r.Conflict = s.Conflict.result(s.problem.Constraints)
+		r.Conflict = &Conflict{s.Conflict.Names(func(i int) string { return s.problem.Constraints[i].Name() }), s.Conflict.Proven}
 	}
 	return r
 }

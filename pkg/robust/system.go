@@ -67,24 +67,6 @@ type system struct {
 	typical    []float64
 }
 
-// fixSpreads returns the class's moments, with each variance as a moment about
-// its fixed mean, and the variances whose mean is free.
-func fixSpreads(g *formula.Graph, class constraints.Class) (moments []constraints.Moment, free []constraints.Spread) {
-	moments = slices.Clone(class.Moments)
-	for _, s := range class.Spreads {
-		if mean, ok := class.FixedMean(g, s.F); ok {
-			moments = append(moments, constraints.Moment{F: squareAbout(g, s.F, mean), Low: s.Low, High: s.High})
-		} else {
-			free = append(free, s)
-		}
-	}
-	return moments, free
-}
-
-func squareAbout(g *formula.Graph, f formula.Node, centre float64) formula.Node {
-	return g.Pow(g.Sub(f, g.Const(centre)), g.Const(2))
-}
-
 func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {
 	support := g.Const(1)
 	for _, event := range events {

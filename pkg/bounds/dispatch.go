@@ -1,0 +1,153 @@
+package bounds
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bip/bip/internal/conflict"
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// task asks for the range of one posterior mean.
+type task struct {
+	logLikelihood, quantity formula.Node
+	class                   constraints.Class
+	only                    robust.Sides
+	tolerance               float64
+	start                   [][]float64
+	// anyPoint lets every variable vary, even those that the question integrates out.
+	anyPoint bool
+	// threshold, if set, is one more moment.
+	threshold *threshold
+}
+
+// with returns t with more moments.
+func (t task) with(moments ...constraints.Moment) task {
+	t.class.Moments = append(slices.Clip(t.class.Moments), moments...)
+	return t
+}
+
+// family is the solver that a class needs.
+type family uint8
+
+const (
+	points family = iota
+	averages
+	products
+	densities
+)
+
+func (q Question) family(class constraints.Class) family {
+	switch {
+	case slices.ContainsFunc(class.Neighbourhoods, func(n constraints.Neighbourhood) bool { return n.Kind != constraints.Contamination }):
+		return densities
+	case class.Independence != nil:
+		return products
+	case class.Shapes != nil || class.Neighbourhoods != nil || len(q.Kept) > 0:
+		return averages
+	}
+	return points
+}
+
+// isDirect reports whether one solver answers the question as it stands.
+func (q Question) isDirect() bool {
+	class := constraints.Of(q.Constraints)
+	if q.Quantity.Kind != Mean || class.Plausible > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(class.Spreads, func(s constraints.Spread) bool {
+		_, fixed := class.FixedMean(q.Graph, s.F)
+		return !fixed
+	})
+}
+
+// linear is the part of a class that package robust takes.
+type linear constraints.Class
+
+func (linear) Name() string { return "" }
+
+func (l linear) Restrict(class *constraints.Class) {
+	class.Moments, class.Support = l.Moments, l.Support
+}
+
+// newSolver returns the solver of a task whose class has no spreads.
+func (s *Search) newSolver(t task) (robust.Solver, error) {
+	q, options := s.question, s.options.Options
+	options.Only, options.Tolerance, options.Start = t.only, t.tolerance, t.start
+	if t.anyPoint {
+		q.Kept = nil
+	}
+	family := q.family(t.class)
+	if s.direct && s.asked == 1 && family == points { // it names a conflict itself
+		return robust.NewSearch(robust.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Constraints: q.Constraints}, options)
+	}
+	// A solver adds nodes. In a graph of its own, the numbers of later nodes do not
+	// depend on which ranges came from a checkpoint.
+	q.Graph = q.Graph.Clone()
+	switch family {
+	}
+	return robust.NewSearch(robust.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Constraints: []constraints.Constraint{linear(t.class)}}, options)
+}
+
+// refusal says why no solver takes the class, if none does.
+func (q Question) refusal(list []constraints.Constraint) error {
+	class := constraints.Of(list)
+	if q.family(class) != points {
+		return errors.New("not yet")
+	}
+	return nil
+}
+
+// Check returns an [*UnsolvableError] if the question's constraints cannot be
+// solved together. It names only those that matter.
+func Check(q Question) error {
+	list := q.Constraints
+	err := q.refusal(list)
+	if err == nil {
+		return nil
+	}
+	for i := len(list) - 1; i >= 0; i-- {
+		if fewer := slices.Delete(slices.Clone(list), i, i+1); fmt.Sprint(q.refusal(fewer)) == err.Error() {
+			list = fewer
+		}
+	}
+	unsolvable := &UnsolvableError{Reason: err.Error()}
+	for _, c := range list {
+		unsolvable.Names = append(unsolvable.Names, c.Name())
+	}
+	return unsolvable
+}
+
+// Parts returns how many parts the question's search is best shared out in.
+func Parts(q Question) int {
+	return 1
+}
+
+// nameConflict finds a smallest set of constraints that clash.
+func (s *Search) nameConflict(proven bool) (*robust.Conflict, error) {
+	q := s.question
+	search := conflict.New(len(q.Constraints), proven)
+	for {
+		done, err := search.Step(func(members []int) (clash, proven bool, _ error) {
+			var list []constraints.Constraint
+			for _, i := range members {
+				list = append(list, q.Constraints[i])
+			}
+			if q.refusal(list) != nil {
+				return false, false, nil
+			}
+			zero := q.Graph.Const(0)
+			r, err := s.survey(task{logLikelihood: zero, class: constraints.Of(list), tolerance: s.options.Tolerance})
+			if undefined := new(formula.UndefinedError); errors.As(err, &undefined) { // for want of a support constraint
+				return false, false, nil
+			}
+			return r.Conflict != nil, r.Conflict != nil && r.Conflict.Proven, err
+		})
+		if done {
+			return &robust.Conflict{Names: search.Names(func(i int) string { return q.Constraints[i].Name() }), Proven: search.Proven}, err
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package bounds
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// mean returns the range of a task's mean. Its class may have spreads.
+func (s *Search) mean(t task) (robust.Range, error) {
+	var free []constraints.Spread
+	if t.class.Spreads != nil {
+		t.class.Moments, free = t.class.FixSpreads(s.question.Graph)
+		t.class.Spreads = nil
+	}
+	if len(free) == 0 {
+		r, err := s.solve(t)
+		if r.Conflict != nil && slices.Contains(r.Conflict.Names, linear{}.Name()) {
+			r.Conflict = &robust.Conflict{Proven: r.Conflict.Proven}
+		}
+		return r, err
+	}
+	r := robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: math.NaN()}
+	for _, d := range sidesOf(t.only) {
+		m := meanSearch{Search: s, task: t, side: d, free: free, best: unfinished, closed: math.Inf(-1), proven: true, result: &r}
+		if err := m.run(); err != nil || r.Conflict != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+// survey finds whether a task's class is empty and, roughly, its best evidence.
+func (s *Search) survey(t task) (robust.Range, error) {
+	t.quantity, t.only = s.question.Graph.Const(0), robust.BothSides
+	return s.mean(t)
+}
+
+// meanSearch finds one bound over a class in which some spreads have a free mean.
+// That class is not convex, so it runs branch and bound over the means: moments that
+// the spreads imply on a range of means bound that range, and the class with the
+// means fixed gives witnesses.
+type meanSearch struct {
+	*Search
+	task task
+	side side
+	free []constraints.Spread
+
+	best robust.Bound
+	open []meanBox
+	// closed is the furthest limit of the boxes that are no longer open. proven is
+	// cleared by one that only seemed empty, and noEvidence set by one that has priors
+	// but none that give the data a chance.
+	closed             float64
+	proven, noEvidence bool
+	result             *robust.Range
+}
+
+type meanBox struct {
+	means []interval.Interval
+	// How far out the box's bound seems to be, and is proven to be at most.
+	likely, limit float64
+}
+
+func (m *meanSearch) run() error {
+	const mostBoxes = 400
+	tolerance := m.task.tolerance
+	m.task.tolerance /= 8
+	whole, err := m.meanRanges()
+	if err != nil || m.result.Conflict != nil {
+		return err
+	}
+	if err := m.visit(whole, math.Inf(1)); err != nil {
+		return err
+	}
+	allowed := func() float64 { return tolerance * math.Abs(m.best.Value) }
+	settled := false
+	for count := 0; ; count++ {
+		if settled = len(m.open) == 0 || m.best.Status == robust.Unbounded; settled {
+			break
+		}
+		next := 0
+		for i, box := range m.open {
+			if box.likely > m.open[next].likely {
+				next = i
+			}
+		}
+		box := m.open[next]
+		if settled = box.likely-m.side.reach(m.best) <= allowed()/2; settled || count == mostBoxes || m.side.reach(m.best) > astronomical {
+			break
+		}
+		m.open = slices.Delete(m.open, next, next+1)
+		if err := m.split(box, whole); err != nil {
+			return err
+		}
+	}
+	if len(m.open) == 0 && math.IsInf(m.side.reach(m.best), -1) && math.IsInf(m.closed, -1) {
+		if m.noEvidence {
+			return robust.ErrNoEvidence
+		}
+		m.result.Conflict = &robust.Conflict{Proven: m.proven}
+		return nil
+	}
+	limit := m.closed
+	for _, box := range m.open {
+		limit = max(limit, box.limit)
+	}
+	own := m.question.Graph.Range(m.task.quantity).Scale(float64(m.side)).Hi
+	if !m.proven {
+		limit = own
+	}
+	*m.side.of(m.result) = m.side.judged(m.best, min(limit, own), allowed(), settled)
+	return nil
+}
+
+// meanRanges returns the means that the linear constraints allow.
+func (m *meanSearch) meanRanges() ([]interval.Interval, error) {
+	g := m.question.Graph
+	var means []interval.Interval
+	for _, spread := range m.free {
+		t := m.task
+		t.logLikelihood, t.quantity, t.only = g.Const(0), spread.F, robust.BothSides
+		r, err := m.mean(t)
+		if m.result.Conflict = r.Conflict; err != nil || r.Conflict != nil {
+			return nil, err
+		}
+		means = append(means, g.Range(spread.F).Intersect(interval.Interval{Lo: -lower.limit(r.Lower), Hi: upper.limit(r.Upper)}))
+	}
+	return means, nil
+}
+
+// split cuts a box across the mean whose range is widest beside its whole range.
+func (m *meanSearch) split(box meanBox, whole []interval.Interval) error {
+	i, widest := 0, 0.0
+	for k, mean := range box.means {
+		if share := min(mean.Width(), 1e300) / min(whole[k].Width(), 1+mean.Mig()*1e3); share > widest {
+			i, widest = k, share
+		}
+	}
+	cut := formula.Middle(box.means[i])
+	if !(box.means[i].Lo < cut && cut < box.means[i].Hi) {
+		m.closed = max(m.closed, box.limit)
+		return nil
+	}
+	low, high := slices.Clone(box.means), slices.Clone(box.means)
+	low[i].Hi, high[i].Lo = cut, cut
+	if err := m.visit(low, box.limit); err != nil {
+		return err
+	}
+	return m.visit(high, box.limit)
+}
+
+// visit bounds a box of means, and looks for a witness in it.
+func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
+	g := m.question.Graph
+	relaxed, fixed := m.task, m.task
+	for i, spread := range m.free {
+		relaxed = relaxed.with(spread.Implied(g, means[i])...)
+	}
+	bound, empty, err := m.extreme(relaxed)
+	if err != nil || empty != nil {
+		m.proven = m.proven && (empty == nil || empty.Proven)
+		return err
+	}
+	limit = min(limit, m.side.limit(bound))
+	box := meanBox{means, min(limit, m.side.likely(bound)), limit}
+	if m.open = append(m.open, box); box.likely <= m.side.reach(m.best) {
+		return nil
+	}
+	for i, spread := range m.free {
+		mean := formula.Middle(means[i])
+		if bound.Witness != nil && means[i].Mag() < math.Inf(1) {
+			mean = max(means[i].Lo, min(means[i].Hi, posteriorOf(g, bound.Witness, g.Const(0), spread.F).mean()))
+		}
+		fixed = fixed.with(spread.WithMean(g, mean)...)
+	}
+	if bound, _, err = m.extreme(fixed); m.side.reach(bound) > m.side.reach(m.best) {
+		m.best = bound
+		if !(m.result.BestLogEvidence >= bound.LogEvidence) {
+			m.result.BestLogEvidence = bound.LogEvidence
+		}
+	}
+	return err
+}
+
+// extreme returns the side's bound for a linear task or, if that has no prior, a conflict.
+func (m *meanSearch) extreme(t task) (robust.Bound, *robust.Conflict, error) {
+	t.only = m.side.only()
+	r, err := m.mean(t)
+	if errors.Is(err, robust.ErrNoEvidence) {
+		m.noEvidence = true
+		return unfinished, &robust.Conflict{Proven: true}, nil
+	}
+	if err != nil || r.Conflict != nil {
+		return unfinished, r.Conflict, err
+	}
+	return *m.side.of(&r), nil, nil
+}
