@@ -130,7 +130,7 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 		// A region with curved edges can be too small to find: zero needs a proof.
 		in.box[in.levels[0].variable] = in.levels[0].side
 		if len(in.coverIntegrand(in.levels[0])) > 0 {
-			return zero, cmp.Or[error](in.stop, refusal("an event holds nowhere or on a region too small to find"))
+			return zero, cmp.Or[error](in.stop, errNotFound)
 		}
 	}
 	return total, nil

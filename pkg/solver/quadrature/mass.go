@@ -20,11 +20,20 @@ type Mass struct {
 // quantities. A mass that is zero or infinite has a Reason. The graph and the
 // error are as for [Expect].
 func LogMass(ctx context.Context, p Problem, options Options) (Mass, error) {
+	s := newSolver(ctx, p, options)
+	return s.mass(s.normalise())
+}
+
+func newSolver(ctx context.Context, p Problem, options Options) *solver {
 	s := &solver{Problem: p, meter: meter{ctx: ctx, limit: options.Budget}}
 	if s.limit <= 0 {
 		s.limit = DefaultBudget
 	}
-	err := s.normalise()
+	return s
+}
+
+// mass multiplies the factors' masses, unless weighing them ended in err.
+func (s *solver) mass(err error) (Mass, error) {
 	mass := Mass{Evaluations: s.evaluations}
 	if why := refusal(""); errors.As(err, &why) {
 		mass.Reason = string(why)
@@ -36,9 +45,44 @@ func LogMass(ctx context.Context, p Problem, options Options) (Mass, error) {
 		mass.Log, mass.Error = mass.Log+f.logMass, mass.Error+f.doubt
 	}
 	if len(s.factors) > 1 { // they leave out a finite constant
-		if constant, _ := p.Graph.Linear(p.LogDensity); !math.IsInf(constant.Coef, 0) {
+		if constant, _ := s.Graph.Linear(s.LogDensity); !math.IsInf(constant.Coef, 0) {
 			mass.Log += constant.Coef
 		}
 	}
 	return mass, nil
+}
+
+const errNotFound = refusal("an event holds nowhere or on a region too small to find")
+
+// Average is a mean, with the mean of the magnitude as its size and an estimate
+// of its absolute error.
+type Average struct{ Value, Size, Error float64 }
+
+// Integrate returns the mass and the quantities' means, each sought to a tolerance
+// relative to its size. It suits the integrals over a part of a larger whole: the
+// caller judges the errors, and a support on which no mass is found has a Log of
+// -Inf. The graph and the error are as for [Expect].
+func Integrate(ctx context.Context, p Problem, tolerance float64, options Options) (Mass, []Average, error) {
+	s := newSolver(ctx, p, options)
+	means := make([]Average, len(p.Quantities))
+	var err error
+	s.factors, err = factorise(p)
+	for i := 0; i < len(s.factors) && err == nil; i++ {
+		f, one := s.factors[i], p.Graph.Const(1)
+		var e estimate
+		if e, err = s.integrate([]*factor{f}, one, one, tolerance); errors.Is(err, errNotFound) || err == nil && e.size == nothing {
+			return Mass{Log: nothing, Evaluations: s.evaluations}, means, nil
+		}
+		if err == nil && !(e.share > 0 && e.error < e.size) {
+			err = e.flaw.refusal()
+		}
+		f.logMass, f.doubt, f.tolerance = e.size+math.Log(e.share), math.Exp(e.error-e.size), tolerance
+	}
+	for i := 0; i < len(means) && err == nil; i++ {
+		var r ratio
+		r, err = s.sum(p.Quantities[i], 0, tolerance)
+		means[i] = Average{r.value, r.size, r.error}
+	}
+	mass, err := s.mass(err)
+	return mass, means, err
 }
