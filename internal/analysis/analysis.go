@@ -46,7 +46,7 @@ type planner interface {
 	warm(tasks []job.Task, earlier *study.Study, found finding)
 }
 
-var registry = []*analysis{&bounds}
+var registry = []*analysis{&boundsAnalysis}
 
 func analysesOf(s *study.Study) []*analysis {
 	var asked []*analysis

@@ -8,6 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -20,18 +21,31 @@ const (
 	referenceKind = "reference"
 )
 
-// bounds finds the range of each quantity over the priors that meet the
+// boundsAnalysis finds the range of each quantity over the priors that meet the
 // constraints, with a task for each, and their reference values with one more.
-var bounds = analysis{
+var boundsAnalysis = analysis{
 	name: boundsName,
 	// Its check refuses a study whose default analysis is another.
 	asked:      func(*study.Study) bool { return true },
-	check:      constraints.Check,
+	check:      checkBounds,
 	summary:    boundsSummary,
 	plan:       planBounds,
-	solvers:    map[string]solver{rangeKind: beginRange, referenceKind: beginReference},
+	solvers:    boundsSolvers(),
 	newFinding: func() finding { return new(boundsFinding) },
 	fields:     boundsFields,
+}
+
+// rangeParts is how many tasks share the starts of a search that has many.
+const rangeParts = 4
+
+func partKind(part int) string { return fmt.Sprintf("%s-%d", rangeKind, part) }
+
+func boundsSolvers() map[string]solver {
+	solvers := map[string]solver{rangeKind: rangeSolver(0, 1), referenceKind: beginReference}
+	for part := range rangeParts {
+		solvers[partKind(part)] = rangeSolver(part, rangeParts)
+	}
+	return solvers
 }
 
 func boundsSummary(s *study.Study) string {
@@ -47,51 +61,77 @@ func boundsSummary(s *study.Study) string {
 	if len(s.Likelihood) == 0 {
 		text = "Prior bounds (there is no likelihood)"
 	}
-	text += " over every prior on " + render.List(unknownNames(s))
+	over := overNames(s)
+	text += " over every prior on " + render.List(over)
 	if len(on) > 0 {
 		text += " that meets " + render.List(on)
 	}
 	if len(off) > 0 {
-		return fmt.Sprintf("%s, with %s switched off.", text, render.List(off))
+		text += fmt.Sprintf(", with %s switched off", render.List(off))
+	}
+	if kept := slices.DeleteFunc(unknownNames(s), func(name string) bool { return slices.Contains(over, name) }); len(kept) > 0 {
+		text += fmt.Sprintf(". The study's own prior is kept for %s", render.List(kept))
 	}
 	return text + "."
 }
 
 func unknownNames(s *study.Study) []string {
-	names := make([]string, len(s.Unknowns))
-	for i, unknown := range s.Unknowns {
-		names[i] = unknown.Name
+	var names []string
+	for _, unknown := range s.Scalars() {
+		names = append(names, unknown.Name)
 	}
 	return names
+}
+
+// checkBounds also refuses constraints that no solver takes together.
+func checkBounds(m *model.Model) error {
+	if err := constraints.Check(m); err != nil {
+		return err
+	}
+	_, _, err := bounds.FromModel(m, 0)
+	return err
+}
+
+// overNames returns the scalars whose prior varies.
+func overNames(s *study.Study) []string {
+	if len(s.Prior) > 0 {
+		if parsed, err := model.Parse(s); err == nil {
+			return constraints.Over(parsed)
+		}
+	}
+	return unknownNames(s)
 }
 
 type boundsPlanner struct {
 	study *study.Study
 	// names holds the constraints that are on. A task knows them by their index.
 	names []string
-	// tasks has a range for each quantity and then, if there is a prior, the reference.
+	// tasks has the parts of each quantity's range and then, if there is a prior, the reference.
 	tasks []*template
+	// firsts holds where each quantity's parts begin, and where the last ones end.
+	firsts []int
 }
 
 func planBounds(s *study.Study) planner {
-	p := &boundsPlanner{study: s}
-	var all []study.Constraint
+	p, shared := &boundsPlanner{study: s, firsts: []int{0}}, columnBlobs{}
 	for _, constraint := range s.Constraints {
-		if constraint.Off {
-			continue
+		if !constraint.Off {
+			p.names = append(p.names, constraint.Name)
 		}
-		p.names = append(p.names, constraint.Name)
-		all = append(all, study.Constraint{Entry: numbered(len(all), constraint.Text)})
 	}
-
-	needed, shared := *s, columnBlobs{}
-	needed.Prior, needed.Constraints = nil, all
-	needed.Bounds = study.Bounds{Tolerance: s.Bounds.Tolerance, Budget: s.Bounds.Budget}
+	var needed study.Study
 	var quantities []study.Entry
 	for i, quantity := range s.Quantities {
-		quantities = append(quantities, numbered(i, quantity.Text))
-		needed.Quantities = []study.Entry{numbered(0, quantity.Text)}
-		p.tasks = append(p.tasks, shared.newTemplate(rangeKind, fmt.Sprintf("the range of %s = %s", quantity.Name, quantity.Text), needed))
+		quantities, needed = append(quantities, numbered(i, quantity.Text)), rangeStudy(s, i)
+		purpose := fmt.Sprintf("the range of %s = %s", quantity.Name, quantity.Text)
+		if !inParts(needed) {
+			p.tasks = append(p.tasks, shared.newTemplate(rangeKind, purpose, needed))
+		} else {
+			for part := range rangeParts {
+				p.tasks = append(p.tasks, shared.newTemplate(partKind(part), fmt.Sprintf("%s, from share %d of %d of the starts", purpose, part+1, rangeParts), needed))
+			}
+		}
+		p.firsts = append(p.firsts, len(p.tasks))
 	}
 	if len(s.Prior) > 0 {
 		needed.Prior, needed.Constraints, needed.Quantities = s.Prior, onSupport(needed), quantities
@@ -101,11 +141,56 @@ func planBounds(s *study.Study) planner {
 	return p
 }
 
+// rangeStudy returns s with only what the range of one quantity depends on.
+func rangeStudy(s *study.Study, quantity int) study.Study {
+	needed := *s
+	needed.Constraints, needed.Quantities = nil, []study.Entry{numbered(0, s.Quantities[quantity].Text)}
+	needed.Binding, needed.NextExperiment = study.Study{}.Binding, study.Study{}.NextExperiment
+	for _, constraint := range s.Constraints {
+		if !constraint.Off {
+			needed.Constraints = append(needed.Constraints, study.Constraint{Entry: numbered(len(needed.Constraints), constraint.Text)})
+		}
+	}
+	needed.Bounds = study.Bounds{Tolerance: s.Bounds.Tolerance, Budget: s.Bounds.Budget, Over: overNames(s)}
+	if len(needed.Bounds.Over) == len(s.Scalars()) {
+		if class, ok := classOf(needed); len(s.Prior) == 0 || ok && class.Neighbourhoods == nil {
+			needed.Prior, needed.Bounds.Over = nil, nil
+		}
+	}
+	return needed
+}
+
+// withoutData compiles the constraints and quantities of s, which is quick however
+// long its likelihood is.
+func withoutData(s study.Study) (*model.Model, error) {
+	s.Likelihood = nil
+	return model.Compile(&s)
+}
+
+func classOf(s study.Study) (constraints.Class, bool) {
+	m, err := withoutData(s)
+	if err != nil {
+		return constraints.Class{}, false
+	}
+	list, err := constraints.Read(m)
+	return constraints.Of(list), err == nil
+}
+
+// inParts reports whether the search for a range study's quantity has starts to share out.
+func inParts(s study.Study) bool {
+	m, err := withoutData(s)
+	if err != nil {
+		return false
+	}
+	question, _, err := bounds.FromModel(m, 0)
+	return err == nil && bounds.HasParts(question)
+}
+
 // onSupport returns the constraints of s that restrict the support, and any
 // that cannot be read.
 func onSupport(s study.Study) []study.Constraint {
-	s.Likelihood, s.Prior, s.Quantities = nil, nil, nil
-	m, err := model.Compile(&s)
+	s.Prior, s.Quantities, s.Bounds.Over = nil, nil, nil
+	m, err := withoutData(s)
 	if err != nil {
 		return s.Constraints
 	}
@@ -129,14 +214,12 @@ func (p *boundsPlanner) merge(results [][]byte) (finding, *Conflict, error) {
 	var conflict *Conflict
 	feasible := false
 	for i := range found.Ranges {
-		result := rangeResult{Range: emptyRange()}
-		if results[i] != nil {
-			if err := cbor.Unmarshal(results[i], &result); err != nil {
-				return nil, nil, err
-			}
+		result, err := joinParts(results[p.firsts[i]:p.firsts[i+1]], p.study.Bounds.Tolerance)
+		if err != nil {
+			return nil, nil, err
 		}
 		found.Ranges[i] = result.Range
-		feasible = feasible || len(result.Range.Lower.Atoms)+len(result.Range.Upper.Atoms) > 0
+		feasible = feasible || result.Range.Lower.hasWitness() || result.Range.Upper.hasWitness()
 		if result.Conflict != nil && (conflict == nil || result.Conflict.Proven && !conflict.Proven) {
 			conflict = result.Conflict
 		}
@@ -167,9 +250,10 @@ func (p *boundsPlanner) named(conflict *Conflict) *Conflict {
 
 // warm starts each range from the points of the earlier search for the quantity of that name.
 func (p *boundsPlanner) warm(tasks []job.Task, earlier *study.Study, found finding) {
-	columns, earlierNames := make([]int, len(p.study.Unknowns)), unknownNames(earlier)
-	for i, unknown := range p.study.Unknowns {
-		if columns[i] = slices.Index(earlierNames, unknown.Name); columns[i] < 0 {
+	names, earlierNames := unknownNames(p.study), unknownNames(earlier)
+	columns := make([]int, len(names))
+	for i, name := range names {
+		if columns[i] = slices.Index(earlierNames, name); columns[i] < 0 {
 			return
 		}
 	}
@@ -184,6 +268,6 @@ func (p *boundsPlanner) warm(tasks []job.Task, earlier *study.Study, found findi
 				start = start.add(point[column])
 			}
 		}
-		tasks[i].Start = start
+		tasks[p.firsts[i]].Start = start
 	}
 }

@@ -53,7 +53,7 @@ func (s side) value(r *quantityRange) float64 {
 var poorFit = math.Log(1000)
 
 func (s side) fitsPoorly(r *quantityRange) bool {
-	return len(s.of(r).Atoms) > 0 && r.BestLogEvidence-s.of(r).LogEvidence >= poorFit
+	return s.of(r).hasWitness() && r.BestLogEvidence-s.of(r).LogEvidence >= poorFit
 }
 
 // warning returns a sentence if the end's witness explains the data poorly, or else nil.
@@ -81,6 +81,13 @@ func (r *quantityRange) status() string {
 	return string(r.Upper.Status)
 }
 
+func (r *quantityRange) logThreshold() float64 {
+	if r.LogThreshold == nil {
+		return math.NaN()
+	}
+	return *r.LogThreshold
+}
+
 // digits returns how many significant digits the range's numbers deserve.
 func (r *quantityRange) digits(s *study.Study) int {
 	digits := render.Digits(r.Lower.Value, r.Upper.Value)
@@ -98,15 +105,10 @@ func (e *end) gap() float64 {
 	return math.Abs(e.Outer - e.Value)
 }
 
-// atoms returns the witness as rows: a weight, then a value for each unknown.
-func (e *end) atoms(s *study.Study) [][]float64 {
-	return slices.Collect(slices.Chunk(e.Atoms.values(), 1+len(s.Unknowns)))
-}
-
 func (f *boundsFinding) object(s *study.Study) render.Object {
-	over := make([]any, len(s.Unknowns))
-	for i, unknown := range s.Unknowns {
-		over[i] = unknown.Name
+	var over []any
+	for _, name := range overNames(s) {
+		over = append(over, name)
 	}
 	object := make(render.Object, len(f.Ranges))
 	for i := range f.Ranges {
@@ -122,6 +124,7 @@ func (f *boundsFinding) object(s *study.Study) render.Object {
 			{Key: "reference_error", Value: ref.Error},
 			{Key: "reference_reason", Value: reason},
 			{Key: "best_log_evidence", Value: r.BestLogEvidence},
+			{Key: "log_threshold", Value: r.logThreshold()},
 			{Key: "lower", Value: sides[0].object(s, r)},
 			{Key: "upper", Value: sides[1].object(s, r)},
 		}}
@@ -131,25 +134,13 @@ func (f *boundsFinding) object(s *study.Study) render.Object {
 
 func (s side) object(st *study.Study, r *quantityRange) render.Object {
 	e := s.of(r)
-	var witness any
-	if atoms := e.atoms(st); len(atoms) > 0 {
-		list := make([]any, len(atoms))
-		for i, atom := range atoms {
-			at := make(render.Object, len(st.Unknowns))
-			for j, unknown := range st.Unknowns {
-				at[j] = render.Member{Key: unknown.Name, Value: atom[1+j]}
-			}
-			list[i] = render.Object{{Key: "weight", Value: atom[0]}, {Key: "at", Value: at}}
-		}
-		witness = list
-	}
 	return render.Object{
 		{Key: "value", Value: e.Value},
 		{Key: "outer", Value: e.Outer},
 		{Key: "status", Value: string(e.Status)},
 		{Key: "log_evidence", Value: e.LogEvidence},
 		{Key: "warning", Value: s.warning(r)},
-		{Key: "witness", Value: witness},
+		{Key: "witness", Value: e.witness(st)},
 	}
 }
 

@@ -1,12 +1,16 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
 
-	"github.com/bip/bip/pkg/constraints"
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
@@ -25,6 +29,8 @@ type quantityRange struct {
 	BestLogEvidence float64 `cbor:"3,keyasint"`
 	// Points holds the coordinates of the search's points, one after another, for a warm start.
 	Points packed `cbor:"4,keyasint,omitempty"`
+	// LogThreshold is the least log evidence of a plausible prior, if that is a constraint.
+	LogThreshold *float64 `cbor:"5,keyasint,omitempty"`
 }
 
 // end is the stored form of a [robust.Bound].
@@ -35,6 +41,23 @@ type end struct {
 	LogEvidence float64       `cbor:"4,keyasint"`
 	// Atoms holds the weight and then the coordinates of each atom of the witness.
 	Atoms packed `cbor:"5,keyasint,omitempty"`
+	// Description stands in place of the atoms of a witness that is not discrete.
+	Description *description `cbor:"6,keyasint,omitempty"`
+}
+
+// description is the stored form of a [robust.Description].
+type description struct {
+	Text    string             `cbor:"1,keyasint"`
+	Base    float64            `cbor:"2,keyasint"`
+	Atoms   packed             `cbor:"3,keyasint,omitempty"`
+	Raised  [][2]float64       `cbor:"4,keyasint,omitempty"`
+	Numbers map[string]float64 `cbor:"5,keyasint,omitempty"`
+}
+
+func (e *end) hasWitness() bool { return len(e.Atoms) > 0 || e.Description != nil }
+
+func (e *end) bound() robust.Bound {
+	return robust.Bound{Value: e.Value, Outer: e.Outer, Status: e.Status, LogEvidence: e.LogEvidence}
 }
 
 func emptyRange() quantityRange {
@@ -42,42 +65,77 @@ func emptyRange() quantityRange {
 	return quantityRange{Lower: none, Upper: none, BestLogEvidence: math.NaN()}
 }
 
-func storedEnd(bound robust.Bound) end {
-	e := end{Value: bound.Value, Outer: bound.Outer, Status: bound.Status, LogEvidence: bound.LogEvidence}
-	for _, atom := range bound.Witness {
-		e.Atoms = e.Atoms.add(atom.Weight).add(atom.At...)
+func storedEnd(m *model.Model, bound robust.Bound) end {
+	pack := func(atoms []robust.Atom) (p packed) {
+		for _, atom := range atoms {
+			p = p.add(atom.Weight).add(m.ScalarsAt(atom.At)...)
+		}
+		return p
+	}
+	e := end{Value: bound.Value, Outer: bound.Outer, Status: bound.Status, LogEvidence: bound.LogEvidence, Atoms: pack(bound.Witness)}
+	if d := bound.Description; d != nil {
+		e.Description = &description{d.Text, d.Base, pack(d.Atoms), d.Raised, d.Numbers}
 	}
 	return e
 }
 
+// joinParts returns the result of a range from those of its parts. An unfinished
+// part's is nil, or its best so far.
+func joinParts(encoded [][]byte, tolerance float64) (rangeResult, error) {
+	parts := make([]rangeResult, len(encoded))
+	for i := range parts {
+		if parts[i].Range = emptyRange(); encoded[i] != nil {
+			if err := cbor.Unmarshal(encoded[i], &parts[i]); err != nil {
+				return rangeResult{}, err
+			}
+		}
+	}
+	// A conflict stands if it is proven, or if no part has found a prior.
+	whole := parts[0]
+	if len(parts) == 1 || whole.Conflict != nil && (whole.Conflict.Proven || !slices.ContainsFunc(parts, func(p rangeResult) bool { return p.Conflict == nil })) {
+		return whole, nil
+	}
+	parts, whole.Conflict = slices.DeleteFunc(parts, func(p rangeResult) bool { return p.Conflict != nil }), nil
+	for _, side := range sides {
+		found := make([]robust.Bound, len(parts))
+		for i := range parts {
+			found[i] = side.of(&parts[i].Range).bound()
+		}
+		joined, best := bounds.Combine(found, side.direction, cmp.Or(tolerance, robust.DefaultTolerance))
+		e := side.of(&whole.Range)
+		*e = *side.of(&parts[best].Range)
+		if e.Outer, e.Status = joined.Outer, joined.Status; !(whole.Range.BestLogEvidence >= e.LogEvidence) {
+			whole.Range.BestLogEvidence = e.LogEvidence
+		}
+	}
+	return whole, nil
+}
+
 // rangeRun implements [job.Run] with a search.
 type rangeRun struct {
-	search *robust.Search
+	model  *model.Model
+	search *bounds.Search
 	// noEvidence records that the search ended with [robust.ErrNoEvidence].
 	noEvidence bool
 }
 
-func beginRange(m *model.Model, start, checkpoint []byte) (job.Run, error) {
-	list, err := constraints.Read(m)
-	if err != nil {
-		return nil, err
+// rangeSolver returns the solver of one of the parts of a range.
+func rangeSolver(part, parts int) solver {
+	return func(m *model.Model, start, checkpoint []byte) (job.Run, error) {
+		question, options, err := bounds.FromModel(m, 0)
+		if err != nil {
+			return nil, err
+		}
+		options.Part, options.Parts = part, parts
+		if len(start) > 0 {
+			options.Start = slices.Collect(slices.Chunk(packed(start).values(), len(m.Study.Scalars())))
+		}
+		search, err := bounds.NewSearch(question, options)
+		if err == nil && len(checkpoint) > 0 {
+			err = search.UnmarshalBinary(checkpoint)
+		}
+		return &rangeRun{model: m, search: search}, err
 	}
-	s := m.Study
-	search, err := robust.NewSearch(
-		robust.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Constraints: list},
-		robust.Options{
-			Tolerance: s.Bounds.Tolerance,
-			Budget:    s.Bounds.Budget,
-			Seed:      s.Seed,
-			Start:     slices.Collect(slices.Chunk(packed(start).values(), len(s.Unknowns))),
-		})
-	if errors.Is(err, robust.ErrNoEvidence) {
-		return settled(conflictResult(&Conflict{})), nil
-	}
-	if err == nil && len(checkpoint) > 0 {
-		err = search.UnmarshalBinary(checkpoint)
-	}
-	return &rangeRun{search: search}, err
 }
 
 func conflictResult(conflict *Conflict) []byte {
@@ -88,24 +146,30 @@ func conflictResult(conflict *Conflict) []byte {
 
 func (r *rangeRun) Step(context.Context) (bool, error) {
 	done, err := r.search.Step()
-	if errors.Is(err, robust.ErrNoEvidence) {
-		r.noEvidence = true
+	if _, undefined := errors.AsType[*formula.UndefinedError](err); err == nil || undefined {
+		return done, err
+	}
+	if r.noEvidence = errors.Is(err, robust.ErrNoEvidence); r.noEvidence {
 		return true, nil
 	}
-	return done, err
+	// A search is a function of the study alone, so whatever else ends it is the study's fault.
+	return true, r.model.Study.Place.Errorf("%v", err)
 }
 
 func (r *rangeRun) Result() ([]byte, error) {
-	found := r.search.Result()
+	found := r.search.Answer()
 	switch {
 	case r.noEvidence:
 		return conflictResult(&Conflict{}), nil
 	case found.Conflict != nil:
 		return conflictResult(&Conflict{Names: found.Conflict.Names, Proven: found.Conflict.Proven}), nil
 	}
-	stored := quantityRange{Lower: storedEnd(found.Lower), Upper: storedEnd(found.Upper), BestLogEvidence: found.BestLogEvidence}
+	stored := quantityRange{Lower: storedEnd(r.model, found.Lower), Upper: storedEnd(r.model, found.Upper), BestLogEvidence: found.BestLogEvidence}
+	if !math.IsNaN(found.LogThreshold) {
+		stored.LogThreshold = &found.LogThreshold
+	}
 	for _, point := range r.search.Points() {
-		stored.Points = stored.Points.add(point...)
+		stored.Points = stored.Points.add(r.model.ScalarsAt(point)...)
 	}
 	return encode(rangeResult{Range: stored}), nil
 }

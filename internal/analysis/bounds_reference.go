@@ -5,13 +5,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
-// reference is a quantity's posterior mean under the study's own prior and its
+// reference is a quantity's value under the study's own prior and its
 // support constraints. Where there is a Reason, the numbers are NaN.
 type reference struct {
 	Value  float64 `cbor:"1,keyasint"`
@@ -26,9 +26,9 @@ func noReference(reason string) reference {
 // referenceRun implements [job.Run]. It is one step, which the quadrature's
 // budget keeps to seconds and a pause cuts short, so it has nothing to checkpoint.
 type referenceRun struct {
-	problem     quadrature.Problem
-	result      []byte
-	evaluations int64
+	posterior  bounds.Posterior
+	quantities []bounds.Quantity
+	result     []byte
 }
 
 func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
@@ -42,30 +42,30 @@ func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
 			return nil, err
 		}
 	}
-	problem := quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood), Support: constraints.Of(list).Support}
+	run := &referenceRun{posterior: bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}}
 	for _, quantity := range m.Quantities {
-		problem.Quantities = append(problem.Quantities, quantity.Node)
+		run.quantities = append(run.quantities, bounds.QuantityOf(quantity))
 	}
-	return &referenceRun{problem: problem}, nil
+	return run, nil
 }
 
 func (r *referenceRun) Step(ctx context.Context) (bool, error) {
-	found, err := quadrature.Expect(ctx, r.problem, quadrature.Options{})
+	found, err := r.posterior.References(ctx, r.quantities)
 	if err != nil {
 		return false, err
 	}
-	references := make([]reference, len(found.Means))
-	for i, mean := range found.Means {
+	references := make([]reference, len(found))
+	for i, mean := range found {
 		references[i] = reference{Value: mean.Value, Error: mean.Error}
 		if mean.Reason != "" {
 			references[i] = noReference(mean.Reason)
 		}
 	}
-	r.result, r.evaluations = encode(references), found.Evaluations
+	r.result = encode(references)
 	return true, nil
 }
 
 func (r *referenceRun) Checkpoint() ([]byte, error) { return nil, nil }
 func (r *referenceRun) Result() ([]byte, error)     { return r.result, nil }
 func (r *referenceRun) Progress() float64           { return 0 }
-func (r *referenceRun) Evaluations() int64          { return r.evaluations }
+func (r *referenceRun) Evaluations() int64          { return r.posterior.Evaluations }

@@ -1,11 +1,9 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/bip/bip/internal/render"
@@ -97,38 +95,4 @@ func proofText(r *quantityRange, digits int) string {
 		return "no admissible prior goes above " + high
 	}
 	return "nothing"
-}
-
-func writeWitness(out io.Writer, s *study.Study, name string, e *end) error {
-	atoms := e.atoms(s)
-	if len(atoms) == 0 {
-		return nil
-	}
-	slices.SortFunc(atoms, func(a, b []float64) int { return slices.Compare(a[1:], b[1:]) })
-	evidence := ""
-	if len(s.Likelihood) > 0 {
-		evidence = fmt.Sprintf(" (log evidence %s)", render.Number(e.LogEvidence, render.UsualDigits))
-	}
-	fmt.Fprintf(out, "\n  The prior at the %s end%s:\n", name, evidence)
-	digits := make([]int, len(s.Unknowns))
-	for i := range digits {
-		digits[i] = columnDigits(atoms, 1+i)
-	}
-	table := render.NewTable(out, "    ", append([]string{"weight"}, unknownNames(s)...)...)
-	for _, atom := range atoms {
-		row := []any{render.Number(atom[0], render.UsualDigits)}
-		for i, x := range atom[1:] {
-			row = append(row, render.Position(x, digits[i]))
-		}
-		if err := table.Add(row...); err != nil {
-			return err
-		}
-	}
-	return table.Close()
-}
-
-// columnDigits returns enough digits to show the spread of one column.
-func columnDigits(rows [][]float64, column int) int {
-	byColumn := func(a, b []float64) int { return cmp.Compare(a[column], b[column]) }
-	return render.Digits(slices.MinFunc(rows, byColumn)[column], slices.MaxFunc(rows, byColumn)[column])
 }

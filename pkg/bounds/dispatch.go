@@ -121,9 +121,9 @@ func Check(q Question) error {
 	return unsolvable
 }
 
-// Parts returns how many parts the question's search is best shared out in.
-func Parts(q Question) int {
-	return 1
+// HasParts reports whether the question's search can be shared out with [Options.Parts].
+func HasParts(q Question) bool {
+	return q.isDirect() && q.family(constraints.Of(q.Constraints)) == products
 }
 
 // nameConflict finds a smallest set of constraints that clash.

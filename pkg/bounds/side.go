@@ -94,30 +94,21 @@ func (d side) judged(b robust.Bound, limit, allowed float64, settled bool) robus
 // errEmpty means that a class holds no prior that gives the data a chance.
 var errEmpty = errors.New("the class is empty")
 
-// Combine joins the answers that the parts of one search gave.
-func Combine(parts []Answer, tolerance float64) Answer {
-	all := parts[0]
-	for _, part := range parts[1:] {
-		all.Evaluations += part.Evaluations
-		if part.Conflict == nil && all.Conflict != nil && !all.Conflict.Proven {
-			all.Conflict = nil
-		}
-		if !(all.BestLogEvidence >= part.BestLogEvidence) && !math.IsNaN(part.BestLogEvidence) {
-			all.BestLogEvidence = part.BestLogEvidence
-		}
-		for _, d := range []side{lower, upper} {
-			best, other := d.of(&all.Range), *d.of(&part.Range)
-			searching := best.Status == robust.Searching && parts[0].Conflict == nil || other.Status == robust.Searching && part.Conflict == nil
-			limit := min(d.limit(*best), d.limit(other))
-			if d.reach(other) > d.reach(*best) {
-				*best = other
-			}
-			if best.Status != robust.Certified && !math.IsNaN(best.Value) {
-				if *best = d.judged(*best, limit, tolerance*math.Abs(best.Value), best.Status != robust.Stopped); searching && best.Status != robust.Certified {
-					best.Status = robust.Searching
-				}
-			}
+// Combine joins the bounds that the parts of a search found on one side, whose
+// direction is -1 or 1. It also returns which part has the witness.
+func Combine(parts []robust.Bound, direction int, tolerance float64) (joined robust.Bound, best int) {
+	d, limit, searching := side(direction), math.Inf(1), false
+	for i, part := range parts {
+		if limit, searching = min(limit, d.limit(part)), searching || part.Status == robust.Searching; d.reach(part) > d.reach(parts[best]) {
+			best = i
 		}
 	}
-	return all
+	joined = parts[best]
+	if joined.Status != robust.Certified {
+		joined = d.judged(joined, limit, tolerance*math.Abs(joined.Value), joined.Status != robust.Stopped)
+	}
+	if searching {
+		joined.Status = robust.Searching
+	}
+	return joined, best
 }

@@ -1,0 +1,197 @@
+package bounds_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+// spec is a study in brief: its unknowns and other keys as flow-style YAML, and its
+// constraints, named c0, c1 and so on, separated by semicolons.
+type spec struct{ unknowns, constraints, quantity, rest string }
+
+func (s spec) String() string {
+	var list []string
+	for i, c := range strings.Split(s.constraints, "; ") {
+		list = append(list, fmt.Sprintf("c%d: %q", i, c))
+	}
+	return fmt.Sprintf("{analyses: [bounds], unknowns: {%s}, constraints: {%s}, quantities: {q: %q}, %s}", s.unknowns, strings.Join(list, ", "), s.quantity, s.rest)
+}
+
+func (s spec) model(t *testing.T) *model.Model {
+	t.Helper()
+	parsed, err := study.Parse([]byte(s.String()), "test.yaml", study.Changes{})
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	m, err := model.Compile(parsed)
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	return m
+}
+
+func (s spec) question(t *testing.T) (bounds.Question, bounds.Options) {
+	t.Helper()
+	q, o, err := bounds.FromModel(s.model(t), 0)
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	return q, o
+}
+
+func (s spec) solve(t *testing.T) bounds.Answer {
+	t.Helper()
+	a, err := bounds.Solve(s.question(t))
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	return a
+}
+
+func (s spec) reference(t *testing.T) float64 {
+	t.Helper()
+	m := s.model(t)
+	list, err := constraints.Read(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}
+	values, err := p.References(context.Background(), []bounds.Quantity{bounds.QuantityOf(m.Quantities[0])})
+	if err != nil || values[0].Reason != "" {
+		t.Fatalf("no reference: %v %v\n%v", values, err, s)
+	}
+	return values[0].Value
+}
+
+const (
+	unit     = "x: {range: [0, 1]}"
+	ten      = "x: {range: [0, 10]}"
+	wide     = "x: {range: [-50, 50]}"
+	line     = "x: {}"
+	standard = "E[x] = 0; E[x^2] = 1"
+	success  = `data: {y: 1}, likelihood: "y ~ bernoulli(x)"`
+	normal   = `data: {y: 1.5}, likelihood: "y ~ normal(x, 1)", prior: {x: "normal(0, 1)"}`
+)
+
+var inf = math.Inf(1)
+
+var knownCases = []struct {
+	name string
+	spec
+	lower, upper float64
+}{
+	{"Cantelli at the highest mean", spec{wide, "-1 <= E[x] <= 2; Var[x] <= 4", "P[x >= 10]", ""}, 0, 1.0 / 17},
+	{"Bhatia-Davis with a free mean", spec{unit, "Var[x] = 0.16", "E[x]", ""}, 0.2, 0.8},
+	{"two free means", spec{unit + ", z: {range: [0, 1]}", "SD[x] >= 0.4; SD[z] >= 0.3", "E[x + z]", ""}, 0.3, 1.7},
+	{"a free mean without end", spec{line, "Var[x] <= 1", "E[x]", ""}, -inf, inf},
+	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
+	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
+	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
+	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
+	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},
+	{"a fixed variance", spec{wide, standard, "SD[x]", ""}, 1, 1},
+	{"Popoviciu", spec{ten, "E[x] <= 8", "SD[x]", ""}, 0, 5},
+	{"a variance between bins", spec{ten, "P[x <= 2] = 0.25; P[x >= 6] = 0.75", "Var[x]", ""}, 3, 18.75},
+	{"a variance without end", spec{line, "E[x] = 0", "Var[x]", ""}, 0, inf},
+	// Under a success the posterior is x times the prior, with mean 0.3/0.5.
+	{"a posterior variance", spec{unit, "E[x] = 0.5; E[x^2] = 0.3", "Var[x]", success}, 0, 0.04},
+	{"evidence", spec{unit, "E[x] = 0.3", "evidence", `data: {y: 2}, likelihood: "y ~ binomial(2, x)"`}, 0.09, 0.3},
+	// The best evidence is E[x] = 0.6, so the mean is at least 0.3; the posterior mean is E[x²]/E[x].
+	{"plausible", spec{unit, "E[x] <= 0.6; plausible(0.5)", "E[x]", success}, 0.3, 1},
+}
+
+func TestKnownBounds(t *testing.T) {
+	for _, c := range knownCases {
+		t.Run(c.name, func(t *testing.T) {
+			a := c.solve(t)
+			t.Log(a.Evaluations)
+			for i, b := range []robust.Bound{a.Lower, a.Upper} {
+				sign, want := float64(2*i-1), []float64{c.lower, c.upper}[i]
+				switch slack := 1e-6*math.Abs(want) + 1e-11; {
+				case math.IsInf(want, 0):
+					if b.Status != robust.Unbounded {
+						t.Errorf("got %+v, want unbounded", b)
+					}
+				case !(math.Abs(b.Value-want) <= slack) || b.Status != robust.Certified && (want != 0 || b.Status != robust.Converged):
+					t.Errorf("got %+v, want %v", b, want)
+				case sign*(b.Outer-want) < -1e-15*math.Abs(want):
+					t.Errorf("outer %v is false: a prior reaches %v", b.Outer, want)
+				}
+			}
+		})
+	}
+}
+
+func TestResumingGivesTheSameBits(t *testing.T) {
+	for _, c := range knownCases {
+		want := c.solve(t)
+		var checkpoint []byte
+		for done := false; !done; {
+			search, err := bounds.NewSearch(c.question(t))
+			if err == nil && checkpoint != nil {
+				err = search.UnmarshalBinary(checkpoint)
+			}
+			for steps := 0; steps < 3 && err == nil && !done; steps++ {
+				done, err = search.Step()
+			}
+			if err == nil {
+				checkpoint, err = search.MarshalBinary()
+			}
+			if err != nil {
+				t.Fatalf("%s: %v", c.name, err)
+			}
+			if got := search.Answer(); done && fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Errorf("%s: resumed %v\nunbroken %v", c.name, got, want)
+			}
+		}
+	}
+}
+
+func TestConflictsAreNamed(t *testing.T) {
+	for _, c := range []struct {
+		spec
+		want string
+	}{
+		{spec{unit, "E[x^3] <= 0.9; Var[x] >= 0.3", "E[x]", ""}, "c1"},
+		{spec{unit, "E[x] <= 0.1; P[x > 0.5] <= 0.9; Var[x] >= 0.2", "quantile(x, 0.5)", ""}, "c0 c2"},
+		{spec{unit, "E[x] = 0.5; plausible(0.5); E[x^2] = 0.9", "E[x]", success}, "c0 c2"},
+	} {
+		if got := c.solve(t).Conflict; got == nil || !got.Proven || !slices.Equal(got.Names, strings.Fields(c.want)) {
+			t.Errorf("%s: got %+v, want %s", c.constraints, got, c.want)
+		}
+	}
+}
+
+func TestImpossibleData(t *testing.T) {
+	_, err := bounds.Solve(spec{ten, "P[x > 2] <= 0", "Var[x]", `data: {y: 3}, likelihood: "y ~ uniform(0, x)"`}.question(t))
+	if !errors.Is(err, robust.ErrNoEvidence) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The posterior is normal(0.75, 1/2), and the evidence normal(0, 2) at 1.5.
+func TestReferences(t *testing.T) {
+	for quantity, want := range map[string]float64{
+		"Var[x]":                0.5,
+		"SD[2*x]":               math.Sqrt2,
+		"quantile(x, 0.975)":    0.75 + math.Erfinv(0.95),
+		"quantile(x > 0, 0.5)":  1,
+		"quantile(exp(x), 0.5)": math.Exp(0.75),
+		"evidence":              math.Exp(-1.5*1.5/4) / math.Sqrt(4*math.Pi),
+	} {
+		if got := (spec{line, standard, quantity, normal}).reference(t); !(math.Abs(got-want) <= 1e-7*want) {
+			t.Errorf("%s is %v, want %v", quantity, got, want)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package bounds
+
+import (
+	"math"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// tail returns an event, and a side of a target that its probability is beyond exactly
+// when f's quantile exceeds the cut. It is the rarer event, which keeps its digits.
+func tail(g *formula.Graph, f formula.Node, cut, level float64) (event formula.Node, beyond side, target float64) {
+	if level < 0.5 {
+		return g.Compare(formula.LessOrEqual, f, g.Const(cut)), lower, level
+	}
+	return g.Compare(formula.Greater, f, g.Const(cut)), upper, 1 - level
+}
+
+// bracket closes in on where a falling function, which may jump, stops being positive.
+type bracket struct {
+	interval.Interval
+	// atLo and atHi are its values at the ends, or NaN.
+	atLo, atHi float64
+	cuts       int
+}
+
+func newBracket(r interval.Interval) bracket { return bracket{r, math.NaN(), math.NaN(), 0} }
+
+// closed reports whether the bracket is no wider than aim, or cannot be cut.
+func (b *bracket) closed(aim float64) bool {
+	middle := formula.Middle(b.Interval)
+	return b.Width() <= aim || !(b.Lo < middle && middle < b.Hi)
+}
+
+// next returns where to cut. Two cuts in three fall just beside the secant's root,
+// on alternate sides.
+func (b *bracket) next(aim float64) float64 {
+	turn := b.cuts % 3
+	b.cuts++
+	secant := b.Lo + b.atLo/(b.atLo-b.atHi)*b.Width() + float64(2*turn-3)*aim/3
+	if turn != 0 && b.Lo < secant && secant < b.Hi {
+		return secant
+	}
+	return formula.Middle(b.Interval)
+}
+
+// update takes the function's value at a cut.
+func (b *bracket) update(cut, value float64) {
+	if value > 0 {
+		b.Lo, b.atLo = max(b.Lo, cut), value
+		b.Hi = max(b.Hi, b.Lo)
+	} else if cut <= b.Hi {
+		b.Hi, b.atHi = max(cut, b.Lo), value
+	}
+}

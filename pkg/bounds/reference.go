@@ -1,0 +1,105 @@
+package bounds
+
+import (
+	"context"
+	"math"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/solver/quadrature"
+)
+
+// Posterior is the one posterior of a prior that is cut to some support events.
+type Posterior struct {
+	Graph                   *formula.Graph
+	LogPrior, LogLikelihood formula.Node
+	Support                 []formula.Node
+	// Evaluations counts the work done so far.
+	Evaluations int64
+}
+
+func (p *Posterior) problem(logDensity formula.Node, quantities ...formula.Node) quadrature.Problem {
+	return quadrature.Problem{Graph: p.Graph, LogDensity: logDensity, Support: p.Support, Quantities: quantities}
+}
+
+func (p *Posterior) means(ctx context.Context, budget int64, nodes ...formula.Node) ([]quadrature.Mean, error) {
+	r, err := quadrature.Expect(ctx, p.problem(p.Graph.Add(p.LogPrior, p.LogLikelihood), nodes...), quadrature.Options{Budget: budget})
+	p.Evaluations += r.Evaluations
+	return r.Means, err
+}
+
+func (p *Posterior) mean(ctx context.Context, budget int64, f formula.Node) (quadrature.Mean, error) {
+	means, err := p.means(ctx, budget, f)
+	if err != nil {
+		return quadrature.Mean{}, err
+	}
+	return means[0], nil
+}
+
+// References returns each quantity's value by quadrature, or why it has none.
+func (p *Posterior) References(ctx context.Context, quantities []Quantity) ([]quadrature.Mean, error) {
+	nodes := make([]formula.Node, len(quantities))
+	for i, q := range quantities {
+		if nodes[i] = q.Node; q.Kind == Evidence || q.Kind == Quantile {
+			nodes[i] = p.Graph.Const(0)
+		}
+	}
+	values, err := p.means(ctx, 0, nodes...)
+	for i := 0; i < len(values) && err == nil; i++ {
+		switch q := quantities[i]; {
+		case values[i].Reason != "":
+		case q.Kind == Variance, q.Kind == Deviation:
+			values[i], err = p.spread(ctx, q, values[i].Value)
+		case q.Kind == Quantile:
+			values[i], err = p.Quantile(ctx, q.Node, q.Level)
+		case q.Kind == Evidence:
+			values[i], err = p.evidence(ctx)
+		}
+	}
+	return values, err
+}
+
+func (p *Posterior) spread(ctx context.Context, q Quantity, mean float64) (quadrature.Mean, error) {
+	g := p.Graph
+	v, err := p.mean(ctx, 0, g.Pow(g.Sub(q.Node, g.Const(mean)), g.Const(2)))
+	if q.Kind == Deviation && v.Value > 0 {
+		v.Value, v.Error = math.Sqrt(v.Value), v.Error/math.Sqrt(v.Value)/2
+	}
+	return v, err
+}
+
+func (p *Posterior) evidence(ctx context.Context) (quadrature.Mean, error) {
+	var log, doubt float64
+	for i, logDensity := range [2]formula.Node{p.LogPrior, p.Graph.Add(p.LogPrior, p.LogLikelihood)} {
+		mass, err := quadrature.LogMass(ctx, p.problem(logDensity), quadrature.Options{})
+		if p.Evaluations += mass.Evaluations; err != nil || mass.Reason != "" {
+			return quadrature.Mean{Reason: mass.Reason}, err
+		}
+		log, doubt = log+float64(2*i-1)*mass.Log, doubt+mass.Error
+	}
+	return quadrature.Mean{Value: math.Exp(log), Error: doubt * math.Exp(log)}, nil
+}
+
+// Quantile returns the least value that f does not exceed with the given probability.
+func (p *Posterior) Quantile(ctx context.Context, f formula.Node, level float64) (quadrature.Mean, error) {
+	const mostCuts, budget = 200, quadrature.DefaultBudget / 16
+	g := p.Graph
+	b := newBracket(g.Range(f))
+	for cuts := 0; cuts < mostCuts; cuts++ {
+		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, g.Range(f).Width())), g.Range(f).Width())
+		if b.closed(aim) {
+			value, doubt := b.MidRad()
+			if short := math.Round(value); b.Contains(short) { // as the quantile of a count is
+				value = short + 0
+			}
+			return quadrature.Mean{Value: value, Error: doubt}, nil
+		}
+		cut := b.next(aim)
+		event, sign, target := tail(g, f, cut, level)
+		mass, err := p.mean(ctx, budget, event)
+		if err != nil || mass.Reason != "" {
+			return mass, err
+		}
+		b.update(cut, float64(sign)*(mass.Value-target)-tie*target)
+	}
+	return quadrature.Mean{Reason: "the quantile could not be located"}, nil
+}
