@@ -45,5 +45,12 @@ func readIndependent(c Call) (Constraint, error) {
 	if len(groups) < 2 {
 		return nil, c.Errorf("independent needs at least two unknowns or groups").Fix("write independent(a, b), or independent([a, b], c) where a and b may depend on each other")
 	}
+	for i, group := range groups {
+		for _, scalar := range group {
+			if atoms, variable := c.Model.PointMasses(scalar); atoms != nil {
+				groups[i] = append(groups[i], variable)
+			}
+		}
+	}
 	return NewIndependent(c.Name, groups...), nil
 }

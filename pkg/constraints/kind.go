@@ -142,6 +142,10 @@ func (c Call) shapes(role string, newShape func(name string, variable int, centr
 		if v := c.Model.Graph.Domain()[variable]; !v.Range.Contains(centre) {
 			return nil, c.Errorf("the %s %v is outside the range [%v, %v] of %s", role, centre, v.Range.Lo, v.Range.Hi, v.Name).Fix("move it, or widen the range")
 		}
+		// A solver would shape the variable alone, and leave the point masses free.
+		if atoms, _ := c.Model.PointMasses(variable); slices.ContainsFunc(atoms, func(x float64) bool { return x != centre }) {
+			return nil, c.Errorf("a shape cannot be combined with a prior that has a point mass away from its %s %v", role, centre).Fix("move the %s to the point, or remove one of them", role)
+		}
 		parts[i] = newShape(c.Name, variable, centre)
 	}
 	return Join(c.Name, parts...), nil

@@ -36,6 +36,15 @@ func (o *Observation) LogDensity(outcome float64) formula.Node {
 	return o.density.logDensityOf(outcome, o.Parameters)
 }
 
+// LogSurvival returns the log of the probability of an outcome above y, for a
+// family in which a formula gives it.
+func (o *Observation) LogSurvival(y float64) (_ formula.Node, ok bool) {
+	if survivals[o.Family] == nil {
+		return 0, false
+	}
+	return o.density.logSurvivalOf(y, o.Parameters), true
+}
+
 // logDensityOf is logDensityAt for any number.
 func (d *density) logDensityOf(y float64, args []formula.Node) formula.Node {
 	if !d.family.outcomes.holds(y) {

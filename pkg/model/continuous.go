@@ -118,17 +118,8 @@ func exponential(d *density, s sample, args []formula.Node) {
 // weibull adds, for each row, log(shape/y) + z - exp(z) with z = shape*log(y/scale).
 func weibull(d *density, s sample, args []formula.Node) {
 	g, shape, scale, n := d.g, args[0], args[1], s.size()
-	z := func(logY formula.Node) formula.Node { return g.Mul(shape, g.Sub(logY, d.log(scale))) }
-	var hazard formula.Node
-	if _, fixed := g.Constant(shape); fixed && s.values != nil {
-		// Powers of y over its greatest value cannot overflow.
-		greatest, power := slices.Max(s.values), g.Range(shape)
-		relative := s.sum(nil, func(y interval.Interval) interval.Interval { return y.Div(interval.Point(greatest)).Pow(power) })
-		hazard = g.Mul(relative, g.Apply(formula.Exp, z(d.log(g.Const(greatest)))))
-	} else {
-		hazard = s.each(func(y formula.Node) formula.Node { return g.Apply(formula.Exp, z(d.log(y))) })
-	}
-	term := g.Sub(d.scale(n, z(g.Div(s.logs(), g.Const(n)))), hazard)
+	hazard := d.weibullHazard(s, shape, scale)
+	term := g.Sub(d.scale(n, g.Mul(shape, g.Sub(g.Div(s.logs(), g.Const(n)), d.log(scale)))), hazard)
 	if g.Range(scale).Lo <= 0 {
 		// z - exp(z)/2 is below 0. Where the shape reaches 0 as well, z may be
 		// anything, but z - exp(z) is never above -1.
@@ -137,4 +128,19 @@ func weibull(d *density, s sample, args []formula.Node) {
 	d.normalise(g.Neg(s.logs()))
 	d.normalise(d.scale(n, d.log(shape)))
 	d.add(term)
+}
+
+// weibullHazard returns the sum of (y/scale)^shape.
+func (d *density) weibullHazard(s sample, shape, scale formula.Node) formula.Node {
+	g := d.g
+	at := func(y formula.Node) formula.Node {
+		return g.Apply(formula.Exp, g.Mul(shape, g.Sub(d.log(y), d.log(scale))))
+	}
+	if _, fixed := g.Constant(shape); !fixed || s.values == nil {
+		return s.each(at)
+	}
+	// Powers of y over its greatest value cannot overflow.
+	greatest, power := slices.Max(s.values), g.Range(shape)
+	relative := s.sum(nil, func(y interval.Interval) interval.Interval { return y.Div(interval.Point(greatest)).Pow(power) })
+	return g.Mul(relative, at(g.Const(greatest)))
 }

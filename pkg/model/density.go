@@ -10,6 +10,7 @@ import (
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
+	"github.com/bip/bip/pkg/interval"
 )
 
 // A density gathers the terms of a log-density: one line of the likelihood, or
@@ -22,13 +23,18 @@ type density struct {
 	// normaliser is the sum of the constant terms. It cancels in every
 	// posterior, so its rounding is not enclosed.
 	normaliser float64
-	guards     []guard
-	scales     []*scaleGroup
-	scaleIndex map[formula.Node]*scaleGroup
+	// enclosesConstants is set within a mixture, where constants do not cancel.
+	enclosesConstants bool
+	guards            []guard
+	scales            []*scaleGroup
+	scaleIndex        map[formula.Node]*scaleGroup
 }
 
 // laterFamilies names the distributions that this version refuses.
-var laterFamilies = []string{"mvnormal", "point", "mixture", "censored", "gmrf", "matern", "lmrf", "besov"}
+var laterFamilies = []string{"mvnormal", "gmrf", "matern", "lmrf", "besov"}
+
+// compounds names the distributions that are not families.
+var compounds = []string{"censored", "mixture", "point"}
 
 // newDensity starts the density that e names, and returns its arguments.
 func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
@@ -44,8 +50,11 @@ func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
 	}
 	name := strings.ToLower(call.Name)
 	f, ok := families[name]
+	if slices.Contains(compounds, name) {
+		c.fail("use censored(...) around a whole distribution in the likelihood, and mixture and point there or in a prior", "%s(...) cannot be used here", name)
+	}
 	if !ok {
-		c.fail(suggest.Remedy(name, "distributions", slices.Sorted(maps.Keys(families))), "unknown distribution %s", suggest.Excerpt(call.Name))
+		c.fail(suggest.Remedy(name, "distributions", append(slices.Sorted(maps.Keys(families)), compounds...)), "unknown distribution %s", suggest.Excerpt(call.Name))
 	}
 	if name == "normal" && len(call.Args) == 1 {
 		c.fail("write normal(mean, sd), where sd may be an unknown", "normal(mean) without an sd is not available in this version")
@@ -64,6 +73,11 @@ func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
 		d.checkKnown(f.parameters[i], call.Args[i], arg)
 	}
 	return d, args
+}
+
+// reset clears the terms, so that d can be built again.
+func (d *density) reset() {
+	d.terms, d.normaliser, d.guards, d.scales, d.scaleIndex = nil, 0, nil, nil, nil
 }
 
 // checkKnown refuses a parameter that is invalid by its numbers and data alone.
@@ -128,7 +142,7 @@ func (d *density) add(terms ...formula.Node) { d.terms = append(d.terms, terms..
 
 // normalise adds a term that may be a constant.
 func (d *density) normalise(term formula.Node) {
-	if x, fixed := d.g.Constant(term); fixed {
+	if x, fixed := d.g.Constant(term); fixed && !d.enclosesConstants {
 		d.normaliser += x
 	} else {
 		d.add(term)
@@ -216,5 +230,10 @@ func (d *density) close() formula.Node {
 	for _, group := range d.scales {
 		d.closeScale(group)
 	}
-	return total(d.g, append(d.terms, d.g.Const(d.normaliser), d.validity(d.guards)))
+	constant := d.g.Const(d.normaliser)
+	if d.enclosesConstants && d.normaliser != 0 { // it is then one short formula's value
+		slack := 0x1p-49 * math.Abs(d.normaliser)
+		constant = d.g.Enclosed(d.normaliser, interval.Interval{Lo: d.normaliser - slack, Hi: d.normaliser + slack})
+	}
+	return total(d.g, append(d.terms, constant, d.validity(d.guards)))
 }

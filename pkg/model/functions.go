@@ -79,7 +79,7 @@ func (c *compiler) refuseCall(e *syntax.Call) {
 		c.fail("write "+e.Name+"[...]", "%s takes square brackets", e.Name)
 	case c.lookUp(e.Name) != nil:
 		c.fail("to multiply, write "+e.Name+"*(...)", "%s is not a function", e.Name)
-	case isDistribution:
+	case isDistribution || slices.Contains(compounds, e.Name):
 		c.fail("use it under prior, or after ~ in the likelihood", "%s is a distribution, not a function", e.Name)
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(otherFunctions))

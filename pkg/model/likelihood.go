@@ -18,19 +18,27 @@ func (c *compiler) likelihood(line sampling) Use {
 	if !y.known() {
 		c.fail("put data before ~, and give an unknown its distribution under prior", "%s depends on the unknowns, so it cannot be observed", c.show(line.observed))
 	}
-	d, args := c.newDensity(line.Expr)
-	if shape := c.commonShape(append([]*value{y}, args...)); shape.rows != y.rows {
+	l, flag := c.censoring(line.Expr)
+	if shape := c.commonShape(append([]*value{y, flag}, l.values()...)); shape.rows != y.rows {
 		c.fail("give one observation for each row", "%s is one number but %s has %d rows", c.show(line.observed), shape.label, shape.rows)
 	}
-	d.checkOutcomes(line, y, args)
-	if !d.addLinearModel(y, args) {
-		for _, group := range c.groupRows(y, args) {
-			d.observe(sample{c: c, values: group.values}, c.nodes(args, group.row))
+	if l.parts != nil || l.isPoint() {
+		return c.mixedLikelihood(line, y, l, flag)
+	}
+	d, args := l.density, l.args
+	d.checkOutcomes(line, y, args, flag)
+	if slices.Contains(flag.numbers, 1) || !d.addLinearModel(y, args) {
+		for _, group := range c.groupRows(y, append([]*value{flag}, args...)) {
+			if flag.number(group.row) == 1 {
+				d.outlast(group.values, c.nodes(args, group.row))
+			} else {
+				d.observe(sample{c: c, values: group.values}, c.nodes(args, group.row))
+			}
 			c.checkSize()
 		}
 	}
 	node := d.close()
-	if math.IsInf(c.g.Range(node).Hi, -1) {
+	if c.isNever(node) {
 		c.fail("check the data, or widen the ranges", "the data are impossible under %s for every value of the unknowns", c.show(line.Expr))
 	}
 	return Use{Entry: line.Entry, Node: node, guards: d.guards}
@@ -55,11 +63,13 @@ func (c *compiler) logFormula() Use {
 }
 
 // checkOutcomes refuses the first observation that no value of the unknowns could produce.
-func (d *density) checkOutcomes(line sampling, y *value, args []*value) {
+func (d *density) checkOutcomes(line sampling, y *value, args []*value, flag *value) {
 	for row, x := range y.numbers {
 		var rule string
 		known := func(i int) bool { return args[i].known() }
 		switch {
+		case flag.number(row) == 1 && reals.holds(x) && x >= d.family.outcomes.least:
+			continue
 		case !d.family.outcomes.holds(x):
 			rule = "must be " + d.family.outcomes.words
 		case d.name == "binomial" && known(0) && x > args[0].number(row):

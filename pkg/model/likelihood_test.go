@@ -281,7 +281,19 @@ func TestBadLikelihoods(t *testing.T) {
 		{"y ~ student(a, 1)", 8, "student(df, centre, scale)"},
 		{"y ~ a + 1", 8, "not a distribution"},
 		{"y ~ normal(a)", 8, "not available in this version"},
-		{"y ~ censored(normal(a, 1), k)", 8, "not available in this version"},
+		{"y ~ censored(normal(a, 1), k)", 5, "censoring flag of normal must be 0 or 1"},
+		{"y ~ censored(normal(a, 1), a > 0)", 8, "depends on the unknowns"},
+		{"y ~ censored(normal(a, 1))", 8, "censored(distribution, flag)"},
+		{"k ~ censored(gamma(2, p), k > 1)", 8, "gamma cannot be censored"},
+		{"y ~ censored(mixture(p, point(0), student(3, a, 1)), 1)", 8, "student cannot be censored"},
+		{"y ~ censored(exponential(p), 1)", 3, "row 3 of y is -2"},
+		{"y ~ mixture(p, censored(normal(a, 1), 1), point(0))", 8, "cannot be used here"},
+		{"y ~ mixture(p, point(0), poisson(p))", 3, "row 3 of y is -2"},
+		{"k ~ mixture(p, normal(a, 1), poisson(p))", 8, "whole numbers with a continuous one"},
+		{"k ~ mixture(2*p, point(0), poisson(p))", 8, "where the weight of mixture is above 1"},
+		{"{log: a > 0}", 8, "is an event"},
+		{"{log: log(a)*n}", 8, "undefined at a = -"},
+		{"{log: log(0)}", 8, "infinite"},
 	} {
 		wantRefusal(t, start+c.text, c.line, c.words)
 	}

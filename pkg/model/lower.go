@@ -17,6 +17,8 @@ type compiler struct {
 	swept []float64
 	// unknowns holds the node that formulas see for each scalar.
 	unknowns []formula.Node
+	// atoms holds the points of each scalar that has a spike.
+	atoms [][]float64
 	// formula is the entry that is being lowered.
 	formula Formula
 	// defined caches the definitions; open names those that are being lowered.

@@ -9,9 +9,9 @@ package model
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -25,7 +25,8 @@ const (
 )
 
 // A Model is a study, or one point of its sweep, compiled. Variable i of its
-// graph is scalar i of [study.Study.Scalars]. It is not safe for concurrent use.
+// graph is scalar i of [study.Study.Scalars]; any further variables are those of
+// [Model.PointMasses]. It is not safe for concurrent use.
 type Model struct {
 	*Parsed
 	Graph *formula.Graph
@@ -78,15 +79,9 @@ func (p *Parsed) Compile(point int) (*Model, error) { return p.CompileAt(p.Study
 // CompileAt is [Parsed.Compile] for any values of the sweep's axes.
 func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 	defer catch(&err)
-	variables := make([]formula.Variable, len(p.scalars))
-	for i, u := range p.scalars {
-		variables[i] = formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer}
-	}
-	g := formula.NewGraph(variables)
+	g := formula.NewGraph(slices.Clone(p.variables))
 	c := &compiler{Parsed: p, g: g, swept: swept, defined: make([]*value, len(p.defines))}
-	for i := range p.scalars {
-		c.unknowns = append(c.unknowns, g.Var(i))
-	}
+	c.placeUnknowns()
 	m := &Model{Parsed: p, Graph: g, HasPrior: len(p.priors) > 0, compiler: c}
 
 	var lines, priors []formula.Node

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bip/bip/internal/suggest"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/study"
 )
@@ -21,8 +22,10 @@ type Parsed struct {
 	likelihood                              []sampling
 	symbols                                 map[string]symbol
 	// scalars holds Study.Scalars, and first the index there of each unknown.
-	scalars []study.Unknown
-	first   []int
+	scalars   []study.Unknown
+	first     []int
+	variables []formula.Variable
+	spikes    []spike
 }
 
 // A Formula is an entry of a study, with the tree of its text.
@@ -99,6 +102,7 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 		p.candidates = append(p.candidates, parseEntry(candidate))
 	}
 	p.checkPriorOrder()
+	p.findVariables()
 	return p, nil
 }
 

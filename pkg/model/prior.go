@@ -24,38 +24,66 @@ type factor struct {
 // prior lowers one unknown's prior, row by row for a vector.
 func (c *compiler) prior(f Formula) []factor {
 	c.formula = f
-	g, index := c.g, c.symbols[syntax.Fold(f.Name)].index
-	d, values := c.newDensity(f.Expr)
-	own := c.unknown(index)
-	for i, v := range values {
-		if own.rows == 0 {
-			c.scalar(f.Expr.(*syntax.Call).Args[i], v)
+	index := c.symbols[syntax.Fold(f.Name)].index
+	l, own := c.newLaw(f.Expr), c.unknown(index)
+	for _, part := range l.all() {
+		if part.family.outcomes.whole && !c.Study.Unknowns[index].Integer {
+			c.fail("add integer: true to "+f.Name, "%s gives whole numbers, but %s is not an integer unknown", part.name, f.Name)
+		}
+		for i, v := range part.args {
+			if own.rows == 0 {
+				c.scalar(part.call.Args[i], v)
+			}
 		}
 	}
-	c.commonShape(append([]*value{own}, values...))
+	c.commonShape(append([]*value{own}, l.values()...))
 	factors := make([]factor, max(own.rows, 1))
 	for row := range factors {
-		out := &factors[row]
-		out.scalar = c.first[index] + row
-		u, args := c.scalars[out.scalar], c.nodes(values, row)
-		if d.family.outcomes.whole && !u.Integer {
-			c.fail("add integer: true to "+f.Name, "%s gives whole numbers, but %s is not an integer unknown", d.name, u.Name)
-		}
-		out.logDensity = d.logDensityAt(g.Var(out.scalar), args)
-		if math.IsInf(g.Range(out.logDensity).Hi, -1) {
-			c.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", c.show(f.Expr), u.Low, u.High, u.Name)
-		}
-		out.use = c.parameterUse(d.guards, args)
-		if !c.varies(args...) || !d.isCut(u, args) {
-			continue
-		}
-		if logMass, why := d.logMass(u, args); why == "" {
-			out.logDensity = g.Sub(out.logDensity, logMass)
-		} else {
-			out.obstacle = fmt.Sprintf("the range of %s cuts its prior %s by an amount that depends on other unknowns, and %s", u.Name, c.show(f.Expr), why)
-		}
+		factors[row] = c.factor(l, c.first[index]+row, row)
 	}
 	return factors
+}
+
+func (c *compiler) factor(l *law, scalar, row int) factor {
+	g, u := c.g, c.scalars[scalar]
+	f := factor{scalar: scalar}
+	f.logDensity = l.weigh(row, func(part *law, args []formula.Node) formula.Node {
+		if !part.isPoint() {
+			return part.logDensityAt(g.Var(scalar), args)
+		}
+		if at := part.args[0].number(row); !reals.holds(at) || at < u.Low || at > u.High || u.Integer && at != math.Floor(at) {
+			c.fail("move the point, or change the unknown", "%s cannot take the value %v of %s", u.Name, at, c.show(part.call))
+		}
+		if u.Integer {
+			return part.only(g.Compare(formula.Equal, g.Var(scalar), args[0]), g.Const(0))
+		}
+		return c.logTruth(false)
+	})
+	parameters := c.nodes(l.values(), row)
+	f.use = c.parameterUse(l.lastGuards(), parameters)
+	if s, ok := c.spikeOf(scalar); ok {
+		f.logDensity = c.addSpike(s, l, f.logDensity)
+	}
+	if c.isNever(f.logDensity) {
+		c.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", c.show(l.call), u.Low, u.High, u.Name)
+	}
+	if !c.varies(parameters...) {
+		return f
+	}
+	logMass := l.weigh(row, func(part *law, args []formula.Node) formula.Node {
+		if part.isPoint() || !part.isCut(u, args) {
+			return g.Const(0)
+		}
+		logMass, why := part.logMass(u, args)
+		if why != "" {
+			f.obstacle = fmt.Sprintf("the range of %s cuts its prior %s by an amount that depends on other unknowns, and %s", u.Name, c.show(l.call), why)
+		}
+		return logMass
+	})
+	if f.obstacle == "" {
+		f.logDensity = g.Sub(f.logDensity, logMass)
+	}
+	return f
 }
 
 // varies reports whether any of the nodes depends on an unknown.
@@ -79,7 +107,7 @@ func (c *compiler) parameterUse(guards []guard, args []formula.Node) Use {
 // logDensityAt returns the log-density at y, which is -Inf outside the family's outcomes.
 func (d *density) logDensityAt(y formula.Node, args []formula.Node) formula.Node {
 	g, outcomes := d.g, d.family.outcomes
-	d.terms, d.normaliser, d.guards, d.scales, d.scaleIndex = nil, 0, nil, nil, nil
+	d.reset()
 	d.observe(sample{c: d.compiler, unknown: y}, args)
 	inside := g.Const(1)
 	if r := g.Range(y); r.Lo <= outcomes.least && !math.IsInf(outcomes.least, 0) {

@@ -73,17 +73,25 @@ func TestANormaliserThatCannotBeHadIsReported(t *testing.T) {
 func TestBadPriors(t *testing.T) {
 	const start = "unknowns: {x: {range: [-2, -1]}, z: {range: [-1, 1]}}\ndata: {t: [1, 2]}\nprior:\n  x: "
 	for text, words := range map[string]string{
-		"normal(0, 0)":                     "must be above 0",
-		"normal(0, z)":                     "where the sd of normal is negative",
-		"normal(log(z), 1)":                "undefined at z = -",
-		"uniform(1, 0)":                    "above its high",
-		"exponential(1)":                   "no probability to the range",
-		"poisson(3)":                       "integer: true",
-		"normal(t, 1)":                     "has 2 rows",
-		"x ~ normal(0, 1)":                 "write x: normal(0, 1)",
-		"normal(x, 1)":                     "x -> x",
-		"normal(z, 1)\n  z: normal(x, 1)":  "x -> z -> x",
-		"mixture(0.5, point(0), point(1))": "not available in this version",
+		"normal(0, 0)":                        "must be above 0",
+		"normal(0, z)":                        "where the sd of normal is negative",
+		"normal(log(z), 1)":                   "undefined at z = -",
+		"uniform(1, 0)":                       "above its high",
+		"exponential(1)":                      "no probability to the range",
+		"poisson(3)":                          "integer: true",
+		"normal(t, 1)":                        "has 2 rows",
+		"x ~ normal(0, 1)":                    "write x: normal(0, 1)",
+		"normal(x, 1)":                        "x -> x",
+		"normal(z, 1)\n  z: normal(x, 1)":     "x -> z -> x",
+		"mixture(0.5, point(-1), point(1))":   "cannot take the value 1",
+		"point(z)":                            "not at a fixed number",
+		"point(t)":                            "has 2 rows",
+		"mixture(2, point(-1), point(-2))":    "the weight of mixture is 2",
+		"mixture(z, point(-1), point(-2))":    "where the weight of mixture is negative",
+		"mixture(0.5, point(-1))":             "write mixture(w, A, B)",
+		"mixture(0.5, point(-1), poisson(1))": "integer: true",
+		"censored(normal(0, 1), 1)":           "cannot be used here",
+		"gmrf(1)":                             "not available in this version",
 	} {
 		wantRefusal(t, start+text, 4, words)
 	}

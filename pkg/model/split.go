@@ -25,6 +25,13 @@ func (m *Model) Split(over []string) Split {
 			s.Kept = append(s.Kept, i)
 		}
 	}
+	for _, spike := range m.spikes {
+		if slices.Contains(s.Over, spike.scalar) {
+			s.Over = append(s.Over, spike.variable)
+		} else {
+			s.Kept = append(s.Kept, spike.variable)
+		}
+	}
 	var varied, kept []formula.Node
 	for _, f := range m.factors {
 		if slices.Contains(s.Over, f.scalar) {
@@ -35,11 +42,6 @@ func (m *Model) Split(over []string) Split {
 	}
 	s.LogPrior, s.KeptLogPrior = total(m.Graph, varied), total(m.Graph, kept)
 	return s
-}
-
-// ScalarsAt returns the values of Study.Scalars at a point of the graph.
-func (m *Model) ScalarsAt(point []float64) []float64 {
-	return slices.Clone(point)
 }
 
 // CheckSplit refuses a split that needs a prior which cannot be computed. With
