@@ -138,9 +138,19 @@ func (c *compiler) mix(w, a, b formula.Node) formula.Node {
 	rest := g.Sub(g.Const(1), w)
 	blend := func(x, y formula.Node) formula.Node { return g.Apply(formula.Log, g.Add(g.Mul(w, x), g.Mul(rest, y))) }
 	ra, rb := g.Range(a), g.Range(b)
+	// A part that underflows beside the other still counts where the other has no weight.
+	atEdges := func(sum formula.Node) formula.Node {
+		if g.Range(rest).Lo <= 0 && ra.Lo-max(rb.Hi, 0) < -moderate {
+			sum = g.Where(g.Compare(formula.LessOrEqual, rest, g.Const(0)), a, sum)
+		}
+		if g.Range(w).Lo <= 0 && rb.Lo-max(ra.Hi, 0) < -moderate {
+			sum = g.Where(g.Compare(formula.LessOrEqual, w, g.Const(0)), b, sum)
+		}
+		return sum
+	}
 	switch floor, ceiling := max(ra.Lo, rb.Lo), max(ra.Hi, rb.Hi); {
 	case floor > -moderate && ceiling < moderate:
-		return blend(g.Apply(formula.Exp, a), g.Apply(formula.Exp, b))
+		return atEdges(blend(g.Apply(formula.Exp, a), g.Apply(formula.Exp, b)))
 	case floor > -large && ceiling < large:
 		// exp(a) + exp(b) is taken out, by way of the one that has a floor.
 		gap := g.Sub(a, b)
@@ -148,7 +158,7 @@ func (c *compiler) mix(w, a, b formula.Node) formula.Node {
 		if ra.Lo > rb.Lo {
 			both = g.Add(a, g.Apply(formula.Softplus, g.Neg(gap)))
 		}
-		return g.Add(both, blend(g.Apply(formula.Logistic, gap), g.Apply(formula.Logistic, g.Neg(gap))))
+		return atEdges(g.Add(both, blend(g.Apply(formula.Logistic, gap), g.Apply(formula.Logistic, g.Neg(gap)))))
 	}
 	a, b = g.Add(c.log(w), a), g.Add(c.logComplement(w), b)
 	greater := g.Max(a, b)

@@ -89,6 +89,7 @@ func TestSurvivalKeepsItsDigitsInTheTail(t *testing.T) {
 		"10 ~ censored(normal(a, 1), 1)":   -53.23128515051247,
 		"40 ~ censored(normal(a, 1), 1)":   -804.6084420137538,
 		"1e6 ~ censored(normal(a, 1), 1)":  -500000000014.73444,
+		"4.01 ~ censored(normal(a, 1), 1)": math.Log(math.Erfc(4.01/math.Sqrt2) / 2),
 		"1e15 ~ censored(cauchy(a, 1), 1)": -math.Log(math.Pi * 1e15),
 		"1e4 ~ censored(laplace(a, 1), 1)": -1e4 - math.Ln2,
 		"0 ~ censored(lognormal(a, 1), 1)": 0,
@@ -129,6 +130,17 @@ func TestMixedLikelihoods(t *testing.T) {
 	checkLine(t, "y: [1, 5], lost: [0, 1]", "y ~ censored(mixture(a/4, point(inf), exponential(b)), lost)", func(a, b float64) float64 {
 		return math.Log((1-a/4)*b) - b + math.Log(a/4+(1-a/4)*math.Exp(-5*b))
 	})
+}
+
+func TestAPartWithAllTheWeightDoesNotUnderflow(t *testing.T) {
+	for _, y := range []float64{1, 50, 1e5} {
+		m := compile(t, fmt.Sprintf("unknowns: {w: {range: [0, 1]}}\nlikelihood: %v ~ mixture(w, normal(0, 0.01), normal(0, 1))", y))
+		for w, sd := range []float64{1, 0.01} {
+			if got, want := at(m, m.LogLikelihood, float64(w)), (distuv.Normal{Sigma: sd}).LogProb(y); !near(got, want, 1e-12) {
+				t.Errorf("%v at w = %d: got %v, want %v", y, w, got, want)
+			}
+		}
+	}
 }
 
 // posteriorMeans returns the reference value of each quantity.

@@ -8,7 +8,8 @@ const (
 	MaxDataBytes = 256 << 20
 	// MaxRows limits the length of a data column.
 	MaxRows = 2_000_000
-	// MaxEntries limits the entries under one key, and the columns of a table.
+	// MaxEntries limits the entries under one key, the scalars in all unknowns, and
+	// the columns of a table.
 	MaxEntries = 1000
 	// MaxSize limits the length of a vector unknown.
 	MaxSize = 32

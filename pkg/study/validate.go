@@ -74,8 +74,12 @@ func (b *builder) checkUnknowns() *Error {
 	if len(b.Unknowns) == 0 {
 		return b.Place.Errorf("the study has no unknowns").Fix("add them, as in %s", unknownsExample)
 	}
+	scalars := 0
 	for i := range b.Unknowns {
 		u := &b.Unknowns[i]
+		if scalars += max(u.Size, 1); scalars > MaxEntries {
+			return u.Place.Errorf("the unknowns have more than %d elements in all", MaxEntries).Fix("use fewer or shorter vectors")
+		}
 		if u.Integer {
 			if math.Ceil(u.Low) > u.High {
 				return u.Place.Errorf("the range [%g, %g] of %s holds no integer", u.Low, u.High, u.Name).Fix("widen it, or remove integer")
