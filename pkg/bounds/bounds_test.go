@@ -104,8 +104,9 @@ var knownCases = []struct {
 	{"Popoviciu", spec{ten, "E[x] <= 8", "SD[x]", ""}, 0, 5},
 	{"a variance between bins", spec{ten, "P[x <= 2] = 0.25; P[x >= 6] = 0.75", "Var[x]", ""}, 3, 18.75},
 	{"a variance without end", spec{line, "E[x] = 0", "Var[x]", ""}, 0, inf},
-	// Under a success the posterior is x times the prior, with mean 0.3/0.5.
-	{"a posterior variance", spec{unit, "E[x] = 0.5; E[x^2] = 0.3", "Var[x]", success}, 0, 0.04},
+	// Under a success the posterior is x times the prior, with mean 0.3/0.5. The third
+	// moment is at most 0.3 - (0.5 - 0.3)²/(1 - 0.5).
+	{"a posterior variance", spec{unit, "E[x] = 0.5; E[x^2] = 0.3", "Var[x]", success}, 0, 0.22/0.5 - 0.36},
 	{"evidence", spec{unit, "E[x] = 0.3", "evidence", `data: {y: 2}, likelihood: "y ~ binomial(2, x)"`}, 0.09, 0.3},
 	// The best evidence is E[x] = 0.6, so the mean is at least 0.3; the posterior mean is E[x²]/E[x].
 	{"plausible", spec{unit, "E[x] <= 0.6; plausible(0.5)", "E[x]", success}, 0.3, 1},
@@ -115,7 +116,6 @@ func TestKnownBounds(t *testing.T) {
 	for _, c := range knownCases {
 		t.Run(c.name, func(t *testing.T) {
 			a := c.solve(t)
-			t.Log(a.Evaluations)
 			for i, b := range []robust.Bound{a.Lower, a.Upper} {
 				sign, want := float64(2*i-1), []float64{c.lower, c.upper}[i]
 				switch slack := 1e-6*math.Abs(want) + 1e-11; {

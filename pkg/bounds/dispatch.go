@@ -18,6 +18,8 @@ type task struct {
 	only                    robust.Sides
 	tolerance               float64
 	start                   [][]float64
+	// budget, if set, takes the place of the one in the options.
+	budget int64
 	// anyPoint lets every variable vary, even those that the question integrates out.
 	anyPoint bool
 	// threshold, if set, is one more moment.
@@ -77,6 +79,9 @@ func (l linear) Restrict(class *constraints.Class) {
 func (s *Search) newSolver(t task) (robust.Solver, error) {
 	q, options := s.question, s.options.Options
 	options.Only, options.Tolerance, options.Start = t.only, t.tolerance, t.start
+	if t.budget > 0 {
+		options.Budget = t.budget
+	}
 	if t.anyPoint {
 		q.Kept = nil
 	}

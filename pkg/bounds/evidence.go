@@ -39,7 +39,7 @@ func (s *Search) withThreshold(t task) (task, error) {
 		return t, nil
 	}
 	exact := t
-	exact.tolerance = max(t.tolerance/64, 1e-11)
+	exact.tolerance = max(t.tolerance/64*min(1, 10*(1-alpha)), 1e-12) // near 1, the class hangs on the last digits
 	best, shift, err := s.scaledEvidence(exact, upper)
 	if err != nil {
 		return t, err
@@ -48,7 +48,7 @@ func (s *Search) withThreshold(t task) (task, error) {
 		return t, ErrNoBestEvidence
 	}
 	t.start = append(pointsOf(best), t.start...)
-	least := interval.Point(best.Value).Scale(alpha).Lo
+	least := interval.Point(best.Value).Scale(min(alpha, 1-1e-11)).Lo
 	t.threshold = &threshold{s.scaledLikelihood(shift), least, least, false}
 	if enough := interval.Point(best.Outer).Scale(alpha).Hi; best.Status == robust.Certified && enough < best.Value {
 		t.threshold.sufficient, t.threshold.sure = enough, true
@@ -89,11 +89,7 @@ func (s *Search) extreme(t task, d side) (robust.Bound, error) {
 	}
 	t.start = pointsOf(inner)
 	outer, err := solve(atLeast(th.necessary))
-	allowed := tolerance * math.Abs(inner.Value)
-	if inner.Status == robust.Certified && outer.Status == robust.Certified { // as for a value of 0
-		allowed = max(allowed, 2*math.Abs(inner.Outer-inner.Value))
-	}
-	return d.judged(inner, d.limit(outer), allowed, inner.Status != robust.Stopped), err
+	return d.judged(inner, d.limit(outer), allowedGap(inner, tolerance), inner.Status != robust.Stopped), err
 }
 
 // scaledEvidence returns one bound of the evidence over exp(shift), for a shift

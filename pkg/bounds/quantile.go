@@ -50,7 +50,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	// The gap is relative to the value or, if that is 0, to the size of the formula.
 	allowed := func(value float64) float64 { return t.tolerance * max(math.Abs(value), 1e-6*min(1, own.Width())) }
 	aim := func() float64 { return min(allowed(q.bracket.Mig()), t.tolerance*own.Width()) / 4 }
-	for q.bracket.cuts < mostCuts && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
+	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		if err := q.try(q.bracket.next(aim())); err != nil {
 			return unfinished, err
 		}

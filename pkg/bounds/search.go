@@ -25,6 +25,8 @@ type Search struct {
 	current robust.Solver
 	// asked counts the ranges asked for in this Step, and work the solvers' steps.
 	asked, work int
+	// sideStart is asked as it was when the present side began.
+	sideStart int
 	// direct is set if the question is itself one that a solver takes.
 	direct bool
 	answer Answer
@@ -85,7 +87,7 @@ func (s *Search) Step() (done bool, err error) {
 			return !errors.Is(err, errBreak), ignoreBreak(err)
 		}
 	}
-	s.asked = 0
+	s.asked, s.sideStart = 0, 0
 	err = s.reduce()
 	s.done = !errors.Is(err, errBreak)
 	return s.done, ignoreBreak(err)
@@ -137,6 +139,10 @@ func (s *Search) solve(t task) (robust.Range, error) {
 	return o.Range, nil
 }
 
+// spent reports whether the present side has asked for so many ranges that the
+// reductions, which nest, should settle for what they have.
+func (s *Search) spent() bool { return s.asked-s.sideStart > 20_000 }
+
 // reduce sets the answer.
 func (s *Search) reduce() error {
 	q := s.question
@@ -157,6 +163,7 @@ func (s *Search) reduce() error {
 	}
 	r := robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: feasible.BestLogEvidence}
 	for _, side := range sidesOf(t.only) {
+		s.sideStart = s.asked
 		found, err := s.quantity(t, side)
 		if errors.Is(err, errEmpty) { // only a threshold that was given can do this
 			r.Conflict = &robust.Conflict{}

@@ -71,6 +71,16 @@ const astronomical = 1e60
 
 var unbounded = robust.Bound{Value: math.NaN(), Outer: math.NaN(), LogEvidence: math.NaN(), Status: robust.Unbounded}
 
+// allowedGap returns the widest gap that certifies the value of a solver's bound. It
+// is relative, unless the solver has certified a value of 0 with a wider one.
+func allowedGap(b robust.Bound, tolerance float64) float64 {
+	relative := tolerance * math.Abs(b.Value)
+	if gap := math.Abs(b.Outer - b.Value); b.Status == robust.Certified && gap > relative {
+		return 2 * gap
+	}
+	return relative
+}
+
 // judged returns b with a proven limit, which may be infinite, and the status that
 // the gap allowed and the state of the search give it.
 func (d side) judged(b robust.Bound, limit, allowed float64, settled bool) robust.Bound {

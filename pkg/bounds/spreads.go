@@ -78,7 +78,8 @@ func (m *meanSearch) run() error {
 	if err := m.visit(whole, math.Inf(1)); err != nil {
 		return err
 	}
-	allowed := func() float64 { return tolerance * math.Abs(m.best.Value) }
+	own := m.question.Graph.Range(m.task.quantity).Scale(float64(m.side)).Hi
+	allowed := func() float64 { return allowedGap(m.best, tolerance) }
 	settled := false
 	for count := 0; ; count++ {
 		if settled = len(m.open) == 0 || m.best.Status == robust.Unbounded; settled {
@@ -91,7 +92,7 @@ func (m *meanSearch) run() error {
 			}
 		}
 		box := m.open[next]
-		if settled = box.likely-m.side.reach(m.best) <= allowed()/2; settled || count == mostBoxes || m.side.reach(m.best) > astronomical {
+		if settled = min(box.likely, own)-m.side.reach(m.best) <= allowed()/2; settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
 			break
 		}
 		m.open = slices.Delete(m.open, next, next+1)
@@ -110,7 +111,6 @@ func (m *meanSearch) run() error {
 	for _, box := range m.open {
 		limit = max(limit, box.limit)
 	}
-	own := m.question.Graph.Range(m.task.quantity).Scale(float64(m.side)).Hi
 	if !m.proven {
 		limit = own
 	}

@@ -118,8 +118,8 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 			proven, _ := dip(a.centre, b.centre, a.limit, b.limit)
 			limit = min(limit, proven)
 		}
-		settled := v.best.Value-max(lowest, 0) <= v.allowed()/2 || v.best.Value < 1e-26*ends.Mag()*ends.Mag()
-		if settled = settled || !(samples[next-1].centre < centre && centre < samples[next].centre); settled || len(samples) == mostCentres {
+		settled := v.best.Value-max(lowest, 0) <= v.allowed()/2 || v.best.Value < 1e-22*ends.Mag()*ends.Mag()
+		if settled = settled || !(samples[next-1].centre < centre && centre < samples[next].centre); settled || len(samples) == mostCentres || v.spent() {
 			if !complete {
 				limit = 0
 			}
@@ -135,14 +135,17 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 // bounds every variance and, if the class is convex, some prior with its mean there
 // attains it.
 func (v *varianceSearch) greatest() (robust.Bound, error) {
-	limit, logEvidence := math.Inf(1), 0.0
-	closed := func() bool { return limit-v.best.Value <= v.allowed() || v.best.Status == robust.Unbounded }
+	// No variance seems to pass seems, and none can pass limit.
+	seems, limit, logEvidence := math.Inf(1), math.Inf(1), 0.0
+	closed := func() bool {
+		return seems-v.best.Value <= v.allowed() || v.best.Status == robust.Unbounded || v.spent()
+	}
 	centre, err := goldenSection(v.means, v.tolerance/16, closed, func(centre float64) (float64, error) {
 		b, err := v.about(centre)
 		if b.Status == robust.Unbounded {
 			v.best = unbounded
 		}
-		limit, logEvidence = min(limit, upper.limit(b)), b.LogEvidence
+		seems, limit, logEvidence = min(seems, upper.likely(b)), min(limit, upper.limit(b)), b.LogEvidence
 		return upper.reach(b), err
 	})
 	// withMean returns minus the greatest variance of a posterior with this mean.
@@ -155,11 +158,20 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		return -upper.reach(b), err
 	}
 	if err == nil && !closed() && !math.IsNaN(logEvidence) {
-		if _, err = withMean(centre); err == nil && !closed() {
+		v.task.budget = witnessBudget
+		if _, err = withMean(centre); err == nil && !closed() && !v.convex() {
 			_, err = goldenSection(v.means, v.tolerance, closed, withMean)
 		}
 	}
-	return upper.judged(v.best, limit, v.allowed(), true), err
+	return upper.judged(v.best, limit, v.allowed(), !v.spent() && (!v.convex() || seems-v.best.Value <= 1e-4*seems)), err
+}
+
+// witnessBudget is enough to find a prior, where its proof is not needed.
+const witnessBudget = 30_000
+
+func (v *varianceSearch) convex() bool {
+	_, free := v.task.class.FixSpreads(v.question.Graph)
+	return len(free) == 0 && v.task.class.Independence == nil
 }
 
 // goldenSection returns where in a range f is least, to a share of its width, unless
