@@ -28,6 +28,8 @@ type analysis struct {
 	summary func(*study.Study) string
 	// plan is called once for a study, however many points it has.
 	plan func(*study.Study) planner
+	// follow stands in place of plan for an analysis that builds on the bounds.
+	follow func(*study.Study) sequel
 	// solvers holds what begins each kind of its tasks.
 	solvers map[string]solver
 	// newFinding returns an empty finding to decode into.
@@ -46,7 +48,7 @@ type planner interface {
 	warm(tasks []job.Task, earlier *study.Study, found finding)
 }
 
-var registry = []*analysis{&boundsAnalysis}
+var registry = []*analysis{&boundsAnalysis, &bindingAnalysis, &experimentAnalysis}
 
 func analysesOf(s *study.Study) []*analysis {
 	var asked []*analysis
@@ -65,7 +67,7 @@ const taskVersion = 1
 
 // Engine returns what coordinators and workers need to run studies.
 func Engine() job.Engine {
-	kernels := map[string]job.Kernel{}
+	kernels := map[string]job.Kernel{changeKind: changeKernel}
 	for _, a := range registry {
 		for kind, begin := range a.solvers {
 			kernels[kind] = begin.kernel
@@ -83,10 +85,12 @@ func Summary(s *study.Study) string {
 	return strings.Join(lines, "\n")
 }
 
-// Outline returns the names of a study's analyses, and describes the tasks of one point.
+// Outline returns the names of a study's analyses, and describes the first tasks of one point.
 func Outline(s *study.Study) (analyses, tasks []string) {
 	for _, a := range analysesOf(s) {
-		analyses = append(analyses, a.name)
+		if analyses = append(analyses, a.name); a.plan == nil {
+			continue
+		}
 		for _, t := range a.plan(s).templates() {
 			tasks = append(tasks, t.purpose)
 		}

@@ -54,3 +54,8 @@ func ResultFields(s *study.Study) []Field {
 func MainFields(s *study.Study) []Field {
 	return slices.DeleteFunc(ResultFields(s), func(field Field) bool { return field.Heading == "" })
 }
+
+// ComparedFields returns the main fields, and the details that say how far they may differ by chance.
+func ComparedFields(s *study.Study) []Field {
+	return slices.DeleteFunc(ResultFields(s), func(field Field) bool { return field.Heading == "" && field.Doubt == nil })
+}

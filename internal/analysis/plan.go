@@ -8,10 +8,14 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// plan implements [job.Plan] with one stage: the tasks of all the study's analyses.
+// plan implements [job.Plan]. Its first stage is the tasks of its parts, and any
+// later ones are those of its sequels.
 type plan struct {
 	study *study.Study
 	parts []part
+	// opening counts the tasks of the first stage.
+	opening int
+	sequels []namedSequel
 	// earlier returns a point's counterpart in the previous revision, or nil.
 	earlier func(point int) *Point
 	// parsed is needed only to explain a fault.
@@ -34,7 +38,12 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 		parsed:  sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }),
 	}
 	for _, a := range analysesOf(s) {
-		p.parts = append(p.parts, part{a.name, a.plan(s)})
+		if a.follow != nil {
+			p.sequels = append(p.sequels, namedSequel{a.name, a.follow(s)})
+			continue
+		}
+		next := part{a.name, a.plan(s)}
+		p.parts, p.opening = append(p.parts, next), p.opening+len(next.templates())
 	}
 	return p, nil
 }
@@ -66,7 +75,7 @@ func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
 	if len(results) == 0 {
 		return job.Step{Tasks: p.tasks(point)}, nil
 	}
-	for _, result := range results {
+	for _, result := range results[:p.opening] {
 		if isFault(result) {
 			return job.Step{}, p.explain(point, result)
 		}
@@ -75,11 +84,18 @@ func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
 	if conflict != nil {
 		return job.Step{Body: appendSection(nil, conflictSection, conflict), Infeasible: true}, nil
 	}
-	return job.Step{Body: body}, err
+	var tasks []job.Task
+	if p.sequels != nil && err == nil {
+		body, tasks, err = p.follow(point, body, results[p.opening:])
+	}
+	return job.Step{Tasks: tasks, Body: body}, err
 }
 
-func (p *plan) Partial(_ int, results [][]byte) ([]byte, error) {
+func (p *plan) Partial(point int, results [][]byte) ([]byte, error) {
 	body, _, err := p.merge(results)
+	if len(results) > p.opening && err == nil {
+		body, _, err = p.follow(point, body, results[p.opening:])
+	}
 	return body, err
 }
 

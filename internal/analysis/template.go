@@ -117,14 +117,14 @@ type nameSet map[string]bool
 
 func (n nameSet) has(name string) bool { return n[study.LooseName(name)] }
 
-// namesUsed returns the names that the likelihood, priors, constraints and
-// quantities of s mention, directly or through its defines.
+// namesUsed returns the names that the likelihood, priors, constraints, quantities
+// and candidates of s mention, directly or through its defines.
 func namesUsed(s *study.Study) nameSet {
 	defines := map[string][]study.Entry{}
 	for _, define := range s.Defines {
 		defines[study.LooseName(define.Name)] = append(defines[study.LooseName(define.Name)], define)
 	}
-	unread := slices.Concat(s.Likelihood, s.Prior, s.Quantities)
+	unread := slices.Concat(s.Likelihood, s.Prior, s.Quantities, s.NextExperiment.Candidates)
 	for _, constraint := range s.Constraints {
 		unread = append(unread, constraint.Entry)
 	}

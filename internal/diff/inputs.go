@@ -88,6 +88,13 @@ func entries(s *study.Study) render.Object {
 	if s.Bounds.Budget != 0 {
 		add("analyses.bounds.budget", strconv.FormatInt(s.Bounds.Budget, 10))
 	}
+	if s.Binding.Listed {
+		add("analyses.binding", "listed")
+	}
+	add("analyses.next_experiment.quantity", s.NextExperiment.Quantity)
+	for _, entry := range s.NextExperiment.Candidates {
+		add("analyses.next_experiment.candidates."+entry.Name, entry.Text)
+	}
 	for _, axis := range s.Sweep {
 		add("sweep."+axis.Name, axisText(axis))
 	}

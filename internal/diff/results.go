@@ -72,7 +72,7 @@ func Results(a, b analysis.Revision, visit func(at render.Object, change Change)
 type side struct{ axes, fields []analysis.Field }
 
 func newSide(r analysis.Revision) side {
-	return side{axes: analysis.AxisFields(r.Study), fields: analysis.MainFields(r.Study)}
+	return side{axes: analysis.AxisFields(r.Study), fields: analysis.ComparedFields(r.Study)}
 }
 
 func (s side) at(point *analysis.Point) render.Object {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
@@ -81,11 +82,27 @@ func (p *Posterior) evidence(ctx context.Context) (quadrature.Mean, error) {
 
 // Quantile returns the least value that f does not exceed with the given probability.
 func (p *Posterior) Quantile(ctx context.Context, f formula.Node, level float64) (quadrature.Mean, error) {
+	return p.locate(ctx, p.Graph.Range(f), false, func(cut float64) (formula.Node, side, float64) { return tail(p.Graph, f, cut, level) })
+}
+
+// Invert returns a quantile of a number that lies within a range, and may be whole.
+// Given the unknowns, survival is the probability that it exceeds a cut.
+func (p *Posterior) Invert(ctx context.Context, within interval.Interval, whole bool, level float64, survival func(cut float64) formula.Node) (quadrature.Mean, error) {
+	if whole {
+		within.Lo--
+	}
+	return p.locate(ctx, within, whole, func(cut float64) (formula.Node, side, float64) { return survival(cut), upper, 1 - level })
+}
+
+// locate closes in on a quantile, given what [tail] gives for each cut.
+func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole bool, tailAt func(cut float64) (formula.Node, side, float64)) (quadrature.Mean, error) {
 	const mostCuts, budget = 200, quadrature.DefaultBudget / 16
-	g := p.Graph
-	b := newBracket(g.Range(f))
+	b := newBracket(within)
 	for cuts := 0; cuts < mostCuts; cuts++ {
-		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, g.Range(f).Width())), g.Range(f).Width())
+		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, within.Width())), within.Width())
+		if whole && math.Floor(b.Hi) <= math.Floor(b.Lo)+1 {
+			return quadrature.Mean{Value: math.Floor(b.Hi)}, nil
+		}
 		if b.closed(aim) {
 			value, doubt := b.MidRad()
 			if short := math.Round(value); b.Contains(short) { // as the quantile of a count is
@@ -94,7 +111,7 @@ func (p *Posterior) Quantile(ctx context.Context, f formula.Node, level float64)
 			return quadrature.Mean{Value: value, Error: doubt}, nil
 		}
 		cut := b.next(aim)
-		event, sign, target := tail(g, f, cut, level)
+		event, sign, target := tailAt(cut)
 		mass, err := p.mean(ctx, budget, event)
 		if err != nil || mass.Reason != "" {
 			return mass, err

@@ -1,0 +1,143 @@
+package analysis
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/insight"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+const bindingName = "binding"
+
+// bindingAnalysis finds what each constraint does to each end of each range.
+var bindingAnalysis = analysis{
+	name:  bindingName,
+	asked: func(s *study.Study) bool { return s.Binding.Listed },
+	check: func(*model.Model) error { return nil },
+	summary: func(*study.Study) string {
+		return "Then which constraints hold each bound, with further tasks that leave each one out and move the limits that matter."
+	},
+	follow:     followBinding,
+	newFinding: func() finding { return new(bindingFinding) },
+	fields:     bindingFields,
+}
+
+// switchedOn returns the constraints that are on.
+func switchedOn(s *study.Study) []study.Constraint {
+	return slices.DeleteFunc(slices.Clone(s.Constraints), func(c study.Constraint) bool { return c.Off })
+}
+
+type bindingPlanner struct {
+	study *study.Study
+	on    []study.Constraint
+	// changes holds a template for each quantity.
+	changes []*template
+	// offPlans holds the plans of the ranges that --off would give.
+	offPlans map[leftOut]planner
+	blobs    map[job.Hash]*job.Blob
+	// parsed is the study with only its constraints.
+	parsed func() (*model.Parsed, error)
+}
+
+type leftOut struct{ quantity, constraint int }
+
+func followBinding(s *study.Study) sequel {
+	p := &bindingPlanner{study: s, on: switchedOn(s), offPlans: map[leftOut]planner{}, blobs: map[job.Hash]*job.Blob{}}
+	shared := columnBlobs{}
+	for i := range s.Quantities {
+		p.changes = append(p.changes, shared.newTemplate(changeKind, "", rangeStudy(s, i)))
+	}
+	bare := *s
+	bare.Likelihood, bare.Quantities, bare.NextExperiment, bare.Constraints = nil, nil, study.NextExperiment{}, p.on
+	p.parsed = sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(&bare) })
+	return p.follow
+}
+
+func (p *bindingPlanner) follow(l *ledger, base *boundsFinding) (finding, error) {
+	parsed, err := p.parsed()
+	if err != nil {
+		return nil, err
+	}
+	m, err := parsed.CompileAt(l.at)
+	if err != nil {
+		return nil, err
+	}
+	limits, err := insight.Limits(m)
+	if err != nil {
+		return nil, err
+	}
+	found := &bindingFinding{}
+	for quantity := range base.Ranges {
+		r := &base.Ranges[quantity]
+		solve, now := changeSolver(l, p.changes[quantity], r, len(p.study.Scalars())), r.now(p.study)
+		effects := insight.Binding(now, limits, func(c insight.Change) insight.Range {
+			// With a threshold left in the class, --off would move it.
+			i := strings.IndexByte(c.Off, '1')
+			if c.Kind == insight.Without && c.Only == robust.BothSides && (r.LogThreshold == nil || !plausibleWithout(m, i)) {
+				return p.off(l, leftOut{quantity, i})
+			}
+			return solve(c)
+		})
+		found.Quantities = append(found.Quantities, quantityBinding{now, effects})
+	}
+	return found, nil
+}
+
+func plausibleWithout(m *model.Model, constraint int) bool {
+	list, err := constraints.Read(m)
+	return err != nil || constraints.Of(slices.Delete(list, constraint, constraint+1)).Plausible > 0
+}
+
+// off asks for a range by the very tasks that the study would have with one
+// constraint switched off.
+func (p *bindingPlanner) off(l *ledger, out leftOut) insight.Range {
+	return askRange(l, out, func() request[insight.Range] {
+		plan := p.offPlan(out)
+		all := plan.templates()
+		templates := slices.DeleteFunc(slices.Clone(all), func(t *template) bool { return t.kind == referenceKind })
+		return request[insight.Range]{
+			count: len(templates),
+			tasks: func() (tasks []job.Task) {
+				for _, t := range templates {
+					tasks = append(tasks, t.task(l.at))
+				}
+				return tasks
+			},
+			read: func(results [][]byte) (insight.Range, error) {
+				if i := slices.IndexFunc(results, isFault); i >= 0 {
+					return faultRange(results[i])
+				}
+				padded := make([][]byte, len(all)) // the reference comes last
+				copy(padded, results)
+				found, conflict, err := plan.merge(padded)
+				if conflict != nil || err != nil {
+					return insight.Infeasible(), err
+				}
+				return found.(*boundsFinding).Ranges[0].now(p.study), nil
+			},
+		}
+	})
+}
+
+func (p *bindingPlanner) offPlan(out leftOut) planner {
+	if p.offPlans[out] == nil {
+		s := *p.study
+		s.Quantities, s.Constraints = s.Quantities[out.quantity:][:1], slices.Clone(s.Constraints)
+		s.Binding, s.NextExperiment = study.Binding{}, study.NextExperiment{}
+		s.Constraints[slices.Index(s.Constraints, p.on[out.constraint])].Off = true
+		p.offPlans[out] = planBounds(&s)
+		for _, t := range p.offPlans[out].templates() { // keep one copy of long data
+			if p.blobs[t.problem.Hash] == nil {
+				p.blobs[t.problem.Hash] = t.problem
+			}
+			t.problem = p.blobs[t.problem.Hash]
+		}
+	}
+	return p.offPlans[out]
+}

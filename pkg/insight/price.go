@@ -1,0 +1,155 @@
+package insight
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/robust"
+)
+
+const (
+	// TightTolerance is that of the solves whose differences give a price.
+	TightTolerance = 1e-9
+	// Accuracy is the relative error that prices and widths are meant to stay within.
+	Accuracy = 1e-3
+
+	// aim leaves room for an estimate of the error to be wrong.
+	aim = Accuracy / 3
+	// roughest is the greatest relative error of a slope that is worth giving.
+	roughest = 0.1
+)
+
+// A Price is the derivative of one end of a range with respect to a limit, on
+// the side where the class grows. For an equality that is the side on which the
+// end moves outward.
+type Price struct {
+	// Limit is the limit's present value, or NaN if none is active.
+	Limit float64 `cbor:"1,keyasint"`
+	Slope float64 `cbor:"2,keyasint"`
+	// Error estimates the absolute error of Slope.
+	Error float64 `cbor:"3,keyasint"`
+}
+
+// prices returns the prices of those of a constraint's limits that move an end, the greatest first.
+func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Price {
+	var ladders, gaining []*ladder
+	for _, limit := range limits {
+		l := &ladder{Limit: limit, noise: now.precision(side, TightTolerance), end: func(shift float64) End {
+			change := Change{Kind: Moved, Only: only(side)}
+			if shift != 0 {
+				change.Index, change.Term, change.Value = constraint, limit.Term, shift
+			}
+			return solve(change).Ends[side]
+		}}
+		l.try(math.Ilogb(cmp.Or(limit.Value, 1)) - 13)
+		if ladders = append(ladders, l); !l.pending && outward(side)*l.rungs[0].change > 4*l.noise {
+			gaining = append(gaining, l)
+		}
+	}
+	pending := func(l *ladder) bool { return l.pending }
+	if slices.ContainsFunc(ladders, pending) {
+		return nil
+	}
+	if gaining != nil {
+		ladders = gaining
+	}
+	var found []Price
+	flat, priced := false, map[int]bool{}
+	for _, l := range ladders {
+		switch p := l.climb(); {
+		case p.Slope == 0:
+			flat = true
+		case finite(p.Slope) && !priced[l.Term]:
+			found, priced[l.Term] = append(found, p), true
+		}
+	}
+	switch {
+	case slices.ContainsFunc(ladders, pending):
+		return nil
+	case found == nil && flat:
+		return []Price{{Limit: math.NaN()}}
+	}
+	slices.SortStableFunc(found, func(a, b Price) int { return cmp.Compare(math.Abs(b.Slope), math.Abs(a.Slope)) })
+	return found
+}
+
+// A ladder seeks the step at which a difference is spoilt neither by the solver's
+// noise nor by a bend. Nothing tells it the scale beforehand: a limit may be 0, or
+// far from 0 beside the distance over which it matters.
+type ladder struct {
+	Limit
+	end   func(shift float64) End
+	noise float64
+	// rungs is sorted by step.
+	rungs   []rung
+	pending bool
+}
+
+// A rung is what the steps h, 2h and 4h show, where h is a power of two.
+type rung struct {
+	power int
+	// change is how far the end moves in 4h. It is NaN if the class is then empty.
+	change       float64
+	slope, error float64
+}
+
+func (r rung) relativeError() float64 {
+	if e := r.error / math.Abs(r.slope); e <= roughest {
+		return e
+	}
+	return math.Inf(1)
+}
+
+// try adds a rung, unless it is there or is lost in the limit's rounding.
+func (l *ladder) try(power int) {
+	at, known := slices.BinarySearchFunc(l.rungs, power, func(r rung, power int) int { return r.power - power })
+	h := math.Ldexp(float64(l.Direction), power)
+	if known || math.Abs(h) < 0x1p-44*math.Abs(l.Value) {
+		return
+	}
+	base := l.end(0)
+	var quotients [3]float64
+	for i := range quotients {
+		step := math.Ldexp(h, i)
+		end := l.end(step)
+		l.pending = l.pending || end.Status == robust.Searching || base.Status == robust.Searching
+		quotients[i] = (end.Value - base.Value) / step
+	}
+	// Each of two extrapolations cancels the curvature, and they differ by what is left.
+	fine, coarse := 2*quotients[0]-quotients[1], 2*quotients[1]-quotients[2]
+	l.rungs = slices.Insert(l.rungs, at, rung{power, 4 * h * quotients[2], fine, math.Abs(fine-coarse) + l.noise/math.Abs(h)})
+}
+
+// climb returns the best slope that it can find. That is 0 if small steps change
+// nothing, and NaN if the end jumps, rises ever more steeply or has no value.
+func (l *ladder) climb() Price {
+	const rounds, near, far = 6, 3, 9
+	for round := 0; ; round++ {
+		best := slices.MinFunc(l.rungs, func(a, b rung) int { return cmp.Compare(a.relativeError(), b.relativeError()) })
+		count, bottom, top := len(l.rungs), l.rungs[0], l.rungs[len(l.rungs)-1]
+		usable, flat := finite(best.relativeError()), math.Abs(bottom.change) <= 4*l.noise
+		switch {
+		case l.pending || round == rounds || best.relativeError() <= aim:
+		case usable:
+			l.try(best.power - near)
+			l.try(best.power + near)
+		default:
+			if !flat {
+				l.try(bottom.power - far)
+			}
+			if math.Abs(top.change) < 1e5*l.noise && round < rounds/2 {
+				l.try(top.power + far)
+			}
+		}
+		switch {
+		case len(l.rungs) > count:
+		case usable:
+			return Price{Limit: l.Value, Slope: best.slope, Error: best.error}
+		case flat:
+			return Price{Limit: l.Value}
+		default:
+			return Hold{}.Price()
+		}
+	}
+}
