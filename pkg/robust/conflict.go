@@ -28,7 +28,7 @@ func (s *Search) stepConflict() error {
 		// The constraints alone are tried again, without the quantity and the likelihood.
 		var clash bool
 		if clash, c.Proven = s.clashes(c.Smallest); !clash {
-			return ErrImprecise
+			return s.startFromMember()
 		}
 	}
 	done, err := c.Step(func(members []int) (clash, proven bool, _ error) {
@@ -39,6 +39,23 @@ func (s *Search) stepConflict() error {
 		s.Phase = finished
 	}
 	return err
+}
+
+// startFromMember goes back to the search for feasibility with the atoms of a prior
+// that meets the constraints alone. If that has been tried, the fault lies with the
+// quantity or the likelihood.
+func (s *Search) startFromMember() error {
+	if s.Restarted || s.member == nil {
+		return ErrImprecise
+	}
+	s.master.truncate(0)
+	s.addAtoms(s.member)
+	if len(s.master.atoms) < len(s.member) {
+		return ErrImprecise
+	}
+	s.Restarted, s.Conflict, s.Face = true, nil, nil
+	s.enter(feasibility, 1)
+	return nil
 }
 
 // clashes reports whether no prior meets these constraints, and whether that is proven.
@@ -102,6 +119,6 @@ func (s *Search) infeasible(moments []constraints.Moment, support []formula.Node
 		// those are passed over.
 		trial.undefined = nil
 	}
-	s.evaluations += trial.evaluations
+	s.evaluations, s.member = s.evaluations+trial.evaluations, trial.Sides[0].Best.Atoms
 	return trial.Conflict != nil, trial.Conflict != nil && trial.Conflict.Proven
 }

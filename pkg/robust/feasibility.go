@@ -132,6 +132,9 @@ func (s *Search) becomeFeasible() {
 	for column := range m.blend() {
 		lp.Cost[column], lp.Barred[column] = 0, m.artificial(column)
 	}
+	if s.Restarted { // the pool holds only that start
+		s.reach(s.Stage)
+	}
 	s.Base, s.BaseBasis = len(m.atoms), slices.Clone(lp.Basis)
 	if inside { // the limits lie strictly within the simplex of the basic columns
 		s.beginBounds()

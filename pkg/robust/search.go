@@ -55,6 +55,9 @@ type state struct {
 	// Deadline is the count of evaluations at which this phase or attempt gives up.
 	Deadline int64
 
+	// Restarted is set once the search for feasibility has been given a second start.
+	Restarted bool
+
 	BestLogEvidence float64
 	Conflict        *conflict.Search
 }
@@ -76,7 +79,11 @@ type Search struct {
 	prover  *prover
 	// feasibilityOnly ends the search once it knows whether any prior is admissible.
 	feasibilityOnly bool
+	// survey puts a survey of scattered points in the place of each proof.
+	survey bool
 
+	// member is the prior that the last trial of some constraints found, if any.
+	member   []Atom
 	scratch  []float64
 	solution prior
 }
@@ -119,6 +126,9 @@ func newSearch(problem Problem, class constraints.Class, options Options) *Searc
 func (s *Search) compile() {
 	p, before := s.problem, s.system
 	s.system = newSystem(p.Graph, p.Quantity, p.LogLikelihood, s.class.Moments, append(slices.Clip(s.class.Support), pinned(p.Graph, s.Pins)))
+	if s.survey = p.Derived != nil && p.Derived.Unproven; p.Derived != nil && s.sides != nil {
+		s.sources = newSources(s.system, p.Graph, p.Derived)
+	}
 	if before != nil {
 		s.evaluations = before.evaluations
 	}
@@ -209,7 +219,11 @@ func (s *Search) stalled() bool { return s.Idle > 3 }
 // from, and joins the pool.
 func (s *Search) prove() verdict {
 	const stepWork = 2e6
-	v := s.prover.advance(s.Proof, min(s.Deadline, s.evaluations+1+stepWork/s.boxCost()))
+	advance := s.prover.advance
+	if s.survey && len(s.master.atoms) > 0 {
+		advance = s.prover.scatter
+	}
+	v := advance(s.Proof, min(s.Deadline, s.evaluations+1+stepWork/s.boxCost()))
 	if v == unfinished && (!s.spent() || s.extendAttempt()) {
 		return v
 	}
