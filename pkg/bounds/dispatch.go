@@ -9,6 +9,8 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/density"
+	"github.com/bip/bip/pkg/robust/product"
 )
 
 // task asks for the range of one posterior mean.
@@ -93,17 +95,41 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 	// depend on which ranges came from a checkpoint.
 	q.Graph = q.Graph.Clone()
 	switch family {
+	case densities:
+		return density.New(q.densityProblem(t), options)
+	case products:
+		if !s.direct || s.asked > 1 {
+			return product.New(q.productProblem(t), options, 0, 1)
+		}
+		return product.New(q.productProblem(t), options, s.options.Part, max(1, s.options.Parts))
 	}
 	return robust.NewSearch(robust.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Constraints: []constraints.Constraint{linear(t.class)}}, options)
 }
 
 // refusal says why no solver takes the class, if none does.
 func (q Question) refusal(list []constraints.Constraint) error {
-	class := constraints.Of(list)
-	if q.family(class) != points {
-		return errors.New("not yet")
+	t := task{logLikelihood: q.LogLikelihood, quantity: q.Quantity.Node, class: constraints.Of(list)}
+	t.class.Spreads, t.class.Plausible = nil, 0 // they become moments
+	switch q.family(t.class) {
+	case products:
+		if len(q.Kept) > 0 {
+			return errors.New("independent cannot be solved while an unknown keeps its prior; add every unknown to bounds.over")
+		}
+		return product.Check(q.productProblem(t))
+	case densities:
+		return density.Check(q.densityProblem(t))
+	case points:
+		return nil
 	}
-	return nil
+	return errors.New("not yet")
+}
+
+func (q Question) productProblem(t task) product.Problem {
+	return product.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class}
+}
+
+func (q Question) densityProblem(t task) density.Problem {
+	return density.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class, LogPrior: q.LogPrior, Kept: q.Kept}
 }
 
 // Check returns an [*UnsolvableError] if the question's constraints cannot be
@@ -128,7 +154,10 @@ func Check(q Question) error {
 
 // HasParts reports whether the question's search can be shared out with [Options.Parts].
 func HasParts(q Question) bool {
-	return q.isDirect() && q.family(constraints.Of(q.Constraints)) == products
+	t := task{logLikelihood: q.LogLikelihood, quantity: q.Quantity.Node, class: constraints.Of(q.Constraints)}
+	t.class.Moments, _ = t.class.FixSpreads(q.Graph)
+	t.class.Spreads = nil
+	return q.isDirect() && q.family(t.class) == products && product.Parts(q.productProblem(t)) > 1
 }
 
 // nameConflict finds a smallest set of constraints that clash.
