@@ -1,0 +1,178 @@
+package product
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/interval/elementary"
+)
+
+// Endless ranges are searched in stages, each reaching this many units out.
+var stageReach = [...]float64{1e3, 1e6, 1e12, 1e24, 1e48}
+
+// within returns the part of variable i's side that the present stage searches.
+func (s *search) within(i int) interval.Interval {
+	a := &s.axes[i]
+	reach := math.Ceil(max(a.unit, s.Units[i]) * stageReach[s.Run.Stage])
+	if !a.endless() {
+		return a.side
+	}
+	return a.side.Intersect(interval.Interval{Lo: -reach, Hi: reach})
+}
+
+// place returns the value nearest to x that an atom may have along variable i.
+func (s *search) place(i int, x float64) float64 {
+	a, side := &s.axes[i], s.within(i)
+	if pins := s.Pins[i]; len(pins) > 0 {
+		x = slices.MinFunc(pins, func(p, q float64) int { return cmp.Compare(math.Abs(p-x), math.Abs(q-x)) })
+	}
+	if a.symmetric && x < a.centre {
+		x = a.mirror(x)
+	}
+	if a.integer {
+		x = math.Round(x)
+	}
+	return max(side.Lo, min(side.Hi, x)) + 0
+}
+
+// length returns the scale on which an atom of a marginal moves along its coordinate j,
+// which is variable i.
+func (s *search) length(m marginal, at []float64, j, i int) float64 {
+	mean, distance := m.spread(j)
+	if distance += math.Abs(at[j] - mean); distance > 0x1p-30*math.Abs(mean) {
+		return distance
+	}
+	return min(s.axes[i].side.Width(), max(s.axes[i].unit, math.Abs(mean))) / 4
+}
+
+// draw returns a random value of variable i at the given share of its side or, if
+// that has no end, of its orders of magnitude. The second result is a length to
+// search around it.
+func (s *search) draw(i int, share float64) (x, step float64) {
+	a, side := &s.axes[i], s.within(i)
+	if !a.endless() {
+		return side.Lo*(1-share) + side.Hi*share, a.unit / 8
+	}
+	unit := max(a.unit, s.Units[i])
+	step = unit / 16 * elementary.Exp(share*share*elementary.Log(16*side.Mag()/unit))
+	origin := max(side.Lo, min(side.Hi, 0))
+	if origin == side.Hi || origin != side.Lo && s.random.IntN(2) == 0 {
+		return origin - step, step / 2
+	}
+	return origin + step, step / 2
+}
+
+// landmarks returns the ends of variable i's side, and both sides of each edge.
+func (s *search) landmarks(i int) []float64 {
+	const mostEdges = 8
+	a, side := &s.axes[i], s.within(i)
+	marks := append([]float64{side.Lo, side.Hi}, s.Pins[i]...)
+	for k, edge := range a.edges {
+		if len(a.edges) > mostEdges && s.random.IntN(len(a.edges)) >= mostEdges && k > 0 {
+			continue
+		}
+		gap := max(epsilon*math.Abs(edge), 0x1p-70*min(1, a.unit))
+		if a.symmetric {
+			gap += 4 * epsilon * math.Abs(a.centre)
+		}
+		if a.integer {
+			gap = 1
+		}
+		marks = append(marks, edge, edge-gap, edge+gap)
+	}
+	return marks
+}
+
+// propose offers the program points from all over factor f's range, and from around
+// its present atoms.
+func (s *search) propose(p *program) {
+	variables, m := s.factors[p.factor].variables, s.Run.Prior.Marginals[p.factor]
+	dim := len(variables)
+	near := func(at []float64) []float64 {
+		step := make([]float64, dim)
+		for j, i := range variables {
+			step[j] = s.length(m, at, j, i) / 4
+		}
+		return step
+	}
+	for _, a := range m {
+		p.offer(a.At, near(a.At))
+	}
+	x := make([]float64, dim)
+	for k, a := range m { // two atoms that have met become one
+		for _, b := range m[:k] {
+			for j := range x {
+				x[j] = a.At[j] + (b.At[j]-a.At[j])*b.Weight/(a.Weight+b.Weight)
+			}
+			p.offer(x, near(x))
+		}
+	}
+	for _, anchor := range s.anchors(p.factor) {
+		p.offer(anchor, near(anchor))
+	}
+
+	marks := make([][]float64, dim)
+	for j, i := range variables {
+		marks[j] = s.landmarks(i)
+		for _, mark := range marks[j] {
+			copy(x, m[s.random.IntN(len(m))].At)
+			x[j] = mark
+			step := near(x)
+			step[j] = min(step[j], max(s.axes[i].unit/8, math.Abs(mark)/4))
+			p.offer(x, step)
+		}
+	}
+	count := (4 + len(p.rows)) * dim * dim
+	if dim > 3 {
+		count = (4 + len(p.rows)) * 3 * dim
+	}
+	for k := range count {
+		step := make([]float64, dim)
+		for j, i := range variables {
+			share := s.random.Float64()
+			if dim == 1 {
+				share = (float64(k) + share) / float64(count)
+			}
+			if x[j], step[j] = s.draw(i, share); dim > 1 && s.random.IntN(2) == 0 {
+				x[j] = marks[j][s.random.IntN(len(marks[j]))]
+			}
+		}
+		p.offer(x, step)
+	}
+	// Where the prior is far narrower than the range, so is most of what matters.
+	for range 2 * len(s.factors[p.factor].ownRows) * dim {
+		from, step := m[s.random.IntN(len(m))].At, make([]float64, dim)
+		for j, i := range variables {
+			step[j] = math.Ldexp(s.length(m, from, j, i)*(1+s.random.Float64()), s.random.IntN(7)-4)
+			x[j] = from[j] + 2*step[j]*float64(1-2*s.random.IntN(2))
+		}
+		p.offer(x, step)
+	}
+}
+
+// anchors returns factor f's part of the points that are known to be of use.
+func (s *search) anchors(f int) (list [][]float64) {
+	add := func(points [][]float64) {
+		for _, x := range points {
+			if len(x) != len(s.axes) {
+				continue
+			}
+			var at []float64
+			for _, i := range s.factors[f].variables {
+				at = append(at, x[i])
+			}
+			list = append(list, at)
+		}
+	}
+	add(s.Anchors[f])
+	add(s.Anchors[len(s.factors)])
+	if s.Start%4 == 0 {
+		add(s.options.Start)
+	}
+	if s.Start == 0 {
+		add(s.Hints)
+	}
+	return list
+}

@@ -1,0 +1,143 @@
+package product
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// joint returns the constraints that are about the given variables alone, without
+// independence.
+func (s *system) joint(variables set) (list []constraints.Constraint) {
+	g := s.Graph
+	for _, m := range s.Class.Moments {
+		if g.Variables(m.F)&^variables == 0 {
+			list = append(list, constraints.NewMoment("", m.F, m.Low, m.High))
+		}
+	}
+	for _, event := range s.Class.Support {
+		if g.Variables(event)&^variables == 0 {
+			list = append(list, constraints.NewSupport("", event))
+		}
+	}
+	for _, i := range members(variables) {
+		if a := &s.axes[i]; a.symmetric && !a.endless() {
+			list = append(list, constraints.NewMoment("", g.Var(i), a.centre, a.centre))
+		}
+	}
+	return list
+}
+
+// implied returns some of the moments that independence implies. If E[f] = 0 and h is
+// about other groups, then E[fh] = 0; if E[f] <= 0 and E[h] <= 0, then E[fh] >= 0.
+func (s *system) implied() (list []constraints.Constraint) {
+	const mostRows = 16
+	g := s.Graph
+	// Groups that were only chosen to be independent, because nothing links them,
+	// serve as well: the choice changes no value.
+	type product struct {
+		row
+		span set
+	}
+	var single []product
+	for f, fa := range s.factors {
+		for _, r := range fa.ownRows {
+			single = append(single, product{s.rows[r], s.groups[f]})
+		}
+	}
+	linked := func(span set) bool {
+		return slices.ContainsFunc(s.blocks, func(b *block) bool { return span&^b.span == 0 })
+	}
+	for queue := slices.Clone(single); len(queue) > 0; queue = queue[1:] {
+		for _, next := range single {
+			p := queue[0]
+			if next.span <= p.span || !linked(p.span|next.span) {
+				continue
+			}
+			if len(s.rows)+len(list) >= mostRows {
+				return list
+			}
+			p.h, p.span = g.Mul(p.h, next.h), p.span|next.span
+			high := math.Inf(1)
+			if p.equal = p.equal || next.equal; p.equal {
+				high, queue = 0, append(queue, p)
+			}
+			if integrable := p.equal && queue[0].equal && next.equal; integrable || g.Range(p.h).Mag() < math.Inf(1) {
+				list = append(list, constraints.NewMoment("", p.h, 0, high))
+			} else if p.equal {
+				queue = queue[:len(queue)-1]
+			}
+		}
+	}
+	return list
+}
+
+// relax returns a search over the joint class with those moments.
+func (s *search) relax() (*robust.Search, error) {
+	options := s.options
+	options.Budget = max(200, min(options.Budget/8, relaxedBudget))
+	return robust.NewSearch(robust.Problem{
+		Graph: s.Graph, LogLikelihood: s.LogLikelihood, Quantity: s.Quantity,
+		Constraints: append(s.joint(union(s.groups)), s.implied()...),
+	}, options)
+}
+
+// relaxedBudget is the most evaluations for each side of the relaxed class.
+const relaxedBudget = 2000
+
+// anchor finds points on which the constraints of factor f can be met or, for f beyond
+// the last, those of all factors without independence. A marginal that its own
+// constraints confine to a few values is pinned to them, or it could gain by rounding.
+func (s *search) anchor(f int) error {
+	g := s.Graph
+	variables := union(s.groups)
+	if f < len(s.factors) {
+		if variables = s.groups[f]; s.factors[f].own < 0 {
+			return nil
+		}
+	} else if !slices.ContainsFunc(s.support, func(event formula.Node) bool { return !slices.Contains(s.groups, cover(g.Variables(event), s.groups)) }) {
+		return nil
+	}
+	list := s.joint(variables)
+	if len(list) == 0 {
+		return nil
+	}
+	problem := robust.Problem{Graph: g, LogLikelihood: g.Const(0), Quantity: g.Const(0), Constraints: list}
+	search, err := robust.NewSearch(problem, robust.Options{Budget: 10 * relaxedBudget, Seed: s.options.Seed, Only: robust.UpperSide})
+	if err != nil {
+		// A formula may be undefined where only other groups' constraints forbid.
+		return nil //nolint:nilerr
+	}
+	for done := false; !done; {
+		if done, err = search.Step(); err != nil {
+			return s.blame(err)
+		}
+	}
+	r := search.Result()
+	s.evaluations += r.Evaluations
+	s.Empty = r.Conflict != nil && r.Conflict.Proven
+	for _, a := range r.Upper.Witness {
+		s.Anchors[f] = append(s.Anchors[f], a.At)
+	}
+	for _, i := range members(variables) {
+		if search.Pins != nil && len(search.Pins[i]) > 0 {
+			s.Pins[i] = search.Pins[i]
+		}
+		for _, a := range r.Upper.Witness {
+			s.Units[i] += a.Weight * math.Abs(a.At[i])
+		}
+	}
+	return nil
+}
+
+// blame returns the error of a search on a wider class if it holds for the product too.
+func (s *search) blame(err error) error {
+	if errors.Is(err, robust.ErrNoPoint) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package product
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// mostAtoms is the size beyond which a witness is given by its marginals.
+const mostAtoms = 4096
+
+// Result returns the range, or the best so far.
+func (s *search) Result() robust.Range {
+	r := robust.Range{Lower: s.bound(lower), Upper: s.bound(upper), BestLogEvidence: s.BestLogEvidence, Evaluations: s.evaluations}
+	if math.IsInf(r.BestLogEvidence, -1) {
+		r.BestLogEvidence = math.NaN()
+	}
+	if s.Phase == finished && !s.Met && (s.Empty || s.part < s.starts()) {
+		r.Conflict = &robust.Conflict{Proven: s.Empty}
+	}
+	return r
+}
+
+// Points returns the atoms of the best priors so far, as a start for a search on a
+// similar problem. Each atom of each marginal is in one of them.
+func (s *search) Points() (points [][]float64) {
+	for _, b := range s.Best {
+		for k := 0; b.Prior != nil && slices.ContainsFunc(b.Prior.Marginals, func(m marginal) bool { return k < len(m) }); k++ {
+			x := make([]float64, len(s.axes))
+			for f, m := range b.Prior.Marginals {
+				s.put(x, f, m[k%len(m)].At)
+			}
+			points = append(points, x)
+		}
+	}
+	return points
+}
+
+func (s *system) put(x []float64, f int, at []float64) {
+	for j, i := range s.factors[f].variables {
+		x[i] = at[j]
+	}
+}
+
+func (s *search) bound(side goal) robust.Bound {
+	b, sign := s.Best[side], float64(2*int(side)-1)
+	if s.Run != nil && s.Goal == side && s.leads(s.Run) {
+		b.Prior = s.Run.Prior
+	}
+	result := robust.Bound{Value: math.NaN(), Outer: b.Outer, LogEvidence: math.NaN(), Status: robust.Searching}
+	if math.IsInf(b.Outer, 0) || s.Empty {
+		result.Outer = math.NaN()
+	}
+	if s.Phase == finished {
+		result.Status = robust.Stopped
+	}
+	if b.Prior == nil {
+		return result
+	}
+	if b.Runaway && s.Phase == finished && math.IsNaN(result.Outer) {
+		result.Status = robust.Unbounded
+		return result
+	}
+	total := &b.Prior.Total
+	result.Value, result.LogEvidence = max(s.ownRange.Lo, min(s.ownRange.Hi, total.Mean))+0, total.LogEvidence+0
+	result.Witness, result.Description = s.witness(b.Prior.Marginals)
+
+	needed := s.options.Tolerance * math.Abs(result.Value)
+	if math.Abs(result.Value) <= s.options.Tolerance*total.MeanSize { // 0 by cancellation
+		needed = s.options.Tolerance * total.MeanSize
+	}
+	gap := sign * (result.Outer - result.Value)
+	if gap < 0 { // the witness meets the moments only to rounding
+		result.Outer = result.Value
+	}
+	switch {
+	case s.Phase != finished:
+	case math.Abs(gap) <= needed:
+		result.Status = robust.Certified
+	case b.Gain <= needed && !(gap < 0) && !(s.overflowed && !s.endless && math.IsNaN(gap)):
+		result.Status = robust.Converged
+	}
+	return result
+}
+
+// witness multiplies out the marginals, or describes them if that would be long.
+func (s *search) witness(marginals []marginal) ([]robust.Atom, *robust.Description) {
+	blank := slices.Repeat([]float64{math.NaN()}, len(s.axes))
+	atoms, apart := []robust.Atom{{Weight: 1, At: blank}}, []robust.Atom(nil)
+	for f, m := range marginals {
+		var own marginal
+		for _, im := range s.images(f, m) {
+			own = own.with(im.Atom)
+		}
+		slices.SortFunc(own, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
+		extend := func(from []robust.Atom) (longer []robust.Atom) {
+			for _, a := range from {
+				for _, b := range own {
+					x := slices.Clone(a.At)
+					s.put(x, f, b.At)
+					longer = append(longer, robust.Atom{Weight: a.Weight * b.Weight, At: x})
+				}
+			}
+			return longer
+		}
+		apart = append(apart, extend([]robust.Atom{{Weight: 1, At: blank}})...)
+		if len(atoms)*len(own) > mostAtoms {
+			atoms = nil
+		}
+		atoms = extend(atoms)
+	}
+	if atoms != nil {
+		return atoms, nil
+	}
+	return nil, &robust.Description{
+		Text:  "The product of independent marginals. Each atom belongs to the marginal of the unknowns that it gives values for.",
+		Atoms: apart,
+	}
+}
+
+// runsAway reports whether a run that has ended shows its side to have no bound: its
+// value grows without slowing as endless ranges are searched further, or it has
+// reached a pole of the quantity.
+func (s *search) runsAway(r *run) bool {
+	score := s.score(r.Prior)
+	if s.ownRange.Scale(s.sign()).Hi < math.Inf(1) {
+		return false
+	}
+	if n := len(r.Stages); n == len(stageReach)-1 {
+		if gain := score - r.Stages[n-1]; gain > 1e-3*math.Abs(score) && gain >= 0.9*(r.Stages[n-1]-r.Stages[n-2]) {
+			return true
+		}
+	}
+	if score < 1e9*s.typical {
+		return false
+	}
+	if s.endless && s.overflowed && score > 1e100 {
+		return true
+	}
+	for _, b := range s.blocks {
+		s.lay(b, r.Prior.Marginals, -1, nil)
+		for c := range b.grid.weight {
+			box := formula.PointBox(b.grid.point(c, make([]float64, len(s.axes))))
+			for i, side := range box.Sides {
+				if a := &s.axes[i]; !a.integer {
+					reach := 1e-9 * max(side.Mag(), min(1, a.unit))
+					box.Sides[i] = interval.Interval{Lo: side.Lo - reach, Hi: side.Hi + reach}
+				}
+			}
+			if b.boxes.Enclose(box) && b.boxes.Singular(outQuantity) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,191 @@
+package product
+
+import (
+	"math"
+	"slices"
+)
+
+// run is the local search from one start.
+type run struct {
+	Prior *prior
+	// Admissible says that the prior meets the constraints. It never stops doing so.
+	Admissible bool
+	// Order lists the factors that this cycle has still to visit. A climb ends it.
+	Order []int
+	Climb *climb
+	// Before is the score at the start of this cycle.
+	Before float64
+	Cycles int
+	// Stage says how far out endless ranges are searched. Stages holds the scores at
+	// the ends of the earlier ones.
+	Stage  int
+	Stages []float64
+	// Gain is the last cycle's.
+	Gain float64
+	// Moves counts the steps, each of which has its own random numbers.
+	Moves    uint64
+	Deadline int64
+}
+
+// sign returns the direction in which the quantity is pushed, or 0 if the evidence is.
+func (s *search) sign() float64 { return [...]float64{lower: -1, upper: 1, evidence: 0}[s.Goal] }
+
+// score returns what the present goal maximises.
+func (s *search) score(p *prior) float64 {
+	if s.Goal == evidence || math.IsInf(p.Total.LogEvidence, -1) {
+		return p.Total.LogEvidence
+	}
+	return s.sign() * p.Total.Mean
+}
+
+// resolution returns the least gain in the score that is worth seeking.
+func (s *search) resolution(p *prior) float64 {
+	if s.Goal == evidence {
+		return 1e-3
+	}
+	size := p.Total.MeanSize
+	return max(s.options.Tolerance/64*min(size, s.ownRange.Width()), 16*epsilon*size)
+}
+
+// adopt makes p the present prior unless it is worse. If only doubt about rounding
+// stands in the way, it returns the doubtful point and the variables that matter there.
+func (s *search) adopt(p *prior) ([]float64, set) {
+	r := s.Run
+	if !s.admissible(&p.Total) {
+		if !r.Admissible {
+			r.Prior = p
+		}
+		return nil, 0
+	}
+	if r.Admissible && !(s.score(p) >= s.score(r.Prior)-4*epsilon*p.Total.MeanSize) {
+		return nil, 0
+	}
+	x, span := s.doubtful(p)
+	if x == nil {
+		r.Prior, r.Admissible = p, true
+		s.BestLogEvidence = max(s.BestLogEvidence, p.Total.LogEvidence)
+	}
+	return x, span
+}
+
+// scatter draws a random prior, whose marginals meet their own constraints if they can.
+func (s *search) scatter() {
+	const mostRepairs = 4
+	marginals := make([]marginal, len(s.factors))
+	for f, fa := range s.factors {
+		at := make([]float64, len(fa.variables))
+		for j, i := range fa.variables {
+			share := s.random.Float64()
+			if !s.axes[i].endless() && s.random.IntN(2) == 0 {
+				share = math.Round(share)
+			}
+			x, _ := s.draw(i, share)
+			at[j] = s.place(i, x)
+		}
+		if anchors := s.anchors(f); len(anchors) > 0 && (len(fa.ownRows) > 0 || s.Start%4 == 0) {
+			for j, x := range anchors[s.Start/4%len(anchors)] {
+				at[j] = s.place(fa.variables[j], x)
+			}
+		}
+		marginals[f] = marginal{{Weight: 1, At: at}}
+	}
+	r := s.Run
+	r.Prior = s.assess(marginals)
+	for f, fa := range s.factors {
+		for try := 0; try < mostRepairs && len(fa.ownRows) > 0; try++ {
+			p := s.newProgram(f, []int{fa.own}, fa.ownRows)
+			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p)) {
+				r.Prior = s.assessRows(p.solution())
+			}
+			if !p.repairing {
+				break
+			}
+		}
+	}
+	r.Prior = s.assess(r.Prior.Marginals)
+	s.adopt(r.Prior)
+}
+
+// whim returns a random worth for the candidates of a program. It may favour compact
+// marginals, which chance seldom gives.
+func (s *search) whim(p *program) func(*candidate) float64 {
+	m, compact := s.Run.Prior.Marginals[p.factor], s.random.IntN(4) == 0
+	return func(c *candidate) (worth float64) {
+		if c.at == nil {
+			return -largest / 1e200
+		}
+		if !compact {
+			return s.random.Float64()
+		}
+		for j, x := range c.at {
+			mean, distance := m.spread(j)
+			worth -= math.Sqrt(1 + min(1e30, (x-mean)*(x-mean)/(distance*distance+1/largest)))
+		}
+		return worth
+	}
+}
+
+// move takes one step of the run, and reports whether it has ended.
+func (s *search) move() (ended bool) {
+	r := s.Run
+	switch {
+	case r.Prior == nil:
+		s.scatter()
+		s.beginCycle()
+	case r.Admissible && s.Goal != evidence && s.score(r.Prior) >= s.ownRange.Scale(s.sign()).Hi:
+		r.Gain = 0
+		return true
+	case s.evaluations >= r.Deadline:
+		if r.Admissible {
+			r.Gain = max(r.Gain, s.score(r.Prior)-r.Before)
+		}
+		return true
+	case len(r.Order) > 0:
+		s.rechoose(r.Order[0])
+		r.Order = r.Order[1:]
+	case !r.Admissible:
+		// Constraints across groups may need several marginals to move together.
+		scale := s.scales(r.Prior.Marginals)
+		if p := s.restore(slices.Clone(r.Prior.Marginals), scale, slopes{}, 4); p != nil && p.Total.Fault == 0 {
+			s.adopt(p)
+		}
+		return s.endCycle()
+	case r.Climb == nil:
+		if r.Climb = s.newClimb(); r.Climb == nil {
+			return s.endCycle()
+		}
+	case !s.advance(r.Climb):
+		return s.endCycle()
+	}
+	return false
+}
+
+func (s *search) beginCycle() {
+	r := s.Run
+	r.Climb, r.Before = nil, math.Inf(-1)
+	if r.Admissible {
+		r.Before = s.score(r.Prior)
+	}
+	r.Order = slices.DeleteFunc(s.random.Perm(len(s.factors)), func(f int) bool { return len(s.factors[f].blocks) == 0 })
+}
+
+// endCycle begins another cycle, or reports that the run has ended.
+func (s *search) endCycle() (ended bool) {
+	const mostCycles, mostBlind = 40, 4
+	r := s.Run
+	r.Cycles++
+	score := s.score(r.Prior)
+	settled := r.Cycles%mostBlind == 0
+	if r.Admissible && !math.IsInf(score, -1) {
+		r.Gain = score - r.Before
+		settled = r.Gain <= s.resolution(r.Prior) || r.Cycles >= mostCycles*(r.Stage+1)
+	}
+	if settled {
+		if !s.endless || r.Stage == len(stageReach)-1 {
+			return true
+		}
+		r.Stage, r.Stages = r.Stage+1, append(r.Stages, score)
+	}
+	s.beginCycle()
+	return false
+}

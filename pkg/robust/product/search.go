@@ -1,0 +1,268 @@
+package product
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/internal/quadratic"
+)
+
+type phase uint8
+
+const (
+	anchoring phase = iota
+	relaxing
+	running
+	finished
+)
+
+// goal is what a run seeks.
+type goal uint8
+
+const (
+	lower goal = iota
+	upper
+	evidence
+)
+
+// evidenceStarts is the number of starts that seek the best evidence.
+const evidenceStarts = 2
+
+// best is the furthest that the runs of one side have come.
+type best struct {
+	Prior *prior
+	// Gain is that of its run's last cycle, and Runaway says that it has no bound.
+	Gain    float64
+	Runaway bool
+	Outer   float64
+}
+
+// state is all of a search's progress but that of the relaxed class.
+type state struct {
+	Phase phase
+	// Anchors holds points for each factor, and then for all. Anchored counts those done.
+	Anchors  [][][]float64
+	Anchored int
+	// Pins, where set, confine a variable to a few values. Units are the sizes of
+	// the variables at the anchors.
+	Pins  [][]float64
+	Units []float64
+	// Hints are the atoms of the relaxed class's extreme priors.
+	Hints [][]float64
+	// Empty says that the class is proven to be empty.
+	Empty bool
+
+	Goal  goal
+	Start int
+	Run   *run
+	Best  [2]best
+	// Met says that some prior has met the constraints.
+	Met             bool
+	BestLogEvidence float64
+}
+
+type search struct {
+	state
+	*system
+	options     robust.Options
+	part, parts int
+
+	relaxed     *robust.Search
+	source      *rand.PCG
+	random      *rand.Rand
+	stepper     *quadratic.Stepper
+	stepperSize int
+}
+
+func newSearch(sys *system, options robust.Options, part, parts int) *search {
+	s := &search{system: sys, options: options, part: part, parts: parts, source: rand.NewPCG(0, 0)}
+	s.random = rand.New(s.source)
+	if !(options.Tolerance > 0) {
+		s.options.Tolerance = robust.DefaultTolerance
+	}
+	if options.Budget <= 0 {
+		s.options.Budget = int64(float64(s.starts()*len(s.factors)) * max(20_000, 300*s.combinations))
+	}
+	s.Anchors, s.Pins, s.Units = make([][][]float64, len(s.factors)+1), make([][]float64, len(s.axes)), make([]float64, len(s.axes))
+	s.Start, s.BestLogEvidence = part, math.Inf(-1)
+	s.Best[lower].Outer, s.Best[upper].Outer = s.ownRange.Lo, s.ownRange.Hi
+	if s.axes == nil {
+		s.Phase, s.Empty = finished, true
+	}
+	return s
+}
+
+// Step does a little work, and reports whether the search has ended.
+func (s *search) Step() (done bool, err error) {
+	const stepEffort = 2e6
+	switch s.Phase {
+	case anchoring:
+		err = s.anchor(s.Anchored)
+		if s.Anchored++; s.Anchored == len(s.Anchors) {
+			if s.Phase = running; s.part == 0 {
+				s.Phase = relaxing
+			}
+		}
+	case relaxing:
+		err = s.stepRelaxed()
+	case running:
+		for until := s.evaluations + 1 + stepEffort/int64(200+s.effort); s.Phase == running && s.evaluations < until; {
+			s.stepRun()
+		}
+	}
+	if s.Empty {
+		s.Phase = finished
+	}
+	if err == nil && s.Phase == finished && s.Met && math.IsInf(s.BestLogEvidence, -1) && s.parts == 1 {
+		err = robust.ErrNoEvidence
+	}
+	return s.Phase == finished || err != nil, err
+}
+
+func (s *search) stepRelaxed() (err error) {
+	if s.relaxed == nil {
+		if s.relaxed, err = s.relax(); err != nil {
+			s.Phase = running
+			return s.blame(err)
+		}
+	}
+	done, err := s.relaxed.Step()
+	if !done {
+		return nil
+	}
+	r := s.relaxed.Result()
+	s.evaluations += r.Evaluations
+	s.Phase, s.Hints, s.relaxed = running, s.relaxed.Points(), nil
+	if errors.Is(err, robust.ErrNoEvidence) {
+		return err
+	}
+	if err != nil {
+		return s.blame(err)
+	}
+	s.Empty = r.Conflict != nil && r.Conflict.Proven
+	if outer := &s.Best[lower].Outer; r.Conflict == nil && r.Lower.Outer > *outer {
+		*outer = r.Lower.Outer
+	}
+	if outer := &s.Best[upper].Outer; r.Conflict == nil && r.Upper.Outer < *outer {
+		*outer = r.Upper.Outer
+	}
+	return nil
+}
+
+// wanted returns the number of starts, in all parts, that a goal takes.
+func (s *search) wanted(g goal) int {
+	switch only := s.options.Only; {
+	case g == evidence && s.hasData:
+		return evidenceStarts
+	case g == evidence, g == lower && only == robust.UpperSide, g == upper && only == robust.LowerSide:
+		return 0
+	}
+	return s.starts()
+}
+
+func (s *search) stepRun() {
+	if s.Run == nil {
+		if s.Start >= s.wanted(s.Goal) || s.Goal != evidence && s.atOwnLimit(s.Goal) {
+			if s.Start = s.part; s.Goal == evidence {
+				s.Phase = finished
+			} else {
+				s.Goal++
+			}
+			return
+		}
+		s.Run = &run{Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts()))}
+	}
+	r := s.Run
+	r.Moves++
+	s.source.Seed(mix(s.options.Seed), mix(uint64(s.Goal)<<60|uint64(s.Start)<<40|r.Moves))
+	if !s.move() {
+		return
+	}
+	if s.Met = s.Met || r.Admissible; s.Goal != evidence && s.leads(r) {
+		b := &s.Best[s.Goal]
+		b.Prior, b.Gain, b.Runaway = r.Prior, r.Gain, b.Runaway || s.runsAway(r)
+	}
+	s.Run, s.Start = nil, s.Start+s.parts
+}
+
+// mix spreads the bits of a small number, so that neighbouring seeds are unrelated.
+func mix(x uint64) uint64 { return rand.NewPCG(x, x^0x9e3779b97f4a7c15).Uint64() }
+
+// leads reports whether a run has the best prior so far for its side.
+func (s *search) leads(r *run) bool {
+	b := s.Best[s.Goal].Prior
+	return r.Admissible && !math.IsInf(s.score(r.Prior), -1) && (b == nil || s.score(r.Prior) > s.score(b))
+}
+
+// atOwnLimit reports whether a side has reached the end of the quantity's own range.
+func (s *search) atOwnLimit(side goal) bool {
+	p := s.Best[side].Prior
+	return p != nil && (side == lower && p.Total.Mean <= s.ownRange.Lo || side == upper && p.Total.Mean >= s.ownRange.Hi)
+}
+
+// Progress estimates the share of the work that is done.
+func (s *search) Progress() float64 {
+	if s.Phase == finished {
+		return 1
+	}
+	var done, all int
+	for g := lower; g <= evidence; g++ {
+		if all += s.wanted(g); g < s.Goal {
+			done += s.wanted(g)
+		}
+	}
+	return float64(done+min(s.Start-s.part, s.wanted(s.Goal))) / float64(all+1)
+}
+
+// checkpoint is a search between steps.
+type checkpoint struct {
+	Version, Variables, Rows, Part, Parts int
+
+	State       state
+	Evaluations int64
+	Overflowed  bool
+	Relaxed     []byte
+}
+
+func (s *search) header() checkpoint {
+	return checkpoint{Version: robust.Version, Variables: len(s.axes), Rows: len(s.rows), Part: s.part, Parts: s.parts}
+}
+
+// MarshalBinary returns a checkpoint.
+func (s *search) MarshalBinary() (data []byte, err error) {
+	c := s.header()
+	c.State, c.Evaluations, c.Overflowed = s.state, s.evaluations, s.overflowed
+	if s.relaxed != nil {
+		if c.Relaxed, err = s.relaxed.MarshalBinary(); err != nil {
+			return nil, err
+		}
+	}
+	var buffer bytes.Buffer
+	err = gob.NewEncoder(&buffer).Encode(c)
+	return buffer.Bytes(), err
+}
+
+// UnmarshalBinary restores a checkpoint into a new search on the same problem with
+// the same options.
+func (s *search) UnmarshalBinary(data []byte) (err error) {
+	var c checkpoint
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&c); err != nil {
+		return fmt.Errorf("unreadable checkpoint: %w", err)
+	}
+	if h := s.header(); c.Version != h.Version || c.Variables != h.Variables || c.Rows != h.Rows || c.Part != h.Part || c.Parts != h.Parts {
+		return errors.New("the checkpoint is of another problem or version")
+	}
+	s.state, s.evaluations, s.overflowed, s.relaxed = c.State, c.Evaluations, c.Overflowed, nil
+	if len(c.Relaxed) == 0 {
+		return nil
+	}
+	if s.relaxed, err = s.relax(); err != nil {
+		return err
+	}
+	return s.relaxed.UnmarshalBinary(c.Relaxed)
+}

@@ -1,0 +1,252 @@
+package product
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// The outputs of a block's tape. One for each of its rows follows.
+const (
+	outSupport = iota
+	outQuantity
+	outLogLikelihood
+	outRows
+)
+
+const (
+	epsilon = 0x1p-52
+	// largest is the greatest magnitude of a formula at a point that a prior may use.
+	largest = 1e300
+)
+
+// axis is where the atoms may lie along one variable.
+type axis struct {
+	side    interval.Interval
+	integer bool
+	// unit is a natural length, and edges are where a formula changes form.
+	unit  float64
+	edges []float64
+	// An atom of a symmetric variable lies above the centre, and stands for itself
+	// and its mirror image.
+	symmetric bool
+	centre    float64
+}
+
+func (a *axis) endless() bool { return math.IsInf(a.side.Mag(), 1) }
+
+// factor is one of the independent groups.
+type factor struct {
+	variables []int
+	// blocks and rows are those that depend on the group, and ownRows on it alone.
+	blocks, rows, ownRows []int
+	// own is the block of the group alone, or -1.
+	own int
+}
+
+// block holds the terms of all formulas that depend on one set of groups, so that a
+// sum is averaged without visiting every combination of atoms.
+type block struct {
+	span    set
+	factors []int
+	rows    []int
+	nodes   []formula.Node
+
+	points *formula.Differentiator
+	boxes  *formula.Encloser
+	// hasData, jumps and switches say whether it has a likelihood, comparisons, and
+	// comparisons or kinks. It is flat if all its outputs are events or constants.
+	hasData, jumps, switches, flat bool
+	// quantity encloses its term of the quantity, and soleJumps says that nothing
+	// else in it can jump.
+	quantity  interval.Interval
+	soleJumps bool
+	grid      grid
+}
+
+// system is a layout compiled to tapes.
+type system struct {
+	*layout
+	// axes is nil if the support is proven to be empty.
+	axes    []axis
+	factors []factor
+	blocks  []*block
+	// ownRange encloses the quantity on the support.
+	ownRange interval.Interval
+	// typical is a usual magnitude of the quantity.
+	typical float64
+	endless bool
+	effort  int
+
+	evaluations int64
+	// overflowed is set once the quantity has been too large to compute.
+	overflowed bool
+}
+
+func newSystem(l *layout) *system {
+	g := l.Graph
+	s := &system{layout: l, factors: make([]factor, len(l.groups))}
+	for _, event := range l.support {
+		b := s.block(g.Variables(event))
+		b.nodes[outSupport] = g.And(b.nodes[outSupport], event)
+	}
+	spans := l.groups
+	if l.hasData {
+		spans = l.posteriorSpans()
+	}
+	s.share(l.Quantity, spans, func(b *block, term formula.Node) { b.nodes[outQuantity] = term })
+	s.share(l.LogLikelihood, spans, func(b *block, term formula.Node) { b.nodes[outLogLikelihood] = term })
+	for r := range l.rows {
+		terms := s.share(l.rows[r].h, l.groups, func(b *block, term formula.Node) {
+			b.nodes, b.rows = append(b.nodes, term), append(b.rows, r)
+		})
+		if terms > 1 { // they may be much larger than their sum
+			l.rows[r].slack = 64 * epsilon
+		}
+	}
+	for _, b := range s.blocks {
+		s.compile(b)
+	}
+	for f, group := range l.groups {
+		fa := factor{variables: members(group), own: -1}
+		for k, b := range s.blocks {
+			if b.span&group != 0 {
+				fa.blocks, b.factors = append(fa.blocks, k), append(b.factors, f)
+			}
+			if b.span == group {
+				fa.own = k
+			}
+		}
+		for r, row := range l.rows {
+			if v := g.Variables(row.h); v&group != 0 {
+				if fa.rows = append(fa.rows, r); v&^group == 0 {
+					fa.ownRows = append(fa.ownRows, r)
+				}
+			}
+		}
+		s.factors[f] = fa
+	}
+	s.findAxes()
+	return s
+}
+
+// block returns the block of the groups that hold the variables.
+func (s *system) block(variables set) *block {
+	span := cover(variables, s.groups)
+	for _, b := range s.blocks {
+		if b.span == span {
+			return b
+		}
+	}
+	b := &block{span: span, nodes: []formula.Node{s.Graph.Const(1), s.Graph.Const(0), s.Graph.Const(0)}}
+	s.blocks = append(s.blocks, b)
+	return b
+}
+
+// share hands out the terms of a sum to blocks that are made of whole spans, and
+// returns their number. A formula that gains nothing by this stays as written.
+func (s *system) share(n formula.Node, spans []set, give func(*block, formula.Node)) int {
+	g := s.Graph
+	whole := cover(g.Variables(n), spans)
+	constant, terms := g.Linear(n)
+	var order []set
+	sums := map[set][]formula.Node{}
+	for _, t := range append(terms, constant) {
+		span := cover(g.Variables(t.Node), spans)
+		if span == whole {
+			give(s.block(whole), n)
+			return 1
+		}
+		if sums[span] == nil {
+			order = append(order, span)
+		}
+		sums[span] = append(sums[span], g.Mul(g.Const(t.Coef), t.Node))
+	}
+	for _, span := range order {
+		give(s.block(span), g.Sum(sums[span]))
+	}
+	return len(order)
+}
+
+func (s *system) compile(b *block) {
+	g := s.Graph
+	tape := g.Tape(b.nodes...)
+	b.points, b.boxes = tape.Differentiator(), tape.Encloser()
+	s.effort = max(s.effort, tape.Effort())
+	isJump := func(w formula.Switch) bool { return w.Jump }
+	switches := g.Switches(b.nodes...)
+	b.hasData = g.Variables(b.nodes[outLogLikelihood]) != 0
+	b.switches, b.jumps = len(switches) > 0, slices.ContainsFunc(switches, isJump)
+	b.flat = !slices.ContainsFunc(b.nodes, func(n formula.Node) bool {
+		_, terms := g.Linear(n)
+		return slices.ContainsFunc(terms, func(t formula.Term) bool { return !g.IsEvent(t.Node) })
+	})
+	b.quantity = g.Range(b.nodes[outQuantity])
+	others := slices.Delete(slices.Clone(b.nodes), outQuantity, outQuantity+1)
+	b.soleJumps = !slices.ContainsFunc(g.Switches(others...), isJump)
+	b.grid.x, b.grid.out = make([][]float64, len(g.Domain())), make([][]float64, len(b.nodes))
+}
+
+func (s *system) findAxes() {
+	g := s.Graph
+	nodes := []formula.Node{conjunction(g, s.support), s.Quantity, s.LogLikelihood}
+	for _, r := range s.rows {
+		nodes = append(nodes, r.h)
+	}
+	tape := g.Tape(nodes...)
+	boxes, whole := tape.Modeller(), tape.Whole()
+	if slices.ContainsFunc(whole.Sides, interval.Interval.IsEmpty) || !boxes.Narrow(whole, outSupport) {
+		return
+	}
+	boxes.Model(whole.Clone())
+	s.ownRange = boxes.Range(outQuantity)
+	axes := make([]axis, len(whole.Sides))
+	for i, edges := range boxes.Edges(whole.Sides) {
+		axes[i] = axis{side: whole.Sides[i], integer: tape.Domain()[i].Integer, edges: edges}
+	}
+	for _, shape := range s.Class.Shapes {
+		if a := &axes[shape.Variable]; !a.symmetric && !a.fold(shape.Centre) {
+			return
+		}
+	}
+	for i := range axes {
+		a := &axes[i]
+		if a.unit = min(a.side.Width(), largest); !a.endless() {
+			continue
+		}
+		s.endless, a.unit = true, max(1, a.side.Mig())
+		for _, x := range a.edges {
+			a.unit = max(a.unit, math.Abs(x))
+		}
+	}
+	s.axes = axes
+	x := make([]float64, len(axes))
+	for i, a := range axes {
+		x[i] = max(a.side.Lo, min(-a.unit, a.side.Hi-a.unit)) + a.unit*math.Mod(0.618*float64(i+1), 1)
+	}
+	if q := math.Abs(tape.Evaluator().At(x)[outQuantity]); q < largest {
+		s.typical = q
+	}
+}
+
+// fold keeps the upper half of the part of the axis that is symmetric about a
+// centre, and reports whether there is any.
+func (a *axis) fold(centre float64) bool {
+	if !a.side.Contains(centre) || a.integer && 2*centre != math.Round(2*centre) {
+		return false
+	}
+	a.symmetric, a.centre = true, centre
+	lo, hi := centre, min(a.side.Hi, a.mirror(a.side.Lo))
+	for a.mirror(hi) < a.side.Lo {
+		hi = interval.Down(hi)
+	}
+	if a.integer {
+		lo = math.Ceil(lo)
+	}
+	a.side = interval.Interval{Lo: lo, Hi: hi}
+	return true
+}
+
+func (a *axis) mirror(x float64) float64 { return 2*a.centre - x }
