@@ -12,6 +12,8 @@ import (
 // climb moves all atoms and weights at once, by sequential quadratic programming in a
 // trust region. Every step is brought back onto the constraints before it is judged.
 type climb struct {
+	// Span holds the variables whose marginals move.
+	Span   set
 	Slopes slopes
 	// Scale is each coordinate's unit, or 0 if it cannot move.
 	Scale []float64
@@ -22,8 +24,12 @@ type climb struct {
 }
 
 // scales returns the unit of each coordinate.
-func (s *search) scales(marginals []marginal) (scale []float64) {
+func (s *search) scales(marginals []marginal, span set) (scale []float64) {
 	for f, m := range marginals {
+		if s.groups[f]&span == 0 {
+			scale = append(scale, make([]float64, len(m)*(1+len(s.factors[f].variables)))...)
+			continue
+		}
 		for _, a := range m {
 			scale = append(scale, float64(min(1, len(m)-1)))
 			for j, i := range s.factors[f].variables {
@@ -39,9 +45,9 @@ func (s *search) scales(marginals []marginal) (scale []float64) {
 }
 
 // newClimb returns a climb from the present prior, or nil if the score is level there.
-func (s *search) newClimb() *climb {
+func (s *search) newClimb(span set) *climb {
 	p := s.Run.Prior
-	c := &climb{Slopes: s.differentiate(p, true), Scale: s.scales(p.Marginals), Radius: 1}
+	c := &climb{Span: span, Slopes: s.differentiate(p, span, true), Scale: s.scales(p.Marginals, span), Radius: 1}
 	var steepest float64
 	for i, slope := range c.Slopes.Score {
 		steepest = max(steepest, math.Abs(slope*c.Scale[i]))
@@ -83,30 +89,36 @@ func (s *search) limits(means []float64, rows [][]float64, walls []wall) (list [
 // plan returns the step, in units of scale, that maximises gradient·t - ½ tᵀ(curvature)t
 // within the limits, with its gain and the limits' prices. The step is nil if they leave no room.
 func (s *search) plan(marginals []marginal, scale, gradient, curvature []float64, limits []limit, radius float64) (t []float64, gain float64, prices []float64) {
-	n := len(scale)
-	space := taylor.NewSpace(n)
-	lo, hi := make([]float64, 0, n), make([]float64, 0, n)
+	var free []int
+	var lo, hi []float64
+	at := 0
+	add := func(least, most float64) {
+		if unit := scale[at]; unit > 0 {
+			free, lo, hi = append(free, at), append(lo, max(-radius, least/unit)), append(hi, min(radius, most/unit))
+		}
+		at++
+	}
 	for f, m := range marginals {
 		for _, a := range m {
-			unit := scale[len(lo)]
-			lo, hi = append(lo, -min(1, radius)*unit), append(hi, radius*unit)
+			add(-1, radius)
 			for j, i := range s.factors[f].variables {
-				if side, unit := s.within(i), scale[len(lo)]; unit == 0 {
-					lo, hi = append(lo, 0), append(hi, 0)
-				} else {
-					lo, hi = append(lo, max(-radius, (side.Lo-a.At[j])/unit)), append(hi, min(radius, (side.Hi-a.At[j])/unit))
-				}
+				add(s.within(i).Lo-a.At[j], s.within(i).Hi-a.At[j])
 			}
 		}
 	}
+	n := len(free)
+	if s.work += int64(4 * n * n * n); n == 0 {
+		return nil, 0, nil
+	}
+	space := taylor.NewSpace(n)
 	objective := make(taylor.Quadratic, 1+n, space.Size())
-	for i := range n {
+	for k, i := range free {
 		if gradient != nil {
-			objective[1+i] = gradient[i] * scale[i]
+			objective[1+k] = gradient[i] * scale[i]
 		}
-		objective = append(objective, -curvature[i*n+i]/2)
-		for _, c := range curvature[i*n+i+1 : i*n+n] {
-			objective = append(objective, -c)
+		objective = append(objective, -curvature[i*at+i]/2)
+		for _, j := range free[k+1:] {
+			objective = append(objective, -curvature[i*at+j])
 		}
 	}
 	// A stepper without prices reads only the linear part of a wall.
@@ -115,30 +127,36 @@ func (s *search) plan(marginals []marginal, scale, gradient, curvature []float64
 	prices = make([]float64, len(limits))
 	for k, l := range limits {
 		var size float64
-		for i, slope := range l.slopes {
-			size += math.Abs(slope * scale[i])
+		for _, i := range free {
+			size += math.Abs(l.slopes[i] * scale[i])
 		}
 		if size < 1/largest || !(l.offset < size*radius) {
 			continue
 		}
 		wall := make(taylor.Quadratic, 1+n)
 		wall[0], prices[k] = l.offset/size, 1/size
-		for i, slope := range l.slopes {
-			wall[1+i] = l.by * slope * scale[i] / size
+		for j, i := range free {
+			wall[1+j] = l.by * l.slopes[i] * scale[i] / size
 		}
 		walls, kept = append(walls, wall), append(kept, k)
 	}
-	if s.stepper == nil || s.stepperSize != n {
-		s.stepper, s.stepperSize = quadratic.NewStepper(space), n
+	if s.steppers[n] == nil {
+		s.steppers[n] = quadratic.NewStepper(space)
 	}
-	s.stepper.Prices = s.stepper.Prices[:0]
-	if t, gain = s.stepper.Step(objective, walls, lo, hi); t == nil || math.IsNaN(gain) {
+	stepper := s.steppers[n]
+	stepper.Prices = stepper.Prices[:0]
+	step, gain := stepper.Step(objective, walls, lo, hi)
+	if step == nil || math.IsNaN(gain) {
 		return nil, 0, nil
 	}
 	for j, k := range kept {
-		prices[k] *= s.stepper.Prices[j]
+		prices[k] *= stepper.Prices[j]
 	}
-	return slices.Clone(t), gain, prices
+	t = make([]float64, at)
+	for k, i := range free {
+		t[i] = step[k]
+	}
+	return t, gain, prices
 }
 
 // moved returns the marginals after a step. Atoms that lose all their weight are kept.
@@ -176,27 +194,29 @@ func (s *search) moved(marginals []marginal, scale, t []float64) []marginal {
 
 // restore brings the marginals within the walls and onto the rows by Newton steps of
 // least length. It returns nil if it cannot.
-func (s *search) restore(marginals []marginal, scale []float64, from slopes, radius float64) *prior {
+func (s *search) restore(c *climb, marginals []marginal, radius float64) *prior {
 	const mostRounds = 12
-	walls, rows := slices.Clone(from.Walls), from.Rows
+	walls, rows, scale := slices.Clone(c.Slopes.Walls), c.Slopes.Rows, c.Scale
 	identity := diagonal(len(scale), 1)
 	for round := 0; round < mostRounds && marginals != nil; round++ {
 		s.measure(walls, marginals)
 		// Beyond a wall the rows have another form, so they are only held still.
 		means := make([]float64, len(s.rows))
 		if !slices.ContainsFunc(walls, func(w wall) bool { return !(w.Room >= w.Margin/2) }) {
-			p := s.assessRows(marginals)
+			p := s.reassess(s.Run.Prior, marginals, func(b *block) bool { return b.span&c.Span != 0 && len(b.rows) > 0 })
 			done := true
 			for r := range s.rows {
-				done = done && s.met(&p.Total, r, min(1, float64(round+1)/8))
+				done = done && (s.Graph.Variables(s.rows[r].h)&c.Span == 0 || s.met(&p.Total, r, min(1, float64(round+1)/8)))
 			}
 			if done {
 				for f, m := range marginals {
-					marginals[f] = m.normalised()
+					if marginals[f] = s.Run.Prior.Marginals[f]; s.groups[f]&c.Span != 0 {
+						marginals[f] = m.normalised()
+					}
 				}
-				return s.assess(marginals)
+				return s.reassess(s.Run.Prior, marginals, touching(c.Span))
 			}
-			means, rows = p.Total.Rows, s.differentiate(p, false).Rows
+			means, rows = p.Total.Rows, s.differentiate(p, c.Span, false).Rows
 			for r := range s.rows {
 				if s.met(&p.Total, r, 1.0/16) && (s.rows[r].equal || means[r] > 0) {
 					means[r] = 0
@@ -234,16 +254,16 @@ func (s *search) advance(c *climb) bool {
 		return false
 	}
 	length := max(slices.Max(t), -slices.Min(t))
-	next := s.restore(s.moved(now.Marginals, c.Scale, t), c.Scale, c.Slopes, length)
+	next := s.restore(c, s.moved(now.Marginals, c.Scale, t), length)
 	if next != nil && s.score(next) > s.score(now) {
-		s.adopt(next)
+		s.adopt(next, c.Span)
 	}
 	if s.Run.Prior == now {
 		c.Radius = length / 4
 		return c.Radius > 1e-13
 	}
 	if s.chart(next.Marginals).size != len(t) { // an atom has gone
-		fresh := s.newClimb()
+		fresh := s.newClimb(c.Span)
 		if fresh == nil {
 			return false
 		}
@@ -258,7 +278,7 @@ func (s *search) advance(c *climb) bool {
 	}
 
 	// The change in the Lagrangian's gradient shows its curvature along the step.
-	d := s.differentiate(next, true)
+	d := s.differentiate(next, c.Span, true)
 	held := slices.Clone(c.Slopes.Walls)
 	s.measure(held, next.Marginals)
 	change := make([]float64, len(t))
@@ -301,7 +321,7 @@ func (c *climb) learn(t, y []float64) {
 		seen = 0.2 * before
 	}
 	for i := range n {
-		for j := range n {
+		for j := 0; j < n && c.Scale[i] > 0; j++ {
 			c.Curvature[i*n+j] += y[i]/seen*y[j] - expected[i]/before*expected[j]
 		}
 	}

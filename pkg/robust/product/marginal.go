@@ -363,7 +363,7 @@ func (s *search) rechoose(f int) {
 		if slices.EqualFunc(marginals[f], s.Run.Prior.Marginals[f], sameAtom) {
 			return
 		}
-		x, span := s.adopt(s.assess(marginals))
+		x, span := s.adopt(s.reassess(s.Run.Prior, marginals, touching(s.groups[f])), s.groups[f])
 		if span&s.groups[f] == 0 {
 			return
 		}

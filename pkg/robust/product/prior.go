@@ -129,24 +129,28 @@ type prior struct {
 
 // assess evaluates a product.
 func (s *system) assess(marginals []marginal) *prior {
-	return s.assessBlocks(marginals, func(*block) bool { return true })
+	return s.reassess(nil, marginals, func(*block) bool { return true })
 }
 
-// assessRows is assess for the rows alone.
-func (s *system) assessRows(marginals []marginal) *prior {
-	return s.assessBlocks(marginals, func(b *block) bool { return len(b.rows) > 0 })
-}
-
-func (s *system) assessBlocks(marginals []marginal, wanted func(*block) bool) *prior {
+// reassess evaluates some blocks of a product, and takes the rest from another.
+func (s *system) reassess(old *prior, marginals []marginal, afresh func(*block) bool) *prior {
 	p := &prior{Marginals: marginals, Total: s.newOutcome(), Blocks: make([]outcome, len(s.blocks))}
 	for k, b := range s.blocks {
-		if p.Blocks[k] = s.newOutcome(); wanted(b) {
+		if afresh(b) {
+			p.Blocks[k] = s.newOutcome()
 			s.lay(b, marginals, -1, nil)
 			s.average(b, &p.Blocks[k])
-			p.Total.add(&p.Blocks[k])
+		} else {
+			p.Blocks[k] = old.Blocks[k]
 		}
+		p.Total.add(&p.Blocks[k])
 	}
 	return p
+}
+
+// touching returns a test for the blocks that depend on some of the variables.
+func touching(variables set) func(*block) bool {
+	return func(b *block) bool { return b.span&variables != 0 }
 }
 
 // grid lists combinations of images, variable by variable. The first factor's
@@ -263,13 +267,13 @@ func (s *system) average(b *block, o *outcome) {
 
 // doubtful returns a point of the prior, with the variables that it is about, at which
 // rounding may have decided an event or swamped the quantity. It returns nil if there
-// is none.
-func (s *system) doubtful(p *prior) ([]float64, set) {
+// is none in the blocks that have changed.
+func (s *system) doubtful(p *prior, changed set) ([]float64, set) {
 	const mostEnclosed = 64
 	x := make([]float64, len(s.axes))
 	for k, b := range s.blocks {
 		smooth := !b.quantity.IsPoint() && !s.Graph.IsEvent(b.nodes[outQuantity])
-		if !b.jumps && !smooth {
+		if !b.jumps && !smooth || b.span&changed == 0 {
 			continue
 		}
 		s.lay(b, p.Marginals, -1, nil)

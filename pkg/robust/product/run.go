@@ -10,9 +10,11 @@ type run struct {
 	Prior *prior
 	// Admissible says that the prior meets the constraints. It never stops doing so.
 	Admissible bool
-	// Order lists the factors that this cycle has still to visit. A climb ends it.
-	Order []int
-	Climb *climb
+	// Order lists the factors that this cycle has still to visit. Then it climbs in
+	// each component; Climbed counts those done.
+	Order   []int
+	Climbed int
+	Climb   *climb
 	// Before is the score at the start of this cycle.
 	Before float64
 	Cycles int
@@ -49,7 +51,7 @@ func (s *search) resolution(p *prior) float64 {
 
 // adopt makes p the present prior unless it is worse. If only doubt about rounding
 // stands in the way, it returns the doubtful point and the variables that matter there.
-func (s *search) adopt(p *prior) ([]float64, set) {
+func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 	r := s.Run
 	if !s.admissible(&p.Total) {
 		if !r.Admissible {
@@ -60,7 +62,10 @@ func (s *search) adopt(p *prior) ([]float64, set) {
 	if r.Admissible && !(s.score(p) >= s.score(r.Prior)-4*epsilon*p.Total.MeanSize) {
 		return nil, 0
 	}
-	x, span := s.doubtful(p)
+	if !r.Admissible {
+		changed = union(s.groups)
+	}
+	x, span := s.doubtful(p, changed)
 	if x == nil {
 		r.Prior, r.Admissible = p, true
 		s.BestLogEvidence = max(s.BestLogEvidence, p.Total.LogEvidence)
@@ -95,7 +100,7 @@ func (s *search) scatter() {
 		for try := 0; try < mostRepairs && len(fa.ownRows) > 0; try++ {
 			p := s.newProgram(f, []int{fa.own}, fa.ownRows)
 			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p)) {
-				r.Prior = s.assessRows(p.solution())
+				r.Prior = s.reassess(r.Prior, p.solution(), func(b *block) bool { return b == s.blocks[fa.own] })
 			}
 			if !p.repairing {
 				break
@@ -103,7 +108,7 @@ func (s *search) scatter() {
 		}
 	}
 	r.Prior = s.assess(r.Prior.Marginals)
-	s.adopt(r.Prior)
+	s.adopt(r.Prior, union(s.groups))
 }
 
 // whim returns a random worth for the candidates of a program. It may favour compact
@@ -145,16 +150,19 @@ func (s *search) move() (ended bool) {
 		r.Order = r.Order[1:]
 	case !r.Admissible:
 		// Constraints across groups may need several marginals to move together.
-		scale := s.scales(r.Prior.Marginals)
-		if p := s.restore(slices.Clone(r.Prior.Marginals), scale, slopes{}, 4); p != nil && p.Total.Fault == 0 {
-			s.adopt(p)
+		all := &climb{Span: union(s.groups), Scale: s.scales(r.Prior.Marginals, union(s.groups))}
+		if p := s.restore(all, s.moved(r.Prior.Marginals, all.Scale, make([]float64, len(all.Scale))), 4); p != nil && p.Total.Fault == 0 {
+			s.adopt(p, all.Span)
 		}
 		return s.endCycle()
-	case r.Climb == nil:
-		if r.Climb = s.newClimb(); r.Climb == nil {
-			return s.endCycle()
+	case r.Climb != nil:
+		if !s.advance(r.Climb) {
+			r.Climb = nil
 		}
-	case !s.advance(r.Climb):
+	case r.Climbed < len(s.components):
+		r.Climb = s.newClimb(s.components[r.Climbed])
+		r.Climbed++
+	default:
 		return s.endCycle()
 	}
 	return false
@@ -162,7 +170,7 @@ func (s *search) move() (ended bool) {
 
 func (s *search) beginCycle() {
 	r := s.Run
-	r.Climb, r.Before = nil, math.Inf(-1)
+	r.Climbed, r.Before = 0, math.Inf(-1)
 	if r.Admissible {
 		r.Before = s.score(r.Prior)
 	}

@@ -72,15 +72,15 @@ type search struct {
 	options     robust.Options
 	part, parts int
 
-	relaxed     *robust.Search
-	source      *rand.PCG
-	random      *rand.Rand
-	stepper     *quadratic.Stepper
-	stepperSize int
+	relaxed *robust.Search
+	source  *rand.PCG
+	random  *rand.Rand
+	// steppers holds one for each number of coordinates.
+	steppers map[int]*quadratic.Stepper
 }
 
 func newSearch(sys *system, options robust.Options, part, parts int) *search {
-	s := &search{system: sys, options: options, part: part, parts: parts, source: rand.NewPCG(0, 0)}
+	s := &search{system: sys, options: options, part: part, parts: parts, source: rand.NewPCG(0, 0), steppers: map[int]*quadratic.Stepper{}}
 	s.random = rand.New(s.source)
 	if !(options.Tolerance > 0) {
 		s.options.Tolerance = robust.DefaultTolerance
@@ -111,7 +111,8 @@ func (s *search) Step() (done bool, err error) {
 	case relaxing:
 		err = s.stepRelaxed()
 	case running:
-		for until := s.evaluations + 1 + stepEffort/int64(200+s.effort); s.Phase == running && s.evaluations < until; {
+		s.work = 0
+		for from := s.evaluations; s.Phase == running && s.work+(s.evaluations-from)*int64(200+s.effort) < stepEffort; {
 			s.stepRun()
 		}
 	}

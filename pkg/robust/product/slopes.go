@@ -108,8 +108,8 @@ type slopes struct {
 }
 
 // differentiate returns the slopes of the rows and, if whole is set, those of the
-// score and the nearest walls.
-func (s *search) differentiate(p *prior, whole bool) slopes {
+// score and the nearest walls, for the variables of a span.
+func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 	size := s.chart(p.Marginals).size
 	d := slopes{Score: make([]float64, size), Rows: make([][]float64, len(s.rows))}
 	for r := range d.Rows {
@@ -118,7 +118,7 @@ func (s *search) differentiate(p *prior, whole bool) slopes {
 	sign := s.sign()
 	var piece []formula.Assumption
 	for k, b := range s.blocks {
-		if b.span == 0 || !whole && len(b.rows) == 0 {
+		if b.span&span == 0 || !whole && len(b.rows) == 0 {
 			continue
 		}
 		c, o := s.combine(b, p.Marginals), &p.Blocks[k]

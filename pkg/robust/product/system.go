@@ -73,6 +73,8 @@ type system struct {
 	axes    []axis
 	factors []factor
 	blocks  []*block
+	// components are the sets of variables that blocks and rows tie together.
+	components []set
 	// ownRange encloses the quantity on the support.
 	ownRange interval.Interval
 	// typical is a usual magnitude of the quantity.
@@ -81,6 +83,8 @@ type system struct {
 	effort  int
 
 	evaluations int64
+	// work is what the present step has done besides, in units of about a nanosecond.
+	work int64
 	// overflowed is set once the quantity has been too large to compute.
 	overflowed bool
 }
@@ -128,6 +132,13 @@ func newSystem(l *layout) *system {
 		}
 		s.factors[f] = fa
 	}
+	for _, b := range s.blocks {
+		s.components = append(s.components, b.span)
+	}
+	for _, r := range l.rows {
+		s.components = append(s.components, cover(g.Variables(r.h), l.groups))
+	}
+	s.components = connect(s.components)
 	s.findAxes()
 	return s
 }
