@@ -42,7 +42,7 @@ func (g *Graph) Bends(nodes ...Node) []Bend {
 		s.operands(func(operand Node) { marks[operand] = true })
 		switch {
 		case s.op != opUnary:
-		case s.fn == Exp || s.fn == Softplus:
+		case s.fn == Exp || s.fn == Softplus || s.fn == LogTail:
 			found = append(found, Bend{s.a, Bump})
 		case s.fn == Logistic || s.fn == Tanh || s.fn == Erf || s.fn == Atan:
 			found = append(found, Bend{s.a, Step})

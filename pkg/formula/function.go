@@ -11,7 +11,8 @@ import (
 // Func is a function of one argument.
 type Func uint8
 
-// The functions. Lgamma is defined from 0 up; Softplus is log(1 + exp(x)).
+// The functions. Lgamma is defined from 0 up; Softplus is log(1 + exp(x));
+// LogTail is the log of the chance that a standard normal exceeds x.
 const (
 	Exp Func = iota
 	Log
@@ -29,6 +30,7 @@ const (
 	Lgamma
 	Logistic
 	Softplus
+	LogTail
 	square
 	power
 	Abs
@@ -224,6 +226,7 @@ var functions = [...]function{
 		},
 		third: func(x span, _ float64) float64 { return min(0.0963, logisticSlopeBound(x)) }, // the peak is sqrt(3)/18
 	},
+	LogTail: {value: logTail, enclose: encloseLogTail, series: enclosedSeries(logTailDerivatives), third: logTailThird},
 	square: {
 		value:   func(x, _ float64) float64 { return x * x },
 		enclose: func(x span, _ float64) span { return x.Sqr() },

@@ -8,7 +8,6 @@ import (
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
-	"github.com/bip/bip/pkg/interval"
 )
 
 // survivals holds, for each family that can be censored, what gives the sum of
@@ -80,25 +79,7 @@ func (d *density) standardised(s sample, args []formula.Node, logs bool, tail fu
 	}))
 }
 
-// normalTail uses erf while that keeps eleven digits, and beyond that Laplace's
-// continued fraction for the hazard, z + 1/(z + 2/(z + ...)).
-func (d *density) normalTail(z formula.Node) formula.Node {
-	const far, depth = 4, 26
-	g := d.g
-	erf := g.Apply(formula.Erf, g.Mul(g.Apply(formula.Sqrt, g.Const(0.5)), z))
-	near := g.Apply(formula.Log, g.Sub(g.Const(0.5), d.scale(0.5, erf)))
-	if g.Range(z).Hi <= far {
-		return near
-	}
-	// What is left out of the fraction is positive, and has a divisor above z.
-	hazard := g.Add(z, enclosed(g, interval.Interval{Hi: (depth + 1.0) / far}))
-	for k := float64(depth); k > 0; k-- {
-		hazard = g.Add(z, g.Div(g.Const(k), hazard))
-	}
-	logTwoPi := g.Apply(formula.Log, d.scale(8, g.Apply(formula.Atan, g.Const(1))))
-	tail := g.Sub(d.scale(-0.5, g.Add(d.square(z), logTwoPi)), g.Apply(formula.Log, hazard))
-	return g.Where(g.Compare(formula.Greater, z, g.Const(far)), tail, near)
-}
+func (d *density) normalTail(z formula.Node) formula.Node { return d.g.Apply(formula.LogTail, z) }
 
 func (d *density) laplaceTail(z formula.Node) formula.Node {
 	g := d.g
