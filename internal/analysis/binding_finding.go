@@ -166,6 +166,11 @@ func (f *bindingFinding) write(out io.Writer, s *study.Study, _ bool) error {
 		if len(on) == 0 {
 			text.WriteString("  No constraint is on.\n")
 		}
+		for k, end := range q.Now.Ends {
+			if end.Status == robust.Stopped {
+				fmt.Fprintf(&text, "  The budget ran out at the %s end, so what holds it is not known.\n", sides[k].name)
+			}
+		}
 		for rank, j := range q.ranking() {
 			fmt.Fprintf(&text, "  %d. %s %s.\n", rank+1, render.Safe(on[j].Name), q.verdict(j, on))
 			for _, line := range q.details(j) {
@@ -200,6 +205,10 @@ func (q *quantityBinding) verdict(constraint int, on []study.Constraint) string 
 		return "holds neither end"
 	case effect.Without.Has(robust.Searching):
 		return "is not weighed yet"
+	case lower.Known:
+		return "does not hold the lower end"
+	case upper.Known:
+		return "does not hold the upper end"
 	}
 	return "could not be weighed"
 }
@@ -215,7 +224,7 @@ func (q *quantityBinding) details(constraint int) (lines []string) {
 		lines = append(lines, "Without it no prior was found")
 	case without.Has(robust.Searching):
 	case without.Has(robust.Stopped):
-		lines = append(lines, "Without it the range is at least "+rangeText(without, render.UsualDigits)+": the budget ran out")
+		lines = append(lines, "Without it the range is "+rangeText(without, render.UsualDigits)+" or wider: the budget ran out")
 	case without.Ends[0].Value != q.Now.Ends[0].Value || without.Ends[1].Value != q.Now.Ends[1].Value:
 		line := "Without it the range is " + rangeText(without, render.UsualDigits)
 		if ratio := without.Width() / q.Now.Width(); ratio > 0 && ratio < math.Inf(1) {

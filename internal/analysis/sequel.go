@@ -20,10 +20,10 @@ type ledger struct {
 
 // entry is a few tasks whose results make one value.
 type entry struct {
-	count     int
-	tasks     func() []job.Task
-	read      func(results [][]byte) (any, error)
-	value     any
+	count int
+	tasks func() []job.Task
+	read  func(results [][]byte) (any, error)
+	value any
 }
 
 // request is what a sequel wants of the ledger: some tasks, and what their results amount to.

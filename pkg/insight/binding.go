@@ -18,7 +18,7 @@ type Effect struct {
 
 // A Hold is a constraint's part at one end of a range.
 type Hold struct {
-	// Known is false while, or if, the range without the constraint cannot be had.
+	// Known is false while, or if, the end cannot be had with the constraint and without it.
 	Known bool `cbor:"1,keyasint,omitempty"`
 	// Binding reports that the end moves if the constraint is left out, either alone
 	// or together with one of those in With, which do the same work.
@@ -45,13 +45,15 @@ func Binding(now Range, limits [][]Limit, solve Solver) []Effect {
 		b.effects[i].Without = solve(b.without(robust.BothSides, i))
 	}
 	for side, end := range now.Ends {
+		if end.Status == robust.Stopped { // a search that was cut short shows only what it has reached
+			continue
+		}
 		var idle []int
 		for i := range b.effects {
 			without, hold := &b.effects[i].Without, &b.effects[i].Ends[side]
-			hold.Binding = b.moves(side, *without)
-			// A search that was cut short shows only what it has reached.
 			status := without.Ends[side].Status
-			hold.Known = hold.Binding || !math.IsNaN(end.Value) && status != robust.Searching && status != robust.Stopped
+			hold.Binding = b.moves(side, *without)
+			hold.Known = hold.Binding || status != robust.Searching && status != robust.Stopped
 			if hold.Known && !hold.Binding {
 				without.Ends[side].Value = end.Value
 			}

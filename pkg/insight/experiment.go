@@ -51,7 +51,7 @@ func Ranking(prospects []Prospect) []int {
 // first scan's steps can be missed, though not for prior information on a mean
 // without data, where the width is concave.
 func Experiment(now Range, candidate int, solve Solver) Prospect {
-	const mostRounds = 12
+	const mostRounds = 16
 	p := Prospect{Possible: solve(Change{Kind: Outcomes, Index: candidate})}
 	if p.Pending = p.Possible.Has(robust.Searching); p.Pending {
 		return p

@@ -107,7 +107,8 @@ func NewRange(lower, upper robust.Bound, tolerance float64) Range {
 	for side, b := range bounds {
 		switch {
 		case b.Status == robust.Certified:
-			r.Ends[side].Doubt = math.Abs(b.Outer-b.Value) + r.precision(side, TightTolerance)
+			r.Ends[side].Doubt = math.Abs(b.Outer - b.Value)
+			r.Ends[side].Doubt += r.precision(side, TightTolerance)
 		case finite(r.Ends[side].Value):
 			r.Ends[side].Doubt = r.precision(side, tolerance)
 		}
@@ -116,12 +117,17 @@ func NewRange(lower, upper robust.Bound, tolerance float64) Range {
 }
 
 // precision returns what a relative tolerance amounts to at one end. It is finer
-// where the range is narrow beside its values, and stops short of 0.
+// where the range is narrow beside its values. An end near 0 may be so by
+// cancellation, unless a proof shows that it has its digits.
 func (r Range) precision(side int, tolerance float64) float64 {
 	size := math.Abs(r.Ends[side].Value)
 	scale := size
 	if width := r.Width(); finite(width) {
-		scale = max(min(size, width), 1e-6*width)
+		least := width / 100
+		if end := r.Ends[side]; end.Status == robust.Certified {
+			least = min(least, end.Doubt/robust.DefaultTolerance)
+		}
+		scale = max(min(size, width), least)
 	}
 	return tolerance*scale + 1e-14*size
 }

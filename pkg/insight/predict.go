@@ -13,57 +13,119 @@ import (
 	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
-// Tail is the probability that the posterior predictive leaves on each side of an
-// observation's outcomes.
-const Tail = 0.025
+// levels holds the probabilities of the quantiles between which an observation's outcomes lie.
+var levels = [2]float64{0.025, 0.975}
 
 // Predict returns the central 95% of the posterior predictive of a candidate that is
 // an observation, under the study's prior and its support constraints, and the
 // evaluations spent. The error is the context's.
 func Predict(ctx context.Context, m *model.Model, candidate int) (_ Range, evaluations int64, _ error) {
-	o := m.Candidates[candidate].Observation
-	r := Range{Observed: true, Whole: o.Whole}
-	p, err := newPredictive(m, candidate)
-	for side, level := range [2]float64{Tail, 1 - Tail} {
-		var end quadrature.Mean
-		if err == nil {
-			end, err = p.Invert(ctx, interval.Interval{Lo: o.Least, Hi: o.Most}, o.Whole, level, p.survival)
-		}
-		if err == nil && end.Reason != "" {
-			err = errors.New(end.Reason)
-		}
-		r.Ends[side] = End{Value: end.Value, Doubt: end.Error, Status: robust.Converged}
+	p := &predictor{ctx: ctx, observation: m.Candidates[candidate].Observation}
+	r, err := p.byFormula(m)
+	if errors.Is(err, errNoFormula) {
+		r, err = p.byJoining(m, candidate)
 	}
 	if err != nil {
 		r = Unsolved("its outcomes cannot be predicted: " + err.Error())
 	}
-	return r, p.Evaluations, ctx.Err()
+	return r, p.evaluations, ctx.Err()
 }
 
-// predictive is the posterior of the unknowns, with the observation's survival
-// function. Where that has no formula, the outcome is one more unknown.
-type predictive struct {
-	bounds.Posterior
-	survival func(y float64) formula.Node
+var errNoFormula = errors.New("no formula gives the survival function")
+
+type predictor struct {
+	ctx         context.Context
+	observation *model.Observation
+	evaluations int64
 }
 
-func newPredictive(m *model.Model, candidate int) (p predictive, err error) {
-	o := m.Candidates[candidate].Observation
-	p.survival = func(y float64) formula.Node {
-		log, _ := o.LogSurvival(y)
-		return m.Graph.Apply(formula.Exp, log)
+// byFormula averages the observation's survival function, or the chance of each count,
+// over the posterior.
+func (p *predictor) byFormula(m *model.Model) (Range, error) {
+	// Far out in a tail only the side of the quantile matters, and the floor spares
+	// the quadrature from seeking seven digits there.
+	const logFloor = -20
+	g, o := m.Graph, p.observation
+	if o.Whole && finite(o.Least) {
+		return p.byCounting(m)
 	}
 	if _, closed := o.LogSurvival(0.5); !closed || o.Whole {
-		var outcome formula.Node
-		if m, outcome, err = m.WithOutcome(candidate); err != nil {
-			return p, err
-		}
-		p.survival = func(y float64) formula.Node { return m.Graph.Compare(formula.Greater, outcome, m.Graph.Const(y)) }
+		return Range{}, errNoFormula
 	}
+	return p.central(m, func(y float64) formula.Node {
+		log, _ := o.LogSurvival(y)
+		return g.Apply(formula.Exp, g.Max(log, g.Const(logFloor)))
+	})
+}
+
+// byCounting gives up on counts that are large.
+func (p *predictor) byCounting(m *model.Model) (Range, error) {
+	const batch, mostBelow, most = 8, 200, 1000
+	posterior, err := posteriorOf(m)
+	if err != nil {
+		return Range{}, err
+	}
+	defer func() { p.evaluations += posterior.Evaluations }()
+	r, o := Range{Observed: true, Whole: true}, p.observation
+	side, total := 0, 0.0
+	for first := o.Least; first-o.Least < [2]float64{mostBelow, most}[side]; first += batch {
+		counts := make([]bounds.Quantity, batch)
+		for i := range counts {
+			counts[i].Node = m.Graph.Apply(formula.Exp, o.LogDensity(first+float64(i)))
+		}
+		chances, err := posterior.References(p.ctx, counts)
+		if err != nil {
+			return r, err
+		}
+		for i, chance := range chances {
+			if chance.Reason != "" {
+				return r, errNoFormula
+			}
+			for total += chance.Value; total >= levels[side]*(1-quadrature.Accuracy); side++ {
+				if r.Ends[side] = (End{Value: first + float64(i), Status: robust.Converged}); side == 1 {
+					return r, nil
+				}
+			}
+		}
+	}
+	return r, errNoFormula
+}
+
+// byJoining makes the outcome one more unknown, which costs a dimension.
+func (p *predictor) byJoining(m *model.Model, candidate int) (Range, error) {
+	joint, outcome, err := m.WithOutcome(candidate)
+	if err != nil {
+		return Range{}, err
+	}
+	g := joint.Graph
+	return p.central(joint, func(y float64) formula.Node { return g.Compare(formula.Greater, outcome, g.Const(y)) })
+}
+
+func posteriorOf(m *model.Model) (*bounds.Posterior, error) {
 	if m.NoReference != "" {
-		return p, errors.New(m.NoReference)
+		return nil, errors.New(m.NoReference)
 	}
 	list, err := constraints.Read(m)
-	p.Posterior = bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}
-	return p, err
+	return &bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}, err
+}
+
+func (p *predictor) central(m *model.Model, survival func(y float64) formula.Node) (Range, error) {
+	posterior, err := posteriorOf(m)
+	if err != nil {
+		return Range{}, err
+	}
+	o := p.observation
+	r := Range{Observed: true, Whole: o.Whole}
+	defer func() { p.evaluations += posterior.Evaluations }()
+	for side, level := range levels {
+		end, err := posterior.Invert(p.ctx, interval.Interval{Lo: o.Least, Hi: o.Most}, o.Whole, level, survival)
+		if err != nil {
+			return r, err
+		}
+		if end.Reason != "" {
+			return r, errors.New(end.Reason)
+		}
+		r.Ends[side] = End{Value: end.Value, Doubt: end.Error, Status: robust.Converged}
+	}
+	return r, nil
 }

@@ -33,16 +33,21 @@ type Price struct {
 
 // prices returns the prices of those of a constraint's limits that move an end, the greatest first.
 func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Price {
+	// A search that has no proof to go by is trusted with fewer digits, and takes longer steps.
+	noise, power := now.precision(side, TightTolerance), -13
+	if now.Ends[side].Status != robust.Certified {
+		noise, power = now.precision(side, 100*TightTolerance), -9
+	}
 	var ladders, gaining []*ladder
 	for _, limit := range limits {
-		l := &ladder{Limit: limit, noise: now.precision(side, TightTolerance), end: func(shift float64) End {
+		l := &ladder{Limit: limit, noise: noise, end: func(shift float64) End {
 			change := Change{Kind: Moved, Only: only(side)}
 			if shift != 0 {
 				change.Index, change.Term, change.Value = constraint, limit.Term, shift
 			}
 			return solve(change).Ends[side]
 		}}
-		l.try(math.Ilogb(cmp.Or(limit.Value, 1)) - 13)
+		l.try(math.Ilogb(cmp.Or(limit.Value, 1)) + power)
 		if ladders = append(ladders, l); !l.pending && outward(side)*l.rungs[0].change > 4*l.noise {
 			gaining = append(gaining, l)
 		}
