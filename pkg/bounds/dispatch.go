@@ -9,6 +9,7 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/averaged"
 	"github.com/bip/bip/pkg/robust/density"
 	"github.com/bip/bip/pkg/robust/product"
 )
@@ -97,6 +98,8 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 	switch family {
 	case densities:
 		return density.New(q.densityProblem(t), options)
+	case averages:
+		return averaged.New(q.averagedProblem(t), options)
 	case products:
 		if !s.direct || s.asked > 1 {
 			return product.New(q.productProblem(t), options, 0, 1)
@@ -118,10 +121,17 @@ func (q Question) refusal(list []constraints.Constraint) error {
 		return product.Check(q.productProblem(t))
 	case densities:
 		return density.Check(q.densityProblem(t))
-	case points:
-		return nil
+	case averages:
+		return averaged.Check(q.averagedProblem(t))
 	}
-	return errors.New("not yet")
+	return nil
+}
+
+func (q Question) averagedProblem(t task) averaged.Problem {
+	return averaged.Problem{
+		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
+		LogPrior: q.LogPrior, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior,
+	}
 }
 
 func (q Question) productProblem(t task) product.Problem {

@@ -31,7 +31,7 @@ func (s *Search) scaledLikelihood(shift float64) formula.Node {
 // withThreshold turns the plausibility of a task's class into a threshold.
 func (s *Search) withThreshold(t task) (task, error) {
 	alpha := t.class.Plausible
-	if t.class.Plausible = 0; alpha == 0 {
+	if alpha == 0 {
 		return t, nil
 	}
 	if given := s.question.LogThreshold; given != nil {

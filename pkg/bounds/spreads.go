@@ -11,10 +11,11 @@ import (
 	"github.com/bip/bip/pkg/robust"
 )
 
-// mean returns the range of a task's mean. Its class may have spreads.
+// mean returns the range of a task's mean. Its class may have spreads, and its
+// plausibility is left aside.
 func (s *Search) mean(t task) (robust.Range, error) {
 	var free []constraints.Spread
-	if t.class.Spreads != nil {
+	if t.class.Plausible = 0; t.class.Spreads != nil {
 		t.class.Moments, free = t.class.FixSpreads(s.question.Graph)
 		t.class.Spreads = nil
 	}
