@@ -145,6 +145,9 @@ func (e *Evaluator) Borderline() bool {
 
 func (e *Evaluator) near(pivot Node, threshold float64) bool {
 	size := math.Abs(threshold)
+	if math.IsInf(size, 1) {
+		return false
+	}
 	if s := &e.tape.code[pivot]; s.op == opAdd || s.op == opSub {
 		size += math.Abs(e.value(s.a)) + math.Abs(e.value(s.b))
 	} else if s.op != opVar {

@@ -45,6 +45,8 @@ func (g *Graph) rebuild(s step, to []Node) Node {
 		return g.Pow(s.a, s.b)
 	case opUnary:
 		return g.unary(s.fn, s.a, s.k)
+	case opCall:
+		return g.Call(s.function, arguments(&s, func(n Node) Node { return n })...)
 	case opCap:
 		return g.Cap(s.a, s.b)
 	case opAbs:

@@ -104,6 +104,9 @@ func (e *enclosures) compute(s *step) (interval.Interval, flags) {
 		periodic := s.fn == Sin || s.fn == Cos || s.fn == Tan
 		f := fa | when(a.Lo < from || periodic && fa&singular != 0, partial) | when(a.Contains(pole), singular)
 		return functions[s.fn].enclose(a, s.k), f
+	case opCall:
+		r := s.function.Enclose(arguments(s, e.rangeOf))
+		return r, when(math.IsInf(r.Lo, -1), singular)
 	case opCap:
 		return capped(a, fa, b, fb)
 	case opAbs:

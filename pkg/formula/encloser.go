@@ -2,6 +2,7 @@ package formula
 
 import (
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/interval"
 )
@@ -121,6 +122,24 @@ func (e *Encloser) Decided() bool {
 	return true
 }
 
+// Smooth reports whether every comparison and kink that the outputs rest on is
+// settled throughout the last box.
+func (e *Encloser) Smooth() bool {
+	if len(e.tape.switches) > 0 {
+		e.markLive()
+	}
+	return !slices.ContainsFunc(e.tape.switches, func(n Node) bool { return e.live[n] && e.open(&e.tape.code[n]) })
+}
+
+// open reports whether a comparison or a kink may go either way in the last box.
+func (e *Encloser) open(s *step) bool {
+	may := e.orderings(s.c, s.k)
+	if s.op == opCompare {
+		return may&s.relation != 0 && may&^s.relation != 0
+	}
+	return may&NotEqual == NotEqual
+}
+
 // Fork returns assumptions that between them cover the last box, and each settle
 // one comparison or kink that is open there. It returns none if all are settled,
 // or if so many are open that bisecting is the better way to settle them. The
@@ -133,13 +152,8 @@ func (e *Encloser) Fork() []Assumption {
 	marked := false
 	for _, n := range t.switches {
 		s := &t.code[n]
-		may := e.orderings(s.c, s.k)
-		open := may&NotEqual == NotEqual
-		if s.op == opCompare {
-			open = may&s.relation != 0 && may&^s.relation != 0
-		}
 		// Assumptions would not cover the points where a pivot is undefined.
-		if !open || e.flags[s.c]&partial != 0 {
+		if !e.open(s) || e.flags[s.c]&partial != 0 {
 			continue
 		}
 		if !marked {

@@ -125,6 +125,9 @@ func (g *Graph) Range(n Node) interval.Interval { return g.facts.ranges[n] }
 // Total reports whether n is proven to be defined over the variables' ranges.
 func (g *Graph) Total(n Node) bool { return g.facts.flags[n]&partial == 0 }
 
+// Singular reports whether n may be infinite, as 1/0 is, rather than just unbounded.
+func (g *Graph) Singular(n Node) bool { return g.facts.flags[n]&singular != 0 }
+
 // Variables returns the variables that n depends on.
 func (g *Graph) Variables(n Node) VariableSet { return g.depends[n] }
 

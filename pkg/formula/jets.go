@@ -51,6 +51,8 @@ func (d *Differentiator) Expand(x, scale []float64) []float64 {
 			d.space.Product(jet, d.jets[s.a], d.jets[s.c])
 		case s.op == opUnary:
 			d.space.Compose(jet, d.jets[s.a], functions[s.fn].series(d.value(s.a), s.k).Coef)
+		case s.op == opCall:
+			s.function.Expand(d.space, jet, arguments(s, func(n Node) taylor.Quadratic { return d.jets[n] }))
 		case s.op != opConst && !s.op.logical():
 			d.jets[n] = d.jets[d.selected(s)]
 			continue

@@ -109,6 +109,11 @@ func (e *Encloser) grow(far Far, n Node) Growth {
 			}
 		case Exp:
 			return far.Exp(of[s.a])
+		case Logistic: // it is less than the exponential
+			if g := far.Exp(of[s.a]); g.Order < 0 {
+				g.Coef.Lo = 0
+				return g
+			}
 		case Log:
 			return far.log(a)
 		case Log1p:

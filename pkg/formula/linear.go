@@ -140,7 +140,7 @@ func (g *Graph) Sum(nodes []Node) Node {
 	}
 	n, ok := g.sums[string(key)]
 	if !ok {
-		s := step{operation{op: opSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms}
+		s := step{operation: operation{op: opSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms: terms}
 		r, f := g.facts.enclose(&s)
 		n = g.push(s, r, f, depends)
 		if g.sums == nil {

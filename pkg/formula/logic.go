@@ -69,6 +69,14 @@ func (g *Graph) connect(op opcode, neutral float64, a, b Node) Node {
 	return g.node(operation{op: op, a: min(a, b), b: max(a, b), c: none})
 }
 
+// Conjuncts returns events that all hold just when n does, none of them a conjunction.
+func (g *Graph) Conjuncts(n Node) []Node {
+	if s := &g.code[n]; s.op == opAnd {
+		return append(g.Conjuncts(s.a), g.Conjuncts(s.b)...)
+	}
+	return []Node{n}
+}
+
 // Not returns the negation of an event.
 func (g *Graph) Not(a Node) Node {
 	return g.node(operation{op: opNot, a: a, b: none, c: none})

@@ -44,7 +44,11 @@ func (m *Modeller) Model(box Box) bool {
 			continue
 		}
 		r, f := m.enclose(s)
-		m.models[n] = m.build(Node(n), r)
+		if s.op == opCall {
+			r = m.call(&m.own[n], s, r)
+		} else {
+			m.models[n] = m.build(Node(n), r)
+		}
 		m.ranges[n], m.flags[n] = m.space.Sharpen(m.models[n], r), f
 		if m.limited[n] && !m.obey(Node(n)) {
 			return false

@@ -35,6 +35,8 @@ func (e *Evaluator) At(x []float64) []float64 {
 				sum += float64(s.terms[i].value * v[1+s.terms[i].node])
 			}
 			v[1+n] = sum
+		case opCall:
+			v[1+n] = s.function.Value(arguments(s, e.value))
 		default:
 			v[1+n] = s.apply(v[1+s.a], v[1+s.b], v[1+s.c])
 		}
@@ -75,6 +77,10 @@ func (e *Evaluator) Batch(x, out [][]float64) {
 					for p, v := range column(t.node)[:len(to)] {
 						to[p] += float64(t.value * v)
 					}
+				}
+			case opCall:
+				for p := range to {
+					to[p] = s.function.Value(arguments(s, func(n Node) float64 { return column(n)[p] }))
 				}
 			default:
 				s.applyAll(to, column(s.a), column(s.b), column(s.c))

@@ -21,6 +21,7 @@ const (
 	opDiv   // c is 1/b
 	opPow   // c is exp(b log a)
 	opUnary // fn(a), with the exponent k if fn is a power
+	opCall  // the step's function of its terms' nodes
 	opCap   // a, which never exceeds b
 	opAbs   // a if c >= k, else b, which is -a
 	opMax   // a if c >= k, else b
@@ -52,7 +53,8 @@ type operation struct {
 // step is one node's computation.
 type step struct {
 	operation
-	terms []term
+	terms    []term
+	function Function
 }
 
 // operands calls visit with each node that the step reads.

@@ -93,7 +93,9 @@ func (g *Graph) Tape(outputs ...Node) *Tape {
 		}
 		s.renumber(renumbered)
 		t.code, t.depends = append(t.code, s), append(t.depends, g.depends[n])
-		t.cost += 1 + len(s.terms)
+		if t.cost += 1 + len(s.terms); s.op == opCall {
+			t.cost += s.function.Cost()
+		}
 		if s.op == opCompare || s.op.kink() {
 			t.switches = append(t.switches, here)
 		}
