@@ -105,8 +105,12 @@ func (s *Search) clashesForMeans(moments []constraints.Moment, support []formula
 // infeasible runs a search for any prior with these moments and support.
 func (s *Search) infeasible(moments []constraints.Moment, support []formula.Node) (clash, proven bool) {
 	g := s.problem.Graph
+	p := Problem{Graph: g, Quantity: g.Const(0), LogLikelihood: g.Const(0)}
+	if s.problem.Derived != nil {
+		p.Derived = &Derivation{Unproven: s.survey}
+	}
 	trial := newSearch(
-		Problem{Graph: g, Quantity: g.Const(0), LogLikelihood: g.Const(0)},
+		p,
 		constraints.Class{Moments: moments, Support: support},
 		Options{Budget: s.options.Budget/4 + 1, Seed: s.options.Seed},
 	)

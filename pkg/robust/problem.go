@@ -28,6 +28,19 @@ type Problem struct {
 	LogLikelihood formula.Node
 	Quantity      formula.Node
 	Constraints   []constraints.Constraint
+	// Derived is set if the formulas were made from those of another problem.
+	Derived *Derivation
+}
+
+// Derivation tells how far the formulas of a derived problem, such as averages of a
+// study's own, can be trusted.
+type Derivation struct {
+	// Values and Logs are the formulas that they were made from, the second being log
+	// likelihoods. A point is usable if these keep their digits there.
+	Values, Logs []formula.Node
+	// Unproven means that the enclosures are too loose for a proof. A survey of
+	// scattered points takes its place.
+	Unproven bool
 }
 
 // DefaultTolerance is the relative gap within which a bound counts as certified.

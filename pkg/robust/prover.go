@@ -20,6 +20,10 @@ type proof struct {
 	Open []formula.Box
 	// Visited counts boxes, and Abandoned those that could be neither proven nor cut.
 	Visited, Abandoned int
+	// Scores holds what a survey has found at each of its points, and Starts the points
+	// that it has still to climb from.
+	Scores [2][]float64
+	Starts []start
 }
 
 type verdict int

@@ -104,19 +104,49 @@ func (s *system) pole(x []float64, q float64) float64 {
 // digits cancel, as in (1 - exp(-x))/x near 0, a prior would seem to reach what no
 // prior does.
 func (s *system) accurate(x, out []float64) bool {
+	if s.sources != nil {
+		return s.sources.accurate(x)
+	}
 	if !s.encloseAt(x) {
 		return false
 	}
 	logL := out[outLogLikelihood]
 	for i := outQuantity; i < len(out); i++ {
-		allowed := 1e-9*math.Abs(out[i]) + 1e-13*s.typical[i] + 1e-300
-		switch {
-		case i == outLogLikelihood:
-			allowed += 1e-3
-		case i == outQuantity && math.IsInf(logL, -1), math.Abs(out[i]) >= largest:
-			continue
+		if !(i == outQuantity && math.IsInf(logL, -1)) && !keepsDigits(out[i], s.boxes.Range(i), s.typical[i], i == outLogLikelihood) {
+			return false
 		}
-		if r := s.boxes.Range(i); !(r.Width() <= allowed || r.Lo == out[i] && math.IsInf(r.Lo, -1)) {
+	}
+	return true
+}
+
+// keepsDigits reports whether the enclosure of a value, or of a log likelihood, is
+// narrow enough.
+func keepsDigits(value float64, r interval.Interval, typical float64, log bool) bool {
+	if log {
+		return r.Width() <= 1e-9*math.Abs(value)+1e-3 || r.Lo == value && math.IsInf(value, -1)
+	}
+	return r.Width() <= 1e-9*math.Abs(value)+1e-13*typical+1e-300 || math.Abs(value) >= largest
+}
+
+// sources evaluates the formulas that a derived problem's were made from.
+type sources struct {
+	points  *formula.Evaluator
+	boxes   *formula.Encloser
+	typical []float64
+	// logs is the first output that is a log likelihood.
+	logs int
+}
+
+func newSources(s *system, g *formula.Graph, d *Derivation) *sources {
+	t := g.Tape(slices.Concat(d.Values, d.Logs)...)
+	points := t.Evaluator()
+	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values)}
+}
+
+func (s *sources) accurate(x []float64) bool {
+	s.boxes.Enclose(formula.PointBox(x))
+	for i, v := range s.points.At(x) {
+		if !math.IsNaN(v) && !keepsDigits(v, s.boxes.Range(i), s.typical[i], i >= s.logs) {
 			return false
 		}
 	}
@@ -126,7 +156,14 @@ func (s *system) accurate(x, out []float64) bool {
 // findTypical sets each output's typical magnitude, against which an error in a
 // value near 0 is judged.
 func (s *system) findTypical() {
-	s.typical = make([]float64, len(s.nodes))
+	s.typical = s.magnitudes(s.points.Evaluator)
+	for r, row := range s.rows {
+		s.typical[outRows+r] += row.limit
+	}
+}
+
+// magnitudes returns the size of each output at some ordinary points.
+func (s *system) magnitudes(e *formula.Evaluator) (typical []float64) {
 	x := make([]float64, len(s.sides))
 	for _, share := range [...]float64{0.236, 0.618} {
 		for i := range x {
@@ -136,14 +173,15 @@ func (s *system) findTypical() {
 			}
 			share = math.Mod(share+0.382, 1)
 		}
-		for i, v := range s.points.At(x) {
+		out := e.At(x)
+		if typical == nil {
+			typical = make([]float64, len(out))
+		}
+		for i, v := range out {
 			if math.Abs(v) < largest {
-				s.typical[i] = max(s.typical[i], math.Abs(v))
+				typical[i] = max(typical[i], math.Abs(v))
 			}
 		}
 	}
-	for r, row := range s.rows {
-		s.typical[outRows+r] += row.limit
-	}
-	s.typical[outLogLikelihood] = 0
+	return typical
 }

@@ -274,7 +274,7 @@ func (s *Search) priceOrProve(gap float64) {
 	if !s.stalled() && s.price(&q) {
 		return
 	}
-	if !s.stalled() && (s.free() > 3 || d.Attempt > tight) && s.explore(&q) {
+	if !s.stalled() && (s.free() > 3 || d.Attempt > tight && !s.survey) && s.explore(&q) {
 		return
 	}
 	d.Settled = true
@@ -306,7 +306,7 @@ func (s *Search) retreat() {
 		s.finishSide("")
 	case s.runsAway(d):
 		s.finishSide(Unbounded)
-	case next <= loose:
+	case next < loose, next == loose && !(s.survey && d.Settled && d.value() == d.Before):
 		s.beginAttempt(next)
 	default:
 		s.finishSide("")

@@ -65,6 +65,8 @@ type system struct {
 	clean      []float64
 	point      formula.Box
 	typical    []float64
+	// sources, if set, are checked for accuracy in place of the outputs.
+	sources *sources
 }
 
 func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {

@@ -1,0 +1,129 @@
+package averaged
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/solver/quadrature"
+)
+
+// A constant is an estimated integral, with bounds if it could be proven.
+type constant struct {
+	value  float64
+	bounds span
+	// size is the mean magnitude of the integrand.
+	size float64
+}
+
+// base holds the integrals of the base prior, cut to the support and renormalised.
+type base struct {
+	moments           []constant
+	logEvidence, mean constant
+	noData, proven    bool
+	evaluations       int64
+}
+
+func newBase(p Problem, tolerance float64, prove bool) (*base, error) {
+	g := p.Graph
+	prior := quadrature.Problem{Graph: g, LogDensity: p.LogPrior, Support: p.Class.Support}
+	posterior := quadrature.Problem{Graph: g, LogDensity: g.Add(p.LogPrior, p.LogLikelihood), Support: p.Class.Support, Quantities: []formula.Node{p.Quantity}}
+	for _, m := range p.Class.Moments {
+		prior.Quantities = append(prior.Quantities, m.F)
+	}
+	b := &base{proven: prove, noData: g.Variables(p.LogLikelihood) == 0}
+	logMass, moments, err := b.integrate(prior, tolerance)
+	if err == nil && logMass.value == nothing {
+		err = errors.New("it gives the support no probability")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("contamination needs the integrals of the prior: %w", err)
+	}
+	logJoint, means, err := b.integrate(posterior, tolerance)
+	if err != nil {
+		return nil, fmt.Errorf("contamination needs the posterior under the prior: %w", err)
+	}
+	b.moments, b.mean = moments, means[0]
+	b.logEvidence = constant{value: logJoint.value - logMass.value, bounds: logJoint.bounds.Sub(logMass.bounds)}
+	return b, nil
+}
+
+// integrate returns the log of a density's mass and the means under it.
+func (b *base) integrate(p quadrature.Problem, tolerance float64) (logMass constant, means []constant, err error) {
+	var estimates []quadrature.Average
+	var evaluations int64
+	if logMass.value, estimates, evaluations, err = integrate(p); err != nil {
+		return logMass, nil, err
+	}
+	b.evaluations += evaluations
+	g, shift := p.Graph, max(logMass.value, -math.MaxFloat64)
+	// Wider enclosures than this are no use even for a loose bound.
+	const useless = 1e-4
+	enclose := func(f formula.Node, size float64) span {
+		if !b.proven {
+			return interval.Entire()
+		}
+		in := quadrature.Integrand{Graph: g, Weight: f, LogDensity: g.Sub(p.LogDensity, g.Const(shift)), Support: p.Support}
+		bounds, boxes := quadrature.Enclose(in, quadrature.Aim{Absolute: tolerance * size, Boxes: 1 << 14})
+		b.evaluations += boxes
+		b.proven = bounds.Width() <= useless*size+1e-290
+		return bounds
+	}
+	mass := enclose(g.Const(1), 1)
+	logMass.bounds = mass.Log().Shift(shift)
+	for k, e := range estimates {
+		own := g.Range(p.Quantities[k])
+		c := constant{clamp(e.Value, own), own, e.Size}
+		if !own.IsPoint() && logMass.value > nothing {
+			c.bounds = tighten(own, enclose(p.Quantities[k], e.Size).Div(mass))
+		}
+		means = append(means, c)
+	}
+	return logMass, means, nil
+}
+
+func (b *base) node(g *formula.Graph, c constant) formula.Node {
+	if !b.proven {
+		return g.Const(c.value)
+	}
+	return g.Enclosed(clamp(c.value, c.bounds), c.bounds)
+}
+
+// contaminateMoments restates the moments of the whole prior as those of its free part.
+func (r *reduction) contaminateMoments(b *base, eps float64) {
+	g := r.g
+	var moments []constraints.Moment
+	for i, m := range r.moments {
+		c := b.moments[i]
+		if slack := 1e-9 * c.size; eps == 0 && m.Low-slack <= c.value && c.value <= m.High+slack {
+			continue
+		}
+		if m.F = g.Mul(g.Const(eps), m.F); eps == 0 {
+			m.F = g.Const(0)
+		}
+		m.F = g.Add(m.F, g.Mul(g.Sub(g.Const(1), g.Const(eps)), b.node(g, c)))
+		moments = append(moments, m)
+	}
+	r.moments = moments
+}
+
+// contaminate makes each point stand for its mixture with the base prior.
+func (r *reduction) contaminate(b *base, eps float64) {
+	g := r.g
+	fixed := share{g.Add(g.Apply(formula.Log1p, g.Const(-eps)), b.node(g, b.logEvidence)), b.node(g, b.mean)}
+	whole := share{g.Add(g.Apply(formula.Log, g.Const(eps)), r.logLikelihood), r.quantity}
+	switch {
+	case eps == 0:
+		whole = fixed
+	case b.noData:
+		whole = share{r.logLikelihood, g.Add(g.Mul(g.Sub(g.Const(1), g.Const(eps)), fixed.mean), g.Mul(g.Const(eps), r.quantity))}
+	case b.logEvidence.value > nothing:
+		whole = mix(g, fixed, whole)
+	default: // that the data have no chance under the base prior is not proven
+		r.Unproven = true
+	}
+	r.logLikelihood, r.quantity = whole.log, whole.mean
+}

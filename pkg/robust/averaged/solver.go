@@ -1,0 +1,154 @@
+package averaged
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// gaps records the points that the search passed over because an integral failed.
+type gaps struct {
+	// Far counts only points far out on an endless range, and Near the others.
+	Near, Far bool
+	Reason    string
+}
+
+func (g *gaps) note(far bool, reason string) {
+	g.Near, g.Far, g.Reason = g.Near || !far, g.Far || far, cmp.Or(g.Reason, reason)
+}
+
+// distant is where the far part of an endless range begins.
+const distant = 500
+
+func isDistant(v formula.Variable, x float64) bool {
+	return math.IsInf(v.Range.Mag(), 1) && math.Abs(x) > distant*(1+v.Range.Mig())
+}
+
+// solver is the search of a reduced problem, with its results in the terms of the original.
+type solver struct {
+	*robust.Search
+	plan
+	domain []formula.Variable
+	// own encloses the quantity.
+	own span
+	// unproven is set if some integral is only estimated.
+	unproven    bool
+	gaps        gaps
+	evaluations int64
+}
+
+func (s *solver) Step() (done bool, err error) {
+	done, err = s.Search.Step()
+	if done && (s.gaps.Near || s.gaps.Far) {
+		r := s.Search.Result()
+		if err != nil || s.gaps.Near && r.Conflict != nil && !r.Conflict.Proven || r.Conflict == nil && math.IsNaN(r.BestLogEvidence) {
+			err = errors.New("an integral over the prior cannot be computed: " + s.gaps.Reason)
+		}
+	}
+	return done, err
+}
+
+func (s *solver) Result() robust.Range {
+	r := s.Search.Result()
+	r.Lower, r.Upper = s.bound(r.Lower, s.own.Lo), s.bound(r.Upper, s.own.Hi)
+	r.Evaluations += s.evaluations
+	if r.Conflict != nil {
+		r.Conflict = &robust.Conflict{Proven: r.Conflict.Proven && !s.unproven}
+	}
+	return r
+}
+
+// bound restates one end of the range, given that end of the quantity's own.
+func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
+	b.Value, b.Outer = clamp(b.Value, s.own), clamp(b.Outer, s.own)
+	if s.unproven {
+		if b.Outer = end; math.IsInf(end, 0) {
+			b.Outer = math.NaN()
+		}
+	}
+	outlying := slices.ContainsFunc(b.Witness, func(a robust.Atom) bool {
+		for i, x := range a.At {
+			if isDistant(s.domain[i], x) {
+				return true
+			}
+		}
+		return false
+	})
+	switch {
+	case b.Status == robust.Certified && s.unproven:
+		b.Status = robust.Converged
+	case b.Status == robust.Converged && (s.gaps.Near || s.gaps.Far && outlying):
+		b.Status = robust.Stopped
+	}
+	if b.Witness == nil {
+		return b
+	}
+	for _, mirror := range s.mirrors {
+		b.Witness = mirrorAtoms(b.Witness, mirror)
+	}
+	slices.SortStableFunc(b.Witness, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
+	if s.eps < 1 || s.ray != nil || len(s.kept) > 0 {
+		b.Witness, b.Description = nil, s.describe(b.Witness)
+	}
+	return b
+}
+
+func (s *solver) describe(atoms []robust.Atom) *robust.Description {
+	if s.eps == 0 {
+		return &robust.Description{Text: "the study's prior", Base: 1}
+	}
+	d := &robust.Description{Text: "point masses at the atoms", Base: 1 - s.eps, Atoms: atoms}
+	if s.ray != nil {
+		d.Text = fmt.Sprintf("uniform distributions of %s, each from the mode %v to an atom", s.domain[s.ray.variable].Name, s.ray.mode)
+	}
+	var kept []string
+	for _, i := range s.kept {
+		kept = append(kept, s.domain[i].Name)
+		for _, a := range atoms {
+			a.At[i] = math.NaN()
+		}
+	}
+	if kept != nil {
+		d.Text += ", with the study's prior for " + strings.Join(kept, ", ")
+	}
+	if s.eps < 1 {
+		d.Text = "the study's prior, with weight base, mixed with " + d.Text
+	}
+	for i := range atoms {
+		atoms[i].Weight *= s.eps
+	}
+	return d
+}
+
+type checkpoint struct {
+	Search []byte
+	Gaps   gaps
+}
+
+func (s *solver) MarshalBinary() ([]byte, error) {
+	search, err := s.Search.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	err = gob.NewEncoder(&data).Encode(checkpoint{search, s.gaps})
+	return data.Bytes(), err
+}
+
+func (s *solver) UnmarshalBinary(data []byte) error {
+	var c checkpoint
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&c); err != nil {
+		return fmt.Errorf("unreadable checkpoint: %w", err)
+	}
+	err := s.Search.UnmarshalBinary(c.Search)
+	s.gaps = c.Gaps
+	return err
+}

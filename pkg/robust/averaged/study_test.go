@@ -1,0 +1,165 @@
+package averaged_test
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/averaged"
+	"github.com/bip/bip/pkg/study"
+)
+
+// spec is a study in brief. Its lists are separated by semicolons; an unknown is
+// "x 0 1", or "n 0 9 integer". The likelihood's datum is y.
+type spec struct {
+	unknowns, constraints, quantity, likelihood, prior, over string
+	y                                                        float64
+}
+
+func split(list string) []string {
+	if list == "" {
+		return nil
+	}
+	return strings.Split(list, "; ")
+}
+
+func (s spec) String() string {
+	var text strings.Builder
+	text.WriteString("unknowns:\n")
+	var all []string
+	for _, u := range split(s.unknowns) {
+		f := strings.Fields(u)
+		all = append(all, f[0])
+		fmt.Fprintf(&text, "  %s: {range: [%s, %s], integer: %t}\n", f[0], f[1], f[2], len(f) > 3)
+	}
+	if s.over != "" {
+		all = []string{s.over}
+	}
+	fmt.Fprintf(&text, "analyses: {bounds: {over: [%s]}}\n", strings.Join(all, ", "))
+	if s.likelihood != "" {
+		fmt.Fprintf(&text, "data: {y: %v}\nlikelihood: %s\n", s.y, s.likelihood)
+	}
+	if s.prior != "" {
+		fmt.Fprintf(&text, "prior:\n  %s\n", strings.Join(split(s.prior), "\n  "))
+	}
+	for i, c := range split(s.constraints) {
+		if i == 0 {
+			text.WriteString("constraints:\n")
+		}
+		fmt.Fprintf(&text, "  c%d: %q\n", i, c)
+	}
+	fmt.Fprintf(&text, "quantities:\n  q: %q\n", s.quantity)
+	return text.String()
+}
+
+func (s spec) problem(t testing.TB) averaged.Problem {
+	t.Helper()
+	parsed, err := study.Parse([]byte(s.String()), "test.yaml", study.Changes{})
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	m, err := model.Compile(parsed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	list, err := constraints.Read(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := averaged.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list)}
+	if m.HasPrior {
+		parts := m.Split(constraints.Over(m.Parsed))
+		p.LogPrior, p.Kept, p.KeptLogPrior = parts.LogPrior, parts.Kept, parts.KeptLogPrior
+	}
+	return p
+}
+
+func run(p averaged.Problem, options robust.Options) (robust.Range, error) {
+	s, err := averaged.New(p, options)
+	if err != nil {
+		return robust.Range{}, err
+	}
+	for {
+		if done, err := s.Step(); done || err != nil {
+			return s.Result(), err
+		}
+	}
+}
+
+// solve returns the study's range, after checking what holds of every result.
+func (s spec) solve(t testing.TB) robust.Range {
+	t.Helper()
+	r, err := run(s.problem(t), robust.Options{})
+	if err != nil {
+		t.Fatalf("%v\n%v", err, s)
+	}
+	for i, b := range []robust.Bound{r.Lower, r.Upper} {
+		if sign := float64(2*i - 1); sign*b.Outer < sign*b.Value {
+			t.Errorf("outer %v is inside value %v", b.Outer, b.Value)
+		}
+		atoms, total := b.Witness, 0.0
+		if b.Description != nil {
+			atoms, total = b.Description.Atoms, b.Description.Base
+		}
+		for _, a := range atoms {
+			total += a.Weight
+		}
+		if !math.IsNaN(b.Value) && math.Abs(total-1) > 1e-13 {
+			t.Errorf("the witness has weight %v", total)
+		}
+	}
+	return r
+}
+
+// check compares a range with the true one. Each letter of statuses is p for a bound
+// that is proven, c for one that has converged, or u for one that is unbounded.
+func check(t *testing.T, r robust.Range, lower, upper float64, statuses string) {
+	t.Helper()
+	named := map[byte]robust.Status{'p': robust.Certified, 'c': robust.Converged, 'u': robust.Unbounded}
+	for i, b := range []robust.Bound{r.Lower, r.Upper} {
+		want, sign := [2]float64{lower, upper}[i], float64(2*i-1)
+		if b.Status != named[statuses[i]] {
+			t.Errorf("side %d is %s, not %s: %+v %+v", i, b.Status, named[statuses[i]], b, b.Description)
+		}
+		if statuses[i] != 'u' && !(math.Abs(b.Value-want) <= 1e-6*math.Abs(want)+1e-12*math.Abs(upper-lower)) {
+			t.Errorf("side %d is %v, not %v: %+v %+v", i, b.Value, want, b, b.Description)
+		}
+		if sign*(want-b.Outer) > 1e-10*math.Abs(want) {
+			t.Errorf("side %d has the outer bound %v, inside %v", i, b.Outer, want)
+		}
+	}
+}
+
+// extremes returns the least and the greatest of f on [low, high], from a grid that
+// closes in on each.
+func extremes(f func(float64) float64, low, high float64) (least, greatest float64) {
+	var found [2]float64
+	for i, sign := range [2]float64{-1, 1} {
+		a, b, best, at := low, high, math.Inf(-1), low
+		for _, n := range []float64{1000, 20, 20, 20, 20, 20, 20, 20} {
+			for k := 0.0; k <= n; k++ {
+				x := a + (b-a)*k/n
+				if v := sign * f(x); v > best {
+					best, at = v, x
+				}
+			}
+			a, b = max(low, at-(b-a)/n), min(high, at+(b-a)/n)
+		}
+		found[i] = sign * best
+	}
+	return found[0], found[1]
+}
+
+func density(x float64) float64 { return math.Exp(-x*x/2) / math.Sqrt(2*math.Pi) }
+
+// between is the standard normal probability from a to b, which is negative if b < a.
+func between(a, b float64) float64 {
+	if a+b < 0 {
+		a, b = -b, -a
+	}
+	return (math.Erfc(a/math.Sqrt2) - math.Erfc(b/math.Sqrt2)) / 2
+}

@@ -1,0 +1,74 @@
+package averaged
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust"
+)
+
+// mirror makes each point stand for itself and its mirror image, with equal weights.
+func (r *reduction) mirror(s constraints.Shape) *reduction {
+	x, twice := s.Variable, 2*s.Centre
+	variables := slices.Clone(r.g.Domain())
+	own := r.g.Range(r.g.Var(x))
+	if !own.Contains(s.Centre) || variables[x].Integer && twice != math.Round(twice) {
+		r.support = append(r.support, r.g.Const(0))
+		return r
+	}
+	// The points are taken from the shorter side, whose images are all within range.
+	variables[x].Range = span{Lo: s.Centre, Hi: own.Hi}
+	if interval.Point(twice).Shift(-own.Lo).Hi < own.Hi || interval.Point(twice).Shift(-own.Hi).Lo < own.Lo {
+		variables[x].Range = span{Lo: own.Lo, Hi: s.Centre}
+	}
+
+	// Odd powers are dropped, or else rounding would leave a constraint on their noise.
+	even := func(f formula.Node) formula.Node {
+		powers, rest := mapPowers(r.g, f, x, s.Centre, func(degree int) int { return 1 - degree%2 })
+		return r.g.Add(powers, rest)
+	}
+	for i := range r.moments {
+		r.moments[i].F = even(r.moments[i].F)
+	}
+	informative := r.g.Variables(r.logLikelihood).Has(x)
+	if !informative {
+		r.quantity = even(r.quantity)
+	}
+
+	g := formula.NewGraph(variables)
+	a, b := r.into(g, x, g.Var(x)), r.into(g, x, g.Sub(g.Const(twice), g.Var(x)))
+	mean := func(f, a, b formula.Node) formula.Node {
+		if _, rest := mapPowers(r.g, f, x, s.Centre, func(int) int { return 0 }); !r.g.Variables(rest).Has(x) {
+			return a
+		}
+		return g.Mul(g.Const(0.5), g.Add(a, b))
+	}
+	for i, m := range r.moments {
+		a.moments[i].F = mean(m.F, a.moments[i].F, b.moments[i].F)
+	}
+	if informative {
+		both := mix(g, share{a.logLikelihood, a.quantity}, share{b.logLikelihood, b.quantity})
+		a.logLikelihood, a.quantity = g.Sub(both.log, g.Apply(formula.Log, g.Const(2))), both.mean
+	} else {
+		a.quantity = mean(r.quantity, a.quantity, b.quantity)
+	}
+	a.support, a.Values, a.Logs = append(a.support, b.support...), append(a.Values, b.Values...), append(a.Logs, b.Logs...)
+	return a
+}
+
+// mirrorAtoms writes out the pairs that the atoms stand for.
+func mirrorAtoms(atoms []robust.Atom, s constraints.Shape) (pairs []robust.Atom) {
+	for _, a := range atoms {
+		if a.At[s.Variable] != s.Centre {
+			a.Weight /= 2
+			image := slices.Clone(a.At)
+			image[s.Variable] = 2*s.Centre - a.At[s.Variable]
+			pairs = append(pairs, robust.Atom{Weight: a.Weight, At: image})
+		}
+		pairs = append(pairs, a)
+	}
+	return pairs
+}
