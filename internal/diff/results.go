@@ -115,7 +115,8 @@ func sharpen(change Change) Change {
 	a, roundedA := change.A.(render.Rounded)
 	b, roundedB := change.B.(render.Rounded)
 	if roundedA && roundedB {
-		a.Digits = max(a.Digits, b.Digits, render.Digits(a.Value, b.Value))
+		shown := max(a.Digits, b.Digits)
+		a.Digits = max(shown, render.Digits(a.Value, b.Value)-max(0, render.UsualDigits-shown))
 		b.Digits = a.Digits
 		change.A, change.B = a, b
 	}

@@ -73,6 +73,7 @@ func TestTheUpperEndMatchesClosedForms(t *testing.T) {
 		"no slope":    {"x: {range: [0, 10]}", `c: "E[x^2] <= 0"`, "E[x]", true, none, 10},
 		"slack":       {"x: {range: [0, 10]}", `c: "E[x^2] <= 9", m: "E[x] = 1"`, "P[x >= 4]", false, 0, 0.25},
 		"support":     {"x: {range: [-10, 10]}", `c: "x >= 0", m: "E[x] = 1"`, "P[x >= 4]", true, none, 11.0 / 14},
+		"independent": {"x: {range: [0, 10]}, z: {range: [0, 10]}", `c: "E[x] <= 1", d: "E[z] <= 2", i: "independent(x, z)"`, "P[x >= 4 and z >= 4]", true, 0.125, 0.5},
 		"unbounded":   {"x: {}", `c: "E[x^2] <= 4"`, "E[x]", true, 0.25, inf},
 		"undefined":   {"x: {range: [-1, 4]}", `c: "x >= 0 and E[x] <= 1"`, "E[sqrt(x)]", true, 0.5, none},
 	} {
@@ -118,6 +119,9 @@ analyses: {bounds: {tolerance: 1e-8}}
 		{`c: "SD[x] <= k", m: "E[x] = 0"`, "P[x > 0]", 1.2},
 		{`c: "E[x^2] <= k", m: "E[x] = 0"`, "quantile(x, 0.9)", 1},
 		{`c: "plausible(k)", m: "E[x] = 0"`, "E[x]", 0.3},
+		{`c: "contamination(k)"`, "E[x]", 0.1},
+		{`c: "contamination(k)", u: "unimodal(x, 0)"`, "P[x > 0]", 0.2},
+		{`c: "E[x^2] <= k", u: "unimodal(x, 0)", s: "symmetric(x, 0)"`, "E[x]", 1},
 		{`c: "density_ratio(k)"`, "E[x]", 2},
 		{`c: "density_bounds(0, k)"`, "P[x > 0]", 1.5},
 	} {

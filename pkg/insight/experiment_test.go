@@ -11,13 +11,13 @@ import (
 	"github.com/bip/bip/pkg/robust"
 )
 
-func between(low, high float64) Range {
-	return NewRange(robust.Bound{Value: low, Status: robust.Converged}, robust.Bound{Value: high, Status: robust.Converged}, 1e-6)
+func upTo(high float64) Range {
+	return NewRange(robust.Bound{Status: robust.Converged}, robust.Bound{Value: high, Status: robust.Converged}, 1e-6)
 }
 
 func TestTheScanFindsTheWidestOutcome(t *testing.T) {
 	tent := func(x, at, slope, height float64) float64 { return max(0, height-slope*math.Abs(x-at)) }
-	unit, whole := between(0, 1), between(0, 5000)
+	unit, whole := upTo(1), upTo(5000)
 	whole.Whole, whole.Observed = true, true
 	for name, c := range map[string]struct {
 		possible Range
@@ -31,16 +31,16 @@ func TestTheScanFindsTheWidestOutcome(t *testing.T) {
 		"before a jump":   {unit, func(x float64) float64 { return math.Mod(x, 0.61) }, 0.61, ""},
 		"before a gap":    {unit, func(x float64) float64 { return x + 0*math.Sqrt(0.61-x) }, 0.61, ""},
 		"whole":           {whole, func(x float64) float64 { return tent(x, 1234.5, 0.004, 1.002) }, 1, ""},
-		"endless":         {between(0, math.Inf(1)), func(x float64) float64 { return x / (1e4 + x*x) }, 0.005, ""},
-		"still growing":   {between(0, math.Inf(1)), func(x float64) float64 { return x / 1e6 }, 1, "still growing"},
+		"endless":         {upTo(math.Inf(1)), func(x float64) float64 { return x / (1e4 + x*x) }, 0.005, ""},
+		"still growing":   {upTo(math.Inf(1)), func(x float64) float64 { return x / 1e6 }, 1, "still growing"},
 	} {
 		solves := 0
-		p := Experiment(between(0, 2), 0, func(change Change) Range {
+		p := Experiment(upTo(2), 0, func(change Change) Range {
 			if solves++; change.Kind == Outcomes {
 				return c.possible
 			}
 			if width := c.width(change.Value); width >= 0 {
-				return between(0, width)
+				return upTo(width)
 			}
 			return Infeasible()
 		})

@@ -81,8 +81,10 @@ func (p *predictor) byCounting(m *model.Model) (Range, error) {
 			if chance.Reason != "" {
 				return r, errNoFormula
 			}
-			for total += chance.Value; total >= levels[side]*(1-quadrature.Accuracy); side++ {
-				if r.Ends[side] = (End{Value: first + float64(i), Status: robust.Converged}); side == 1 {
+			total += chance.Value
+			for total >= levels[side]*(1-quadrature.Accuracy) {
+				r.Ends[side] = End{Value: first + float64(i), Status: robust.Converged}
+				if side++; side == len(levels) {
 					return r, nil
 				}
 			}
