@@ -250,7 +250,13 @@ func (s *search) advance(c *climb) bool {
 	}
 	limits := s.limits(means, c.Slopes.Rows, c.Slopes.Walls)
 	t, gain, prices := s.plan(now.Marginals, c.Scale, c.Slopes.Score, c.Curvature, limits, c.Radius)
-	if c.Steps++; t == nil || !(gain > s.resolution(now)/16) || c.Steps > mostSteps {
+	// Precision is wasted while the cycle makes large gains, or lags behind the best prior.
+	score := s.score(now)
+	worthwhile := max(s.resolution(now)/16, (s.score(s.Run.Best)-score)/64)
+	if !math.IsInf(s.Run.Before, -1) {
+		worthwhile = max(worthwhile, (score-s.Run.Before)/1024)
+	}
+	if c.Steps++; t == nil || !(gain > worthwhile) || c.Steps > mostSteps {
 		return false
 	}
 	length := max(slices.Max(t), -slices.Min(t))
@@ -260,7 +266,8 @@ func (s *search) advance(c *climb) bool {
 	}
 	if s.Run.Prior == now {
 		c.Radius = length / 4
-		return c.Radius > 1e-13
+		// Where walls are too many to hold, short steps only cross others.
+		return c.Radius > 1e-13 && (c.Radius > 1e-3 || len(c.Slopes.Walls) < mostWalls)
 	}
 	if s.chart(next.Marginals).size != len(t) { // an atom has gone
 		fresh := s.newClimb(c.Span)

@@ -66,6 +66,9 @@ type layout struct {
 	groups  []set
 	// combinations estimates the most combinations of atoms that a term needs.
 	combinations float64
+	// components are the sets of variables that terms and rows tie together.
+	components       []set
+	starts, patience int
 }
 
 func newLayout(p Problem) (*layout, error) {
@@ -104,7 +107,13 @@ func newLayout(p Problem) (*layout, error) {
 				l.names(span), count, mostCombinations)
 		}
 		l.combinations = max(l.combinations, count)
+		l.components = append(l.components, cover(span, l.groups))
 	}
+	for _, r := range l.rows {
+		l.components = append(l.components, cover(g.Variables(r.h), l.groups))
+	}
+	l.components = connect(l.components)
+	l.starts, l.patience = l.persistence()
 	return l, nil
 }
 
@@ -249,15 +258,27 @@ func (l *layout) countCombinations(span set) float64 {
 	return count
 }
 
-func (l *layout) large() bool { return l.combinations > 2000 }
-
-// starts returns the number of starts for each side.
-func (l *layout) starts() int {
-	if l.large() {
-		return 8
+// persistence returns the number of starts for each side, and how many kicks in a row may
+// fail before a start ends. Among many tied groups, chance alone seldom finds the best.
+func (l *layout) persistence() (starts, patience int) {
+	tied := 0
+	for _, group := range l.groups {
+		if cover(group, l.components) != group {
+			tied++
+		}
 	}
-	return 32
+	switch {
+	case tied == 0: // the problem is linear in each marginal
+		return 8, 0
+	case tied <= 3:
+		return 32, 0
+	case !l.large():
+		return 16, tied + 2
+	}
+	return 4, tied
 }
+
+func (l *layout) large() bool { return l.combinations > 2000 }
 
 func (l *layout) names(s set) string {
 	var names []string

@@ -48,7 +48,9 @@ func (s *search) newProgram(f int, blocks, rows []int) *program {
 	for k, b := range s.blocks {
 		if slices.Contains(blocks, k) {
 			present.add(&now.Blocks[k])
-			s.lay(b, now.Marginals, f, marginal{{Weight: 1, At: now.Marginals[f][0].At}})
+			if b.tail == nil {
+				s.lay(b, p.alone(now.Marginals[f][0].At))
+			}
 		} else {
 			p.rest.add(&now.Blocks[k])
 		}
@@ -91,6 +93,13 @@ func (s *search) newProgram(f int, blocks, rows []int) *program {
 	return p
 }
 
+// alone returns the present marginals with a single atom for the program's factor.
+func (p *program) alone(at []float64) []marginal {
+	marginals := slices.Clone(p.Run.Prior.Marginals)
+	marginals[p.factor] = marginal{{Weight: 1, At: at}}
+	return marginals
+}
+
 func (p *program) column(candidate int) int { return 2*len(p.rows) + 2 + candidate }
 
 // usualSize returns a magnitude of row r that distant candidates do not sway.
@@ -125,6 +134,10 @@ func (p *program) offer(x, step []float64) int {
 	images := p.images(p.factor, marginal{{Weight: 1, At: at}})
 	for _, k := range p.blocks {
 		b, run := p.system.blocks[k], 1
+		if b.tail != nil {
+			p.include(b, p.alone(at), &c.outcome)
+			continue
+		}
 		for _, f := range b.factors {
 			if len(images) > 1 && f < p.factor {
 				run *= len(p.images(f, p.Run.Prior.Marginals[f]))

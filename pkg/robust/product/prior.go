@@ -138,14 +138,21 @@ func (s *system) reassess(old *prior, marginals []marginal, afresh func(*block) 
 	for k, b := range s.blocks {
 		if afresh(b) {
 			p.Blocks[k] = s.newOutcome()
-			s.lay(b, marginals, -1, nil)
-			s.average(b, &p.Blocks[k])
+			s.include(b, marginals, &p.Blocks[k])
 		} else {
 			p.Blocks[k] = old.Blocks[k]
 		}
 		p.Total.add(&p.Blocks[k])
 	}
 	return p
+}
+
+// include adds a block's outcome under a product to o.
+func (s *system) include(b *block, marginals []marginal, o *outcome) {
+	if b.tail == nil || !s.combine(b, marginals).averageTail(o) {
+		s.lay(b, marginals)
+		s.average(b, o)
+	}
 }
 
 // touching returns a test for the blocks that depend on some of the variables.
@@ -160,25 +167,14 @@ type grid struct {
 	weight []float64
 }
 
-func (g *grid) point(k int, x []float64) []float64 {
-	for i := range x {
-		x[i] = g.x[i][k]
-	}
-	return x
-}
-
 func resized(list []float64, n int) []float64 { return slices.Grow(list[:0], n)[:n] }
 
-// lay fills a block's grid from the marginals, with another in place of factor f's.
-func (s *system) lay(b *block, marginals []marginal, f int, instead marginal) {
+// lay fills a block's grid from the marginals.
+func (s *system) lay(b *block, marginals []marginal) {
 	g, count := &b.grid, 1
 	lists := make([][]image, len(b.factors))
 	for k, e := range b.factors {
-		m := marginals[e]
-		if e == f {
-			m = instead
-		}
-		lists[k] = s.images(e, m)
+		lists[k] = s.images(e, marginals[e])
 		count *= len(lists[k])
 	}
 	for i := range g.x {
@@ -270,30 +266,35 @@ func (s *system) average(b *block, o *outcome) {
 // is none in the blocks that have changed.
 func (s *system) doubtful(p *prior, changed set) ([]float64, set) {
 	const mostEnclosed = 64
-	x := make([]float64, len(s.axes))
 	for k, b := range s.blocks {
-		smooth := !b.quantity.IsPoint() && !s.Graph.IsEvent(b.nodes[outQuantity])
-		if !b.jumps && !smooth || b.span&changed == 0 {
+		if b.span&changed == 0 {
 			continue
 		}
-		s.lay(b, p.Marginals, -1, nil)
-		smooth = smooth && len(b.grid.weight) <= mostEnclosed
-		for c := range b.grid.weight {
-			if b.grid.point(c, x); !smooth {
-				if !b.jumps {
-					break
-				}
-				if s.evaluations++; b.points.At(x) != nil && !b.points.Borderline() {
+		c := s.combine(b, p.Marginals)
+		smooth := !b.quantity.IsPoint() && !s.Graph.IsEvent(b.nodes[outQuantity]) && c.count <= mostEnclosed
+		if !b.jumps && !smooth {
+			continue
+		}
+		numbers := c.all()
+		if b.tail != nil {
+			if band := c.sortHalves(); !math.IsNaN(band) {
+				numbers = slices.Values(c.nearThreshold(band, 0))
+			}
+		}
+		for number := range numbers {
+			c.choose(number)
+			if s.evaluations++; !smooth {
+				if b.points.At(c.x); !b.points.Borderline() {
 					continue
 				}
+				s.evaluations++
 			}
-			s.evaluations++
-			if !b.boxes.Enclose(formula.PointBox(x)) || b.jumps && !b.boxes.Decided() {
-				return x, b.span
+			if !b.boxes.Enclose(formula.PointBox(c.x)) || b.jumps && !b.boxes.Decided() {
+				return c.x, b.span
 			}
 			q := b.boxes.Range(outQuantity)
 			if smooth && q.Width() > 1e-9*(q.Mig()+p.Blocks[k].MeanSize)+1e-13*s.typical && b.boxes.Range(outLogLikelihood).Hi >= -largest {
-				return x, b.span
+				return c.x, b.span
 			}
 		}
 	}

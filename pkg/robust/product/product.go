@@ -35,8 +35,8 @@ func Check(p Problem) error {
 
 // Parts returns how many parts suit the problem.
 func Parts(p Problem) int {
-	if l, err := newLayout(p); err == nil && l.large() {
-		return l.starts()
+	if l, err := newLayout(p); err == nil && l.patience > 0 {
+		return min(l.starts, 8)
 	}
 	return 4
 }

@@ -18,7 +18,7 @@ func (s *search) Result() robust.Range {
 	if math.IsInf(r.BestLogEvidence, -1) {
 		r.BestLogEvidence = math.NaN()
 	}
-	if s.Phase == finished && !s.Met && (s.Empty || s.part < s.starts()) {
+	if s.Phase == finished && !s.Met && (s.Empty || s.part < s.starts) {
 		r.Conflict = &robust.Conflict{Proven: s.Empty}
 	}
 	return r
@@ -48,7 +48,7 @@ func (s *system) put(x []float64, f int, at []float64) {
 func (s *search) bound(side goal) robust.Bound {
 	b, sign := s.Best[side], float64(2*int(side)-1)
 	if s.Run != nil && s.Goal == side && s.leads(s.Run) {
-		b.Prior = s.Run.Prior
+		b.Prior = s.Run.Best
 	}
 	result := robust.Bound{Value: math.NaN(), Outer: b.Outer, LogEvidence: math.NaN(), Status: robust.Searching}
 	if math.IsInf(b.Outer, 0) || s.Empty {
@@ -125,7 +125,7 @@ func (s *search) witness(marginals []marginal) ([]robust.Atom, *robust.Descripti
 // value grows without slowing as endless ranges are searched further, or it has
 // reached a pole of the quantity.
 func (s *search) runsAway(r *run) bool {
-	score := s.score(r.Prior)
+	score := s.score(r.Best)
 	if s.ownRange.Scale(s.sign()).Hi < math.Inf(1) {
 		return false
 	}
@@ -134,26 +134,32 @@ func (s *search) runsAway(r *run) bool {
 			return true
 		}
 	}
-	if score < 1e9*s.typical {
+	if gaining := r.Gain > 1e-3*math.Abs(score) && r.Gain < math.Inf(1); score < 1e9*s.typical && !gaining {
 		return false
 	}
 	if s.endless && s.overflowed && score > 1e100 {
 		return true
 	}
+	pole := false
 	for _, b := range s.blocks {
-		s.lay(b, r.Prior.Marginals, -1, nil)
-		for c := range b.grid.weight {
-			box := formula.PointBox(b.grid.point(c, make([]float64, len(s.axes))))
+		c := s.combine(b, r.Best.Marginals)
+		for number := range c.all() {
+			c.choose(number)
+			box := formula.PointBox(c.x)
 			for i, side := range box.Sides {
 				if a := &s.axes[i]; !a.integer {
 					reach := 1e-9 * max(side.Mag(), min(1, a.unit))
 					box.Sides[i] = interval.Interval{Lo: side.Lo - reach, Hi: side.Hi + reach}
 				}
 			}
-			if b.boxes.Enclose(box) && b.boxes.Singular(outQuantity) {
-				return true
+			b.boxes.Enclose(box)
+			pole = pole || b.boxes.Singular(outQuantity)
+			for out := outLogLikelihood; out < len(b.nodes); out++ {
+				if b.boxes.Singular(out) { // the likelihood or a moment may cancel the pole
+					return false
+				}
 			}
 		}
 	}
-	return false
+	return pole
 }

@@ -7,8 +7,9 @@ import (
 
 // run is the local search from one start.
 type run struct {
-	Prior *prior
-	// Admissible says that the prior meets the constraints. It never stops doing so.
+	// Prior is the present one, and Best the best admissible one so far.
+	Prior, Best *prior
+	// Admissible says that the present prior meets the constraints.
 	Admissible bool
 	// Order lists the factors that this cycle has still to visit. Then it climbs in
 	// each component; Climbed counts those done.
@@ -22,8 +23,11 @@ type run struct {
 	// the ends of the earlier ones.
 	Stage  int
 	Stages []float64
-	// Gain is the last cycle's.
+	// Gain is that of the last cycle that improved on the best prior, or might have.
 	Gain float64
+	// Kicks counts the kicks since the best score was last Record.
+	Kicks  int
+	Record float64
 	// Moves counts the steps, each of which has its own random numbers.
 	Moves    uint64
 	Deadline int64
@@ -68,6 +72,9 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 	x, span := s.doubtful(p, changed)
 	if x == nil {
 		r.Prior, r.Admissible = p, true
+		if r.Best == nil || s.score(p) >= s.score(r.Best) {
+			r.Best = p
+		}
 		s.BestLogEvidence = max(s.BestLogEvidence, p.Total.LogEvidence)
 	}
 	return x, span
@@ -75,7 +82,6 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 
 // scatter draws a random prior, whose marginals meet their own constraints if they can.
 func (s *search) scatter() {
-	const mostRepairs = 4
 	marginals := make([]marginal, len(s.factors))
 	for f, fa := range s.factors {
 		at := make([]float64, len(fa.variables))
@@ -94,9 +100,17 @@ func (s *search) scatter() {
 		}
 		marginals[f] = marginal{{Weight: 1, At: at}}
 	}
-	r := s.Run
-	r.Prior = s.assess(marginals)
-	for f, fa := range s.factors {
+	s.Run.Prior = s.assess(marginals)
+	s.shake(s.random.Perm(len(s.factors)))
+}
+
+// shake gives some factors random marginals that meet their own constraints.
+func (s *search) shake(factors []int) {
+	const mostRepairs = 4
+	r, changed := s.Run, set(0)
+	for _, f := range factors {
+		fa := &s.factors[f]
+		changed |= s.groups[f]
 		for try := 0; try < mostRepairs && len(fa.ownRows) > 0; try++ {
 			p := s.newProgram(f, []int{fa.own}, fa.ownRows)
 			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p)) {
@@ -107,26 +121,31 @@ func (s *search) scatter() {
 			}
 		}
 	}
-	r.Prior = s.assess(r.Prior.Marginals)
-	s.adopt(r.Prior, union(s.groups))
+	r.Admissible = false
+	s.adopt(s.reassess(r.Prior, r.Prior.Marginals, touching(changed)), changed)
 }
 
-// whim returns a random worth for the candidates of a program. It may favour compact
-// marginals, which chance seldom gives.
+// whim returns a random worth for the candidates of a program. It may favour those
+// near one of them, or near the mean, which gives marginals that chance seldom does.
 func (s *search) whim(p *program) func(*candidate) float64 {
-	m, compact := s.Run.Prior.Marginals[p.factor], s.random.IntN(4) == 0
-	return func(c *candidate) (worth float64) {
+	m, kind := s.Run.Prior.Marginals[p.factor], s.random.IntN(4)
+	target := p.candidates[1+s.random.IntN(len(p.candidates)-1)].at
+	return func(c *candidate) float64 {
 		if c.at == nil {
-			return -largest / 1e200
+			return -1
 		}
-		if !compact {
+		if kind == 0 {
 			return s.random.Float64()
 		}
+		var distance float64
 		for j, x := range c.at {
-			mean, distance := m.spread(j)
-			worth -= math.Sqrt(1 + min(1e30, (x-mean)*(x-mean)/(distance*distance+1/largest)))
+			centre, spread := m.spread(j)
+			if kind > 1 {
+				centre = target[j]
+			}
+			distance += math.Abs(x-centre) / (spread + 1e-9*math.Abs(centre) + 1e-100)
 		}
-		return worth
+		return 1 / (1 + 4*distance)
 	}
 }
 
@@ -141,8 +160,8 @@ func (s *search) move() (ended bool) {
 		r.Gain = 0
 		return true
 	case s.evaluations >= r.Deadline:
-		if r.Admissible {
-			r.Gain = max(r.Gain, s.score(r.Prior)-r.Before)
+		if r.Kicks <= s.patience/2 {
+			r.Gain = math.Inf(1)
 		}
 		return true
 	case len(r.Order) > 0:
@@ -160,6 +179,7 @@ func (s *search) move() (ended bool) {
 			r.Climb = nil
 		}
 	case r.Climbed < len(s.components):
+		s.merge(s.components[r.Climbed])
 		r.Climb = s.newClimb(s.components[r.Climbed])
 		r.Climbed++
 	default:
@@ -182,18 +202,49 @@ func (s *search) endCycle() (ended bool) {
 	const mostCycles, mostBlind = 40, 4
 	r := s.Run
 	r.Cycles++
-	score := s.score(r.Prior)
-	settled := r.Cycles%mostBlind == 0
-	if r.Admissible && !math.IsInf(score, -1) {
-		r.Gain = score - r.Before
-		settled = r.Gain <= s.resolution(r.Prior) || r.Cycles >= mostCycles*(r.Stage+1)
-	}
-	if settled {
-		if !s.endless || r.Stage == len(stageReach)-1 {
-			return true
+	settled := r.Cycles >= mostBlind
+	if score := s.score(r.Prior); r.Admissible && !math.IsInf(score, -1) {
+		gain, behind := score-r.Before, s.score(r.Best)-score
+		if behind <= s.resolution(r.Prior) {
+			r.Gain = gain
 		}
-		r.Stage, r.Stages = r.Stage+1, append(r.Stages, score)
+		// A prior that is well behind the best, and gaining slowly, will not catch up.
+		settled = gain <= max(s.resolution(r.Prior), behind/4) || r.Cycles >= mostCycles
 	}
-	s.beginCycle()
+	if !settled {
+		s.beginCycle()
+		return false
+	}
+	if r.Cycles = 0; r.Best != nil && r.Stage == 0 && s.patience > 0 {
+		switch margin := 1e4 * s.resolution(r.Best); {
+		case s.score(r.Best) > r.Record+margin:
+			r.Kicks, r.Record = 0, s.score(r.Best)
+		case r.Admissible && s.score(r.Prior) > r.Record-margin: // all ways may lead here
+			r.Kicks += 3
+		default:
+			r.Kicks++
+		}
+	}
+	if r.Best != nil {
+		r.Prior, r.Admissible = r.Best, true
+	}
+	switch {
+	case r.Best != nil && r.Stage == 0 && r.Kicks < s.patience:
+		s.kick()
+	case s.endless && r.Stage < len(stageReach)-1:
+		r.Stage, r.Stages = r.Stage+1, append(r.Stages, s.score(r.Prior))
+		s.beginCycle()
+	default:
+		return true
+	}
 	return false
+}
+
+// kick shakes a few marginals of the best prior, and lets the others answer first.
+func (s *search) kick() {
+	order := s.random.Perm(len(s.factors))
+	s.shake(order[:1+s.random.IntN(2)])
+	s.beginCycle()
+	slices.Reverse(order)
+	s.Run.Order = order
 }

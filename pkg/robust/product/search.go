@@ -86,7 +86,7 @@ func newSearch(sys *system, options robust.Options, part, parts int) *search {
 		s.options.Tolerance = robust.DefaultTolerance
 	}
 	if options.Budget <= 0 {
-		s.options.Budget = int64(float64(s.starts()*len(s.factors)) * max(20_000, 300*s.combinations))
+		s.options.Budget = int64(float64(s.starts*(1+s.patience)*len(s.factors)) * max(20_000, 300*s.combinations))
 	}
 	s.Anchors, s.Pins, s.Units = make([][][]float64, len(s.factors)+1), make([][]float64, len(s.axes)), make([]float64, len(s.axes))
 	s.Start, s.BestLogEvidence = part, math.Inf(-1)
@@ -163,7 +163,7 @@ func (s *search) wanted(g goal) int {
 	case g == evidence, g == lower && only == robust.UpperSide, g == upper && only == robust.LowerSide:
 		return 0
 	}
-	return s.starts()
+	return s.starts
 }
 
 func (s *search) stepRun() {
@@ -176,7 +176,7 @@ func (s *search) stepRun() {
 			}
 			return
 		}
-		s.Run = &run{Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts()))}
+		s.Run = &run{Record: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts))}
 	}
 	r := s.Run
 	r.Moves++
@@ -184,9 +184,9 @@ func (s *search) stepRun() {
 	if !s.move() {
 		return
 	}
-	if s.Met = s.Met || r.Admissible; s.Goal != evidence && s.leads(r) {
+	if s.Met = s.Met || r.Best != nil; s.Goal != evidence && s.leads(r) {
 		b := &s.Best[s.Goal]
-		b.Prior, b.Gain, b.Runaway = r.Prior, r.Gain, b.Runaway || s.runsAway(r)
+		b.Prior, b.Gain, b.Runaway = r.Best, r.Gain, b.Runaway || s.runsAway(r)
 	}
 	s.Run, s.Start = nil, s.Start+s.parts
 }
@@ -197,7 +197,7 @@ func mix(x uint64) uint64 { return rand.NewPCG(x, x^0x9e3779b97f4a7c15).Uint64()
 // leads reports whether a run has the best prior so far for its side.
 func (s *search) leads(r *run) bool {
 	b := s.Best[s.Goal].Prior
-	return r.Admissible && !math.IsInf(s.score(r.Prior), -1) && (b == nil || s.score(r.Prior) > s.score(b))
+	return r.Best != nil && !math.IsInf(s.score(r.Best), -1) && (b == nil || s.score(r.Best) > s.score(b))
 }
 
 // atOwnLimit reports whether a side has reached the end of the quantity's own range.

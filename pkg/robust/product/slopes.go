@@ -2,6 +2,7 @@ package product
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -53,6 +54,13 @@ func (s *system) combine(b *block, marginals []marginal) *combination {
 		c.count *= len(c.images[k])
 	}
 	return c
+}
+
+func (c *combination) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for number := 0; number < c.count && yield(number); number++ {
+		}
+	}
 }
 
 func (c *combination) choose(number int) {
@@ -127,7 +135,16 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 			gradient = func(int) []float64 { return nil }
 		}
 		var walls []wall
-		for number := range c.count {
+		numbers, scored := c.all(), false
+		if b.tail != nil {
+			if band := c.sortHalves(); !math.IsNaN(band) {
+				c.tailSlopes(d.Score, sign, o.Mean, band)
+				numbers, scored = slices.Values(c.nearThreshold(band, sign)), true
+			}
+		}
+		// Kinks that are dense smooth each other out.
+		walled := b.jumps || b.switches && c.count <= 4*mostWalls
+		for number := range numbers {
 			c.choose(number)
 			var out []float64
 			if s.evaluations++; b.flat {
@@ -141,16 +158,22 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 			if !whole {
 				continue
 			}
-			if share, excess := c.weight, sign*(out[outQuantity]-o.Mean); !b.hasData {
+			share, excess := c.weight, sign*(out[outQuantity]-o.Mean)
+			if b.hasData {
+				share *= elementary.Exp(out[outLogLikelihood] - o.LogEvidence)
+			}
+			switch {
+			case scored:
+			case !b.hasData:
 				c.spread(d.Score, share*excess, share*sign, gradient(outQuantity))
-			} else if share *= elementary.Exp(out[outLogLikelihood] - o.LogEvidence); sign == 0 {
+			case sign == 0:
 				c.spread(d.Score, share-c.weight, share, gradient(outLogLikelihood))
-			} else if share > 0 {
+			case share > 0:
 				c.spread(d.Score, share*excess, share*excess, gradient(outLogLikelihood))
 				c.spread(d.Score, 0, share*sign, gradient(outQuantity))
 			}
 			// A combination whose quantity is as bad as can be has nothing to lose.
-			if !b.switches || b.soleJumps && b.jumps && sign*out[outQuantity] == b.quantity.Scale(sign).Lo {
+			if !walled || b.soleJumps && b.jumps && sign*out[outQuantity] == b.quantity.Scale(sign).Lo {
 				continue
 			}
 			piece = b.points.Piece(piece[:0])

@@ -64,6 +64,7 @@ type block struct {
 	quantity  interval.Interval
 	soleJumps bool
 	grid      grid
+	tail      *tail
 }
 
 // system is a layout compiled to tapes.
@@ -73,8 +74,6 @@ type system struct {
 	axes    []axis
 	factors []factor
 	blocks  []*block
-	// components are the sets of variables that blocks and rows tie together.
-	components []set
 	// ownRange encloses the quantity on the support.
 	ownRange interval.Interval
 	// typical is a usual magnitude of the quantity.
@@ -133,12 +132,8 @@ func newSystem(l *layout) *system {
 		s.factors[f] = fa
 	}
 	for _, b := range s.blocks {
-		s.components = append(s.components, b.span)
+		b.tail = s.findTail(b)
 	}
-	for _, r := range l.rows {
-		s.components = append(s.components, cover(g.Variables(r.h), l.groups))
-	}
-	s.components = connect(s.components)
 	s.findAxes()
 	return s
 }
