@@ -128,9 +128,13 @@ func (q Question) refusal(list []constraints.Constraint) error {
 }
 
 func (q Question) averagedProblem(t task) averaged.Problem {
+	joint := q.LogPrior
+	if len(q.Kept) > 0 {
+		joint = q.Graph.Add(joint, q.KeptLogPrior)
+	}
 	return averaged.Problem{
 		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
-		LogPrior: q.LogPrior, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior,
+		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior,
 	}
 }
 

@@ -104,6 +104,12 @@ func (d side) judged(b robust.Bound, limit, allowed float64, settled bool) robus
 // errEmpty means that a class holds no prior that gives the data a chance.
 var errEmpty = errors.New("the class is empty")
 
+// isThin reports whether err says that floating point has no member of a class. That
+// is no fault of the study if the class is one that a reduction has narrowed.
+func isThin(err error) bool {
+	return errors.Is(err, robust.ErrNoPoint) || errors.Is(err, robust.ErrImprecise)
+}
+
 // Combine joins the bounds that the parts of a search found on one side, whose
 // direction is -1 or 1. It also returns which part has the witness.
 func Combine(parts []robust.Bound, direction int, tolerance float64) (joined robust.Bound, best int) {

@@ -52,8 +52,10 @@ type meanSearch struct {
 	side side
 	free []constraints.Spread
 
-	best robust.Bound
-	open []meanBox
+	// best was found at bestTolerance.
+	best          robust.Bound
+	bestTolerance float64
+	open          []meanBox
 	// closed is the furthest limit of the boxes that are no longer open. proven is
 	// cleared by one that only seemed empty, and noEvidence set by one that has priors
 	// but none that give the data a chance.
@@ -66,26 +68,31 @@ type meanBox struct {
 	means []interval.Interval
 	// How far out the box's bound seems to be, and is proven to be at most.
 	likely, limit float64
+	// tolerance is that of those bounds.
+	tolerance float64
 }
 
 func (m *meanSearch) run() error {
-	const mostBoxes = 400
+	const mostBoxes, loosest = 400, 1e-3
 	tolerance := m.task.tolerance
 	m.task.tolerance /= 8
 	whole, err := m.meanRanges()
 	if err != nil || m.result.Conflict != nil {
 		return err
 	}
+	m.task.tolerance = max(tolerance/8, loosest)
 	if err := m.visit(whole, math.Inf(1)); err != nil {
 		return err
 	}
 	own := m.question.Graph.Range(m.task.quantity).Scale(float64(m.side)).Hi
-	allowed := func() float64 { return allowedGap(m.best, tolerance) }
-	settled := false
-	for count := 0; ; count++ {
-		if settled = len(m.open) == 0 || m.best.Status == robust.Unbounded; settled {
-			break
+	allowed := func() float64 {
+		if gap := allowedGap(m.best, m.bestTolerance); gap > m.bestTolerance*math.Abs(m.best.Value) {
+			return gap
 		}
+		return tolerance * math.Abs(m.best.Value)
+	}
+	settled := true
+	for count := 0; len(m.open) > 0 && m.best.Status != robust.Unbounded; count++ {
 		next := 0
 		for i, box := range m.open {
 			if box.likely > m.open[next].likely {
@@ -93,11 +100,21 @@ func (m *meanSearch) run() error {
 			}
 		}
 		box := m.open[next]
-		if settled = min(box.likely, own)-m.side.reach(m.best) <= allowed()/2; settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
+		gap := min(box.likely, own) - m.side.reach(m.best)
+		if settled = gap <= allowed()/2; settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
 			break
 		}
-		m.open = slices.Delete(m.open, next, next+1)
-		if err := m.split(box, whole); err != nil {
+		// While the gap is wide, rough bounds serve as well and cost less.
+		if m.task.tolerance = max(tolerance/8, loosest); gap < math.Abs(m.best.Value) {
+			m.task.tolerance = max(tolerance/8, min(loosest, gap/math.Abs(m.best.Value)/256))
+		}
+		m.open, settled = slices.Delete(m.open, next, next+1), true
+		if box.tolerance > m.task.tolerance && gap < 4*box.tolerance*math.Abs(m.best.Value) {
+			err = m.visit(box.means, box.limit)
+		} else {
+			err = m.split(box, whole)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -156,10 +173,9 @@ func (m *meanSearch) split(box meanBox, whole []interval.Interval) error {
 	return m.visit(high, box.limit)
 }
 
-// visit bounds a box of means, and looks for a witness in it.
+// visit bounds a box of means, which is part of one with the given limit.
 func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
-	g := m.question.Graph
-	relaxed, fixed := m.task, m.task
+	g, relaxed := m.question.Graph, m.task
 	for i, spread := range m.free {
 		relaxed = relaxed.with(spread.Implied(g, means[i])...)
 	}
@@ -169,19 +185,32 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 		return err
 	}
 	limit = min(limit, m.side.limit(bound))
-	box := meanBox{means, min(limit, m.side.likely(bound)), limit}
+	box := meanBox{means, min(limit, m.side.likely(bound)), limit, relaxed.tolerance}
 	if m.open = append(m.open, box); box.likely <= m.side.reach(m.best) {
 		return nil
 	}
+	return m.seekWitness(means, bound.Witness)
+}
+
+// seekWitness looks in a box for a prior that meets the spreads, near the atoms of
+// the one that attains the box's bound, if it has any.
+func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom) error {
+	g, t := m.question.Graph, m.task
 	for i, spread := range m.free {
-		mean := formula.Middle(means[i])
-		if bound.Witness != nil && means[i].Mag() < math.Inf(1) {
-			mean = max(means[i].Lo, min(means[i].Hi, posteriorOf(g, bound.Witness, g.Const(0), spread.F).mean()))
+		within := means[i]
+		mean := formula.Middle(within)
+		if atoms != nil && within.Mag() < math.Inf(1) {
+			mean = max(within.Lo, min(within.Hi, posteriorOf(g, atoms, g.Const(0), spread.F).mean()))
 		}
-		fixed = fixed.with(spread.WithMean(g, mean)...)
+		moments := spread.WithMean(g, mean)
+		if spread.Low <= 0 { // a mean square about any centre is at least the variance
+			moments = moments[1:]
+		}
+		t = t.with(moments...)
 	}
-	if bound, _, err = m.extreme(fixed); m.side.reach(bound) > m.side.reach(m.best) {
-		m.best = bound
+	bound, _, err := m.extreme(t)
+	if m.side.reach(bound) > m.side.reach(m.best) {
+		m.best, m.bestTolerance = bound, t.tolerance
 		if !(m.result.BestLogEvidence >= bound.LogEvidence) {
 			m.result.BestLogEvidence = bound.LogEvidence
 		}
@@ -196,6 +225,9 @@ func (m *meanSearch) extreme(t task) (robust.Bound, *robust.Conflict, error) {
 	if errors.Is(err, robust.ErrNoEvidence) {
 		m.noEvidence = true
 		return unfinished, &robust.Conflict{Proven: true}, nil
+	}
+	if isThin(err) {
+		return unfinished, &robust.Conflict{}, nil
 	}
 	if err != nil || r.Conflict != nil {
 		return unfinished, r.Conflict, err

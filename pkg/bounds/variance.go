@@ -118,7 +118,7 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 			proven, _ := dip(a.centre, b.centre, a.limit, b.limit)
 			limit = min(limit, proven)
 		}
-		settled := v.best.Value-max(lowest, 0) <= v.allowed()/2 || v.best.Value < 1e-22*ends.Mag()*ends.Mag()
+		settled := v.best.Value-max(lowest, 0) <= v.allowed()/2 || math.Sqrt(v.best.Value) < 1e-9*ends.Width()+1e-14*ends.Mag()
 		if settled = settled || !(samples[next-1].centre < centre && centre < samples[next].centre); settled || len(samples) == mostCentres || v.spent() {
 			if !complete {
 				limit = 0
@@ -152,7 +152,7 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	withMean := func(mean float64) (float64, error) {
 		g := v.question.Graph
 		b, err := v.about(mean, constraints.Moment{F: g.Mul(g.Sub(v.f, g.Const(mean)), v.scaledLikelihood(logEvidence))})
-		if errors.Is(err, errEmpty) || errors.Is(err, robust.ErrNoEvidence) {
+		if errors.Is(err, errEmpty) || errors.Is(err, robust.ErrNoEvidence) || isThin(err) {
 			return math.Inf(1), nil
 		}
 		return -upper.reach(b), err

@@ -26,7 +26,8 @@ func (s Spread) about(g *formula.Graph, centre float64) Moment {
 	return Moment{F: g.Pow(g.Sub(s.F, g.Const(centre)), g.Const(2)), Low: s.Low, High: s.High}
 }
 
-// WithMean returns the moments of the priors that meet s and have the given mean.
+// WithMean returns the moments of the priors that meet s and have the given mean: that
+// mean, and then the square about it.
 func (s Spread) WithMean(g *formula.Graph, mean float64) []Moment {
 	return []Moment{{F: s.F, Low: mean, High: mean}, s.about(g, mean)}
 }
