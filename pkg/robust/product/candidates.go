@@ -41,10 +41,14 @@ func (s *search) place(i int, x float64) float64 {
 // which is variable i.
 func (s *search) length(m marginal, at []float64, j, i int) float64 {
 	mean, distance := m.spread(j)
-	if distance += math.Abs(at[j] - mean); distance > 0x1p-30*math.Abs(mean) {
-		return distance
+	a := &s.axes[i]
+	if distance += math.Abs(at[j] - mean); distance <= 0x1p-30*math.Abs(mean) {
+		distance = min(a.side.Width(), max(a.unit, math.Abs(mean))) / 4
 	}
-	return min(s.axes[i].side.Width(), max(s.axes[i].unit, math.Abs(mean))) / 4
+	if a.polar && at[j] != 0 {
+		return min(distance, 2*math.Abs(at[j]))
+	}
+	return distance
 }
 
 // draw returns a random value of variable i at the given share of its side or, if
@@ -64,11 +68,16 @@ func (s *search) draw(i int, share float64) (x, step float64) {
 	return origin + step, step / 2
 }
 
-// landmarks returns the ends of variable i's side, and both sides of each edge.
+// landmarks returns the ends of variable i's side, both sides of each edge, and
+// tiny values if they matter.
 func (s *search) landmarks(i int) []float64 {
 	const mostEdges = 8
 	a, side := &s.axes[i], s.within(i)
 	marks := append([]float64{side.Lo, side.Hi}, s.Pins[i]...)
+	for k := 0; a.polar && k < 4; k++ {
+		x, _ := s.draw(i, s.random.Float64())
+		marks = append(marks, math.Ldexp(x, -s.random.IntN(16<<(2*k))))
+	}
 	for k, edge := range a.edges {
 		if len(a.edges) > mostEdges && s.random.IntN(len(a.edges)) >= mostEdges && k > 0 {
 			continue
@@ -159,11 +168,7 @@ func (s *search) anchors(f int) (list [][]float64) {
 			if len(x) != len(s.axes) {
 				continue
 			}
-			var at []float64
-			for _, i := range s.factors[f].variables {
-				at = append(at, x[i])
-			}
-			list = append(list, at)
+			list = append(list, s.project(f, x))
 		}
 	}
 	add(s.Anchors[f])
@@ -171,8 +176,16 @@ func (s *search) anchors(f int) (list [][]float64) {
 	if s.Start%4 == 0 {
 		add(s.options.Start)
 	}
-	if s.Start == 0 {
-		add(s.Hints)
+	if s.Start < 0 {
+		add(s.Hints[s.Goal])
 	}
 	return list
+}
+
+// project returns the usable point of factor f that is nearest to its part of x.
+func (s *search) project(f int, x []float64) (at []float64) {
+	for _, i := range s.factors[f].variables {
+		at = append(at, s.place(i, x[i]))
+	}
+	return at
 }

@@ -261,15 +261,20 @@ func (l *layout) countCombinations(span set) float64 {
 // persistence returns the number of starts for each side, and how many kicks in a row may
 // fail before a start ends. Among many tied groups, chance alone seldom finds the best.
 func (l *layout) persistence() (starts, patience int) {
-	tied := 0
+	tied, integers := 0, false
 	for _, group := range l.groups {
 		if cover(group, l.components) != group {
 			tied++
+			integers = integers || slices.ContainsFunc(members(group), func(i int) bool { return l.Graph.Domain()[i].Integer })
 		}
 	}
 	switch {
 	case tied == 0: // the problem is linear in each marginal
 		return 8, 0
+	case integers && !l.large(): // no climb can move them together
+		return 32, tied + 4
+	case tied <= 3 && l.combinations == 1: // the marginals have few atoms, and so few forms
+		return 20, 0
 	case tied <= 3:
 		return 32, 0
 	case !l.large():

@@ -72,6 +72,9 @@ func TestClosedForms(t *testing.T) {
 		// Only all five at 1 will do, and each can have 0.1/(0.1 + 0.25) there.
 		{"corner of a sum", many(5, "0 1", "E[x#] = 0.5; Var[x#] = 0.1", "P[SUM >= 5]"), 0, math.Pow(2.0/7, 5)},
 		{"sum of coins", many(8, "0 1 integer", "E[x#] = 0.5", "P[SUM < 3]"), 37.0 / 256, 37.0 / 256},
+		{"orders of magnitude", spec{unknowns: "a 1e-30 1; b 0 1", constraints: ab + "E[log10(a)] = -12; E[log10(a)^2] = 145; E[b] = 0.5", quantity: "E[a*b]"}, 5e-13 * (324*math.Pow(10, 1.0/18) + 1e-18) / 325, 0.5 * (1 + 144*math.Pow(10, -145.0/12)) / 145},
+		// No marginal gains by moving alone until all have mass in the corner.
+		{"plateau", many(7, "0 10", "E[x#] = 1", "P["+each(7, "abs(x# - 7) <= 0.01", " and ")+"]"), 0, math.Pow(6.99, -7)},
 		{"digits cancel", spec{unknowns: "a 1e-300 1; b 0 1", constraints: ab + "E[b] = 0.5", quantity: "E[b*(1 - exp(-a))/a]"}, (1 - math.Exp(-1)) / 2, 0.5},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -89,7 +92,7 @@ func check(t *testing.T, b robust.Bound, sign, want float64) {
 		allowed = 1e-9
 	}
 	if !(math.Abs(b.Value-want) <= allowed) || b.Status != robust.Certified && b.Status != robust.Converged {
-		t.Errorf("got %v, %s; want %v", b.Value, b.Status, want)
+		t.Errorf("got %+v; want %v", b, want)
 	}
 	if sign*(want-b.Outer) > 1e-9*math.Abs(want) {
 		t.Errorf("the outer bound %v is false: priors reach %v", b.Outer, want)
@@ -140,6 +143,10 @@ func TestUnbounded(t *testing.T) {
 		if r := solve(t, s.problem(t), robust.Options{}); r.Upper.Status != robust.Unbounded || r.Lower.Status == robust.Unbounded {
 			t.Errorf("%s: got %+v", s.quantity, r)
 		}
+	}
+	held := spec{unknowns: square, constraints: ab + "E[1/a] <= 1e12; E[b] = 0.5", quantity: "E[(1 + b)/a]"}
+	if r := solve(t, held.problem(t), robust.Options{}); !(math.Abs(r.Upper.Value/1.5e12-1) < 1e-6) {
+		t.Errorf("a moment holds back the pole, but got %+v", r.Upper)
 	}
 }
 

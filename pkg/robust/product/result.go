@@ -134,7 +134,7 @@ func (s *search) runsAway(r *run) bool {
 			return true
 		}
 	}
-	if gaining := r.Gain > 1e-3*math.Abs(score) && r.Gain < math.Inf(1); score < 1e9*s.typical && !gaining {
+	if score < 1e9*s.typical && !s.hasSunk(r.Best) {
 		return false
 	}
 	if s.endless && s.overflowed && score > 1e100 {
@@ -162,4 +162,18 @@ func (s *search) runsAway(r *run) bool {
 		}
 	}
 	return pole
+}
+
+// hasSunk reports whether the search has driven an atom almost to 0.
+func (s *search) hasSunk(p *prior) bool {
+	for f, m := range p.Marginals {
+		for _, a := range m {
+			for j, i := range s.factors[f].variables {
+				if x := math.Abs(a.At[j]); x > 0 && x < 1e-200*s.axes[i].unit {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

@@ -28,6 +28,8 @@ type run struct {
 	// Kicks counts the kicks since the best score was last Record.
 	Kicks  int
 	Record float64
+	// Dived says that it has been stranded, and has started again.
+	Dived bool
 	// Moves counts the steps, each of which has its own random numbers.
 	Moves    uint64
 	Deadline int64
@@ -81,31 +83,38 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 }
 
 // scatter draws a random prior, whose marginals meet their own constraints if they can.
-func (s *search) scatter() {
+// Each has mass at its part of the target, if there is one.
+func (s *search) scatter(target []float64) {
 	marginals := make([]marginal, len(s.factors))
 	for f, fa := range s.factors {
-		at := make([]float64, len(fa.variables))
-		for j, i := range fa.variables {
-			share := s.random.Float64()
-			if !s.axes[i].endless() && s.random.IntN(2) == 0 {
-				share = math.Round(share)
-			}
-			x, _ := s.draw(i, share)
-			at[j] = s.place(i, x)
-		}
-		if anchors := s.anchors(f); len(anchors) > 0 && (len(fa.ownRows) > 0 || s.Start%4 == 0) {
-			for j, x := range anchors[s.Start/4%len(anchors)] {
-				at[j] = s.place(fa.variables[j], x)
-			}
+		at := s.anywhere(f)
+		if anchors := s.anchors(f); target != nil {
+			at = s.project(f, target)
+		} else if len(anchors) > 0 && (len(fa.ownRows) > 0 || s.Start%4 == 0) {
+			at = anchors[s.Start/4%len(anchors)]
 		}
 		marginals[f] = marginal{{Weight: 1, At: at}}
 	}
 	s.Run.Prior = s.assess(marginals)
-	s.shake(s.random.Perm(len(s.factors)))
+	s.shake(s.random.Perm(len(s.factors)), target)
 }
 
-// shake gives some factors random marginals that meet their own constraints.
-func (s *search) shake(factors []int) {
+// anywhere returns a random point for factor f, often at an end of its range.
+func (s *search) anywhere(f int) (at []float64) {
+	for _, i := range s.factors[f].variables {
+		share := s.random.Float64()
+		if !s.axes[i].endless() && s.random.IntN(2) == 0 {
+			share = math.Round(share)
+		}
+		x, _ := s.draw(i, share)
+		at = append(at, s.place(i, x))
+	}
+	return at
+}
+
+// shake gives some factors random marginals that meet their own constraints, with
+// mass at the target if there is one.
+func (s *search) shake(factors []int, target []float64) {
 	const mostRepairs = 4
 	r, changed := s.Run, set(0)
 	for _, f := range factors {
@@ -113,7 +122,7 @@ func (s *search) shake(factors []int) {
 		changed |= s.groups[f]
 		for try := 0; try < mostRepairs && len(fa.ownRows) > 0; try++ {
 			p := s.newProgram(f, []int{fa.own}, fa.ownRows)
-			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p)) {
+			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p, target)) {
 				r.Prior = s.reassess(r.Prior, p.solution(), func(b *block) bool { return b == s.blocks[fa.own] })
 			}
 			if !p.repairing {
@@ -127,12 +136,18 @@ func (s *search) shake(factors []int) {
 
 // whim returns a random worth for the candidates of a program. It may favour those
 // near one of them, or near the mean, which gives marginals that chance seldom does.
-func (s *search) whim(p *program) func(*candidate) float64 {
+func (s *search) whim(p *program, wanted []float64) func(*candidate) float64 {
 	m, kind := s.Run.Prior.Marginals[p.factor], s.random.IntN(4)
 	target := p.candidates[1+s.random.IntN(len(p.candidates)-1)].at
+	if wanted != nil {
+		kind, target = 2, s.project(p.factor, wanted)
+	}
 	return func(c *candidate) float64 {
 		if c.at == nil {
 			return -1
+		}
+		if wanted != nil && slices.Equal(c.at, target) {
+			return 1e9
 		}
 		if kind == 0 {
 			return s.random.Float64()
@@ -154,7 +169,11 @@ func (s *search) move() (ended bool) {
 	r := s.Run
 	switch {
 	case r.Prior == nil:
-		s.scatter()
+		var target []float64
+		if s.Start < 0 {
+			target = s.Hints[s.Goal][-1-s.Start]
+		}
+		s.scatter(target)
 		s.beginCycle()
 	case r.Admissible && s.Goal != evidence && s.score(r.Prior) >= s.ownRange.Scale(s.sign()).Hi:
 		r.Gain = 0
@@ -215,7 +234,15 @@ func (s *search) endCycle() (ended bool) {
 		s.beginCycle()
 		return false
 	}
-	if r.Cycles = 0; r.Best != nil && r.Stage == 0 && s.patience > 0 {
+	if r.Cycles = 0; !r.Dived && s.stranded() {
+		r.Dived = true
+		if target := s.dive(); target != nil {
+			s.scatter(target)
+			s.beginCycle()
+			return false
+		}
+	}
+	if r.Best != nil && r.Stage == 0 && s.patience > 0 {
 		switch margin := 1e4 * s.resolution(r.Best); {
 		case s.score(r.Best) > r.Record+margin:
 			r.Kicks, r.Record = 0, s.score(r.Best)
@@ -243,7 +270,14 @@ func (s *search) endCycle() (ended bool) {
 // kick shakes a few marginals of the best prior, and lets the others answer first.
 func (s *search) kick() {
 	order := s.random.Perm(len(s.factors))
-	s.shake(order[:1+s.random.IntN(2)])
+	chosen, marginals := order[:1+s.random.IntN(2)], slices.Clone(s.Run.Prior.Marginals)
+	for _, f := range chosen {
+		if len(s.factors[f].ownRows) == 0 {
+			marginals[f] = marginal{{Weight: 1, At: s.anywhere(f)}}
+		}
+	}
+	s.Run.Prior = s.assess(marginals)
+	s.shake(chosen, nil)
 	s.beginCycle()
 	slices.Reverse(order)
 	s.Run.Order = order

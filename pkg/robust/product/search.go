@@ -2,11 +2,13 @@ package product
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/internal/quadratic"
@@ -30,8 +32,12 @@ const (
 	evidence
 )
 
-// evidenceStarts is the number of starts that seek the best evidence.
-const evidenceStarts = 2
+const (
+	// evidenceStarts is the number of starts that seek the best evidence.
+	evidenceStarts = 2
+	// mostHints is the number of a side's starts that the relaxed class may lead.
+	mostHints = 2
+)
 
 // best is the furthest that the runs of one side have come.
 type best struct {
@@ -52,12 +58,13 @@ type state struct {
 	// the variables at the anchors.
 	Pins  [][]float64
 	Units []float64
-	// Hints are the atoms of the relaxed class's extreme priors.
-	Hints [][]float64
+	// Hints are the atoms of the relaxed class's extreme priors, the most extreme first.
+	Hints [evidence + 1][][]float64
 	// Empty says that the class is proven to be empty.
 	Empty bool
 
-	Goal  goal
+	Goal goal
+	// Start numbers the run. Those below 0 are led by a hint each, and are all in part 0.
 	Start int
 	Run   *run
 	Best  [2]best
@@ -138,7 +145,15 @@ func (s *search) stepRelaxed() (err error) {
 	}
 	r := s.relaxed.Result()
 	s.evaluations += r.Evaluations
-	s.Phase, s.Hints, s.relaxed = running, s.relaxed.Points(), nil
+	s.Phase, s.relaxed = running, nil
+	quantity := s.Graph.Tape(s.Quantity).Evaluator()
+	for side, b := range [2]robust.Bound{r.Lower, r.Upper} {
+		for _, a := range b.Witness {
+			s.Hints[side] = append(s.Hints[side], a.At)
+		}
+		slices.SortStableFunc(s.Hints[side], func(x, y []float64) int { return (1 - 2*side) * cmp.Compare(quantity.At(x)[0], quantity.At(y)[0]) })
+	}
+	s.Start = s.firstStart()
 	if errors.Is(err, robust.ErrNoEvidence) {
 		return err
 	}
@@ -168,11 +183,12 @@ func (s *search) wanted(g goal) int {
 
 func (s *search) stepRun() {
 	if s.Run == nil {
-		if s.Start >= s.wanted(s.Goal) || s.Goal != evidence && s.atOwnLimit(s.Goal) {
-			if s.Start = s.part; s.Goal == evidence {
+		if max(s.Start, 0) >= s.wanted(s.Goal) || s.Goal != evidence && s.atOwnLimit(s.Goal) {
+			if s.Goal == evidence {
 				s.Phase = finished
 			} else {
 				s.Goal++
+				s.Start = s.firstStart()
 			}
 			return
 		}
@@ -180,7 +196,7 @@ func (s *search) stepRun() {
 	}
 	r := s.Run
 	r.Moves++
-	s.source.Seed(mix(s.options.Seed), mix(uint64(s.Goal)<<60|uint64(s.Start)<<40|r.Moves))
+	s.source.Seed(mix(s.options.Seed), mix(uint64(s.Goal)<<60|uint64(s.Start+mostHints)<<40|r.Moves))
 	if !s.move() {
 		return
 	}
@@ -188,8 +204,14 @@ func (s *search) stepRun() {
 		b := &s.Best[s.Goal]
 		b.Prior, b.Gain, b.Runaway = r.Best, r.Gain, b.Runaway || s.runsAway(r)
 	}
-	s.Run, s.Start = nil, s.Start+s.parts
+	if s.Run = nil; s.Start < 0 {
+		s.Start++
+	} else {
+		s.Start += s.parts
+	}
 }
+
+func (s *search) firstStart() int { return s.part - min(len(s.Hints[s.Goal]), mostHints) }
 
 // mix spreads the bits of a small number, so that neighbouring seeds are unrelated.
 func mix(x uint64) uint64 { return rand.NewPCG(x, x^0x9e3779b97f4a7c15).Uint64() }
@@ -217,7 +239,7 @@ func (s *search) Progress() float64 {
 			done += s.wanted(g)
 		}
 	}
-	return float64(done+min(s.Start-s.part, s.wanted(s.Goal))) / float64(all+1)
+	return float64(done+min(max(s.Start-s.part, 0), s.wanted(s.Goal))) / float64(all+1)
 }
 
 // checkpoint is a search between steps.

@@ -29,6 +29,8 @@ type axis struct {
 	// unit is a natural length, and edges are where a formula changes form.
 	unit  float64
 	edges []float64
+	// polar says that a formula depends on the order of magnitude of values near 0.
+	polar bool
 	// An atom of a symmetric variable lies above the centre, and stands for itself
 	// and its mirror image.
 	symmetric bool
@@ -211,6 +213,12 @@ func (s *system) findAxes() {
 	axes := make([]axis, len(whole.Sides))
 	for i, edges := range boxes.Edges(whole.Sides) {
 		axes[i] = axis{side: whole.Sides[i], integer: tape.Domain()[i].Integer, edges: edges}
+	}
+	for _, bend := range g.Bends(nodes...) {
+		for _, i := range members(g.Variables(bend.Argument)) {
+			a, r := &axes[i], g.Range(bend.Argument)
+			a.polar = a.polar || bend.Shape == formula.Pole && !a.integer && r.Mig() <= 1e-3*r.Mag() && a.side.Mig() <= 1e-3*a.side.Mag()
+		}
 	}
 	for _, shape := range s.Class.Shapes {
 		if a := &axes[shape.Variable]; !a.symmetric && !a.fold(shape.Centre) {
