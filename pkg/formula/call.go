@@ -40,6 +40,16 @@ func (g *Graph) Call(f Function, args ...Node) Node {
 	return g.push(s, r, flags, depends)
 }
 
+// HasCall reports whether n is computed from a call.
+func (g *Graph) HasCall(n Node) bool {
+	for k, mark := range needed(g.code[:n+1], []Node{n}) {
+		if mark && g.code[k].op == opCall {
+			return true
+		}
+	}
+	return false
+}
+
 // arguments returns what is known of each of a call's arguments.
 func arguments[T any](s *step, of func(Node) T) []T {
 	args := make([]T, len(s.terms))

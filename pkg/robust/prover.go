@@ -20,10 +20,11 @@ type proof struct {
 	Open []formula.Box
 	// Visited counts boxes, and Abandoned those that could be neither proven nor cut.
 	Visited, Abandoned int
-	// Scores holds what a survey has found at each of its points, and Starts the points
-	// that it has still to climb from.
-	Scores [2][]float64
-	Starts []start
+	// Surveying is set once a survey has taken over. Scores holds what it has found
+	// at each of its points, and Starts the points that it has still to climb from.
+	Surveying bool
+	Scores    [views][]float64
+	Starts    []start
 }
 
 type verdict int
@@ -41,6 +42,8 @@ type prover struct {
 	ceiling *ceiling
 	point   []float64
 	scores  []float64
+	// guide climbs a derived problem's guide, if it has data.
+	guide *climber
 }
 
 func newProver(c *climber) *prover {

@@ -134,6 +134,9 @@ func (s *Search) compile() {
 	}
 	s.master, s.climber = newMaster(s.system), newClimber(s.system)
 	s.prover = newProver(s.climber)
+	if s.sources != nil && s.hasData {
+		s.prover.guide = newClimber(newSystem(p.Graph, p.Derived.Guide, p.Graph.Const(0), nil, s.nodes[:1]))
+	}
 }
 
 // repin starts the search again with other pins.
@@ -220,7 +223,7 @@ func (s *Search) stalled() bool { return s.Idle > 3 }
 func (s *Search) prove() verdict {
 	const stepWork = 2e6
 	advance := s.prover.advance
-	if s.survey && len(s.master.atoms) > 0 {
+	if s.Proof.Surveying = s.Proof.Surveying || s.survey && len(s.master.atoms) > 0; s.Proof.Surveying {
 		advance = s.prover.scatter
 	}
 	v := advance(s.Proof, min(s.Deadline, s.evaluations+1+stepWork/s.boxCost()))
@@ -228,6 +231,11 @@ func (s *Search) prove() verdict {
 		return v
 	}
 	f := s.Proof
+	if (v == unfinished || v == undecided) && s.sources != nil && !f.Surveying && s.Phase == bounding && s.side().Attempt == required {
+		f.Surveying, f.Open = true, nil
+		s.allow(budgetShare[tight])
+		return unfinished
+	}
 	if s.Proof = nil; v == unfinished {
 		return undecided
 	}

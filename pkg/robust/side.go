@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bip/bip/pkg/formula"
 )
 
 // side is the progress on one bound. It works with Sign times the quantity, so
@@ -283,8 +285,25 @@ func (s *Search) priceOrProve(gap float64) {
 		return
 	}
 	claim := judge
-	claim.Level = d.value() + claimShare*gap
+	claim.Level = d.value() + max(claimShare*gap, judgeShare*gap+s.doubt(d))
 	s.Proof = s.prover.begin(claim, questFor(judge, optimum, 0.25))
+}
+
+// doubt returns the least gap that the enclosures of a derived problem leave room to
+// prove. A narrower claim would fail before it had searched the support.
+func (s *Search) doubt(d *side) (gap float64) {
+	if s.sources == nil || s.survey {
+		return 0
+	}
+	for _, a := range d.Best.Atoms {
+		s.boxes.Model(formula.PointBox(a.At))
+		q, logL := s.boxes.Range(outQuantity), s.boxes.Range(outLogLikelihood)
+		part := a.Weight * math.Exp(logL.Lo-d.Best.Summary.LogEvidence) * (q.Width() + logL.Width()*q.Shift(-d.Best.Summary.Mean).Mag())
+		if part < math.Inf(1) {
+			gap += 2 * part
+		}
+	}
+	return gap
 }
 
 // accept ends the side with a proven outer bound.

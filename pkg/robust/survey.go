@@ -6,12 +6,38 @@ import (
 	"slices"
 )
 
+// view is what a survey ranks its points by, and climbs.
+type view uint8
+
+const (
+	byGain view = iota
+	// byQuantity is how far out a point lets the level go. Unlike the gain, it is not
+	// flat where the likelihood is small.
+	byQuantity
+	byGuide
+	views
+)
+
 // start is a point of a survey to climb from.
 type start struct {
 	Point int
-	// PerLikelihood climbs the quantity that the point allows, rather than its gain,
-	// which is flat where the likelihood is small.
-	PerLikelihood bool
+	View  view
+}
+
+// lens returns the climber and the objective of a view, or nil if it adds nothing.
+func (p *prover) lens(f *proof, v view) (*climber, *objective) {
+	o := f.Judge
+	switch {
+	case v == byGain:
+	case p.guide == nil || o.Sign == 0:
+		return nil, nil
+	case v == byQuantity:
+		o.perLikelihood = true
+	default:
+		p.guide.within = p.within
+		return p.guide, &objective{Sign: 1}
+	}
+	return p.climber, &o
 }
 
 // scatter stands in for advance where there can be no proof. It tries scattered
@@ -19,29 +45,29 @@ type start struct {
 // never proves the claim.
 func (p *prover) scatter(f *proof, until int64) verdict {
 	size := 96 * min(max(1, p.free()), 6)
-	views := [2]objective{f.Judge, f.Judge}
-	views[1].perLikelihood = p.hasData && f.Judge.Sign != 0
 	for p.evaluations < until {
-		switch k := len(f.Scores[0]); {
+		switch k := len(f.Scores[byGain]); {
 		case k < size:
 			p.locate(k)
 			for v := range views {
-				f.Scores[v] = append(f.Scores[v], p.valueAt(&views[v], p.point))
-			}
-			if k+1 == size {
-				f.Starts = p.peaks(f.Scores[0], false)
-				if views[1].perLikelihood {
-					f.Starts = append(f.Starts, p.peaks(f.Scores[1], true)...)
+				if c, o := p.lens(f, v); c != nil {
+					if f.Scores[v] = append(f.Scores[v], c.valueAt(o, p.point)); k+1 == size {
+						f.Starts = append(f.Starts, p.peaks(f.Scores[v], v)...)
+					}
 				}
 			}
 		case len(f.Starts) == 0:
 			return undecided
 		default:
-			view := f.Judge
-			view.perLikelihood = f.Starts[0].PerLikelihood
-			p.locate(f.Starts[0].Point)
-			p.climb(&view, p.point, 0, 0)
+			from := f.Starts[0]
 			f.Starts = f.Starts[1:]
+			p.locate(from.Point)
+			c, o := p.lens(f, from.View)
+			if from.View == byGuide {
+				p.followGuide(o, &f.Judge)
+				c, o = p.lens(f, byGain)
+			}
+			c.climb(o, p.point, 0, 0)
 		}
 		if out := p.evaluate(p.point); out != nil {
 			if value, noise := f.Judge.value(out); value > f.Threshold+noise && p.accurate(p.point, out) {
@@ -50,6 +76,32 @@ func (p *prover) scatter(f *proof, until int64) verdict {
 		}
 	}
 	return unfinished
+}
+
+// followGuide moves p.point up to a peak of the guide, and then to the place on its
+// flanks where the judge is highest. From the top, a Newton step would leap off it.
+func (p *prover) followGuide(height, judge *objective) {
+	var top float64
+	for range 8 { // each climb stops within a share of the height that it has gained
+		top = p.guide.climb(height, p.point, p.guide.valueAt(height, p.point), 0.01)
+	}
+	peak, x, best := slices.Clone(p.point), slices.Clone(p.point), p.valueAt(judge, p.point)
+	for i, side := range p.within {
+		for _, step := range [2]float64{-1, 1} {
+			for step *= min(side.Width(), p.unit[i]) / 3; math.Abs(step) > 1e-12*p.unit[i]; step /= 3 {
+				x[i] = peak[i] + step
+				p.place(x, p.within, nil)
+				if value := p.valueAt(judge, x); value > best {
+					best = value
+					copy(p.point, x)
+				}
+				if p.guide.valueAt(height, x) > top-0.5 {
+					break
+				}
+			}
+		}
+		x[i] = peak[i]
+	}
 }
 
 // share returns coordinate i of point k of an evenly spread sequence in the unit cube.
@@ -84,7 +136,7 @@ func (p *prover) locate(k int) {
 }
 
 // peaks returns the highest few of a survey's points that have no higher one nearby.
-func (p *prover) peaks(scores []float64, perLikelihood bool) []start {
+func (p *prover) peaks(scores []float64, v view) []start {
 	const most = 4
 	order := make([]int, len(scores))
 	for k := range order {
@@ -103,7 +155,7 @@ func (p *prover) peaks(scores []float64, perLikelihood bool) []start {
 			return higher%3 == 2 == (k%3 == 2)
 		})
 		if !overshadowed && scores[k] > math.Inf(-1) {
-			if found = append(found, start{k, perLikelihood}); len(found) == most {
+			if found = append(found, start{k, v}); len(found) == most {
 				break
 			}
 		}

@@ -120,10 +120,11 @@ func (s *system) addMoment(g *formula.Graph, m constraints.Moment) {
 		}
 		s.nodes, s.rows = append(s.nodes, h), append(s.rows, row{equal, math.Abs(limit)})
 	}
-	switch support := &s.nodes[outSupport]; {
-	case m.High == own.Lo:
+	// The enclosure of a call at a point is too wide to settle a comparison.
+	switch support, exact := &s.nodes[outSupport], !g.HasCall(m.F); {
+	case m.High == own.Lo && exact:
 		*support = g.And(*support, g.Compare(formula.LessOrEqual, m.F, high))
-	case m.Low == own.Hi:
+	case m.Low == own.Hi && exact:
 		*support = g.And(*support, g.Compare(formula.GreaterOrEqual, m.F, low))
 	case m.Low == m.High:
 		add(g.Sub(m.F, high), true, m.High)

@@ -28,7 +28,8 @@ type Problem struct {
 	LogLikelihood, Quantity formula.Node
 	Class                   constraints.Class
 
-	// LogPrior is the log density, up to a constant, of the base prior of a contamination.
+	// LogPrior is the log density, up to a constant, of the base prior of a
+	// contamination. It covers the kept variables too.
 	LogPrior formula.Node
 	// Kept lists the variables that keep their own prior and are integrated out.
 	// KeptLogPrior is its log density given the others, up to a constant that does
@@ -175,17 +176,17 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 			return nil, err
 		}
 		r.contaminateMoments(b, pl.eps)
-		r.Unproven, s.evaluations = !b.proven, b.evaluations
+		s.unproven, s.evaluations = !b.proven, b.evaluations
 	}
 	if pl.eps > 0 {
 		if r, err = s.average(r, p); err != nil {
 			return nil, err
 		}
 	}
-	if b != nil {
+	if r.Guide = r.logLikelihood; b != nil {
 		r.contaminate(b, pl.eps)
 	}
-	s.unproven = r.Unproven
+	s.unproven = s.unproven || r.Unproven
 	reduced := robust.Problem{Graph: r.g, LogLikelihood: r.logLikelihood, Quantity: r.quantity, Constraints: []constraints.Constraint{r}, Derived: &r.Derivation}
 	if o.Budget <= 0 && pl.ray != nil && !r.Unproven {
 		// A box costs far more here, so the usual least budget would be too long.

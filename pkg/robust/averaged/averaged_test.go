@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/bip/bip/pkg/robust"
 )
 
 var inf = math.Inf(1)
@@ -26,11 +28,13 @@ func TestClosedForms(t *testing.T) {
 		"pairs e^20000 apart":    {spec{unknowns: "x -2 2", constraints: "symmetric(x, 0); x^2 >= 0.01", quantity: "E[x]", likelihood: "y ~ normal(x, 0.01)", y: 1}, 0.1, 2, "pp"},
 		"pairs with no chance":   {spec{unknowns: "p 0 1", constraints: "symmetric(p, 0.5); E[(p - 0.5)^2] <= 0.01", quantity: "P[p > 0.5]", likelihood: "y ~ binomial(2, p)", y: 1}, 0, 0.5, "pp"},
 		"a likelihood that is 0": {spec{unknowns: "x 0.5 3.5", constraints: "symmetric(x, 2)", quantity: "E[x]", likelihood: "y ~ uniform(0, x)", y: 1}, 1.5, 3.5, "pp"},
+		"an odd moment":          {spec{unknowns: "x -5 5", constraints: "symmetric(x, 0.3); E[sin(x - 0.3)] = 0; E[(x - 0.3)^2] = 1", quantity: "P[x >= 2.3]"}, 0, 0.125, "pp"},
 
 		"Gauss":                   {spec{unknowns: "x -100 100", constraints: "unimodal(x, 0); E[x^2] = 1", quantity: "P[abs(x) >= 6]"}, 0, 1.0 / 81, "pp"},
 		"Gauss near the mode":     {spec{unknowns: "x -inf inf", constraints: "unimodal(x, 0); E[x^2] <= 1", quantity: "P[abs(x) >= 1]"}, 0, 1 - 1/math.Sqrt(3), "pp"},
 		"Gauss far out":           {spec{unknowns: "x -inf inf", constraints: "unimodal(x, 1e6); E[(x - 1e6)^2] <= 1", quantity: "P[abs(x - 1e6) >= 1e5]"}, 0, 4 / 9e10, "pp"},
 		"Gauss on one side":       {spec{unknowns: "x -100 100", constraints: "unimodal(x, 0); symmetric(x, 0); E[x^2] = 1", quantity: "P[x >= 6]"}, 0, 1.0 / 162, "pp"},
+		"no mass at the mode":     {spec{unknowns: "x -9 9", constraints: "unimodal(x, 0); symmetric(x, 0); P[x <= 0] = 0.5", quantity: "P[abs(x) <= 1]"}, 1.0 / 9, 1, "pp"},
 		"Markov, halved":          {spec{unknowns: "x 0 1000", constraints: "unimodal(x, 0); E[x] = 1", quantity: "P[x > 10]"}, 0, 0.05, "pp"},
 		"an edge at the mode":     {spec{unknowns: "x -1 1", constraints: "unimodal(x, 0); E[x] = 0.2", quantity: "P[x > 0]"}, 0.4, 1, "pp"},
 		"a gap in the support":    {spec{unknowns: "x -9 9", constraints: "unimodal(x, 1); x < 3 or x > 3.001; x > -1", quantity: "E[x]"}, 0, 2, "pp"},
@@ -46,6 +50,8 @@ func TestClosedForms(t *testing.T) {
 		"contamination alone":    {spec{unknowns: "x -9 9", constraints: "contamination(0.2)", quantity: "P[x > 1]", prior: "x: normal(0, 1)"}, 0.8 * between(1, 9), 0.2 + 0.8*between(1, 9), "pp"},
 		"moments of the whole":   {spec{unknowns: "x -inf inf", constraints: "contamination(0.1); E[x^2] = 1", quantity: "P[x >= 6]", prior: "x: normal(0, 1)"}, 0.9 * between(6, inf), 0.1/36 + 0.9*between(6, inf), "pp"},
 		"a base that is cut":     {spec{unknowns: "x -9 9", constraints: "contamination(0.5); x >= 0", quantity: "E[x]", prior: "x: normal(0, 1)"}, density(0), density(0) + 4.5, "pp"},
+		"a base on the limit":    {spec{unknowns: "x -9 9", constraints: "contamination(0.5); symmetric(x, 0.3); E[x] = 0.3", quantity: "P[x > 5]", prior: "x: uniform(-0.7, 1.3)"}, 0, 0.25, "pp"},
+		"a sure event":           {spec{unknowns: "x -9 9", constraints: "contamination(0.5); unimodal(x, 0); P[abs(x) <= 2] = 1", quantity: "E[x]", prior: "x: uniform(-1, 1)"}, -0.5, 0.5, "pp"},
 		"no contamination":       {spec{unknowns: "x -20 20", constraints: "contamination(0); E[x] = 0", quantity: "E[x]", prior: "x: normal(0, 1)", likelihood: normal, y: 1.5}, 0.75, 0.75, "pp"},
 		"nothing but":            {spec{unknowns: "x -20 20", constraints: "contamination(1)", quantity: "E[x]", prior: "x: normal(0, 1)", likelihood: normal, y: 1.5}, -20, 20, "pp"},
 		"a base with no chance":  {spec{unknowns: "x 0.5 9", constraints: "contamination(0.1)", quantity: "E[x]", prior: "x: uniform(1, 2)", likelihood: "y ~ uniform(0, x)", y: 3}, 3, 9, "cc"},
@@ -59,6 +65,7 @@ func TestClosedForms(t *testing.T) {
 		"a kept prior, cut":     {spec{unknowns: "x -inf inf; m -1 0", over: "m", prior: "x: normal(m, 1)", constraints: "x > 0", quantity: "E[x]"}, density(1)/between(1, inf) - 1, 2 * density(0), "cc"},
 		"an endless family":     {spec{unknowns: "x -inf inf; s 1 inf", over: "s", prior: "x: normal(0, s)", quantity: "E[x]", likelihood: normal, y: 2}, 1, 2, "cc"},
 		"a kept count":          {spec{unknowns: "n 0 inf integer; r 1 3", over: "r", prior: "n: poisson(r)", quantity: "P[n == 2]"}, 0.5 / math.E, 2 * math.Exp(-2), "cc"},
+		"a sure kept event":     {spec{unknowns: "x -inf inf; m -1 1", over: "m", prior: "x: uniform(m - 0.5, m + 0.5)", constraints: "P[x > 0] = 1", quantity: "E[x]"}, 0.5, 1, "cc"},
 		"two kept":              {spec{unknowns: "x -inf inf; z -inf inf; m -1 1", over: "m", prior: "x: normal(m, 1); z: normal(0, 1)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 1)", y: 3}, 1.0 / 3, 5.0 / 3, "cc"},
 		"a nuisance, mirrored":  {spec{unknowns: "x -2 2; z -inf inf", over: "x", prior: "z: normal(0, 0.6)", constraints: "symmetric(x, 0)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 0.8)", y: 1.5}, 0, 2 * math.Tanh(3), "cc"},
 	} {
@@ -105,5 +112,79 @@ func TestContaminatedNormal(t *testing.T) {
 			s := spec{unknowns: "x " + c.ends, constraints: "contamination(0.1)" + c.shapes, quantity: "E[x]", prior: "x: normal(0, 1)", likelihood: fmt.Sprintf("y ~ normal(x, %v)", c.sd), y: c.y}
 			check(t, s.solve(t), lower, upper, "pp")
 		})
+	}
+}
+
+// Integrating out normal noise only widens the likelihood, and that study is certified.
+func TestNuisanceAgainstItsClosedForm(t *testing.T) {
+	for _, c := range []struct {
+		constraints string
+		sd          float64
+	}{{"unimodal(x, 0); E[x^2] = 1", 1}, {"contamination(0.1)", 1e-4}} {
+		direct := spec{unknowns: "x -5 5", constraints: c.constraints, quantity: "E[x]", prior: "x: normal(0, 1)", likelihood: fmt.Sprintf("y ~ normal(x, %v)", c.sd), y: 1.2345}
+		kept := direct
+		kept.unknowns, kept.over, kept.likelihood = "x -5 5; z -inf inf", "x", fmt.Sprintf("y ~ normal(x + z, %v)", 0.8*c.sd)
+		kept.prior += fmt.Sprintf("; z: normal(0, %v)", 0.6*c.sd)
+		want := direct.solve(t)
+		check(t, kept.solve(t), want.Lower.Value, want.Upper.Value, "cc")
+	}
+}
+
+// The base prior's mean is 0 by cancellation, and no proof can start from there.
+func TestSharpLikelihoodAtTheBaseMean(t *testing.T) {
+	r := spec{unknowns: "x -10 10", constraints: "contamination(0.1); E[x^2] = 1", prior: "x: normal(0, 1)", quantity: "E[x]", likelihood: "y ~ normal(x, 0.005)"}.solve(t)
+	if check(t, r, -r.Upper.Value, -r.Lower.Value, "pp"); !(r.Upper.Value > 0.005) {
+		t.Errorf("the upper bound is %v", r.Upper.Value)
+	}
+}
+
+func TestWitnessesAreWrittenOut(t *testing.T) {
+	r := spec{unknowns: "x -9 9; z 0 3", constraints: "symmetric(x, 1); symmetric(z, 1)", quantity: "E[(x - 1)^2 + (z - 1)^2]"}.solve(t)
+	if got := fmt.Sprint(r.Upper.Witness, r.Lower.Witness); got != "[{0.25 [-7 0]} {0.25 [-7 2]} {0.25 [9 0]} {0.25 [9 2]}] [{1 [1 1]}]" {
+		t.Errorf("pairs: %s", got)
+	}
+	r = spec{unknowns: "x -9 9; z 0 1", over: "x", constraints: "unimodal(x, 0); contamination(0.25)", prior: "x: normal(0, 1); z: beta(2, 2)", quantity: "E[x * z]"}.solve(t)
+	if d := r.Upper.Description; r.Upper.Witness != nil || fmt.Sprint(d.Base, d.Atoms) != "0.75 [{0.25 [9 NaN]}]" || math.Abs(r.Upper.Value-9.0/16) > 1e-9 {
+		t.Errorf("mixture: %+v %+v", r.Upper, d)
+	}
+}
+
+func TestEmptyClasses(t *testing.T) {
+	for constraints, proven := range map[string]bool{
+		"symmetric(x, 0); E[x] = 1":              true,
+		"symmetric(n, 1.2)":                      true,
+		"unimodal(x, 0); x >= 1":                 true,
+		"unimodal(x, 0); E[x] = 1; E[x^2] = 1.3": true, // the mean is within sqrt(3) sd of the mode
+		"contamination(0.1); E[x] = 0.6":         true,
+		"contamination(0); E[x] = 0.001":         true,
+		"contamination(0.1); P[x > 4] = 0":       true,
+		"unimodal(x, 0); P[x * n > 5] = 0.9":     false,
+	} {
+		r := spec{unknowns: "x -5 5; n 0 3 integer", constraints: constraints, prior: "x: normal(0, 1)", quantity: "E[x]"}.solve(t)
+		if r.Conflict == nil || r.Conflict.Proven != proven {
+			t.Errorf("%s: %+v %+v", constraints, r, r.Conflict)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for reason, s := range map[string]spec{
+		"only one unknown can be unimodal": {unknowns: "x -1 1; z -1 1", constraints: "unimodal(x, 0); unimodal(z, 0)"},
+		"needs a continuous unknown":       {unknowns: "x 0 9 integer", constraints: "unimodal(x, 3)"},
+		"the same centre":                  {unknowns: "x -1 1", constraints: "unimodal(x, 0); symmetric(x, 0.5)"},
+		"linear or convex":                 {unknowns: "x -9 9; z -1 1", constraints: "unimodal(x, 0); abs(x - z) >= 0.5"},
+		"two different contaminations":     {unknowns: "x -1 1", prior: "x: normal(0, 1)", constraints: "unimodal(x, 0); contamination(0.1); contamination(0.2)"},
+		"gives the support no probability": {unknowns: "x -9 9", prior: "x: uniform(0, 1)", constraints: "contamination(0.1); x > 2"},
+		"the integrals of the prior":       {unknowns: "x -inf inf", prior: "x: cauchy(0, 1)", constraints: "contamination(0.1); E[x^2] <= 9"},
+		"the mean does not exist":          {unknowns: "x -inf inf; m -1 1", over: "m", prior: "x: cauchy(m, 1)"},
+		"has a pole":                       {unknowns: "x 0 9", constraints: "unimodal(x, 0); E[1/x] <= 2"},
+		"integrated out together": {
+			unknowns: "x -9 9; a -9 9; b -9 9; m -1 1", over: "m", prior: "x: normal(m, 1); a: normal(x, 1); b: normal(a, 1)",
+		},
+	} {
+		s.quantity = "E[x]"
+		if r, err := run(s.problem(t), robust.Options{}); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%s: %v %+v", reason, err, r)
+		}
 	}
 }

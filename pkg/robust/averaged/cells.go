@@ -193,6 +193,9 @@ func (l *line) newCell(over span, inherited [2]float64) *cell {
 			}
 		case math.IsNaN(c.cut) || mean.Mag() < underflow:
 			proven, estimated = nothing, nothing
+		case smooth && c.remainder[k] > inherited[k]-0.1 && mean.Width() < accuracy*mean.Mig():
+			// What is left is rounding, or doubt about a constant.
+			proven, estimated = nothing, min(proven, c.own.scale+math.Log(disagreement[k]))
 		case smooth && c.remainder[k] < inherited[k]-math.Log(4):
 			// The remainder falls as a smooth function's does, so the rule's higher order
 			// counts. That of a spike would not fall.
@@ -324,7 +327,7 @@ func (l *line) upTo(z float64, p purpose, tolerance float64) (s sum, reached flo
 		i, side = 0, span{Lo: l.reach.Lo, Hi: l.mode}
 	}
 	if l.roots[i] == nil {
-		l.roots[i] = l.newCell(side, [2]float64{nothing, nothing})
+		l.roots[i] = l.newCell(side, [2]float64{math.NaN(), math.NaN()})
 	}
 	const mostPasses, longestStep = 500, 8
 	g := grain{p, [2]float64{math.MaxFloat64, math.MaxFloat64}}

@@ -46,7 +46,7 @@ func newBase(p Problem, tolerance float64, prove bool) (*base, error) {
 	if err != nil {
 		return nil, fmt.Errorf("contamination needs the posterior under the prior: %w", err)
 	}
-	b.moments, b.mean = moments, means[0]
+	b.moments, b.mean, b.proven = moments, means[0], b.proven && logJoint.value > nothing
 	b.logEvidence = constant{value: logJoint.value - logMass.value, bounds: logJoint.bounds.Sub(logMass.bounds)}
 	return b, nil
 }
@@ -98,13 +98,25 @@ func (r *reduction) contaminateMoments(b *base, eps float64) {
 	var moments []constraints.Moment
 	for i, m := range r.moments {
 		c := b.moments[i]
-		if slack := 1e-9 * c.size; eps == 0 && m.Low-slack <= c.value && c.value <= m.High+slack {
+		// A base prior that is on a limit to within the integral's accuracy is on it.
+		for _, limit := range [2]float64{m.Low, m.High} {
+			if math.Abs(c.value-limit) <= 10*aim*c.size {
+				c.value, c.bounds = limit, c.bounds.Hull(interval.Point(limit))
+			}
+		}
+		own, rest := g.Range(m.F), g.Sub(g.Const(1), g.Const(eps))
+		switch {
+		case eps == 0 && m.Low <= c.value && c.value <= m.High:
 			continue
+		case eps == 0:
+			m.F = b.node(g, c)
+		case c.value == m.Low && m.Low == own.Hi, c.value == m.High && m.High == own.Lo:
+			// Both parts must be at that end of the formula's range.
+		case c.value == m.Low && c.value == m.High: // in this form a small eps costs no digits
+			m.F = g.Add(m.F, g.Mul(g.Div(rest, g.Const(eps)), g.Sub(b.node(g, c), g.Const(c.value))))
+		default:
+			m.F = g.Add(g.Mul(g.Const(eps), m.F), g.Mul(rest, b.node(g, c)))
 		}
-		if m.F = g.Mul(g.Const(eps), m.F); eps == 0 {
-			m.F = g.Const(0)
-		}
-		m.F = g.Add(m.F, g.Mul(g.Sub(g.Const(1), g.Const(eps)), b.node(g, c)))
 		moments = append(moments, m)
 	}
 	r.moments = moments
@@ -122,8 +134,6 @@ func (r *reduction) contaminate(b *base, eps float64) {
 		whole = share{r.logLikelihood, g.Add(g.Mul(g.Sub(g.Const(1), g.Const(eps)), fixed.mean), g.Mul(g.Const(eps), r.quantity))}
 	case b.logEvidence.value > nothing:
 		whole = mix(g, fixed, whole)
-	default: // that the data have no chance under the base prior is not proven
-		r.Unproven = true
 	}
 	r.logLikelihood, r.quantity = whole.log, whole.mean
 }

@@ -171,7 +171,7 @@ func (in *integral) beside(x []float64, j int, by float64) (outcome, bool) {
 // to straight, and the outcomes there. The steps are 0 if there are none.
 func (in *integral) stencil(x []float64, j int, scale float64) (steps [2]float64, there [2]outcome) {
 	here := in.at(x)
-	for h := 1e-4 * scale; h > 1e-11*scale && h > 1e-13*math.Abs(x[j]); h /= 16 {
+	for h := 1e-4 * scale; h > 1e-15*scale && h > 1e-13*math.Abs(x[j]); h /= 16 {
 	shapes:
 		for _, shape := range [3][2]float64{{1, -1}, {1, 2}, {-1, -2}} {
 			for side := range shape {

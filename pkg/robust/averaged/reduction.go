@@ -26,7 +26,7 @@ type reduction struct {
 func newReduction(p Problem, tolerance float64, gaps *gaps) *reduction {
 	r := &reduction{
 		g: p.Graph, logLikelihood: p.LogLikelihood, quantity: p.Quantity, moments: slices.Clone(p.Class.Moments),
-		tolerance: tolerance / 40, gaps: gaps,
+		tolerance: tolerance / 100, gaps: gaps,
 	}
 	r.support = conjuncts(p.Graph, p.Class.Support)
 	r.Values, r.Logs = []formula.Node{p.Quantity}, []formula.Node{p.LogLikelihood}
@@ -120,7 +120,7 @@ func mapPowers(g *formula.Graph, f formula.Node, x int, centre float64, divisor 
 			}
 		}
 	}
-	if len(left) == len(nodes) {
+	if len(left) == len(nodes) && g.Range(constant).IsPoint() {
 		return g.Const(0), f
 	}
 	return total(g, done), total(g, left)

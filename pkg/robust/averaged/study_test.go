@@ -73,7 +73,7 @@ func (s spec) problem(t testing.TB) averaged.Problem {
 	p := averaged.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list)}
 	if m.HasPrior {
 		parts := m.Split(constraints.Over(m.Parsed))
-		p.LogPrior, p.Kept, p.KeptLogPrior = parts.LogPrior, parts.Kept, parts.KeptLogPrior
+		p.LogPrior, p.Kept, p.KeptLogPrior = m.LogPrior, parts.Kept, parts.KeptLogPrior
 	}
 	return p
 }

@@ -47,7 +47,11 @@ func (r *reduction) mirror(s constraints.Shape) *reduction {
 		return g.Mul(g.Const(0.5), g.Add(a, b))
 	}
 	for i, m := range r.moments {
-		a.moments[i].F = mean(m.F, a.moments[i].F, b.moments[i].F)
+		f := mean(m.F, a.moments[i].F, b.moments[i].F)
+		if size := oddSize(g, a.moments[i].F, f); size > 0 { // this rounds its noise to 0
+			f = g.Sub(g.Add(f, g.Const(1024*size)), g.Const(1024*size))
+		}
+		a.moments[i].F = f
 	}
 	if informative {
 		both := mix(g, share{a.logLikelihood, a.quantity}, share{b.logLikelihood, b.quantity})
@@ -57,6 +61,33 @@ func (r *reduction) mirror(s constraints.Shape) *reduction {
 	}
 	a.support, a.Values, a.Logs = append(a.support, b.support...), append(a.Values, b.Values...), append(a.Logs, b.Logs...)
 	return a
+}
+
+// oddSize returns the size of f if its mean over a pair is 0, but for rounding that is
+// seen at some ordinary points. Otherwise it returns 0.
+func oddSize(g *formula.Graph, f, mean formula.Node) (size float64) {
+	e, x := g.Tape(f, mean).Evaluator(), make([]float64, len(g.Domain()))
+	var noise, share float64
+	for range 16 {
+		for i := range x {
+			side := g.Range(g.Var(i))
+			if math.IsInf(side.Width(), 1) {
+				side = side.Intersect(within(4).Shift(clamp(0, side)))
+			}
+			_, share = math.Modf(share + math.Phi)
+			x[i] = side.Lo + share*side.Width()
+		}
+		if out := e.At(x); !math.IsNaN(out[1]) {
+			size, noise = max(size, math.Abs(out[0])), max(noise, math.Abs(out[1]))
+			if !(math.Abs(out[1]) <= 1e-13*size) {
+				return 0
+			}
+		}
+	}
+	if noise == 0 || math.IsInf(size, 1) {
+		return 0
+	}
+	return size
 }
 
 // mirrorAtoms writes out the pairs that the atoms stand for.
