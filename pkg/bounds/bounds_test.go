@@ -95,6 +95,11 @@ var knownCases = []struct {
 	{"Bhatia-Davis with a free mean", spec{unit, "Var[x] = 0.16", "E[x]", ""}, 0.2, 0.8},
 	{"two free means", spec{unit + ", z: {range: [0, 1]}", "SD[x] >= 0.4; SD[z] >= 0.3", "E[x + z]", ""}, 0.3, 1.7},
 	{"a free mean without end", spec{line, "Var[x] <= 1", "E[x]", ""}, -inf, inf},
+	// With half of the mass at 0, p at 3 and the rest at the mean m, m/2 = p(3 - m) and
+	// m²/2 + p(3 - m)² = 1, so m is 2/3.
+	{"a free mean on the line", spec{line, "Var[x] <= 1; P[x <= 0] >= 0.5", "P[x > 3]", ""}, 0, 1.0 / 7},
+	{"a median's distance from the mean", spec{line, "Var[x] <= 1; P[x <= 0] >= 0.5", "E[x]", ""}, -inf, 1},
+	{"a fixed spread without end", spec{line, "SD[x] = 1", "E[x]", ""}, -inf, inf},
 	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
 	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
 	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
@@ -116,6 +121,7 @@ func TestKnownBounds(t *testing.T) {
 	for _, c := range knownCases {
 		t.Run(c.name, func(t *testing.T) {
 			a := c.solve(t)
+			endlessMean := c.unknowns == line && strings.HasPrefix(c.constraints, "Var")
 			for i, b := range []robust.Bound{a.Lower, a.Upper} {
 				sign, want := float64(2*i-1), []float64{c.lower, c.upper}[i]
 				switch slack := 1e-6*math.Abs(want) + 1e-11; {
@@ -123,7 +129,7 @@ func TestKnownBounds(t *testing.T) {
 					if b.Status != robust.Unbounded {
 						t.Errorf("got %+v, want unbounded", b)
 					}
-				case !(math.Abs(b.Value-want) <= slack) || b.Status != robust.Certified && (want != 0 || b.Status != robust.Converged):
+				case !(math.Abs(b.Value-want) <= slack) || b.Status != robust.Certified && (want != 0 && !endlessMean || b.Status != robust.Converged):
 					t.Errorf("got %+v, want %v", b, want)
 				case sign*(b.Outer-want) < -1e-15*math.Abs(want):
 					t.Errorf("outer %v is false: a prior reaches %v", b.Outer, want)

@@ -78,12 +78,21 @@ func (q *quantileSearch) try(cut float64) error {
 	}
 	// A tie counts as a quantile at or below the cut.
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target
-	if q.bracket.update(cut, surplus); d.limit(b) < float64(d)*target {
-		q.limit = min(q.limit, cut)
+	// A quantile that passes the cut reaches past, and one that does not stays at short.
+	short, past := cut, cut
+	if g.IsEvent(q.f) || int(q.f) < len(g.Domain()) && g.Domain()[q.f].Integer {
+		if short = math.Floor(cut); q.side == lower {
+			short = math.Ceil(cut) - 1
+		}
+		past = short + 1
 	}
 	if !(surplus > 0) {
+		if q.bracket.update(short, surplus); d.limit(b) < float64(d)*target {
+			q.limit = min(q.limit, short)
+		}
 		return nil
 	}
+	q.bracket.update(past, surplus)
 	if b.Value = float64(q.side)*q.bracket.Lo + 0; b.Witness != nil {
 		b.Value = posteriorOf(g, b.Witness, t.logLikelihood, q.f).quantile(q.level)
 	}

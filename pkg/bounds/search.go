@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -39,9 +41,24 @@ type record struct {
 	Current []byte
 }
 
+// outcome is a range, or an error that a reduction may get past.
 type outcome struct {
-	Range      robust.Range
-	NoEvidence bool
+	Range robust.Range
+	// Verdict is 0, or one more than an index into verdicts.
+	Verdict   int
+	Undefined *formula.UndefinedError
+}
+
+var verdicts = []error{robust.ErrNoEvidence, robust.ErrNoPoint, robust.ErrImprecise}
+
+// conclusion records how a solver ended. It returns any error that cannot be recorded.
+func (r *record) conclusion(found robust.Range, err error) error {
+	o := outcome{Range: found, Verdict: 1 + slices.IndexFunc(verdicts, func(v error) bool { return errors.Is(err, v) })}
+	if err != nil && o.Verdict == 0 && !errors.As(err, &o.Undefined) {
+		return err
+	}
+	r.Outcomes = append(r.Outcomes, o)
+	return nil
 }
 
 // errBreak unwinds the reductions at the end of a Step's work.
@@ -104,14 +121,10 @@ func ignoreBreak(err error) error {
 func (s *Search) advance() error {
 	// Running the reductions again costs more as the record grows, so steps get longer.
 	for allowed := 8 + len(s.record.Outcomes); s.work < allowed; s.work++ {
-		done, err := s.current.Step()
-		noEvidence := errors.Is(err, robust.ErrNoEvidence)
-		if err != nil && !noEvidence {
-			return err
-		}
-		if done {
-			s.record.Outcomes, s.current = append(s.record.Outcomes, outcome{s.current.Result(), noEvidence}), nil
-			return nil
+		if done, err := s.current.Step(); done || err != nil {
+			found := s.current.Result()
+			s.current = nil
+			return s.record.conclusion(found, err)
 		}
 	}
 	return errBreak
@@ -124,19 +137,24 @@ func (s *Search) solve(t task) (robust.Range, error) {
 		if err == nil && s.record.Current != nil {
 			err = solver.UnmarshalBinary(s.record.Current)
 		}
+		if s.record.Current = nil; err != nil {
+			err = s.record.conclusion(robust.Range{Lower: unfinished, Upper: unfinished}, err)
+		} else {
+			s.current = solver
+			err = s.advance()
+		}
 		if err != nil {
 			return robust.Range{}, err
 		}
-		s.current, s.record.Current = solver, nil
-		if err := s.advance(); err != nil {
-			return robust.Range{}, err
-		}
 	}
-	o := s.record.Outcomes[s.asked-1]
-	if o.NoEvidence {
-		return o.Range, robust.ErrNoEvidence
+	switch o := s.record.Outcomes[s.asked-1]; {
+	case o.Undefined != nil:
+		return o.Range, o.Undefined
+	case o.Verdict > 0:
+		return o.Range, verdicts[o.Verdict-1]
+	default:
+		return o.Range, nil
 	}
-	return o.Range, nil
 }
 
 // spent reports whether the present side has asked for so many ranges that the

@@ -196,12 +196,15 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 // the one that attains the box's bound, if it has any.
 func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom) error {
 	g, t := m.question.Graph, m.task
+	// far is set if the box is endless and so far out that floats can barely hold a spread.
+	far := false
 	for i, spread := range m.free {
 		within := means[i]
 		mean := formula.Middle(within)
 		if atoms != nil && within.Mag() < math.Inf(1) {
 			mean = max(within.Lo, min(within.Hi, posteriorOf(g, atoms, g.Const(0), spread.F).mean()))
 		}
+		far = far || math.IsInf(within.Mag(), 1) && within.Mig() > 1e11*math.Sqrt(max(1, spread.Low, spread.High))
 		moments := spread.WithMean(g, mean)
 		if spread.Low <= 0 { // a mean square about any centre is at least the variance
 			moments = moments[1:]
@@ -209,6 +212,9 @@ func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom)
 		t = t.with(moments...)
 	}
 	bound, _, err := m.extreme(t)
+	if gain := m.side.reach(bound) - m.side.reach(m.best); far && gain > 1e-3*math.Abs(bound.Value) && gain < math.Inf(1) {
+		bound = unbounded
+	}
 	if m.side.reach(bound) > m.side.reach(m.best) {
 		m.best, m.bestTolerance = bound, t.tolerance
 		if !(m.result.BestLogEvidence >= bound.LogEvidence) {

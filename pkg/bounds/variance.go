@@ -140,7 +140,11 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	closed := func() bool {
 		return seems-v.best.Value <= v.allowed() || v.best.Status == robust.Unbounded || v.spent()
 	}
-	centre, err := goldenSection(v.means, v.tolerance/16, closed, func(centre float64) (float64, error) {
+	share := v.tolerance / 16
+	if !v.convex() { // the least may lie well above the bound, so there is no use in closing in on it
+		share = 0.03
+	}
+	centre, err := goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
 		b, err := v.about(centre)
 		if b.Status == robust.Unbounded {
 			v.best = unbounded
@@ -158,7 +162,10 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		return -upper.reach(b), err
 	}
 	if err == nil && !closed() && !math.IsNaN(logEvidence) {
-		v.task.budget = witnessBudget
+		if v.task.budget = witnessBudget; v.task.threshold != nil {
+			inner := *v.task.threshold
+			inner.necessary, v.task.threshold = inner.sufficient, &inner
+		}
 		if _, err = withMean(centre); err == nil && !closed() && !v.convex() {
 			_, err = goldenSection(v.means, v.tolerance, closed, withMean)
 		}

@@ -45,5 +45,13 @@ func (s Spread) Implied(g *formula.Graph, mean interval.Interval) []Moment {
 		chord := g.Mul(g.Sub(s.F, g.Const(mean.Lo)), g.Sub(s.F, g.Const(mean.Hi)))
 		implied = append(implied, Moment{F: chord, Low: math.Inf(-1), High: s.High})
 	}
+	if mean.Width() > 4*math.Sqrt(s.High) { // what lies beyond an end lies further still from the mean
+		for _, end := range []struct{ sign, at float64 }{{-1, mean.Lo}, {1, mean.Hi}} {
+			if !math.IsInf(end.at, 0) {
+				beyond := g.Max(g.Mul(g.Const(end.sign), g.Sub(s.F, g.Const(end.at))), g.Const(0))
+				implied = append(implied, Moment{F: g.Mul(beyond, beyond), Low: math.Inf(-1), High: s.High})
+			}
+		}
+	}
 	return implied
 }

@@ -69,13 +69,20 @@ func logTailDerivatives(z span) (f, f1, f2 span) {
 	return log, hazard.Neg(), hazard.Mul(excess).Neg()
 }
 
-// logTailThird bounds the hazard's second derivative h((h - z)(2h - z) - 1), which
-// is positive and peaks at 0.2958.
+// logTailThird bounds the hazard's second derivative h((h - z)(2h - z) - 1). That is
+// the third central moment of a normal cut at z. Being log-concave, that distribution
+// has a skewness of at most 2, and a variance 1 - h(h - z) that falls as z rises.
 func logTailThird(z span, _ float64) float64 {
+	bound := 2.0
+	if z.Lo > -farTail && z.Lo < 1e4 {
+		_, hazard, excess := tailAt(z.Lo)
+		variance := one.Sub(hazard.Mul(excess)).Hi
+		bound = roundUp(2 * variance * math.Sqrt(variance))
+	}
 	if z.Hi > -farTail {
-		return 0.3
+		return bound
 	}
 	// Here h is below exp(-z²/2), which is below 1, and the product falls as z does.
 	distance := interval.Point(min(-z.Hi, 100))
-	return min(0.3, distance.Sqr().Scale(-0.5).Exp().Mul(distance.Shift(1)).Mul(distance.Shift(2)).Hi)
+	return min(bound, distance.Sqr().Scale(-0.5).Exp().Mul(distance.Shift(1)).Mul(distance.Shift(2)).Hi)
 }
