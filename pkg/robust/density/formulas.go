@@ -1,0 +1,90 @@
+package density
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+)
+
+// formulas are a problem's nodes, with their graph.
+type formulas struct {
+	*formula.Graph
+	logPrior, logLikelihood, quantity formula.Node
+	moments, support                  []formula.Node
+}
+
+// fresh copies f to a graph of its own. The order of a graph's nodes affects
+// rounding, so each integral starts from a copy, whatever came before it.
+func (f formulas) fresh() formulas {
+	g := formula.NewGraph(f.Domain())
+	variables := make([]formula.Node, len(f.Domain()))
+	for i := range variables {
+		variables[i] = g.Var(i)
+	}
+	n := g.Copy(f.Graph, variables, slices.Concat([]formula.Node{f.logPrior, f.logLikelihood, f.quantity}, f.moments, f.support)...)
+	end := 3 + len(f.moments)
+	return formulas{g, n[0], n[1], n[2], n[3:end:end], n[end:]}
+}
+
+func (f formulas) minus(n formula.Node, k float64) formula.Node { return f.Sub(n, f.Const(k)) }
+func (f formulas) times(k float64, n formula.Node) formula.Node { return f.Mul(f.Const(k), n) }
+
+// prices define the pricing function
+//
+//	(Sign·(quantity - centre) - Level)·exp(logLikelihood - Shift) - Σ Duals[r]·row r
+//
+// where a row is sign·(moment - limit), or just its sign for the total mass.
+type prices struct {
+	Sign, Level, Shift float64
+	Duals              []float64
+	// Threshold is what the function must exceed for the density to be raised. It is
+	// slightly above 0, so that rounding does not decide a tie.
+	Threshold float64
+}
+
+// free reports whether no row has a price. The likelihood then has no bearing on
+// the pricing function's sign.
+func (p prices) free() bool {
+	return !slices.ContainsFunc(p.Duals, func(y float64) bool { return y != 0 })
+}
+
+// gain returns the factor of the likelihood in the pricing function.
+func (s *search) gain(f formulas, p prices) formula.Node {
+	if p.Sign == 0 {
+		return f.Const(-p.Level)
+	}
+	return f.minus(f.times(p.Sign, f.minus(f.quantity, s.Centre)), p.Level)
+}
+
+// pricing returns the pricing function, and the price of the total mass within it.
+func (s *search) pricing(f formulas, p prices) (pricing, massPrice formula.Node) {
+	var terms []formula.Node
+	if p.Sign != 0 || p.Level != 0 {
+		gain := f.Mul(s.gain(f, p), f.Apply(formula.Exp, f.minus(f.logLikelihood, p.Shift)))
+		if !f.Total(gain) { // an infinite quantity counts for nothing where the data are impossible
+			gain = f.Where(f.Compare(formula.Greater, f.logLikelihood, f.Const(math.Inf(-1))), gain, f.Const(0))
+		}
+		terms = append(terms, gain)
+	}
+	massPrice = f.Const(0)
+	for i, r := range s.rows {
+		switch y := p.Duals[i] * r.sign; {
+		case y == 0:
+		case r.moment == totalMass:
+			massPrice = f.Add(massPrice, f.Const(y))
+		default:
+			terms = append(terms, f.times(-y, f.minus(f.moments[r.moment], r.limit)))
+		}
+	}
+	return f.Sum(append(terms, f.Neg(massPrice))), massPrice
+}
+
+// raised returns the event on which the prices put the density at its upper limit.
+func (s *search) raised(f formulas, p prices) formula.Node {
+	if p.free() {
+		return f.Compare(formula.Greater, s.gain(f, p), f.Const(0))
+	}
+	pricing, _ := s.pricing(f, p)
+	return f.Compare(formula.Greater, pricing, f.Const(p.Threshold))
+}
