@@ -20,7 +20,7 @@ func measure(b *testing.B, problem func() product.Problem, only robust.Sides) {
 		seed, evaluations = seed+1, max(evaluations, r.Evaluations)
 	}
 	b.ReportMetric(float64(evaluations), "most-evaluations")
-	b.ReportMetric(100*least, "least-upper-percent")
+	b.ReportMetric(1e9*least, "least-upper-billionths")
 }
 
 func BenchmarkHypervelocity(b *testing.B) {

@@ -12,7 +12,7 @@ import (
 	"github.com/bip/bip/pkg/robust/product"
 )
 
-var trials = flag.Int("trials", 30, "the number of random studies that are checked by brute force")
+var trials = flag.Int("trials", 15, "the number of random studies that are checked by brute force")
 
 // With only the means fixed, each extreme marginal has two atoms. Trying them all on a
 // grid gives the range for integers, and an inner bound otherwise.

@@ -165,7 +165,7 @@ func (s *search) propose(p *program) {
 func (s *search) anchors(f int) (list [][]float64) {
 	add := func(points [][]float64) {
 		for _, x := range points {
-			if len(x) != len(s.axes) {
+			if len(x) != len(s.axes) || slices.ContainsFunc(x, math.IsNaN) {
 				continue
 			}
 			list = append(list, s.project(f, x))

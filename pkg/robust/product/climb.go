@@ -197,12 +197,13 @@ func (s *search) moved(marginals []marginal, scale, t []float64) []marginal {
 func (s *search) restore(c *climb, marginals []marginal, radius float64) *prior {
 	const mostRounds = 12
 	walls, rows, scale := slices.Clone(c.Slopes.Walls), c.Slopes.Rows, c.Scale
-	identity := diagonal(len(scale), 1)
+	identity, lastMiss := diagonal(len(scale), 1), 1.0
 	for round := 0; round < mostRounds && marginals != nil; round++ {
-		s.measure(walls, marginals)
 		// Beyond a wall the rows have another form, so they are only held still.
 		means := make([]float64, len(s.rows))
-		if !slices.ContainsFunc(walls, func(w wall) bool { return !(w.Room >= w.Margin/2) }) {
+		if !s.sound(walls, marginals) {
+			s.measure(walls, marginals)
+		} else {
 			p := s.reassess(s.Run.Prior, marginals, func(b *block) bool { return b.span&c.Span != 0 && len(b.rows) > 0 })
 			done := true
 			for r := range s.rows {
@@ -216,7 +217,17 @@ func (s *search) restore(c *climb, marginals []marginal, radius float64) *prior 
 				}
 				return s.reassess(s.Run.Prior, marginals, touching(c.Span))
 			}
-			means, rows = p.Total.Rows, s.differentiate(p, c.Span, false).Rows
+			// The slopes serve for as long as the misses shrink quickly.
+			var miss float64
+			for r, row := range s.rows {
+				if mean := p.Total.Rows[r]; row.equal || mean > 0 {
+					miss += math.Abs(mean) / (p.Total.Sizes[r] + 1/largest)
+				}
+			}
+			if means = p.Total.Rows; rows == nil || miss > lastMiss/1000 {
+				rows = s.differentiate(p, c.Span, false).Rows
+			}
+			lastMiss = miss
 			for r := range s.rows {
 				if s.met(&p.Total, r, 1.0/16) && (s.rows[r].equal || means[r] > 0) {
 					means[r] = 0
@@ -269,7 +280,14 @@ func (s *search) advance(c *climb) bool {
 		// Where walls are too many to hold, short steps only cross others.
 		return c.Radius > 1e-13 && (c.Radius > 1e-3 || len(c.Slopes.Walls) < mostWalls)
 	}
-	if s.chart(next.Marginals).size != len(t) { // an atom has gone
+	if ratio := (s.score(next) - score) / gain; ratio > 0.5 {
+		if c.Radius = max(c.Radius, 3*length); slices.Min(t) < -0.4 { // a weight may be dying by halves
+			s.merge(c.Span)
+		}
+	} else if ratio < 0.1 {
+		c.Radius = length / 2
+	}
+	if s.chart(s.Run.Prior.Marginals).size != len(t) { // an atom has gone
 		fresh := s.newClimb(c.Span)
 		if fresh == nil {
 			return false
@@ -277,11 +295,6 @@ func (s *search) advance(c *climb) bool {
 		fresh.Steps = c.Steps
 		*c = *fresh
 		return true
-	}
-	if ratio := (s.score(next) - s.score(now)) / gain; ratio > 0.5 {
-		c.Radius = max(c.Radius, 3*length)
-	} else if ratio < 0.1 {
-		c.Radius = length / 2
 	}
 
 	// The change in the Lagrangian's gradient shows its curvature along the step.

@@ -31,6 +31,7 @@ type program struct {
 	// rest is the outcome of the other blocks.
 	rest       outcome
 	candidates []candidate
+	scratch    []float64
 
 	lp         *simplex.Program
 	rowScale   []float64
@@ -118,17 +119,19 @@ func (p *program) usualSize(r int) float64 {
 
 // offer makes a candidate of the usable point nearest to x, and returns its number.
 func (p *program) offer(x, step []float64) int {
-	at := make([]float64, len(x))
+	at := p.scratch[:0]
 	for j, i := range p.factors[p.factor].variables {
-		if at[j] = p.place(i, x[j]); math.IsNaN(at[j]) {
+		if at = append(at, p.place(i, x[j])); math.IsNaN(at[j]) {
 			return 0
 		}
 	}
+	p.scratch = at
 	for k := range p.candidates {
 		if slices.Equal(p.candidates[k].at, at) {
 			return k
 		}
 	}
+	at = slices.Clone(at)
 	c := candidate{at: at, step: step, outcome: p.newOutcome()}
 	c.add(&p.rest)
 	images := p.images(p.factor, marginal{{Weight: 1, At: at}})

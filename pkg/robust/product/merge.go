@@ -13,7 +13,7 @@ import (
 func (s *search) merge(span set) {
 	now := s.Run.Prior
 	tried := s.chart(now.Marginals).size
-	for _, share := range [...]float64{2e-2, 1e-4} {
+	for _, share := range [...]float64{5e-2, 1e-4} {
 		marginals := slices.Clone(now.Marginals)
 		for f, m := range marginals {
 			if s.groups[f]&span != 0 {
@@ -34,7 +34,7 @@ func (s *search) merge(span set) {
 			continue
 		}
 		if x, _ := s.doubtful(p, span); x == nil {
-			s.Run.Prior = p
+			s.accept(p)
 			return
 		}
 	}

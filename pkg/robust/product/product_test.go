@@ -73,6 +73,8 @@ func TestClosedForms(t *testing.T) {
 		{"corner of a sum", many(5, "0 1", "E[x#] = 0.5; Var[x#] = 0.1", "P[SUM >= 5]"), 0, math.Pow(2.0/7, 5)},
 		{"sum of coins", many(8, "0 1 integer", "E[x#] = 0.5", "P[SUM < 3]"), 37.0 / 256, 37.0 / 256},
 		{"orders of magnitude", spec{unknowns: "a 1e-30 1; b 0 1", constraints: ab + "E[log10(a)] = -12; E[log10(a)^2] = 145; E[b] = 0.5", quantity: "E[a*b]"}, 5e-13 * (324*math.Pow(10, 1.0/18) + 1e-18) / 325, 0.5 * (1 + 144*math.Pow(10, -145.0/12)) / 145},
+		// At best b is 1, and a has some mass near 0.3 and the rest at 0.
+		{"steep moment", spec{unknowns: square, constraints: ab + "E[exp(-1e6*(a + b - 1.3)^2)] >= 0.5", quantity: "E[a]"}, 0.15 * (1 - 1/3.6e5), 1},
 		// No marginal gains by moving alone until all have mass in the corner.
 		{"plateau", many(7, "0 10", "E[x#] = 1", "P["+each(7, "abs(x# - 7) <= 0.01", " and ")+"]"), 0, math.Pow(6.99, -7)},
 		{"digits cancel", spec{unknowns: "a 1e-300 1; b 0 1", constraints: ab + "E[b] = 0.5", quantity: "E[b*(1 - exp(-a))/a]"}, (1 - math.Exp(-1)) / 2, 0.5},
@@ -235,6 +237,12 @@ func TestCheckpointsChangeNothing(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWarmStartsAreUsed(t *testing.T) {
+	// Nothing but a start leads to so narrow a peak, outside part 0.
+	s := spec{unknowns: square, constraints: ab + "a <= 0.9", quantity: "E[exp(-1e12*((a - 0.123)^2 + (b - 0.456)^2))]"}
+	check(t, finish(t, s.problem(t), robust.Options{Start: [][]float64{{0.123, 0.456}}}, 4, 8).Upper, 1, 1)
 }
 
 func TestLongWitnessesAreDescribed(t *testing.T) {

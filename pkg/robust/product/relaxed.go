@@ -37,8 +37,6 @@ func (s *system) joint(variables set) (list []constraints.Constraint) {
 func (s *system) implied() (list []constraints.Constraint) {
 	const mostRows = 16
 	g := s.Graph
-	// Groups that were only chosen to be independent, because nothing links them,
-	// serve as well: the choice changes no value.
 	type product struct {
 		row
 		span set
@@ -61,15 +59,14 @@ func (s *system) implied() (list []constraints.Constraint) {
 			if len(s.rows)+len(list) >= mostRows {
 				return list
 			}
-			p.h, p.span = g.Mul(p.h, next.h), p.span|next.span
-			high := math.Inf(1)
-			if p.equal = p.equal || next.equal; p.equal {
-				high, queue = 0, append(queue, p)
-			}
-			if integrable := p.equal && queue[0].equal && next.equal; integrable || g.Range(p.h).Mag() < math.Inf(1) {
-				list = append(list, constraints.NewMoment("", p.h, 0, high))
-			} else if p.equal {
-				queue = queue[:len(queue)-1]
+			// A mean that is only limited may be infinite, and so may not be multiplied.
+			h, span, equal := g.Mul(p.h, next.h), p.span|next.span, p.equal || next.equal
+			switch {
+			case (!p.equal || !next.equal) && !(g.Range(h).Mag() < math.Inf(1)):
+			case equal:
+				list, queue = append(list, constraints.NewMoment("", h, 0, 0)), append(queue, product{row{h: h, equal: true}, span})
+			default:
+				list = append(list, constraints.NewMoment("", h, 0, math.Inf(1)))
 			}
 		}
 	}
@@ -114,7 +111,7 @@ func (s *search) anchor(f int) error {
 	}
 	for done := false; !done; {
 		if done, err = search.Step(); err != nil {
-			return s.blame(err)
+			return binding(err)
 		}
 	}
 	r := search.Result()
@@ -134,8 +131,8 @@ func (s *search) anchor(f int) error {
 	return nil
 }
 
-// blame returns the error of a search on a wider class if it holds for the product too.
-func (s *search) blame(err error) error {
+// binding returns the error of a search on a wider class if it holds for the product too.
+func binding(err error) error {
 	if errors.Is(err, robust.ErrNoPoint) {
 		return err
 	}

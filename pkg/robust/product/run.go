@@ -73,13 +73,19 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 	}
 	x, span := s.doubtful(p, changed)
 	if x == nil {
-		r.Prior, r.Admissible = p, true
-		if r.Best == nil || s.score(p) >= s.score(r.Best) {
-			r.Best = p
-		}
-		s.BestLogEvidence = max(s.BestLogEvidence, p.Total.LogEvidence)
+		s.accept(p)
 	}
 	return x, span
+}
+
+// accept makes an admissible prior the present one.
+func (s *search) accept(p *prior) {
+	r := s.Run
+	r.Prior, r.Admissible = p, true
+	if r.Best == nil || s.score(p) >= s.score(r.Best)-4*epsilon*p.Total.MeanSize {
+		r.Best = p
+	}
+	s.BestLogEvidence = max(s.BestLogEvidence, p.Total.LogEvidence)
 }
 
 // scatter draws a random prior, whose marginals meet their own constraints if they can.
@@ -130,8 +136,8 @@ func (s *search) shake(factors []int, target []float64) {
 			}
 		}
 	}
-	r.Admissible = false
-	s.adopt(s.reassess(r.Prior, r.Prior.Marginals, touching(changed)), changed)
+	r.Prior, r.Admissible = s.reassess(r.Prior, r.Prior.Marginals, touching(changed)), false
+	s.adopt(r.Prior, changed)
 }
 
 // whim returns a random worth for the candidates of a program. It may favour those

@@ -136,7 +136,7 @@ func (s *search) stepRelaxed() (err error) {
 	if s.relaxed == nil {
 		if s.relaxed, err = s.relax(); err != nil {
 			s.Phase = running
-			return s.blame(err)
+			return binding(err)
 		}
 	}
 	done, err := s.relaxed.Step()
@@ -158,7 +158,7 @@ func (s *search) stepRelaxed() (err error) {
 		return err
 	}
 	if err != nil {
-		return s.blame(err)
+		return binding(err)
 	}
 	s.Empty = r.Conflict != nil && r.Conflict.Proven
 	if outer := &s.Best[lower].Outer; r.Conflict == nil && r.Lower.Outer > *outer {

@@ -58,7 +58,10 @@ func (s *system) combine(b *block, marginals []marginal) *combination {
 
 func (c *combination) all() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for number := 0; number < c.count && yield(number); number++ {
+		for number := range c.count {
+			if !yield(number) {
+				return
+			}
 		}
 	}
 }
@@ -207,23 +210,39 @@ func nearest(walls []wall) []wall {
 	return walls[:mostWalls]
 }
 
-// measure finds the walls' room and slopes at the marginals, and the margin of new ones.
-func (s *system) measure(walls []wall, marginals []marginal) {
-	// clearance is the relative distance that no way of rounding a formula will cross.
-	const clearance = 0x1p-43
+// sound finds the walls' room at the marginals, and reports whether all have enough.
+func (s *system) sound(walls []wall, marginals []marginal) bool {
+	enough := true
+	s.atWalls(walls, marginals, func(c *combination) { c.block.points.At(c.x) }, func(c *combination, w *wall) {
+		w.Room = w.Inward * (c.block.points.Pivot(w.Side) - w.End)
+		enough = enough && w.Room >= w.Margin/2
+	})
+	return enough
+}
+
+// atWalls calls evaluate with each combination that has walls, and then visit with those.
+func (s *system) atWalls(walls []wall, marginals []marginal, evaluate func(*combination), visit func(*combination, *wall)) {
 	var c *combination
 	for k := range walls {
 		w := &walls[k]
-		b := s.blocks[w.Block]
-		if c == nil || c.block != b {
+		if b := s.blocks[w.Block]; c == nil || c.block != b {
 			c = s.combine(b, marginals)
 		}
 		if k == 0 || w.Block != walls[k-1].Block || w.Combination != walls[k-1].Combination {
 			c.choose(w.Combination)
 			s.evaluations++
-			b.points.Expand(c.x, c.ones)
+			evaluate(c)
 		}
-		jet := b.points.PivotJet(w.Side)
+		visit(c, w)
+	}
+}
+
+// measure finds the walls' room and slopes at the marginals, and the margin of new ones.
+func (s *system) measure(walls []wall, marginals []marginal) {
+	// clearance is the relative distance that no way of rounding a formula will cross.
+	const clearance = 0x1p-43
+	s.atWalls(walls, marginals, func(c *combination) { c.block.points.Expand(c.x, c.ones) }, func(c *combination, w *wall) {
+		jet := c.block.points.PivotJet(w.Side)
 		gradient := jet[1 : 1+len(c.x)]
 		if w.Room = w.Inward * (jet[0] - w.End); w.Slopes == nil {
 			size := math.Abs(w.End)
@@ -236,5 +255,5 @@ func (s *system) measure(walls []wall, marginals []marginal) {
 		}
 		w.Slopes = make([]float64, c.chart.size)
 		c.spread(w.Slopes, 0, w.Inward, gradient)
-	}
+	})
 }
