@@ -89,6 +89,8 @@ type ladder struct {
 	// rungs is sorted by step.
 	rungs   []rung
 	pending bool
+	// stopped records that a budget ran out, so that an end that stays put shows nothing.
+	stopped bool
 }
 
 // A rung is what the steps h, 2h and 4h show, where h is a power of two.
@@ -119,6 +121,7 @@ func (l *ladder) try(power int) {
 		step := math.Ldexp(h, i)
 		end := l.end(step)
 		l.pending = l.pending || end.Status == robust.Searching || base.Status == robust.Searching
+		l.stopped = l.stopped || end.Status == robust.Stopped
 		quotients[i] = (end.Value - base.Value) / step
 	}
 	// Each of two extrapolations cancels the curvature, and they differ by what is left.
@@ -151,7 +154,7 @@ func (l *ladder) climb() Price {
 		case len(l.rungs) > count:
 		case usable:
 			return Price{Limit: l.Value, Slope: best.slope, Error: best.error}
-		case flat:
+		case flat && !l.stopped:
 			return Price{Limit: l.Value}
 		default:
 			return Hold{}.Price()
