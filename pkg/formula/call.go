@@ -20,6 +20,8 @@ type Function interface {
 	// Model sets m, which starts as unknown, to a model of the function. It returns
 	// an enclosure that may be tighter than Enclose's. Proofs rest on both.
 	Model(space taylor.Space, m *taylor.Model, args []*taylor.Model, ranges []interval.Interval) interval.Interval
+	// Singular reports whether its value may be infinite, rather than just unbounded.
+	Singular() bool
 	// Cost is the number of operations that it is worth.
 	Cost() int
 }
@@ -84,6 +86,8 @@ func (g *Graph) LogSum(a, b Node) Node {
 // logSum takes two logarithms, and then the forms of the result that suit the
 // first being the greater, and the second.
 type logSum struct{}
+
+func (logSum) Singular() bool { return true }
 
 func (logSum) Cost() int { return 1 }
 

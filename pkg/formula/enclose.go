@@ -105,8 +105,7 @@ func (e *enclosures) compute(s *step) (interval.Interval, flags) {
 		f := fa | when(a.Lo < from || periodic && fa&singular != 0, partial) | when(a.Contains(pole), singular)
 		return functions[s.fn].enclose(a, s.k), f
 	case opCall:
-		r := s.function.Enclose(arguments(s, e.rangeOf))
-		return r, when(math.IsInf(r.Lo, -1), singular)
+		return s.function.Enclose(arguments(s, e.rangeOf)), when(s.function.Singular(), singular)
 	case opCap:
 		return capped(a, fa, b, fb)
 	case opAbs:

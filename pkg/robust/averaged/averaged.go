@@ -190,7 +190,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 	reduced := robust.Problem{Graph: r.g, LogLikelihood: r.logLikelihood, Quantity: r.quantity, Constraints: []constraints.Constraint{r}, Derived: &r.Derivation}
 	if o.Budget <= 0 && pl.ray != nil && !r.Unproven {
 		// A box costs far more here, so the usual least budget would be too long.
-		o.Budget = max(2000, 4e7/int64(r.g.Tape(r.logLikelihood, r.quantity).Cost()+200)) << (2 * min(2, len(s.domain)-1))
+		o.Budget = max(1500, 1e7/int64(r.g.Tape(r.logLikelihood, r.quantity).Cost()+500)) << (2 * min(2, len(s.domain)-1))
 	}
 	if s.Search, err = robust.NewSearch(reduced, o); err != nil {
 		return nil, err

@@ -35,6 +35,7 @@ func TestClosedForms(t *testing.T) {
 		"Gauss far out":           {spec{unknowns: "x -inf inf", constraints: "unimodal(x, 1e6); E[(x - 1e6)^2] <= 1", quantity: "P[abs(x - 1e6) >= 1e5]"}, 0, 4 / 9e10, "pp"},
 		"Gauss on one side":       {spec{unknowns: "x -100 100", constraints: "unimodal(x, 0); symmetric(x, 0); E[x^2] = 1", quantity: "P[x >= 6]"}, 0, 1.0 / 162, "pp"},
 		"no mass at the mode":     {spec{unknowns: "x -9 9", constraints: "unimodal(x, 0); symmetric(x, 0); P[x <= 0] = 0.5", quantity: "P[abs(x) <= 1]"}, 1.0 / 9, 1, "pp"},
+		"ever wider":              {spec{unknowns: "x -inf inf", constraints: "unimodal(x, 0); symmetric(x, 0)", quantity: "E[x + 1]", likelihood: normal, y: 1.96}, 1, 2.96, "pp"},
 		"Markov, halved":          {spec{unknowns: "x 0 1000", constraints: "unimodal(x, 0); E[x] = 1", quantity: "P[x > 10]"}, 0, 0.05, "pp"},
 		"an edge at the mode":     {spec{unknowns: "x -1 1", constraints: "unimodal(x, 0); E[x] = 0.2", quantity: "P[x > 0]"}, 0.4, 1, "pp"},
 		"a gap in the support":    {spec{unknowns: "x -9 9", constraints: "unimodal(x, 1); x < 3 or x > 3.001; x > -1", quantity: "E[x]"}, 0, 2, "pp"},

@@ -61,13 +61,14 @@ func (b *base) integrate(p quadrature.Problem, tolerance float64) (logMass const
 	b.evaluations += evaluations
 	g, shift := p.Graph, max(logMass.value, -math.MaxFloat64)
 	// Wider enclosures than this are no use even for a loose bound.
-	const useless = 1e-4
+	const useless = 1e-3
 	enclose := func(f formula.Node, size float64) span {
 		if !b.proven {
 			return interval.Entire()
 		}
 		in := quadrature.Integrand{Graph: g, Weight: f, LogDensity: g.Sub(p.LogDensity, g.Const(shift)), Support: p.Support}
-		bounds, boxes := quadrature.Enclose(in, quadrature.Aim{Absolute: tolerance * size, Boxes: 1 << 14})
+		most := int64(min(1<<14, 256+mostWork/g.Tape(f, in.LogDensity).Cost()))
+		bounds, boxes := quadrature.Enclose(in, quadrature.Aim{Absolute: tolerance * size, Boxes: most})
 		b.evaluations += boxes
 		b.proven = bounds.Width() <= useless*size+1e-290
 		return bounds
@@ -78,7 +79,9 @@ func (b *base) integrate(p quadrature.Problem, tolerance float64) (logMass const
 		own := g.Range(p.Quantities[k])
 		c := constant{clamp(e.Value, own), own, e.Size}
 		if !own.IsPoint() && logMass.value > nothing {
-			c.bounds = tighten(own, enclose(p.Quantities[k], e.Size).Div(mass))
+			// About its mean, a formula has a smaller remainder under a sharp density.
+			centred := enclose(g.Sub(p.Quantities[k], g.Const(c.value)), e.Size)
+			c.bounds = tighten(own, centred.Div(mass).Shift(c.value))
 		}
 		means = append(means, c)
 	}
@@ -133,7 +136,7 @@ func (r *reduction) contaminate(b *base, eps float64) {
 	case b.noData:
 		whole = share{r.logLikelihood, g.Add(g.Mul(g.Sub(g.Const(1), g.Const(eps)), fixed.mean), g.Mul(g.Const(eps), r.quantity))}
 	case b.logEvidence.value > nothing:
-		whole = mix(g, fixed, whole)
+		whole = mix(g, fixed, whole, g.Sub(fixed.log, whole.log))
 	}
 	r.logLikelihood, r.quantity = whole.log, whole.mean
 }

@@ -19,6 +19,10 @@ const (
 	accuracy = 1e-7
 )
 
+// mostWork limits the operations that go into enclosing one integral, to some tenths
+// of a second.
+const mostWork = 8_000_000
+
 // integrate returns the log of a density's mass, the means under it and the count of
 // evaluations, or else why they cannot be had accurately.
 func integrate(p quadrature.Problem) (logMass float64, means []quadrature.Average, evaluations int64, err error) {
@@ -199,6 +203,8 @@ type integralOutput struct {
 	*integral
 	k int
 }
+
+func (o integralOutput) Singular() bool { return o.k == 0 }
 
 func (o integralOutput) Cost() int { return o.cost }
 

@@ -36,16 +36,20 @@ type line struct {
 	values [2]float64
 	over   span
 	ranges [2]span
+	// total encloses the log of the weight's integral, if over is endless.
+	total span
 }
 
 // newLine returns the line of two formulas of g that depend on variable x alone.
 func newLine(g *formula.Graph, x int, w, f formula.Node, mode float64, reach span, tolerance float64, gaps *gaps) *line {
-	l := &line{mode: mode, reach: reach, tolerance: tolerance, gaps: gaps, at: math.NaN(), over: interval.Empty()}
+	l := &line{mode: mode, reach: reach, gaps: gaps, at: math.NaN(), over: interval.Empty()}
 	var own []formula.Node
 	l.graph, own = alone(g, x, w, f)
 	l.w, l.f = own[0], own[1]
 	t := l.graph.Tape(own...)
 	l.cost, l.points, l.boxes = 8*t.Cost()+100, t.Differentiator(), t.Modeller()
+	// The error falls with the cube of the number of cells.
+	l.tolerance = min(max(tolerance, math.Pow(8*float64(t.Cost())/mostWork, 3)), max(tolerance, 1e-3))
 	l.integrands, l.scratch, l.fits = space.Models(2), space.Models(6), space.Models(2)
 	for range 3 {
 		l.nodes = append(l.nodes, make([]float64, len(rules[0].nodes)+len(rules[1].nodes)))
@@ -117,7 +121,7 @@ func (l *line) fit(z span) {
 	if z == l.over {
 		return
 	}
-	l.over, l.ranges = z, [2]span{interval.Entire(), interval.Entire()}
+	l.over, l.ranges, l.total = z, [2]span{interval.Entire(), interval.Entire()}, interval.Entire()
 	l.fits[weight].Unknown()
 	l.fits[weighted].Unknown()
 	switch {
@@ -175,6 +179,7 @@ func (l *line) fitBeyond(z span) {
 	if !(z.Width() < math.Inf(1)) {
 		if l.addTail(&s, z) {
 			l.ranges[weighted] = tighten(l.ranges[weighted], outputs(&s, distance(z))[weighted])
+			l.total = s.bounds[weight].Log().Shift(s.boundScale)
 		}
 		return
 	}
@@ -199,19 +204,16 @@ func (l *line) fitBeyond(z span) {
 
 // addTail widens s by what an endless stretch may add, if its weight dies away.
 func (l *line) addTail(s *sum, z span) bool {
-	g := l.graph
 	if s.boundScale == nothing || l.boxes.Range(weight).Hi > s.boundScale-4 {
 		return false
 	}
-	x := g.Var(0)
-	tail := quadrature.Integrand{
-		Graph: g, LogDensity: g.Sub(l.w, g.Const(s.boundScale)),
-		Support: []formula.Node{g.Compare(formula.GreaterOrEqual, x, g.Const(z.Lo)), g.Compare(formula.LessOrEqual, x, g.Const(z.Hi))},
-	}
-	for k, f := range [2]formula.Node{g.Const(1), g.Apply(formula.Abs, l.f)} {
+	g := formula.NewGraph([]formula.Variable{{Range: z}})
+	own := g.Copy(l.graph, identity(1), l.w, l.f)
+	tail := quadrature.Integrand{Graph: g, LogDensity: g.Sub(own[weight], g.Const(s.boundScale))}
+	for k, f := range [2]formula.Node{g.Const(1), g.Apply(formula.Abs, own[weighted])} {
 		tail.Weight = f
 		most, _ := quadrature.Enclose(tail, quadrature.Aim{Absolute: l.tolerance * s.bounds[k].Mag(), Relative: 1, Boxes: 64})
-		s.bounds[k] = s.bounds[k].Add(span{Lo: -float64(k) * most.Hi, Hi: most.Hi})
+		s.bounds[k] = s.bounds[k].Add([2]span{{Hi: most.Hi}, within(most.Hi)}[k])
 	}
 	return !s.bounds[weight].IsEmpty()
 }
@@ -276,6 +278,8 @@ type lineOutput struct {
 	k int
 }
 
+func (o lineOutput) Singular() bool { return o.k == weight && o.graph.Singular(o.w) }
+
 func (o lineOutput) Cost() int { return o.cost }
 
 func (o lineOutput) Value(args []float64) float64 { return o.evaluate(args[0])[o.k] }
@@ -325,4 +329,26 @@ func (o lineOutput) Model(s taylor.Space, m *taylor.Model, args []*taylor.Model,
 	m.AddScaled(fit.Poly[2], 0, other)
 	s.Widen(m, fit.Rem, args[0])
 	return o.ranges[o.k]
+}
+
+// lineTotal is the log of the integral of a line's weight. It serves only as a bound,
+// on endless stretches, where the mean weight has none.
+type lineTotal struct{ *line }
+
+func (t lineTotal) Singular() bool { return t.graph.Singular(t.w) }
+
+func (lineTotal) Cost() int { return 1 }
+
+func (lineTotal) Value([]float64) float64 { return math.NaN() }
+
+func (lineTotal) Expand(taylor.Space, taylor.Quadratic, []taylor.Quadratic) {}
+
+func (lineTotal) Enclose([]span) span { return interval.Entire() }
+
+func (t lineTotal) Model(_ taylor.Space, _ *taylor.Model, _ []*taylor.Model, ranges []span) span {
+	if z := ranges[0]; math.IsInf(z.Mag(), 1) && z == t.clip(z) {
+		t.fit(z)
+		return t.total
+	}
+	return interval.Entire()
 }

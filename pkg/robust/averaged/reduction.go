@@ -17,6 +17,9 @@ type reduction struct {
 	moments                 []constraints.Moment
 	support                 []formula.Node
 	robust.Derivation
+	// total, if it is not empty, holds a bound on the log likelihood along an endless
+	// ray, plus the log of the stretch's length.
+	total []formula.Node
 
 	// tolerance is the relative width that enclosures of integrals aim for.
 	tolerance float64
@@ -66,11 +69,12 @@ func (r *reduction) into(g *formula.Graph, x int, by formula.Node) *reduction {
 	variables[x] = by
 	c := *r
 	c.g, c.moments, c.support, c.Values, c.Logs = g, slices.Clone(r.moments), slices.Clone(r.support), slices.Clone(r.Values), slices.Clone(r.Logs)
+	c.total = slices.Clone(r.total)
 	places := []*formula.Node{&c.logLikelihood, &c.quantity}
 	for i := range c.moments {
 		places = append(places, &c.moments[i].F)
 	}
-	for _, list := range [][]formula.Node{c.support, c.Values, c.Logs} {
+	for _, list := range [][]formula.Node{c.support, c.Values, c.Logs, c.total} {
 		for i := range list {
 			places = append(places, &list[i])
 		}
@@ -139,8 +143,8 @@ func total(g *formula.Graph, nodes []formula.Node) formula.Node {
 // its posterior mean.
 type share struct{ log, mean formula.Node }
 
-// mix returns the mixture of two parts.
-func mix(g *formula.Graph, a, b share) share {
+// mix returns the mixture of two parts, given the log of the odds of the first.
+func mix(g *formula.Graph, a, b share, odds formula.Node) share {
 	both := share{log: g.LogSum(a.log, b.log), mean: a.mean}
 	if a.mean == b.mean {
 		return both
@@ -150,13 +154,13 @@ func mix(g *formula.Graph, a, b share) share {
 	ifPossible := func(s share) formula.Node {
 		return g.Where(g.Compare(formula.NotEqual, s.log, g.Const(nothing)), s.mean, g.Const(clamp(0, own)))
 	}
-	part := func(a, b share) formula.Node {
+	part := func(a share, odds formula.Node) formula.Node {
 		if !g.Total(a.mean) || g.Singular(a.mean) {
 			a.mean = ifPossible(a)
 		}
-		return g.Mul(a.mean, g.Apply(formula.Logistic, g.Sub(a.log, b.log)))
+		return g.Mul(a.mean, g.Apply(formula.Logistic, odds))
 	}
-	if both.mean = g.Add(part(a, b), part(b, a)); g.Singular(a.log) && g.Singular(b.log) {
+	if both.mean = g.Add(part(a, odds), part(b, g.Neg(odds))); g.Singular(a.log) && g.Singular(b.log) {
 		both.mean = ifPossible(both)
 	}
 	if own.Hi < math.Inf(1) {

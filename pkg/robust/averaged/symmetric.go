@@ -54,11 +54,17 @@ func (r *reduction) mirror(s constraints.Shape) *reduction {
 		a.moments[i].F = f
 	}
 	if informative {
-		both := mix(g, share{a.logLikelihood, a.quantity}, share{b.logLikelihood, b.quantity})
+		odds := g.Sub(a.logLikelihood, b.logLikelihood)
+		if len(r.total) > 0 && r.g.Variables(r.total[0]).Has(x) { // the two stretches are equally long
+			same := g.Sub(a.total[0], b.total[0])
+			odds = g.Neg(g.Cap(g.Neg(g.Cap(odds, same)), g.Neg(same)))
+		}
+		both := mix(g, share{a.logLikelihood, a.quantity}, share{b.logLikelihood, b.quantity}, odds)
 		a.logLikelihood, a.quantity = g.Sub(both.log, g.Apply(formula.Log, g.Const(2))), both.mean
 	} else {
 		a.quantity = mean(r.quantity, a.quantity, b.quantity)
 	}
+	a.total = nil
 	a.support, a.Values, a.Logs = append(a.support, b.support...), append(a.Values, b.Values...), append(a.Logs, b.Logs...)
 	return a
 }

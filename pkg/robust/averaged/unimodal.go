@@ -170,6 +170,9 @@ func (r *reduction) average(y *ray, w, f formula.Node) (s share, ok bool) {
 			l = newLine(g, x, own, one, y.mode, y.reach, r.tolerance, r.gaps)
 		}
 		s.log = g.Add(others, y.call(g, lineOutput{l, weight}, own))
+		if math.IsInf(y.reach.Mag(), 1) {
+			r.total = []formula.Node{g.Call(lineTotal{l}, g.Var(x))}
+		}
 	}
 	return s, true
 }
