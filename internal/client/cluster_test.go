@@ -226,6 +226,27 @@ func TestTagsRouteWorkAndStatusSaysWhatIsMissing(t *testing.T) {
 	c.finish(tagged, "tagged")
 }
 
+func TestRunMissesAWorkerOnlyForTagsThatItLacks(t *testing.T) {
+	c := newCluster(t)
+	c.submit(long, "tagged", "gpu")
+	for _, tags := range [][]string{nil, {"gpu"}} {
+		ctx, interrupt := context.WithCancel(c.ctx)
+		// The worker cannot join, and so stays as it is just after its start.
+		absent := must.Get(client.Open(ctx, client.Options{Connect: c.path(host.ConnectFile), Engine: jobtest.Engine(nil)}))
+		status := must.Get(absent.Resume(ctx, "tagged"))
+		must.Do(os.Rename(c.path(host.ConnectFile), c.path("away")))
+		_, err := absent.Work(ctx, status, client.RunOptions{Tags: tags, Progress: func(status job.Status) {
+			if interrupt(); (status.Waiting == "") != (tags != nil) {
+				t.Errorf("with the tags %q, it says that it waits for %q", tags, status.Waiting)
+			}
+		}})
+		must.Do(errors.Join(absent.Close(), os.Rename(c.path("away"), c.path(host.ConnectFile))))
+		if interrupt(); !errors.Is(err, context.Canceled) {
+			t.Fatalf("the run ended with %v", err)
+		}
+	}
+}
+
 func TestASmallStudyOvertakesAHugeOne(t *testing.T) {
 	for name, huge := range map[string]jobtest.Study{
 		"many tasks": {Points: job.MaxPoints, Sum: jobtest.Sum{Steps: 1, Wait: time.Millisecond}},

@@ -82,7 +82,7 @@ func (c *Client) Run(ctx context.Context, submission job.Submission, options Run
 func (c *Client) Work(ctx context.Context, status job.Status, options RunOptions) (job.Status, error) {
 	lasting := context.WithoutCancel(ctx)
 	r := &runner{Client: c, offer: options}
-	status, err := c.follow(ctx, status, options.Progress, func(status job.Status) error { return r.attend(lasting, status) })
+	status, err := c.follow(ctx, status, r.show, func(status job.Status) error { return r.attend(lasting, status) })
 	if ctx.Err() != nil && status.State.Active() {
 		if paused, failure := c.Pause(lasting, status.ID); failure != nil {
 			err = fmt.Errorf("cannot pause the study: %w", failure)
@@ -136,10 +136,24 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 	return nil
 }
 
+// show passes a status on. A lack of workers is no news while this one is joining.
+func (r *runner) show(status job.Status) {
+	if status.Unstaffed && r.stopped != nil && len(r.missing(status.Requires)) == 0 {
+		status.Unstaffed, status.Waiting = false, ""
+	}
+	if r.offer.Progress != nil {
+		r.offer.Progress(status)
+	}
+}
+
+// missing returns the tags that this worker does not offer.
+func (r *runner) missing(requires []string) []string {
+	return slices.DeleteFunc(slices.Clone(requires), func(tag string) bool { return slices.Contains(r.offer.Tags, tag) })
+}
+
 // takeCharge has this process coordinate the study.
 func (r *runner) takeCharge(requires []string) error {
-	missing := slices.DeleteFunc(slices.Clone(requires), func(tag string) bool { return slices.Contains(r.offer.Tags, tag) })
-	if len(missing) > 0 {
+	if missing := r.missing(requires); len(missing) > 0 {
 		return job.Invalidf("the study is queued, and requires the tags %s; if this machine has what they stand for, "+
 			"add --tag for each, or else start a coordinator and such a worker", strings.Join(missing, ", "))
 	}

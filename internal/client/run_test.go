@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,8 +49,10 @@ func TestRunAnswersEveryPointOfEveryStage(t *testing.T) {
 	if status.State != job.Done || status.Progress != (job.Progress{Done: 3000, Total: 3000, Fraction: 1}) {
 		t.Errorf("status = %+v", status)
 	}
-	if status.Work.Tasks != 9000 || status.Work.Reused != 0 || status.Work.Evaluations != 27000 {
-		t.Errorf("work = %+v, want 3 tasks of 3 steps for each point", status.Work)
+	// A stage multiplies by 14, so the later two each meet 3000/14 values of the one before.
+	const shared = 2 * (3000 / 14)
+	if status.Work.Tasks != 9000 || status.Work.Reused != shared || status.Work.Evaluations != 3*(9000-shared) {
+		t.Errorf("work = %+v, want 3 tasks of 3 steps for each point, %d of them shared", status.Work, shared)
 	}
 	check(t, dir, study, status)
 }
@@ -240,6 +243,48 @@ func TestFailedPointsLeaveTheOthersAndAreRetried(t *testing.T) {
 		t.Errorf("the retry took %d steps and gave %+v", steps.Load(), done)
 	}
 	check(t, dir, study, done)
+}
+
+func TestTheFailureShownIsThatOfTheLowestPoint(t *testing.T) {
+	t.Parallel()
+	study, lastFailed := jobtest.Study{Points: 3, Sum: jobtest.Sum{Steps: 1}}, make(chan struct{})
+	failLast := sync.OnceFunc(func() { close(lastFailed) })
+	c := open(t, t.TempDir(), func(_ context.Context, _ jobtest.Sum, before jobtest.Tally) error {
+		if before.Value == 0 {
+			<-lastFailed
+		}
+		return fmt.Errorf("value %d", before.Value)
+	})
+	defer c.Close()
+	status := must.Get(c.Run(t.Context(), study.Submission("faulty"), client.RunOptions{Slots: 2, Progress: func(status job.Status) {
+		if status.Progress.Failed > 0 {
+			failLast()
+		}
+	}}))
+	if status.Progress.Failed != 3 || status.Failure.Cause != "value 0" {
+		t.Errorf("status = %+v, %v", status, status.Failure)
+	}
+}
+
+func TestATaskThatPointsShareIsChargedOnce(t *testing.T) {
+	t.Parallel()
+	dir, study := t.TempDir(), jobtest.Study{First: 1, Points: 500, Period: 10, Sum: jobtest.Sum{Steps: 3}}
+	ctx, interrupt := context.WithCancel(t.Context())
+	_, err := runOnce(ctx, t, dir, study.Submission("shared"), func(ctx context.Context, _ jobtest.Sum, before jobtest.Tally) error {
+		if before.Value == 7 {
+			interrupt()
+			<-ctx.Done()
+		}
+		return ctx.Err()
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("the first run ended with %v", err)
+	}
+	status := must.Get(runOnce(t.Context(), t, dir, study.Submission("shared"), nil))
+	if work := status.Work; work.Tasks != 500 || work.Reused != 490 || work.Evaluations != 30 {
+		t.Errorf("work = %+v, want 10 tasks of 3 steps, and 490 reused", work)
+	}
+	check(t, dir, study, status)
 }
 
 func TestInfeasibleStudy(t *testing.T) {

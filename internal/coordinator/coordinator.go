@@ -49,6 +49,7 @@ type Coordinator struct {
 	mu         sync.Mutex
 	hub        *bus.Hub
 	studies    map[string]*study
+	serials    map[uint64]*revision
 	lastSerial uint64
 	// Scheduling covers every study, or else the wanted: those asked for since the start.
 	everything bool
@@ -109,7 +110,7 @@ func (c *Coordinator) rebuild(records []store.Revision) {
 	for _, w := range c.workers {
 		clear(w.holding)
 	}
-	c.studies, c.active = map[string]*study{}, map[*revision]bool{}
+	c.studies, c.serials, c.active = map[string]*study{}, map[uint64]*revision{}, map[*revision]bool{}
 	c.tasks, c.bundles = map[job.Hash]*task{}, map[uint64]*bundle{}
 	for _, record := range records {
 		c.register(&revision{Revision: record, saved: record})

@@ -149,6 +149,10 @@ func (c *Coordinator) recordResult(result job.Result) {
 	b := c.change()
 	b.results[result.Task] = result
 	b.Results = append(b.Results, result)
+	if owner := c.serials[result.Owner]; owner != nil {
+		owner.charge(result)
+		c.touch(owner)
+	}
 	if t == nil {
 		return
 	}

@@ -39,7 +39,8 @@ type point struct {
 	index    int
 	closed   bool
 	results  [][]byte
-	work     job.Work
+	// own counts the results that were computed for its revision.
+	own int64
 	// The present stage has stage tasks, and waits for missing of them.
 	stage, missing int
 	awaited        []*task
@@ -177,6 +178,7 @@ func (c *Coordinator) advance(p *point) {
 			return
 		}
 		if len(step.Tasks) == 0 {
+			p.revision.countReuse(p)
 			c.answerPoint(p, answerOf(p.index, step))
 			return
 		}
@@ -226,16 +228,29 @@ func (w waiter) fill(result job.Result, credited float64) {
 	p.results[w.slot] = result.Body
 	p.missing--
 	p.gain(1 - credited)
-	p.work.Tasks++
 	if result.Owner == r.Serial {
-		p.work.Evaluations += result.Evaluations
-		p.work.Seconds += result.Elapsed.Seconds()
-		return
-	}
-	p.work.Reused++
-	if !slices.Contains(r.Lenders, result.Owner) {
+		p.own++
+	} else if !slices.Contains(r.Lenders, result.Owner) {
 		r.Lenders = append(r.Lenders, result.Owner)
 	}
+}
+
+// charge counts a result that was computed for the revision, however many points use it.
+func (r *revision) charge(result job.Result) {
+	r.Work.Tasks++
+	r.Work.Evaluations += result.Evaluations
+	r.Work.Seconds += result.Elapsed.Seconds()
+	r.Unspent++
+}
+
+// countReuse counts the tasks of an answered point that nothing was charged for. The
+// sum over all points is the same in whatever order they are answered.
+func (r *revision) countReuse(p *point) {
+	spent := min(p.own, r.Unspent)
+	reused := int64(len(p.results)) - spent
+	r.Unspent -= spent
+	r.Work.Tasks += reused
+	r.Work.Reused += reused
 }
 
 // closePoint ends a point's interest in its tasks.
@@ -257,10 +272,9 @@ func (c *Coordinator) forgetIfIdle(t *task) {
 }
 
 func (c *Coordinator) failPoint(p *point, failure *job.Error) {
-	if p.revision.Failure == nil {
-		p.revision.Failure = failure
+	if r := p.revision; r.Failure == nil || p.index < r.FailedPoint {
+		r.Failure, r.FailedPoint = failure, p.index
 	}
-	p.work = job.Work{} // it is counted when the point is retried
 	c.answerPoint(p, job.Answer{Point: p.index, State: job.Failed, Body: []byte(failure.Cause)})
 }
 
@@ -269,10 +283,6 @@ func (c *Coordinator) answerPoint(p *point, answer job.Answer) {
 	c.closePoint(p)
 	c.saveAnswer(r, answer)
 	count(&r.Progress, answer.State)
-	r.Work.Tasks += p.work.Tasks
-	r.Work.Reused += p.work.Reused
-	r.Work.Evaluations += p.work.Evaluations
-	r.Work.Seconds += p.work.Seconds
 	c.concludeIfAnswered(r)
 }
 

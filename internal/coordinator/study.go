@@ -45,7 +45,7 @@ func (c *Coordinator) register(r *revision) {
 		c.studies[r.ID] = s
 	}
 	s.revisions = append(s.revisions, r)
-	c.lastSerial = max(c.lastSerial, r.Serial)
+	c.serials[r.Serial], c.lastSerial = r, max(c.lastSerial, r.Serial)
 	if r.State.Active() {
 		c.active[r] = true
 	}
@@ -168,9 +168,9 @@ func (c *Coordinator) describe(r *revision) job.Status {
 		status.State, status.Unattended = job.Queued, true
 		status.Waiting = "no coordinator is working on it; start one on this store, or use `bipctl run`"
 	case c.queueFor(r).slots == 0 && len(r.Requires) > 0:
-		status.Waiting = "no connected worker offers the tags " + strings.Join(r.Requires, ", ")
+		status.Unstaffed, status.Waiting = true, "no connected worker offers the tags "+strings.Join(r.Requires, ", ")
 	case c.queueFor(r).slots == 0:
-		status.Waiting = "no worker is connected"
+		status.Unstaffed, status.Waiting = true, "no worker is connected"
 	case c.queueFor(r).trouble != nil:
 		status.Waiting = c.queueFor(r).trouble.Error()
 	}

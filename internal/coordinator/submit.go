@@ -217,6 +217,7 @@ func (c *Coordinator) deleteStudy(_ context.Context, id string) (_ bus.Nothing, 
 		c.become(s.newest(), job.Cancelled)
 		for _, r := range s.revisions {
 			c.change().Delete = append(c.change().Delete, r.Serial)
+			delete(c.serials, r.Serial)
 		}
 		delete(c.studies, id)
 		c.Log.Info("deleted a study", "id", id)

@@ -4,6 +4,7 @@
 package jobtest
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -20,6 +21,8 @@ import (
 // stage's result.
 type Study struct {
 	First, Points int
+	// Period, unless it is 0, has the values start again after so many points.
+	Period int
 	// Stages is the number of stages after the first.
 	Stages int
 	// Infeasible makes every answer say so.
@@ -55,9 +58,13 @@ func (s Study) Submission(name string, requires ...string) job.Submission {
 	return job.Submission{Name: name, Key: job.NewBlob(spec).Hash, Spec: spec, Requires: requires}
 }
 
+func (s Study) value(point int) uint64 {
+	return uint64(s.First + point%cmp.Or(s.Period, job.MaxPoints))
+}
+
 // Want returns a point's answer by the closed form for a sum of squares.
 func (s Study) Want(point int) uint64 {
-	n, want := uint64(s.Steps), uint64(s.First+point)
+	n, want := uint64(s.Steps), s.value(point)
 	for range s.Stages + 1 {
 		want *= n * (n + 1) * (2*n + 1) / 6
 	}
@@ -120,7 +127,7 @@ func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
 	if len(results) > p.study.Stages {
 		return job.Step{Body: results[len(results)-1], Infeasible: p.study.Infeasible}, nil
 	}
-	task, value := job.Task{Kind: "sum", Problem: p.problem}, uint64(p.study.First+point)
+	task, value := job.Task{Kind: "sum", Problem: p.problem}, p.study.value(point)
 	if len(results) > 0 {
 		value = Decode(results[len(results)-1]).Total
 	} else if p.previous != nil {

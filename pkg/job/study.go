@@ -31,12 +31,14 @@ type Status struct {
 	Work      Work     `json:"work"`
 	Note      string   `json:"note,omitempty"`
 	Requires  []string `json:"requires,omitempty"`
-	// Failure is the first failure of a point, or what stopped the study.
+	// Failure is that of the lowest point that failed, or what stopped the study.
 	Failure *Error `json:"failure,omitempty"`
 	// Waiting says in plain words why an active revision cannot move.
 	Waiting string `json:"waiting,omitempty"`
 	// Unattended says that it waits because no coordinator is working on it.
 	Unattended bool `json:"-"`
+	// Unstaffed says that it waits because no worker can take its tasks.
+	Unstaffed bool `json:"-"`
 	// Retries counts the times, since work last started, that a worker was lost with its tasks.
 	Retries int       `json:"retries,omitempty"`
 	Created time.Time `json:"created"`
@@ -53,8 +55,8 @@ type Progress struct {
 	Fraction float64 `json:"fraction"`
 }
 
-// Work sums up the tasks of the points that have an answer. Reused tasks were
-// computed for another revision, and add neither evaluations nor seconds.
+// Work sums up a revision's finished tasks. Reused tasks were computed for another
+// revision or another point, and add neither evaluations nor seconds.
 type Work struct {
 	Tasks       int64   `json:"tasks"`
 	Reused      int64   `json:"reused"`

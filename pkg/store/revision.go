@@ -42,9 +42,13 @@ type Revision struct {
 	State    job.State    `json:"state"`
 	Failure  *job.Error   `json:"failure,omitempty"`
 	Progress job.Progress `json:"progress"`
+	// FailedPoint is the point that Failure is about.
+	FailedPoint int `json:"failed_point,omitempty"`
 	// Reached is the number of points, from the first, on which work has begun.
 	Reached int      `json:"reached"`
 	Work    job.Work `json:"work"`
+	// Unspent counts the results computed for it that no answered point has used yet.
+	Unspent int64 `json:"unspent,omitempty"`
 	// Lenders are the owners of the results that it has reused.
 	Lenders []uint64 `json:"lenders,omitempty"`
 
