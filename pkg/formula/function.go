@@ -124,7 +124,7 @@ var functions = [...]function{
 		value:   func(x, _ float64) float64 { return math.Sin(x) },
 		enclose: func(x span, _ float64) span { return x.Sin() },
 		series:  enclosedSeries(func(x span) (_, _, _ span) { s := x.Sin(); return s, x.Cos(), s.Neg() }),
-		third:   func(x span, _ float64) float64 { return 1 },
+		third:   func(span, float64) float64 { return 1 },
 	},
 	Cos: {
 		value:   func(x, _ float64) float64 { return math.Cos(x) },

@@ -191,7 +191,7 @@ func finite(numbers []float64) bool {
 func (c *climber) confine(x []float64, holdIntegers bool) {
 	for i, side := range c.within {
 		c.lo[i], c.hi[i] = 0, 0
-		if c.scale[i] > 0 && !(holdIntegers && c.integer[i]) {
+		if c.scale[i] > 0 && (!holdIntegers || !c.integer[i]) {
 			c.lo[i], c.hi[i] = max(-1, (side.Lo-x[i])/c.scale[i]), min(1, (side.Hi-x[i])/c.scale[i])
 		}
 	}

@@ -34,7 +34,7 @@ func (s *Search) stepFeasibility() error {
 	m := s.master
 	if s.Proof != nil {
 		switch v := s.prove(); {
-		case v == undecided && len(m.atoms) == 0 && s.Pins == nil && !(s.endless && s.Stage < lastStage):
+		case v == undecided && len(m.atoms) == 0 && s.Pins == nil && !s.canWiden():
 			return ErrNoPoint
 		case v == proven || v == undecided:
 			s.exhaustFeasibility(v == proven)
@@ -85,7 +85,7 @@ func (s *Search) reduceShortfall() {
 }
 
 func (s *Search) exhaustFeasibility(proven bool) {
-	if !proven && s.endless && s.Stage < lastStage {
+	if !proven && s.canWiden() {
 		s.nextStage()
 		s.Idle = 0
 		return

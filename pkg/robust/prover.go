@@ -103,8 +103,9 @@ func (p *prover) examine(f *proof, box formula.Box) bool {
 			p.point[i] = formula.Middle(side)
 		}
 	}
-	value, noise := math.Inf(-1), 0.0
+	value := math.Inf(-1)
 	if out := p.enter(p.point, box.Sides, box.Assumed); out != nil {
+		var noise float64
 		if value, noise = f.Judge.value(out); value > f.Threshold+noise && p.accurate(p.point, out) {
 			return true
 		}

@@ -132,6 +132,8 @@ func (s *Search) extendAttempt() bool {
 	return true
 }
 
+func (s *Search) canWiden() bool { return s.endless && s.Stage < lastStage }
+
 // nextStage widens the search of endless sides.
 func (s *Search) nextStage() {
 	if d := s.side(); s.Phase == bounding && d.Best.found() {
@@ -295,7 +297,7 @@ func (s *Search) accept(outer float64) {
 func (s *Search) retreat() {
 	d := s.side()
 	switch next := d.Attempt + 1; {
-	case s.endless && s.Stage < lastStage:
+	case s.canWiden():
 		s.nextStage()
 		s.enter(bounding, budgetShare[tight])
 	case !d.Best.found():
