@@ -191,8 +191,8 @@ func (s *Search) stepSide() error {
 // small, and claiming a level further out adds a margin where it is large. These
 // are the levels' shares of the gap that the attempt aims for.
 const (
-	masterShare = 0.3
-	judgeShare  = 0.5
+	masterShare = 0.05
+	judgeShare  = 0.08
 	claimShare  = 0.8
 )
 

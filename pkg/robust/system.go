@@ -118,12 +118,36 @@ func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments [
 		s.endless = s.endless || math.IsInf(s.sides[i].Mag(), 1)
 	}
 	s.boxes.Model(whole.Clone())
-	s.ownRange = s.boxes.Range(outQuantity)
+	if s.ownRange = s.boxes.Range(outQuantity); !g.IsEvent(quantity) && g.Switches(quantity) != nil {
+		s.ownRange = s.ownRange.Intersect(rangeByCases(g.Tape(quantity), s.sides))
+	}
 	s.edges = s.boxes.Edges(s.sides)
 	s.findUnits()
 	s.findTypical()
 	s.point = whole.Clone()
 	return s
+}
+
+// rangeByCases encloses a tape's output within the sides. Taking its first few kinks and
+// comparisons case by case shows that max(x, -x/2) is never negative.
+func rangeByCases(tape *formula.Tape, sides []interval.Interval) interval.Interval {
+	const mostBoxes = 16
+	models, all := tape.Modeller(), interval.Empty()
+	open := []formula.Box{{Sides: slices.Clone(sides)}}
+	for i := 0; i < len(open); i++ {
+		if !models.Model(open[i]) {
+			continue
+		}
+		forks := models.Fork()
+		if forks == nil || len(open) >= mostBoxes {
+			all = all.Hull(models.Range(0))
+			continue
+		}
+		for _, a := range forks {
+			open = append(open, open[i].Assuming(a))
+		}
+	}
+	return all
 }
 
 // addMoment adds a moment's rows. A limit at the end of the formula's own range

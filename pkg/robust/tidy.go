@@ -13,7 +13,7 @@ func (s *Search) tidy(d *side) {
 	if p == nil {
 		return
 	}
-	floor := d.value() - s.gaps(d).aim/16
+	floor := d.value() - s.gaps(d).aim/64
 	for _, closeness := range [...]float64{1e-2, 1e-4, 1e-7} {
 		merged, mobility := s.merge(p, func(a, b, mean mass) bool { return p.interchangeable(a, b, mean, closeness) })
 		if len(merged) == len(p) {
