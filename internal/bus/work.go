@@ -82,6 +82,8 @@ type Grant struct {
 	Tasks []Granted
 	// Slice is how long to work before reporting.
 	Slice time.Duration
+	// Isolate asks for a process of their own, since they may end it.
+	Isolate bool
 }
 
 // Granted says where one task is to begin.
@@ -107,6 +109,8 @@ type Outcome struct {
 	// Failures holds the tasks that ended in an error.
 	Failures   []Failure
 	Checkpoint *job.Checkpoint
+	// Crash says how the process of an isolated bundle ended, if it did.
+	Crash string
 	// Continue asks to go on from the checkpoint. Otherwise the bundle is handed back.
 	Continue bool
 }

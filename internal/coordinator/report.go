@@ -32,6 +32,7 @@ func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant 
 			continue
 		}
 		t.holder = b
+		grant.Isolate = grant.Isolate || t.strikes > 0 || t.probation > 0 || time.Since(b.run.struck) < waryBeats*c.Beat
 		granted := bus.Granted{Index: i, Start: t.Start}
 		if checkpoint, found := c.checkpoint(t.id); found {
 			checkpoint.Best = nil
@@ -86,7 +87,12 @@ func (c *Coordinator) report(ctx context.Context, outcome bus.Outcome) (receipt 
 		for _, failure := range outcome.Failures {
 			c.recordFailure(failure)
 		}
-		b.account(outcome)
+		if outcome.Crash != "" {
+			c.Log.Warn("a task ended its process", "id", b.revision.ID, "worker", w.Name, "cause", outcome.Crash)
+			c.strike(b, outcome.Crash)
+		} else {
+			b.account(outcome)
+		}
 		if outcome.Continue && c.mayContinue(b) {
 			receipt.Slice = c.slice(b)
 		} else {

@@ -29,8 +29,11 @@ type run struct {
 	// cost is the time that a task has been taking, or 0 if unknown.
 	cost time.Duration
 	// usage is the workers' time that it has had of late.
-	usage   time.Duration
-	retries int
+	usage time.Duration
+	// retries counts the bundles lost with a process, and crashed the tasks that failed so.
+	retries, crashed int
+	// struck is when a bundle was last lost.
+	struck time.Time
 }
 
 // point is an open point of a run.
@@ -57,7 +60,7 @@ type task struct {
 	wanted   int
 	holder   *bundle
 	progress float64
-	// strikes counts the workers that were lost with it since it last moved on.
+	// strikes counts the processes that were lost with it since it last moved on.
 	strikes int
 	// probation is how much longer it is to report often.
 	probation time.Duration

@@ -14,10 +14,14 @@ import (
 const (
 	// leaseBeats is how many heartbeats a worker may miss before its work goes to others.
 	leaseBeats = 6
-	// A task that is lost with its worker is offered on its own. From solitaryStrikes
-	// on nothing runs beside it, and at fatalStrikes its studies fail.
+	// A task that is lost with its process is offered on its own. From solitaryStrikes
+	// on nothing runs beside it, and at fatalStrikes it fails.
 	solitaryStrikes = 2
 	fatalStrikes    = 4
+	// maxCrashed is how many tasks may fail in that way before their study is given up.
+	maxCrashed = 10
+	// waryBeats is how long after a loss the study's other tasks are isolated too.
+	waryBeats = 60
 	// probationBeats covers the work that was lost, and so the place of a crash.
 	probationBeats = 2
 	// rateDecay is how much less each earlier beat weighs in a worker's rate.
@@ -111,30 +115,46 @@ func (c *Coordinator) ageWorkers() {
 		c.Log.Warn("worker lost", "worker", w.Name, "bundles", len(w.holding))
 		c.counts.LostWorkers++
 		for _, b := range w.holding {
-			c.strike(b)
+			c.strike(b, "")
 		}
 		c.dismiss(w)
 	}
 }
 
-// strike holds the loss of a worker against the tasks of a bundle.
-func (c *Coordinator) strike(b *bundle) {
+// strike holds the loss of a process against the tasks of a bundle. crash says how
+// the process ended, and is empty if it was the worker's own.
+func (c *Coordinator) strike(b *bundle, crash string) {
 	b.run.retries++
+	b.run.struck = time.Now()
 	for _, t := range b.tasks {
 		if t.holder != b {
 			continue
 		}
-		t.strikes++
 		t.probation = probationBeats * c.Beat
-		if t.strikes < fatalStrikes {
+		if t.strikes++; t.strikes >= fatalStrikes {
+			c.condemn(t, crash)
+		}
+	}
+}
+
+// condemn fails the points of a task that keeps crashing. The other points go on,
+// unless they too are likely to crash, or to cost more workers.
+func (c *Coordinator) condemn(t *task, crash string) {
+	cause := fmt.Sprintf("crashed %d times in a row, last on worker %s with nothing else running: %s; `bipctl resume` tries again",
+		t.strikes, t.holder.holder.Name,
+		cmp.Or(crash, "the whole worker fell silent, and its log or the system's has the cause, often a lack of memory"))
+	for _, r := range t.revisions() {
+		r.run.crashed++
+	}
+	for _, w := range c.end(t) {
+		if w.point.closed {
 			continue
 		}
-		for _, w := range t.waiters {
-			if !w.point.closed {
-				c.fail(w.point.revision, fmt.Errorf("the %s task of point %d crashed its worker %d times in a row, last on %s with "+
-					"nothing else running; that worker's log has the cause, often a lack of memory; `bipctl resume` tries again",
-					t.Kind, w.point.index, t.strikes, b.holder.Name))
-			}
+		r := w.point.revision
+		failure := &job.Error{Cause: fmt.Sprintf("the %s task of point %d %s", t.Kind, w.point.index, cause)}
+		hopeless := crash == "" || r.run.crashed >= maxCrashed
+		if c.failPoint(w.point, failure); hopeless {
+			c.fail(r, failure)
 		}
 	}
 }

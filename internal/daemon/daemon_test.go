@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -102,30 +103,90 @@ func TestAKilledWorkersTaskMovesOnAndAPauseTakesHold(t *testing.T) {
 	t.Logf("the task moved after %v and lost %v of work; the pause took %v", moved, lost, paused)
 }
 
-func TestATaskThatKillsWorkersFailsOnlyItsOwnStudy(t *testing.T) {
+// outlast keeps a worker running until no study is active, and counts its deaths.
+func (d *deployment) outlast(slots int) (deaths int) {
+	w := d.worker(slots)
+	jobtest.Until(d.t, "every study ends", func() bool {
+		select {
+		case <-w.ended:
+			w, deaths = d.worker(slots), deaths+1
+		default:
+		}
+		return !slices.ContainsFunc(must.Get(d.List(d.ctx)), func(s job.Status) bool { return s.State.Active() })
+	})
+	return deaths
+}
+
+func TestATaskThatEndsItsProcessCostsOneWorkerAndFailsWithTheCause(t *testing.T) {
+	t.Parallel()
+	for fault, cause := range map[jobtest.Fault]string{
+		jobtest.Exit: "the task ends its process as it was told to (exit status 3)",
+		jobtest.Kill: "killed, most likely for lack of memory",
+	} {
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			d := newDeployment(t, quickBeat)
+			d.coordinator()
+			poison := jobtest.Study{Points: 30, Sum: jobtest.Sum{Steps: 1, Wait: time.Millisecond, Fault: fault, Victim: 20}}
+			innocent := jobtest.Study{First: 1, Points: 3, Sum: jobtest.Sum{Steps: 100, Wait: 5 * time.Millisecond}}
+			d.submit(innocent, "innocent")
+			d.submit(poison, "poison")
+
+			deaths, status := d.outlast(4), d.status("poison")
+			if status.State != job.Failed || status.Progress.Done != 30 || status.Progress.Failed != 1 || deaths != 1 ||
+				!strings.Contains(status.Failure.Cause, "point 20 crashed") || !strings.Contains(status.Failure.Cause, cause) {
+				t.Errorf("after %d deaths: %+v, %v", deaths, status, status.Failure)
+			}
+			d.finish(innocent, "innocent")
+			d.audit()
+		})
+	}
+}
+
+func TestAnIsolatedTaskIsHandedBackWithoutLosingAStep(t *testing.T) {
 	t.Parallel()
 	d := newDeployment(t, quickBeat)
 	d.coordinator()
-	poison := jobtest.Study{Points: 30, Sum: jobtest.Sum{Steps: 1, Wait: time.Millisecond, Fault: jobtest.Exit, Victim: 20}}
-	innocent := jobtest.Study{First: 1, Points: 3, Sum: jobtest.Sum{Steps: 100, Wait: 5 * time.Millisecond}}
-	d.submit(innocent, "innocent")
-	d.submit(poison, "poison")
-
-	w, deaths := d.worker(4), 0
-	jobtest.Until(t, "both studies end", func() bool {
-		select {
-		case <-w.ended:
-			w, deaths = d.worker(4), deaths+1
-		default:
-		}
-		return !d.status("poison").State.Active() && !d.status("innocent").State.Active()
-	})
-	status := d.status("poison")
-	if status.State != job.Failed || !strings.Contains(status.Failure.Cause, "point 20 crashed its worker") || deaths > 6 {
-		t.Errorf("after %d deaths: %+v, %v", deaths, status, status.Failure)
+	d.submit(jobtest.Study{First: 1, Points: 1, Sum: jobtest.Sum{Steps: 1e6, Wait: 10 * time.Millisecond, Label: traced}}, "long")
+	killed := d.worker(1)
+	d.await(killed, "step 1\n")
+	killed.kill()
+	isolating := d.worker(1)
+	jobtest.Until(t, "the task goes on", func() bool { return len(steps(isolating)) > 60 })
+	isolating.signal(syscall.SIGTERM)
+	d.wantExit(isolating, 0)
+	last := d.worker(1)
+	d.await(last, "step ")
+	if before := steps(isolating); steps(last)[0] < before[len(before)-1] || d.status("long").Retries != 1 {
+		t.Errorf("step %d was begun, and the next worker began step %d", before[len(before)-1], steps(last)[0])
 	}
-	d.finish(innocent, "innocent")
-	d.audit()
+}
+
+func TestASweepThatCrashesEverywhereIsGivenUp(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	d.coordinator()
+	d.submit(jobtest.Study{Points: job.MaxPoints, Sum: jobtest.Sum{Steps: 1, Fault: jobtest.Exit, Victim: -1}}, "poison")
+	d.worker(1).exitCode()
+	jobtest.Until(t, "the worker is missed", func() bool { return d.status("poison").Retries > 0 })
+	if deaths, status := d.outlast(1), d.status("poison"); status.State != job.Failed || status.Progress.Failed != 10 || deaths != 0 {
+		t.Errorf("after %d more deaths: %+v, %v", deaths, status, status.Failure)
+	}
+}
+
+func TestATaskThatKeepsLosingWholeWorkersFailsItsStudy(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, quickBeat)
+	d.coordinator()
+	d.submit(jobtest.Study{Points: 1, Sum: jobtest.Sum{Steps: 1, Wait: time.Hour, Label: traced}}, "fatal")
+	for range 4 {
+		w := d.worker(1)
+		d.await(w, "step 0\n")
+		w.kill()
+	}
+	if status := d.settle("fatal"); status.State != job.Failed || !strings.Contains(status.Failure.Cause, "the whole worker fell silent") {
+		t.Errorf("status = %+v, %v", status, status.Failure)
+	}
 }
 
 func TestASecondCoordinatorIsRefused(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -47,10 +48,12 @@ func TestMain(m *testing.M) {
 		must.Do(flag.Set("test.parallel", "8")) // these tests mostly wait
 		os.Exit(m.Run())
 	}
-	go func() { // never outlive the test
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		os.Exit(1)
-	}()
+	if !slices.Contains(os.Args, "--cell") { // which ends with its worker
+		go func() { // never outlive the test
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			os.Exit(1)
+		}()
+	}
 	engine := bothEngines()
 	switch program {
 	case "coordinator":

@@ -1,11 +1,16 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
+	"os/signal"
 	"runtime"
+	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +18,9 @@ import (
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/job"
 )
+
+// cellFlag makes the program a child process of a worker.
+const cellFlag = "cell"
 
 // Worker runs the worker program, and returns its exit code.
 func Worker(engine job.Engine, args []string) int {
@@ -29,8 +37,17 @@ func Worker(engine job.Engine, args []string) int {
 	flags.IntVar(&options.Slots, "slots", runtime.GOMAXPROCS(0), "how many tasks to run at once")
 	flags.StringSliceVar(&options.Tags, "tag", nil, "offer a `TAG` that studies may require; repeat for more")
 	flags.StringVar(&options.Name, "name", "", "the `NAME` that bipctl workers and bipctl drain use (default HOST-PID)")
+	cell := flags.Bool(cellFlag, false, "")
+	flags.Lookup(cellFlag).Hidden = true
 
 	return execute(command, engine, args, func(ctx context.Context, log *slog.Logger) error {
+		if options.Log = log; *cell {
+			// A signal to the whole job is for the worker, which still wants a checkpoint.
+			signal.Ignore(os.Interrupt, syscall.SIGTERM)
+			replies := os.Stdout
+			os.Stdout = os.Stderr
+			return worker.RunCell(options, os.Stdin, replies)
+		}
 		if *connect == "" {
 			return job.Invalidf("--connect is missing; give it worker.json from the coordinator's store")
 		}
@@ -40,7 +57,10 @@ func Worker(engine job.Engine, args []string) int {
 		if _, err := bus.ReadEndpoint(*connect); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return job.Invalidf("%v", err)
 		}
-		options.Link, options.Log = bus.FileLink(*connect), log
+		options.Link, options.Name = bus.FileLink(*connect), cmp.Or(options.Name, worker.DefaultName())
+		if program, err := os.Executable(); err == nil {
+			options.Cell = slices.Concat([]string{program, "--" + cellFlag, "--name=" + options.Name}, args)
+		}
 		return worker.Run(ctx, options)
 	})
 }

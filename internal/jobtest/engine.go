@@ -13,6 +13,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -35,7 +36,7 @@ type Sum struct {
 	Steps int
 	// Wait is how long each step takes.
 	Wait time.Duration
-	// Fault befalls the task of the value Victim, at its last step.
+	// Fault befalls the task of the value Victim, or every task if that is negative, at its last step.
 	Fault  Fault
 	Victim int
 	// Label changes the tasks' hashes and nothing else.
@@ -50,6 +51,8 @@ const (
 	Error Fault = "error"
 	Panic Fault = "panic"
 	Exit  Fault = "exit"
+	// Kill is what the system does to a process that takes too much memory.
+	Kill Fault = "kill"
 )
 
 // Submission returns the study under a name.
@@ -181,7 +184,7 @@ func (r *run) Step(ctx context.Context) (bool, error) {
 		}
 	}
 	last := int(t.Steps)+1 >= r.Steps
-	if last && t.Value == uint64(r.Victim) {
+	if last && (r.Victim < 0 || t.Value == uint64(r.Victim)) {
 		switch r.Fault {
 		case Error:
 			return false, errors.New("the task failed as it was told to")
@@ -190,6 +193,9 @@ func (r *run) Step(ctx context.Context) (bool, error) {
 		case Exit:
 			fmt.Fprintln(os.Stderr, "the task ends its process as it was told to")
 			os.Exit(3)
+		case Kill:
+			_ = must.Get(os.FindProcess(os.Getpid())).Kill()
+			select {}
 		}
 	}
 	t.Steps++

@@ -16,7 +16,11 @@ import (
 func (w *worker) serve(delivery *bus.Delivery) {
 	defer func() { <-w.unsaved }()
 	part := w.keepCompany(delivery.Solitary)
+	var c *cell
 	vacate := sync.OnceFunc(func() {
+		if c != nil {
+			w.cells.put(c)
+		}
 		part()
 		<-w.slots
 	})
@@ -40,8 +44,16 @@ func (w *worker) serve(delivery *bus.Delivery) {
 	}
 
 	b := &bundle{worker: w, offer: delivery.Offer, granted: grant.Tasks}
+	if grant.Isolate {
+		c = w.takeCell()
+	}
 	for slice := grant.Slice; slice > 0; {
-		outcome := b.work(ctx, slice)
+		var outcome bus.Outcome
+		if c != nil {
+			outcome = c.work(ctx, b, slice)
+		} else {
+			outcome = b.work(ctx, slice)
+		}
 		w.mu.Lock()
 		outcome.Continue = outcome.Continue && w.solitaries == 0
 		w.mu.Unlock()

@@ -63,7 +63,7 @@ func (b *bundle) problem(ctx context.Context, key bus.Problem) (job.Problem, err
 	if kernel == nil {
 		return nil, fmt.Errorf("worker %s cannot run tasks of kind %q", b.Name, key.Kind)
 	}
-	data, err := bus.Fetch.Call(ctx, b.Link, bus.FetchRequest{Bundle: b.offer.Bundle, Blob: key.Blob})
+	data, err := b.fetch(ctx, bus.FetchRequest{Bundle: b.offer.Bundle, Blob: key.Blob})
 	if err != nil || job.NewBlob(data).Hash != key.Blob {
 		return nil, errInterrupted
 	}

@@ -37,12 +37,15 @@ type Options struct {
 	// Link is the worker's alone, and it closes it.
 	Link   *bus.Link
 	Engine job.Engine
-	// Name defaults to the host's name and the process id.
+	// Name defaults to [DefaultName].
 	Name string
 	// Slots defaults to the number of CPUs that the process may use.
 	Slots int
 	Tags  []string
 	Log   *slog.Logger
+	// Cell is the command line of a program that calls [RunCell]. Without one, a task
+	// that ends its process always takes the worker with it.
+	Cell []string
 }
 
 type worker struct {
@@ -58,6 +61,8 @@ type worker struct {
 	// company is held exclusively by a solitary bundle.
 	company  sync.RWMutex
 	problems problems
+	fetch    func(context.Context, bus.FetchRequest) ([]byte, error)
+	cells    cells
 	busy     sync.WaitGroup
 
 	mu      sync.Mutex
@@ -69,22 +74,29 @@ type worker struct {
 	epoch   string
 }
 
+// DefaultName returns the host's name and the process id.
+func DefaultName() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
+}
+
 var errDrained = errors.New("drained")
 
 // Run works until ctx ends or the coordinator drains the worker, and then saves
 // checkpoints and hands its tasks back. It returns an error if it is turned away.
 func Run(ctx context.Context, options Options) error {
 	defer options.Link.Close()
-	if options.Name == "" {
-		host, _ := os.Hostname()
-		options.Name = fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
-	}
+	options.Name = cmp.Or(options.Name, DefaultName())
 	options.Slots = cmp.Or(options.Slots, runtime.GOMAXPROCS(0))
 	w := &worker{
 		Options: options, id: rand.Text(),
 		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots),
 		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
+		fetch: func(ctx context.Context, request bus.FetchRequest) ([]byte, error) {
+			return bus.Fetch.Call(ctx, options.Link, request)
+		},
 	}
+	defer w.cells.closeIdle(0)
 	w.working, w.leave = context.WithCancelCause(ctx)
 	defer w.leave(nil)
 	var giveUp context.CancelFunc
@@ -154,6 +166,7 @@ func (w *worker) beat(ctx context.Context) {
 			pause, complaint = orders.Beat, ""
 		}
 		w.problems.forgetUnused()
+		w.cells.closeIdle(cellLife)
 		select {
 		case <-ctx.Done():
 			return

@@ -39,7 +39,7 @@ type Status struct {
 	Unattended bool `json:"-"`
 	// Unstaffed says that it waits because no worker can take its tasks.
 	Unstaffed bool `json:"-"`
-	// Retries counts the times, since work last started, that a worker was lost with its tasks.
+	// Retries counts the times, since work last started, that a process was lost with its tasks.
 	Retries int       `json:"retries,omitempty"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`

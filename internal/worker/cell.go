@@ -1,0 +1,258 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+)
+
+// A study that has cost a worker runs in cells: child processes that work on one bundle
+// at a time. A task that ends its process then leaves the worker to say how.
+
+const (
+	// cellLife is how long a cell is kept without work.
+	cellLife = 10 * time.Second
+	// maxLastWords is how much of a dead cell's standard error is reported.
+	maxLastWords = 400
+)
+
+// toCell is a message from a worker. With no field set it says that a fetch failed.
+type toCell struct {
+	// Offer and Granted come with a bundle's first slice.
+	Offer   *bus.Offer
+	Granted []bus.Granted
+	Slice   time.Duration
+	Stop    bool
+	// Fetched is the data that the cell asked for.
+	Fetched []byte
+}
+
+// fromCell is a message from a cell, with one field set.
+type fromCell struct {
+	// Engine is its first word.
+	Engine  string
+	Fetch   *bus.FetchRequest
+	Outcome *bus.Outcome
+}
+
+// RunCell is the program that [Options.Cell] starts. It returns as soon as its worker
+// has gone, even in the middle of a step. It uses the options' Engine, Name and Log.
+func RunCell(options Options, in io.Reader, out io.Writer) error {
+	decoder, encoder := gob.NewDecoder(in), gob.NewEncoder(out)
+	fetched := make(chan []byte, 1)
+	w := &worker{Options: options, fetch: func(_ context.Context, request bus.FetchRequest) ([]byte, error) {
+		if err := encoder.Encode(fromCell{Fetch: &request}); err != nil {
+			return nil, err
+		}
+		return <-fetched, nil
+	}}
+	if err := encoder.Encode(fromCell{Engine: options.Engine.Version}); err != nil {
+		return err
+	}
+	var work func(slice time.Duration)
+	stop := func() {}
+	for {
+		var message toCell
+		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if message.Offer != nil {
+			ctx, cancel := context.WithCancel(context.Background())
+			b := &bundle{worker: w, offer: *message.Offer, granted: message.Granted}
+			w.problems.forgetUnused()
+			stop, work = cancel, func(slice time.Duration) {
+				_ = encoder.Encode(fromCell{Outcome: new(b.work(ctx, slice))}) // if the worker has gone, Decode says so
+			}
+		}
+		switch {
+		case message.Slice > 0:
+			go work(message.Slice)
+		case message.Stop:
+			stop()
+		default:
+			fetched <- message.Fetched
+		}
+	}
+}
+
+// cell is a worker's end of a cell.
+type cell struct {
+	process *exec.Cmd
+	encoder *gob.Encoder
+	// messages is closed when the process has ended.
+	messages chan fromCell
+	stderr   lastWords
+	// bundle is the one that it has been given.
+	bundle *bundle
+	used   time.Time
+}
+
+func (w *worker) startCell() (*cell, error) {
+	c := &cell{process: exec.Command(w.Cell[0], w.Cell[1:]...), messages: make(chan fromCell, 1)}
+	c.process.Stderr = &c.stderr
+	in, err := c.process.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	out, err := c.process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.process.Start(); err != nil {
+		return nil, err
+	}
+	c.encoder = gob.NewEncoder(in)
+	go func() {
+		defer close(c.messages)
+		for decoder := gob.NewDecoder(out); ; {
+			var message fromCell
+			if decoder.Decode(&message) != nil {
+				break
+			}
+			c.messages <- message
+		}
+		in.Close()
+		_ = c.process.Wait() // ProcessState tells
+	}()
+	if hello := <-c.messages; hello.Engine != w.Engine.Version {
+		c.close()
+		return nil, fmt.Errorf("%s is no longer this version of the program", w.Cell[0])
+	}
+	return c, nil
+}
+
+func (c *cell) close() {
+	_ = c.process.Process.Kill() // it may have ended
+	for range c.messages {
+		continue
+	}
+}
+
+// work is [bundle.work] in the cell. If the process ends, the outcome says how.
+func (c *cell) work(ctx context.Context, b *bundle, slice time.Duration) bus.Outcome {
+	send := func(message toCell) { _ = c.encoder.Encode(message) } // if it has ended, messages says so
+	begin := toCell{Slice: slice}
+	if c.bundle != b {
+		c.bundle, begin.Offer, begin.Granted = b, &b.offer, b.granted
+	}
+	c.stderr.reset()
+	send(begin)
+	for stopped := ctx.Done(); ; {
+		select {
+		case <-stopped:
+			stopped = nil
+			send(toCell{Stop: true})
+		case message, alive := <-c.messages:
+			switch {
+			case !alive:
+				c.bundle = nil
+				return bus.Outcome{Worker: b.id, Bundle: b.offer.Bundle, Crash: c.stderr.explain(c.process.ProcessState)}
+			case message.Fetch != nil:
+				data, _ := b.fetch(ctx, *message.Fetch) // the cell checks the hash
+				send(toCell{Fetched: data})
+			default:
+				outcome := *message.Outcome
+				outcome.Worker, outcome.Continue = b.id, outcome.Continue && ctx.Err() == nil
+				return outcome
+			}
+		}
+	}
+}
+
+// lastWords passes a cell's standard error on, and keeps the start of what it has
+// written in this slice. That is where Go's runtime gives the cause of a crash.
+type lastWords struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (l *lastWords) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, data[:min(len(data), maxLastWords-len(l.text))]...)
+	_, _ = os.Stderr.Write(data) // a log that cannot be written must not end the cell
+	return len(data), nil
+}
+
+func (l *lastWords) reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = nil
+}
+
+// explain says how a process ended, once it has.
+func (l *lastWords) explain(state *os.ProcessState) string {
+	paragraph, _, _ := bytes.Cut(bytes.TrimSpace(l.text), []byte("\n\n"))
+	switch {
+	case len(paragraph) > 0:
+		return fmt.Sprintf("%s (%s)", strings.ReplaceAll(string(paragraph), "\n", "; "), state)
+	case state.String() == "signal: killed":
+		return "its process was killed, most likely for lack of memory"
+	}
+	return state.String()
+}
+
+// cells holds a worker's cells that have no work.
+type cells struct {
+	mu   sync.Mutex
+	idle []*cell
+}
+
+// takeCell returns a cell, or nil if none can be had.
+func (w *worker) takeCell() *cell {
+	if c := w.cells.take(); c != nil || len(w.Cell) == 0 {
+		return c
+	}
+	c, err := w.startCell()
+	if err != nil {
+		w.Log.Warn("cannot start a process for a task that may crash, so it runs here", "error", err)
+	}
+	return c
+}
+
+func (p *cells) take() *cell {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	c := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return c
+}
+
+// put keeps a cell that has worked on a bundle, unless it has died of it.
+func (p *cells) put(c *cell) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.bundle != nil {
+		c.bundle, c.used = nil, time.Now()
+		p.idle = append(p.idle, c)
+	}
+}
+
+// closeIdle ends the cells that have had no work for so long.
+func (p *cells) closeIdle(life time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = slices.DeleteFunc(p.idle, func(c *cell) bool {
+		idle := time.Since(c.used) >= life
+		if idle {
+			c.close()
+		}
+		return idle
+	})
+}
