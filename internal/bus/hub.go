@@ -165,7 +165,7 @@ func (h *Hub) judge(handlers Handlers, role Role, secret string, message *nats.M
 		return refused, 0, []byte(err.Error())
 	}
 	if role != Admin && handlers[f.verb].role != role {
-		return invalid, 0, fmt.Appendf(nil, "this connect file is for workers only, and cannot %s; use the coordinator's connect.json", f.verb)
+		return invalid, 0, []byte("this connect file is for workers only, and cannot submit, read or change studies; use the coordinator's connect.json")
 	}
 	id := string(role) + f.call
 	c := h.receive(handlers, id, f)

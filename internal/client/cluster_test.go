@@ -247,6 +247,15 @@ func TestRunMissesAWorkerOnlyForTagsThatItLacks(t *testing.T) {
 	}
 }
 
+func TestWaitSaysThatItsStudyWasDeleted(t *testing.T) {
+	c := newCluster(t)
+	id, other := c.submit(long, "long").ID, c.connect(host.ConnectFile)
+	_, err := c.Wait(c.ctx, id, func(job.Status) { must.Get(other.Delete(c.ctx, id)) })
+	if err == nil || err.Error() != "long was deleted" || job.AsError(err).Invalid {
+		t.Errorf("error = %v", err)
+	}
+}
+
 func TestASmallStudyOvertakesAHugeOne(t *testing.T) {
 	for name, huge := range map[string]jobtest.Study{
 		"many tasks": {Points: job.MaxPoints, Sum: jobtest.Sum{Steps: 1, Wait: time.Millisecond}},

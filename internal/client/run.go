@@ -46,6 +46,8 @@ func (c *Client) follow(ctx context.Context, status job.Status, progress func(jo
 		switch {
 		case errors.Is(err, bus.ErrUnreachable):
 			status.Waiting = err.Error()
+		case err != nil && job.AsError(err).Invalid:
+			return status, fmt.Errorf("%s was deleted", status.Name)
 		case err != nil:
 			return status, err
 		default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"time"
@@ -55,12 +56,22 @@ func Coordinator(engine job.Engine, beat time.Duration, args []string) int {
 		if service.External, err = external.read(); err != nil {
 			return err
 		}
+		if err := service.Check(); err != nil {
+			return err
+		}
+		var monitored net.Listener
+		if *httpAddress != "" {
+			if monitored, err = listenHTTP(*httpAddress); err != nil {
+				return err
+			}
+			defer monitored.Close()
+		}
 		options.Log = log
-		return coordinate(ctx, options, service, *httpAddress)
+		return coordinate(ctx, options, service, monitored)
 	})
 }
 
-func coordinate(ctx context.Context, options host.Options, service host.Service, httpAddress string) (err error) {
+func coordinate(ctx context.Context, options host.Options, service host.Service, monitored net.Listener) (err error) {
 	h, err := host.Open(options)
 	for start := time.Now(); errors.Is(err, store.ErrLocked) && time.Since(start) < lockPatience && bus.Sleep(ctx, 20*time.Millisecond); {
 		h, err = host.Open(options)
@@ -69,12 +80,8 @@ func coordinate(ctx context.Context, options host.Options, service host.Service,
 		return err
 	}
 	defer func() { err = errors.Join(err, h.Close()) }()
-	if httpAddress != "" {
-		monitor, err := startMonitor(h.Coordinator, httpAddress)
-		if err != nil {
-			return err
-		}
-		defer monitor.Close()
+	if monitored != nil {
+		defer startMonitor(h.Coordinator, monitored).Close()
 	}
 	if err := h.Serve(ctx, service); err != nil && ctx.Err() == nil {
 		return err

@@ -210,12 +210,17 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"not a connect file":  {"worker", "--connect", garbage},
 		"unknown flag":        {"worker", "--colour"},
 		"HOST:PORT":           {"coordinator", "--store", d.dir, "--listen", "nowhere"},
-		"prefix":              {"coordinator", "--store", d.dir + "2", "--prefix", "a.>"},
+		"prefix":              {"coordinator", "--store", d.dir, "--prefix", "a.>"},
+		"--advertise":         {"coordinator", "--store", d.dir, "--advertise", "localhost:port"},
+		"--http":              {"coordinator", "--store", d.dir, "--http", "9100"},
 		"password":            {"coordinator", "--store", d.dir, "--nats", "nats://me:secret@127.0.0.1:1"},
 		"--nats-worker-creds": {"coordinator", "--store", d.dir, "--nats", "nats://127.0.0.1:1", "--nats-creds", garbage},
 		"neither text":        {"coordinator", "--store", d.dir, "--log-format", "xml"},
 	} {
 		d.wantExit(d.start(args[0], args[1:]...), 2, want)
+	}
+	if _, err := os.Stat(d.dir); err == nil {
+		t.Error("a store was made")
 	}
 }
 

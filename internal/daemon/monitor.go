@@ -16,9 +16,7 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-// startMonitor serves /healthz and /metrics. They need no credentials, so they show
-// counts alone: no name, path or result.
-func startMonitor(c *coordinator.Coordinator, address string) (*http.Server, error) {
+func listenHTTP(address string) (net.Listener, error) {
 	name, port, err := host.SplitAddress("--http", address)
 	if err != nil {
 		return nil, err
@@ -27,7 +25,12 @@ func startMonitor(c *coordinator.Coordinator, address string) (*http.Server, err
 	if err != nil {
 		return nil, fmt.Errorf("--http: %w", err)
 	}
+	return listener, nil
+}
 
+// startMonitor serves /healthz and /metrics. They need no credentials, so they show
+// counts alone: no name, path or result.
+func startMonitor(c *coordinator.Coordinator, listener net.Listener) *http.Server {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
@@ -46,7 +49,7 @@ func startMonitor(c *coordinator.Coordinator, address string) (*http.Server, err
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // it ends when it is closed
 	c.Log.Info("serving /healthz and /metrics", "http", listener.Addr().String())
-	return server, nil
+	return server
 }
 
 var studiesMetric = prometheus.NewDesc("bip_studies", "Studies, by the state of their newest revision.", []string{"state"}, nil)

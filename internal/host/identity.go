@@ -54,7 +54,7 @@ func (id identity) sound() bool {
 	_, admin := nkeys.FromSeed([]byte(id.Secrets[bus.Admin]))
 	_, worker := nkeys.FromSeed([]byte(id.Secrets[bus.Worker]))
 	_, certificate := tls.X509KeyPair([]byte(id.Certificate), []byte(id.Key))
-	return errors.Join(admin, worker, certificate) == nil
+	return errors.Join(admin, worker, certificate, id.Prefix.Check()) == nil
 }
 
 func (h *Host) writeIdentity(id identity) error {

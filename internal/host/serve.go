@@ -33,6 +33,20 @@ type Service struct {
 	External *External
 }
 
+// Check refuses what is wrong whatever the store holds.
+func (s Service) Check() error {
+	if s.Prefix != "" && s.Prefix.Check() != nil {
+		return job.Invalidf("%v", s.Prefix.Check())
+	}
+	if s.Listen != "" {
+		if _, _, err := SplitAddress("--listen", s.Listen); err != nil {
+			return err
+		}
+	}
+	_, _, err := splitAdvertised(s.Advertise)
+	return err
+}
+
 // External is a NATS server or cluster that someone else runs.
 type External struct {
 	URLs []string
@@ -42,7 +56,7 @@ type External struct {
 }
 
 // Serve works on every stored study, and writes the connect files once it is ready.
-// It waits for an external server until ctx ends.
+// It waits for an external server until ctx ends. The service must pass its Check.
 func (h *Host) Serve(ctx context.Context, service Service) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -53,9 +67,7 @@ func (h *Host) Serve(ctx context.Context, service Service) error {
 	if err != nil {
 		return err
 	}
-	if id.Prefix = cmp.Or(service.Prefix, id.Prefix); id.Prefix.Check() != nil {
-		return job.Invalidf("%v", id.Prefix.Check())
-	}
+	id.Prefix = cmp.Or(service.Prefix, id.Prefix)
 
 	admin := bus.Endpoint{Prefix: id.Prefix, Role: bus.Admin, Secret: id.Secrets[bus.Admin]}
 	var nearby []string
@@ -127,10 +139,8 @@ func (h *Host) listen(service Service, id *identity) (given, nearby []string, er
 			return nil, nil, fmt.Errorf("cannot tell this machine's name: %w; give one with --advertise", err)
 		}
 	}
-	if _, err := netip.ParseAddr(strings.Trim(id.Advertise, "[]")); err == nil || id.Advertise != "" && !strings.Contains(id.Advertise, ":") {
-		givenHost = strings.Trim(id.Advertise, "[]")
-	} else if id.Advertise != "" {
-		if givenHost, givenPort, err = SplitAddress("--advertise", id.Advertise); err != nil {
+	if id.Advertise != "" {
+		if givenHost, givenPort, err = splitAdvertised(id.Advertise); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -160,6 +170,15 @@ func SplitAddress(flag, hostPort string) (host string, port int, err error) {
 		return "", 0, job.Invalidf("%s %q is not HOST:PORT; write it like 127.0.0.1:4222", flag, hostPort)
 	}
 	return cmp.Or(host, loopback), int(number), nil
+}
+
+// splitAdvertised reads HOST or HOST:PORT. The port is 0 if there is none.
+func splitAdvertised(address string) (host string, port int, err error) {
+	host = strings.Trim(address, "[]")
+	if _, err := netip.ParseAddr(host); err == nil || !strings.Contains(host, ":") {
+		return host, 0, nil
+	}
+	return SplitAddress("--advertise", address)
 }
 
 func isLoopback(host string) bool {
