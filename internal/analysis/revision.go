@@ -66,6 +66,8 @@ func (r Revision) unfinished(state job.State) job.State {
 	switch r.Status.State {
 	case job.Paused, job.Cancelled:
 		return r.Status.State
+	case job.Failed: // it was given up, through no fault of this point
+		return job.Cancelled
 	}
 	return state
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bip/bip/internal/client"
+	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -41,6 +42,9 @@ func (a *app) adjustCommand() *cobra.Command {
 			}
 			if err != nil {
 				return err
+			}
+			if file == "" && changed.Name != status.Name {
+				return job.Invalidf("--set name: a study keeps its name in every revision; use `bipctl submit STUDY --set name=...` for a study of another name")
 			}
 			changed.Name = status.Name
 			submission, err := input.submission(changed)

@@ -112,6 +112,37 @@ func TestAStalledPipeDoesNotLockTheStore(t *testing.T) {
 	}
 }
 
+func TestAStudyThatWasGivenUpIsPartialAndSaysSo(t *testing.T) {
+	status := job.Status{
+		Name: "sweep", State: job.Failed, Failure: &job.Error{Cause: "it crashed"},
+		Progress: job.Progress{Done: 50, Total: 200, Failed: 10, Fraction: 0.25},
+	}
+	const want = "sweep was given up at 25% (50 of 200 points, 10 failed): it crashed"
+	if err := verdict(status); finished(status) || err.Error() != want || exitCode(err) != exitFailed {
+		t.Errorf("finished: %v; verdict: %v", finished(status), err)
+	}
+}
+
+func TestOnePointGivesItsOwnExitCode(t *testing.T) {
+	inFolder(t)
+	bipctl(t, 0, "run", "study.yaml", "--set", "sweep.m=[0.1, 2]")
+	bipctl(t, 0, "result", "study", "--point", "0")
+	bipctl(t, 1, "result", "study", "--point", "1")
+}
+
+func TestAdjustRefusesANewName(t *testing.T) {
+	inFolder(t)
+	bipctl(t, 0, "run", "study.yaml")
+	if got := bipctl(t, 2, "adjust", "study", "--set", "name=other", "--set", "data.m=0.2"); !strings.Contains(got, "keeps its name") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTagsMayBeListedWithCommasAsForAWorker(t *testing.T) {
+	inFolder(t)
+	bipctl(t, 0, "run", "study.yaml", "--set", "requires=[a, b]", "--tag", "a,b")
+}
+
 func TestBarLine(t *testing.T) {
 	sweep := job.Status{Progress: job.Progress{Done: 50, Total: 200, Failed: 1, Fraction: 0.25}}
 	if got, want := barLine(sweep, 0.125, 10*time.Second), "[======                  ] 25% (50 of 200 points, 1 failed), about 1m0s left"; got != want {

@@ -50,6 +50,8 @@ func verdict(status job.Status) error {
 	switch {
 	case status.State == job.Infeasible:
 		return fmt.Errorf("%s is infeasible; loosen the constraints, or switch one off with --off NAME", status.Name)
+	case status.State == job.Failed && progress.Done < progress.Total:
+		return fmt.Errorf("%s was given up at %s: %s", status.Name, progressText(status), status.Failure.Cause)
 	case status.State == job.Failed && progress.Failed > 0 && progress.Failed < progress.Total:
 		return fmt.Errorf("%d of %d points failed; the first: %s", progress.Failed, progress.Total, status.Failure.Cause)
 	case status.State == job.Failed:

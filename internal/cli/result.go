@@ -30,7 +30,7 @@ func (a *app) resultCommand() *cobra.Command {
 		if command.Flags().Changed("point") {
 			return a.printPoint(ctx, c, status, point)
 		}
-		if err := a.printResult(ctx, c, status); err != nil || !finished(status) {
+		if err := a.printResult(ctx, c, status); err != nil || !finished(status) && status.State != job.Failed {
 			return err
 		}
 		return verdict(status)
@@ -41,7 +41,9 @@ func (a *app) resultCommand() *cobra.Command {
 }
 
 // finished reports whether the revision's work has run to its end, well or badly.
-func finished(status job.Status) bool { return status.State.Answered() || status.State == job.Failed }
+func finished(status job.Status) bool {
+	return status.State.Answered() || status.State == job.Failed && status.Progress.Done == status.Progress.Total
+}
 
 func loadRevision(ctx context.Context, c *client.Client, status job.Status) (analysis.Revision, error) {
 	spec, err := c.Spec(ctx, status.ID, status.Revision)
@@ -85,13 +87,18 @@ func (a *app) printPoint(ctx context.Context, c *client.Client, status job.Statu
 		return err
 	}
 	if a.json {
-		return render.JSON(a.out, point.Object())
+		err = render.JSON(a.out, point.Object())
+	} else {
+		a.writeHead(status)
+		if len(revision.Study.Sweep) > 0 {
+			fmt.Fprintf(a.out, "Point %d: %s\n", index, render.Safe(revision.Study.Sweep.Describe(index)))
+		}
+		err = point.Write(a.out)
 	}
-	a.writeHead(status)
-	if len(revision.Study.Sweep) > 0 {
-		fmt.Fprintf(a.out, "Point %d: %s\n", index, render.Safe(revision.Study.Sweep.Describe(index)))
+	if err == nil && (point.State == job.Failed || point.State == job.Infeasible) {
+		err = fmt.Errorf("the state of point %d is %s", index, point.State)
 	}
-	return point.Write(a.out)
+	return err
 }
 
 func pointOf(revision analysis.Revision, index int) (*analysis.Point, error) {

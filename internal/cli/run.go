@@ -153,7 +153,7 @@ type slotFlags struct {
 
 func (f *slotFlags) declare(flags *pflag.FlagSet) {
 	flags.IntVar(&f.count, "slots", runtime.GOMAXPROCS(0), "work on `N` tasks at once")
-	flags.StringArrayVar(&f.tags, "tag", nil, "offer `TAG` to a study that requires it")
+	flags.StringSliceVar(&f.tags, "tag", nil, "offer `TAG` to a study that requires it")
 }
 
 func (f *slotFlags) check() error {

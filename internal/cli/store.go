@@ -44,7 +44,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			for _, fault := range audit.Faults {
 				a.notef("%s", fault)
 			}
-			return fmt.Errorf("the store has %s; restore it from a backup", render.Count(len(audit.Faults), "fault"))
+			return fmt.Errorf("the store has %s; `bipctl reclaim` mends what it can, and failing that, restore a backup", render.Count(len(audit.Faults), "fault"))
 		}),
 	}
 }
