@@ -85,6 +85,7 @@ func (a *app) root() *cobra.Command {
 	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand())
 	group("Look after workers and the store",
 		a.workersCommand(), a.drainCommand(), a.backupCommand(), a.verifyCommand(), a.reclaimCommand(), a.rotateCommand())
+	root.AddCommand(cellCommand())
 	return root
 }
 

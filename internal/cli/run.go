@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (a *app) runCommand() *cobra.Command {
 // result. If an interruption has paused the study instead, it names what resumes it.
 func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resumer string, solve func(client.RunOptions) (job.Status, error)) error {
 	bar := a.newProgress()
-	status, err := solve(client.RunOptions{Slots: slots.count, Tags: slots.tags, Progress: bar.show})
+	status, err := solve(client.RunOptions{Slots: slots.count, Tags: slots.tags, CellArgs: []string{cellName}, Progress: bar.show})
 	bar.clear()
 	if errors.Is(err, context.Canceled) && status.State == job.Paused {
 		if a.json {
@@ -83,6 +84,15 @@ func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resum
 		return err
 	}
 	return verdict(status)
+}
+
+const cellName = "cell"
+
+// cellCommand is the child process in which this program's slots run a task that may crash.
+func cellCommand() *cobra.Command {
+	return &cobra.Command{Use: cellName, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		return worker.RunCell(analysis.Engine(), slog.New(slog.DiscardHandler))
+	}}
 }
 
 // studyFlags say how a study differs from its file, or from its last revision.

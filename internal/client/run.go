@@ -65,6 +65,8 @@ type RunOptions struct {
 	// Slots is the number of CPUs unless it is positive.
 	Slots int
 	Tags  []string
+	// CellArgs are as for [worker.Options].
+	CellArgs []string
 	// Progress is as for [Client.Wait].
 	Progress func(job.Status)
 }
@@ -168,7 +170,10 @@ func (r *runner) hire() {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	r.stop, r.stopped = stop, stopped
-	options := worker.Options{Link: r.newLink(), Engine: r.options.Engine, Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, Log: r.options.Log}
+	options := worker.Options{
+		Link: r.newLink(), Engine: r.options.Engine, Log: r.options.Log,
+		Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, CellArgs: r.offer.CellArgs,
+	}
 	go func() {
 		stopped <- worker.Run(ctx, options)
 	}()

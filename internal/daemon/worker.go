@@ -1,16 +1,12 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
 	"os"
-	"os/signal"
 	"runtime"
-	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -41,12 +37,8 @@ func Worker(engine job.Engine, args []string) int {
 	flags.Lookup(cellFlag).Hidden = true
 
 	return execute(command, engine, args, func(ctx context.Context, log *slog.Logger) error {
-		if options.Log = log; *cell {
-			// A signal to the whole job is for the worker, which still wants a checkpoint.
-			signal.Ignore(os.Interrupt, syscall.SIGTERM)
-			replies := os.Stdout
-			os.Stdout = os.Stderr
-			return worker.RunCell(options, os.Stdin, replies)
+		if *cell {
+			return worker.RunCell(engine, log)
 		}
 		if *connect == "" {
 			return job.Invalidf("--connect is missing; give it worker.json from the coordinator's store")
@@ -57,10 +49,8 @@ func Worker(engine job.Engine, args []string) int {
 		if _, err := bus.ReadEndpoint(*connect); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return job.Invalidf("%v", err)
 		}
-		options.Link, options.Name = bus.FileLink(*connect), cmp.Or(options.Name, worker.DefaultName())
-		if program, err := os.Executable(); err == nil {
-			options.Cell = slices.Concat([]string{program, "--" + cellFlag, "--name=" + options.Name}, args)
-		}
+		options.Link, options.Log = bus.FileLink(*connect), log
+		options.CellArgs, options.CellLog = append([]string{"--" + cellFlag}, args...), os.Stderr
 		return worker.Run(ctx, options)
 	})
 }

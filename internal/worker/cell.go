@@ -7,14 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/pkg/job"
 )
 
 // A study that has cost a worker runs in cells: child processes that work on one bundle
@@ -29,7 +33,8 @@ const (
 
 // toCell is a message from a worker. With no field set it says that a fetch failed.
 type toCell struct {
-	// Offer and Granted come with a bundle's first slice.
+	// Name, which is the worker's, Offer and Granted come with a bundle's first slice.
+	Name    string
 	Offer   *bus.Offer
 	Granted []bus.Granted
 	Slice   time.Duration
@@ -46,18 +51,21 @@ type fromCell struct {
 	Outcome *bus.Outcome
 }
 
-// RunCell is the program that [Options.Cell] starts. It returns as soon as its worker
-// has gone, even in the middle of a step. It uses the options' Engine, Name and Log.
-func RunCell(options Options, in io.Reader, out io.Writer) error {
-	decoder, encoder := gob.NewDecoder(in), gob.NewEncoder(out)
+// RunCell makes this process a cell of the worker that started it. It returns as soon
+// as that has gone, even in the middle of a step.
+func RunCell(engine job.Engine, log *slog.Logger) error {
+	// A signal to the whole job is for the worker, which still wants a checkpoint.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	decoder, encoder := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
+	os.Stdout = os.Stderr // so that a stray print cannot garble a message
 	fetched := make(chan []byte, 1)
-	w := &worker{Options: options, fetch: func(_ context.Context, request bus.FetchRequest) ([]byte, error) {
+	w := &worker{Options: Options{Engine: engine, Log: log}, fetch: func(_ context.Context, request bus.FetchRequest) ([]byte, error) {
 		if err := encoder.Encode(fromCell{Fetch: &request}); err != nil {
 			return nil, err
 		}
 		return <-fetched, nil
 	}}
-	if err := encoder.Encode(fromCell{Engine: options.Engine.Version}); err != nil {
+	if err := encoder.Encode(fromCell{Engine: engine.Version}); err != nil {
 		return err
 	}
 	var work func(slice time.Duration)
@@ -72,6 +80,7 @@ func RunCell(options Options, in io.Reader, out io.Writer) error {
 		if message.Offer != nil {
 			ctx, cancel := context.WithCancel(context.Background())
 			b := &bundle{worker: w, offer: *message.Offer, granted: message.Granted}
+			w.Name = message.Name
 			w.problems.forgetUnused()
 			stop, work = cancel, func(slice time.Duration) {
 				_ = encoder.Encode(fromCell{Outcome: new(b.work(ctx, slice))}) // if the worker has gone, Decode says so
@@ -101,8 +110,12 @@ type cell struct {
 }
 
 func (w *worker) startCell() (*cell, error) {
-	c := &cell{process: exec.Command(w.Cell[0], w.Cell[1:]...), messages: make(chan fromCell, 1)}
-	c.process.Stderr = &c.stderr
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	c := &cell{process: exec.Command(program, w.CellArgs...), messages: make(chan fromCell, 1)}
+	c.process.Stderr, c.stderr.echo = &c.stderr, w.CellLog
 	in, err := c.process.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -129,7 +142,7 @@ func (w *worker) startCell() (*cell, error) {
 	}()
 	if hello := <-c.messages; hello.Engine != w.Engine.Version {
 		c.close()
-		return nil, fmt.Errorf("%s is no longer this version of the program", w.Cell[0])
+		return nil, fmt.Errorf("%s is no longer this version of the program", program)
 	}
 	return c, nil
 }
@@ -146,7 +159,7 @@ func (c *cell) work(ctx context.Context, b *bundle, slice time.Duration) bus.Out
 	send := func(message toCell) { _ = c.encoder.Encode(message) } // if it has ended, messages says so
 	begin := toCell{Slice: slice}
 	if c.bundle != b {
-		c.bundle, begin.Offer, begin.Granted = b, &b.offer, b.granted
+		c.bundle, begin.Name, begin.Offer, begin.Granted = b, b.Name, &b.offer, b.granted
 	}
 	c.stderr.reset()
 	send(begin)
@@ -175,6 +188,7 @@ func (c *cell) work(ctx context.Context, b *bundle, slice time.Duration) bus.Out
 // lastWords passes a cell's standard error on, and keeps the start of what it has
 // written in this slice. That is where Go's runtime gives the cause of a crash.
 type lastWords struct {
+	echo io.Writer
 	mu   sync.Mutex
 	text []byte
 }
@@ -183,7 +197,9 @@ func (l *lastWords) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.text = append(l.text, data[:min(len(data), maxLastWords-len(l.text))]...)
-	_, _ = os.Stderr.Write(data) // a log that cannot be written must not end the cell
+	if l.echo != nil {
+		_, _ = l.echo.Write(data) // a log that cannot be written must not end the cell
+	}
 	return len(data), nil
 }
 
@@ -213,7 +229,7 @@ type cells struct {
 
 // takeCell returns a cell, or nil if none can be had.
 func (w *worker) takeCell() *cell {
-	if c := w.cells.take(); c != nil || len(w.Cell) == 0 {
+	if c := w.cells.take(); c != nil || len(w.CellArgs) == 0 {
 		return c
 	}
 	c, err := w.startCell()

@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -37,15 +38,17 @@ type Options struct {
 	// Link is the worker's alone, and it closes it.
 	Link   *bus.Link
 	Engine job.Engine
-	// Name defaults to [DefaultName].
+	// Name defaults to the host's name and the process id.
 	Name string
 	// Slots defaults to the number of CPUs that the process may use.
 	Slots int
 	Tags  []string
 	Log   *slog.Logger
-	// Cell is the command line of a program that calls [RunCell]. Without one, a task
-	// that ends its process always takes the worker with it.
-	Cell []string
+	// CellArgs are the arguments that make this program call [RunCell]. Without them,
+	// a task that ends its process always takes the worker with it.
+	CellArgs []string
+	// CellLog gets the cells' standard error. It may be nil.
+	CellLog io.Writer
 }
 
 type worker struct {
@@ -74,19 +77,16 @@ type worker struct {
 	epoch   string
 }
 
-// DefaultName returns the host's name and the process id.
-func DefaultName() string {
-	host, _ := os.Hostname()
-	return fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
-}
-
 var errDrained = errors.New("drained")
 
 // Run works until ctx ends or the coordinator drains the worker, and then saves
 // checkpoints and hands its tasks back. It returns an error if it is turned away.
 func Run(ctx context.Context, options Options) error {
 	defer options.Link.Close()
-	options.Name = cmp.Or(options.Name, DefaultName())
+	if options.Name == "" {
+		host, _ := os.Hostname()
+		options.Name = fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
+	}
 	options.Slots = cmp.Or(options.Slots, runtime.GOMAXPROCS(0))
 	w := &worker{
 		Options: options, id: rand.Text(),
