@@ -6,13 +6,16 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
 )
 
 const (
-	// sampledPoints is the most points of a sweep that are checked before it is queued.
+	// longestCheck is how long a study may be expected to wait to be queued.
+	longestCheck = 30 * time.Second
+	// sampledPoints is the most points of a sweep from which that is estimated.
 	sampledPoints = 200
 	// sampledValues limits those points times the numbers in the study's data.
 	sampledValues = 200_000
@@ -23,16 +26,21 @@ func CheckAll(s *study.Study) error {
 	return checkPoints(s, s.Sweep.Count(), func(i int) int { return i })
 }
 
-// CheckSample is like [CheckAll] but, for a large sweep, checks only its corners
-// and points spread evenly between them. To check a point costs a good part of
-// solving it, and workers do that in parallel; a fault that they find fails that point alone.
-func CheckSample(s *study.Study) error {
+// CheckPromptly is [CheckAll], unless a sample of the sweep shows that it would take
+// too long: its corners, and points spread evenly between them. Workers then check the
+// rest in parallel, and a fault that they find fails that point alone.
+func CheckPromptly(s *study.Study) error {
 	values := 1
 	for _, datum := range s.Data {
 		values += len(datum.Values)
 	}
 	points := sample(s.Sweep, min(max(sampledValues/values, 2), sampledPoints))
-	return checkPoints(s, len(points), func(i int) int { return points[i] })
+	start, count := time.Now(), s.Sweep.Count()
+	err := checkPoints(s, len(points), func(i int) int { return points[i] })
+	if err != nil || len(points) == count || time.Since(start)/time.Duration(len(points)) > longestCheck/time.Duration(count) {
+		return err
+	}
+	return CheckAll(s)
 }
 
 // sample returns at most most points of a sweep, in order. most is at least 2.

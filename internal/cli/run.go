@@ -120,7 +120,7 @@ func (f *studyFlags) load(path string) (job.Submission, error) {
 }
 
 func (f *studyFlags) submission(s *study.Study) (job.Submission, error) {
-	if err := analysis.CheckSample(s); err != nil {
+	if err := analysis.CheckPromptly(s); err != nil {
 		return job.Submission{}, err
 	}
 	submission := analysis.Submission(s)
