@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,9 @@ import (
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/job"
 )
+
+// cellFlag makes the program a child process of a worker.
+const cellFlag = "cell"
 
 // Worker runs the worker program, and returns its exit code.
 func Worker(engine job.Engine, args []string) int {
@@ -29,8 +33,13 @@ func Worker(engine job.Engine, args []string) int {
 	flags.IntVar(&options.Slots, "slots", runtime.GOMAXPROCS(0), "how many tasks to run at once")
 	flags.StringSliceVar(&options.Tags, "tag", nil, "offer a `TAG` that studies may require; repeat for more")
 	flags.StringVar(&options.Name, "name", "", "the `NAME` that bipctl workers and bipctl drain use (default HOST-PID)")
+	cell := flags.Bool(cellFlag, false, "")
+	flags.Lookup(cellFlag).Hidden = true
 
 	return execute(command, engine, args, func(ctx context.Context, log *slog.Logger) error {
+		if *cell {
+			return worker.RunCell(engine, log)
+		}
 		if *connect == "" {
 			return job.Invalidf("--connect is missing; give it worker.json from the coordinator's store")
 		}
@@ -41,6 +50,7 @@ func Worker(engine job.Engine, args []string) int {
 			return job.Invalidf("%v", err)
 		}
 		options.Link, options.Log = bus.FileLink(*connect), log
+		options.CellArgs, options.CellLog = append([]string{"--" + cellFlag}, args...), os.Stderr
 		return worker.Run(ctx, options)
 	})
 }

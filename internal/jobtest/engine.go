@@ -4,6 +4,7 @@
 package jobtest
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -20,6 +22,8 @@ import (
 // stage's result.
 type Study struct {
 	First, Points int
+	// Period, unless it is 0, has the values start again after so many points.
+	Period int
 	// Stages is the number of stages after the first.
 	Stages int
 	// Infeasible makes every answer say so.
@@ -32,7 +36,7 @@ type Sum struct {
 	Steps int
 	// Wait is how long each step takes.
 	Wait time.Duration
-	// Fault befalls the task of the value Victim, at its last step.
+	// Fault befalls the task of the value Victim, or every task if that is negative, at its last step.
 	Fault  Fault
 	Victim int
 	// Label changes the tasks' hashes and nothing else.
@@ -47,6 +51,8 @@ const (
 	Error Fault = "error"
 	Panic Fault = "panic"
 	Exit  Fault = "exit"
+	// Kill is what the system does to a process that takes too much memory.
+	Kill Fault = "kill"
 )
 
 // Submission returns the study under a name.
@@ -55,9 +61,13 @@ func (s Study) Submission(name string, requires ...string) job.Submission {
 	return job.Submission{Name: name, Key: job.NewBlob(spec).Hash, Spec: spec, Requires: requires}
 }
 
+func (s Study) value(point int) uint64 {
+	return uint64(s.First + point%cmp.Or(s.Period, job.MaxPoints))
+}
+
 // Want returns a point's answer by the closed form for a sum of squares.
 func (s Study) Want(point int) uint64 {
-	n, want := uint64(s.Steps), uint64(s.First+point)
+	n, want := uint64(s.Steps), s.value(point)
 	for range s.Stages + 1 {
 		want *= n * (n + 1) * (2*n + 1) / 6
 	}
@@ -120,7 +130,7 @@ func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
 	if len(results) > p.study.Stages {
 		return job.Step{Body: results[len(results)-1], Infeasible: p.study.Infeasible}, nil
 	}
-	task, value := job.Task{Kind: "sum", Problem: p.problem}, uint64(p.study.First+point)
+	task, value := job.Task{Kind: "sum", Problem: p.problem}, p.study.value(point)
 	if len(results) > 0 {
 		value = Decode(results[len(results)-1]).Total
 	} else if p.previous != nil {
@@ -174,7 +184,7 @@ func (r *run) Step(ctx context.Context) (bool, error) {
 		}
 	}
 	last := int(t.Steps)+1 >= r.Steps
-	if last && t.Value == uint64(r.Victim) {
+	if last && (r.Victim < 0 || t.Value == uint64(r.Victim)) {
 		switch r.Fault {
 		case Error:
 			return false, errors.New("the task failed as it was told to")
@@ -183,6 +193,9 @@ func (r *run) Step(ctx context.Context) (bool, error) {
 		case Exit:
 			fmt.Fprintln(os.Stderr, "the task ends its process as it was told to")
 			os.Exit(3)
+		case Kill:
+			_ = must.Get(os.FindProcess(os.Getpid())).Kill()
+			select {}
 		}
 	}
 	t.Steps++

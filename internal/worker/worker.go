@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -43,6 +44,11 @@ type Options struct {
 	Slots int
 	Tags  []string
 	Log   *slog.Logger
+	// CellArgs are the arguments that make this program call [RunCell]. Without them,
+	// a task that ends its process always takes the worker with it.
+	CellArgs []string
+	// CellLog gets the cells' standard error. It may be nil.
+	CellLog io.Writer
 }
 
 type worker struct {
@@ -58,6 +64,8 @@ type worker struct {
 	// company is held exclusively by a solitary bundle.
 	company  sync.RWMutex
 	problems problems
+	fetch    func(context.Context, bus.FetchRequest) ([]byte, error)
+	cells    cells
 	busy     sync.WaitGroup
 
 	mu      sync.Mutex
@@ -84,7 +92,11 @@ func Run(ctx context.Context, options Options) error {
 		Options: options, id: rand.Text(),
 		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots),
 		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
+		fetch: func(ctx context.Context, request bus.FetchRequest) ([]byte, error) {
+			return bus.Fetch.Call(ctx, options.Link, request)
+		},
 	}
+	defer w.cells.closeIdle(0)
 	w.working, w.leave = context.WithCancelCause(ctx)
 	defer w.leave(nil)
 	var giveUp context.CancelFunc
@@ -154,6 +166,7 @@ func (w *worker) beat(ctx context.Context) {
 			pause, complaint = orders.Beat, ""
 		}
 		w.problems.forgetUnused()
+		w.cells.closeIdle(cellLife)
 		select {
 		case <-ctx.Done():
 			return

@@ -138,6 +138,8 @@ func (s *Search) extendAttempt() bool {
 	return true
 }
 
+func (s *Search) canWiden() bool { return s.endless && s.Stage < lastStage }
+
 // nextStage widens the search of endless sides.
 func (s *Search) nextStage() {
 	if d := s.side(); s.Phase == bounding && d.Best.found() {
@@ -195,8 +197,8 @@ func (s *Search) stepSide() error {
 // small, and claiming a level further out adds a margin where it is large. These
 // are the levels' shares of the gap that the attempt aims for.
 const (
-	masterShare = 0.3
-	judgeShare  = 0.5
+	masterShare = 0.05
+	judgeShare  = 0.08
 	claimShare  = 0.8
 )
 
@@ -318,7 +320,7 @@ func (s *Search) accept(outer float64) {
 func (s *Search) retreat() {
 	d := s.side()
 	switch next := d.Attempt + 1; {
-	case s.endless && s.Stage < lastStage:
+	case s.canWiden():
 		s.nextStage()
 		s.enter(bounding, budgetShare[tight])
 	case !d.Best.found():
