@@ -106,10 +106,17 @@ func (s *search) propose(p *program) {
 		}
 		return step
 	}
+	x := make([]float64, dim)
 	for _, a := range m {
 		p.offer(a.At, near(a.At))
+		// A climb keeps clear of walls, but a round number may be exactly on one.
+		for j, v := range a.At {
+			if x[j] = math.Round(v*1024) / 1024; !(math.Abs(x[j]-v) <= 1e-11*math.Abs(v)) {
+				x[j] = v
+			}
+		}
+		p.offer(x, near(x))
 	}
-	x := make([]float64, dim)
 	for k, a := range m { // two atoms that have met become one
 		for _, b := range m[:k] {
 			for j := range x {
