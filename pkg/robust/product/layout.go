@@ -55,6 +55,8 @@ type row struct {
 	// limit is the magnitude of the constraint's limit, and slack the share of E|h|
 	// that counts as rounding.
 	limit, slack float64
+	// blur, if above 0, is the E|h| beyond which rounding could hide a real miss.
+	blur float64
 }
 
 // layout is a problem with every variable in one of some independent groups.
@@ -123,7 +125,7 @@ func (l *layout) addMoment(m constraints.Moment) {
 	g := l.Graph
 	own, low, high := g.Range(m.F), g.Const(m.Low), g.Const(m.High)
 	add := func(h formula.Node, equal bool, limit float64) {
-		l.rows = append(l.rows, row{h, equal, math.Abs(limit), 1e-12})
+		l.rows = append(l.rows, row{h: h, equal: equal, limit: math.Abs(limit), slack: 1e-12})
 	}
 	switch {
 	case m.High == own.Lo:

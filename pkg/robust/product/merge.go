@@ -30,7 +30,7 @@ func (s *search) merge(span set) {
 			c.Slopes = s.differentiate(s.reassess(now, marginals, touching(span)), span, true)
 		}
 		p := s.restore(c, marginals, 1)
-		if p == nil || !s.admissible(&p.Total) || !(s.score(p) >= s.score(now)-1e5*s.resolution(now)) {
+		if p == nil || !s.admissible(&p.Total) || s.blurred(&p.Total) || !(s.score(p) >= s.score(now)-1e5*s.resolution(now)) {
 			continue
 		}
 		if x, _ := s.doubtful(p, span); x == nil {

@@ -111,6 +111,16 @@ func (s *system) met(o *outcome, r int, share float64) bool {
 	return miss <= share*(row.slack*o.Sizes[r]+8*epsilon*row.limit)
 }
 
+// blurred reports whether a row is met only by terms so large that its limit is lost.
+func (s *system) blurred(o *outcome) bool {
+	for r, row := range s.rows {
+		if row.blur > 0 && o.Sizes[r] > row.blur && o.Rows[r] > -1e-6*o.Sizes[r] {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *system) admissible(o *outcome) bool {
 	for r := range s.rows {
 		if !s.met(o, r, 1) {

@@ -168,6 +168,23 @@ func TestConflicts(t *testing.T) {
 	}
 }
 
+func TestDistantAtomsHideNothing(t *testing.T) {
+	const plane = "a -inf inf; b -inf inf"
+	for _, moments := range []string{"E[a] = 0; E[b] = 0; E[a*b] = 0.1", "E[a] = 0; E[b] = 1; E[a*b] >= 0.1", "E[a] = 1; E[b] = 1; E[a*b] = 0"} {
+		if r := solve(t, spec{unknowns: plane, constraints: ab + moments, quantity: "P[a > 0.6]"}.problem(t), robust.Options{}); r.Conflict == nil {
+			t.Errorf("%s: got %+v", moments, r)
+		}
+	}
+	for quantity, want := range map[string]float64{"E[a*b]": 6, "E[a + b]": 5} {
+		r := solve(t, spec{unknowns: plane, constraints: ab + "E[a] = 2; E[b] = 3", quantity: quantity}.problem(t), robust.Options{})
+		check(t, r.Lower, -1, want)
+		check(t, r.Upper, 1, want)
+	}
+	r := solve(t, spec{unknowns: plane, constraints: ab + "E[a] = 2; E[a*b] = 6", quantity: "E[b]"}.problem(t), robust.Options{})
+	check(t, r.Lower, -1, 3)
+	check(t, r.Upper, 1, 3)
+}
+
 func TestErrors(t *testing.T) {
 	_, err := product.New(spec{unknowns: square, constraints: ab + "E[a] = 0.5", quantity: "E[sqrt(a - b)]"}.problem(t), robust.Options{}, 0, 1)
 	if undefined := new(formula.UndefinedError); !errors.As(err, &undefined) {

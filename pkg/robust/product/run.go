@@ -28,6 +28,8 @@ type run struct {
 	// Kicks counts the kicks since the best score was last Record.
 	Kicks  int
 	Record float64
+	// Forgone is the best score of a prior that was passed over as blurred.
+	Forgone float64
 	// Dived says that it has been stranded, and has started again.
 	Dived bool
 	// Moves counts the steps, each of which has its own random numbers.
@@ -38,12 +40,16 @@ type run struct {
 // sign returns the direction in which the quantity is pushed, or 0 if the evidence is.
 func (s *search) sign() float64 { return [...]float64{lower: -1, upper: 1, evidence: 0}[s.Goal] }
 
+// noise is the share of the quantity's magnitude that meeting the moments only to
+// rounding may add to its mean. A score leaves it out, or huge terms that cancel would pay.
+const noise = 1e-11
+
 // score returns what the present goal maximises.
 func (s *search) score(p *prior) float64 {
 	if s.Goal == evidence || math.IsInf(p.Total.LogEvidence, -1) {
 		return p.Total.LogEvidence
 	}
-	return s.sign() * p.Total.Mean
+	return s.sign()*p.Total.Mean - noise*p.Total.MeanSize
 }
 
 // resolution returns the least gain in the score that is worth seeking.
@@ -66,6 +72,10 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 		return nil, 0
 	}
 	if r.Admissible && !(s.score(p) >= s.score(r.Prior)-4*epsilon*p.Total.MeanSize) {
+		return nil, 0
+	}
+	if s.blurred(&p.Total) {
+		r.Forgone = max(r.Forgone, s.score(p))
 		return nil, 0
 	}
 	if !r.Admissible {
@@ -181,7 +191,7 @@ func (s *search) move() (ended bool) {
 		}
 		s.scatter(target)
 		s.beginCycle()
-	case r.Admissible && s.Goal != evidence && s.score(r.Prior) >= s.ownRange.Scale(s.sign()).Hi:
+	case r.Admissible && s.Goal != evidence && !math.IsInf(s.score(r.Prior), -1) && s.sign()*r.Prior.Total.Mean >= s.ownRange.Scale(s.sign()).Hi:
 		r.Gain = 0
 		return true
 	case s.evaluations >= r.Deadline:

@@ -192,7 +192,7 @@ func (s *search) stepRun() {
 			}
 			return
 		}
-		s.Run = &run{Record: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts))}
+		s.Run = &run{Record: math.Inf(-1), Forgone: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts))}
 	}
 	r := s.Run
 	r.Moves++
@@ -202,7 +202,7 @@ func (s *search) stepRun() {
 	}
 	if s.Met = s.Met || r.Best != nil; s.Goal != evidence && s.leads(r) {
 		b := &s.Best[s.Goal]
-		b.Prior, b.Gain, b.Runaway = r.Best, r.Gain, b.Runaway || s.runsAway(r)
+		b.Prior, b.Gain, b.Runaway = r.Best, max(r.Gain, r.Forgone-s.score(r.Best)), b.Runaway || s.runsAway(r)
 	}
 	if s.Run = nil; s.Start < 0 {
 		s.Start++

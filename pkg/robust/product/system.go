@@ -240,8 +240,23 @@ func (s *system) findAxes() {
 	for i, a := range axes {
 		x[i] = max(a.side.Lo, min(-a.unit, a.side.Hi-a.unit)) + a.unit*math.Mod(0.618*float64(i+1), 1)
 	}
-	if q := math.Abs(tape.Evaluator().At(x)[outQuantity]); q < largest {
+	out := tape.Evaluator().At(x)
+	if q := math.Abs(out[outQuantity]); q < largest {
 		s.typical = q
+	}
+	// Far enough out, a product of means meets any limit to rounding.
+	for r := range s.rows {
+		row := &s.rows[r]
+		variables := g.Variables(row.h)
+		if slices.Contains(s.groups, cover(variables, s.groups)) || !slices.ContainsFunc(members(variables), func(i int) bool { return axes[i].endless() }) {
+			continue
+		}
+		for _, other := range s.rows {
+			row.blur = max(row.blur, 1e6*other.limit)
+		}
+		if h := math.Abs(out[outRows+r]); h < largest {
+			row.blur = max(row.blur, 1e6*h)
+		}
 	}
 }
 
