@@ -65,7 +65,11 @@ func (s *search) survey(f formulas, logDensity formula.Node, functions []formula
 		return whole, centres, spreads, err
 	}
 	for i, m := range whole.Means {
-		centres[i] = m.Value
+		if centres[i] = m.Value; m.Size == 0 && whole.Log > nothing {
+			if err := confirmZero(f, logDensity, functions[i]); err != nil {
+				return whole, centres, spreads, err
+			}
+		}
 	}
 	again, failure := s.integrate(f, logDensity, functions, centres)
 	for i, m := range whole.Means {
@@ -80,6 +84,17 @@ func (s *search) survey(f formulas, logDensity formula.Node, functions []formula
 		}
 	}
 	return whole, centres, spreads, nil
+}
+
+// confirmZero makes sure that a function which seems to vanish is not an event too
+// small to find.
+func confirmZero(f formulas, logDensity, function formula.Node) error {
+	p := quadrature.Problem{Graph: f.Graph, LogDensity: logDensity, Support: f.support, Quantities: []formula.Node{function}}
+	result, err := quadrature.Expect(context.Background(), p, quadrature.Options{})
+	if err == nil && result.Means[0].Reason != "" {
+		return integralError(result.Means[0].Reason)
+	}
+	return err
 }
 
 // weighBase integrates the base prior and its posterior.

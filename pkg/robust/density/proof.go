@@ -12,12 +12,20 @@ import (
 // value returns a side's best mean of Sign times the quantity.
 func (s *search) value(d *side) float64 { return d.Sign*s.Centre + d.mean() }
 
+// size returns the mean of the quantity's magnitude under a side's witness, or less.
+func (s *search) size(d *side) float64 {
+	if s.Centre != 0 {
+		return math.Abs(s.value(d))
+	}
+	return d.Best.Posterior.Size
+}
+
 // gaps returns the distance from a side's value at which to try a proof, and the
 // widest that is certified.
 func (s *search) gaps(d *side) (aim, needed float64) {
 	tolerance, size, value := s.options.Tolerance, d.Best.Posterior.Size, math.Abs(s.value(d))
-	if needed = tolerance * value; value <= tolerance*size { // 0 by cancellation
-		needed = tolerance * size
+	if needed = tolerance * value; value <= tolerance*s.size(d) { // 0 by cancellation
+		needed = tolerance * s.size(d)
 	}
 	// A range that is narrow beside its values gets a narrower gap.
 	aim = min(needed, 8*tolerance*max(s.Spread, size))
@@ -31,8 +39,8 @@ func (s *search) ownLimit(d *side) float64 {
 }
 
 func (s *search) atOwnLimit(d *side) bool {
-	aim, _ := s.gaps(d)
-	return d.Best.found() && s.ownLimit(d)-s.value(d) <= aim
+	aim, needed := s.gaps(d)
+	return d.Best.found() && s.ownLimit(d)-s.value(d) <= min(aim, needed) && d.Best.Posterior.Error <= needed
 }
 
 // judge proves what it can of a side, and gives it its status.
@@ -43,9 +51,12 @@ func (s *search) judge(d *side) {
 		return
 	}
 	p, value := d.Prices, s.value(d)
+	if p.Sign == 0 { // the search ended before it had prices for this side
+		return
+	}
 	p.Level = max(p.Level, d.mean()+0.75*aim)
 	evidence := math.Exp(d.Best.Posterior.LogEvidence - p.Shift)
-	profit := s.encloseProfit(p, aim*evidence)
+	profit := s.encloseProfit(p, 0.65*aim*evidence)
 
 	// Every admissible measure has a worth of at most the profit, and an evidence of
 	// at least that of the lower limit.
@@ -60,7 +71,7 @@ func (s *search) judge(d *side) {
 	}
 
 	// The enclosure also checks the estimates on which the value rests.
-	allowed := max(needed, s.options.Tolerance*d.Best.Posterior.Size)
+	allowed := max(needed, s.options.Tolerance*s.size(d))
 	worth := p.worth(d.Best.Posterior)
 	switch {
 	case !(s.doubt(&d.Best, p) <= allowed) || profit.Hi < worth-allowed*evidence:

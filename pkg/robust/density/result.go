@@ -102,7 +102,7 @@ func (s *search) describe(m *mixture) *robust.Description {
 // stretches returns those on which an event of one variable holds, or nil if their
 // ends cannot be found quickly.
 func stretches(event *formula.Tape) [][2]float64 {
-	const mostBoxes, resolution = 4000, 1e-10
+	const mostBoxes, resolution, farthest = 4000, 1e-10, 1e50
 	var found [][2]float64
 	modeller, points := event.Modeller(), event.Evaluator()
 	pending, joined := []formula.Box{event.Whole()}, false
@@ -116,11 +116,12 @@ func stretches(event *formula.Tape) [][2]float64 {
 		modeller.Model(box)
 		holds := modeller.Range(0).Lo == 1
 		if !modeller.Range(0).IsPoint() {
-			if low, high, ok := event.Bisect(box, 0); ok && (side.Width() > resolution*side.Mig() || event.Domain()[0].Integer) {
+			wide := side.Width() > resolution*side.Mig() || event.Domain()[0].Integer
+			if low, high, ok := event.Bisect(box, 0); ok && wide && side.Mig() < farthest {
 				pending = append(pending, high, low)
 				continue
 			}
-			holds = points.At([]float64{formula.Middle(side)})[0] == 1
+			holds = points.At([]float64{math.Copysign(side.Mig(), side.Lo)})[0] == 1
 		}
 		if holds && joined {
 			found[len(found)-1][1] = side.Hi

@@ -206,6 +206,7 @@ func (s *search) climb(d *side) float64 {
 
 // advance adds a column for a side.
 func (s *search) advance(d *side) error {
+	before := d.Prices
 	optimum := s.climb(d)
 	if d.Searched = math.IsNaN(optimum) || s.spent() || s.atOwnLimit(d); !d.Searched {
 		settled, gained, err := s.price(d.Prices, optimum)
@@ -213,6 +214,9 @@ func (s *search) advance(d *side) error {
 			return err
 		}
 		d.Settled, d.Searched = settled, settled || !gained
+	}
+	if !d.Searched && s.low == 0 {
+		s.leap(d, before, optimum)
 	}
 	if !d.Searched {
 		return nil
@@ -225,6 +229,23 @@ func (s *search) advance(d *side) error {
 		return robust.ErrNoEvidence
 	}
 	return nil
+}
+
+// leap adds a column at prices well ahead of a side's, if the evidence has been
+// falling. With no lower limit a prior can shun the data, and under a sharp
+// likelihood each round alone would lower the log evidence by about 1.
+func (s *search) leap(d *side, before prices, optimum float64) {
+	p := d.Prices
+	fall := before.Shift - p.Shift
+	if before.Sign == 0 || !(fall > 0.5) {
+		return
+	}
+	const stride = 2
+	p.Level, p.Shift = p.Level+stride*(p.Level-before.Level), p.Shift-stride*fall
+	p.Threshold = 1e-3 * math.Abs(optimum) / s.high
+	if c, err := s.extreme(p); err == nil {
+		s.Columns = append(s.Columns, c)
+	}
 }
 
 func (s *search) Progress() float64 {

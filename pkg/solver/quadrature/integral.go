@@ -126,11 +126,11 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 		return zero, in.stop
 	case in.lastNaN != nil && (total.size == nothing || total.flaw == undefined && !total.within(Accuracy/2)):
 		return zero, in.lastNaN
-	case total.size == nothing && slices.ContainsFunc(in.levels, func(l *level) bool { return l.curved }):
+	case total.size == nothing && !s.trusting && slices.ContainsFunc(in.levels, func(l *level) bool { return l.curved }):
 		// A region with curved edges can be too small to find: zero needs a proof.
 		in.box[in.levels[0].variable] = in.levels[0].side
 		if len(in.coverIntegrand(in.levels[0])) > 0 {
-			return zero, cmp.Or[error](in.stop, errNotFound)
+			return zero, cmp.Or[error](in.stop, refusal("an event holds nowhere or on a region too small to find"))
 		}
 	}
 	return total, nil

@@ -52,25 +52,24 @@ func (s *solver) mass(err error) (Mass, error) {
 	return mass, nil
 }
 
-const errNotFound = refusal("an event holds nowhere or on a region too small to find")
-
 // Average is a mean, with the mean of the magnitude as its size and an estimate
 // of its absolute error.
 type Average struct{ Value, Size, Error float64 }
 
 // Integrate returns the mass and the quantities' means, each sought to a tolerance
 // relative to its size. It suits the integrals over a part of a larger whole: the
-// caller judges the errors, and a support on which no mass is found has a Log of
-// -Inf. The graph and the error are as for [Expect].
+// caller judges the errors, and a region too small to find counts as empty. An empty
+// support has a Log of -Inf. The graph and the error are as for [Expect].
 func Integrate(ctx context.Context, p Problem, tolerance float64, options Options) (Mass, []Average, error) {
 	s := newSolver(ctx, p, options)
+	s.trusting = true
 	means := make([]Average, len(p.Quantities))
 	var err error
 	s.factors, err = factorise(p)
 	for i := 0; i < len(s.factors) && err == nil; i++ {
 		f, one := s.factors[i], p.Graph.Const(1)
 		var e estimate
-		if e, err = s.integrate([]*factor{f}, one, one, tolerance); errors.Is(err, errNotFound) || err == nil && e.size == nothing {
+		if e, err = s.integrate([]*factor{f}, one, one, tolerance); err == nil && e.size == nothing {
 			return Mass{Log: nothing, Evaluations: s.evaluations}, means, nil
 		}
 		if err == nil && !(e.share > 0 && e.error < e.size) {

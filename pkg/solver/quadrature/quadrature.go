@@ -133,6 +133,8 @@ type solver struct {
 	Problem
 	meter
 	factors []*factor
+	// trusting is set if an integrand that is nowhere found to differ from 0 counts as 0.
+	trusting bool
 }
 
 // normalise splits the density into factors and integrates each.
