@@ -75,6 +75,7 @@ func TestClosedForms(t *testing.T) {
 		{"orders of magnitude", spec{unknowns: "a 1e-30 1; b 0 1", constraints: ab + "E[log10(a)] = -12; E[log10(a)^2] = 145; E[b] = 0.5", quantity: "E[a*b]"}, 5e-13 * (324*math.Pow(10, 1.0/18) + 1e-18) / 325, 0.5 * (1 + 144*math.Pow(10, -145.0/12)) / 145},
 		// At best b is 1, and a has some mass near 0.3 and the rest at 0.
 		{"steep moment", spec{unknowns: square, constraints: ab + "E[exp(-1e6*(a + b - 1.3)^2)] >= 0.5", quantity: "E[a]"}, 0.15 * (1 - 1/3.6e5), 1},
+		{"huge terms that balance", spec{unknowns: "a 0 1e9; b 0 1e9; c 0 1e9", constraints: "independent(a, b, c); E[a] = 1e8; E[b] = 4e8; E[a*b - c^2] = 0", quantity: "E[c]"}, 4e7, 2e8},
 		// No marginal gains by moving alone until all have mass in the corner.
 		{"plateau", many(7, "0 10", "E[x#] = 1", "P["+each(7, "abs(x# - 7) <= 0.01", " and ")+"]"), 0, math.Pow(6.99, -7)},
 		{"digits cancel", spec{unknowns: "a 1e-300 1; b 0 1", constraints: ab + "E[b] = 0.5", quantity: "E[b*(1 - exp(-a))/a]"}, (1 - math.Exp(-1)) / 2, 0.5},
@@ -171,8 +172,10 @@ func TestConflicts(t *testing.T) {
 func TestDistantAtomsHideNothing(t *testing.T) {
 	const plane = "a -inf inf; b -inf inf"
 	for _, moments := range []string{"E[a] = 0; E[b] = 0; E[a*b] = 0.1", "E[a] = 0; E[b] = 1; E[a*b] >= 0.1", "E[a] = 1; E[b] = 1; E[a*b] = 0"} {
-		if r := solve(t, spec{unknowns: plane, constraints: ab + moments, quantity: "P[a > 0.6]"}.problem(t), robust.Options{}); r.Conflict == nil {
-			t.Errorf("%s: got %+v", moments, r)
+		for _, unknowns := range []string{plane, "a -1e9 1e9; b -1e15 1e15"} {
+			if r := solve(t, spec{unknowns: unknowns, constraints: ab + moments, quantity: "P[a > 0.6]"}.problem(t), robust.Options{}); r.Conflict == nil {
+				t.Errorf("%s: got %+v", moments, r)
+			}
 		}
 	}
 	for quantity, want := range map[string]float64{"E[a*b]": 6, "E[a + b]": 5} {

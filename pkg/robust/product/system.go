@@ -240,22 +240,32 @@ func (s *system) findAxes() {
 	for i, a := range axes {
 		x[i] = max(a.side.Lo, min(-a.unit, a.side.Hi-a.unit)) + a.unit*math.Mod(0.618*float64(i+1), 1)
 	}
-	out := tape.Evaluator().At(x)
-	if q := math.Abs(out[outQuantity]); q < largest {
+	points := tape.Evaluator()
+	if q := math.Abs(points.At(x)[outQuantity]); q < largest {
 		s.typical = q
 	}
-	// Far enough out, a product of means meets any limit to rounding.
-	for r := range s.rows {
-		row := &s.rows[r]
-		variables := g.Variables(row.h)
-		if slices.Contains(s.groups, cover(variables, s.groups)) || !slices.ContainsFunc(members(variables), func(i int) bool { return axes[i].endless() }) {
-			continue
+	s.findBlurs(points)
+}
+
+// findBlurs limits the size of rows across groups to a multiple of what the study's own
+// numbers give them. Far enough out, a product of means meets any limit to rounding.
+func (s *system) findBlurs(points *formula.Evaluator) {
+	size := 1.0
+	for _, r := range s.rows {
+		size = max(size, r.limit)
+	}
+	x := make([]float64, len(s.axes))
+	for i, a := range s.axes {
+		reach := max(size, a.side.Mig())
+		for _, edge := range a.edges {
+			reach = max(reach, math.Abs(edge))
 		}
-		for _, other := range s.rows {
-			row.blur = max(row.blur, 1e6*other.limit)
-		}
-		if h := math.Abs(out[outRows+r]); h < largest {
-			row.blur = max(row.blur, 1e6*h)
+		core := a.side.Intersect(interval.Interval{Lo: -2 * reach, Hi: 2 * reach})
+		x[i] = core.Hi - core.Width()*math.Mod(0.618*float64(i+1), 1)/4
+	}
+	for r, h := range points.At(x)[outRows:] {
+		if row := &s.rows[r]; math.Abs(h) < largest && !slices.Contains(s.groups, cover(s.Graph.Variables(row.h), s.groups)) {
+			row.blur = 1e6 * max(size, math.Abs(h))
 		}
 	}
 }
