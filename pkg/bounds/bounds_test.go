@@ -103,6 +103,7 @@ var knownCases = []struct {
 	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
 	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
 	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
+	{"a tiny quantile", spec{unit, "E[x] = 1e-14", "quantile(x, 0.9)", ""}, 0, 1e-13},
 	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
 	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},
 	{"a fixed variance", spec{wide, standard, "SD[x]", ""}, 1, 1},
@@ -124,7 +125,7 @@ func TestKnownBounds(t *testing.T) {
 			endlessMean := c.unknowns == line && strings.HasPrefix(c.constraints, "Var")
 			for i, b := range []robust.Bound{a.Lower, a.Upper} {
 				sign, want := float64(2*i-1), []float64{c.lower, c.upper}[i]
-				switch slack := 1e-6*math.Abs(want) + 1e-11; {
+				switch slack := map[bool]float64{true: 1e-11, false: 1e-6 * math.Abs(want)}[want == 0]; {
 				case math.IsInf(want, 0):
 					if b.Status != robust.Unbounded {
 						t.Errorf("got %+v, want unbounded", b)

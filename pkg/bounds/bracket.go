@@ -16,6 +16,9 @@ func tail(g *formula.Graph, f formula.Node, cut, level float64) (event formula.N
 	return g.Compare(formula.Greater, f, g.Const(cut)), upper, 1 - level
 }
 
+// nearZero is the share of a formula's range, or of 1, within which a quantile is 0.
+const nearZero = 1e-40
+
 // bracket closes in on where a falling function, which may jump, stops being positive.
 type bracket struct {
 	interval.Interval
@@ -38,8 +41,13 @@ func (b *bracket) next(aim float64) float64 {
 	turn := b.cuts % 3
 	b.cuts++
 	secant := b.Lo + b.atLo/(b.atLo-b.atHi)*b.Width() + float64(2*turn-3)*aim/3
-	if turn != 0 && b.Lo < secant && secant < b.Hi {
+	switch {
+	case turn != 0 && (b.Mig() > 0 || b.cuts <= 6) && b.Lo < secant && secant < b.Hi:
 		return secant
+	case b.Lo < 0 && b.Hi > 0 && b.cuts > 6:
+		return 0
+	case b.Mig() == 0 && b.Width() < math.Inf(1) && b.cuts > 6: // the root may be many decades nearer to 0
+		return (b.Lo + b.Hi) / 0x1p16
 	}
 	return formula.Middle(b.Interval)
 }

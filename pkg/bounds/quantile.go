@@ -46,9 +46,8 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	const mostCuts = 200
 	own := s.question.Graph.Range(t.quantity).Scale(float64(d))
 	q := quantileSearch{Search: s, task: t, f: t.quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
-	q.task.tolerance = max(t.tolerance/64, 1e-10)
-	// The gap is relative to the value or, if that is 0, to the size of the formula.
-	allowed := func(value float64) float64 { return t.tolerance * max(math.Abs(value), 1e-6*min(1, own.Width())) }
+	q.task.tolerance = max(t.tolerance/16, 1e-10)
+	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
 	aim := func() float64 { return min(allowed(q.bracket.Mig()), t.tolerance*own.Width()) / 4 }
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		if err := q.try(q.bracket.next(aim())); err != nil {
@@ -72,7 +71,15 @@ func (q *quantileSearch) try(cut float64) error {
 	event, beyond, target := tail(g, q.f, float64(q.side)*cut+0, q.level)
 	d := beyond * q.side
 	t.quantity = event
+	// A rough bound costs less, and decides any cut that is far from the root.
+	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; !(nearer < 1e-3) {
+		t.tolerance = max(t.tolerance, 1e-4)
+	}
 	b, err := q.extreme(t, d)
+	if err == nil && t.tolerance > q.task.tolerance && math.Abs(b.Value-target) < 2*t.tolerance*target {
+		t.tolerance = q.task.tolerance
+		b, err = q.extreme(t, d)
+	}
 	if err != nil {
 		return err
 	}

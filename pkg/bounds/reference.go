@@ -100,6 +100,9 @@ func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole 
 	b := newBracket(within)
 	for cuts := 0; cuts < mostCuts; cuts++ {
 		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, within.Width())), within.Width())
+		if b.Width() <= aim && b.atLo-b.atHi > 1e-6 { // the distribution is narrow beside its values, or has an atom here
+			aim *= 1e-7
+		}
 		if whole && math.Floor(b.Hi) <= math.Floor(b.Lo)+1 {
 			return quadrature.Mean{Value: math.Floor(b.Hi)}, nil
 		}

@@ -193,6 +193,10 @@ func (s *Search) reduce() error {
 		*side.of(&r) = found
 		s.answer.Range = r
 	}
+	if r.Lower.Value > r.Upper.Value { // each is within the tolerance of a range with no width
+		r.Lower.Value, r.Upper.Value = r.Upper.Value, r.Lower.Value
+		r.Lower.Outer, r.Upper.Outer = min(r.Lower.Outer, r.Lower.Value), max(r.Upper.Outer, r.Upper.Value)
+	}
 	return s.conclude(r, nil)
 }
 

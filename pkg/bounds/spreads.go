@@ -80,6 +80,9 @@ func (m *meanSearch) run() error {
 	if err != nil || m.result.Conflict != nil {
 		return err
 	}
+	if slices.ContainsFunc(whole, func(r interval.Interval) bool { return math.IsInf(r.Mag(), 1) }) {
+		m.task.budget = witnessBudget / 3 // far out, a proof is not to be expected, and failing is slow
+	}
 	m.task.tolerance = max(tolerance/8, loosest)
 	if err := m.visit(whole, math.Inf(1)); err != nil {
 		return err
@@ -91,6 +94,14 @@ func (m *meanSearch) run() error {
 		}
 		return tolerance * math.Abs(m.best.Value)
 	}
+	// The search goes tighter where the quantity's range is narrow beside its values.
+	scale := func() float64 { return min(math.Abs(m.best.Value), 8*m.question.Graph.Range(m.task.quantity).Width()) }
+	aim := func() float64 {
+		if scale() < math.Abs(m.best.Value) {
+			return max(tolerance*scale(), 1e-14*math.Abs(m.best.Value)) / 2
+		}
+		return allowed() / 2
+	}
 	settled := true
 	for count := 0; len(m.open) > 0 && m.best.Status != robust.Unbounded; count++ {
 		next := 0
@@ -101,15 +112,15 @@ func (m *meanSearch) run() error {
 		}
 		box := m.open[next]
 		gap := min(box.likely, own) - m.side.reach(m.best)
-		if settled = gap <= allowed()/2; settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
+		if settled = gap <= aim(); settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
 			break
 		}
 		// While the gap is wide, rough bounds serve as well and cost less.
-		if m.task.tolerance = max(tolerance/8, loosest); gap < math.Abs(m.best.Value) {
-			m.task.tolerance = max(tolerance/8, min(loosest, gap/math.Abs(m.best.Value)/256))
+		if m.task.tolerance = max(tolerance/8, loosest); gap < scale() {
+			m.task.tolerance = max(tolerance/8, min(loosest, gap/scale()/256))
 		}
 		m.open, settled = slices.Delete(m.open, next, next+1), true
-		if box.tolerance > m.task.tolerance && gap < 4*box.tolerance*math.Abs(m.best.Value) {
+		if box.tolerance > m.task.tolerance && gap < 4*box.tolerance*scale() {
 			err = m.visit(box.means, box.limit)
 		} else {
 			err = m.split(box, whole)
@@ -175,7 +186,8 @@ func (m *meanSearch) split(box meanBox, whole []interval.Interval) error {
 
 // visit bounds a box of means, which is part of one with the given limit.
 func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
-	g, relaxed := m.question.Graph, m.task
+	g := m.question.Graph
+	relaxed := m.task
 	for i, spread := range m.free {
 		relaxed = relaxed.with(spread.Implied(g, means[i])...)
 	}

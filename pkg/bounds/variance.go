@@ -144,14 +144,23 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	if !v.convex() { // the least may lie well above the bound, so there is no use in closing in on it
 		share = 0.03
 	}
-	centre, err := goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
+	bound := func(centre float64) (float64, error) {
 		b, err := v.about(centre)
 		if b.Status == robust.Unbounded {
 			v.best = unbounded
 		}
 		seems, limit, logEvidence = min(seems, upper.likely(b)), min(limit, upper.limit(b)), b.LogEvidence
 		return upper.reach(b), err
+	}
+	// Centres that are far apart can be told apart by rough bounds, which cost less.
+	finest, last := v.task.tolerance, math.Inf(1)
+	centre, err := goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
+		v.task.tolerance, last = max(finest, min(1e-3, (centre-last)*(centre-last)/min(seems, 1e300)/16)), centre
+		return bound(centre)
 	})
+	if v.task.tolerance = finest; err == nil && !closed() && v.convex() {
+		_, err = bound(centre)
+	}
 	// withMean returns minus the greatest variance of a posterior with this mean.
 	withMean := func(mean float64) (float64, error) {
 		g := v.question.Graph

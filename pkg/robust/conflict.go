@@ -53,7 +53,7 @@ func (s *Search) startFromMember() error {
 	if len(s.master.atoms) < len(s.member) {
 		return ErrImprecise
 	}
-	s.Restarted, s.Conflict, s.Face = true, nil, nil
+	s.Restarted, s.Conflict, s.Face, s.Base = true, nil, nil, 0
 	s.enter(feasibility, 1)
 	return nil
 }

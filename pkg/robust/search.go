@@ -141,7 +141,7 @@ func (s *Search) compile() {
 
 // repin starts the search again with other pins.
 func (s *Search) repin(pins [][]float64) {
-	s.Pins, s.PinTried, s.Face, s.Watched, s.Phase = pins, true, nil, nil, seeding
+	s.Pins, s.PinTried, s.Face, s.Watched, s.Base, s.Phase = pins, true, nil, nil, 0, seeding
 	s.compile()
 }
 
