@@ -46,7 +46,7 @@ func Check(p Problem) error {
 	if near.Kind == constraints.DensityRatio {
 		name = "density_ratio"
 	}
-	why := ""
+	var why string
 	switch {
 	case near.Kind == constraints.Contamination:
 		return errors.New("the class has neither density_ratio nor density_bounds")

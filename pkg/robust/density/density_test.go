@@ -59,13 +59,14 @@ func TestClosedForms(t *testing.T) {
 	}{
 		{spec{line, standard, observed, "density_ratio(2)", "E[x]"}, 0.75 - sd*reach(2), 0.75 + sd*reach(2), sure},
 		{spec{line, standard, observed, "density_ratio(1e12)", "E[x]"}, 0.75 - sd*reach(1e12), 0.75 + sd*reach(1e12), sure},
-		{spec{line, standard, observed, "density_ratio(1); E[x] = 0", "E[x]"}, 0.75, 0.75, sure},
+		{spec{line, standard, observed, "density_ratio(1); E[x] = 0; E[x^2] = 1", "E[x]"}, 0.75, 0.75, sure},
 		{spec{line, standard, observed, "density_bounds(1, 3)", "E[x]"}, 0.75, 0.75, sure},
 		{spec{line, standard, "-(x - 100)^2/2", "density_bounds(0.5, 2)", "E[x]"}, 50 - sd*reach(4), 50 + sd*reach(4), likely},
 		{spec{line, standard, "-((x - 1)/1e-6)^2/2", "density_bounds(0.5, 2); E[x] = 0", "E[x - 1]"}, -1e-12 - 1e-6*reach(4), -1e-12 + 1e-6*reach(4), sure},
 		{spec{line, "x: normal(1e9, 1e8)", "", "density_ratio(3)", "E[x]"}, 1e9 - 1e8*reach(3), 1e9 + 1e8*reach(3), sure},
 		{spec{line, standard, "", "density_bounds(0.5, 2); E[x] = 0", "P[x > 20]"}, tail(20) / 2, 2 * tail(20), sure},
 		{spec{line, standard, "", "density_ratio(5); x > 0", "P[x > 1]"}, odds(2*tail(1), 0.2), odds(2*tail(1), 5), sure},
+		{spec{"x 0 1", "x: uniform(0, 1)", "", "density_ratio(4)", "E[exp(log(x) + 1)]"}, math.E / 3, 2 * math.E / 3, sure},
 		// Ties.
 		{spec{line, standard, "", "density_bounds(0.5, 2)", "P[x > 0]"}, 0.25, 0.75, sure},
 		{spec{line, standard, "", "density_bounds(0.5, 2); P[x > 1] = 0.2; P[x <= 1] = 0.8", "P[x > 0]"}, 0.2 + (0.5-tail(1))/2, 0.75, sure},

@@ -83,6 +83,11 @@ func (s *search) pricing(f formulas, p prices) (pricing, massPrice formula.Node)
 // raised returns the event on which the prices put the density at its upper limit.
 func (s *search) raised(f formulas, p prices) formula.Node {
 	if p.free() {
+		// The edges of an exponential's event are better found in its exponent.
+		exponent, ok := f.Argument(formula.Exp, f.quantity)
+		if level := s.Centre + p.Sign*p.Level; ok && p.Sign != 0 && level > 0 {
+			return f.Compare(formula.Greater, f.times(p.Sign, exponent), f.Const(p.Sign*math.Log(level)))
+		}
 		return f.Compare(formula.Greater, s.gain(f, p), f.Const(0))
 	}
 	pricing, _ := s.pricing(f, p)

@@ -48,11 +48,16 @@ func (s *search) unit(i int) float64 {
 	return 1
 }
 
+// slack returns by how much a column may miss row i.
+func (s *search) slack(c *column, i int) float64 {
+	return c.Errors[i] + s.Leeway*s.unit(i)*c.Mass
+}
+
 // firstBasis holds the base prior, with a slack or an excess for each row.
 func (s *search) firstBasis() []int {
 	basis := []int{2 * len(s.rows)}
 	for i := range s.rows {
-		if c := &s.Columns[0]; c.Rows[i] > c.Errors[i] {
+		if c := &s.Columns[0]; c.Rows[i] > s.slack(c, i) {
 			basis = append(basis, 2*i+1)
 		} else {
 			basis = append(basis, 2*i)
@@ -79,7 +84,7 @@ func (s *search) mix(p *prices) (mixture, float64) {
 		c, entries, largest := &s.Columns[k], lp.Append(), 1.0
 		entries[0] = 1
 		for i := range count {
-			entries[1+i] = (c.Rows[i] - c.Errors[i]) / s.unit(i)
+			entries[1+i] = (c.Rows[i] - s.slack(c, i)) / s.unit(i)
 			largest = max(largest, math.Abs(entries[1+i]))
 		}
 		for i := range entries {
@@ -118,7 +123,7 @@ func (s *search) doubt(m *mixture, p prices) float64 {
 	var rows float64
 	for k, w := range m.Weights {
 		for i, y := range p.Duals {
-			rows += 2 * w * y * s.Columns[k].Errors[i]
+			rows += 2 * w * y * s.slack(&s.Columns[k], i)
 		}
 	}
 	return m.Posterior.Error + rows*math.Exp(p.Shift-m.Posterior.LogEvidence)

@@ -36,10 +36,13 @@ const (
 
 // state is what changes from step to step.
 type state struct {
-	Stage stage
+	Stage   stage
 	Columns []column
 	// Basis is the linear program's last. Admissible is the first that met every row.
 	Basis, Admissible []int
+	// Leeway is the share of its size by which a row may be missed, beyond the estimated
+	// errors. It is 0 unless those leave no prior, in a class not proven to be empty.
+	Leeway float64
 
 	// Sides are the lower and the upper, and Side is the one in hand. Rounds counts
 	// its columns, and Began is what Evaluations was at its start.
@@ -62,8 +65,8 @@ type side struct {
 	// Searched is set once only the proof is left.
 	Searched bool
 	// Outer bounds Sign times the quantity's mean.
-	Outer       float64
-	Status      robust.Status
+	Outer  float64
+	Status robust.Status
 }
 
 // mean returns the best mean so far of Sign times the centred quantity.
@@ -122,13 +125,16 @@ func (s *search) price(p prices, optimum float64) (negative, gained bool, err er
 	s.Rounds++
 	var c column
 	var why integralError
-	// Where the pricing function is nearly flat, a higher threshold may have edges
-	// that can be found.
-	for _, part := range [...]float64{1e-3, 0.3, 100} {
+	// If quadrature fails on one set, it may succeed on a slightly smaller one.
+	for attempt, part := range [...]float64{1e-3, 0.3, 100} {
 		if s.low < s.high {
 			p.Threshold = part * math.Abs(optimum) / (s.high - s.low)
 		}
-		if c, err = s.extreme(p); !errors.As(err, &why) || p.free() {
+		near := p
+		if p.free() {
+			near.Level += float64(attempt) * part * s.Spread / 1000
+		}
+		if c, err = s.extreme(near); !errors.As(err, &why) {
 			break
 		}
 	}
@@ -140,7 +146,7 @@ func (s *search) price(p prices, optimum float64) (negative, gained bool, err er
 	s.Columns = append(s.Columns, c)
 	profit := p.profit(&c)
 	if p.free() {
-		negative = c.Posterior.LogEvidence == nothing || p.Sign*c.Posterior.Mean <= p.Level
+		negative = c.Prices.Level == p.Level && (c.Posterior.LogEvidence == nothing || p.Sign*c.Posterior.Mean <= p.Level)
 		return negative, !negative && profit > optimum, nil
 	}
 	return profit+p.Threshold*(s.high-s.low) < 0, profit > optimum, nil
@@ -162,9 +168,14 @@ func (s *search) admit() error {
 			return err
 		}
 	}
-	if empty {
-		s.Stage, s.Empty, s.Proven = finished, true, s.provesEmpty(p, -p.profit(&s.Columns[len(s.Columns)-1]))
-	} else if !gained {
+	switch s.Proven = empty && s.provesEmpty(p, -p.profit(&s.Columns[len(s.Columns)-1])); {
+	case gained && !empty:
+	case !s.Proven && s.Leeway == 0:
+		s.Leeway = 5 * s.accuracy()
+		s.Basis = s.firstBasis()
+	case empty:
+		s.Stage, s.Empty = finished, true
+	default:
 		return errors.New("could not tell whether any density within the limits meets the moment constraints; loosen them a little, or allow a larger budget")
 	}
 	return nil
