@@ -168,10 +168,7 @@ func Check(q Question) error {
 
 // HasParts reports whether the question's search can be shared out with [Options.Parts].
 func HasParts(q Question) bool {
-	t := task{logLikelihood: q.LogLikelihood, quantity: q.Quantity.Node, class: constraints.Of(q.Constraints)}
-	t.class.Moments, _ = t.class.FixSpreads(q.Graph)
-	t.class.Spreads = nil
-	return q.isDirect() && q.family(t.class) == products && product.Parts(q.productProblem(t)) > 1
+	return q.isDirect() && q.family(constraints.Of(q.Constraints)) == products
 }
 
 // nameConflict finds a smallest set of constraints that clash.

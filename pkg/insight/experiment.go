@@ -150,11 +150,14 @@ func (s *scan) width(i int) float64 {
 
 // next returns the places that cut in three each gap where the width may pass the greatest so far.
 func (s *scan) next() (places []float64) {
-	const finest = 1e-7
+	const finest, rounding = 1e-7, 1e-12
 	best := 0.0
 	for i, at := range s.samples {
 		if s.width(i) >= best {
 			best = s.width(i)*(1+aim) + at.Range.Doubt()
+			if middle := at.Range.Middle(); finite(middle) {
+				best += rounding * math.Abs(middle)
+			}
 		}
 	}
 	peak := func(i int) bool {

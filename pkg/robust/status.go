@@ -37,7 +37,7 @@ func (s *Search) gaps(d *side) gaps {
 			g.width = width
 		}
 	}
-	if rounding := 16 * epsilon * summary.MeanSize; g.width > rounding {
+	if rounding := 16 * epsilon * summary.MeanSize; g.width > 64*rounding {
 		g.aim = min(g.aim, max(8*tolerance*g.width, rounding))
 	}
 	if summary.MeanSize == 0 {

@@ -33,14 +33,6 @@ func Check(p Problem) error {
 	return err
 }
 
-// Parts returns how many parts suit the problem.
-func Parts(p Problem) int {
-	if l, err := newLayout(p); err == nil && l.patience > 0 {
-		return min(l.starts, 8)
-	}
-	return 4
-}
-
 // New returns a search that takes one of several parts of the starts, counted from
 // 0. A start's course does not depend on which part it is in, so the best value of
 // all parts is the same however many there are.
