@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Times bounds under independence, the first beside mystic in the same run (Linux and macOS).
+"""Times bounds under independence and over the other classes, beside mystic in one run (Linux and macOS).
 
   hypervelocity  CPU time to compile examples/hypervelocity.yaml and find its upper bound, with an
                  outer bound, as a mean over seeds; against mystic's CPU time after its imports.
   ten unknowns   CPU time for both bounds with a mean and a variance for each of ten independent
                  unknowns: of the tail of their sum, and of the root of their mean.
+  cases          CPU time of a whole `bipctl run` of each study in some folders; against mystic's for
+                 the upper bound of normal-mean alone.
 
 It exits with 1 if a target is missed. Run it with a Python that has SciPy, and with mystic, klepto
 and mystic's examples5 on PYTHONPATH.
@@ -55,17 +57,34 @@ def report(args: argparse.Namespace, build: Path) -> bool:
     return met
 
 
+def report_cases(args: argparse.Namespace, build: Path) -> bool:
+    """Prints the slowest acceptance study, and returns whether it beats mystic on normal-mean."""
+    def whole_run(study: Path) -> float:
+        with tempfile.TemporaryDirectory() as store:
+            return shared.run(build / "bipctl", "run", study, "--json", "--store", store).cpu
+
+    studies = [study for folder in args.cases for study in sorted(folder.glob("*.yaml"))]
+    cpu, slowest = max((statistics.median(whole_run(study) for _ in range(args.rounds)), study.stem) for study in studies)
+    mystic = statistics.median(json.loads(shared.run(sys.executable, args.peers / "peer_mystic.py", "normal-mean", seed).output)["cpu_s"]
+                               for seed in range(1, args.rounds + 1))
+    print(f"The slowest of {len(studies)} studies is {slowest}, at {cpu * 1e3:.0f} ms for the whole process. "
+          f"mystic needs {mystic * 1e3:.0f} ms for normal-mean{'' if cpu <= mystic else ': MISSED'}.")
+    return cpu <= mystic
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--peers", type=Path, required=True, help="the folder of peer_mystic.py")
     parser.add_argument("--rounds", type=int, default=3, help="how often bip and mystic take turns; mystic has another seed each time")
+    parser.add_argument("--cases", type=lambda folder: Path(folder).resolve(), nargs="+", required=True, help="folders of acceptance studies")
     args = parser.parse_args()
     args.peers = args.peers.resolve()
     os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
     os.chdir(shared.ROOT / "pkg/robust/product")
     with tempfile.TemporaryDirectory() as build:
-        subprocess.run(["go", "test", "-c", "-o", build], check=True, env=os.environ | {"CGO_ENABLED": "0"})
-        return 0 if report(args, Path(build)) else 1
+        for command in ["test", "-c", "-o", build], ["build", "-o", build, shared.ROOT / "cmd/bipctl"]:
+            subprocess.run(["go", *command], check=True, env=os.environ | {"CGO_ENABLED": "0"})
+        return 0 if all([report(args, Path(build)), report_cases(args, Path(build))]) else 1
 
 
 if __name__ == "__main__":
