@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/density"
 )
@@ -247,6 +248,24 @@ func TestCertificateIsRelativeToTheValue(t *testing.T) {
 	if err != nil || !(r.Lower.Value < 1e-3) || r.Lower.Status == robust.Certified && r.Lower.Value-r.Lower.Outer > 1e-6*r.Lower.Value {
 		t.Errorf("got %+v, %v", r.Lower, err)
 	}
+}
+
+// Quadrature fails on the set where this likelihood is high, but not on the rest.
+func TestEvidenceOfAZeroInflatedCount(t *testing.T) {
+	p := compile(t, `
+unknowns: {w: {range: [0, 1]}, l: {range: [0, 20]}}
+data: {k: [0, 0, 0, 3, 4, 0, 2, 5]}
+likelihood: k ~ mixture(w, point(0), poisson(l))
+prior: {w: "beta(1, 1)", l: "gamma(2, 1)"}
+constraints: {near: density_ratio(2)}
+quantities: {q: "E[w]"}`)
+	p.Quantity, p.LogLikelihood = p.Graph.Apply(formula.Exp, p.LogLikelihood), p.Graph.Const(0)
+	r, err := run(p, robust.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// From bang-bang densities on a grid of 1500 by 3000 cells.
+	expect(t, spec{}, r, 3.375944e-7, 8.155691e-7, 3e-12, robust.Converged)
 }
 
 func TestEmptyClassesAreProvenSo(t *testing.T) {

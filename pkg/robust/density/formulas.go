@@ -27,6 +27,12 @@ func (f formulas) fresh() formulas {
 	return formulas{g, n[0], n[1], n[2], n[3:end:end], n[end:]}
 }
 
+// given returns f with its support cut to an event.
+func (f formulas) given(event formula.Node) formulas {
+	f.support = append(slices.Clip(f.support), event)
+	return f
+}
+
 func (f formulas) minus(n formula.Node, k float64) formula.Node { return f.Sub(n, f.Const(k)) }
 func (f formulas) times(k float64, n formula.Node) formula.Node { return f.Mul(f.Const(k), n) }
 

@@ -2,6 +2,7 @@ package density
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -18,6 +19,21 @@ type share struct {
 	// Log is the logarithm of the mass, and Error that logarithm's error.
 	Log, Error float64
 	Means      []quadrature.Average
+}
+
+// without returns what is left of h when a part of it is taken away.
+func (h share) without(part share) share {
+	gone := math.Exp(part.Log - h.Log)
+	left := share{Log: h.Log + math.Log1p(-gone), Error: (h.Error + gone*part.Error) / (1 - gone)}
+	for i, a := range h.Means {
+		b := part.Means[i]
+		left.Means = append(left.Means, quadrature.Average{
+			Value: (a.Value - gone*b.Value) / (1 - gone),
+			Size:  math.Abs(a.Size-gone*b.Size) / (1 - gone),
+			Error: (a.Error + gone*b.Error + gone*left.Error*math.Abs(a.Value-b.Value)) / (1 - gone),
+		})
+	}
+	return left
 }
 
 // base holds the integrals under the base prior, and what is derived from them.
@@ -206,11 +222,20 @@ func (s *search) extreme(p prices) (column, error) {
 		return c, nil
 	}
 	f := s.formulas.fresh()
-	f.support = append(f.support, s.raised(f, p))
-	posterior, err := s.integrate(f, f.Add(f.logPrior, f.logLikelihood), []formula.Node{f.quantity}, []float64{s.Centre})
+	raised := s.raised(f, p)
+	part := func(whole share, logDensity formula.Node, functions []formula.Node, centres []float64) (share, error) {
+		within, err := s.integrate(f.given(raised), logDensity, functions, centres)
+		if why := integralError(""); errors.As(err, &why) { // the other side of the edge may be easier
+			if rest, err := s.integrate(f.given(f.Not(raised)), logDensity, functions, centres); err == nil && rest.Log < whole.Log-0.01 {
+				return whole.without(rest), nil
+			}
+		}
+		return within, err
+	}
+	posterior, err := part(s.Posterior, f.Add(f.logPrior, f.logLikelihood), []formula.Node{f.quantity}, []float64{s.Centre})
 	prior := share{Log: nothing}
 	if err == nil && !s.Improper {
-		prior, err = s.integrate(f, f.logPrior, f.moments, s.Centres)
+		prior, err = part(s.Prior, f.logPrior, f.moments, s.Centres)
 	}
 	if err == nil {
 		s.add(&c, s.high-s.low, prior, posterior)

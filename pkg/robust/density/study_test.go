@@ -32,9 +32,15 @@ func (s spec) problem(t testing.TB) density.Problem {
 	for i, c := range strings.Split(s.constraints, "; ") {
 		fmt.Fprintf(&text, "  c%d: %q\n", i, c)
 	}
-	parsed, err := study.Parse([]byte(text.String()), "test.yaml", study.Changes{})
+	return compile(t, text.String())
+}
+
+// compile returns the problem of a study's first quantity.
+func compile(t testing.TB, text string) density.Problem {
+	t.Helper()
+	parsed, err := study.Parse([]byte(text), "test.yaml", study.Changes{})
 	if err != nil {
-		t.Fatalf("%v\n%v", err, &text)
+		t.Fatalf("%v\n%v", err, text)
 	}
 	m, err := model.Compile(parsed)
 	if err != nil {
