@@ -39,7 +39,8 @@ type Derivation struct {
 	// likelihoods. A point is usable if these keep their digits there.
 	Values, Logs []formula.Node
 	// Unproven means that the enclosures are too loose for a proof. A survey of
-	// scattered points takes its place, as it does where a proof fails.
+	// scattered points takes its place, as it does where a proof fails. The caller
+	// answers for the points at which a formula is NaN.
 	Unproven bool
 	// Guide is a formula whose peaks the survey climbs from, such as the log of a
 	// likelihood that is lost beside another almost everywhere.

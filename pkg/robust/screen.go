@@ -32,6 +32,9 @@ func (s *system) screen(x, out []float64) []float64 {
 			if s.undefined == nil && s.boxes.Undefined(x, i) && (i == outSupport || s.boxes.Range(outSupport).Lo == 1) {
 				s.undefined = &formula.UndefinedError{Node: s.nodes[i], Variables: s.tape.Domain(), At: slices.Clone(x)}
 			}
+			if s.sources != nil && s.sources.unproven {
+				return nil
+			}
 			s.overflowed = s.overflowed || s.boxes.Range(i).Mag() > largest && !s.boxes.Singular(i)
 			return nil
 		}
@@ -134,13 +137,14 @@ type sources struct {
 	boxes   *formula.Encloser
 	typical []float64
 	// logs is the first output that is a log likelihood.
-	logs int
+	logs     int
+	unproven bool
 }
 
 func newSources(s *system, g *formula.Graph, d *Derivation) *sources {
 	t := g.Tape(slices.Concat(d.Values, d.Logs)...)
 	points := t.Evaluator()
-	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values)}
+	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values), d.Unproven}
 }
 
 func (s *sources) accurate(x []float64) bool {

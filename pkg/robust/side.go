@@ -320,7 +320,7 @@ func (s *Search) accept(outer float64) {
 func (s *Search) retreat() {
 	d := s.side()
 	switch next := d.Attempt + 1; {
-	case s.canWiden():
+	case s.canWiden() && !s.levelledOff(d):
 		s.nextStage()
 		s.enter(bounding, budgetShare[tight])
 	case !d.Best.found():
@@ -332,6 +332,13 @@ func (s *Search) retreat() {
 	default:
 		s.finishSide("")
 	}
+}
+
+// levelledOff reports whether the last widening gained nothing in a derived problem,
+// whose distant points are too dear to search without cause.
+func (s *Search) levelledOff(d *side) bool {
+	n := len(d.Stages)
+	return s.sources != nil && n > 0 && d.value()-d.Stages[n-1] <= s.gaps(d).aim
 }
 
 // finishSide tidies the witness, decides the status unless one is given, and

@@ -16,7 +16,7 @@ func (s *Search) runsAway(d *side) bool {
 		return false
 	}
 	value := d.value()
-	if n := len(d.Stages); n >= 2 && s.Stage == lastStage && keepsGrowing(d.Stages[n-2], d.Stages[n-1], value) {
+	if n := len(d.Stages); n >= 2 && s.Stage == lastStage && s.keepsGrowing(d.Stages[n-2], d.Stages[n-1], value) {
 		return true
 	}
 	p := s.restore(d.Best.Atoms)
@@ -36,8 +36,11 @@ func (s *Search) runsAway(d *side) bool {
 const astronomical = 1e30
 
 // keepsGrowing reports whether three values rise by steps that do not shrink.
-func keepsGrowing(first, second, third float64) bool {
+func (s *Search) keepsGrowing(first, second, third float64) bool {
 	gain := third - second
+	if s.sources != nil && gain < 1e-6*s.typical[outQuantity] { // it may be an integral's error
+		return false
+	}
 	return gain > 1e-3*math.Abs(third) && gain >= 0.9*(second-first)
 }
 
@@ -67,7 +70,7 @@ func (s *Search) growsAtPole(d *side, p prior, k, i int) bool {
 			}
 			values = append(values, d.Sign*s.summarise(moved).Mean)
 		}
-		if len(values) == 3 && keepsGrowing(values[0], values[1], values[2]) {
+		if len(values) == 3 && s.keepsGrowing(values[0], values[1], values[2]) {
 			return true
 		}
 	}

@@ -47,7 +47,7 @@ const (
 
 // plan is what a class makes each point stand for.
 type plan struct {
-	mirrors []constraints.Shape
+	mirrors []*reflection
 	ray     *ray
 	kept    []int
 	// eps is the weight of the part that is not the base prior.
@@ -88,7 +88,7 @@ func newPlan(p Problem) (plan, error) {
 		case slices.ContainsFunc(class.Shapes, func(t constraints.Shape) bool { return t.Variable == s.Variable && t.Centre != s.Centre }):
 			return pl, fmt.Errorf("the shapes of %s must have the same centre", v.Name)
 		case s.Kind == constraints.Symmetric:
-			pl.mirrors = append(pl.mirrors, s)
+			pl.mirrors = append(pl.mirrors, &reflection{Shape: s})
 		case v.Integer:
 			return pl, fmt.Errorf("unimodal needs a continuous unknown, and %s takes separate values", v.Name)
 		case pl.ray != nil:
@@ -175,8 +175,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 		if b, err = newBase(p, r.tolerance, len(p.Kept) == 0); err != nil {
 			return nil, err
 		}
-		r.contaminateMoments(b, pl.eps)
-		s.unproven, s.evaluations = !b.proven, b.evaluations
+		s.unproven, s.evaluations = !r.contaminateMoments(b, pl.eps) || !b.proven, b.evaluations
 	}
 	if pl.eps > 0 {
 		if r, err = s.average(r, p); err != nil {

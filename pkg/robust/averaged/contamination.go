@@ -96,8 +96,9 @@ func (b *base) node(g *formula.Graph, c constant) formula.Node {
 }
 
 // contaminateMoments restates the moments of the whole prior as those of its free part.
-func (r *reduction) contaminateMoments(b *base, eps float64) {
-	g := r.g
+// It reports false if the estimates had to decide what a limit means.
+func (r *reduction) contaminateMoments(b *base, eps float64) (exact bool) {
+	g, exact := r.g, true
 	var moments []constraints.Moment
 	for i, m := range r.moments {
 		c := b.moments[i]
@@ -108,6 +109,10 @@ func (r *reduction) contaminateMoments(b *base, eps float64) {
 			}
 		}
 		own, rest := g.Range(m.F), g.Sub(g.Const(1), g.Const(eps))
+		// leaves reports whether a limit holds the free part at an end of the formula's range.
+		leaves := func(limit, end float64) bool {
+			return !c.bounds.IsPoint() && math.Abs(limit-(1-eps)*c.value-eps*end) <= aim*eps*c.size
+		}
 		switch {
 		case eps == 0 && m.Low <= c.value && c.value <= m.High:
 			continue
@@ -115,6 +120,10 @@ func (r *reduction) contaminateMoments(b *base, eps float64) {
 			m.F = b.node(g, c)
 		case c.value == m.Low && m.Low == own.Hi, c.value == m.High && m.High == own.Lo:
 			// Both parts must be at that end of the formula's range.
+		case leaves(m.High, own.Lo):
+			m.Low, m.High, exact = math.Inf(-1), own.Lo, false
+		case leaves(m.Low, own.Hi):
+			m.Low, m.High, exact = own.Hi, math.Inf(1), false
 		case c.value == m.Low && c.value == m.High: // in this form a small eps costs no digits
 			m.F = g.Add(m.F, g.Mul(g.Div(rest, g.Const(eps)), g.Sub(b.node(g, c), g.Const(c.value))))
 		default:
@@ -123,6 +132,7 @@ func (r *reduction) contaminateMoments(b *base, eps float64) {
 		moments = append(moments, m)
 	}
 	r.moments = moments
+	return exact
 }
 
 // contaminate makes each point stand for its mixture with the base prior.

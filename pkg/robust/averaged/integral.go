@@ -49,12 +49,17 @@ type integral struct {
 	// inner lists the variables that are integrated over, and outer the others that matter.
 	inner, outer []int
 	// ray, if set, is an outer variable that is averaged from its mode to its value.
-	ray  *ray
-	gaps *gaps
+	ray *ray
+	// prior, if set, is the log density whose mass must not be 0, as it is where a
+	// scale is 0.
+	prior []formula.Node
+	gaps  *gaps
 
 	known map[string]outcome
 	cost  int
 }
+
+var errNoPrior = errors.New("the prior has no mass here")
 
 // outcome holds the outputs at a point and their sizes, or why there are none.
 type outcome struct {
@@ -149,11 +154,20 @@ func (in *integral) compute(x []float64) outcome {
 	if err != nil {
 		return outcome{err: err}
 	}
+	if logMass == nothing && in.prior != nil {
+		prior := quadrature.Problem{Graph: g, LogDensity: g.Copy(in.Graph, to, in.prior...)[0], Support: nodes[count:]}
+		if mass, _, _, err := integrate(prior); err != nil || mass == nothing {
+			return outcome{err: errNoPrior}
+		}
+	}
 	if spread {
 		logMass -= math.Log(stretch.Hi - stretch.Lo)
 	}
 	o := outcome{values: []float64{logMass}, sizes: []float64{1 + math.Abs(logMass)}}
 	for k, a := range means {
+		if math.Abs(a.Value) <= 1e-14*a.Size { // cancellation has left only noise
+			a.Value = 0
+		}
 		o.values, o.sizes = append(o.values, clamp(a.Value, in.Graph.Range(in.Quantities[k]))), append(o.sizes, a.Size)
 	}
 	return o
@@ -217,9 +231,12 @@ func (o integralOutput) Value(args []float64) float64 {
 	if result.err == nil {
 		return result.values[o.k]
 	}
+	if errors.Is(result.err, errNoPrior) {
+		return math.NaN()
+	}
 	far := false
 	for j, i := range o.outer {
-		far = far || isDistant(o.Graph.Domain()[i], x[j])
+		far = far || onFringe(o.Graph.Domain()[i], x[j])
 	}
 	o.gaps.note(far, result.err.Error())
 	return math.NaN()

@@ -37,6 +37,7 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 	logMass := g.Const(0)
 	if len(kept) > 0 {
 		in := newIntegral(prior, kept, y, r.gaps)
+		in.prior = []formula.Node{logPrior}
 		for k, i := range pending {
 			r.moments[i].F, r.Unproven = in.output(1+k, wanted), true
 		}
@@ -50,6 +51,7 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 		posterior := prior
 		posterior.LogDensity, posterior.Quantities = g.Add(logPrior, r.logLikelihood), []formula.Node{r.quantity}
 		in := newIntegral(posterior, kept, y, r.gaps)
+		in.prior = []formula.Node{logPrior}
 		if r.quantity, r.Unproven = in.output(1, wanted), true; onKept(r.logLikelihood) || onRay(r.logLikelihood) {
 			r.logLikelihood = g.Sub(in.output(0, wanted), logMass)
 		}

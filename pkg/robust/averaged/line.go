@@ -81,7 +81,7 @@ func (l *line) evaluate(z float64) [2]float64 {
 		}
 	}
 	// Next to a pole at the mode there are too few numbers to integrate over.
-	if math.IsNaN(l.values[weight]+l.values[weighted]) && math.Abs(z-l.mode) > 1e-3*math.Abs(l.mode) {
+	if math.IsNaN(l.values[weight]+l.values[weighted]) && math.Abs(z-l.mode) > 1e-3*math.Abs(l.mode)+1e-30*min(1, l.reach.Width()) {
 		l.gaps.note(math.IsInf(l.reach.Mag(), 1) && math.Abs(z-l.mode) > distant, "its integrand overflows, has a pole or is too rough")
 	}
 	return l.values

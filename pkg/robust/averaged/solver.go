@@ -16,7 +16,7 @@ import (
 
 // gaps records the points that the search passed over because an integral failed.
 type gaps struct {
-	// Far counts only points far out on an endless range, and Near the others.
+	// Far counts only points on the fringe of a range, and Near the others.
 	Near, Far bool
 	Reason    string
 }
@@ -28,8 +28,11 @@ func (g *gaps) note(far bool, reason string) {
 // distant is where the far part of an endless range begins.
 const distant = 500
 
-func isDistant(v formula.Variable, x float64) bool {
-	return math.IsInf(v.Range.Mag(), 1) && math.Abs(x) > distant*(1+v.Range.Mig())
+// onFringe reports whether x is far out on an endless range, or next to an end, where
+// a scale may vanish.
+func onFringe(v formula.Variable, x float64) bool {
+	r := v.Range
+	return math.IsInf(r.Mag(), 1) && math.Abs(x) > distant*(1+r.Mig()) || !v.Integer && min(x-r.Lo, r.Hi-x) <= 1e-6*min(1, r.Width())
 }
 
 // solver is the search of a reduced problem, with its results in the terms of the original.
@@ -59,6 +62,12 @@ func (s *solver) Step() (done bool, err error) {
 func (s *solver) Result() robust.Range {
 	r := s.Search.Result()
 	r.Lower, r.Upper = s.bound(r.Lower, s.own.Lo), s.bound(r.Upper, s.own.Hi)
+	for _, b := range [2]*robust.Bound{&r.Lower, &r.Upper} {
+		// A value that sinks towards a 0 which no prior attains never stops moving.
+		if b.Status == robust.Stopped && math.Abs(b.Outer-b.Value) < 1e-20*(r.Upper.Value-r.Lower.Value) {
+			b.Status = robust.Converged
+		}
+	}
 	r.Evaluations += s.evaluations
 	if r.Conflict != nil {
 		r.Conflict = &robust.Conflict{Proven: r.Conflict.Proven && !s.unproven}
@@ -76,7 +85,7 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 	}
 	outlying := slices.ContainsFunc(b.Witness, func(a robust.Atom) bool {
 		for i, x := range a.At {
-			if isDistant(s.domain[i], x) {
+			if v := s.domain[i]; onFringe(v, x) && x != v.Range.Lo && x != v.Range.Hi {
 				return true
 			}
 		}
@@ -91,8 +100,12 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 	if b.Witness == nil {
 		return b
 	}
+	if s.eps == 0 {
+		b.Witness, b.Description = nil, &robust.Description{Text: "the study's prior", Base: 1}
+		return b
+	}
 	for _, mirror := range s.mirrors {
-		b.Witness = mirrorAtoms(b.Witness, mirror)
+		b.Witness = mirror.pairs(b.Witness)
 	}
 	slices.SortStableFunc(b.Witness, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
 	if s.eps < 1 || s.ray != nil || len(s.kept) > 0 {
@@ -102,9 +115,6 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 }
 
 func (s *solver) describe(atoms []robust.Atom) *robust.Description {
-	if s.eps == 0 {
-		return &robust.Description{Text: "the study's prior", Base: 1}
-	}
 	d := &robust.Description{Text: "point masses at the atoms", Base: 1 - s.eps, Atoms: atoms}
 	if s.ray != nil {
 		d.Text = fmt.Sprintf("uniform distributions of %s, each from the mode %v to an atom", s.domain[s.ray.variable].Name, s.ray.mode)

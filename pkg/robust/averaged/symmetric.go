@@ -10,8 +10,46 @@ import (
 	"github.com/bip/bip/pkg/robust"
 )
 
+// A reflection finds the mirror image of a point.
+type reflection struct {
+	constraints.Shape
+	image *formula.Evaluator
+}
+
+// image returns the node of g that is variable x's mirror image. Edges such as 0.1 and
+// 0.5 about 0.3, which mirror each other but for rounding, are made to do so exactly.
+func (r *reduction) image(g *formula.Graph, x int, centre float64) formula.Node {
+	nodes := append([]formula.Node{r.logLikelihood, r.quantity}, r.support...)
+	for _, m := range r.moments {
+		nodes = append(nodes, m.F)
+	}
+	var edges []float64
+	for _, s := range r.g.Switches(nodes...) {
+		if s.Jump && s.Pivot == r.g.Var(x) {
+			edges = append(edges, s.Threshold)
+		}
+	}
+	z, own := g.Var(x), r.g.Range(r.g.Var(x))
+	if edges != nil {
+		edges = append(edges, own.Lo, own.Hi)
+	}
+	slices.Sort(edges)
+	edges = slices.Compact(edges)
+	image := g.Sub(g.Const(2*centre), z)
+	for _, near := range edges {
+		for _, far := range edges {
+			miss := interval.Point(2 * centre).Shift(-near).Shift(-far).Mag()
+			if g.Range(z).Contains(near) && (near-centre)*(far-centre) < 0 && miss > 0 && miss < 0x1p-50*max(math.Abs(near), math.Abs(far)) {
+				above, below := g.Max(image, g.Const(interval.Up(far))), g.Min(image, g.Const(interval.Down(far)))
+				image = g.Where(g.Compare(formula.Less, z, g.Const(near)), above, g.Where(g.Compare(formula.Greater, z, g.Const(near)), below, g.Const(far)))
+			}
+		}
+	}
+	return image
+}
+
 // mirror makes each point stand for itself and its mirror image, with equal weights.
-func (r *reduction) mirror(s constraints.Shape) *reduction {
+func (r *reduction) mirror(s *reflection) *reduction {
 	x, twice := s.Variable, 2*s.Centre
 	variables := slices.Clone(r.g.Domain())
 	own := r.g.Range(r.g.Var(x))
@@ -39,7 +77,9 @@ func (r *reduction) mirror(s constraints.Shape) *reduction {
 	}
 
 	g := formula.NewGraph(variables)
-	a, b := r.into(g, x, g.Var(x)), r.into(g, x, g.Sub(g.Const(twice), g.Var(x)))
+	image := r.image(g, x, s.Centre)
+	s.image = g.Tape(image).Evaluator()
+	a, b := r.into(g, x, g.Var(x)), r.into(g, x, image)
 	mean := func(f, a, b formula.Node) formula.Node {
 		if _, rest := mapPowers(r.g, f, x, s.Centre, func(int) int { return 0 }); !r.g.Variables(rest).Has(x) {
 			return a
@@ -96,13 +136,13 @@ func oddSize(g *formula.Graph, f, mean formula.Node) (size float64) {
 	return size
 }
 
-// mirrorAtoms writes out the pairs that the atoms stand for.
-func mirrorAtoms(atoms []robust.Atom, s constraints.Shape) (pairs []robust.Atom) {
+// pairs writes out the pairs that the atoms stand for.
+func (s *reflection) pairs(atoms []robust.Atom) (pairs []robust.Atom) {
 	for _, a := range atoms {
 		if a.At[s.Variable] != s.Centre {
 			a.Weight /= 2
 			image := slices.Clone(a.At)
-			image[s.Variable] = 2*s.Centre - a.At[s.Variable]
+			image[s.Variable] = s.image.At(a.At)[0]
 			pairs = append(pairs, robust.Atom{Weight: a.Weight, At: image})
 		}
 		pairs = append(pairs, a)
