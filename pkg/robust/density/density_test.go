@@ -68,6 +68,8 @@ func TestClosedForms(t *testing.T) {
 		{spec{line, standard, "", "density_bounds(0.5, 2); E[x] = 0", "P[x > 20]"}, tail(20) / 2, 2 * tail(20), sure},
 		{spec{line, standard, "", "density_ratio(5); x > 0", "P[x > 1]"}, odds(2*tail(1), 0.2), odds(2*tail(1), 5), sure},
 		{spec{"x 0 1", "x: uniform(0, 1)", "", "density_ratio(4)", "E[exp(log(x) + 1)]"}, math.E / 3, 2 * math.E / 3, sure},
+		{spec{"x 0 inf", "x: exponential(1)", "", "density_ratio(2)", "P[x > 700]"}, math.Exp(-700) / 2, 2 * math.Exp(-700), likely},
+		{spec{plane, standard + "; y: normal(0, 1)", "-(x + 2*y)^2*50", "density_ratio(2)", "P[x + 3*y > 0]"}, 1.0 / 3, 2.0 / 3, likely},
 		// Ties.
 		{spec{line, standard, "", "density_bounds(0.5, 2)", "P[x > 0]"}, 0.25, 0.75, sure},
 		{spec{line, standard, "", "density_bounds(0.5, 2); P[x > 1] = 0.2; P[x <= 1] = 0.8", "P[x > 0]"}, 0.2 + (0.5-tail(1))/2, 0.75, sure},

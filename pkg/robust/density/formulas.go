@@ -88,6 +88,12 @@ func (s *search) pricing(f formulas, p prices) (pricing, massPrice formula.Node)
 
 // raised returns the event on which the prices put the density at its upper limit.
 func (s *search) raised(f formulas, p prices) formula.Node {
+	if event := f.quantity; f.IsEvent(event) { // a jump within a comparison has edges that are hard to find
+		f.quantity = f.Const(1)
+		within := f.And(event, s.raised(f, p))
+		f.quantity = f.Const(0)
+		return f.Or(within, f.And(f.Not(event), s.raised(f, p)))
+	}
 	if p.free() {
 		// The edges of an exponential's event are better found in its exponent.
 		exponent, ok := f.Argument(formula.Exp, f.quantity)

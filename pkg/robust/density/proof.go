@@ -29,7 +29,10 @@ func (s *search) gaps(d *side) (aim, needed float64) {
 	}
 	// A range that is narrow beside its values gets a narrower gap.
 	aim = min(needed, 8*tolerance*max(s.Spread, size))
-	const smallest = 1e-285
+	smallest := 16 * math.SmallestNonzeroFloat64
+	if value == 0 { // underflow leaves no room to prove a narrower gap
+		smallest = 1e-285
+	}
 	return max(aim, 0x1p-44*size, smallest), max(needed, smallest)
 }
 
