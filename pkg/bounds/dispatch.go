@@ -21,6 +21,9 @@ type task struct {
 	only                    robust.Sides
 	tolerance               float64
 	start                   [][]float64
+	// rough is set if the bound's proof will not be used, and need only show that the
+	// search has not missed the extreme.
+	rough bool
 	// budget, if set, takes the place of the one in the options.
 	budget int64
 	// anyPoint lets every variable vary, even those that the question integrates out.
@@ -82,6 +85,9 @@ func (l linear) Restrict(class *constraints.Class) {
 func (s *Search) newSolver(t task) (robust.Solver, error) {
 	q, options := s.question, s.options.Options
 	options.Only, options.Tolerance, options.Start = t.only, t.tolerance, t.start
+	if t.rough {
+		options.ProofTolerance = max(options.ProofTolerance, 1e-4)
+	}
 	if t.budget > 0 {
 		options.Budget = t.budget
 	}

@@ -46,7 +46,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	const mostCuts = 200
 	own := s.question.Graph.Range(t.quantity).Scale(float64(d))
 	q := quantileSearch{Search: s, task: t, f: t.quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
-	q.task.tolerance = max(t.tolerance/16, 1e-10)
+	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
 	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
 	aim := func() float64 { return min(allowed(q.bracket.Mig()), t.tolerance*own.Width()) / 4 }
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
@@ -60,6 +60,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	}
 	settled := q.bracket.closed(aim())
 	if reach := d.reach(q.best); err == nil && settled && q.limit-reach > allowed(reach) {
+		q.task.rough = false
 		err = q.try(reach + 0.9*allowed(reach))
 	}
 	return d.judged(q.best, q.limit, allowed(q.best.Value), settled), err
@@ -72,7 +73,7 @@ func (q *quantileSearch) try(cut float64) error {
 	d := beyond * q.side
 	t.quantity = event
 	// A rough bound costs less, and decides any cut that is far from the root.
-	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; !(nearer < 1e-3) {
+	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; t.rough && !(nearer < 1e-3) {
 		t.tolerance = max(t.tolerance, 1e-4)
 	}
 	b, err := q.extreme(t, d)

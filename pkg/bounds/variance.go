@@ -153,12 +153,13 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		return upper.reach(b), err
 	}
 	// Centres that are far apart can be told apart by rough bounds, which cost less.
-	finest, last := v.task.tolerance, math.Inf(1)
+	exact, finest, last := v.task, v.task.tolerance, math.Inf(1)
+	v.task.rough = true
 	centre, err := goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
 		v.task.tolerance, last = max(finest, min(1e-3, (centre-last)*(centre-last)/min(seems, 1e300)/16)), centre
 		return bound(centre)
 	})
-	if v.task.tolerance = finest; err == nil && !closed() && v.convex() {
+	if v.task = exact; err == nil && v.best.Status != robust.Unbounded && (v.convex() || closed()) {
 		_, err = bound(centre)
 	}
 	// withMean returns minus the greatest variance of a posterior with this mean.
@@ -171,13 +172,17 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		return -upper.reach(b), err
 	}
 	if err == nil && !closed() && !math.IsNaN(logEvidence) {
-		if v.task.budget = witnessBudget; v.task.threshold != nil {
+		if v.task.budget, v.task.rough = witnessBudget, true; v.task.threshold != nil {
 			inner := *v.task.threshold
 			inner.necessary, v.task.threshold = inner.sufficient, &inner
 		}
 		if _, err = withMean(centre); err == nil && !closed() && !v.convex() {
 			_, err = goldenSection(v.means, v.tolerance, closed, withMean)
 		}
+	}
+	if err == nil && limit-v.best.Value > v.allowed() && v.best.Witness != nil { // its own mean is the likeliest centre to prove it
+		v.task = exact
+		_, err = bound(posteriorOf(v.question.Graph, v.best.Witness, v.task.logLikelihood, v.f).mean())
 	}
 	return upper.judged(v.best, limit, v.allowed(), !v.spent() && (!v.convex() || seems-v.best.Value <= 1e-4*seems)), err
 }

@@ -45,6 +45,7 @@ func (c Change) Question(m *model.Model, quantity int, basis Basis) (bounds.Ques
 			}
 		}
 	case Moved:
+		options.ProofTolerance = roughProof
 		if options.Tolerance = min(options.Tolerance, TightTolerance); c.Value != 0 {
 			q.Constraints[c.Index], err = constraints.ReadOne(m, shifted(switchedOn(m)[c.Index], c.Term, c.Value))
 		}

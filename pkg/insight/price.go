@@ -14,6 +14,8 @@ const (
 	// Accuracy is the relative error that prices and widths are meant to stay within.
 	Accuracy = 1e-3
 
+	// roughProof is enough to show that a tight solve has not missed its extreme.
+	roughProof = 1e-5
 	// aim leaves room for an estimate of the error to be wrong.
 	aim = Accuracy / 3
 	// roughest is the greatest relative error of a slope that is worth giving.

@@ -55,6 +55,9 @@ type Options struct {
 	// Tolerance is the relative gap between a value and its outer bound at which
 	// it is certified.
 	Tolerance float64
+	// ProofTolerance, if it is wider, is all that a proof need aim for. The value is still
+	// sought to Tolerance, for a caller who needs its digits but no certificate.
+	ProofTolerance float64
 	// Budget limits the evaluations, at points and over boxes, for each side. The
 	// default depends on the size of the formulas, and is larger where a proof is
 	// expected: with finite ranges and up to three variables.

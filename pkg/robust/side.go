@@ -287,7 +287,7 @@ func (s *Search) priceOrProve(gap float64) {
 		return
 	}
 	claim := judge
-	claim.Level = d.value() + max(claimShare*gap, judgeShare*gap+s.doubt(d))
+	claim.Level = d.value() + max(claimShare*gap, judgeShare*gap+s.doubt(d), s.options.ProofTolerance*gap/s.options.Tolerance)
 	s.Proof = s.prover.begin(claim, questFor(judge, optimum, 0.25))
 }
 

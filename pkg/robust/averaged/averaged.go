@@ -166,7 +166,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 		o.Tolerance = robust.DefaultTolerance
 	}
 	s := &solver{plan: pl, domain: p.Graph.Domain(), own: p.Graph.Range(p.Quantity)}
-	r := newReduction(p, o.Tolerance, &s.gaps)
+	r := newReduction(p, max(o.Tolerance, o.ProofTolerance), &s.gaps)
 	if err := p.Graph.FindUndefined(conjunction(p.Graph, r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
 		return nil, err
 	}
