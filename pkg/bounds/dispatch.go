@@ -152,6 +152,8 @@ func (q Question) densityProblem(t task) density.Problem {
 	return density.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class, LogPrior: q.LogPrior, Kept: q.Kept}
 }
 
+func (q Question) solvable(list []constraints.Constraint) bool { return q.refusal(list) == nil }
+
 // Check returns an [*UnsolvableError] if the question's constraints cannot be
 // solved together. It names only those that matter.
 func Check(q Question) error {
@@ -187,7 +189,7 @@ func (s *Search) nameConflict(proven bool) (*robust.Conflict, error) {
 			for _, i := range members {
 				list = append(list, q.Constraints[i])
 			}
-			if q.refusal(list) != nil {
+			if !q.solvable(list) {
 				return false, false, nil
 			}
 			zero := q.Graph.Const(0)
