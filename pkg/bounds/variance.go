@@ -57,7 +57,7 @@ func (v *varianceSearch) about(centre float64, more ...constraints.Moment) (robu
 	b, err := v.extreme(t, v.side)
 	offer := b
 	switch {
-	case err != nil:
+	case err != nil, b.Status == robust.Unbounded:
 		return b, err
 	case b.Witness != nil:
 		offer.Value, v.task.start = posteriorOf(g, b.Witness, t.logLikelihood, v.f).variance(), pointsOf(b)
@@ -146,7 +146,7 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	}
 	bound := func(centre float64) (float64, error) {
 		b, err := v.about(centre)
-		if b.Status == robust.Unbounded {
+		if b.Status == robust.Unbounded && math.IsInf(seems, 1) { // one finite mean square bounds them all
 			v.best = unbounded
 		}
 		seems, limit, logEvidence = min(seems, upper.likely(b)), min(limit, upper.limit(b)), b.LogEvidence

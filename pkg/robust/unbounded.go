@@ -17,7 +17,11 @@ func (s *Search) runsAway(d *side) bool {
 	}
 	value := d.value()
 	if n := len(d.Stages); n >= 2 && s.Stage == lastStage && s.keepsGrowing(d.Stages[n-2], d.Stages[n-1], value) {
-		return true
+		// A gain that needs no atom of the last stage is only a late find.
+		before := s.reached(lastStage - 1)
+		if slices.ContainsFunc(d.Best.Atoms, func(a Atom) bool { return !s.admits(a.At, before) }) {
+			return true
+		}
 	}
 	p := s.restore(d.Best.Atoms)
 	for k, m := range p {
@@ -38,7 +42,11 @@ const astronomical = 1e30
 // keepsGrowing reports whether three values rise by steps that do not shrink.
 func (s *Search) keepsGrowing(first, second, third float64) bool {
 	gain := third - second
-	if s.sources != nil && gain < 1e-6*s.typical[outQuantity] { // it may be an integral's error
+	least := 1e-9 // less may be the last step of a value that sinks to 0
+	if s.sources != nil {
+		least = 1e-6 // or an integral's error
+	}
+	if gain < least*s.typical[outQuantity] {
 		return false
 	}
 	return gain > 1e-3*math.Abs(third) && gain >= 0.9*(second-first)

@@ -130,7 +130,7 @@ func (s *search) runsAway(r *run) bool {
 		return false
 	}
 	if n := len(r.Stages); n == len(stageReach)-1 {
-		if gain := score - r.Stages[n-1]; gain > 1e-3*math.Abs(score) && gain >= 0.9*(r.Stages[n-1]-r.Stages[n-2]) {
+		if gain := score - r.Stages[n-1]; gain > max(1e-3*math.Abs(score), 1e-9*s.typical) && gain >= 0.9*(r.Stages[n-1]-r.Stages[n-2]) {
 			return true
 		}
 	}

@@ -37,6 +37,8 @@ const (
 	evidenceStarts = 2
 	// mostHints is the number of a side's starts that the relaxed class may lead.
 	mostHints = 2
+	// mostRelaxedSteps ends a relaxed search that pivots for long on few evaluations.
+	mostRelaxedSteps = 200
 )
 
 // best is the furthest that the runs of one side have come.
@@ -60,6 +62,8 @@ type state struct {
 	Units []float64
 	// Hints are the atoms of the relaxed class's extreme priors, the most extreme first.
 	Hints [evidence + 1][][]float64
+	// RelaxedSteps counts the steps of the relaxed class's search.
+	RelaxedSteps int
 	// Empty says that the class is proven to be empty.
 	Empty bool
 
@@ -140,7 +144,7 @@ func (s *search) stepRelaxed() (err error) {
 		}
 	}
 	done, err := s.relaxed.Step()
-	if !done {
+	if s.RelaxedSteps++; !done && s.RelaxedSteps < mostRelaxedSteps {
 		return nil
 	}
 	r := s.relaxed.Result()
