@@ -161,7 +161,9 @@ func (c *climber) newton(o *objective, x []float64, value, worthwhile float64, h
 	}
 	for length := 1.0; 2*length*expected > worthwhile && length > 1e-18; length /= 4 {
 		next := c.try(o, t, length)
-		if !(next > value) {
+		// A step across a window onto another basic atom gains only rounding, and
+		// without a proof nothing would lead back.
+		if !(next > value) || c.sources != nil && !logarithmic && next-value < 1e-6*length*expected {
 			continue
 		}
 		copy(x, c.trial)

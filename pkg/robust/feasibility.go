@@ -13,6 +13,12 @@ func (s *Search) start() {
 	}
 	s.reach(0)
 	for _, x := range s.options.Start {
+		x = slices.Clone(x)
+		for i, side := range s.sides[:min(len(x), len(s.sides))] {
+			if side.IsPoint() { // as it is for a variable that no formula uses
+				x[i] = side.Lo
+			}
+		}
 		if s.admits(x, s.climber.within) {
 			s.master.add(x)
 		}

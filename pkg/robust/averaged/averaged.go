@@ -178,6 +178,9 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 		s.unproven, s.evaluations = !r.contaminateMoments(b, pl.eps) || !b.proven, b.evaluations
 	}
 	if pl.eps > 0 {
+		if len(p.Kept) > 0 {
+			o.Start = slices.Concat(o.Start, windows(p, o.Seed))
+		}
 		if r, err = s.average(r, p); err != nil {
 			return nil, err
 		}

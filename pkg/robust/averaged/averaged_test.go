@@ -72,10 +72,28 @@ func TestClosedForms(t *testing.T) {
 		"a sure kept event":       {spec{unknowns: "x -inf inf; m -1 1", over: "m", prior: "x: uniform(m - 0.5, m + 0.5)", constraints: "P[x > 0] = 1", quantity: "E[x]"}, 0.5, 1, "cc"},
 		"a scale from 0":          {spec{unknowns: "x -inf inf; s 0 inf", over: "s", prior: "x: normal(0, s)", quantity: "E[x]", likelihood: normal, y: 2.5}, 0, 2.5, "cc"},
 		"a scale from 0, no data": {spec{unknowns: "x -inf inf; s 0 1", over: "s", prior: "x: normal(0, s)", quantity: "E[x^2 + 5]"}, 5, 6, "cc"},
+		"a narrow window":         {spec{unknowns: "x 0 1000; s -inf inf", over: "x", prior: "s: uniform(-0.5, 0.5)", constraints: "E[x] = 20", quantity: "P[700 < x + s < 702]"}, 0, 20 / 700.5, "cc"},
+		"data in a window":        {spec{unknowns: "x 0 1000; s -inf inf", over: "x", prior: "s: uniform(-0.5, 0.5)", constraints: "E[x] = 600", quantity: "E[x]", likelihood: "y ~ uniform(x + s - 0.5, x + s + 0.5)", y: 701}, 700, 702, "cc"},
 		"two kept":                {spec{unknowns: "x -inf inf; z -inf inf; m -1 1", over: "m", prior: "x: normal(m, 1); z: normal(0, 1)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 1)", y: 3}, 1.0 / 3, 5.0 / 3, "cc"},
 		"a nuisance, mirrored":    {spec{unknowns: "x -2 2; z -inf inf", over: "x", prior: "z: normal(0, 0.6)", constraints: "symmetric(x, 0)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 0.8)", y: 1.5}, 0, 2 * math.Tanh(3), "cc"},
 	} {
 		t.Run(name, func(t *testing.T) { check(t, c.solve(t), c.lower, c.upper, c.statuses) })
+	}
+}
+
+// A change of units scales the range, and does not make it endless.
+func TestTinyUnits(t *testing.T) {
+	in := func(unit float64) robust.Range {
+		return spec{
+			unknowns: "x -inf inf", prior: fmt.Sprintf("x: normal(0, %v)", unit), likelihood: fmt.Sprintf("y ~ normal(x, %v)", unit), y: 2.125 * unit,
+			constraints: fmt.Sprintf("unimodal(x, 0); contamination(0.2); E[x^2] = %v^2; P[x > %[1]v] <= 0.2", unit),
+			quantity:    fmt.Sprintf("E[(x - %v)^2]", 1.1274289152*unit),
+		}.solve(t)
+	}
+	const unit = 0x1p-30
+	plain, tiny := in(1).Upper, in(unit).Upper
+	if tiny.Status != robust.Certified || !(math.Abs(tiny.Value/unit/unit-plain.Value) < 1e-5*plain.Value) {
+		t.Errorf("upper bound %v (%s), want %v", tiny.Value, tiny.Status, plain.Value*unit*unit)
 	}
 }
 
