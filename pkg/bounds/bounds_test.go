@@ -103,6 +103,7 @@ var knownCases = []struct {
 	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
 	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
 	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
+	{"a quantile far from 0", spec{line, "E[x] = 1e6; SD[x] = 0.01", "quantile(x, 0.9)", ""}, 1e6 - 0.01/3, 1e6 + 0.03},
 	{"a tiny quantile", spec{unit, "E[x] = 1e-14", "quantile(x, 0.9)", ""}, 0, 1e-13},
 	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
 	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},

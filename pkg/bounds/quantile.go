@@ -40,6 +40,8 @@ type quantileSearch struct {
 	// to pass its end, and none can pass the limit.
 	bracket bracket
 	limit   float64
+	// spread is the greatest standard deviation of the formula under a witness.
+	spread float64
 }
 
 func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
@@ -48,7 +50,13 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	q := quantileSearch{Search: s, task: t, f: t.quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
 	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
 	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
-	aim := func() float64 { return min(allowed(q.bracket.Mig()), t.tolerance*own.Width()) / 4 }
+	aim := func() float64 { // finer where the values are close together beside their size
+		width := own.Width()
+		if q.spread > 0 {
+			width = min(width, max(100*q.spread, 1e-13*q.bracket.Mig()/t.tolerance))
+		}
+		return min(allowed(q.bracket.Mig()), t.tolerance*width) / 4
+	}
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		if err := q.try(q.bracket.next(aim())); err != nil {
 			return unfinished, err
@@ -62,6 +70,9 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	if reach := d.reach(q.best); err == nil && settled && q.limit-reach > allowed(reach) {
 		q.task.rough = false
 		err = q.try(reach + 0.9*allowed(reach))
+	}
+	if math.IsInf(q.limit, 1) && d.reach(q.best) > 1e20 { // it may be the searches' reach that has ended
+		settled = false
 	}
 	return d.judged(q.best, q.limit, allowed(q.best.Value), settled), err
 }
@@ -83,6 +94,9 @@ func (q *quantileSearch) try(cut float64) error {
 	}
 	if err != nil {
 		return err
+	}
+	if b.Witness != nil {
+		q.spread = max(q.spread, math.Sqrt(posteriorOf(g, b.Witness, t.logLikelihood, q.f).variance()))
 	}
 	// A tie counts as a quantile at or below the cut.
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target
