@@ -186,7 +186,7 @@ def main() -> int:
     parser.add_argument("--scratch", type=Path, help="where to put the stores; use a real disk (default: the temporary folder)")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--tasks", type=int, default=20_000, help="tasks for throughput")
-    parser.add_argument("--heavy", type=int, default=300, help="points for scaling")
+    parser.add_argument("--heavy", type=int, default=1500, help="points for scaling")
     parser.add_argument("--stored", type=int, default=100_000, help="results for store, a multiple of 1000")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as built:

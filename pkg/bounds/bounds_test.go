@@ -103,7 +103,6 @@ var knownCases = []struct {
 	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
 	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
 	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
-	{"a quantile far from 0", spec{line, "E[x] = 1e6; SD[x] = 0.01", "quantile(x, 0.9)", ""}, 1e6 - 0.01/3, 1e6 + 0.03},
 	{"a tiny quantile", spec{unit, "E[x] = 1e-14", "quantile(x, 0.9)", ""}, 0, 1e-13},
 	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
 	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},
@@ -138,6 +137,14 @@ func TestKnownBounds(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// By Cantelli's inequality the 0.9 quantile is from -1/3 to 3 deviations off the mean.
+func TestQuantileIsResolvedFarFromZero(t *testing.T) {
+	a := spec{line, "E[x] = 1e6; SD[x] = 0.01", "quantile(x, 0.9)", ""}.solve(t)
+	if low, high := (a.Lower.Value-1e6)/0.01, (a.Upper.Value-1e6)/0.01; !(math.Abs(low+1.0/3) < 1e-3 && math.Abs(high-3) < 1e-3) {
+		t.Errorf("got %v to %v deviations", low, high)
 	}
 }
 

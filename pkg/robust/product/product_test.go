@@ -147,6 +147,10 @@ func TestUnbounded(t *testing.T) {
 			t.Errorf("%s: got %+v", s.quantity, r)
 		}
 	}
+	sinking := many(3, "-inf inf", "E[x#] = 0; E[x#^2] = 1", "E[max(x1, x2, x3)]")
+	if r := solve(t, sinking.problem(t), robust.Options{Only: robust.LowerSide}); !(math.Abs(r.Lower.Value) < 1e-9) {
+		t.Errorf("the greatest is at least the first, whose mean is 0, but got %+v", r.Lower)
+	}
 	held := spec{unknowns: square, constraints: ab + "E[1/a] <= 1e12; E[b] = 0.5", quantity: "E[(1 + b)/a]"}
 	if r := solve(t, held.problem(t), robust.Options{}); !(math.Abs(r.Upper.Value/1.5e12-1) < 1e-6) {
 		t.Errorf("a moment holds back the pole, but got %+v", r.Upper)
