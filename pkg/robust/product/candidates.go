@@ -128,6 +128,9 @@ func (s *search) propose(p *program) {
 	for _, anchor := range s.anchors(p.factor) {
 		p.offer(anchor, near(anchor))
 	}
+	if s.windows != nil {
+		s.proposeWindows(p)
+	}
 
 	marks := make([][]float64, dim)
 	for j, i := range variables {

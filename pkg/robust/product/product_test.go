@@ -41,6 +41,7 @@ func TestClosedForms(t *testing.T) {
 		{"tiny probability", spec{unknowns: "a 0 1e9; b 0 1e9", constraints: ab + "E[a] = 1; E[b] = 2", quantity: "P[min(a, b) >= 1e7]"}, 0, 2e-14},
 		{"Cantelli twice, far from 0", spec{unknowns: "a 0 2e7; b 0 2e7", constraints: ab + "E[a] = 1e7; Var[a] = 1; E[b] = 1e7; Var[b] = 4", quantity: "P[a >= 1e7 + 3 and b >= 1e7 + 2]"}, 0, 0.05},
 		{"Cantelli twice, endless", spec{unknowns: "a -inf inf; b -inf inf", constraints: ab + "E[a] = 0; E[a^2] = 1; E[b] = 0; E[b^2] = 4", quantity: "P[a >= 3 and b >= 2]"}, 0, 0.05},
+		{"a narrow window", spec{unknowns: "a 0 1000; b 0 1000", constraints: ab + "E[a] = 20; E[b] = 20", quantity: "P[700 < a + b < 700.1]"}, 0, 2 * 34.0 / (35 * 35)},
 		{"Samuels, endless", many(3, "0 inf", "E[x#] = #", "P[SUM >= 10]"), 0, 0.496},
 		{"Samuels, four", many(4, "0 100", "E[x#] = #", "P[SUM >= 30]"), 0, 1 - 29.0*28*27*26/810000},
 		{"Samuels, six", many(6, "0 100", "E[x#] = 1", "P[SUM >= 40]"), 0, 1 - math.Pow(1-1.0/40, 6)},

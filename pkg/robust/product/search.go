@@ -84,6 +84,7 @@ type search struct {
 	part, parts int
 
 	relaxed *robust.Search
+	windows *windows
 	source  *rand.PCG
 	random  *rand.Rand
 	// steppers holds one for each number of coordinates.
@@ -104,6 +105,8 @@ func newSearch(sys *system, options robust.Options, part, parts int) *search {
 	s.Best[lower].Outer, s.Best[upper].Outer = s.ownRange.Lo, s.ownRange.Hi
 	if s.axes == nil {
 		s.Phase, s.Empty = finished, true
+	} else {
+		s.windows = sys.newWindows()
 	}
 	return s
 }
