@@ -172,7 +172,10 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		return -upper.reach(b), err
 	}
 	if err == nil && !closed() && !math.IsNaN(logEvidence) {
-		if v.task.budget, v.task.rough = witnessBudget, true; v.task.threshold != nil {
+		if v.question.family(v.task.class) != densities { // whose every witness is an integral
+			v.task.budget = witnessBudget
+		}
+		if v.task.rough = true; v.task.threshold != nil {
 			inner := *v.task.threshold
 			inner.necessary, v.task.threshold = inner.sufficient, &inner
 		}
