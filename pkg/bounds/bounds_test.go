@@ -173,6 +173,22 @@ func TestResumingGivesTheSameBits(t *testing.T) {
 	}
 }
 
+func TestIndependentVariancesMustAddUp(t *testing.T) {
+	s := spec{line + ", z: {range: [-inf, inf]}", "independent(x, z); Var[x] = 1; Var[z] = 1; E[x] = 0; E[z] = 0; Var[x + z] = 3; P[x > 0] <= 0.9", "P[x > 3]", ""}
+	if got := s.solve(t).Conflict; got == nil || !slices.Equal(got.Names, strings.Fields("c0 c1 c2 c3 c4 c5")) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// A density between half and twice the uniform one is spread most by 2 on the outer
+// sixths and 1/2 between them.
+func TestGreatestVarianceOfABoundedDensity(t *testing.T) {
+	b := spec{unit, "density_bounds(0.5, 2)", "Var[x]", `prior: {x: "uniform(0, 1)"}`}.solve(t).Upper
+	if want := 2.0/12 - 1.5*2/81; b.Status != robust.Certified || !(math.Abs(b.Value-want) <= 1e-6*want) {
+		t.Errorf("got %+v, want %v", b, want)
+	}
+}
+
 func TestConflictsAreNamed(t *testing.T) {
 	for _, c := range []struct {
 		spec

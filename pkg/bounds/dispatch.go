@@ -179,6 +179,14 @@ func HasParts(q Question) bool {
 	return q.isDirect() && q.family(constraints.Of(q.Constraints)) == products
 }
 
+// freeProducts reports whether a class has both independence and a free mean. Showing
+// such a class to be empty takes thousands of local searches.
+func (q Question) freeProducts(list []constraints.Constraint) bool {
+	class := constraints.Of(list)
+	_, free := class.FixSpreads(q.Graph)
+	return q.family(class) == products && len(free) > 0
+}
+
 // nameConflict finds a smallest set of constraints that clash.
 func (s *Search) nameConflict(proven bool) (*robust.Conflict, error) {
 	q := s.question
@@ -189,7 +197,7 @@ func (s *Search) nameConflict(proven bool) (*robust.Conflict, error) {
 			for _, i := range members {
 				list = append(list, q.Constraints[i])
 			}
-			if !q.solvable(list) {
+			if !q.solvable(list) || q.freeProducts(list) && !q.freeProducts(q.Constraints) {
 				return false, false, nil
 			}
 			zero := q.Graph.Const(0)
