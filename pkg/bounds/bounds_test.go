@@ -226,3 +226,25 @@ func TestReferences(t *testing.T) {
 		}
 	}
 }
+
+// The first 2k moments of k atoms leave no other prior, so a tail that starts at one
+// of the atoms has a single value.
+func TestSingleMemberWithAnAtomOnTheThreshold(t *testing.T) {
+	for _, c := range []struct {
+		spec
+		want float64
+	}{
+		// 0.6 at 7.5, 0.4 at 9.5
+		{spec{"x: {range: [0, 10]}", "E[x] = 8.3; E[x^2] = 69.85; E[x^3] = 596.075; E[x^4] = 5156.4625", "P[x > 9.5]", ""}, 0},
+		// 0.3 at 2.0, 0.7 at 5.0
+		{spec{"x: {range: [0, 10]}", "E[x] = 4.1; E[x^2] = 18.7; E[x^3] = 89.9; E[x^4] = 442.3", "P[x >= 2.0]", ""}, 1},
+		// 0.8 at -2.5, 0.1 at -1.5, 0.1 at 4.0
+		{spec{"x: {range: [-5, 5]}", "E[x] = -1.75; E[x^2] = 6.825; E[x^3] = -6.4375; E[x^4] = 57.35625; E[x^5] = 23.515625; E[x^6] = 606.0515625", "P[x >= -2.5]", ""}, 1},
+		// 0.4 at 7.5, 0.6 at 8.5
+		{spec{"x: {range: [0, 10]}", "E[x] = 8.1; E[x^2] = 65.85; E[x^3] = 537.225; E[x^4] = 4397.6625", "P[x > 8.5]", ""}, 0},
+	} {
+		if a := c.solve(t); !(math.Abs(a.Lower.Value-c.want) < 1e-9 && math.Abs(a.Upper.Value-c.want) < 1e-9) {
+			t.Errorf("%s: got %v to %v, want %v", c.constraints, a.Lower.Value, a.Upper.Value, c.want)
+		}
+	}
+}

@@ -18,6 +18,9 @@ import (
 // at a few values is pinned to them. Those values are found numerically, so nothing
 // that is shown of the pinned problem counts as a proof.
 
+// clusterRadius is the share of a variable's unit by which rounding may split an atom.
+const clusterRadius = 1e-4
+
 // offFace returns how far a point is off the face, in units of the rounding error.
 // It is very negative if the point shows that there is no such face.
 func (s *Search) offFace(out []float64) float64 {
@@ -100,7 +103,7 @@ func (s *Search) findPins(p prior) [][]float64 {
 // pinsOf returns the values around which variable i clusters, both in the prior
 // and at the points found on the face, or nil if it is scattered.
 func (s *Search) pinsOf(i int, p prior, found [][]float64) []float64 {
-	radius := 1e-4 * s.unit[i]
+	radius := clusterRadius * s.unit[i]
 	var values []float64
 	nearest := func(x float64) (index int, within bool) {
 		for k, v := range values {

@@ -166,9 +166,10 @@ func (s *Search) clearlyPositive(basic int) bool {
 func (s *Search) stepInteriority() {
 	m, lp := s.master, s.master.lp
 	solved := s.solve(lp.Solve)
+	inside := false
 	switch i := slices.Index(lp.Basis, m.blend()); {
 	case solved && i >= 0 && s.clearlyPositive(i):
-		s.Face = nil
+		s.Face, inside = nil, true
 	case solved && i >= 0:
 		m.readDuals(&s.Goal)
 		s.Face, s.Slack = &objective{Duals: slices.Clone(s.Goal.Duals)}, math.Abs(m.optimum())
@@ -185,6 +186,10 @@ func (s *Search) stepInteriority() {
 		if s.tryPins() {
 			return
 		}
+	}
+	if !inside && solved && s.pinByTangency(s.solution) {
+		s.Sides[0].Best, s.Sides[1].Best, s.BestLogEvidence = witness{}, witness{}, math.Inf(-1)
+		return
 	}
 	lp.Cost[m.blend()], lp.Barred[m.blend()] = 0, true
 	s.Base = len(m.atoms)
