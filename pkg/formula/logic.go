@@ -56,6 +56,15 @@ func (g *Graph) IsEvent(n Node) bool { return g.code[n].op.logical() }
 // And returns the conjunction of two events. An event is a node that is 0 or 1.
 func (g *Graph) And(a, b Node) Node { return g.connect(opAnd, 1, a, b) }
 
+// All returns the conjunction of any number of events.
+func (g *Graph) All(events []Node) Node {
+	all := g.Const(1)
+	for _, event := range events {
+		all = g.And(all, event)
+	}
+	return all
+}
+
 // Or returns the disjunction of two events.
 func (g *Graph) Or(a, b Node) Node { return g.connect(opOr, 0, a, b) }
 

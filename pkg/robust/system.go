@@ -70,10 +70,7 @@ type system struct {
 }
 
 func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {
-	support := g.Const(1)
-	for _, event := range events {
-		support = g.And(support, event)
-	}
+	support := g.All(events)
 	s := &system{nodes: []formula.Node{support, quantity, logLikelihood}, space: taylor.NewSpace(len(g.Domain()))}
 	for _, m := range moments {
 		s.addMoment(g, m)

@@ -167,7 +167,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 	}
 	s := &solver{plan: pl, domain: p.Graph.Domain(), own: p.Graph.Range(p.Quantity)}
 	r := newReduction(p, max(o.Tolerance, o.ProofTolerance), &s.gaps)
-	if err := p.Graph.FindUndefined(conjunction(p.Graph, r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
+	if err := p.Graph.FindUndefined(p.Graph.All(r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
 		return nil, err
 	}
 	var b *base

@@ -23,7 +23,7 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 			return err
 		}
 	}
-	wanted := conjunction(g, r.support)
+	wanted := g.All(r.support)
 	prior := quadrature.Problem{Graph: g, LogDensity: logPrior, Support: cut}
 
 	var pending []int

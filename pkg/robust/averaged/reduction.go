@@ -46,14 +46,6 @@ func conjuncts(g *formula.Graph, events []formula.Node) (all []formula.Node) {
 	return all
 }
 
-func conjunction(g *formula.Graph, events []formula.Node) formula.Node {
-	all := g.Const(1)
-	for _, event := range events {
-		all = g.And(all, event)
-	}
-	return all
-}
-
 // identity returns the nodes of the first count variables.
 func identity(count int) []formula.Node {
 	nodes := make([]formula.Node, count)

@@ -53,7 +53,7 @@ func (r *reduction) confine(y *ray) error {
 		y.reach, r.support = interval.Point(y.mode), append(r.support, g.Const(0))
 		return nil
 	}
-	line, event := alone(g, x, conjunction(g, own))
+	line, event := alone(g, x, g.All(own))
 	w := walk{boxes: line.Tape(event...).Encloser()}
 	y.reach = span{Lo: w.firstGap(y.mode, whole.Lo), Hi: w.firstGap(y.mode, whole.Hi)}
 	if w.steps > mostSteps {

@@ -16,7 +16,7 @@ func windows(p Problem, seed uint64) (points [][]float64) {
 	const mostFormulas, budget = 8, 1000
 	g := p.Graph
 	seek := func(f, event formula.Node, only robust.Sides) robust.Range {
-		within := constraints.NewSupport("", g.And(event, conjunction(g, p.Class.Support)))
+		within := constraints.NewSupport("", g.And(event, g.All(p.Class.Support)))
 		problem := robust.Problem{Graph: g, LogLikelihood: g.Const(0), Quantity: f, Constraints: []constraints.Constraint{within}}
 		search, err := robust.NewSearch(problem, robust.Options{Tolerance: 1e-2, Budget: budget, Seed: seed, Only: only})
 		if err != nil { // the search proper reports whatever is wrong with the problem

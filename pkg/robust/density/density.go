@@ -99,10 +99,7 @@ func New(p Problem, options robust.Options) (robust.Solver, error) {
 		}
 	}
 
-	support := g.Const(1)
-	for _, event := range given.support {
-		support = g.And(support, event)
-	}
+	support := g.All(given.support)
 	if err := g.FindUndefined(support, append([]formula.Node{p.Quantity, p.LogLikelihood}, given.moments...)...); err != nil {
 		return nil, err
 	}

@@ -58,10 +58,7 @@ func bruteForce(p product.Problem, means [3]float64, top int) (lower, upper floa
 			}
 		}
 	}
-	support := p.Graph.Const(1)
-	for _, event := range p.Class.Support {
-		support = p.Graph.And(support, event)
-	}
+	support := p.Graph.All(p.Class.Support)
 	f := p.Graph.Tape(support, p.Quantity, p.LogLikelihood).Evaluator()
 	lower, upper = math.Inf(1), math.Inf(-1)
 	for _, a := range pairs[0] {

@@ -27,7 +27,7 @@ func (s *search) dive() []float64 {
 			better = g.Not(better)
 		}
 	}
-	tape := g.Tape(g.And(better, conjunction(g, s.support)))
+	tape := g.Tape(g.And(better, g.All(s.support)))
 	boxes, points, x := tape.Encloser(), tape.Evaluator(), make([]float64, len(s.axes))
 	whole := tape.Whole()
 	for i, side := range whole.Sides {

@@ -52,7 +52,7 @@ func New(p Problem, o robust.Options, part, parts int) (robust.Solver, error) {
 	for _, m := range p.Class.Moments {
 		nodes = append(nodes, m.F)
 	}
-	if err := p.Graph.FindUndefined(conjunction(p.Graph, l.support), nodes...); err != nil {
+	if err := p.Graph.FindUndefined(p.Graph.All(l.support), nodes...); err != nil {
 		return nil, err
 	}
 	return newSearch(newSystem(l), o, part, parts), nil
@@ -81,12 +81,4 @@ func refuseKinds(p Problem) error {
 		centres[shape.Variable] = shape.Centre
 	}
 	return nil
-}
-
-func conjunction(g *formula.Graph, events []formula.Node) formula.Node {
-	all := g.Const(1)
-	for _, event := range events {
-		all = g.And(all, event)
-	}
-	return all
 }

@@ -199,7 +199,7 @@ func (s *system) compile(b *block) {
 
 func (s *system) findAxes() {
 	g := s.Graph
-	nodes := []formula.Node{conjunction(g, s.support), s.Quantity, s.LogLikelihood}
+	nodes := []formula.Node{g.All(s.support), s.Quantity, s.LogLikelihood}
 	for _, r := range s.rows {
 		nodes = append(nodes, r.h)
 	}

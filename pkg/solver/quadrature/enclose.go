@@ -97,10 +97,7 @@ type cover struct {
 
 func newCover(in Integrand) *cover {
 	g := in.Graph
-	support := g.Const(1)
-	for _, event := range in.Support {
-		support = g.And(support, event)
-	}
+	support := g.All(in.Support)
 	t := g.Tape(g.Mul(in.Weight, g.Apply(formula.Exp, in.LogDensity)), support)
 	c := &cover{tape: t, modeller: t.Modeller(), means: make(box, len(t.Domain()))}
 	c.edges = c.modeller.Edges(t.Whole().Sides)
