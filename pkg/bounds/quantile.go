@@ -95,8 +95,10 @@ func (q *quantileSearch) try(cut float64) error {
 	if err != nil {
 		return err
 	}
+	var attained float64 // the witness's own quantile
 	if b.Witness != nil {
-		q.spread = max(q.spread, math.Sqrt(posteriorOf(g, b.Witness, t.logLikelihood, q.f).variance()))
+		values := posteriorOf(g, b.Witness, t.logLikelihood, q.f)
+		attained, q.spread = values.quantile(q.level), max(q.spread, math.Sqrt(values.variance()))
 	}
 	// A tie counts as a quantile at or below the cut.
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target
@@ -116,7 +118,7 @@ func (q *quantileSearch) try(cut float64) error {
 	}
 	q.bracket.update(past, surplus)
 	if b.Value = float64(q.side)*q.bracket.Lo + 0; b.Witness != nil {
-		b.Value = posteriorOf(g, b.Witness, t.logLikelihood, q.f).quantile(q.level)
+		b.Value = attained
 	}
 	if q.side.reach(b) > q.side.reach(q.best) {
 		q.best, q.task.start = b, pointsOf(b)

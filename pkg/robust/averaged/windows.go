@@ -3,6 +3,7 @@ package averaged
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
@@ -18,21 +19,15 @@ func windows(p Problem, seed uint64) (points [][]float64) {
 	seek := func(f, event formula.Node, only robust.Sides) robust.Range {
 		within := constraints.NewSupport("", g.And(event, g.All(p.Class.Support)))
 		problem := robust.Problem{Graph: g, LogLikelihood: g.Const(0), Quantity: f, Constraints: []constraints.Constraint{within}}
-		search, err := robust.NewSearch(problem, robust.Options{Tolerance: 1e-2, Budget: budget, Seed: seed, Only: only})
-		if err != nil { // the search proper reports whatever is wrong with the problem
-			return robust.Range{Upper: robust.Bound{Value: math.NaN()}}
-		}
-		for done := false; !done; {
-			done, _ = search.Step()
-		}
-		r := search.Result()
+		// The search proper reports whatever is wrong with the problem.
+		r, _ := robust.Bounds(problem, robust.Options{Tolerance: 1e-2, Budget: budget, Seed: seed, Only: only})
 		for _, a := range slices.Concat(r.Lower.Witness, r.Upper.Witness) {
 			points = append(points, a.At)
 		}
 		return r
 	}
-	likeliest := func(density, event formula.Node) float64 {
-		return seek(density, g.And(event, g.Compare(formula.Greater, density, g.Const(nothing))), robust.UpperSide).Upper.Value
+	likeliest := func(density, event formula.Node) robust.Bound {
+		return seek(density, g.And(event, g.Compare(formula.Greater, density, g.Const(nothing))), robust.UpperSide).Upper
 	}
 	onKept := func(n formula.Node) bool { return slices.ContainsFunc(p.Kept, g.Variables(n).Has) }
 	posterior, always := g.Add(p.KeptLogPrior, p.LogLikelihood), g.Const(1)
@@ -44,16 +39,14 @@ func windows(p Problem, seed uint64) (points [][]float64) {
 		formulas = append(formulas, m.F)
 	}
 	formulas = slices.DeleteFunc(formulas, func(f formula.Node) bool { return !onKept(f) || int(f) < len(g.Domain()) })
+	peak := sync.OnceValue(func() robust.Bound { return likeliest(p.KeptLogPrior, always) })
 	for _, f := range formulas[:min(len(formulas), mostFormulas)] {
 		if own := g.Range(f); own.Mag() < math.Inf(1) {
 			likeliest(posterior, g.Compare(formula.Greater, f, g.Const(own.Mid())))
 			likeliest(posterior, g.Compare(formula.Less, f, g.Const(own.Mid())))
 		}
-		if g.IsEvent(f) {
-			continue
-		}
-		if peak := likeliest(p.KeptLogPrior, always); !math.IsNaN(peak) {
-			seek(f, g.Compare(formula.GreaterOrEqual, p.KeptLogPrior, g.Const(peak-1)), robust.BothSides)
+		if !g.IsEvent(f) && peak().Witness != nil {
+			seek(f, g.Compare(formula.GreaterOrEqual, p.KeptLogPrior, g.Const(peak().Value-1)), robust.BothSides)
 		}
 	}
 	return points
