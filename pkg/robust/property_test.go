@@ -11,6 +11,7 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/internal/studytest"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -193,7 +194,7 @@ func TestNoSampledPriorPassesOuter(t *testing.T) {
 func TestAddingAConstraintNeverWidensARange(t *testing.T) {
 	for seed := range *problems {
 		p := newRandomProblem(t, 1<<32+seed)
-		all := split(p.constraints)
+		all := studytest.Split(p.constraints)
 		var before robust.Range
 		for count := range len(all) + 1 {
 			p.constraints = strings.Join(all[:count], "; ")

@@ -3,67 +3,31 @@ package robust_test
 import (
 	"fmt"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/internal/studytest"
 	"github.com/bip/bip/pkg/study"
 )
 
-// spec is a study in brief. Its lists are separated by semicolons; an unknown is
-// "x 0 1", or "n 0 9 integer". Constraints are named c0, c1 and so on.
+// spec holds the parts of a [studytest.Brief] that these tests use.
 type spec struct{ unknowns, constraints, quantity, likelihood, data string }
 
-func split(list string) []string {
-	if list == "" {
-		return nil
-	}
-	return strings.Split(list, "; ")
-}
-
 func (s spec) String() string {
-	var text strings.Builder
-	text.WriteString("analyses: [bounds]\nunknowns:\n")
-	for _, u := range split(s.unknowns) {
-		f := strings.Fields(u)
-		fmt.Fprintf(&text, "  %s: {range: [%s, %s], integer: %t}\n", f[0], f[1], f[2], len(f) > 3)
-	}
-	if s.likelihood != "" {
-		fmt.Fprintf(&text, "data: {%s}\nlikelihood: %s\n", s.data, s.likelihood)
-	}
-	for i, c := range split(s.constraints) {
-		if i == 0 {
-			text.WriteString("constraints:\n")
-		}
-		fmt.Fprintf(&text, "  c%d: %q\n", i, c)
-	}
-	fmt.Fprintf(&text, "quantities:\n  q: %q\n", s.quantity)
-	return text.String()
+	return studytest.Brief{Unknowns: s.unknowns, Constraints: s.constraints, Quantity: s.quantity, Likelihood: s.likelihood, Data: s.data}.String()
 }
 
 func (s spec) problem(t testing.TB) robust.Problem {
 	t.Helper()
-	parsed, err := study.Parse([]byte(s.String()), "test.yaml", study.Changes{})
-	if err != nil {
-		t.Fatalf("%v\n%v", err, s)
-	}
-	return compile(t, parsed)
+	return compile(t, studytest.Parse(t, s.String()))
 }
 
 // compile returns the problem of a study's first quantity.
 func compile(t testing.TB, s *study.Study) robust.Problem {
 	t.Helper()
-	m, err := model.Compile(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	list, err := constraints.Read(m)
-	if err != nil {
-		t.Fatal(err)
-	}
+	m, list := studytest.Compile(t, s)
 	return robust.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Constraints: list}
 }
 

@@ -1,75 +1,38 @@
 package averaged_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
 
 	"github.com/bip/bip/pkg/constraints"
-	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/averaged"
-	"github.com/bip/bip/pkg/study"
+	"github.com/bip/bip/pkg/robust/internal/studytest"
 )
 
-// spec is a study in brief. Its lists are separated by semicolons; an unknown is
-// "x 0 1", or "n 0 9 integer". The likelihood's datum is y.
+// spec holds the parts of a [studytest.Brief] that these tests use. The likelihood's datum is y.
 type spec struct {
 	unknowns, constraints, quantity, likelihood, prior, over string
 	y                                                        float64
 }
 
-func split(list string) []string {
-	if list == "" {
-		return nil
-	}
-	return strings.Split(list, "; ")
-}
-
 func (s spec) String() string {
-	var text strings.Builder
-	text.WriteString("unknowns:\n")
 	var all []string
-	for _, u := range split(s.unknowns) {
-		f := strings.Fields(u)
-		all = append(all, f[0])
-		fmt.Fprintf(&text, "  %s: {range: [%s, %s], integer: %t}\n", f[0], f[1], f[2], len(f) > 3)
+	for _, u := range studytest.Split(s.unknowns) {
+		all = append(all, strings.Fields(u)[0])
 	}
-	if s.over != "" {
-		all = []string{s.over}
-	}
-	fmt.Fprintf(&text, "analyses: {bounds: {over: [%s]}}\n", strings.Join(all, ", "))
-	if s.likelihood != "" {
-		fmt.Fprintf(&text, "data: {y: %v}\nlikelihood: %s\n", s.y, s.likelihood)
-	}
-	if s.prior != "" {
-		fmt.Fprintf(&text, "prior:\n  %s\n", strings.Join(split(s.prior), "\n  "))
-	}
-	for i, c := range split(s.constraints) {
-		if i == 0 {
-			text.WriteString("constraints:\n")
-		}
-		fmt.Fprintf(&text, "  c%d: %q\n", i, c)
-	}
-	fmt.Fprintf(&text, "quantities:\n  q: %q\n", s.quantity)
-	return text.String()
+	return studytest.Brief{
+		Unknowns: s.unknowns, Constraints: s.constraints, Quantity: s.quantity, Prior: s.prior,
+		Over: cmp.Or(s.over, strings.Join(all, ", ")), Likelihood: s.likelihood, Data: fmt.Sprint("y: ", s.y),
+	}.String()
 }
 
 func (s spec) problem(t testing.TB) averaged.Problem {
 	t.Helper()
-	parsed, err := study.Parse([]byte(s.String()), "test.yaml", study.Changes{})
-	if err != nil {
-		t.Fatalf("%v\n%v", err, s)
-	}
-	m, err := model.Compile(parsed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	list, err := constraints.Read(m)
-	if err != nil {
-		t.Fatal(err)
-	}
+	m, list := studytest.Compile(t, studytest.Parse(t, s.String()))
 	p := averaged.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list)}
 	if m.HasPrior {
 		parts := m.Split(constraints.Over(m.Parsed))

@@ -1,47 +1,26 @@
 package product_test
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"testing"
 
 	"github.com/bip/bip/pkg/constraints"
-	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/internal/studytest"
 	"github.com/bip/bip/pkg/robust/product"
 	"github.com/bip/bip/pkg/study"
 )
 
-// spec is a study in brief. Its lists are separated by semicolons, and an unknown is
-// "x 0 1" or "n 0 9 integer".
+// spec holds the parts of a [studytest.Brief] that these tests use.
 type spec struct{ unknowns, constraints, quantity, likelihood, data string }
 
 func (s spec) String() string {
-	var text strings.Builder
-	text.WriteString("analyses: [bounds]\nunknowns:\n")
-	for u := range strings.SplitSeq(s.unknowns, "; ") {
-		f := strings.Fields(u)
-		fmt.Fprintf(&text, "  %s: {range: [%s, %s], integer: %t}\n", f[0], f[1], f[2], len(f) > 3)
-	}
-	if s.likelihood != "" {
-		fmt.Fprintf(&text, "data: {%s}\nlikelihood: %s\n", s.data, s.likelihood)
-	}
-	text.WriteString("constraints:\n")
-	for i, c := range strings.Split(s.constraints, "; ") {
-		fmt.Fprintf(&text, "  c%d: %q\n", i, c)
-	}
-	fmt.Fprintf(&text, "quantities:\n  q: %q\n", s.quantity)
-	return text.String()
+	return studytest.Brief{Unknowns: s.unknowns, Constraints: s.constraints, Quantity: s.quantity, Likelihood: s.likelihood, Data: s.data}.String()
 }
 
 func (s spec) problem(t testing.TB) product.Problem {
 	t.Helper()
-	parsed, err := study.Parse([]byte(s.String()), "test.yaml", study.Changes{})
-	if err != nil {
-		t.Fatalf("%v\n%v", err, s)
-	}
-	return compile(t, parsed)
+	return compile(t, studytest.Parse(t, s.String()))
 }
 
 func load(t testing.TB, path string) *study.Study {
@@ -56,20 +35,9 @@ func load(t testing.TB, path string) *study.Study {
 // compile returns the problem of a study's first quantity.
 func compile(t testing.TB, s *study.Study) product.Problem {
 	t.Helper()
-	m, err := model.Compile(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	list, err := constraints.Read(m)
-	if err != nil {
-		t.Fatal(err)
-	}
+	m, list := studytest.Compile(t, s)
 	class := constraints.Of(list)
-	for _, v := range class.Spreads {
-		mean, _ := class.FixedMean(m.Graph, v.F)
-		square := m.Graph.Pow(m.Graph.Sub(v.F, m.Graph.Const(mean)), m.Graph.Const(2))
-		class.Moments = append(class.Moments, constraints.Moment{F: square, Low: v.Low, High: v.High})
-	}
+	class.Moments, _ = class.FixSpreads(m.Graph)
 	class.Spreads = nil
 	return product.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: class}
 }
