@@ -31,7 +31,7 @@ func Check(m *model.Model) error {
 	s := m.Study
 	class := Of(written)
 	class.Support = nil
-	if s.AsksBounds() && !s.Bounds.Listed && reflect.ValueOf(class).IsZero() {
+	if !s.ListsAnalyses() && reflect.ValueOf(class).IsZero() {
 		analysis := "fit"
 		if m.HasPrior {
 			analysis = "posterior"

@@ -2,7 +2,6 @@ package study
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bip/bip/internal/suggest"
 )
@@ -40,10 +39,36 @@ type NextExperiment struct {
 	Candidates []Entry `cbor:"4,keyasint,omitempty"`
 }
 
-// AsksBounds reports whether bounds are listed, or left as the default. The
-// other analyses follow the options in Bounds either way.
-func (s *Study) AsksBounds() bool {
-	return s.Bounds.Listed || !s.Binding.Listed && !s.NextExperiment.Listed
+// ListsAnalyses reports whether the study names its analyses, rather than leaving
+// the choice to the default.
+func (s *Study) ListsAnalyses() bool {
+	return slices.ContainsFunc(analysisNames, func(name string) bool { return *s.listing(name).listed })
+}
+
+// A listing is the part that the options of all analyses share.
+type listing struct {
+	listed *bool
+	place  *Place
+}
+
+func (l listing) list(place Place) { *l.listed, *l.place = true, place }
+
+func (s *Study) listing(analysis string) listing {
+	switch analysis {
+	case bindingName:
+		return listing{&s.Binding.Listed, &s.Binding.Place}
+	case nextName:
+		return listing{&s.NextExperiment.Listed, &s.NextExperiment.Place}
+	case fitName:
+		return listing{&s.Fit.Listed, &s.Fit.Place}
+	case posteriorName:
+		return listing{&s.Posterior.Listed, &s.Posterior.Place}
+	case stabilityName:
+		return listing{&s.Stability.Listed, &s.Stability.Place}
+	case riskName:
+		return listing{&s.Risk.Listed, &s.Risk.Place}
+	}
+	return listing{&s.Bounds.Listed, &s.Bounds.Place}
 }
 
 // NextQuantity returns the index of the quantity that NextExperiment is about.
@@ -53,21 +78,26 @@ const (
 	boundsName       = "bounds"
 	bindingName      = "binding"
 	nextName         = "next_experiment"
+	fitName          = "fit"
+	posteriorName    = "posterior"
+	stabilityName    = "stability"
+	riskName         = "risk"
 	candidateExample = "second: E[x^2]"
 )
 
 var (
-	analysisNames  = []string{boundsName, bindingName, nextName}
-	laterAnalyses  = []string{"fit", "posterior", "stability", "risk"}
+	analysisNames  = []string{boundsName, bindingName, nextName, fitName, posteriorName, stabilityName, riskName}
 	optionExamples = map[string]string{
 		boundsName: "bounds: {tolerance: 1e-6}", bindingName: "binding: {}", nextName: `next_experiment: {candidates: {second: "E[x^2]"}}`,
+		fitName: "fit: {method: map}", posteriorName: "posterior: {draws: 4000}", riskName: "risk: {replicates: 1000}",
+		stabilityName: "stability: {against: {" + variantExample + "}}",
 	}
 )
 
 // setAnalyses reads a name, a map of names to options, or a list of either.
 func (b *builder) setAnalyses(v value) *Error {
 	for _, name := range analysisNames {
-		b.resetAnalysis(name, false, Place{})
+		b.resetAnalysis(name)
 	}
 	listed := map[string]bool{}
 	for _, item := range v.items() {
@@ -91,15 +121,23 @@ func (b *builder) setAnalyses(v value) *Error {
 	return nil
 }
 
-// resetAnalysis gives an analysis its default options.
-func (b *builder) resetAnalysis(name string, listed bool, place Place) {
+// resetAnalysis takes an analysis off the list, and gives it its default options.
+func (b *builder) resetAnalysis(name string) {
 	switch name {
 	case boundsName:
-		b.Bounds = Bounds{Listed: listed, Place: place, Tolerance: DefaultTolerance}
+		b.Bounds = Bounds{Tolerance: DefaultTolerance}
 	case bindingName:
-		b.Binding = Binding{Listed: listed, Place: place}
+		b.Binding = Binding{}
 	case nextName:
-		b.NextExperiment = NextExperiment{Listed: listed, Place: place}
+		b.NextExperiment = NextExperiment{}
+	case fitName:
+		b.Fit = Fit{}
+	case posteriorName:
+		b.Posterior = Posterior{}
+	case stabilityName:
+		b.Stability, b.variants = Stability{}, nil
+	case riskName:
+		b.Risk = Risk{}
 	}
 }
 
@@ -107,7 +145,8 @@ func (b *builder) setAnalysis(v value) *Error {
 	if err := checkAnalysis(v.key, v.place); err != nil {
 		return err
 	}
-	b.resetAnalysis(v.key, true, v.place)
+	b.resetAnalysis(v.key)
+	b.listing(v.key).list(v.place)
 	options, err := v.fields(optionExamples[v.key])
 	for _, option := range options {
 		if err := b.setAnalysisOption(v.key, option); err != nil {
@@ -123,17 +162,21 @@ func (b *builder) setAnalysisOption(analysis string, v value) *Error {
 		return v.place.Errorf("binding has no option %q", suggest.Excerpt(v.key)).Fix("remove it; binding follows the options of bounds")
 	case nextName:
 		return b.NextExperiment.set(v)
+	case fitName:
+		return b.Fit.set(v)
+	case posteriorName:
+		return b.Posterior.set(v)
+	case stabilityName:
+		return b.setStability(v)
+	case riskName:
+		return b.Risk.set(v)
 	}
-	b.Bounds.Listed = true
 	return b.Bounds.set(v)
 }
 
 func checkAnalysis(name string, place Place) *Error {
-	switch {
-	case slices.Contains(analysisNames, name):
+	if slices.Contains(analysisNames, name) {
 		return nil
-	case slices.Contains(laterAnalyses, name):
-		return place.Errorf("the analysis %s is not available in this version", name).Fix("ask for one of %s", suggest.List(analysisNames))
 	}
 	return place.Errorf("unknown analysis %q", suggest.Excerpt(name)).Fix("%s", suggest.Remedy(name, "analyses", analysisNames))
 }
@@ -168,14 +211,11 @@ func (o *Bounds) set(v value) (err *Error) {
 }
 
 func (o *NextExperiment) set(v value) (err *Error) {
-	if !o.Listed {
-		o.Listed, o.Place = true, v.place
-	}
-	if name, ok := strings.CutPrefix(v.key, "candidates."); ok { // from --set
-		if v.key = name; v.isNull() {
-			return drop(&o.Candidates, "candidates", v)
+	if candidate, ok := v.under("candidates"); ok {
+		if candidate.isNull() {
+			return drop(&o.Candidates, "candidates", candidate)
 		}
-		return o.setCandidate(v)
+		return o.setCandidate(candidate)
 	}
 	switch v.key {
 	case "quantity":

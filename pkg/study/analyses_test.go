@@ -25,7 +25,7 @@ func TestAnalysesAreReadStoredAndChanged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s.AsksBounds() || !s.Binding.Listed || s.NextQuantity() != 1 || s.Bounds.Tolerance != study.DefaultTolerance || s.Scalars()[2].Name != "u[1]" {
+	if s.Bounds.Listed || !s.Binding.Listed || s.NextQuantity() != 1 || s.Bounds.Tolerance != study.DefaultTolerance || s.Scalars()[2].Name != "u[1]" {
 		t.Errorf("got %+v", s)
 	}
 	if stored, err := study.Decode(s.Encode()); err != nil || !reflect.DeepEqual(stored, s) {
@@ -42,7 +42,7 @@ func TestAnalysesAreReadStoredAndChanged(t *testing.T) {
 		t.Fatal(err)
 	}
 	next := changed.NextExperiment.Candidates
-	if got := fmt.Sprintln(changed.AsksBounds(), changed.Binding.Listed, changed.NextQuantity(), next[0].Name, next[1].Text); got != "true false 0 reading P[x > 0]\n" {
+	if got := fmt.Sprintln(changed.Bounds.Listed || !changed.ListsAnalyses(), changed.Binding.Listed, changed.NextQuantity(), next[0].Name, next[1].Text); got != "true false 0 reading P[x > 0]\n" {
 		t.Errorf("got %s", got)
 	}
 	if s.NextExperiment.Candidates[0].Name != "third" {

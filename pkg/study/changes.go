@@ -23,7 +23,7 @@ type Changes struct {
 // Apply returns a copy of s with the changes made. Its error is an [*Error].
 func (s *Study) Apply(changes Changes) (*Study, error) {
 	b := builder{Study: s.clone()}
-	return b.finish(changes)
+	return b.result(changes)
 }
 
 var nullNode = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
@@ -58,10 +58,8 @@ func (b *builder) set(setting string) *Error {
 	if text == "" {
 		return place.Errorf("there is no value").Fix("write PATH=VALUE, as in data.y=1.5, or PATH=null to remove an entry")
 	}
-	section, rest, _ := strings.Cut(path, ".")
-	v := value{key: section, place: place, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}}
-	// Anything else is taken as it stands, so a formula needs no YAML quoting.
-	if text == "null" || strings.ContainsAny(text[:1], `[{"'`) {
+	v := value{key: path, place: place, node: &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}}
+	if isYAMLValue(text) {
 		node, err := parseYAML(text, "")
 		if err != nil {
 			err.Place = place
@@ -71,6 +69,17 @@ func (b *builder) set(setting string) *Error {
 			v.node = nullNode
 		}
 	}
+	return b.setPath(v)
+}
+
+// isYAMLValue reports whether the value of --set is read as YAML. Anything else is
+// taken as it stands, so a formula needs no quoting.
+func isYAMLValue(text string) bool { return text == "null" || strings.IndexAny(text, `[{"'`) == 0 }
+
+// setPath makes the change whose path is v's key.
+func (b *builder) setPath(v value) *Error {
+	path, place := v.key, v.place
+	section, rest, _ := strings.Cut(path, ".")
 	switch v.key = rest; {
 	case rest == "":
 		v.key = section
@@ -110,16 +119,18 @@ func (b *builder) setOption(path string, v value) *Error {
 	}
 	switch v.key = analysis; {
 	case dotted:
-		v.key = option
+		if v.key = option; !*b.listing(analysis).listed {
+			b.listing(analysis).list(v.place)
+		}
 		return b.setAnalysisOption(analysis, v)
 	case v.isNull():
-		b.resetAnalysis(analysis, false, Place{})
+		b.resetAnalysis(analysis)
 		return nil
 	}
 	return b.setAnalysis(v)
 }
 
-// changeEntry sets or removes an entry, or sets a part of an unknown or an axis.
+// changeEntry sets or removes an entry, or sets a part of an unknown, a model or an axis.
 func (b *builder) changeEntry(section string, v value) *Error {
 	name, part, dotted := strings.Cut(v.key, ".")
 	switch {
@@ -130,6 +141,13 @@ func (b *builder) changeEntry(section string, v value) *Error {
 		}
 		v.key, b.Unknowns[i].Place = part, v.place
 		return b.Unknowns[i].set(v)
+	case dotted && section == "models":
+		i, err := lookUp(b.Models, name, section, v.place)
+		if err != nil {
+			return err
+		}
+		v.key, b.Models[i].Place = part, v.place
+		return b.Models[i].set(v)
 	case dotted && section == "sweep":
 		i, err := lookUp(b.Sweep, name, "swept names", v.place)
 		if err != nil {
@@ -144,6 +162,8 @@ func (b *builder) changeEntry(section string, v value) *Error {
 		return b.setEntry(section, v)
 	case section == "unknowns":
 		return drop(&b.Unknowns, section, v)
+	case section == "models":
+		return drop(&b.Models, section, v)
 	case section == "define":
 		return drop(&b.Defines, "defined names", v)
 	case section == "prior":

@@ -86,7 +86,7 @@ func TestBadChanges(t *testing.T) {
 		{set("unknowns.z.range=[0, 1]"), "--set unknowns.z.range", "not one of the unknowns"},
 		{set("quantities.tial=null"), "--set quantities.tial", "did you mean tail?"},
 		{set("likelihood.0=t ~ normal(y, 2)"), "--set likelihood.0", "--set likelihood=VALUE"},
-		{set("analyses.fit.method=map"), "--set analyses.fit.method", "not available in this version"},
+		{set("analyses.fit.method=mapp"), "--set analyses.fit.method", "did you mean map?"},
 		{study.Changes{Off: []string{"maen"}}, "--off maen", "did you mean mean?"},
 		{study.Changes{Off: []string{"mean"}, On: []string{"mean"}}, "--off mean", "both"},
 	} {

@@ -30,26 +30,37 @@ func (v value) path() string {
 // notAFile matches values that were meant as numbers: 1,5 and "1 2 3", say.
 var notAFile = pattern(`^[-+−\d.,][-+−\d.,;_ %eE]*$`)
 
-func (b *builder) setDatum(v value) (err *Error) {
+func (b *builder) setDatum(v value) *Error {
 	b.removeDatum(v.key)
-	d := Datum{Name: v.key, Place: v.place}
+	d, file, err := v.datum()
+	if file != nil {
+		b.files = append(b.files, *file)
+	} else {
+		b.Data = append(b.Data, d)
+	}
+	return err
+}
+
+// datum returns the numbers that v holds, or else the file that it names.
+func (v value) datum() (d Datum, file *dataFile, err *Error) {
+	d = Datum{Name: v.key, Place: v.place}
 	_, isNumber := v.asNumber()
 	switch text := v.node.Value; {
+	case v.isList() && len(v.node.Content) > 0 && v.child(v.node.Content[0], "", 0).isList():
+		d.Values, d.Columns, err = v.rows()
 	case v.isList():
-		d.Values, err = v.numbers()
+		d.Values, err = v.numbers("row")
 	case v.isMap():
-		return b.setColumn(v)
+		file, err = v.column()
 	case isNumber || isMissing(strings.TrimPrefix(text, ".")) || v.isNull() || notAFile().MatchString(text):
 		d.Values, d.Scalar = make([]float64, 1), true
 		if d.Values[0], err = v.finite(); err != nil {
-			return err.Fix("write a number such as 1.5, a list such as [1.5, 2], or a file's name")
+			err = err.Fix("write a number such as 1.5, a list such as [1.5, 2], or a file's name")
 		}
 	default:
-		b.files = append(b.files, dataFile{entry: v, path: v.path(), name: v.key})
-		return nil
+		file = &dataFile{entry: v, path: v.path(), name: v.key}
 	}
-	b.Data = append(b.Data, d)
-	return err
+	return d, file, err
 }
 
 func (b *builder) removeDatum(name string) {
@@ -57,14 +68,14 @@ func (b *builder) removeDatum(name string) {
 	b.files = slices.DeleteFunc(b.files, func(f dataFile) bool { return f.name == name })
 }
 
-// setColumn reads {file: f.csv, column: name}.
-func (b *builder) setColumn(v value) *Error {
+// column reads {file: f.csv, column: name}.
+func (v value) column() (*dataFile, *Error) {
 	example := v.key + ": {file: table.csv, column: height}"
 	fields, err := v.fields(example)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f := dataFile{entry: v, name: v.key}
+	f := &dataFile{entry: v, name: v.key}
 	for _, field := range fields {
 		switch field.key {
 		case "file":
@@ -76,14 +87,13 @@ func (b *builder) setColumn(v value) *Error {
 			err = field.unknownKey("file", "column")
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if f.path == "" {
-		return v.place.Errorf("%s names no file", v.key).Fix("write it like %s", example)
+		return nil, v.place.Errorf("%s names no file", v.key).Fix("write it like %s", example)
 	}
-	b.files = append(b.files, f)
-	return nil
+	return f, nil
 }
 
 // readFiles reads each data file once, then makes the changes to single names.
@@ -104,14 +114,10 @@ func (b *builder) readFiles() *Error {
 func (b *builder) readPending() *Error {
 	tables := map[string]*table{}
 	for _, f := range b.files {
-		if tables[f.path] == nil {
-			t, err := readTable(f.path, f.entry.place, b.wanted(f.path))
-			if err != nil {
-				return err
-			}
-			tables[f.path] = t
+		data, err := b.read(f, tables)
+		for i := 0; err == nil && i < len(data); i++ {
+			err = data[i].fill()
 		}
-		data, err := f.take(tables[f.path])
 		if err != nil {
 			return err
 		}
@@ -121,22 +127,41 @@ func (b *builder) readPending() *Error {
 	return nil
 }
 
-func (f dataFile) take(t *table) ([]Datum, *Error) {
+// read returns the data of one entry. tables holds the files that have been read.
+func (b *builder) read(f dataFile, tables map[string]*table) (_ []Datum, err *Error) {
+	if f.isArray() {
+		d, err := f.readArray()
+		return []Datum{d}, err
+	}
+	if tables[f.path] == nil {
+		if tables[f.path], err = readTable(f.path, f.entry.place, b.wanted(f.path)); err != nil {
+			return nil, err
+		}
+	}
+	if f.name == "" {
+		return tables[f.path].all(f.entry.place)
+	}
+	d, err := f.takeOne(tables[f.path])
+	return []Datum{d}, err
+}
+
+// takeOne returns the column that the entry means or, without a header, all of them.
+func (f dataFile) takeOne(t *table) (Datum, *Error) {
 	var i int
 	var err *Error
 	switch place := f.entry.place; {
-	case f.name == "":
-		return t.all(place)
-	case f.column == "":
-		i, err = t.only(f.name, place)
-	default:
+	case f.column != "":
 		i, err = t.pick(f.column, place)
+	case t.header.line == 0 && len(t.numeric) > 1:
+		return t.matrix(f.name, place)
+	default:
+		i, err = t.only(f.name, place)
 	}
 	if err != nil {
-		return nil, err
+		return Datum{}, err
 	}
 	d := t.datum(i, f.name, f.entry.place)
-	return []Datum{d}, d.Fault
+	return d, d.Fault
 }
 
 // wanted returns the names that the study may look for in a file's header.
@@ -160,7 +185,7 @@ func (b *builder) wanted(path string) map[string]bool {
 
 // words returns the words of all formulas.
 func (b *builder) words() []string {
-	var words []string
+	words := b.NamedData()
 	for _, entry := range slices.Concat(b.Defines, b.Likelihood, b.Prior, b.Quantities, b.NextExperiment.Candidates) {
 		words = append(words, syntax.Words(entry.Text)...)
 	}
@@ -176,11 +201,7 @@ func (b *builder) changeDatum(v value) *Error {
 	if find(b.Sweep, v.key) >= 0 && !v.isNull() {
 		return v.place.Errorf("%s is swept, so the sweep would override this value", v.key).Fix("use --set sweep.%s=VALUE", v.key)
 	}
-	old := find(b.Data, v.key)
-	if old < 0 {
-		old = slices.IndexFunc(b.Data, func(d Datum) bool { return d.Heading && LooseName(d.Name) == LooseName(v.key) })
-	}
-	heading := false
+	old, heading := b.findData(v.key), false
 	switch {
 	case old >= 0:
 		v.key, heading = b.Data[old].Name, b.Data[old].Heading

@@ -102,14 +102,58 @@ func Decode(head, blob []byte) (*Study, error) {
 
 // lists returns every list of numbers in s, in a fixed order.
 func (s *Study) lists() []*[]float64 {
-	lists := make([]*[]float64, 0, len(s.Data)+len(s.Sweep))
+	var lists []*[]float64
 	for i := range s.Data {
 		lists = append(lists, &s.Data[i].Values)
 	}
 	for i := range s.Sweep {
 		lists = append(lists, &s.Sweep[i].List)
 	}
+	for i := range s.Unknowns {
+		lists = append(lists, &s.Unknowns[i].Starts)
+	}
+	for _, d := range s.arrays()[len(s.Data):] {
+		if lists = append(lists, &d.Values); d.Sparse != nil {
+			lists = append(lists, &d.Sparse.Cells)
+		}
+	}
 	return lists
+}
+
+// arrays returns the data of s, and then those of its variants and its settings.
+func (s *Study) arrays() []*Datum {
+	var arrays []*Datum
+	for i := range s.Data {
+		arrays = append(arrays, &s.Data[i])
+	}
+	for _, variant := range s.Stability.Against {
+		for i := range variant.Data {
+			arrays = append(arrays, &variant.Data[i])
+		}
+	}
+	for _, setting := range s.settings() {
+		arrays = append(arrays, &setting.Datum)
+	}
+	return arrays
+}
+
+// Sources returns each file that the study's numbers came from, once.
+func (s *Study) Sources() []Source {
+	var sources []Source
+	for _, d := range s.arrays() {
+		if d.Source.Digest != nil && !slices.ContainsFunc(sources, func(known Source) bool { return known.File == d.Source.File }) {
+			sources = append(sources, d.Source)
+		}
+	}
+	return sources
+}
+
+// Values counts the numbers in the study's data, models and options.
+func (s *Study) Values() (count int) {
+	for _, d := range s.arrays() {
+		count += len(d.Values)
+	}
+	return count
 }
 
 // clone copies s deeply enough that its entries can be changed. Lists of
@@ -125,6 +169,18 @@ func (s *Study) clone() *Study {
 	c.Quantities = slices.Clone(s.Quantities)
 	c.Sweep = slices.Clone(s.Sweep)
 	c.NextExperiment.Candidates = slices.Clone(s.NextExperiment.Candidates)
+	c.Models = slices.Clone(s.Models)
+	c.Risk.Truth = slices.Clone(s.Risk.Truth)
+	c.Stability.Against = slices.Clone(s.Stability.Against)
+	for i := range c.Stability.Against {
+		variant := &c.Stability.Against[i]
+		variant.Data, variant.Models = slices.Clone(variant.Data), slices.Clone(variant.Models)
+	}
+	for _, d := range c.arrays() {
+		if d.Sparse != nil {
+			d.Sparse = new(*d.Sparse)
+		}
+	}
 	return &c
 }
 
@@ -133,11 +189,22 @@ func (s *Study) clone() *Study {
 // cached result.
 func (s *Study) Content() *Study {
 	c := s.clone()
-	c.Name, c.Place, c.Bounds.Place, c.Requires = "", Place{}, Place{}, nil
-	c.Binding.Place, c.NextExperiment.Place = Place{}, Place{}
+	c.Name, c.Place, c.Requires = "", Place{}, nil
+	for _, name := range analysisNames {
+		*c.listing(name).place = Place{}
+	}
 	c.Data = slices.DeleteFunc(c.Data, func(d Datum) bool { return d.Fault != nil })
-	for i := range c.Data {
-		c.Data[i].Place, c.Data[i].Source = Place{}, Source{}
+	for _, d := range c.arrays() {
+		d.Place, d.Source = Place{}, Source{}
+	}
+	models := [][]Model{c.Models}
+	for i, variant := range c.Stability.Against {
+		c.Stability.Against[i].Place, models = Place{}, append(models, variant.Models)
+	}
+	for _, list := range models {
+		for i := range list {
+			list[i].Place = Place{}
+		}
 	}
 	for i := range c.Unknowns {
 		c.Unknowns[i].Place = Place{}
@@ -162,7 +229,7 @@ func (s *Study) Hash() [sha256.Size]byte {
 	content := s.Content()
 	content.Requires = s.Requires
 	text, _ := content.Encode()
-	for _, d := range s.Data {
+	for _, d := range s.arrays() {
 		text = append(text, d.Source.Digest...)
 	}
 	return sha256.Sum256(text)

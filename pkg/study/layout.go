@@ -13,8 +13,8 @@ import (
 // oneColumn is the delimiter of a file that has none.
 const oneColumn = '\x1f'
 
-// sampleRecords is how much of a file is read to find its layout.
-const sampleRecords = 500
+// A file is read up to one of these limits to find its layout.
+const sampleRecords, sampleCells = 500, 500_000
 
 // A record is one row of a file that is not blank.
 type record struct {
@@ -114,16 +114,17 @@ func findLayout(text string, wanted map[string]bool) (best layout, ok bool) {
 func tryLayout(text string, delimiter rune, wanted map[string]bool) layout {
 	l := layout{delimiter: delimiter}
 	var sample []record
+	var cells int
 	byWidth := map[int][]record{}
 	for row := range records(text, delimiter) {
-		row.cells = slices.Clone(row.cells[:min(len(row.cells), MaxEntries+1)])
+		row.cells = slices.Clone(row.cells[:min(len(row.cells), MaxColumns+1)])
 		if !row.isComment() && slices.ContainsFunc(row.cells, isNumeral) {
 			width := len(row.cells)
 			if byWidth[width] = append(byWidth[width], row); len(byWidth[width]) >= len(byWidth[l.width]) {
 				l.width = width
 			}
 		}
-		if sample = append(sample, row); len(sample) == sampleRecords {
+		if sample, cells = append(sample, row), cells+len(row.cells); len(sample) == sampleRecords || cells > sampleCells {
 			break
 		}
 	}

@@ -29,7 +29,7 @@ func Parse(contents []byte, path string, changes Changes) (*Study, error) {
 	if err := b.readDocument(contents, path); err != nil {
 		return nil, err
 	}
-	return b.finish(changes)
+	return b.result(changes)
 }
 
 // Text copied from a web page or a paper is often spaced with no-break spaces.
@@ -68,17 +68,27 @@ type builder struct {
 	files []dataFile
 	// setData holds the entries of --set data.NAME, which win over a table's columns.
 	setData []value
+	// variants holds the entries under stability.against that have yet to be read.
+	variants []value
 }
 
-func (b *builder) finish(changes Changes) (*Study, error) {
-	for _, step := range []func() *Error{
-		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkAnalyses, b.checkSweep,
-	} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+func (b *builder) result(changes Changes) (*Study, error) {
+	if err := b.finish(changes); err != nil {
+		return nil, err
 	}
 	return b.Study, nil
+}
+
+func (b *builder) finish(changes Changes) *Error {
+	for _, step := range []func() *Error{
+		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkAnalyses, b.checkSweep,
+		b.checkSettings, b.checkModels, b.checkTruth, b.readVariants,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkLabel refuses a name that could not be shown or typed.

@@ -206,7 +206,6 @@ func TestBadStudies(t *testing.T) {
 		{x + "analyses: {bounds: {tolerance: 0}}\n", 3, "tolerance"},
 		{x + "analyses: {bounds: {over: [z]}}\n", 3, "z is not one of the unknowns"},
 
-		{x + "analyses: [bounds, fit]\n", 3, "fit is not available in this version"},
 		{x + "analyses: [bindng]\n", 3, "did you mean binding?"},
 		{x + "analyses: [binding, binding]\n", 3, "listed twice"},
 		{x + "analyses: {binding: {tolerance: 1}}\n", 3, "binding has no option"},
@@ -215,13 +214,10 @@ func TestBadStudies(t *testing.T) {
 		{x + "quantities: {p: a, q: b}\nanalyses: {next_experiment: {candidates: {c: a}}}\n", 4, "one of p, q"},
 		{x + "analyses:\n  next_experiment:\n    candidates: {c: normal(x, 1)}\n", 5, "cut short"},
 		{x + "analyses: {bounds: {over: [\"x[0]\"]}}\n", 3, "x[0] is not one of the unknowns"},
-		{x + "models: {G: {matrix: g.csv}}\n", 3, "not available in this version"},
 		{x + "likelihood: {log: -max(x, 1)}\n", 3, "cut short"},
 		{x + "likelihood:\n  log: x\n  and: x\n", 5, "another key"},
-		{x + "data:\n  m: [[1, 2], [3, 4]]\n", 4, "not available in this version"},
-		{"unknowns:\n  u: {size: [3, 3]}\n", 2, "not available in this version"},
-		{"unknowns:\n  u: {size: 33}\n", 2, "from 1 to 32"},
-		{"unknowns:\n  u: {size: 0}\n", 2, "from 1 to 32"},
+		{"unknowns:\n  u: {size: 5000000}\n", 2, "from 1 to 4194304"},
+		{"unknowns:\n  u: {size: 0}\n", 2, "from 1 to 4194304"},
 	} {
 		_, err := study.Parse([]byte(c.text), "s.yaml", study.Changes{})
 		wantError(t, c.text, err, fmt.Sprint("s.yaml:", c.line), c.words)
@@ -237,7 +233,7 @@ func TestOversizedFilesAreRefusedUnread(t *testing.T) {
 	_, err := study.Load("big", study.Changes{})
 	wantError(t, "a big study", err, "", "larger than 16 MB")
 	_, err = study.Parse([]byte("unknowns: {x: {}}\ndata: big"), "s.yaml", study.Changes{})
-	wantError(t, "big data", err, "s.yaml:2", "larger than 256 MB")
+	wantError(t, "big data", err, "s.yaml:2", "larger than 1024 MB")
 }
 
 func TestSweepPoints(t *testing.T) {

@@ -12,13 +12,13 @@ const (
 )
 
 var sectionKeys = []string{
-	"name", "unknowns", "data", "define", "likelihood", "prior", "constraints", "quantities", "analyses", "sweep", "seed", "requires",
+	"name", "unknowns", "data", "define", "models", "likelihood", "prior", "constraints", "quantities", "analyses", "sweep", "seed", "requires",
 }
 
 // entryExamples shows an entry of each section that maps names to values.
 var entryExamples = map[string]string{
 	"unknowns": "x: {range: [0, 1]}", "data": "y: [1.2, 0.7]", "define": "area: pi*r^2", "prior": "x: normal(0, 1)",
-	"constraints": "mean: E[x] = 0", "quantities": "tail: P[x > 1]", "sweep": "k: [2, 3, 4]",
+	"constraints": "mean: E[x] = 0", "quantities": "tail: P[x > 1]", "sweep": "k: [2, 3, 4]", "models": modelExample,
 }
 
 // setSection replaces what stands under a top-level key.
@@ -35,7 +35,7 @@ func (b *builder) setSection(v value) *Error {
 	case "requires":
 		return b.setRequires(v)
 	case "models":
-		return v.place.Errorf("models are not available in this version").Fix("write the model as a formula under define")
+		b.Models = nil
 	case "unknowns":
 		b.Unknowns = nil
 	case "data":
@@ -76,6 +76,8 @@ func (b *builder) setEntry(section string, v value) *Error {
 		return b.setUnknown(v)
 	case "data":
 		return b.setDatum(v)
+	case "models":
+		return b.setModel(v)
 	case "sweep":
 		return b.setAxis(v)
 	}
@@ -111,17 +113,14 @@ func (b *builder) setSeed(v value) *Error {
 	return err
 }
 
-var tagPattern = pattern(`^[\pL\pN][\pL\pN_.-]*$`)
-
-const maxTagBytes = 64
-
 func (b *builder) setRequires(v value) *Error {
 	b.Requires = nil
 	for _, item := range v.items() {
-		if !item.isScalar() || len(item.node.Value) > maxTagBytes || !tagPattern().MatchString(item.node.Value) {
-			return item.place.Errorf("%s is not a tag", item.shown()).Fix("use up to %d letters, digits, dots, hyphens and underscores, as in requires: [big-memory]", maxTagBytes)
+		tag, err := item.tag("a tag", "requires: [big-memory]")
+		if err != nil {
+			return err
 		}
-		b.Requires = append(b.Requires, item.node.Value)
+		b.Requires = append(b.Requires, tag)
 	}
 	slices.Sort(b.Requires)
 	b.Requires = slices.Compact(b.Requires)
@@ -186,23 +185,43 @@ func (u *Unknown) set(v value) (err *Error) {
 		u.Integer, err = v.boolean()
 		return err
 	case "start":
-		if u.Start = nil; !v.isNull() {
-			u.Start = new(float64)
-			*u.Start, err = v.finite()
-		}
-		return err
+		return u.setStart(v)
 	case "size":
-		if v.isList() {
-			return v.place.Errorf("the size of %s is a list, and images are not available in this version", u.Name).Fix("give one number, the length of a vector")
-		}
-		var size int64
-		if !v.isNull() {
-			size, err = v.whole(1, MaxSize)
-		}
-		u.Size = int(size)
-		return err
+		return u.setSize(v)
 	}
 	return v.unknownKey("range", "integer", "start", "size")
+}
+
+func (u *Unknown) setStart(v value) *Error {
+	start, err := v.setting()
+	if err == nil && start.Data != "" {
+		err = v.mismatch("a finite number", finiteExample)
+	}
+	if err == nil {
+		err = start.Datum.fill()
+	}
+	if u.Start, u.Starts = nil, start.Datum.Values; err == nil && start.Datum.Scalar {
+		u.Start, u.Starts = &u.Starts[0], nil
+	}
+	return err
+}
+
+func (u *Unknown) setSize(v value) *Error {
+	sides := v.items()
+	if len(sides) > 2 || v.isList() && len(sides) == 0 {
+		return v.place.Errorf("the size of %s has %d numbers", u.Name, len(sides)).Fix("give the length of a vector, or [rows, columns] for an image")
+	}
+	u.Size, u.Columns = 0, 0
+	for i, item := range sides {
+		side, err := item.whole(1, MaxSize)
+		if err != nil {
+			return err
+		}
+		if u.Size = max(u.Size, 1) * int(side); i == 1 {
+			u.Columns = int(side)
+		}
+	}
+	return nil
 }
 
 func (u *Unknown) setRange(v value) *Error {
@@ -232,7 +251,7 @@ func (b *builder) setAxis(v value) (err *Error) {
 	if v.isMap() {
 		err = axis.setSteps(v)
 	} else {
-		axis.List, err = v.numbers()
+		axis.List, err = v.numbers("row")
 	}
 	b.Sweep = put(b.Sweep, axis)
 	return err

@@ -41,6 +41,12 @@ type Study struct {
 
 	Binding        Binding        `cbor:"14,keyasint,omitzero"`
 	NextExperiment NextExperiment `cbor:"15,keyasint,omitzero"`
+
+	Models    []Model   `cbor:"16,keyasint,omitempty"`
+	Fit       Fit       `cbor:"17,keyasint,omitzero"`
+	Posterior Posterior `cbor:"18,keyasint,omitzero"`
+	Stability Stability `cbor:"19,keyasint,omitzero"`
+	Risk      Risk      `cbor:"20,keyasint,omitzero"`
 }
 
 // LogFormula is the name of a line of the likelihood that gives its log.
@@ -59,8 +65,8 @@ type Constraint struct {
 	Off bool `cbor:"4,keyasint,omitempty"`
 }
 
-// An Unknown is a scalar, or a vector of scalars, with the closed range [Low, High]. An end may be
-// infinite. The finite ends of an integer unknown are integers.
+// An Unknown is a scalar, a vector or an image, whose elements have the closed range
+// [Low, High]. An end may be infinite. The finite ends of an integer unknown are integers.
 type Unknown struct {
 	Name    string   `cbor:"1,keyasint"`
 	Place   Place    `cbor:"2,keyasint,omitzero"`
@@ -68,19 +74,36 @@ type Unknown struct {
 	High    float64  `cbor:"4,keyasint"`
 	Integer bool     `cbor:"5,keyasint,omitempty"`
 	Start   *float64 `cbor:"6,keyasint,omitempty"`
-	// Size is the length of a vector, and 0 for a scalar.
+	// Size is the number of elements of a vector or an image, and 0 for a scalar.
 	Size int `cbor:"7,keyasint,omitempty"`
+	// Columns is the width of an image, whose elements are counted row by row.
+	Columns int `cbor:"8,keyasint,omitempty"`
+	// Starts stands in place of Start where each element has its own.
+	Starts []float64 `cbor:"9,keyasint,omitempty"`
 }
 
-// Scalars returns u itself or, for a vector, its elements, named like u[3].
+// ElementName returns the name of element i, such as u[3] or u[0][3], or that of a scalar.
+func (u Unknown) ElementName(i int) string {
+	switch {
+	case u.Size == 0:
+		return u.Name
+	case u.Columns > 0:
+		return u.Name + "[" + strconv.Itoa(i/u.Columns) + "][" + strconv.Itoa(i%u.Columns) + "]"
+	}
+	return u.Name + "[" + strconv.Itoa(i) + "]"
+}
+
+// Scalars returns u itself or, for a vector or an image, its elements.
 func (u Unknown) Scalars() []Unknown {
 	if u.Size == 0 {
 		return []Unknown{u}
 	}
 	elements := make([]Unknown, u.Size)
 	for i := range elements {
-		elements[i] = u
-		elements[i].Name, elements[i].Size = u.Name+"["+strconv.Itoa(i)+"]", 0
+		elements[i] = Unknown{Name: u.ElementName(i), Place: u.Place, Low: u.Low, High: u.High, Integer: u.Integer, Start: u.Start}
+		if u.Starts != nil {
+			elements[i].Start = &u.Starts[i]
+		}
 	}
 	return elements
 }
@@ -94,7 +117,7 @@ func (s *Study) Scalars() []Unknown {
 	return scalars
 }
 
-// A Datum is a named number or column of finite numbers.
+// A Datum is a named number, column or matrix of finite numbers.
 type Datum struct {
 	Name   string    `cbor:"1,keyasint"`
 	Place  Place     `cbor:"2,keyasint,omitzero"`
@@ -108,6 +131,18 @@ type Datum struct {
 	// an empty cell. That is an error only once a formula uses the column.
 	Fault  *Error `cbor:"6,keyasint,omitempty"`
 	Source Source `cbor:"7,keyasint,omitzero"`
+	// Columns is the width of a matrix or an image, whose values run row by row.
+	Columns int `cbor:"8,keyasint,omitempty"`
+	// Sparse is set where Values leaves out zeros. Only an option called matrix can be sparse.
+	Sparse *Sparse `cbor:"9,keyasint,omitempty"`
+}
+
+// Sparse tells where the values of a sparse matrix stand.
+type Sparse struct {
+	Rows int `cbor:"1,keyasint"`
+	// Cells holds row*columns + column for each value, in rising order. They are
+	// whole numbers, kept as floats so that they are stored like any long list.
+	Cells []float64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Source tells which file a column was read from. It is zero for inline data.
@@ -119,8 +154,9 @@ type Source struct {
 	Runs [][2]int `cbor:"3,keyasint,omitempty"`
 }
 
-// RowPlace returns where a row, counted from 0, was written.
+// RowPlace returns where one of the values, counted from 0, was written.
 func (d Datum) RowPlace(row int) Place {
+	row /= max(d.Columns, 1)
 	for _, run := range slices.Backward(d.Source.Runs) {
 		if run[0] <= row {
 			return Place{File: d.Source.File, Line: run[1] + row - run[0]}

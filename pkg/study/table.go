@@ -15,11 +15,15 @@ type table struct {
 	source  Source
 	columns []column
 	rows    int
+	// tightCommas reports that commas part the cells, in a file with no space and no point.
+	tightCommas bool
 }
 
 type column struct {
 	heading string
 	values  []float64
+	// filled reports that some cell is not empty.
+	filled bool
 	// fault is the first reason why the column cannot be used.
 	fault *Error
 	marks marks
@@ -49,9 +53,9 @@ func readTable(path string, place Place, wanted map[string]bool) (*table, *Error
 		return nil, empty
 	}
 	digest := sha256.Sum256(raw)
-	t := &table{layout: l, source: Source{File: path, Digest: digest[:]}}
-	if t.columns = make([]column, max(l.width, len(l.header.cells))); len(t.columns) > MaxEntries {
-		return nil, place.Errorf("%s has more than %d columns", path, MaxEntries).Fix("keep one observation on each line, and only the columns that are needed")
+	t := &table{layout: l, source: Source{File: path, Digest: digest[:]}, tightCommas: l.delimiter == ',' && !strings.ContainsAny(text, " .")}
+	if t.columns = make([]column, max(l.width, len(l.header.cells))); len(t.columns) > MaxColumns {
+		return nil, place.Errorf("%s has more than %d columns", path, MaxColumns).Fix("keep one observation on each line, or save a matrix as .npy")
 	}
 	for i := range t.columns {
 		t.columns[i].heading = l.header.cell(i)
@@ -125,7 +129,7 @@ func (t *table) checkShape(row record) *Error {
 	case len(row.cells) < width && t.header.line == 0 && t.rows == 0:
 		return t.at(row.line).Errorf("this line has %d cells, but the rows below have %d", len(row.cells), width).
 			Fix("name every column, put quotes around numbers with decimal commas, or put # before a title")
-	case len(row.cells) <= slices.Max(t.numeric):
+	case len(row.cells) <= t.numeric[len(t.numeric)-1]:
 		return t.at(row.line).Errorf("this row has only %d of the table's %d cells", len(row.cells), width).
 			Fix("fill in what is missing, or put # before a line that is not data")
 	}
@@ -133,7 +137,7 @@ func (t *table) checkShape(row record) *Error {
 }
 
 func (t *table) readCell(c *column, cell string, line int) {
-	if c.fault != nil {
+	if c.filled = c.filled || cell != ""; c.fault != nil {
 		return
 	}
 	n, ok := readNumeral(cell)
@@ -211,6 +215,9 @@ func (t *table) all(place Place) ([]Datum, *Error) {
 	if err := t.needHeader(); err != nil {
 		return nil, err
 	}
+	if len(t.columns) > MaxEntries {
+		return nil, place.Errorf("%s has more than %d columns", t.source.File, MaxEntries).Fix("keep one observation on each line, and only the columns that are needed")
+	}
 	var data []Datum
 	for i, c := range t.columns {
 		name := columnName(c.heading)
@@ -261,13 +268,9 @@ func (t *table) only(name string, place Place) (int, *Error) {
 	if i, err := t.pick(name, place); err == nil {
 		return i, nil
 	}
-	switch {
-	case len(t.numeric) == 1:
+	if len(t.numeric) == 1 {
 		return t.numeric[0], nil
-	case t.header.line > 0:
-		return 0, place.Errorf("%s has several columns (%s)", t.source.File, suggest.Excerpt(strings.Join(t.header.cells, ", "))).
-			Fix("choose one with {file: ..., column: NAME}")
 	}
-	return 0, place.Errorf("%s has %d columns and no header, and a matrix is not available in this version", t.source.File, t.width).
-		Fix("put one number on each line, under a line with the column's name")
+	return 0, place.Errorf("%s has several columns (%s)", t.source.File, suggest.Excerpt(strings.Join(t.header.cells, ", "))).
+		Fix("choose one with {file: ..., column: NAME}, or remove the header from a matrix")
 }

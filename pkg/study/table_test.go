@@ -131,7 +131,7 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 	}
 	for _, c := range []struct{ entry, file, place, words string }{
 		{"{y: d.csv}", "NA\n1\n2\n", "d.csv:1", "row 1"},
-		{"{y: d.csv}", "1,2\n3,4\n", "s.yaml:3", "2 columns and no header"},
+		{"{y: d.csv}", "1,2\n3,4\n", "d.csv:1", "could part two columns or be decimal marks"},
 		{"{y: d.csv}", "p,q\n1,2\n", "s.yaml:3", "column: NAME"},
 		{"{y: {file: d.csv, column: hieght}}", "height,q\n1,2\n", "s.yaml:3", "did you mean height?"},
 		{"d.csv", "x,y\n", "s.yaml:3", "no rows of numbers"},

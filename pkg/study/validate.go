@@ -45,6 +45,11 @@ func (b *builder) checkNames() *Error {
 			return err
 		}
 	}
+	for _, m := range b.Models {
+		if err := claim("a model", m); err != nil {
+			return err
+		}
+	}
 	// A column of text gives way to a name that the study declares.
 	b.Data = slices.DeleteFunc(b.Data, func(d Datum) bool {
 		_, declared := taken[syntax.Fold(d.Name)]
@@ -77,8 +82,8 @@ func (b *builder) checkUnknowns() *Error {
 	scalars := 0
 	for i := range b.Unknowns {
 		u := &b.Unknowns[i]
-		if scalars += max(u.Size, 1); scalars > MaxEntries {
-			return u.Place.Errorf("the unknowns have more than %d elements in all", MaxEntries).Fix("use fewer or shorter vectors")
+		if scalars += max(u.Size, 1); scalars > MaxSize {
+			return u.Place.Errorf("the unknowns have more than %d elements in all", MaxSize).Fix("use a coarser grid")
 		}
 		if u.Integer {
 			if math.Ceil(u.Low) > u.High {
@@ -86,13 +91,29 @@ func (b *builder) checkUnknowns() *Error {
 			}
 			u.Low, u.High = math.Ceil(u.Low), math.Floor(u.High)
 		}
-		if u.Start != nil && (*u.Start < u.Low || *u.Start > u.High || u.Integer && *u.Start != math.Floor(*u.Start)) {
-			return u.Place.Errorf("%s cannot take its start value %g", u.Name, *u.Start).Fix("choose a value in its range [%g, %g]", u.Low, u.High)
+		if err := u.checkStart(); err != nil {
+			return err
 		}
 	}
 	for _, prior := range b.Prior {
 		if _, err := lookUp(b.Unknowns, prior.Name, "unknowns", prior.Place); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (u *Unknown) checkStart() *Error {
+	starts := u.Starts
+	switch {
+	case u.Start != nil:
+		starts = []float64{*u.Start}
+	case starts != nil && len(starts) != u.Size:
+		return u.Place.Errorf("%s has %d elements but its start has %d", u.Name, max(u.Size, 1), len(starts)).Fix("give one number, or a list with one for each element of a vector")
+	}
+	for _, start := range starts {
+		if start < u.Low || start > u.High || u.Integer && start != math.Floor(start) {
+			return u.Place.Errorf("%s cannot take its start value %g", u.Name, start).Fix("choose a value in its range [%g, %g]", u.Low, u.High)
 		}
 	}
 	return nil

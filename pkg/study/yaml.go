@@ -236,8 +236,8 @@ func (v value) boolean() (bool, *Error) {
 	return text == "true", nil
 }
 
-// numbers returns a list of finite numbers that is not empty.
-func (v value) numbers() ([]float64, *Error) {
+// numbers returns a list of finite numbers that is not empty. Messages call each a noun.
+func (v value) numbers(noun string) ([]float64, *Error) {
 	items := v.items()
 	switch {
 	case len(items) == 0:
@@ -257,10 +257,8 @@ func (v value) numbers() ([]float64, *Error) {
 		case strings.EqualFold(item.node.Value, "true"):
 			numbers[i] = 1
 		case strings.EqualFold(item.node.Value, "false"):
-		case item.isList():
-			return nil, item.place.Errorf("%s is a list of rows, and a matrix is not available in this version", v.key).Fix("give each column its own name")
 		default:
-			item.key = "row " + strconv.Itoa(i+1) + " of " + v.key
+			item.key = noun + " " + strconv.Itoa(i+1) + " of " + v.key
 			return nil, item.mismatch("a finite number", finiteExample)
 		}
 	}
