@@ -1,0 +1,248 @@
+package operator
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
+
+func noise(random *rand.Rand, n int) []float64 {
+	x := make([]float64, n)
+	for i := range x {
+		x[i] = random.NormFloat64()
+	}
+	return x
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// opaque hides an operator's type.
+type opaque struct{ Linear }
+
+func menagerie() map[string]Linear {
+	random := rand.New(rand.NewPCG(1, 1))
+	dense := NewDense(7, 12, noise(random, 84))
+	var entries []Entry
+	for range 150 {
+		entries = append(entries, Entry{random.IntN(40), random.IntN(60), random.NormFloat64()})
+	}
+	sparse := must(NewSparse(40, 60, entries))
+	blur := must(NewConvolution(noise(random, 9), Shape{3, 3}, Shape{3, 4}, Zero))
+	free := must(NewRadon(Shape{5, 7}, []float64{0, 17, 45, 90, 200}, 6))
+	free.stored = nil
+	pick := Select{[]int{3, 3, 0, 11}, 12}
+	return map[string]Linear{
+		"dense": dense, "sparse": sparse, "blur": blur, "matrix-free radon": free, "select": pick,
+		"periodic":       must(NewConvolution(noise(random, 5), Vector(5), Vector(50), Periodic)),
+		"long":           must(NewConvolution(noise(random, 5), Vector(5), Vector(50), Zero)),
+		"radon":          must(NewRadon(Shape{6, 4}, []float64{-30, 10, 135}, 0)),
+		"identity":       Identity(5),
+		"diagonal":       Diagonal(noise(random, 9)),
+		"differences":    Differences{Vector(30), 1},
+		"curvature":      Differences{Shape{4, 5}, 2},
+		"thin curvature": Differences{Shape{5, 1}, 2},
+		"product":        Product{dense, blur},
+		"picked":         Product{pick, blur},
+		"tall product":   Product{Differences{Shape{3, 4}, 1}, Transpose{dense}},
+		"narrow product": Product{dense, Transpose{dense}},
+		"sum":            Sum{blur, Identity(12), Scaled{-2, Transpose{blur}}},
+		"stack":          Stack{dense, blur, pick},
+		"wide":           opaque{dense},
+		"tall":           opaque{Transpose{dense}},
+	}
+}
+
+func TestAdjointsPassTheDotProductTest(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for name, a := range menagerie() {
+		rows, cols := a.Dims()
+		x, y := noise(random, cols), noise(random, rows)
+		ax, aty := noise(random, rows), noise(random, cols)
+		a.Apply(ax, x)
+		a.Adjoint(aty, y)
+		if left, right := floats.Dot(ax, y), floats.Dot(x, aty); !(math.Abs(left-right) <= 1e-12) {
+			t.Errorf("%s: <Ax, y> = %v but <x, Aᵀy> = %v", name, left, right)
+		}
+	}
+}
+
+func TestEveryFormIsTheSameMatrix(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for name, a := range menagerie() {
+		rows, cols := a.Dims()
+		want := mat.NewDense(rows, cols, nil)
+		probe(want, a)
+		same := func(form string, got, want mat.Matrix) {
+			if !mat.EqualApprox(got, want, 1e-12) {
+				t.Errorf("%s: %s differs", name, form)
+			}
+		}
+		product := func(a, b mat.Matrix) *mat.Dense {
+			var c mat.Dense
+			c.Mul(a, b)
+			return &c
+		}
+		same("ToDense", ToDense(a), want)
+		same("ToSparse", ToDense(ToSparse(a)), want)
+
+		weights := noise(random, rows)
+		floats.Mul(weights, weights)
+		gram := product(want.T(), want)
+		same("Gram", Gram(a, nil), gram)
+		same("weighted Gram", Gram(a, weights), product(want.T(), product(mat.NewDiagDense(rows, weights), want)))
+
+		x, y := mat.NewDense(3, cols, noise(random, 3*cols)), mat.NewDense(3, rows, noise(random, 3*rows))
+		ApplyRows(y, a, x)
+		same("ApplyRows", y, product(x, want.T()))
+		AdjointRows(x, a, y)
+		same("AdjointRows", x, product(y, want))
+		columns := mat.NewDense(rows, 3, noise(random, 3*rows))
+		Times(columns, a, mat.DenseCopyOf(x.T()))
+		same("Times", columns, product(want, x.T()))
+
+		var svd mat.SVD
+		svd.Factorize(want, mat.SVDNone)
+		if got, largest := Norm(a), svd.Values(nil)[0]; !(math.Abs(got-largest) <= 1e-8*largest) {
+			t.Errorf("%s: norm %v, want %v", name, got, largest)
+		}
+		if count := len(ToSparse(a).Value); Entries(a) < float64(count) || !(Cost(a) > 0) {
+			t.Errorf("%s: at most %v entries at a cost of %v, but there are %d", name, Entries(a), Cost(a), count)
+		}
+		for i := range cols {
+			for j := i + Bandwidth(a) + 1; j < cols; j++ {
+				if gram.At(i, j) != 0 {
+					t.Errorf("%s: (%d, %d) is outside bandwidth %d", name, i, j, Bandwidth(a))
+				}
+			}
+		}
+	}
+}
+
+func TestDifferencesOfPowers(t *testing.T) {
+	got := make([]float64, 4)
+	Differences{Vector(5), 1}.Apply(got, []float64{0, 1, 4, 9, 16})
+	if !floats.Equal(got, []float64{1, 3, 5, 7}) {
+		t.Errorf("first differences of squares = %v", got)
+	}
+	Differences{Vector(6), 2}.Apply(got, []float64{0, 1, 8, 27, 64, 125})
+	if !floats.Equal(got, []float64{6, 12, 18, 24}) {
+		t.Errorf("second differences of cubes = %v", got)
+	}
+}
+
+func TestConvolutionFollowsItsDefinition(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for _, c := range []struct {
+		kernel, input Shape
+		separable     bool
+	}{
+		{Vector(1), Vector(1), false}, {Vector(5), Vector(77), false}, {Vector(21), Vector(4), false},
+		{Vector(1501), Vector(2000), false}, {Vector(3), Shape{4, 9}, false}, {Shape{3, 5}, Vector(9), false},
+		{Shape{5, 3}, Shape{9, 37}, false}, {Shape{7, 9}, Shape{20, 45}, true}, {Shape{13, 11}, Shape{4, 3}, true},
+		{Shape{41, 39}, Shape{48, 50}, false}, {Shape{41, 39}, Shape{47, 53}, false},
+	} {
+		kernel, x := noise(random, c.kernel.Len()), noise(random, c.input.Len())
+		if c.separable {
+			mat.NewDense(c.kernel.Rows, c.kernel.Cols, kernel).Outer(1,
+				mat.NewVecDense(c.kernel.Rows, noise(random, c.kernel.Rows)), mat.NewVecDense(c.kernel.Cols, noise(random, c.kernel.Cols)))
+		}
+		for _, boundary := range []Boundary{Zero, Periodic} {
+			want, wantBack := make([]float64, len(x)), make([]float64, len(x))
+			for i := range x {
+				for k, weight := range kernel {
+					r := i/c.input.Cols + k/c.kernel.Cols - c.kernel.Rows/2
+					s := i%c.input.Cols + k%c.kernel.Cols - c.kernel.Cols/2
+					if boundary == Periodic || 0 <= r && r < c.input.Rows && 0 <= s && s < c.input.Cols {
+						to := wrap(r, c.input.Rows)*c.input.Cols + wrap(s, c.input.Cols)
+						want[to] += weight * x[i]
+						wantBack[i] += weight * x[to]
+					}
+				}
+			}
+			a := must(NewConvolution(kernel, c.kernel, c.input, boundary))
+			got, back := noise(random, len(x)), noise(random, len(x))
+			a.Apply(got, x)
+			a.Adjoint(back, x)
+			if !floats.EqualApprox(got, want, 1e-11) || !floats.EqualApprox(back, wantBack, 1e-11) {
+				t.Errorf("kernel %v on %v with boundary %d (%T) is wrong", c.kernel, c.input, boundary, a.method)
+			}
+		}
+	}
+}
+
+// chord is the length of the line x cos θ + y sin θ = t inside a box.
+func chord(degrees, t, left, right, bottom, top float64) float64 {
+	sin, cos := math.Sincos(degrees * math.Pi / 180)
+	x0, x1 := (t*cos-left)/sin, (t*cos-right)/sin
+	y0, y1 := (bottom-t*sin)/cos, (top-t*sin)/cos
+	return max(0, min(max(x0, x1), max(y0, y1))-max(min(x0, x1), min(y0, y1)))
+}
+
+func TestRadonProjectsABoxToItsChords(t *testing.T) {
+	image := Shape{8, 10}
+	x := make([]float64, image.Len())
+	for row := 1; row < 4; row++ { // y from 0 to 3
+		for col := 4; col < 10; col++ { // x from −1 to 5
+			x[row*image.Cols+col] = 1
+		}
+	}
+	angles := []float64{0, 1, 30, 45, 90, 123, 180, 269, -45, 765}
+	for detectors, width := range map[int]float64{14: 1, 11: 1, 4: 2.5} {
+		for _, stored := range []bool{true, false} {
+			r := must(NewRadon(image, angles, detectors))
+			if !stored {
+				r.stored = nil
+			}
+			got := make([]float64, r.Output().Len())
+			r.Apply(got, x)
+			for i, reading := range got {
+				const rays = 5000
+				want := 0.0
+				for k := range rays {
+					at := (float64(i%detectors) + (float64(k)+0.5)/rays - float64(detectors)/2) * width
+					want += chord(angles[i/detectors]+1e-9, at, -1, 5, 0, 3) / rays
+				}
+				if !(math.Abs(reading-want) <= 1e-5) {
+					t.Errorf("detector %d of %d at %v° reads %v, want %v", i%detectors, detectors, angles[i/detectors], reading, want)
+				}
+			}
+		}
+	}
+}
+
+func TestRadonSeesTheWholeImageByDefault(t *testing.T) {
+	x := noise(rand.New(rand.NewPCG(5, 5)), 9*16)
+	r := must(NewRadon(Shape{9, 16}, []float64{0, 29.4, 45, 60.6, 90}, 0))
+	got := make([]float64, r.Output().Len())
+	r.Apply(got, x)
+	for view := range slices.Chunk(got, r.Output().Cols) {
+		if !(math.Abs(floats.Sum(view)-floats.Sum(x)) <= 1e-12) {
+			t.Errorf("a view holds %v of %v", floats.Sum(view), floats.Sum(x))
+		}
+	}
+}
+
+func TestBadOperatorsAreRefused(t *testing.T) {
+	second := func(_ any, err error) string { return fmt.Sprint(err) }
+	for want, got := range map[string]string{
+		"a kernel of size 3 × 4 has no centre":     second(NewConvolution(make([]float64, 12), Shape{3, 4}, Shape{9, 9}, Zero)),
+		"entry (2, 0) is outside a 2 × 2 matrix":   second(NewSparse(2, 2, []Entry{{2, 0, 1}})),
+		"NaN is not an angle":                      second(NewRadon(Shape{2, 2}, []float64{math.NaN()}, 2)),
+		"a projection needs at least one angle":    second(NewRadon(Shape{2, 2}, nil, 2)),
+		"a kernel of size 3 cannot hold 2 numbers": second(NewConvolution([]float64{1, 2}, Vector(3), Vector(9), Zero)),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
