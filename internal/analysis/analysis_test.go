@@ -77,7 +77,7 @@ func (s *solving) problem(task job.Task) job.Problem {
 
 // run solves a task, and passes the run through between after each step but the last.
 func (s *solving) run(task job.Task, between func(job.Run) job.Run) (result []byte, evaluations int64) {
-	run, err := s.problem(task).Begin(task.Input, task.Start)
+	run, err := s.problem(task).Begin(task.Input, task.Start, job.Supplies{})
 	for run = must(s, run, err); ; {
 		if done, err := run.Step(context.Background()); must(s, done, err) {
 			result, err := run.Result()
@@ -192,7 +192,7 @@ func TestATaskResumedAfterEveryStepGivesTheSameBits(t *testing.T) {
 	got, evaluations := s.run(task, func(run job.Run) job.Run {
 		resumptions++
 		checkpoint, err := run.Checkpoint()
-		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err))
+		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err), job.Supplies{})
 		return must(t, run, err)
 	})
 	if resumptions == 0 || !bytes.Equal(got, want) || evaluations != wantEvaluations {

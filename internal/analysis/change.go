@@ -92,9 +92,11 @@ func changeKernel(spec []byte) (job.Problem, error) {
 	return changeProblem{*p.(*problem)}, nil
 }
 
-func (p changeProblem) Begin(input, _ []byte) (job.Run, error) { return p.Resume(input, nil) }
+func (p changeProblem) Begin(input, _ []byte, supplies job.Supplies) (job.Run, error) {
+	return p.Resume(input, nil, supplies)
+}
 
-func (p changeProblem) Resume(input, checkpoint []byte) (job.Run, error) {
+func (p changeProblem) Resume(input, checkpoint []byte, _ job.Supplies) (job.Run, error) {
 	var head changeHead
 	encoded, input, err := cutSized(input)
 	if err == nil {

@@ -53,9 +53,11 @@ func (p *problem) parse(lead []byte) (*model.Parsed, error) {
 	return model.Parse(s)
 }
 
-func (p *problem) Begin(input, start []byte) (job.Run, error) { return p.run(input, start, nil) }
+func (p *problem) Begin(input, start []byte, _ job.Supplies) (job.Run, error) {
+	return p.run(input, start, nil)
+}
 
-func (p *problem) Resume(input, checkpoint []byte) (job.Run, error) {
+func (p *problem) Resume(input, checkpoint []byte, _ job.Supplies) (job.Run, error) {
 	return p.run(input, nil, checkpoint)
 }
 

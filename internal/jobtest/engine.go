@@ -152,7 +152,7 @@ type problem struct {
 	watch Watcher
 }
 
-func (p *problem) Begin(input, start []byte) (job.Run, error) {
+func (p *problem) Begin(input, start []byte, _ job.Supplies) (job.Run, error) {
 	r := &run{problem: p, tally: Tally{Value: binary.BigEndian.Uint64(input)}}
 	if len(start) > 0 {
 		r.tally.Warm = Decode(start).Total
@@ -160,7 +160,7 @@ func (p *problem) Begin(input, start []byte) (job.Run, error) {
 	return r, nil
 }
 
-func (p *problem) Resume(_, checkpoint []byte) (job.Run, error) {
+func (p *problem) Resume(_, checkpoint []byte, _ job.Supplies) (job.Run, error) {
 	return &run{problem: p, tally: Decode(checkpoint)}, nil
 }
 

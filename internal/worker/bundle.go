@@ -220,9 +220,9 @@ func (b *bundle) begin(ctx context.Context, task bus.Task, granted bus.Granted) 
 	a := &attempt{}
 	if saved := granted.Checkpoint; saved != nil {
 		a.steps, a.elapsed = saved.Steps, saved.Elapsed
-		a.Run, err = problem.Resume(task.Input, saved.State)
+		a.Run, err = problem.Resume(task.Input, saved.State, job.Supplies{})
 	} else {
-		a.Run, err = problem.Begin(task.Input, granted.Start)
+		a.Run, err = problem.Begin(task.Input, granted.Start, job.Supplies{})
 	}
 	return a, err
 }

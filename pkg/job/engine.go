@@ -49,6 +49,8 @@ type Step struct {
 	// Body is the answer. It is stored for good and read without the plan, so it
 	// must stand alone and carry its own format version.
 	Body []byte
+	// Bulk holds the parts of the answer that are read only on demand, such as draws.
+	Bulk []*Blob
 	// Infeasible marks an answer that says the point has no solution.
 	Infeasible bool
 }
@@ -59,9 +61,17 @@ type Kernel func(problem []byte) (Problem, error)
 // Problem starts the tasks that share it. It must be safe for concurrent use.
 type Problem interface {
 	// Begin starts a task from nothing or, if start is not empty, from that warm start.
-	Begin(input, start []byte) (Run, error)
+	Begin(input, start []byte, supplies Supplies) (Run, error)
 	// Resume continues a task from a checkpoint, to the same bits as an unbroken run.
-	Resume(input, checkpoint []byte) (Run, error)
+	Resume(input, checkpoint []byte, supplies Supplies) (Run, error)
+}
+
+// Supplies is what a worker provides for one task.
+type Supplies struct {
+	// Bulk holds the data of each of [Task.Bulk]. Tasks share it, so it must not change.
+	Bulk [][]byte
+	// Models holds a simulator for each of [Submission.Models].
+	Models map[Model]Simulator
 }
 
 // Run is a task in progress. An error from any method fails the task's point.
@@ -77,4 +87,13 @@ type Run interface {
 	Progress() float64
 	// Evaluations counts model evaluations since the task began, across checkpoints.
 	Evaluations() int64
+}
+
+// BulkyRun is a [Run] whose result has large parts that the plan need not read. They go
+// straight to the store. Result gives their hashes, and the plan passes them on as
+// [Stored] blobs, to later tasks or to the answer.
+type BulkyRun interface {
+	Run
+	// Bulk returns those parts, once the run is done.
+	Bulk() []*Blob
 }

@@ -25,6 +25,8 @@ func TestEveryPartOfATaskChangesItsID(t *testing.T) {
 			{Kind: "ab", Problem: a, Input: []byte("c")},
 			{Kind: "a", Problem: a, Input: []byte("bc")},
 			{Kind: "ab", Problem: b, Input: []byte("c")},
+			{Kind: "ab", Problem: a, Input: []byte("c"), Bulk: []*job.Blob{a, b}},
+			{Kind: "ab", Problem: a, Input: []byte("c"), Bulk: []*job.Blob{b, a}},
 			{Kind: "ab", Problem: a, Input: make([]byte, 1000)},
 			{Kind: "ab", Problem: a, Input: make([]byte, 1001)},
 		} {

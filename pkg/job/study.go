@@ -12,6 +12,8 @@ type Submission struct {
 	Spec []byte `json:"spec"`
 	// Requires lists the tags that a worker must offer.
 	Requires []string `json:"requires,omitempty"`
+	// Models lists the external models that its tasks call, which a worker must offer too.
+	Models []Model `json:"models,omitempty"`
 	// Note says what sets this revision apart, such as "--off spread".
 	Note string `json:"note,omitempty"`
 	// Fresh recomputes instead of reusing stored results. On a known study it makes
@@ -71,6 +73,8 @@ type Answer struct {
 	// best so far from [Plan.Partial], or Failed with the cause as text.
 	State State
 	Body  []byte
+	// Bulk names the blobs of [Step.Bulk], in order.
+	Bulk []Hash
 }
 
 // WorkerStatus describes a connected worker.

@@ -54,7 +54,10 @@ type Blob struct {
 // NewBlob hashes data, which must not change afterwards.
 func NewBlob(data []byte) *Blob { return &Blob{Hash: sha256.Sum256(data), Data: data} }
 
-// MaxInput is the greatest length of a task's Input. More belongs in its Problem.
+// Stored stands for a blob that a [BulkyRun] has left in the store.
+func Stored(hash Hash) *Blob { return &Blob{Hash: hash} }
+
+// MaxInput is the greatest length of a task's Input. More belongs in its Problem or Bulk.
 const MaxInput = 64 << 10
 
 // Task is one piece of work.
@@ -65,6 +68,8 @@ type Task struct {
 	Problem *Blob
 	// Input is what sets it apart from them, such as the values of a sweep point.
 	Input []byte
+	// Bulk holds further inputs of any size, such as a matrix or an earlier task's draws.
+	Bulk []*Blob
 	// Start is an optional warm start. It may speed the task up, but may move
 	// its result only within the tolerance, so it is no part of the task's ID.
 	Start []byte
@@ -76,6 +81,9 @@ func (t Task) ID(scope Hash) Hash {
 	var buffer [256]byte
 	content := append(buffer[:0], scope[:]...)
 	content = append(content, t.Problem.Hash[:]...)
+	for _, blob := range t.Bulk { // no kind is empty, so the zero tells the two apart
+		content = append(append(content, 0), blob.Hash[:]...)
+	}
 	content = binary.AppendUvarint(content, uint64(len(t.Kind)))
 	content = append(content, t.Kind...)
 	return sha256.Sum256(append(content, t.Input...))
@@ -89,6 +97,8 @@ type Result struct {
 	Evaluations int64
 	Elapsed     time.Duration
 	Body        []byte
+	// Bulk names the blobs of a [BulkyRun].
+	Bulk []Hash
 }
 
 // Checkpoint is an unfinished task, between two steps.
