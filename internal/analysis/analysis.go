@@ -1,13 +1,14 @@
 // Package analysis joins the mathematics to package job: it turns a study into
 // tasks, runs them as kernels, and reads their stored answers back as results.
 //
-// Each analysis is one value in [registry]. It names the tasks of a point and
+// Each analysis is one value, which its file registers. It names the tasks of a point and
 // merges their results into a finding, which can describe itself as JSON, as
 // text and as fields. Nothing outside this package knows one analysis from another.
 package analysis
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bip/bip/pkg/job"
@@ -20,17 +21,17 @@ import (
 type analysis struct {
 	// name is its key in a study file and in a result.
 	name string
-	// asked reports whether a study asks for it.
+	// asked reports whether a study's list of analyses calls for it.
 	asked func(*study.Study) bool
-	// check refuses a model that it cannot work on.
-	check func(*model.Model) error
+	// check refuses a point of a study that it cannot work on. It is quick.
+	check func(*instance) error
 	// summary says in a sentence what it will find.
 	summary func(*study.Study) string
 	// plan is called once for a study, however many points it has.
-	plan func(*study.Study) planner
-	// follow stands in place of plan for an analysis that builds on the bounds.
-	follow func(*study.Study) sequel
-	// solvers holds what begins each kind of its tasks.
+	plan func(*study.Study, blobs) planner
+	// follow stands in place of plan for an analysis that takes stages, or builds on the bounds.
+	follow func(*study.Study, blobs) sequel
+	// solvers holds what begins each kind of its tasks, other than operations.
 	solvers map[string]solver
 	// newFinding returns an empty finding to decode into.
 	newFinding func() finding
@@ -48,29 +49,56 @@ type planner interface {
 	warm(tasks []job.Task, earlier *study.Study, found finding)
 }
 
-var registry = []*analysis{&boundsAnalysis, &bindingAnalysis, &experimentAnalysis}
+// order is that in which analyses stand in a result.
+var order = []string{"fit", "posterior", boundsName, bindingName, experimentName, "stability", "risk"}
 
+var registry []*analysis
+
+func register(a *analysis) {
+	registry = append(registry, a)
+	slices.SortFunc(registry, func(a, b *analysis) int { return slices.Index(order, a.name) - slices.Index(order, b.name) })
+}
+
+func init() {
+	register(&boundsAnalysis)
+	register(&bindingAnalysis)
+	register(&experimentAnalysis)
+}
+
+// analysesOf returns the analyses that a study lists or, if it lists none, its default.
 func analysesOf(s *study.Study) []*analysis {
-	var asked []*analysis
-	for _, a := range registry {
-		if a.asked(s) {
-			asked = append(asked, a)
+	var implied string
+	if !s.ListsAnalyses() {
+		implied = defaultAnalysis(s)
+	}
+	return slices.DeleteFunc(slices.Clone(registry), func(a *analysis) bool { return a.name != implied && !a.asked(s) })
+}
+
+// defaultAnalysis goes by the study as written, so switching off a constraint does not change it.
+func defaultAnalysis(s *study.Study) string {
+	if len(s.Constraints) > 0 {
+		parsed, err := model.Parse(s)
+		if err != nil || slices.ContainsFunc(parsed.Constraints, func(f model.Formula) bool { return !parsed.IsSupport(f) }) {
+			return boundsName
 		}
 	}
-	return asked
+	if len(s.Prior) > 0 {
+		return "posterior"
+	}
+	return "fit"
 }
 
 // taskVersion rises when the same task may give another result for any reason
 // other than a new [robust.Version]: a change to how studies are compiled, say,
 // or to the reference value, or to the encoding of tasks.
-const taskVersion = 1
+const taskVersion = 2
 
 // Engine returns what coordinators and workers need to run studies.
 func Engine() job.Engine {
-	kernels := map[string]job.Kernel{changeKind: changeKernel}
+	kernels := map[string]job.Kernel{changeKind: kernel(beginChange), operationKind: kernel(beginOperation)}
 	for _, a := range registry {
 		for kind, begin := range a.solvers {
-			kernels[kind] = begin.kernel
+			kernels[kind] = kernel(begin.start)
 		}
 	}
 	return job.Engine{Version: fmt.Sprintf("%d.%d", taskVersion, robust.Version), Plan: newPlan, Kernels: kernels}
@@ -91,7 +119,7 @@ func Outline(s *study.Study) (analyses, tasks []string) {
 		if analyses = append(analyses, a.name); a.plan == nil {
 			continue
 		}
-		for _, t := range a.plan(s).templates() {
+		for _, t := range a.plan(s, blobs{}).templates() {
 			tasks = append(tasks, t.purpose)
 		}
 	}

@@ -75,9 +75,16 @@ func (s *solving) problem(task job.Task) job.Problem {
 	return s.problems[key]
 }
 
+func supplies(task job.Task) (s job.Supplies) {
+	for _, blob := range task.Bulk {
+		s.Bulk = append(s.Bulk, blob.Data)
+	}
+	return s
+}
+
 // run solves a task, and passes the run through between after each step but the last.
 func (s *solving) run(task job.Task, between func(job.Run) job.Run) (result []byte, evaluations int64) {
-	run, err := s.problem(task).Begin(task.Input, task.Start, job.Supplies{})
+	run, err := s.problem(task).Begin(task.Input, task.Start, supplies(task))
 	for run = must(s, run, err); ; {
 		if done, err := run.Step(context.Background()); must(s, done, err) {
 			result, err := run.Result()
@@ -170,8 +177,10 @@ func TestTasksShareOneCopyOfLongColumns(t *testing.T) {
 	column := "data.y=[" + strings.Repeat("1, ", n-1) + "1]"
 	s := solve(t, parse(t, normalMean, column), nil)
 	tasks := s.tasks(0)
-	if tasks[0].Problem != tasks[1].Problem || tasks[0].Problem != tasks[2].Problem || bytes.Equal(tasks[0].Input, tasks[1].Input) {
-		t.Error("the tasks do not share their problem, or do not differ in their inputs")
+	for _, task := range tasks {
+		if len(task.Bulk) != 1 || task.Bulk[0] != tasks[0].Bulk[0] || len(task.Problem.Data) > 1000 {
+			t.Errorf("a task of kind %s has a copy of its own", task.Kind)
+		}
 	}
 	checkNear(t, s.point(0), "bounds.mean.reference", n/(n+1.0), 1e-7)
 	other := solve(t, parse(t, normalMean, strings.Replace(column, "1", "2", 1)), nil)
@@ -192,7 +201,7 @@ func TestATaskResumedAfterEveryStepGivesTheSameBits(t *testing.T) {
 	got, evaluations := s.run(task, func(run job.Run) job.Run {
 		resumptions++
 		checkpoint, err := run.Checkpoint()
-		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err), job.Supplies{})
+		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err), supplies(task))
 		return must(t, run, err)
 	})
 	if resumptions == 0 || !bytes.Equal(got, want) || evaluations != wantEvaluations {

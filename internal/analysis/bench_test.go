@@ -28,7 +28,7 @@ func BenchmarkPoint(b *testing.B) {
 	result, _ := s.run(task, nil)
 	answer, err := s.answer(index)
 	must(b, answer, err)
-	point := s.point(index)
+	point, asked := s.point(index), analysesOf(s.study)
 	parsed, err := model.Parse(s.study)
 	must(b, parsed, err)
 
@@ -36,7 +36,7 @@ func BenchmarkPoint(b *testing.B) {
 		name string
 		run  func() error
 	}{
-		{"check", func() error { _, err := checkPoint(s.study, parsed, index); return err }},
+		{"check", func() error { return checkInstance(asked, newInstance(parsed, s.study.Sweep.At(index))) }},
 		{"plan", func() error { s.tasks(index)[0].ID(job.Hash{}); return nil }},
 		{"compile", func() error { _, err := parsed.Compile(index); return err }},
 		{"compile-and-solve", func() error { s.run(task, nil); return nil }},

@@ -19,7 +19,7 @@ const bindingName = "binding"
 var bindingAnalysis = analysis{
 	name:  bindingName,
 	asked: func(s *study.Study) bool { return s.Binding.Listed },
-	check: func(*model.Model) error { return nil },
+	check: func(*instance) error { return nil },
 	summary: func(*study.Study) string {
 		return "Then which constraints hold each bound, with further tasks that leave each one out and move the limits that matter."
 	},
@@ -40,16 +40,15 @@ type bindingPlanner struct {
 	changes []*template
 	// offPlans holds the plans of the ranges that --off would give.
 	offPlans map[leftOut]planner
-	blobs    map[job.Hash]*job.Blob
+	shared   blobs
 	// parsed is the study with only its constraints.
 	parsed func() (*model.Parsed, error)
 }
 
 type leftOut struct{ quantity, constraint int }
 
-func followBinding(s *study.Study) sequel {
-	p := &bindingPlanner{study: s, on: switchedOn(s), offPlans: map[leftOut]planner{}, blobs: map[job.Hash]*job.Blob{}}
-	shared := columnBlobs{}
+func followBinding(s *study.Study, shared blobs) sequel {
+	p := &bindingPlanner{study: s, on: switchedOn(s), offPlans: map[leftOut]planner{}, shared: shared}
 	for i := range s.Quantities {
 		p.changes = append(p.changes, shared.newTemplate(changeKind, "", rangeStudy(s, i)))
 	}
@@ -59,7 +58,7 @@ func followBinding(s *study.Study) sequel {
 	return p.follow
 }
 
-func (p *bindingPlanner) follow(l *ledger, base *boundsFinding) (finding, error) {
+func (p *bindingPlanner) follow(l *ledger) (finding, error) {
 	parsed, err := p.parsed()
 	if err != nil {
 		return nil, err
@@ -73,8 +72,8 @@ func (p *bindingPlanner) follow(l *ledger, base *boundsFinding) (finding, error)
 		return nil, err
 	}
 	found := &bindingFinding{}
-	for quantity := range base.Ranges {
-		r := &base.Ranges[quantity]
+	for quantity := range l.bounds.Ranges {
+		r := &l.bounds.Ranges[quantity]
 		solve, now := changeSolver(l, p.changes[quantity], r, len(p.study.Scalars())), r.now(p.study)
 		effects := insight.Binding(now, limits, func(c insight.Change) insight.Range {
 			// With a threshold left in the class, --off would move it.
@@ -131,13 +130,7 @@ func (p *bindingPlanner) offPlan(out leftOut) planner {
 		s.Quantities, s.Constraints = s.Quantities[out.quantity:][:1], slices.Clone(s.Constraints)
 		s.Binding, s.NextExperiment = study.Binding{}, study.NextExperiment{}
 		s.Constraints[slices.Index(s.Constraints, p.on[out.constraint])].Off = true
-		p.offPlans[out] = planBounds(&s)
-		for _, t := range p.offPlans[out].templates() { // keep one copy of long data
-			if p.blobs[t.problem.Hash] == nil {
-				p.blobs[t.problem.Hash] = t.problem
-			}
-			t.problem = p.blobs[t.problem.Hash]
-		}
+		p.offPlans[out] = planBounds(&s, p.shared)
 	}
 	return p.offPlans[out]
 }

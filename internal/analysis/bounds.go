@@ -24,10 +24,9 @@ const (
 // boundsAnalysis finds the range of each quantity over the priors that meet the
 // constraints, with a task for each, and their reference values with one more.
 var boundsAnalysis = analysis{
-	name: boundsName,
-	// Its check refuses a study whose default analysis is another.
-	asked:      func(*study.Study) bool { return true },
-	check:      checkBounds,
+	name:       boundsName,
+	asked:      func(s *study.Study) bool { return s.Bounds.Listed || s.Binding.Listed || s.NextExperiment.Listed },
+	check:      onModel(checkBounds),
 	summary:    boundsSummary,
 	plan:       planBounds,
 	solvers:    boundsSolvers(),
@@ -112,8 +111,8 @@ type boundsPlanner struct {
 	firsts []int
 }
 
-func planBounds(s *study.Study) planner {
-	p, shared := &boundsPlanner{study: s, firsts: []int{0}}, columnBlobs{}
+func planBounds(s *study.Study, shared blobs) planner {
+	p := &boundsPlanner{study: s, firsts: []int{0}}
 	for _, constraint := range s.Constraints {
 		if !constraint.Off {
 			p.names = append(p.names, constraint.Name)
@@ -143,9 +142,11 @@ func planBounds(s *study.Study) planner {
 
 // rangeStudy returns s with only what the range of one quantity depends on.
 func rangeStudy(s *study.Study, quantity int) study.Study {
-	needed := *s
+	needed := withoutQuestions(s)
 	needed.Constraints, needed.Quantities = nil, []study.Entry{numbered(0, s.Quantities[quantity].Text)}
-	needed.Binding, needed.NextExperiment = study.Study{}.Binding, study.Study{}.NextExperiment
+	for i := range needed.Unknowns {
+		needed.Unknowns[i].Start, needed.Unknowns[i].Starts = nil, nil
+	}
 	for _, constraint := range s.Constraints {
 		if !constraint.Off {
 			needed.Constraints = append(needed.Constraints, study.Constraint{Entry: numbered(len(needed.Constraints), constraint.Text)})

@@ -44,9 +44,7 @@ func changeSolver(l *ledger, t *template, base *quantityRange, scalars int) insi
 				points := base.Points.values()
 				points = points[:min(len(points), mostNumbers/scalars*scalars)]
 				head := changeHead{c, insight.Basis{LogThreshold: base.LogThreshold, Start: slices.Collect(slices.Chunk(points, scalars))}}
-				task := t.task(l.at)
-				task.Input = append(appendSized(nil, encode(head)), task.Input...)
-				return []job.Task{task}
+				return []job.Task{t.taskWith(encode(head), l.at)}
 			}}
 		})
 	}
@@ -81,32 +79,12 @@ func faultRange(result []byte) (insight.Range, error) {
 	return insight.Unsolved("the class that is left cannot be solved; --off shows why"), nil
 }
 
-// changeProblem starts the tasks of changes.
-type changeProblem struct{ problem }
-
-func changeKernel(spec []byte) (job.Problem, error) {
-	p, err := solver(nil).kernel(spec)
-	if err != nil {
+func beginChange(w *workspace, head, _, checkpoint []byte) (job.Run, error) {
+	var h changeHead
+	if err := decode(head, &h); err != nil {
 		return nil, err
 	}
-	return changeProblem{*p.(*problem)}, nil
-}
-
-func (p changeProblem) Begin(input, _ []byte, supplies job.Supplies) (job.Run, error) {
-	return p.Resume(input, nil, supplies)
-}
-
-func (p changeProblem) Resume(input, checkpoint []byte, _ job.Supplies) (job.Run, error) {
-	var head changeHead
-	encoded, input, err := cutSized(input)
-	if err == nil {
-		err = cbor.Unmarshal(encoded, &head)
-	}
-	if err != nil {
-		return nil, err
-	}
-	p.begin = head.begin
-	return p.run(input, nil, checkpoint)
+	return solver(h.begin).start(w, nil, nil, checkpoint)
 }
 
 func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error) {

@@ -30,10 +30,7 @@ func CheckAll(s *study.Study) error {
 // too long: its corners, and points spread evenly between them. Workers then check the
 // rest in parallel, and a fault that they find fails that point alone.
 func CheckPromptly(s *study.Study) error {
-	values := 1
-	for _, datum := range s.Data {
-		values += len(datum.Values)
-	}
+	values := 1 + s.Values()
 	points := sample(s.Sweep, min(max(sampledValues/values, 2), sampledPoints))
 	start, count := time.Now(), s.Sweep.Count()
 	err := checkPoints(s, len(points), func(i int) int { return points[i] })
@@ -69,6 +66,8 @@ func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
 	if err != nil {
 		return err
 	}
+	asked := analysesOf(s)
+	check := func(point int) error { return checkInstance(asked, newInstance(parsed, s.Sweep.At(point))) }
 	var (
 		next     atomic.Int64
 		checkers sync.WaitGroup
@@ -79,7 +78,7 @@ func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
 	for range min(runtime.GOMAXPROCS(0), count) {
 		checkers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				if _, err := checkPoint(s, parsed, pointAt(i)); err != nil {
+				if err := check(pointAt(i)); err != nil {
 					next.Store(int64(count)) // Every earlier point has been taken.
 					mutex.Lock()
 					if i < first {
@@ -91,29 +90,28 @@ func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
 		})
 	}
 	checkers.Wait()
-	if fault == nil || failsEverywhere(s, parsed, fault) {
+	if fault == nil || failsEverywhere(s.Sweep, check, fault) {
 		return fault
 	}
 	return atPoint(s, pointAt(first), fault)
 }
 
 // failsEverywhere reports whether a fault seems to have nothing to do with the sweep.
-func failsEverywhere(s *study.Study, parsed *model.Parsed, fault error) bool {
+func failsEverywhere(sweep study.Sweep, check func(point int) error, fault error) bool {
 	const witnesses = 8
-	return !slices.ContainsFunc(sample(s.Sweep, witnesses), func(point int) bool {
-		_, err := checkPoint(s, parsed, point)
+	return !slices.ContainsFunc(sample(sweep, witnesses), func(point int) bool {
+		err := check(point)
 		return err == nil || err.Error() != fault.Error()
 	})
 }
 
-func checkPoint(s *study.Study, parsed *model.Parsed, point int) (*model.Model, error) {
-	m, err := parsed.Compile(point)
-	for _, a := range analysesOf(s) {
-		if err == nil {
-			err = a.check(m)
+func checkInstance(asked []*analysis, in *instance) error {
+	for _, a := range asked {
+		if err := a.check(in); err != nil {
+			return err
 		}
 	}
-	return m, err
+	return nil
 }
 
 // atPoint adds to a study's error which point of its sweep it belongs to.

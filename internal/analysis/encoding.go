@@ -1,9 +1,11 @@
 package analysis
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -74,17 +76,24 @@ func appendSection(answer []byte, name string, value any) []byte {
 	if answer == nil {
 		answer = []byte{answerFormat}
 	}
-	return slices.Concat(answer, []byte{byte(len(name))}, []byte(name), encode(value))
+	return appendEncoded(slices.Concat(answer, []byte{byte(len(name))}, []byte(name)), value)
 }
 
 // encode returns a value of one of this package's types as CBOR, which cannot fail.
-func encode(value any) []byte {
-	data, err := cbor.Marshal(value)
-	if err != nil {
+func encode(value any) []byte { return appendEncoded(nil, value) }
+
+func appendEncoded(data []byte, value any) []byte {
+	buffer := bytes.NewBuffer(data)
+	if err := cbor.MarshalToBuffer(value, buffer); err != nil {
 		panic(err)
 	}
-	return data
+	return buffer.Bytes()
 }
+
+// decoder takes lists as long as a field, and text as the user wrote it.
+var decoder, _ = cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+
+func decode(data []byte, value any) error { return decoder.Unmarshal(data, value) }
 
 func readAnswer(s *study.Study, answer job.Answer) (*Point, error) {
 	point := &Point{Index: answer.Point, State: answer.State, Partial: answer.State == job.Running, study: s}
@@ -114,7 +123,7 @@ func (p *Point) readSections(body []byte) error {
 		} else {
 			return fmt.Errorf("a stored answer holds the analysis %q, which this version lacks; use a newer bip", name)
 		}
-		if rest, err = cbor.UnmarshalFirst(rest[end:], value); err != nil {
+		if rest, err = decoder.UnmarshalFirst(rest[end:], value); err != nil {
 			return fmt.Errorf("a stored answer cannot be read: %w", err)
 		}
 	}

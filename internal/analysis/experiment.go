@@ -21,7 +21,7 @@ const experimentName = "next_experiment"
 var experimentAnalysis = analysis{
 	name:  experimentName,
 	asked: func(s *study.Study) bool { return s.NextExperiment.Listed },
-	check: func(m *model.Model) error { return insight.Check(m, m.Study.NextQuantity()) },
+	check: onModel(func(m *model.Model) error { return insight.Check(m, m.Study.NextQuantity()) }),
 	summary: func(s *study.Study) string {
 		return fmt.Sprintf("Then how far each of %s would narrow %s, with further tasks for its outcomes.",
 			render.Count(len(s.NextExperiment.Candidates), "candidate"), render.Safe(s.Quantities[s.NextQuantity()].Name))
@@ -31,16 +31,16 @@ var experimentAnalysis = analysis{
 	fields:     experimentFields,
 }
 
-func followExperiment(s *study.Study) sequel {
+func followExperiment(s *study.Study, shared blobs) sequel {
 	var templates []*template
-	needed, shared := rangeStudy(s, s.NextQuantity()), columnBlobs{}
+	needed := rangeStudy(s, s.NextQuantity())
 	needed.Prior, needed.Bounds.Over = s.Prior, overNames(s) // the prior predicts observations
 	for _, candidate := range s.NextExperiment.Candidates {
 		needed.NextExperiment = study.NextExperiment{Listed: true, Candidates: []study.Entry{{Name: "candidate", Text: candidate.Text}}}
 		templates = append(templates, shared.newTemplate(changeKind, "", needed))
 	}
-	return func(l *ledger, base *boundsFinding) (finding, error) {
-		r := &base.Ranges[s.NextQuantity()]
+	return func(l *ledger) (finding, error) {
+		r := &l.bounds.Ranges[s.NextQuantity()]
 		found := &experimentFinding{Now: r.now(s)}
 		for _, t := range templates {
 			found.Prospects = append(found.Prospects, insight.Experiment(found.Now, 0, changeSolver(l, t, r, len(s.Scalars()))))

@@ -3,8 +3,6 @@ package analysis
 import (
 	"errors"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/job"
@@ -45,23 +43,42 @@ func valueOf(result []byte) []byte {
 	return result
 }
 
-// explain meets a task's fault again in the whole study, where it has a place.
-func (p *plan) explain(point int, result []byte) error {
-	var f fault
-	if err := cbor.Unmarshal(result[1:], &f); err != nil {
+func (f *fault) Error() string { return f.Cause }
+
+// storedFault returns the [*fault] in a result that is one.
+func storedFault(result []byte) error {
+	f := new(fault)
+	if err := decode(result[1:], f); err != nil {
 		return err
 	}
+	return f
+}
+
+// explain puts an error that a point has met in the user's terms. It meets a task's
+// fault again in the whole study, where that has a place.
+func (p *plan) explain(point int, err error) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		err = p.locate(point, f)
+	}
+	if _, ok := errors.AsType[*study.Error](err); ok {
+		return job.Invalidf("%v", atPoint(p.study, point, err))
+	}
+	return err
+}
+
+func (p *plan) locate(point int, f *fault) error {
 	parsed, err := p.parsed()
 	if err != nil {
 		return err
 	}
-	m, err := checkPoint(p.study, parsed, point)
-	switch {
-	case err != nil:
-	case f.At != nil:
-		err = constraints.Explain(m, &formula.UndefinedError{Variables: m.Graph.Domain(), At: f.At})
-	default:
-		err = p.study.Place.Errorf("%s", f.Cause)
+	in := newInstance(parsed, p.study.Sweep.At(point))
+	if err := checkInstance(analysesOf(p.study), in); err != nil {
+		return err
 	}
-	return job.Invalidf("%v", atPoint(p.study, point, err))
+	if f.At != nil {
+		if m, err := in.model(); err == nil {
+			return constraints.Explain(m, &formula.UndefinedError{Variables: m.Graph.Domain(), At: f.At})
+		}
+	}
+	return p.study.Place.Errorf("%s", f.Cause)
 }

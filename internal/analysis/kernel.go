@@ -9,63 +9,73 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// solver begins one kind of task on a compiled model. At most one of start and
-// checkpoint is set. The run's result is CBOR.
+// starter begins one kind of task. head is from [template.taskWith]. At most one of
+// start and checkpoint is set.
+type starter func(w *workspace, head, start, checkpoint []byte) (job.Run, error)
+
+// solver begins a task on a study's scalar form. The run's result is CBOR.
 type solver func(m *model.Model, start, checkpoint []byte) (job.Run, error)
 
-// kernel implements [job.Kernel]. It reads the study once for all the tasks that share it.
-func (begin solver) kernel(spec []byte) (job.Problem, error) {
-	s, err := ReadSpec(spec)
+func (begin solver) start(w *workspace, _, start, checkpoint []byte) (job.Run, error) {
+	m, err := w.model()
 	if err != nil {
 		return nil, err
 	}
-	return &problem{study: s, parsed: sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }), begin: begin}, nil
+	return begin(m, start, checkpoint)
 }
 
-// problem starts the tasks of a [template].
+func kernel(begin starter) job.Kernel {
+	return func(data []byte) (job.Problem, error) {
+		p := &problem{begin: begin}
+		return p, decode(data, &p.spec)
+	}
+}
+
+// problem starts the tasks of a [template]. It reads the study once for all of them.
 type problem struct {
-	study  *study.Study
-	parsed func() (*model.Parsed, error)
-	begin  solver
+	spec  problemSpec
+	begin starter
+	memos recentMemos
+
+	once   sync.Once
+	parsed *model.Parsed
+	fault  error
 }
 
-func (p *problem) compile(input []byte) (*model.Model, error) {
-	lead, values, err := cutSized(input)
+// parse takes the study's long lists, which lead the bulk of every task.
+func (p *problem) parse(bulk [][]byte) (*model.Parsed, error) {
+	p.once.Do(func() {
+		lists := make([][]float64, len(p.spec.Lists))
+		for i := range lists {
+			lists[i] = floatsOf(bulk[i])
+		}
+		var s *study.Study
+		if s, p.fault = study.Attach(p.spec.Head, lists); p.fault == nil {
+			p.parsed, p.fault = model.Parse(s)
+		}
+	})
+	return p.parsed, p.fault
+}
+
+func (p *problem) Begin(input, start []byte, supplies job.Supplies) (job.Run, error) {
+	return p.run(input, start, nil, supplies)
+}
+
+func (p *problem) Resume(input, checkpoint []byte, supplies job.Supplies) (job.Run, error) {
+	return p.run(input, nil, checkpoint, supplies)
+}
+
+func (p *problem) run(input, start, checkpoint []byte, supplies job.Supplies) (job.Run, error) {
+	head, values, err := cutSized(input)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := p.parse(lead)
-	if err != nil {
-		return nil, err
-	}
-	return parsed.CompileAt(packed(values).values())
-}
-
-func (p *problem) parse(lead []byte) (*model.Parsed, error) {
-	if len(lead) == 0 {
-		return p.parsed()
-	}
-	s, err := ReadSpec(lead)
-	if err != nil {
-		return nil, err
-	}
-	s.Data = p.study.Data
-	return model.Parse(s)
-}
-
-func (p *problem) Begin(input, start []byte, _ job.Supplies) (job.Run, error) {
-	return p.run(input, start, nil)
-}
-
-func (p *problem) Resume(input, checkpoint []byte, _ job.Supplies) (job.Run, error) {
-	return p.run(input, nil, checkpoint)
-}
-
-func (p *problem) run(input, start, checkpoint []byte) (job.Run, error) {
 	var run job.Run
-	m, err := p.compile(input)
+	parsed, err := p.parse(supplies.Bulk)
+	at := packed(values).values()
+	w := &workspace{instance: newInstance(parsed, at), bulk: supplies.Bulk[len(p.spec.Lists):], memos: p.memos.at(at)}
 	if err == nil {
-		run, err = p.begin(m, start, checkpoint)
+		run, err = p.begin(w, head, start, checkpoint)
 	}
 	if result := faultResult(err); result != nil {
 		return settled(result), nil
@@ -73,11 +83,16 @@ func (p *problem) run(input, start, checkpoint []byte) (job.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &guarded{run}, nil
+	return &guarded{run, w}, nil
 }
 
-// guarded is a run that settles on a fault of the study as its result.
-type guarded struct{ job.Run }
+// guarded is a [job.BulkyRun] that settles on a fault of the study as its result.
+type guarded struct {
+	job.Run
+	w *workspace
+}
+
+func (g *guarded) Bulk() []*job.Blob { return g.w.kept }
 
 func (g *guarded) Step(ctx context.Context) (bool, error) {
 	done, err := g.Run.Step(ctx)

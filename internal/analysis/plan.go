@@ -8,8 +8,8 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// plan implements [job.Plan]. Its first stage is the tasks of its parts, and any
-// later ones are those of its sequels.
+// plan implements [job.Plan]. Its first stage is the tasks of its parts, if it has
+// any, and the later ones are those of its sequels.
 type plan struct {
 	study *study.Study
 	parts []part
@@ -37,12 +37,13 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 		earlier: earlierPoints(s, previous),
 		parsed:  sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }),
 	}
+	shared := blobs{}
 	for _, a := range analysesOf(s) {
 		if a.follow != nil {
-			p.sequels = append(p.sequels, namedSequel{a.name, a.follow(s)})
+			p.sequels = append(p.sequels, namedSequel{a.name, a.follow(s, shared)})
 			continue
 		}
-		next := part{a.name, a.plan(s)}
+		next := part{a.name, a.plan(s, shared)}
 		p.parts, p.opening = append(p.parts, next), p.opening+len(next.templates())
 	}
 	return p, nil
@@ -72,23 +73,26 @@ func earlierPoints(s *study.Study, previous *job.Previous) func(point int) *Poin
 func (p *plan) Points() int { return p.study.Sweep.Count() }
 
 func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
-	if len(results) == 0 {
+	if len(results) == 0 && p.opening > 0 {
 		return job.Step{Tasks: p.tasks(point)}, nil
 	}
 	for _, result := range results[:p.opening] {
 		if isFault(result) {
-			return job.Step{}, p.explain(point, result)
+			return job.Step{}, p.explain(point, storedFault(result))
 		}
 	}
 	body, conflict, err := p.merge(results)
 	if conflict != nil {
 		return job.Step{Body: appendSection(nil, conflictSection, conflict), Infeasible: true}, nil
 	}
-	var tasks []job.Task
-	if p.sequels != nil && err == nil {
-		body, tasks, err = p.follow(point, body, results[p.opening:])
+	if p.sequels == nil || err != nil {
+		return job.Step{Body: body}, err
 	}
-	return job.Step{Tasks: tasks, Body: body}, err
+	body, l, err := p.follow(point, body, results[p.opening:])
+	if err != nil {
+		return job.Step{}, err
+	}
+	return l.step(body), nil
 }
 
 func (p *plan) Partial(point int, results [][]byte) ([]byte, error) {

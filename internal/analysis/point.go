@@ -22,7 +22,9 @@ type Point struct {
 	// Conflict is set where State is [job.Infeasible].
 	Conflict *Conflict
 
-	study    *study.Study
+	study *study.Study
+	// asked holds the study's analyses, once they are known.
+	asked    []*analysis
 	findings []namedFinding
 }
 
@@ -79,8 +81,11 @@ func (p *Point) find(name string) finding {
 // Members returns the point's part of the JSON result: a field for each
 // analysis, null where it has found nothing, and the conflict if there is one.
 func (p *Point) Members() render.Object {
+	if p.asked == nil {
+		p.asked = analysesOf(p.study)
+	}
 	var members render.Object
-	for _, a := range analysesOf(p.study) {
+	for _, a := range p.asked {
 		member := render.Member{Key: a.name}
 		if found := p.find(a.name); found != nil {
 			member.Value = found.object(p.study)

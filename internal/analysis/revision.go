@@ -13,19 +13,24 @@ type Revision struct {
 	Study  *study.Study
 	// Answers yields the answers that there are, in the order of their points.
 	Answers iter.Seq2[job.Answer, error]
+	// Bulk reads a part of an answer that is stored by itself.
+	Bulk func(job.Hash) ([]byte, error)
 }
 
 // Answered yields the points that have an answer or a best result so far. It
 // ends at the first error.
 func (r Revision) Answered() iter.Seq2[*Point, error] {
 	return func(yield func(*Point, error) bool) {
+		asked := analysesOf(r.Study)
 		for answer, err := range r.Answers {
 			var point *Point
 			if err == nil {
 				point, err = readAnswer(r.Study, answer)
 			}
-			if err == nil && point.Partial {
-				point.State = r.unfinished(job.Running)
+			if err == nil {
+				if point.asked = asked; point.Partial {
+					point.State = r.unfinished(job.Running)
+				}
 			}
 			if !yield(point, err) || err != nil {
 				return
@@ -37,10 +42,10 @@ func (r Revision) Answered() iter.Seq2[*Point, error] {
 // Points is like [Revision.Answered], but also yields the points that have nothing yet.
 func (r Revision) Points() iter.Seq2[*Point, error] {
 	return func(yield func(*Point, error) bool) {
-		next := 0
+		next, asked := 0, analysesOf(r.Study)
 		fillTo := func(end int) bool {
 			for ; next < end; next++ {
-				if !yield(&Point{Index: next, State: r.unfinished(job.Queued), study: r.Study}, nil) {
+				if !yield(&Point{Index: next, State: r.unfinished(job.Queued), study: r.Study, asked: asked}, nil) {
 					return false
 				}
 			}

@@ -1,19 +1,32 @@
 package analysis
 
-import "github.com/bip/bip/pkg/job"
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"sync"
 
-// A sequel is an analysis that builds on the bounds, in as many stages as it needs.
+	"github.com/bip/bip/pkg/job"
+)
+
+// A sequel is an analysis that takes as many stages as it needs, after the bounds if the study has them.
 //
 // It keeps nothing between stages. It is run from its start for each, and asks the
 // ledger for the results that it wants. Those that are missing are the next stage,
-// and what it returns meanwhile is the best so far.
-type sequel func(l *ledger, base *boundsFinding) (finding, error)
+// and what it returns meanwhile is the best so far, or nil.
+type sequel func(l *ledger) (finding, error)
 
 // ledger holds the results of one point's later stages.
 type ledger struct {
 	// at holds the point's value on each axis of the sweep.
-	at      []float64
-	entries map[any]*entry
+	at []float64
+	// bounds is what the first stage found, or nil.
+	bounds *boundsFinding
+	// earlier returns the point's counterpart in the previous revision, or nil. It may be only the best so far.
+	earlier func() *Point
+	// attached names what tasks have kept that must last as long as the answer does.
+	attached map[job.Hash]bool
+	entries  map[any]*entry
 	// awaited holds the entries of the stage that is being gathered, in order.
 	awaited []*entry
 }
@@ -59,39 +72,52 @@ func (l *ledger) settle(results [][]byte) (rest [][]byte, err error) {
 	return results, nil
 }
 
+// step returns the stage that the sequels want or, if they want none, the answer.
+func (l *ledger) step(body []byte) job.Step {
+	step := job.Step{Body: body}
+	for _, e := range l.awaited {
+		step.Tasks = append(step.Tasks, e.tasks()...)
+	}
+	if step.Tasks == nil {
+		step.Bulk = stored(slices.SortedFunc(maps.Keys(l.attached), func(a, b job.Hash) int { return bytes.Compare(a[:], b[:]) }))
+	}
+	return step
+}
+
 type namedSequel struct {
 	name string
 	sequel
 }
 
 // follow replays the sequels over the results of their stages. It adds their
-// findings to the body of the first stage, and returns the tasks that they still want.
-func (p *plan) follow(point int, body []byte, results [][]byte) ([]byte, []job.Task, error) {
-	first, err := readAnswer(p.study, job.Answer{Point: point, Body: body})
-	if err != nil {
-		return nil, nil, err
+// findings to the body of the first stage, and returns the ledger with what they still want.
+func (p *plan) follow(point int, body []byte, results [][]byte) (_ []byte, _ *ledger, err error) {
+	l := &ledger{at: p.study.Sweep.At(point), earlier: sync.OnceValue(func() *Point { return p.earlier(point) }), attached: map[job.Hash]bool{}, entries: map[any]*entry{}}
+	if body != nil {
+		first, err := readAnswer(p.study, job.Answer{Point: point, Body: body})
+		if err != nil {
+			return nil, nil, err
+		}
+		l.bounds = boundsAt(first)
 	}
-	l := &ledger{at: first.At(), entries: map[any]*entry{}}
 	findings := make([]finding, len(p.sequels))
 	for {
 		for i, s := range p.sequels {
-			if findings[i], err = s.sequel(l, boundsAt(first)); err != nil {
-				return nil, nil, atPoint(p.study, point, err)
+			if findings[i], err = s.sequel(l); err != nil {
+				return nil, nil, p.explain(point, err)
 			}
 		}
 		if len(results) == 0 || len(l.awaited) == 0 {
 			break
 		}
 		if results, err = l.settle(results); err != nil {
-			return nil, nil, err
+			return nil, nil, p.explain(point, err)
 		}
 	}
 	for i, s := range p.sequels {
-		body = appendSection(body, s.name, findings[i])
+		if findings[i] != nil {
+			body = appendSection(body, s.name, findings[i])
+		}
 	}
-	var tasks []job.Task
-	for _, e := range l.awaited {
-		tasks = append(tasks, e.tasks()...)
-	}
-	return body, tasks, nil
+	return body, l, nil
 }

@@ -43,7 +43,7 @@ func TestSequelsGiveTheSameBitsAfterEveryCheckpoint(t *testing.T) {
 	})
 	got := s.stages(func(task job.Task, run job.Run) job.Run {
 		checkpoint, err := run.Checkpoint()
-		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err), job.Supplies{})
+		run, err = s.problem(task).Resume(task.Input, must(t, checkpoint, err), supplies(task))
 		return must(t, run, err)
 	}, func([]job.Task, [][]byte) {})
 	if !bytes.Equal(got, want) {

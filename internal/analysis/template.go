@@ -3,10 +3,10 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -17,25 +17,64 @@ import (
 // has become an axis of the sweep, and its input is the value of each such axis.
 // A point of a sweep is thus the same task as a study written for that point.
 //
-// Where the columns of data are long, they alone are the problem, so that the
-// tasks of all quantities share one copy, and the rest of the study leads the input.
+// Each long list of numbers is a blob of its own, so a matrix reaches a worker once,
+// whatever else differs between the tasks and the studies that use it.
 type template struct {
 	kind string
 	// purpose says what the task finds.
 	purpose string
 	problem *job.Blob
-	// lead is a length, and then that many bytes of study.
-	lead   []byte
-	inputs []input
+	lists   []*job.Blob
+	inputs  []input
 }
 
-// longColumns is how many numbers the columns must hold to be kept apart. From
-// there on, parsing the formulas for each task costs little beside compiling them.
-const longColumns = 4096
+// longList is the length from which a list of numbers is kept apart from its study.
+const longList = 4096
 
-// columnBlobs holds the problems that are only columns, by the columns' names.
-// It serves the templates of one study.
-type columnBlobs map[string]*job.Blob
+// problemSpec is the problem of a template.
+type problemSpec struct {
+	// Head is the study without its long lists, and Lists holds the hashes of those.
+	Head  []byte     `cbor:"1,keyasint"`
+	Lists []job.Hash `cbor:"2,keyasint,omitempty"`
+}
+
+// blobs hashes each long list of a plan once, knowing it by its first element.
+type blobs map[*float64]*job.Blob
+
+func (b blobs) of(list []float64) *job.Blob {
+	if b[&list[0]] == nil {
+		b[&list[0]] = job.NewBlob(bytesOf(list))
+	}
+	return b[&list[0]]
+}
+
+// withoutQuestions returns s with no quantities and no analyses.
+func withoutQuestions(s *study.Study) study.Study {
+	return study.Study{
+		Unknowns: slices.Clone(s.Unknowns), Data: s.Data, Defines: s.Defines, Models: s.Models, Likelihood: s.Likelihood,
+		Prior: s.Prior, Constraints: s.Constraints, Sweep: s.Sweep, Seed: s.Seed,
+	}
+}
+
+// jointStudy returns s with only what its joint density depends on, and its seed. Add
+// the quantities and options that an operation needs, and pass it to [blobs.operations].
+func jointStudy(s *study.Study) study.Study {
+	needed := withoutQuestions(s)
+	needed.Constraints = nil
+	if parsed, err := model.Parse(s); err == nil {
+		for i, constraint := range s.Constraints {
+			if !constraint.Off && parsed.IsSupport(parsed.Constraints[i]) {
+				needed.Constraints = append(needed.Constraints, constraint)
+			}
+		}
+	}
+	return needed
+}
+
+// operations returns the template of operations on a study.
+func (b blobs) operations(needed study.Study) *template {
+	return b.newTemplate(operationKind, "", needed)
+}
 
 // input is a number that a task uses: that of an axis of the user's sweep or,
 // where axis is negative, a fixed value.
@@ -46,15 +85,16 @@ type input struct {
 }
 
 // newTemplate takes the study with only the constraints, priors, quantities and
-// options that the task needs, and drops the data and defines that those do not use.
-func (shared columnBlobs) newTemplate(kind, purpose string, needed study.Study) *template {
+// options that the task needs, and drops the data, defines and models that those do not use.
+func (b blobs) newTemplate(kind, purpose string, needed study.Study) *template {
 	s := needed.Content()
-	for i := range s.Unknowns {
-		s.Unknowns[i].Start = nil
-	}
 	used := namesUsed(s)
+	s.Models = slices.DeleteFunc(s.Models, func(m study.Model) bool { return !used.has(m.Name) })
+	for _, name := range s.NamedData() {
+		used[study.LooseName(name)] = true
+	}
 	s.Defines = slices.DeleteFunc(s.Defines, func(e study.Entry) bool { return !used.has(e.Name) })
-	slices.SortFunc(s.Defines, func(a, b study.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.Defines, func(x, y study.Entry) int { return cmp.Compare(x.Name, y.Name) })
 
 	t := &template{kind: kind, purpose: purpose}
 	for i, axis := range s.Sweep {
@@ -72,44 +112,36 @@ func (shared columnBlobs) newTemplate(kind, purpose string, needed study.Study) 
 			columns = append(columns, datum)
 		}
 	}
-	slices.SortFunc(columns, func(a, b study.Datum) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(t.inputs, func(a, b input) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(columns, func(x, y study.Datum) int { return cmp.Compare(x.Name, y.Name) })
+	slices.SortFunc(t.inputs, func(x, y input) int { return cmp.Compare(x.name, y.name) })
 	s.Data, s.Sweep = columns, nil
 	for _, in := range t.inputs {
 		s.Sweep = append(s.Sweep, study.Axis{Name: in.name, List: []float64{0}})
 	}
-	t.problem, t.lead = shared.split(s)
+	var spec problemSpec
+	var lists [][]float64
+	spec.Head, lists = s.Detach(longList)
+	for i, list := range lists {
+		t.lists = append(t.lists, b.of(list))
+		spec.Lists = append(spec.Lists, t.lists[i].Hash)
+	}
+	t.problem = job.NewBlob(encode(spec))
 	return t
 }
 
-func (shared columnBlobs) split(s *study.Study) (problem *job.Blob, lead []byte) {
-	names, values := "", 0
-	for _, column := range s.Data {
-		names, values = names+strconv.Quote(column.Name), values+len(column.Values)
-	}
-	if values >= longColumns {
-		rest := *s
-		rest.Data = nil
-		if lead = appendSized(nil, encodeSpec(&rest)); len(lead)+8*len(s.Sweep) <= job.MaxInput {
-			if shared[names] == nil {
-				shared[names] = job.NewBlob(encodeSpec(&study.Study{Data: s.Data}))
-			}
-			return shared[names], lead
-		}
-	}
-	return job.NewBlob(encodeSpec(s)), appendSized(nil, nil)
-}
-
 // task returns the task where the axes of the user's sweep have the given values.
-func (t *template) task(at []float64) job.Task {
-	values := append(make(packed, 0, len(t.lead)+8*len(t.inputs)), t.lead...)
+func (t *template) task(at []float64) job.Task { return t.taskWith(nil, at) }
+
+// taskWith is task with a head, which tells the kernel what to do.
+func (t *template) taskWith(head []byte, at []float64) job.Task {
+	values := packed(appendSized(make([]byte, 0, 4+len(head)+8*len(t.inputs)), head))
 	for _, in := range t.inputs {
 		if in.axis >= 0 {
 			in.value = at[in.axis]
 		}
 		values = values.add(in.value)
 	}
-	return job.Task{Kind: t.kind, Problem: t.problem, Input: values}
+	return job.Task{Kind: t.kind, Problem: t.problem, Bulk: slices.Clip(t.lists), Input: values}
 }
 
 // nameSet matches names as loosely as formulas match the headings of a table.

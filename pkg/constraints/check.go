@@ -1,7 +1,6 @@
 package constraints
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/bip/bip/internal/suggest"
@@ -10,7 +9,7 @@ import (
 
 // Check reports the first reason not to start work on a model: a fault in any
 // formula, even one that is switched off or unused; a formula that is undefined
-// where the prior may go; or a question that this version cannot answer. Whether
+// where the prior may go; or a question that makes no sense. Whether
 // a solver can take the constraints together is left to the solvers. Its error is a [*study.Error].
 func Check(m *model.Model) error {
 	if err := m.CheckUnused(); err != nil {
@@ -26,23 +25,10 @@ func Check(m *model.Model) error {
 	if err := m.CheckDefined(uses(m)); err != nil {
 		return err
 	}
-	// The defaults follow the study as written, so that switching a constraint
-	// off only widens the class.
-	s := m.Study
-	class := Of(written)
-	class.Support = nil
-	if !s.ListsAnalyses() && reflect.ValueOf(class).IsZero() {
-		analysis := "fit"
-		if m.HasPrior {
-			analysis = "posterior"
-		}
-		return s.Place.Errorf("with no constraint other than on the support, the default analysis is %s, which is not available in this version", analysis).
-			Fix("add a constraint such as E[x] = 0, or analyses: [bounds]")
-	}
 	if err := checkOver(m, written); err != nil {
 		return err
 	}
-	if len(m.Quantities) == 0 {
+	if s := m.Study; len(m.Quantities) == 0 {
 		return s.Place.Errorf("the study has no quantities to bound").Fix("add one, as in quantities: {mean: \"E[%s]\"}", s.Unknowns[0].Name)
 	}
 	return nil

@@ -179,8 +179,6 @@ func TestDefaultsFollowTheStudyAsWritten(t *testing.T) {
 		{start + q + "constraints:\n  c: x > 0\nanalyses: [bounds]", 0, ""},
 		{start + prior + q + "constraints:\n  c: E[x] = 0", 0, ""},
 		{start + q + "constraints:\n  c: E[x] = 0\nanalyses: {bounds: {over: [x]}}", 0, ""},
-		{start + prior + q + "constraints:\n  c: z > 0", 1, "default analysis is posterior"},
-		{start + q + "constraints:\n  c: z > 0", 1, "default analysis is fit"},
 		{start + "constraints:\n  c: E[x] = 0", 1, "no quantities"},
 	} {
 		for _, off := range [][]string{nil, {"c"}} {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -51,53 +50,96 @@ func must[T any](value T, err error) T {
 // can be kept and sent once. The head holds the blob's digest, and so
 // identifies the whole study.
 func (s *Study) Encode() (head, blob []byte) {
-	e := envelope{Study: s.clone()}
-	for i, list := range e.Study.lists() {
-		if len(*list) <= inlineValues {
-			continue
+	e, lists := s.detach(inlineValues + 1)
+	if lists != nil {
+		count := 0
+		for _, list := range lists {
+			count += len(list)
 		}
-		blob = slices.Grow(blob, 8*len(*list))
-		for _, value := range *list {
-			blob = binary.LittleEndian.AppendUint64(blob, math.Float64bits(value))
+		blob = make([]byte, 0, 8*count)
+		for _, list := range lists {
+			blob = must(binary.Append(blob, binary.LittleEndian, list))
 		}
-		e.Moved = append(e.Moved, [2]int{i, len(*list)})
-		*list = nil
-	}
-	if blob != nil {
 		digest := sha256.Sum256(blob)
 		e.Digest = digest[:]
 	}
-	return append([]byte{formatVersion}, must(encoder.Marshal(e))...), blob
+	return e.encode(), blob
 }
 
 // Decode is the inverse of [Study.Encode].
 func Decode(head, blob []byte) (*Study, error) {
-	if len(head) == 0 {
-		return nil, errors.New("the stored study is empty")
-	}
-	if head[0] != formatVersion {
-		return nil, fmt.Errorf("the stored study has format %d, and this version reads format %d; use a newer bip", head[0], formatVersion)
-	}
-	e := envelope{Study: new(Study)}
-	if err := decoder.Unmarshal(head[1:], &e); err != nil || e.Study == nil {
-		return nil, errors.Join(errors.New("the stored study is damaged, or was written by a newer bip"), err)
+	e, err := decodeEnvelope(head)
+	if err != nil {
+		return nil, err
 	}
 	if digest := sha256.Sum256(blob); e.Digest != nil && !slices.Equal(e.Digest, digest[:]) {
 		return nil, errors.New("the stored study's data are missing or damaged")
 	}
-	lists := e.Study.lists()
-	for _, moved := range e.Moved {
-		index, length := moved[0], moved[1]
-		if index < 0 || index >= len(lists) || length < 0 || length > len(blob)/8 {
-			return nil, errors.New("the stored study does not match its data")
+	lists := make([][]float64, len(e.Moved))
+	for i, moved := range e.Moved {
+		if moved[1] < 0 || moved[1] > len(blob)/8 {
+			return nil, errMismatch
 		}
-		values := make([]float64, length)
-		for i := range values {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(blob[8*i:]))
+		lists[i] = make([]float64, moved[1])
+		blob = blob[must(binary.Decode(blob, binary.LittleEndian, lists[i])):]
+	}
+	return e.attach(lists)
+}
+
+// Detach is [Study.Encode] for a caller that keeps each list of at least long numbers
+// by itself. They are not copied, and the head does not identify them.
+func (s *Study) Detach(long int) (head []byte, lists [][]float64) {
+	e, lists := s.detach(long)
+	return e.encode(), lists
+}
+
+// Attach is the inverse of [Study.Detach].
+func Attach(head []byte, lists [][]float64) (*Study, error) {
+	e, err := decodeEnvelope(head)
+	if err != nil {
+		return nil, err
+	}
+	return e.attach(lists)
+}
+
+func (s *Study) detach(long int) (e envelope, lists [][]float64) {
+	e.Study = s.clone()
+	for i, list := range e.Study.lists() {
+		if len(*list) >= long {
+			e.Moved, lists = append(e.Moved, [2]int{i, len(*list)}), append(lists, *list)
+			*list = nil
 		}
-		*lists[index], blob = values, blob[8*length:]
+	}
+	return e, lists
+}
+
+var errMismatch = errors.New("the stored study does not match its data")
+
+func (e envelope) attach(lists [][]float64) (*Study, error) {
+	places := e.Study.lists()
+	for i, moved := range e.Moved {
+		if moved[0] < 0 || moved[0] >= len(places) || i >= len(lists) || len(lists[i]) != moved[1] {
+			return nil, errMismatch
+		}
+		*places[moved[0]] = lists[i]
 	}
 	return e.Study, nil
+}
+
+func (e envelope) encode() []byte { return append([]byte{formatVersion}, must(encoder.Marshal(e))...) }
+
+func decodeEnvelope(head []byte) (envelope, error) {
+	e := envelope{Study: new(Study)}
+	if len(head) == 0 {
+		return e, errors.New("the stored study is empty")
+	}
+	if head[0] != formatVersion {
+		return e, fmt.Errorf("the stored study has format %d, and this version reads format %d; use a newer bip", head[0], formatVersion)
+	}
+	if err := decoder.Unmarshal(head[1:], &e); err != nil || e.Study == nil {
+		return e, errors.Join(errors.New("the stored study is damaged, or was written by a newer bip"), err)
+	}
+	return e, nil
 }
 
 // lists returns every list of numbers in s, in a fixed order.

@@ -1,0 +1,35 @@
+package analysis
+
+import (
+	"sync"
+
+	"github.com/bip/bip/pkg/model"
+)
+
+// An instance is one point of a study, compiled on demand in either form. It
+// serves one goroutine.
+type instance struct {
+	*model.Parsed
+	// at holds the point's value on each axis of the sweep.
+	at []float64
+	// model returns the scalar form, which only a small study has.
+	model func() (*model.Model, error)
+}
+
+func newInstance(parsed *model.Parsed, at []float64) *instance {
+	return &instance{
+		Parsed: parsed, at: at,
+		model: sync.OnceValues(func() (*model.Model, error) { return parsed.CompileAt(at) }),
+	}
+}
+
+// onModel makes a check of an instance from one of its scalar form.
+func onModel(check func(*model.Model) error) func(*instance) error {
+	return func(in *instance) error {
+		m, err := in.model()
+		if err != nil {
+			return err
+		}
+		return check(m)
+	}
+}
