@@ -2,9 +2,11 @@
 package diff
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -55,18 +57,16 @@ func entries(s *study.Study) render.Object {
 		add("unknowns."+unknown.Name, unknownText(unknown))
 	}
 	for _, datum := range s.Data {
-		switch {
-		case datum.Scalar:
-			add("data."+datum.Name, number(datum.Values[0]))
-		case datum.Fault == nil:
-			add("data."+datum.Name, listText(datum.Values))
-		}
+		add("data."+datum.Name, datumText(datum))
 		if datum.Source.Digest != nil {
 			add("data."+datum.Name+".file", fmt.Sprintf("sha256 %.8x", datum.Source.Digest))
 		}
 	}
 	for _, entry := range s.Defines {
 		add("define."+entry.Name, entry.Text)
+	}
+	for _, m := range s.Models {
+		addOptions(add, "models."+m.Name, m)
 	}
 	for i, entry := range s.Likelihood {
 		add("likelihood."+strconv.Itoa(i), entry.Text)
@@ -95,6 +95,10 @@ func entries(s *study.Study) render.Object {
 	for _, entry := range s.NextExperiment.Candidates {
 		add("analyses.next_experiment.candidates."+entry.Name, entry.Text)
 	}
+	addOptions(add, "analyses.fit", s.Fit)
+	addOptions(add, "analyses.posterior", s.Posterior)
+	addOptions(add, "analyses.stability", s.Stability)
+	addOptions(add, "analyses.risk", s.Risk)
 	for _, axis := range s.Sweep {
 		add("sweep."+axis.Name, axisText(axis))
 	}
@@ -107,6 +111,14 @@ func number(x float64) string { return render.Number(x, render.AllDigits) }
 
 func unknownText(unknown study.Unknown) string {
 	text := listText([]float64{unknown.Low, unknown.High})
+	if unknown.Columns > 0 {
+		text += fmt.Sprintf(", size [%d, %d]", unknown.Size/unknown.Columns, unknown.Columns)
+	} else if unknown.Size > 0 {
+		text += fmt.Sprintf(", size %d", unknown.Size)
+	}
+	if unknown.Starts != nil {
+		text += ", start " + listText(unknown.Starts)
+	}
 	if unknown.Integer {
 		text += ", integer"
 	}
@@ -115,6 +127,57 @@ func unknownText(unknown study.Unknown) string {
 	}
 	return text
 }
+
+func datumText(d study.Datum) string {
+	switch {
+	case d.Values == nil:
+		return ""
+	case d.Scalar:
+		return number(d.Values[0])
+	case d.Sparse != nil:
+		return fmt.Sprintf("%s: %s at %s", d.ShapeText(), listText(d.Values), listText(d.Sparse.Cells))
+	case d.Columns > 0:
+		return d.ShapeText() + ": " + listText(d.Values)
+	}
+	return listText(d.Values)
+}
+
+// addOptions adds each field of a struct that is set, under its name in lower case.
+func addOptions(add func(path, text string), path string, options any) {
+	for field, value := range reflect.ValueOf(options).Fields() {
+		if value.IsZero() || field.Name == "Name" {
+			continue
+		}
+		path := path + "." + strings.ToLower(field.Name)
+		switch option := value.Interface().(type) {
+		case study.Place:
+		case study.Setting:
+			add(path, settingText(option))
+		case []study.Setting:
+			for _, setting := range option {
+				add(path+"."+setting.Datum.Name, settingText(setting))
+			}
+		case []study.Variant:
+			for _, variant := range option {
+				addVariant(add, path+"."+variant.Name, variant)
+			}
+		default:
+			add(path, fmt.Sprint(option))
+		}
+	}
+}
+
+func addVariant(add func(path, text string), path string, variant study.Variant) {
+	add(path, strings.Join(variant.Set, "; "))
+	for _, datum := range variant.Data {
+		add(path+".data."+datum.Name, datumText(datum))
+	}
+	for _, m := range variant.Models {
+		addOptions(add, path+".models."+m.Name, m)
+	}
+}
+
+func settingText(s study.Setting) string { return cmp.Or(s.Rule, s.Data, datumText(s.Datum)) }
 
 func axisText(axis study.Axis) string {
 	if len(axis.List) > 0 {
