@@ -1,0 +1,200 @@
+package smc
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/bip/bip/pkg/solver/mcmc"
+)
+
+// Moves is the state of the sweeps that mix the particles at one temperature.
+//
+// Even sweeps use NUTS or leaps within an ellipse, which cope with many dimensions.
+// Odd ones add the difference of two other particles, which has the right size
+// within a mode and can jump between modes. Each half of the population moves with
+// what the other half knows, so that no proposal is fitted to its own particle.
+type Moves struct {
+	// Next is the particle to move, in the sweep with this number.
+	Sweep, Next int
+	// Z and LogLikelihood are as before the first sweep. Memory is how much of them is left.
+	Z, LogLikelihood []float64
+	Memory           float64
+	Shapes           [2]mcmc.Ellipse
+	Metrics          [2]mcmc.Metric
+	// Sizes are the steps of the even and the odd sweeps. Accepted sums this sweep's acceptances.
+	Sizes    [2]float64
+	Accepted float64
+}
+
+type mover struct {
+	proposal []float64
+	nuts     *mcmc.NUTS
+	reals    *mcmc.Part
+	lattice  *mcmc.Lattice
+}
+
+func (p *Population) prepareMoves() {
+	dim := p.Reals + len(p.Integers)
+	p.proposal, p.lattice = make([]float64, dim), mcmc.NewLattice(dim, 0, p.Integers)
+	p.Moves.Sizes = [2]float64{1, 1.7 / math.Sqrt(float64(dim))}
+	if p.Gradients {
+		p.nuts, p.reals = mcmc.NewNUTS(p.Reals, 0, 0), mcmc.NewPart(dim, mcmc.Range(0, p.Reals))
+		p.reals.Kernel, p.Moves.Metrics = p.nuts, [2]mcmc.Metric{p.nuts.Metric, p.nuts.Metric}
+		p.Moves.Sizes[0] = math.Pow(float64(dim), -0.25)
+	} else {
+		p.Moves.Shapes = [2]mcmc.Ellipse{mcmc.NewEllipse(p.Reals), mcmc.NewEllipse(p.Reals)}
+	}
+}
+
+// half returns the first particle of a half, and how many it has.
+func (p *Population) half(side int) (first, count int) {
+	return side * (p.Particles / 2), (p.Particles + side) / 2
+}
+
+// beginMoves fits the proposals to the particles.
+func (p *Population) beginMoves() {
+	m := &p.Moves
+	m.Sweep, m.Memory, m.Z, m.LogLikelihood = 0, 1, slices.Clone(p.Z), slices.Clone(p.LogLikelihood)
+	for side := range 2 {
+		first, count := p.half(side)
+		switch {
+		case p.Reals == 0:
+		case p.Gradients:
+			var window mcmc.Window
+			for i := first; i < first+count; i += 1 + count/200 {
+				p.model.Gradient(p.Particle(i), p.proposal, p.Temperature)
+				window.Add(p.Particle(i)[:p.Reals], p.proposal[:p.Reals])
+			}
+			m.Metrics[side] = window.Fit(m.Metrics[side])
+		default:
+			shape := &m.Shapes[side]
+			for i := range count {
+				shape.Add(p.Particle(first + i)[:p.Reals], 1/float64(i+1))
+			}
+			if count < 10*p.Reals { // Most correlations would be noise.
+				for i := range p.Reals {
+					shape.Covariance[i*p.Reals+i] *= 1 + float64(p.Reals)/float64(count)
+				}
+			}
+			shape.Factor()
+		}
+	}
+}
+
+// tempered is the model at the population's temperature, as a [mcmc.Target].
+type tempered struct{ *Population }
+
+func (t tempered) LogDensity(z, grad []float64) float64 {
+	if grad != nil {
+		return t.model.Gradient(z, grad, t.Temperature)
+	}
+	return t.temper(t.model.Terms(z))
+}
+
+func (t tempered) Wall(z, normal []float64) bool {
+	walls, ok := t.model.(mcmc.Walled)
+	return ok && walls.Wall(z, normal)
+}
+
+func (p *Population) temper(logPrior, logLikelihood float64) float64 {
+	if p.Temperature == 0 {
+		return logPrior
+	}
+	return logPrior + p.Temperature*logLikelihood
+}
+
+// move moves the next particle, and reports whether all have now been mixed enough.
+func (p *Population) move(rng *rand.Rand) bool {
+	m, i := &p.Moves, p.Moves.Next
+	z, other, kind := p.Particle(i), 0, m.Sweep%2
+	if i < p.Particles/2 {
+		other = 1
+	}
+	switch {
+	case kind == 1:
+		p.differ(z, other, rng)
+		m.Accepted += p.offer(i, 0, rng)
+	case p.Reals == 0:
+	case p.Gradients:
+		p.nuts.Metric, p.nuts.StepSize = m.Metrics[other], m.Sizes[0]*(0.7+0.6*rng.Float64())
+		m.Accepted += p.reals.Step(tempered{p}, z, math.NaN(), rng).Acceptance
+		p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(z)
+	default:
+		copy(p.proposal, z)
+		m.Accepted += p.offer(i, m.Shapes[other].Leap(p.proposal[:p.Reals], z[:p.Reals], m.Sizes[0], rng), rng)
+	}
+	if kind == 0 && len(p.Integers) > 0 {
+		p.lattice.Step(tempered{p}, z, p.temper(p.LogPrior[i], p.LogLikelihood[i]), rng)
+		p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(z)
+	}
+	if m.Next++; m.Next < p.Particles {
+		return false
+	}
+	goal := 0.25
+	if kind == 0 && p.Gradients {
+		goal = 0.8
+	}
+	m.Sizes[kind] = min(1, m.Sizes[kind]*math.Exp(2*(m.Accepted/float64(p.Particles)-goal)))
+	m.Sweep, m.Next, m.Accepted = m.Sweep+1, 0, 0
+	return p.mixed()
+}
+
+// differ proposes z plus a multiple of the difference of two particles of the other half.
+func (p *Population) differ(z []float64, other int, rng *rand.Rand) {
+	first, count := p.half(other)
+	a, b := p.Particle(first+rng.IntN(count)), p.Particle(first+rng.IntN(count))
+	size := 1.0 // from a's mode to b's
+	if rng.IntN(4) > 0 {
+		size = p.Moves.Sizes[1] * (0.5 + rng.Float64())
+	}
+	for j := range z {
+		step := size * (b[j] - a[j])
+		if j >= p.Reals {
+			step = math.Round(step)
+		}
+		p.proposal[j] = z[j] + step
+	}
+}
+
+// offer moves particle i to the proposal by the Metropolis rule, and returns the chance that it did.
+func (p *Population) offer(i int, correction float64, rng *rand.Rand) float64 {
+	logPrior, logLikelihood := p.model.Terms(p.proposal)
+	acceptance := mcmc.Acceptance(p.temper(logPrior, logLikelihood) - p.temper(p.LogPrior[i], p.LogLikelihood[i]) + correction)
+	if rng.Float64() < acceptance {
+		copy(p.Particle(i), p.proposal)
+		p.LogPrior[i], p.LogLikelihood[i] = logPrior, logLikelihood
+	}
+	return acceptance
+}
+
+// mixed reports whether the particles have forgotten where they began, as far as they can.
+// Between separate modes they never do, so it is enough that the forgetting has stalled.
+func (p *Population) mixed() bool {
+	m, dim := &p.Moves, len(p.proposal)
+	enough, most := 0.3, min(20+10*dim, 500)
+	if p.Temperature == 1 || p.Temperature == 0 {
+		enough = 0.1
+	}
+	if p.Gradients {
+		most = 20
+	}
+	enough += math.Sqrt(2 * math.Log(float64(dim+1)) / float64(p.Particles)) // the most that chance gives
+	memory, before, after := 0.0, make([]float64, p.Particles), make([]float64, p.Particles)
+	for j := range dim {
+		for i := range p.Particles {
+			before[i], after[i] = m.Z[i*dim+j], p.Z[i*dim+j]
+		}
+		if correlation := stat.Correlation(before, after, nil); correlation > memory {
+			memory = correlation
+		}
+	}
+	levelled := !(stat.Correlation(m.LogLikelihood, p.LogLikelihood, nil) > enough)
+	stalled := false
+	if m.Sweep%4 == 0 {
+		stalled, m.Memory = memory > 0.97*m.Memory, memory
+	}
+	return m.Sweep >= most || levelled && (memory < enough || stalled)
+}
