@@ -23,9 +23,15 @@ type Member struct {
 // Stream is a JSON array whose items are written as they are made, one on each line.
 type Stream func(add func(item any) error) error
 
+// Items is a JSON array whose items are made as they are written, all on one line.
+type Items struct {
+	Len int
+	At  func(i int) any
+}
+
 // JSON writes value and a newline. Besides what [json.Marshal] takes, it takes
-// an [Object], a [Stream] and a [Rounded], nested in each other or in a []any.
-// Among those, a float64 that is not finite is written as null.
+// an [Object], a [Stream], [Items] and a [Rounded], nested in each other or in a []any.
+// Among those, and in a []float64, a float64 that is not finite is written as null.
 func JSON(out io.Writer, value any) error {
 	e := encoder{out: out}
 	e.value(value)
@@ -70,17 +76,30 @@ func (e *encoder) value(value any) {
 		}
 		e.text = append(e.text, '}')
 	case []any:
-		e.text = append(e.text, '[')
-		for i, item := range value {
-			e.comma(i)
-			e.value(item)
-		}
-		e.text = append(e.text, ']')
+		e.array(len(value), func(i int) { e.value(value[i]) })
+	case []float64:
+		e.array(len(value), func(i int) { e.number(value[i]) })
+	case [][2]float64:
+		e.array(len(value), func(i int) { e.value(value[i][:]) })
+	case Items:
+		e.array(value.Len, func(i int) { e.value(value.At(i)) })
 	case Stream:
 		e.stream(value)
 	default:
 		e.marshal(value)
 	}
+}
+
+func (e *encoder) array(count int, write func(i int)) {
+	const longText = 1 << 20
+	e.text = append(e.text, '[')
+	for i := range count {
+		e.comma(i)
+		if write(i); len(e.text) > longText && e.flush() != nil {
+			return
+		}
+	}
+	e.text = append(e.text, ']')
 }
 
 func (e *encoder) comma(index int) {
