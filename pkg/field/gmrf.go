@@ -105,6 +105,17 @@ func (m *Markov) EachPrecision(visit func(i, j int, value float64)) {
 	}
 }
 
+// Precision writes C⁻¹ x to dst.
+func (m *Markov) Precision(dst, x []float64) {
+	n, steps := m.Size(), borrow(m.f.edges.count())
+	defer scratch.Put(steps)
+	for i := 0; i < len(x); i += n {
+		m.f.edges.Apply(*steps, x[i:i+n])
+		m.f.edges.Adjoint(dst[i:i+n], *steps)
+	}
+	floats.Scale(m.precision, dst)
+}
+
 // Size implements Covariance.
 func (m *Markov) Size() int { return len(m.f.root) }
 
