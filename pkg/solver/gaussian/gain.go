@@ -1,0 +1,170 @@
+package gaussian
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// gainSide works with the covariance of the data, H = B C Bᵀ + I. It needs a proper prior, but only
+// products with its covariance C, and stores nothing of size n x m.
+type gainSide struct {
+	*system
+	c       blockMap
+	inverse inverse
+	// entries is a, stored if that is about as quick to apply, so that some of its rows cost less than all.
+	entries operator.Linear
+	colour  func() (blockMap, error)
+}
+
+func newGainSide(s *system) *gainSide {
+	return &gainSide{system: s, c: s.covariance(), colour: sync.OnceValues(func() (blockMap, error) {
+		colour, _, err := s.root()
+		return colour, err
+	})}
+}
+
+// factorDense factors H by Cholesky, and returns its condition, which is infinite if that fails.
+func (g *gainSide) factorDense(ctx context.Context) (factor, float64, error) {
+	m, entries := g.m, operator.Entries(g.a)
+	g.entries = g.a
+	_, dense := g.a.(operator.Dense)
+	store := !dense && entries <= min(2*operator.Cost(g.a), 1<<25, float64(m)*float64(g.n)/8)
+	if err := need(m, m, fmt.Sprintf("the %d x %d covariance of the data", m, m)); err != nil {
+		return nil, 0, err
+	}
+	if store {
+		g.entries = operator.ToSparse(g.a)
+	}
+	h := make([]float64, m*m)
+	err := sumPanels(ctx, nil, m, max(m, g.n), func(first, count int) ([]float64, error) {
+		last := first + count
+		columns := times(topRows(g.entries, last), g.c.of(someRows(g.entries, first, count)))
+		for i := range last {
+			for j := max(i, first); j < last; j++ {
+				h[i*m+j] = g.weight[i] * g.weight[j] * columns[(j-first)*last+i]
+			}
+		}
+		return nil, nil
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	for i := range m {
+		h[i*m+i]++
+	}
+	r, c := cholesky(h, m)
+	return r, c, nil
+}
+
+// pull returns Bᵀy for a batch.
+func (g *gainSide) pull(y []float64) []float64 {
+	xi := make([]float64, len(y)/g.m*g.n)
+	g.backward(xi, slices.Clone(y))
+	return xi
+}
+
+// push returns B ξ for a batch.
+func (g *gainSide) push(xi []float64) []float64 {
+	y := make([]float64, len(xi)/g.n*g.m)
+	g.forward(y, xi)
+	return y
+}
+
+// product writes H w for a batch.
+func (g *gainSide) product(dst, w []float64) {
+	g.forward(dst, g.c.of(g.pull(w)))
+	floats.Add(dst, w)
+}
+
+func (g *gainSide) mode(ctx context.Context) (xi []float64, deviance float64, err error) {
+	w := slices.Clone(g.residual)
+	if err := g.inverse.solve(ctx, w, forMean); err != nil {
+		return nil, 0, err
+	}
+	deviance = math.NaN()
+	if f, ok := g.inverse.(factored); ok {
+		step := make([]float64, g.m)
+		g.product(step, w)
+		f.divideAdjoint(floats.SubTo(step, g.residual, step))
+		f.divide(step)
+		floats.Add(w, step)
+		deviance = kernels.Dot(w, g.residual) + f.logDet()
+	}
+	return g.c.of(g.pull(w)), deviance, nil
+}
+
+// perturb corrects draws from the prior by the data that they would have given.
+func (g *gainSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) error {
+	colour, err := g.colour()
+	if err != nil {
+		return err
+	}
+	_, sources := colour.dims()
+	w, prior := perturbations(len(dst)/g.n, g.m, sources, rng)
+	colour.apply(dst, prior)
+	floats.Sub(w, g.push(dst))
+	err = g.inverse.solve(ctx, w, forDraws)
+	floats.Add(dst, g.c.of(g.pull(w)))
+	return err
+}
+
+// unexplained returns the weights w of the best estimates of functionals from the data, and f - Bᵀw.
+func (g *gainSide) unexplained(ctx context.Context, f []float64) (w, rest []float64, err error) {
+	w = g.push(g.c.of(f))
+	err = g.inverse.solve(ctx, w, forMoments)
+	rest = g.pull(w)
+	return w, floats.SubTo(rest, f, rest), err
+}
+
+func (g *gainSide) times(ctx context.Context, f []float64) ([]float64, error) {
+	_, rest, err := g.unexplained(ctx, f)
+	return g.c.of(rest), err
+}
+
+// split has Joseph's form, a sum of squares, which keeps a variance that is tiny beside the prior's.
+func (g *gainSide) split(ctx context.Context, f []float64) (left, right []float64, err error) {
+	w, rest, err := g.unexplained(ctx, f)
+	beside := func(xi []float64) []float64 {
+		var both mat.Dense
+		both.Augment(rowsOf(w, g.m), rowsOf(xi, g.n))
+		return both.RawMatrix().Data
+	}
+	return beside(rest), beside(g.c.of(rest)), err
+}
+
+func (g *gainSide) variances(ctx context.Context) ([]float64, error) {
+	r, explained := g.inverse.(factored).factor.(triangle), make([]float64, g.n)
+	err := sumPanels(ctx, explained, g.m, max(g.m, g.n), func(first, count int) ([]float64, error) {
+		columns := r.columns(first, count)
+		multiplyEach(columns, g.weight[:first+count])
+		return squares(g.c.of(times(operator.Transpose{Of: topRows(g.entries, first+count)}, columns)), g.n), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	var v []float64
+	for _, b := range g.Prior {
+		v = append(v, b.Covariance.Variances()...)
+	}
+	cancelled := operator.Select{Cols: g.n}
+	for i, prior := range v {
+		if v[i] -= explained[i]; v[i] < 1e-7*prior {
+			cancelled.Index = append(cancelled.Index, i)
+		}
+	}
+	again, err := variancesOf(ctx, g, g.m, cancelled)
+	for k, i := range cancelled.Index {
+		v[i] = again[k]
+	}
+	return v, err
+}

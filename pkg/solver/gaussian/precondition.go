@@ -1,0 +1,176 @@
+package gaussian
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/kernels/fft"
+	"github.com/bip/bip/pkg/field"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// iterative returns the side that conjugate gradients suit. That is the gain side if a prior is known
+// best by products with its covariance.
+func iterative(ctx context.Context, s *system) (side, error) {
+	if err := need(12*together(s), max(s.m, s.n), "the vectors of the iterative solver"); err != nil {
+		return nil, err
+	}
+	if s.flat == 0 && slices.ContainsFunc(s.Prior, func(b Block) bool { return !sparsePrecision(b.Covariance) }) {
+		g := newGainSide(s)
+		return g, g.iterate()
+	}
+	p, err := newPrecisionSide(s, false)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.iterate(ctx)
+}
+
+// together returns how many systems to solve at once. It pays where a stored matrix is then read less often.
+func together(s *system) int {
+	if operator.Cost(s.a) < operator.Entries(s.a) {
+		return 1
+	}
+	return min(32, panelSize(max(s.m, s.n)))
+}
+
+// power estimates the diagonal of a matrix from vectors that have it as their covariance.
+func power(n int, sample func(rng *rand.Rand) []float64) []float64 {
+	const probes = 24
+	rng, sum := rand.New(rand.NewPCG(3, 4)), make([]float64, n)
+	for range probes {
+		floats.AddScaled(sum, 1.0/probes, squares(sample(rng), n))
+	}
+	return sum
+}
+
+// smooth averages a noisy spectrum over neighbouring frequencies.
+func smooth(spectrum []float64, g field.Grid) []float64 {
+	rows, cols := g.Dims()
+	smoothed := make([]float64, g.Size)
+	for k := range smoothed {
+		for d := range 9 {
+			i, j := min(max(k/cols+d/3-1, 0), rows-1), min(max(k%cols+d%3-1, 0), cols-1)
+			smoothed[k] += spectrum[i*cols+j] / 9
+		}
+	}
+	return smoothed
+}
+
+func (p *precisionSide) iterate(ctx context.Context) error {
+	c := &conjugate{n: p.size, together: together(p.system), product: p.product, bound: p.pseudoInverse}
+	p.inverse = c
+	if b := p.asBlur(); b != nil && p.flat == 0 {
+		c.precondition = blockMap{b.modes().inverse()}
+		return nil
+	}
+	var known []float64
+	for k, m := range p.probeDiagonal() {
+		if i := slices.IndexFunc(m.sd, func(sd float64) bool { return math.IsInf(sd, 0) }); i >= 0 {
+			first, _ := p.lift[:k].dims()
+			return &ImproperError{first + i}
+		}
+		z := probe(len(m.sd))
+		m.divide(z)
+		c.precondition, known = append(c.precondition, m.inverse()), append(known, z...)
+	}
+	if p.flat == 0 {
+		return nil
+	}
+	// Under a flat prior nothing bounds the error, and a direction that the data hardly fix would get
+	// too little variance. So the solver must first recover a known vector.
+	found := make([]float64, p.size)
+	p.product(1)(found, known)
+	if err := c.solve(ctx, found, forDraws); err != nil {
+		return err
+	}
+	floats.Sub(found, known)
+	lost, scale := p.lift.of(found), p.lift.of(known)
+	first := 0
+	for _, b := range p.Prior {
+		if part := lost[first:][:b.Size]; b.Covariance == nil && floats.Norm(part, math.Inf(1)) > 0.01*floats.Norm(scale[first:][:b.Size], 2)/math.Sqrt(float64(b.Size)) {
+			return &ImproperError{first + floats.MaxIdx(squares(part, b.Size))}
+		}
+		first += b.Size
+	}
+	return nil
+}
+
+// probeDiagonal returns, for each block, the diagonal of H in the basis in which its prior is diagonal.
+func (p *precisionSide) probeDiagonal() []modes {
+	blocks, transform := make([]modes, len(p.Prior)), make(blockMap, len(p.Prior))
+	for k, b := range p.Prior {
+		transform[k] = square(p.precision[k].rows, identity)
+		if markov, ok := b.Covariance.(*field.Markov); ok {
+			sines := fft.NewSine(markov.Grid().Dims())
+			blocks[k] = modes{grid: markov.Grid(), basis: sines}
+			transform[k].apply = func(dst, x []float64) { copy(dst, x); sines.Forward(dst) }
+		}
+	}
+	data := power(p.size, func(rng *rand.Rand) []float64 {
+		noise, _ := perturbations(1, p.m, 0, rng)
+		return transform.of(p.pull(noise))
+	})
+	for k, b := range p.Prior {
+		n := transform[k].rows
+		diagonal := data[:n]
+		if markov, ok := b.Covariance.(*field.Markov); ok {
+			floats.AddTo(diagonal, smooth(diagonal, markov.Grid()), markov.Spectrum())
+		} else {
+			floats.Add(diagonal, p.precision[k:k+1].of(slices.Repeat([]float64{1}, n)))
+		}
+		blocks[k], data = newModes(blocks[k].grid, blocks[k].basis, diagonal), data[n:]
+	}
+	return blocks
+}
+
+func (p *precisionSide) product(count int) func(dst, z []float64) {
+	y, prior := make([]float64, count*p.m), make([]float64, count*p.size)
+	return func(dst, z []float64) {
+		if p.whitened {
+			p.forward(y, p.lift.of(z))
+			copy(dst, p.pull(y))
+		} else {
+			p.forward(y, z)
+			p.backward(dst, y)
+		}
+		p.precision.apply(prior, z)
+		floats.Add(dst, prior)
+	}
+}
+
+// iterate preconditions H with its diagonal in the cosine basis, if the data lie on the grid of a
+// stationary field. Otherwise H is best left alone: it is the identity but for what the data inform.
+func (g *gainSide) iterate() error {
+	same := blockMap{square(g.m, identity)}
+	c := &conjugate{n: g.m, together: together(g.system), precondition: same, bound: same}
+	c.product = func(int) func(dst, w []float64) { return g.product }
+	g.inverse = c
+	for _, b := range g.Prior {
+		stationary, ok := b.Covariance.(*field.Stationary)
+		if !ok || b.Size != g.m {
+			continue
+		}
+		colour, err := g.colour()
+		if err != nil {
+			return err
+		}
+		grid := stationary.Grid()
+		cosines := fft.NewCosine(grid.Dims())
+		_, sources := colour.dims()
+		spectrum := smooth(power(g.m, func(rng *rand.Rand) []float64 {
+			_, z := perturbations(1, 0, sources, rng)
+			y := g.push(colour.of(z))
+			cosines.Forward(y)
+			return y
+		}), grid)
+		floats.AddConst(1, spectrum)
+		c.precondition = blockMap{newModes(grid, cosines, spectrum).inverse()}
+		break
+	}
+	return nil
+}
