@@ -88,6 +88,11 @@ func (r triangle) divideBy(batch []float64, left, right blas.Transpose) {
 	}
 }
 
+// multiply overwrites a batch with R times it.
+func (r triangle) multiply(batch []float64) {
+	blas64.Trmm(blas.Right, blas.Trans, 1, blas64.Triangular(r), rowsOf(batch, r.N).RawMatrix())
+}
+
 func (r triangle) logDet() (sum float64) {
 	for i := range r.N {
 		sum += 2 * math.Log(math.Abs(r.Data[i*r.Stride+i]))

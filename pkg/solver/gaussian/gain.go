@@ -66,23 +66,9 @@ func (g *gainSide) factorDense(ctx context.Context) (factor, float64, error) {
 	return r, c, nil
 }
 
-// pull returns Bᵀy for a batch.
-func (g *gainSide) pull(y []float64) []float64 {
-	xi := make([]float64, len(y)/g.m*g.n)
-	g.backward(xi, slices.Clone(y))
-	return xi
-}
-
-// push returns B ξ for a batch.
-func (g *gainSide) push(xi []float64) []float64 {
-	y := make([]float64, len(xi)/g.n*g.m)
-	g.forward(y, xi)
-	return y
-}
-
 // product writes H w for a batch.
 func (g *gainSide) product(dst, w []float64) {
-	g.forward(dst, g.c.of(g.pull(w)))
+	g.forward(dst, g.c.of(g.back(w)))
 	floats.Add(dst, w)
 }
 
@@ -100,7 +86,7 @@ func (g *gainSide) mode(ctx context.Context) (xi []float64, deviance float64, er
 		floats.Add(w, step)
 		deviance = kernels.Dot(w, g.residual) + f.logDet()
 	}
-	return g.c.of(g.pull(w)), deviance, nil
+	return g.c.of(g.back(w)), deviance, nil
 }
 
 // perturb corrects draws from the prior by the data that they would have given.
@@ -114,26 +100,20 @@ func (g *gainSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) e
 	colour.apply(dst, prior)
 	floats.Sub(w, g.push(dst))
 	err = g.inverse.solve(ctx, w, forDraws)
-	floats.Add(dst, g.c.of(g.pull(w)))
+	floats.Add(dst, g.c.of(g.back(w)))
 	return err
 }
 
-// unexplained returns the weights w of the best estimates of functionals from the data, and f - Bᵀw.
-func (g *gainSide) unexplained(ctx context.Context, f []float64) (w, rest []float64, err error) {
-	w = g.push(g.c.of(f))
-	err = g.inverse.solve(ctx, w, forMoments)
-	rest = g.pull(w)
-	return w, floats.SubTo(rest, f, rest), err
-}
-
-func (g *gainSide) times(ctx context.Context, f []float64) ([]float64, error) {
-	_, rest, err := g.unexplained(ctx, f)
-	return g.c.of(rest), err
+func (g *gainSide) weights(ctx context.Context, f []float64) ([]float64, error) {
+	w := g.push(g.c.of(f))
+	return w, g.inverse.solve(ctx, w, forMoments)
 }
 
 // split has Joseph's form, a sum of squares, which keeps a variance that is tiny beside the prior's.
 func (g *gainSide) split(ctx context.Context, f []float64) (left, right []float64, err error) {
-	w, rest, err := g.unexplained(ctx, f)
+	w, err := g.weights(ctx, f)
+	rest := g.back(w)
+	floats.SubTo(rest, f, rest)
 	beside := func(xi []float64) []float64 {
 		var both mat.Dense
 		both.Augment(rowsOf(w, g.m), rowsOf(xi, g.n))

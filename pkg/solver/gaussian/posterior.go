@@ -40,8 +40,8 @@ type side interface {
 	mode(ctx context.Context) (xi []float64, deviance float64, err error)
 	// perturb writes draws with mean zero, by randomise-then-optimise.
 	perturb(ctx context.Context, dst []float64, rng *rand.Rand) error
-	// times returns Σ f for a batch.
-	times(ctx context.Context, f []float64) ([]float64, error)
+	// weights returns B Σ f for a batch: how the posterior mean of each functional moves with the whitened data.
+	weights(ctx context.Context, f []float64) ([]float64, error)
 	// split returns two batches whose inner products are those of the batch f under Σ.
 	split(ctx context.Context, f []float64) (left, right []float64, err error)
 	// variances returns the diagonal of Σ. It needs a factor.

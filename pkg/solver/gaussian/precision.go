@@ -173,8 +173,7 @@ func (p *precisionSide) pull(y []float64) []float64 {
 }
 
 func (p *precisionSide) misfit(z []float64) []float64 {
-	r := make([]float64, p.m)
-	p.forward(r, p.lift.of(z))
+	r := p.push(p.lift.of(z))
 	return floats.SubTo(r, p.residual, r)
 }
 
@@ -221,10 +220,10 @@ func perturbations(count, data, sources int, rng *rand.Rand) (noise, prior []flo
 	return noise, prior
 }
 
-func (p *precisionSide) times(ctx context.Context, f []float64) ([]float64, error) {
+func (p *precisionSide) weights(ctx context.Context, f []float64) ([]float64, error) {
 	z := p.lower.of(f)
 	err := p.inverse.solve(ctx, z, forMoments)
-	return p.lift.of(z), err
+	return p.push(p.lift.of(z)), err
 }
 
 func (p *precisionSide) split(ctx context.Context, f []float64) (left, right []float64, err error) {

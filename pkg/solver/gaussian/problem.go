@@ -181,6 +181,20 @@ func (s *system) backward(dst, y []float64) {
 	operator.AdjointRows(rowsOf(dst, s.n), s.a, rowsOf(y, s.m))
 }
 
+// back returns Bᵀy for a batch.
+func (s *system) back(y []float64) []float64 {
+	xi := make([]float64, len(y)/s.m*s.n)
+	s.backward(xi, slices.Clone(y))
+	return xi
+}
+
+// push returns B ξ for a batch.
+func (s *system) push(xi []float64) []float64 {
+	y := make([]float64, len(xi)/s.n*s.m)
+	s.forward(y, xi)
+	return y
+}
+
 // dense returns B as a batch of its rows.
 func (s *system) dense() []float64 {
 	b := operator.ToDense(s.a)

@@ -70,8 +70,7 @@ func Reduce(p Problem, widest float64) (*Reduction, error) {
 // decompose returns the singular triples of b that rounding leaves, with the vectors as rows.
 func decompose(b *mat.Dense, widest float64) (left operator.Linear, values []float64, right operator.Linear, err error) {
 	m, n := b.Dims()
-	if norm := floats.Norm(b.RawMatrix().Data, 2); 2*m > 3*n || !(norm*widest <= math.Sqrt(gramRange*float64(m))) ||
-		operator.Norm(operator.Dense{Matrix: b})*widest > math.Sqrt(gramRange) {
+	if 2*m > 3*n || !(roughNorm(b)*widest <= math.Sqrt(gramRange)) {
 		u, values, v, err := kernels.SVD(b)
 		if err != nil {
 			return nil, nil, nil, err
@@ -96,6 +95,17 @@ func decompose(b *mat.Dense, widest float64) (left operator.Linear, values []flo
 	}
 	left = leading(u, len(values))
 	return left, values, operator.Product{Left: inverses, Right: operator.Product{Left: left, Right: operator.Dense{Matrix: b}}}, nil
+}
+
+// roughNorm returns the greatest singular value to within a small factor, by a few steps of the power method.
+func roughNorm(b *mat.Dense) float64 {
+	a := operator.Dense{Matrix: b}
+	x := probe(b.RawMatrix().Cols)
+	for range 3 {
+		floats.Scale(1/floats.Norm(x, 2), x)
+		x = times(operator.Transpose{Of: a}, times(a, x))
+	}
+	return math.Sqrt(floats.Norm(x, 2))
 }
 
 // rank counts the falling values that exceed a share of the first.

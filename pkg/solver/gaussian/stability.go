@@ -1,0 +1,155 @@
+package gaussian
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// hellingerLimit is the most unknowns for which two different covariances are compared.
+const hellingerLimit = 6000
+
+// Hellinger returns the distance d between the posteriors of two problems, with d² = ½∫(√p - √q)².
+// A tiny distance keeps its digits. Problems that differ only in their data may be of any size.
+func Hellinger(ctx context.Context, p, q Problem) (float64, error) {
+	first, err := newSystem(p)
+	if err != nil {
+		return 0, err
+	}
+	second, err := newSystem(q)
+	if err != nil {
+		return 0, err
+	}
+	var apart float64 // the Bhattacharyya distance
+	switch n := first.n; {
+	case n != second.n:
+		return 0, fmt.Errorf("one posterior has %d unknowns and the other %d", n, second.n)
+	case slices.Equal(first.fingerprint(), second.fingerprint()):
+		apart, err = shifted(ctx, p, floats.SubTo(second.residual, second.residual, first.residual))
+	case n > hellingerLimit:
+		return 0, fmt.Errorf("comparing two posterior covariances takes a dense factorisation, which stops at %d unknowns, and there are %d; change only the data, or use a coarser grid", hellingerLimit, n)
+	default:
+		apart, err = reshaped(ctx, p, q)
+	}
+	return math.Sqrt(-math.Expm1(-apart)), err
+}
+
+// fingerprint is the same for two systems only if they differ in nothing but their data.
+func (s *system) fingerprint() []float64 {
+	x := probe(s.n)
+	return slices.Concat(s.push(x), s.covariance().of(x), times(s.spread, x), s.centre)
+}
+
+// shifted returns the Bhattacharyya distance that a change of the whitened data makes.
+func shifted(ctx context.Context, p Problem, change []float64) (float64, error) {
+	form, err := Choose(p, RTO)
+	if err != nil {
+		return 0, err
+	}
+	post, err := Solve(ctx, p, form)
+	if err != nil {
+		return 0, err
+	}
+	w, err := post.side.weights(ctx, post.system.back(change))
+	return max(kernels.Dot(w, change), 0) / 8, err
+}
+
+// reshaped returns the Bhattacharyya distance in coordinates where the first posterior is white and
+// the second has independent elements.
+func reshaped(ctx context.Context, p, q Problem) (float64, error) {
+	n, _ := p.size()
+	if err := need(9*n, n, "the comparison of two posterior covariances"); err != nil {
+		return 0, err
+	}
+	first, err := Solve(ctx, p, Precision)
+	if err != nil {
+		return 0, err
+	}
+	second, err := Solve(ctx, q, Precision)
+	if err != nil {
+		return 0, err
+	}
+	// The columns of the second's root, and after them the difference of the means.
+	side := second.side.(*precisionSide)
+	batch := units(0, n, n)
+	side.inverse.(factored).divide(batch)
+	batch = slices.Concat(times(second.system.spread, side.lift.of(batch)), floats.SubTo(make([]float64, n), second.Mean, first.Mean))
+	if err := first.whiten(batch); err != nil {
+		return 0, err
+	}
+	_, sds, axes, err := kernels.SVD(rowsOf(batch[:n*n], n))
+	if err != nil {
+		return 0, err
+	}
+	apart := 0.0
+	for i, shift := range times(operator.Transpose{Of: operator.Dense{Matrix: axes}}, batch[n*n:]) {
+		sd := sds[i]
+		apart += shift*shift/(4*(1+sd*sd)) + math.Log1p((sd-1)*(sd-1)/(2*sd))/2
+	}
+	return apart, nil
+}
+
+// whiten applies to a batch the inverse of the root of a posterior in a dense form.
+func (p *Posterior) whiten(batch []float64) error {
+	s := p.system
+	if s.Coupling != nil {
+		floats.Sub(batch, times(s.Coupling, batch))
+	}
+	var unlift blockMap
+	for _, b := range s.Prior {
+		if unlift = append(unlift, square(b.Size, identity)); !sparsePrecision(b.Covariance) {
+			f, err := b.Covariance.Factor()
+			if err != nil {
+				return err
+			}
+			unlift[len(unlift)-1].apply = f.Whiten
+		}
+	}
+	copy(batch, unlift.of(batch))
+	p.side.(*precisionSide).inverse.(factored).factor.(triangle).multiply(batch)
+	return nil
+}
+
+// Lipschitz returns the least C for which a small change of the data, of Euclidean length e, moves the
+// posterior by a Hellinger distance of at most C e. It is the root of ⅛ of the largest eigenvalue of
+// N⁻¹ A Σ Aᵀ N⁻¹, with N the covariance of the noise.
+func (p *Posterior) Lipschitz(ctx context.Context) (float64, error) {
+	s := p.system
+	if len(s.Data) == 0 {
+		return 0, nil
+	}
+	if sd, ok := level(s.Noise[0]); ok && len(s.Noise) == 1 {
+		// Those eigenvalues crowd together below 1/sd², but the signal's, which give them, are well apart.
+		share := 1.0
+		if s.flat == 0 {
+			c := s.covariance()
+			signal := operator.Norm(symmetric{s.m, func(y []float64) []float64 { return s.push(c.of(s.back(y))) }})
+			share = signal / (1 + signal)
+		}
+		return math.Sqrt(share/8) / sd, nil
+	}
+	var err error
+	largest := operator.Norm(symmetric{s.m, func(y []float64) []float64 {
+		if err == nil {
+			y, err = p.side.weights(ctx, s.back(s.whiten.of(y)))
+		}
+		return s.whitenAdjoint.of(y)
+	}})
+	return math.Sqrt(largest / 8), err
+}
+
+// symmetric is an operator that is its own adjoint.
+type symmetric struct {
+	n     int
+	times func(x []float64) []float64
+}
+
+func (s symmetric) Dims() (rows, cols int)   { return s.n, s.n }
+func (s symmetric) Apply(dst, x []float64)   { copy(dst, s.times(x)) }
+func (s symmetric) Adjoint(dst, y []float64) { s.Apply(dst, y) }
