@@ -1,0 +1,195 @@
+package minimise
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/solver/leastsq"
+	"github.com/bip/bip/pkg/solver/resume"
+)
+
+// descend minimises the objective from x, in at most budget steps.
+func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Result, error) {
+	if !o.Dense() {
+		return o.quasiNewton(trail, x, budget)
+	}
+	d := &damped{Result: Result{X: slices.Clone(x), Value: o.value(x, nil)}, Scale: make([]float64, len(x)), Damping: 1e-3}
+	if len(o.penalties) > 0 {
+		d.Damping = 0
+	}
+	err := resume.Loop(trail, d, func() (bool, error) {
+		if d.Status = d.step(o); d.Status == "" && d.Steps >= budget {
+			d.Status = Stopped
+		}
+		return d.Status != "", nil
+	})
+	r := d.Result
+	r.X = slices.Clone(r.X)
+	return r, err
+}
+
+// damped is the state of Levenberg and Marquardt's method, or of Newton's with the same damping.
+type damped struct {
+	Result
+	// Scale weighs each unknown by how strongly the objective has lately depended on it.
+	Scale   []float64
+	Damping float64
+	// Promise is the gain that the model offered before the last step, if that was undamped.
+	Promise float64
+}
+
+// A trial is a step that the model proposes.
+type trial struct {
+	x []float64
+	// gain is the fall of the objective that the model predicts.
+	gain float64
+}
+
+// propose returns the model's best point within the ranges, or one with a NaN gain.
+func (d *damped) propose(o *objective, s *leastsq.System, damping float64) trial {
+	n := len(d.X)
+	low, high := floats.SubTo(make([]float64, n), d.X, o.High), floats.SubTo(make([]float64, n), d.X, o.Low)
+	solved := s
+	if damping > 0 {
+		solved = s.Damped(math.Sqrt(damping), d.Scale)
+	}
+	back, err := solved.Bounded(low, high)
+	if err != nil {
+		return trial{d.X, math.NaN()}
+	}
+	t := trial{x: back, gain: s.Gain(back) / 2}
+	for i, b := range back {
+		switch t.x[i] = d.X[i] - b; b {
+		case low[i]:
+			t.x[i] = o.High[i]
+		case high[i]:
+			t.x[i] = o.Low[i]
+		}
+	}
+	leastsq.Clamp(t.x, o.Low, o.High)
+	return t
+}
+
+// step returns a status once the search has ended.
+func (d *damped) step(o *objective) Status {
+	d.Steps++
+	s := o.model(d.X)
+	if s == nil {
+		return Stalled
+	}
+	var size float64
+	for i, length := range s.Norms() {
+		if d.Scale[i] = max(length, d.Scale[i]*DECAY); d.Scale[i] == 0 {
+			d.Scale[i] = 1
+		}
+		size = math.Hypot(size, length*d.X[i])
+	}
+	unit := o.unit(d.Value)
+	noise := o.noise(d.Value, size)
+	t := d.propose(o, s, d.Damping)
+	if near := max(noise, 1e-11*unit); t.gain <= near {
+		if full := d.propose(o, s, 0); full.gain <= near {
+			return d.polish(o, full, noise, 1e-21*unit+eps*eps*size*size)
+		}
+		// Only the damping holds the step back.
+		for t.gain <= near && d.Damping > 0 {
+			d.relax(1e-2)
+			t = d.propose(o, s, d.Damping)
+		}
+	}
+	d.Promise = 0
+	if len(o.penalties) > 0 && d.searchLine(o, s, t) {
+		return ""
+	}
+	for growth := 2.0; t.gain > noise/100 || growth == 2; growth *= 2 {
+		if value := o.value(t.x, nil); d.Value-value > 1e-4*t.gain && d.modest(t, size) {
+			agreement := 2*(d.Value-value)/t.gain - 1
+			d.relax(max(1-agreement*agreement*agreement, RELAX))
+			d.X, d.Value = t.x, value
+			return ""
+		}
+		d.Damping = max(d.Damping*growth, 1e-16)
+		t = d.propose(o, s, d.Damping)
+	}
+	if d.propose(o, s, 0).gain <= max(1e-8, 10*o.Accuracy)*unit || d.stationary(o, s.Pull(), unit) {
+		return Converged
+	}
+	return Stalled
+}
+
+// noise is a generous bound on the rounding error of a value. size is how large the parts
+// are that the unknowns contribute to the residuals.
+func (o *objective) noise(value, size float64) float64 {
+	const share = 64 * eps
+	if o.Squares != nil {
+		return share * (math.Abs(value) + size*(math.Sqrt(2*math.Abs(value))+share*size))
+	}
+	return share * (math.Abs(value) + 1 + size)
+}
+
+func (d *damped) relax(factor float64) {
+	if d.Damping *= factor; d.Damping < 1e-24 {
+		d.Damping = 0
+	}
+}
+
+// modest reports whether no unknown grows manyfold in one step. A longer step tends to land
+// on a plateau, where an exponential has died and the data no longer see its rate.
+func (d *damped) modest(t trial, size float64) bool {
+	for i, x := range d.X {
+		if math.Abs(t.x[i]) > GROW*math.Abs(x) && x != 0 && d.Steps <= EARLY {
+			return false
+		}
+	}
+	return true
+}
+
+// polish takes undamped steps near the minimum, where the objective is too flat to judge
+// them, for as long as they shrink.
+func (d *damped) polish(o *objective, t trial, noise, negligible float64) Status {
+	if d.Promise > 0 && t.gain > 0.9*d.Promise {
+		return Converged
+	}
+	value := o.value(t.x, nil)
+	if !(value <= d.Value+noise) {
+		return Converged
+	}
+	last := t.gain <= negligible || t.gain*t.gain <= negligible*d.Promise
+	if d.X, d.Value, d.Promise, d.Damping = t.x, value, t.gain, 0; last {
+		return Converged
+	}
+	return ""
+}
+
+// searchLine moves along a trial step to about the best point. Where penalties switch on
+// and off, that does better than damping.
+func (d *damped) searchLine(o *objective, s *leastsq.System, t trial) (moved bool) {
+	l := newLine(o, len(d.X))
+	direction := floats.SubTo(make([]float64, len(d.X)), t.x, d.X)
+	share := l.search(d.X, direction, d.Value, kernels.Dot(s.Pull(), direction), 0.1, 1, 0)
+	if share == 0 {
+		return false
+	}
+	if d.X, d.Value = l.x, l.value; share == 1 {
+		d.X = t.x
+		d.relax(0.1)
+	} else if share < 1e-3 {
+		d.Damping = max(4*d.Damping, 1e-12)
+	}
+	return true
+}
+
+// stationary reports whether the gradient vanishes, though the model is too singular to show it.
+func (d *damped) stationary(o *objective, grad []float64, unit float64) bool {
+	for i, g := range grad {
+		if !o.held(d.X, i, g) && math.Abs(g) > 1e-7*d.Scale[i]*math.Sqrt(unit) {
+			return false
+		}
+	}
+	return true
+}
+
+var DECAY, RELAX, GROW, EARLY = 1.0, 0.1, 10.0, 5

@@ -1,0 +1,191 @@
+package regularise
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
+	"github.com/bip/bip/pkg/solver/resume"
+)
+
+// An Iteration regularises by stopping early, on its way from zero to a solution of Ax = b.
+type Iteration struct {
+	a operator.Linear
+	// advance takes a step, and reports whether no later one can change anything.
+	advance func(it *leastsq.Iterate, b []float64) (settled bool)
+	// Linear reports that each iterate is a linear function of b.
+	Linear bool
+}
+
+// Landweber adds step·Aᵀ(b − Ax), which converges if step is below 2/‖A‖². Each iterate is
+// clamped to low and high, unless they are nil.
+func Landweber(a operator.Linear, step float64, low, high []float64) Iteration {
+	_, n := a.Dims()
+	pull := make([]float64, n)
+	return clamped(a, low, high, func(it *leastsq.Iterate, _ []float64) {
+		a.Adjoint(pull, it.Residual)
+		kernels.Axpy(step, pull, it.X)
+	})
+}
+
+// Kaczmarz sweeps through the rows in order, and moves toward each row's hyperplane by
+// the share step, which converges if it is below 2. It clamps after each sweep.
+func Kaczmarz(a *operator.Sparse, step float64, low, high []float64) Iteration {
+	m, _ := a.Dims()
+	weights := make([]float64, m)
+	for i := range weights {
+		if _, values := a.Row(i); kernels.Dot(values, values) > 0 {
+			weights[i] = step / kernels.Dot(values, values)
+		}
+	}
+	return clamped(a, low, high, func(it *leastsq.Iterate, b []float64) {
+		x := it.X
+		for i, weight := range weights {
+			index, values := a.Row(i)
+			miss := b[i]
+			for k, j := range index {
+				miss -= values[k] * x[j]
+			}
+			miss *= weight
+			for k, j := range index {
+				x[j] += miss * values[k]
+			}
+		}
+	})
+}
+
+func clamped(a operator.Linear, low, high []float64, move func(*leastsq.Iterate, []float64)) Iteration {
+	return Iteration{a: a, Linear: low == nil, advance: func(it *leastsq.Iterate, b []float64) bool {
+		if move(it, b); low != nil {
+			leastsq.Clamp(it.X, low, high)
+		}
+		it.Update(a, b)
+		return false
+	}}
+}
+
+// CGLS takes steps of conjugate gradients on the normal equations.
+func CGLS(a operator.Linear) Iteration {
+	step := leastsq.Conjugate(a, negligible)
+	return Iteration{a: a, advance: func(it *leastsq.Iterate, b []float64) bool { return step(it, floats.Norm(b, 2)) }}
+}
+
+// run is the state of an iteration on b and, for cross-validation, on perturbed copies of b.
+type run struct {
+	Iterates []leastsq.Iterate
+	Curve    []Point
+}
+
+// Run takes so many steps, and returns the last iterate and the point of each.
+func (it Iteration) Run(trail *resume.Trail, b []float64, steps int) ([]float64, []Point, error) {
+	r, err := it.run(trail, b, nil, func(curve []Point) bool { return len(curve) >= steps })
+	return slices.Clone(r.Iterates[0].X), r.Curve, err
+}
+
+// run steps until stop. Probes measure the trace of the map from b to Ax by how the
+// fitted values follow a change in b.
+func (it Iteration) run(trail *resume.Trail, b []float64, probes [][]float64, stop func([]Point) bool) (*run, error) {
+	r := &run{Iterates: []leastsq.Iterate{leastsq.Begin(it.a, b, nil)}}
+	sides := [][]float64{b}
+	var weight float64
+	for _, z := range probes {
+		side := floats.AddTo(make([]float64, len(b)), b, z)
+		sides, r.Iterates = append(sides, side), append(r.Iterates, leastsq.Begin(it.a, side, nil))
+		weight += kernels.Dot(z, z) / float64(len(b))
+	}
+	return r, resume.Loop(trail, r, func() (bool, error) {
+		main := &r.Iterates[0]
+		settled := it.advance(main, b)
+		var freedom float64
+		for i, z := range probes {
+			it.advance(&r.Iterates[i+1], sides[i+1])
+			freedom += kernels.Dot(z, r.Iterates[i+1].Residual) - kernels.Dot(z, main.Residual)
+		}
+		r.Curve = append(r.Curve, Point{float64(len(r.Curve) + 1), kernels.Dot(main.Residual, main.Residual), kernels.Dot(main.X, main.X), freedom / weight})
+		return settled || stop(r.Curve), nil
+	})
+}
+
+// Choose applies a rule, with up to most steps. It stops once it is well past its choice.
+func (it Iteration) Choose(trail *resume.Trail, rule Rule, b []float64, most int, seed uint64) (Choice, error) {
+	var probes [][]float64
+	if rule == GCV {
+		probes = it.probes(b, seed)
+	}
+	r, err := it.run(trail, b, probes, func(curve []Point) bool {
+		k := len(curve)
+		if k >= most || rule == Discrepancy {
+			return k >= most || curve[k-1].Residual <= float64(len(b))
+		}
+		if k%(1+k/16) != 0 {
+			return false
+		}
+		i, err := rule.pick(curve, len(b))
+		return err == nil && k > 2*i+30
+	})
+	if err != nil {
+		return Choice{}, err
+	}
+	i, err := rule.pick(r.Curve, len(b))
+	return rule.choice(r.Curve, i), err
+}
+
+// probes returns changes of b. They are a little smaller than the noise, since a tiny
+// change would measure the rounding errors of conjugate gradients.
+func (it Iteration) probes(b []float64, seed uint64) [][]float64 {
+	pilot, step := leastsq.Begin(it.a, b, nil), leastsq.Conjugate(it.a, negligible)
+	for range min(25, len(b)/4) {
+		step(&pilot, 0)
+	}
+	size := max(0.3*floats.Norm(pilot.Residual, 2), 1e-8*floats.Norm(b, 2), 1e-100) / math.Sqrt(float64(len(b)))
+	probes := Probes(len(b), it.Linear, seed)
+	for _, z := range probes {
+		floats.Scale(size, z)
+	}
+	return probes
+}
+
+// Probes returns vectors z for which the mean of zᵀMz/zᵀz estimates that of the diagonal
+// of a matrix M with so many rows. They are random signs, and fewer the longer they are.
+// If exact is set and the rows are few, they are the unit vectors.
+func Probes(rows int, exact bool, seed uint64) [][]float64 {
+	probes := make([][]float64, min(max(1<<17/rows, 1), 64))
+	if exact = exact && rows <= 256; exact {
+		probes = make([][]float64, rows)
+	}
+	rng := rand.New(rand.NewPCG(seed, 0))
+	for i := range probes {
+		probes[i] = make([]float64, rows)
+		if exact {
+			probes[i][i] = 1
+			continue
+		}
+		for j := range probes[i] {
+			probes[i][j] = float64(2*rng.IntN(2) - 1)
+		}
+	}
+	return probes
+}
+
+// Root returns the map from b to the iterate of a Linear iteration after so many steps.
+// Its product with its transpose is the covariance under noise of variance 1.
+func (it Iteration) Root(steps int) *mat.Dense {
+	m, n := it.a.Dims()
+	root := mat.NewDense(n, m, nil)
+	for i := range m {
+		b := make([]float64, m)
+		b[i] = 1
+		x := leastsq.Begin(it.a, b, nil)
+		for range steps {
+			it.advance(&x, b)
+		}
+		root.SetCol(i, x.X)
+	}
+	return root
+}

@@ -1,0 +1,125 @@
+// Package regularise stabilises ill-posed linear problems Ax = b, and chooses by how much.
+//
+// A [Spectrum] filters singular values, for Tikhonov's method, truncation and Landweber's.
+// An [Iteration] stops early, and needs only products with A. The rows are taken to be
+// weighted so that the noise is white and, for the discrepancy rule, has variance 1.
+package regularise
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// A Rule chooses the amount of regularisation from the data.
+type Rule string
+
+// The rules.
+const (
+	// GCV minimises the generalised cross-validation score.
+	GCV Rule = "gcv"
+	// LCurve takes the corner of log ‖Lx‖ against log ‖Ax − b‖.
+	LCurve Rule = "lcurve"
+	// Discrepancy regularises as much as leaves ‖Ax − b‖² at most the number of rows.
+	Discrepancy Rule = "discrepancy"
+)
+
+// The errors of rules that find nothing.
+var (
+	ErrNoCorner = errors.New("the L-curve has no corner")
+	ErrNoFit    = errors.New("no amount of regularisation that was tried brings the residual down to the noise")
+)
+
+// A Point sums up the solution at one amount of regularisation.
+type Point struct {
+	// Amount is alpha, a rank or a number of iterations.
+	Amount float64
+	// Residual is ‖Ax − b‖², and Penalty is ‖Lx‖².
+	Residual, Penalty float64
+	// Freedom is the number of rows less the trace of the map from b to Ax. It is NaN
+	// where it was not needed.
+	Freedom float64
+}
+
+// GCV returns the generalised cross-validation score of a problem with so many rows.
+func (p Point) GCV(rows int) float64 {
+	if p.Freedom <= 0 {
+		return math.Inf(1)
+	}
+	return float64(rows) * p.Residual / (p.Freedom * p.Freedom)
+}
+
+// A Choice is what a rule found.
+type Choice struct {
+	Point
+	// Curve holds the points that were tried, from the most regularised to the least.
+	Curve []Point
+	// AtEnd reports that the rule would have gone on beyond the curve's end.
+	AtEnd bool
+}
+
+// pick returns the index that the rule chooses on a curve of whole amounts.
+func (r Rule) pick(curve []Point, rows int) (int, error) {
+	switch r {
+	case GCV:
+		return leastGCV(curve, rows), nil
+	case LCurve:
+		return deepestCorner(curve)
+	}
+	for i, p := range curve {
+		if p.Residual <= float64(rows) {
+			return i, nil
+		}
+	}
+	return 0, ErrNoFit
+}
+
+func (r Rule) choice(curve []Point, i int) Choice {
+	return Choice{Point: curve[i], Curve: curve, AtEnd: i == 0 || r == GCV && i == len(curve)-1}
+}
+
+// leastGCV returns the index of the least score. Where few degrees of freedom are left
+// the score is mostly chance, and so must be significantly less than a minimum elsewhere.
+func leastGCV(curve []Point, rows int) int {
+	best, sound, lastSound := 0, 0, 0
+	for i, p := range curve {
+		if p.GCV(rows) < curve[best].GCV(rows) {
+			best = i
+		}
+		if p.Freedom >= float64(rows)/5 {
+			sound, lastSound = best, i
+		}
+	}
+	if best == sound || sound == lastSound {
+		return best
+	}
+	freedom := max(curve[best].Freedom, 1)
+	if curve[best].GCV(rows)*freedom/(distuv.ChiSquared{K: freedom}).Quantile(1e-4) < curve[sound].GCV(rows) && freedom > 2 {
+		return best
+	}
+	return sound
+}
+
+// deepestCorner returns the bottom of the deepest dip in the product of the two norms.
+// There the L-curve turns from flat to steep. Unlike curvature, that means something
+// on a curve of separate points.
+func deepestCorner(curve []Point) (int, error) {
+	height := func(i int) float64 { return math.Log(curve[i].Residual) + math.Log(curve[i].Penalty) }
+	after := make([]float64, len(curve)+1)
+	after[len(curve)] = math.Inf(-1)
+	for i := len(curve) - 1; i >= 0; i-- {
+		after[i] = max(after[i+1], height(i))
+	}
+	corner, deepest, before := -1, 0.0, math.Inf(-1)
+	for i := range curve {
+		before = max(before, height(i))
+		if depth := min(before, after[i]) - height(i); depth > deepest && curve[i].Residual > 0 {
+			corner, deepest = i, depth
+		}
+	}
+	if corner < 0 {
+		return 0, ErrNoCorner
+	}
+	return corner, nil
+}

@@ -1,0 +1,235 @@
+package regularise
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
+)
+
+// Singular values below this share of the largest are rounding.
+const negligible = 16 * 0x1p-52
+
+// ErrNoSignal is the error of a matrix that is zero.
+var ErrNoSignal = errors.New("the model does not change with the unknowns")
+
+// A Spectrum is a problem in the coordinates that make it diagonal.
+type Spectrum struct {
+	// Values holds the singular values of A that are not rounding, falling. With a matrix L
+	// they are those of A over L, and infinite for what L does not penalise.
+	Values []float64
+	// Coefficients holds b along each left singular vector, and Rest the square of what is left.
+	Coefficients []float64
+	Rest         float64
+	Rows         int
+	// Partial reports that only the leading values were found.
+	Partial bool
+
+	// A maps vector i of basis to gains[i] times left singular vector i.
+	basis basis
+	gains []float64
+}
+
+// A basis adds up its vectors, or their squares element by element, with weights.
+type basis interface {
+	combine(weights []float64, squared bool) []float64
+}
+
+// columns is a basis in the leading columns of a matrix.
+type columns struct{ *mat.Dense }
+
+func (c columns) combine(weights []float64, squared bool) []float64 {
+	sum, row := make([]float64, c.RawMatrix().Rows), make([]float64, len(weights))
+	for i := range sum {
+		if copy(row, c.RawRowView(i)); squared {
+			floats.Mul(row, row)
+		}
+		sum[i] = kernels.Dot(row, weights)
+	}
+	return sum
+}
+
+// Decompose finds the spectrum of a reduced problem with so many rows.
+func Decompose(s *leastsq.System, rows int) (*Spectrum, error) {
+	u, values, v, err := kernels.SVD(s.R)
+	if err != nil {
+		return nil, err
+	}
+	return newSpectrum(values, along(u, s.C), s.Rest, rows, columns{v})
+}
+
+// along returns Uᵀb.
+func along(u *mat.Dense, b []float64) []float64 {
+	coefficients := make([]float64, u.RawMatrix().Cols)
+	operator.Dense{Matrix: u}.Adjoint(coefficients, b)
+	return coefficients
+}
+
+// outside returns ‖b − U·coefficients‖², over the leading columns of U.
+func outside(u *mat.Dense, b, coefficients []float64) float64 {
+	distance := floats.Distance(b, columns{u}.combine(coefficients, false), 2)
+	return distance * distance
+}
+
+func newSpectrum(values, coefficients []float64, rest float64, rows int, b basis) (*Spectrum, error) {
+	k := 0
+	for k < len(values) && values[k] > negligible*values[0] {
+		k++
+	}
+	if k == 0 {
+		return nil, ErrNoSignal
+	}
+	rest += kernels.Dot(coefficients[k:], coefficients[k:])
+	return &Spectrum{Values: values[:k], Coefficients: coefficients[:k], Rest: rest, Rows: rows, basis: b, gains: values[:k]}, nil
+}
+
+// DecomposeWith finds the generalised spectrum for the penalty ‖Lx‖². Solutions have no
+// part that neither A nor L sees.
+func DecomposeWith(s *leastsq.System, rows int, l operator.Linear) (*Spectrum, error) {
+	dense := operator.ToDense(l)
+	balance := mat.Norm(s.R, 2) / mat.Norm(dense, 2)
+	if balance == 0 {
+		return nil, ErrNoSignal
+	}
+	if math.IsInf(balance, 0) {
+		balance = 1
+	}
+	dense.Scale(balance, dense)
+	both, err := s.With(dense, nil).Solve()
+	if err != nil {
+		return nil, err
+	}
+	// [R; L]·Root has orthonormal columns, so its two blocks share their right singular vectors.
+	var top, x mat.Dense
+	top.Mul(s.R, both.Root)
+	u, cosines, w, err := kernels.SVD(&top)
+	if err != nil {
+		return nil, err
+	}
+	x.Mul(both.Root, w)
+	coefficients := along(u, s.C)
+	spectrum, err := newSpectrum(cosines, coefficients, s.Rest+outside(u, s.C, coefficients), rows, columns{&x})
+	if err != nil {
+		return nil, err
+	}
+	penalised := mat.NewDense(dense.RawMatrix().Rows, len(cosines), nil)
+	operator.Times(penalised, l, &x)
+	spectrum.Values = make([]float64, len(spectrum.gains))
+	for i, c := range spectrum.gains {
+		spectrum.Values[i] = math.Inf(1)
+		if sine := mat.Norm(penalised.ColView(i), 2); sine*balance > 1e-9 {
+			spectrum.Values[i] = c / sine
+		}
+	}
+	return spectrum, nil
+}
+
+// Solve returns a filter's solution.
+func (s *Spectrum) Solve(f Filter) []float64 {
+	weights := s.amplification(f)
+	floats.Mul(weights, s.Coefficients)
+	return s.basis.combine(weights, false)
+}
+
+// Variance returns that of each element of a filter's solution, under noise of variance 1.
+func (s *Spectrum) Variance(f Filter) []float64 {
+	weights := s.amplification(f)
+	floats.Mul(weights, weights)
+	return s.basis.combine(weights, true)
+}
+
+// Root returns a matrix whose product with its transpose is the covariance of a filter's
+// solution under noise of variance 1, or nil if the singular vectors are not kept as a matrix.
+func (s *Spectrum) Root(f Filter) *mat.Dense {
+	c, ok := s.basis.(columns)
+	if !ok {
+		return nil
+	}
+	weights := s.amplification(f)
+	root := mat.NewDense(c.RawMatrix().Rows, len(weights), nil)
+	for i := range c.RawMatrix().Rows {
+		floats.MulTo(root.RawRowView(i), c.RawRowView(i)[:len(weights)], weights)
+	}
+	return root
+}
+
+func (s *Spectrum) amplification(f Filter) []float64 {
+	weights := make([]float64, len(s.Values))
+	for i, value := range s.Values {
+		kept, _ := f.shares(i, value)
+		weights[i] = kept / s.gains[i]
+	}
+	return weights
+}
+
+// outer is the basis of images that are a column of down times a column of across, transposed.
+type outer struct {
+	down, across *mat.Dense
+	// order gives the pair of each vector, as an index into an image.
+	order []int
+}
+
+func (o outer) combine(weights []float64, squared bool) []float64 {
+	down, across := o.down, o.across
+	if squared {
+		down, across = new(mat.Dense), new(mat.Dense)
+		down.MulElem(o.down, o.down)
+		across.MulElem(o.across, o.across)
+	}
+	grid := make([]float64, len(o.order))
+	for i, w := range weights {
+		grid[o.order[i]] = w
+	}
+	var image mat.Dense
+	image.Product(down, mat.NewDense(down.RawMatrix().Rows, across.RawMatrix().Rows, grid), across.T())
+	return image.RawMatrix().Data
+}
+
+// DecomposeBlur finds the whole spectrum of a convolution of images whose kernel is a
+// column times a row, from those of its two sides. For any other operator it returns nil.
+func DecomposeBlur(a operator.Linear, b []float64) (*Spectrum, error) {
+	factor := 1.0
+	if scaled, ok := a.(operator.Scaled); ok {
+		factor, a = scaled.Factor, scaled.Of
+	}
+	blur, ok := a.(*operator.Convolution)
+	if !ok || min(blur.Shape().Rows, blur.Shape().Cols) == 1 {
+		return nil, nil
+	}
+	shape := blur.Shape()
+	kernel, size := blur.Kernel()
+	column, strengths, row, err := kernels.SVD(mat.NewDense(size.Rows, size.Cols, kernel))
+	if err != nil || len(strengths) > 1 && strengths[1] > 1e-14*strengths[0] {
+		return nil, err
+	}
+	var u, v [2]*mat.Dense
+	var sides [2][]float64
+	for i, side := range [][]float64{mat.Col(nil, 0, column), mat.Col(nil, 0, row)} {
+		line, err := operator.NewConvolution(side, operator.Vector(len(side)), operator.Vector([]int{shape.Rows, shape.Cols}[i]), blur.Boundary())
+		if err != nil {
+			return nil, err
+		}
+		if u[i], sides[i], v[i], err = kernels.SVD(operator.ToDense(line)); err != nil {
+			return nil, err
+		}
+	}
+	var grid mat.Dense
+	grid.Product(u[0].T(), mat.NewDense(shape.Rows, shape.Cols, b), u[1])
+	products, order := make([]float64, len(b)), make([]int, len(b))
+	for i := range order {
+		order[i], products[i] = i, math.Abs(factor)*strengths[0]*sides[0][i/shape.Cols]*sides[1][i%shape.Cols]
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(products[j], products[i]), i-j) })
+	values, coefficients := make([]float64, len(b)), make([]float64, len(b))
+	for i, pair := range order {
+		values[i], coefficients[i] = products[pair], math.Copysign(1, factor)*grid.At(pair/shape.Cols, pair%shape.Cols)
+	}
+	return newSpectrum(values, coefficients, 0, len(b), outer{v[0], v[1], order})
+}
