@@ -136,7 +136,7 @@ func (e *Evaluator) Pivot(a Assumption) float64 { return e.values[1+a.Pivot] }
 // both come out true.
 func (e *Evaluator) Borderline() bool {
 	for _, n := range e.tape.switches {
-		if s := &e.tape.code[n]; s.op == opCompare && int(s.c) >= len(e.tape.variables) && e.near(s.c, s.k) {
+		if s := &e.tape.code[n]; s.op == OpCompare && int(s.c) >= len(e.tape.variables) && e.near(s.c, s.k) {
 			return true
 		}
 	}
@@ -148,9 +148,9 @@ func (e *Evaluator) near(pivot Node, threshold float64) bool {
 	if math.IsInf(size, 1) {
 		return false
 	}
-	if s := &e.tape.code[pivot]; s.op == opAdd || s.op == opSub {
+	if s := &e.tape.code[pivot]; s.op == OpAdd || s.op == OpSub {
 		size += math.Abs(e.value(s.a)) + math.Abs(e.value(s.b))
-	} else if s.op != opVar {
+	} else if s.op != OpVar {
 		size++
 	}
 	return math.Abs(e.value(pivot)-threshold) <= 1e-11*size
@@ -176,11 +176,11 @@ func (e *Evaluator) Piece(list []Assumption) []Assumption {
 	}
 	e.live = t.markLive(e.live, func(s *step) (Node, bool) {
 		switch {
-		case s.op == opWhere || s.op.kink():
+		case s.op == OpWhere || s.op.kink():
 			return e.selected(s), true
-		case s.op == opAnd && e.value(s.a) == 0, s.op == opOr && e.value(s.a) == 1:
+		case s.op == OpAnd && e.value(s.a) == 0, s.op == OpOr && e.value(s.a) == 1:
 			return s.a, true
-		case s.op == opAnd && e.value(s.b) == 0, s.op == opOr && e.value(s.b) == 1:
+		case s.op == OpAnd && e.value(s.b) == 0, s.op == OpOr && e.value(s.b) == 1:
 			return s.b, true
 		}
 		return none, false

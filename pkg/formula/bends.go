@@ -35,22 +35,22 @@ func (g *Graph) Bends(nodes ...Node) []Bend {
 			continue
 		}
 		s := g.code[n]
-		if s.op == opCap { // its bound is no part of its value
+		if s.op == OpCap { // its bound is no part of its value
 			marks[s.a] = true
 			continue
 		}
 		s.operands(func(operand Node) { marks[operand] = true })
 		switch {
-		case s.op != opUnary:
+		case s.op != OpUnary:
 		case s.fn == Exp || s.fn == Softplus || s.fn == LogTail:
 			found = append(found, Bend{s.a, Bump})
 		case s.fn == Logistic || s.fn == Tanh || s.fn == Erf || s.fn == Atan:
 			found = append(found, Bend{s.a, Step})
 		case s.fn == Log1p:
 			found = append(found, Bend{g.Add(g.Const(1), s.a), Pole})
-		case s.fn == power && math.Abs(s.k) > shortPower:
+		case s.fn == Power && math.Abs(s.k) > shortPower:
 			found = append(found, Bend{g.Mul(g.Const(s.k), g.Apply(Log, g.Apply(Abs, s.a))), Bump})
-		case s.fn == Log || s.fn == Log10 || s.fn == power && s.k < 0:
+		case s.fn == Log || s.fn == Log10 || s.fn == Power && s.k < 0:
 			found = append(found, Bend{s.a, Pole})
 		}
 	}

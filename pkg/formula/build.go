@@ -12,7 +12,7 @@ func (g *Graph) Add(a, b Node) Node {
 	case g.is(b, 0):
 		return a
 	}
-	return g.node(operation{op: opAdd, a: min(a, b), b: max(a, b), c: none})
+	return g.node(operation{op: OpAdd, a: min(a, b), b: max(a, b), c: none})
 }
 
 // Sub returns a - b.
@@ -23,15 +23,15 @@ func (g *Graph) Sub(a, b Node) Node {
 	if n, ok := g.stableDifference(a, b); ok {
 		return n
 	}
-	return g.node(operation{op: opSub, a: a, b: b, c: none})
+	return g.node(operation{op: OpSub, a: a, b: b, c: none})
 }
 
 // Neg returns -a.
 func (g *Graph) Neg(a Node) Node {
-	if s := &g.code[a]; s.op == opNeg {
+	if s := &g.code[a]; s.op == OpNeg {
 		return s.a
 	}
-	return g.node(operation{op: opNeg, a: a, b: none, c: none})
+	return g.node(operation{op: OpNeg, a: a, b: none, c: none})
 }
 
 // Mul returns a * b.
@@ -46,14 +46,14 @@ func (g *Graph) Mul(a, b Node) Node {
 	case g.is(b, 0) && g.finite(a):
 		return b
 	case a == b:
-		return g.unary(square, a, 0)
+		return g.unary(Square, a, 0)
 	}
-	return g.node(operation{op: opMul, a: min(a, b), b: max(a, b), c: none})
+	return g.node(operation{op: OpMul, a: min(a, b), b: max(a, b), c: none})
 }
 
 // finite reports whether n is a real number everywhere.
 func (g *Graph) finite(n Node) bool {
-	return g.code[n].op == opVar || g.Total(n) && g.Range(n).Mag() < math.Inf(1)
+	return g.code[n].op == OpVar || g.Total(n) && g.Range(n).Mag() < math.Inf(1)
 }
 
 // Div returns a / b.
@@ -64,7 +64,7 @@ func (g *Graph) Div(a, b Node) Node {
 	if n, ok := g.stableQuotient(a, b); ok {
 		return n
 	}
-	return g.node(operation{op: opDiv, a: a, b: b, c: g.unary(power, b, -1)})
+	return g.node(operation{op: OpDiv, a: a, b: b, c: g.unary(Power, b, -1)})
 }
 
 // Pow returns a to the power b. A negative a needs a constant whole b.
@@ -72,7 +72,7 @@ func (g *Graph) Pow(a, b Node) Node {
 	k, fixed := g.exact(b)
 	switch {
 	case !fixed || math.IsInf(k, 0):
-		return g.node(operation{op: opPow, a: a, b: b, c: g.Apply(Exp, g.Mul(b, g.Apply(Log, a)))})
+		return g.node(operation{op: OpPow, a: a, b: b, c: g.Apply(Exp, g.Mul(b, g.Apply(Log, a)))})
 	case k == 0 && g.Total(a):
 		return g.Const(1)
 	case k == 0.5:
@@ -80,15 +80,15 @@ func (g *Graph) Pow(a, b Node) Node {
 	case k == 1:
 		return a
 	case k == 2:
-		return g.unary(square, a, 0)
+		return g.unary(Square, a, 0)
 	}
-	return g.unary(power, a, k)
+	return g.unary(Power, a, k)
 }
 
 // Apply returns fn(a).
 func (g *Graph) Apply(fn Func, a Node) Node {
 	if fn == Abs {
-		return g.node(operation{op: opAbs, a: a, b: g.Neg(a), c: a})
+		return g.node(operation{op: OpAbs, a: a, b: g.Neg(a), c: a})
 	}
 	if fn == Log {
 		if n, ok := g.stableLog(a); ok {
@@ -99,22 +99,22 @@ func (g *Graph) Apply(fn Func, a Node) Node {
 }
 
 func (g *Graph) unary(fn Func, a Node, k float64) Node {
-	return g.node(operation{op: opUnary, fn: fn, a: a, b: none, c: none, k: k})
+	return g.node(operation{op: OpUnary, fn: fn, a: a, b: none, c: none, k: k})
 }
 
 // Argument returns a if n is fn(a).
 func (g *Graph) Argument(fn Func, n Node) (a Node, ok bool) {
 	s := &g.code[n]
-	return s.a, s.op == opUnary && s.fn == fn || s.op == opAbs && fn == Abs
+	return s.a, s.op == OpUnary && s.fn == fn || s.op == OpAbs && fn == Abs
 }
 
 // Min returns the lesser of a and b.
-func (g *Graph) Min(a, b Node) Node { return g.extreme(opMin, a, b) }
+func (g *Graph) Min(a, b Node) Node { return g.extreme(OpMin, a, b) }
 
 // Max returns the greater of a and b.
-func (g *Graph) Max(a, b Node) Node { return g.extreme(opMax, a, b) }
+func (g *Graph) Max(a, b Node) Node { return g.extreme(OpMax, a, b) }
 
-func (g *Graph) extreme(op opcode, a, b Node) Node {
+func (g *Graph) extreme(op Op, a, b Node) Node {
 	if a == b {
 		return a
 	}
@@ -142,5 +142,5 @@ func (g *Graph) pivot(a, b Node) (pivot Node, threshold float64, swapped bool) {
 // sharpens enclosures, and must be a mathematical fact: proofs rest on it. Where
 // a is Inf - Inf and the bound is -Inf, so is the result.
 func (g *Graph) Cap(a, bound Node) Node {
-	return g.node(operation{op: opCap, a: a, b: bound, c: none})
+	return g.node(operation{op: OpCap, a: a, b: bound, c: none})
 }

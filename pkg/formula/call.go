@@ -29,7 +29,7 @@ type Function interface {
 // Call returns a new node that is f of the arguments. The comparisons and kinks
 // within an argument count as the function's own.
 func (g *Graph) Call(f Function, args ...Node) Node {
-	s := step{operation: operation{op: opCall, a: none, b: none, c: none}, function: f}
+	s := step{operation: operation{op: OpCall, a: none, b: none, c: none}, function: f}
 	var depends VariableSet
 	for _, n := range args {
 		s.terms = append(s.terms, term{node: n})
@@ -45,7 +45,7 @@ func (g *Graph) Call(f Function, args ...Node) Node {
 // HasCall reports whether n is computed from a call.
 func (g *Graph) HasCall(n Node) bool {
 	for k, mark := range needed(g.code[:n+1], []Node{n}) {
-		if mark && g.code[k].op == opCall {
+		if mark && g.code[k].op == OpCall {
 			return true
 		}
 	}

@@ -6,9 +6,33 @@ package formula
 // A graph simplifies by its variables' ranges, so a copy means the same as its
 // original only where each replacement lies within its variable's range.
 func (g *Graph) Copy(from *Graph, variables []Node, nodes ...Node) []Node {
-	marks := needed(from.code, nodes)
-	to := make([]Node, len(marks))
-	copy(to, variables)
+	replaced := make(map[Node]Node, len(variables))
+	for i, n := range variables {
+		replaced[from.Var(i)] = n
+	}
+	return g.Substitute(from, replaced, nodes...)
+}
+
+// Substitute is [Graph.Copy] with any nodes of from replaced. Every variable and
+// input that the nodes need must be among them.
+func (g *Graph) Substitute(from *Graph, replaced map[Node]Node, nodes ...Node) []Node {
+	marks, to := make([]bool, len(from.code)), make([]Node, len(from.code))
+	for _, n := range nodes {
+		marks[n] = true
+	}
+	for n, replacement := range replaced {
+		to[n] = replacement
+	}
+	for n := len(marks) - 1; n >= len(from.variables); n-- {
+		if !marks[n] {
+			continue
+		}
+		if _, cut := replaced[Node(n)]; cut {
+			marks[n] = false
+		} else {
+			from.code[n].operands(func(operand Node) { marks[operand] = true })
+		}
+	}
 	for n := len(from.variables); n < len(marks); n++ {
 		if marks[n] {
 			to[n] = g.rebuild(from.code[n], to)
@@ -25,43 +49,43 @@ func (g *Graph) Copy(from *Graph, variables []Node, nodes ...Node) []Node {
 func (g *Graph) rebuild(s step, to []Node) Node {
 	s.renumber(to)
 	switch s.op {
-	case opSum:
+	case OpSum:
 		terms := []Node{g.Enclosed(s.k, s.bounds)}
 		for _, t := range s.terms {
 			terms = append(terms, g.Mul(g.Enclosed(t.value, t.bounds), t.node))
 		}
 		return g.Sum(terms)
-	case opAdd:
+	case OpAdd:
 		return g.Add(s.a, s.b)
-	case opSub:
+	case OpSub:
 		return g.Sub(s.a, s.b)
-	case opNeg:
+	case OpNeg:
 		return g.Neg(s.a)
-	case opMul:
+	case OpMul:
 		return g.Mul(s.a, s.b)
-	case opDiv:
+	case OpDiv:
 		return g.Div(s.a, s.b)
-	case opPow:
+	case OpPow:
 		return g.Pow(s.a, s.b)
-	case opUnary:
+	case OpUnary:
 		return g.unary(s.fn, s.a, s.k)
-	case opCall:
+	case OpCall:
 		return g.Call(s.function, arguments(&s, func(n Node) Node { return n })...)
-	case opCap:
+	case OpCap:
 		return g.Cap(s.a, s.b)
-	case opAbs:
+	case OpAbs:
 		return g.Apply(Abs, s.a)
-	case opMax, opMin:
+	case OpMax, OpMin:
 		return g.extreme(s.op, s.a, s.b)
-	case opWhere:
+	case OpWhere:
 		return g.Where(s.c, s.a, s.b)
-	case opCompare:
+	case OpCompare:
 		return g.Compare(s.relation, s.c, g.Const(s.k))
-	case opAnd:
+	case OpAnd:
 		return g.And(s.a, s.b)
-	case opOr:
+	case OpOr:
 		return g.Or(s.a, s.b)
-	case opNot:
+	case OpNot:
 		return g.Not(s.a)
 	}
 	return g.Enclosed(s.k, s.bounds)

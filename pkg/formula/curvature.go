@@ -54,32 +54,32 @@ func (g *Graph) curvature(s *step, known []curvature, variables VariableSet) cur
 		return c
 	}
 	switch {
-	case s.op == opVar:
+	case s.op == OpVar:
 		return straight
-	case s.op == opMul && fixed(s.a):
+	case s.op == OpMul && fixed(s.a):
 		return known[s.b].times(g.Range(s.a))
-	case (s.op == opMul || s.op == opDiv) && fixed(s.b):
+	case (s.op == OpMul || s.op == OpDiv) && fixed(s.b):
 		return known[s.a].times(g.Range(s.b))
-	case s.op == opAbs, s.op == opUnary && s.fn == square:
+	case s.op == OpAbs, s.op == OpUnary && s.fn == Square:
 		return only(known[s.a]&straight == straight, convex)
-	case s.op == opUnary && (s.fn == Exp || s.fn == Softplus):
+	case s.op == OpUnary && (s.fn == Exp || s.fn == Softplus):
 		return known[s.a] & convex
-	case s.op == opUnary && (s.fn == Log || s.fn == Log1p):
+	case s.op == OpUnary && (s.fn == Log || s.fn == Log1p):
 		return known[s.a] & concave
-	case s.op == opCap:
+	case s.op == OpCap:
 		return known[s.a] & straight
-	case s.op == opMax:
+	case s.op == OpMax:
 		return known[s.a] & known[s.b] & convex
-	case s.op == opMin:
+	case s.op == OpMin:
 		return known[s.a] & known[s.b] & concave
-	case s.op == opWhere && fixed(s.c):
+	case s.op == OpWhere && fixed(s.c):
 		return known[s.a] & known[s.b] & straight
-	case s.op == opWhere:
+	case s.op == OpWhere:
 		return only(known[s.c]&convexSet != 0 && math.IsInf(g.Range(s.b).Hi, -1), known[s.a]&concave)
-	case s.op == opCompare:
+	case s.op == OpCompare:
 		needs := only(s.relation&Greater == 0, convex) | only(s.relation&Less == 0, concave)
 		return only(needs != 0 && known[s.c]&needs == needs, convexSet)
-	case s.op == opAnd:
+	case s.op == OpAnd:
 		return known[s.a] & known[s.b] & convexSet
 	}
 	return 0
@@ -88,9 +88,9 @@ func (g *Graph) curvature(s *step, known []curvature, variables VariableSet) cur
 // Factors returns the two nodes that n is the product of, or else n alone.
 func (g *Graph) Factors(n Node) []Node {
 	switch s := &g.code[n]; {
-	case s.op == opMul:
+	case s.op == OpMul:
 		return []Node{s.a, s.b}
-	case s.op == opUnary && s.fn == square:
+	case s.op == OpUnary && s.fn == Square:
 		return []Node{s.a, s.a}
 	}
 	return []Node{n}

@@ -6,9 +6,9 @@ func (t *Tape) Effort() int {
 	effort := t.cost
 	for n := range t.code {
 		switch s := &t.code[n]; {
-		case s.op == opPow:
+		case s.op == OpPow:
 			effort += 30
-		case s.op != opUnary || s.fn == square || s.fn == Sqrt || s.fn == power && whole(s.k):
+		case s.op != OpUnary || s.fn == Square || s.fn == Sqrt || s.fn == Power && whole(s.k):
 		case s.fn == Exp || s.fn == Log || s.fn == Log1p || s.fn == Logistic || s.fn == Softplus:
 			effort += 3
 		default:

@@ -44,7 +44,7 @@ func (e *enclosures) orderings(n Node, threshold float64) Relation {
 // settled returns the one operand that a Where or a kink selects throughout.
 func (e *enclosures) settled(s *step) (Node, bool) {
 	test := e.ranges[s.c]
-	if s.op == opWhere {
+	if s.op == OpWhere {
 		if test.Lo == 1 {
 			return s.a, true
 		}
@@ -79,7 +79,7 @@ func (e *enclosures) compute(s *step) (interval.Interval, flags) {
 		b, fb = e.ranges[s.b], e.flags[s.b]
 	}
 	switch s.op {
-	case opSum:
+	case OpSum:
 		sum, f := s.bounds, singularIfInfinite(s.bounds)
 		for i := range s.terms {
 			t := &s.terms[i]
@@ -87,38 +87,38 @@ func (e *enclosures) compute(s *step) (interval.Interval, flags) {
 			sum, f = add(sum, f, product, fp)
 		}
 		return sum, f
-	case opAdd:
+	case OpAdd:
 		return add(a, fa, b, fb)
-	case opSub:
+	case OpSub:
 		return add(a, fa, b.Neg(), fb)
-	case opNeg:
+	case OpNeg:
 		return a.Neg(), fa
-	case opMul:
+	case OpMul:
 		return multiply(a, fa, b, fb)
-	case opDiv:
+	case OpDiv:
 		return divide(a, fa, b, fb)
-	case opPow:
+	case OpPow:
 		return a.Pow(b), fa | fb | when(a.Lo < 0, partial) | when(a.Lo <= 0 && b.Lo < 0, singular)
-	case opUnary:
+	case OpUnary:
 		from, pole := s.domain()
 		periodic := s.fn == Sin || s.fn == Cos || s.fn == Tan
 		f := fa | when(a.Lo < from || periodic && fa&singular != 0, partial) | when(a.Contains(pole), singular)
 		return functions[s.fn].enclose(a, s.k), f
-	case opCall:
+	case OpCall:
 		return s.function.Enclose(arguments(s, e.rangeOf)), when(s.function.Singular(), singular)
-	case opCap:
+	case OpCap:
 		return capped(a, fa, b, fb)
-	case opAbs:
+	case OpAbs:
 		return a.Abs(), fa
-	case opMax, opMin:
+	case OpMax, OpMin:
 		if n, ok := e.settled(s); ok {
 			return e.ranges[n], fa | fb
 		}
-		if s.op == opMax {
+		if s.op == OpMax {
 			return a.Max(b), fa | fb
 		}
 		return a.Min(b), fa | fb
-	case opWhere:
+	case OpWhere:
 		test := e.flags[s.c] & partial
 		if n, ok := e.settled(s); ok {
 			return e.ranges[n], e.flags[n] | test
@@ -127,12 +127,12 @@ func (e *enclosures) compute(s *step) (interval.Interval, flags) {
 			return interval.Empty(), partial
 		}
 		return a.Hull(b), fa | fb | test
-	case opCompare:
+	case OpCompare:
 		may := e.orderings(s.c, s.k)
 		return truth(may&s.relation != 0, may&^s.relation != 0), e.flags[s.c]
-	case opAnd:
+	case OpAnd:
 		return conjunction(a, fa, b, fb)
-	case opOr:
+	case OpOr:
 		r, f := conjunction(one.Sub(a), fa, one.Sub(b), fb)
 		return one.Sub(r), f
 	}

@@ -30,9 +30,9 @@ func (t *Tape) Encloser() *Encloser {
 		limited:    make([]bool, len(t.code)),
 	}
 	for n := range t.code {
-		if s := &t.code[n]; s.op == opConst && math.IsNaN(s.k) {
+		if s := &t.code[n]; s.op == OpConst && math.IsNaN(s.k) {
 			e.ranges[n], e.flags[n] = interval.Empty(), partial
-		} else if s.op == opConst {
+		} else if s.op == OpConst {
 			e.ranges[n], e.flags[n] = s.bounds, singularIfInfinite(s.bounds)
 		}
 	}
@@ -56,7 +56,7 @@ func (e *Encloser) Enclose(box Box) bool {
 // advance encloses step n, and reports whether any point meets its limits.
 func (e *Encloser) advance(n Node) bool {
 	s := &e.tape.code[n]
-	if s.op == opConst {
+	if s.op == OpConst {
 		return true
 	}
 	e.ranges[n], e.flags[n] = e.enclose(s)
@@ -100,9 +100,9 @@ func (e *Encloser) Singular(i int) bool { return e.flags[e.tape.outputs[i]]&sing
 func (e *Encloser) markLive() {
 	e.live = e.tape.markLive(e.live, func(s *step) (Node, bool) {
 		switch {
-		case s.op == opWhere || s.op.kink():
+		case s.op == OpWhere || s.op.kink():
 			return e.settled(s)
-		case s.op == opAnd || s.op == opOr:
+		case s.op == OpAnd || s.op == OpOr:
 			r, f := e.enclose(s)
 			return none, r.IsPoint() && f&partial == 0
 		}
@@ -115,7 +115,7 @@ func (e *Encloser) markLive() {
 func (e *Encloser) Decided() bool {
 	e.markLive()
 	for _, n := range e.tape.switches {
-		if s := &e.tape.code[n]; e.live[n] && s.op == opCompare && s.relation != Equal && s.relation != NotEqual && !e.ranges[n].IsPoint() {
+		if s := &e.tape.code[n]; e.live[n] && s.op == OpCompare && s.relation != Equal && s.relation != NotEqual && !e.ranges[n].IsPoint() {
 			return false
 		}
 	}
@@ -134,7 +134,7 @@ func (e *Encloser) Smooth() bool {
 // open reports whether a comparison or a kink may go either way in the last box.
 func (e *Encloser) open(s *step) bool {
 	may := e.orderings(s.c, s.k)
-	if s.op == opCompare {
+	if s.op == OpCompare {
 		return may&s.relation != 0 && may&^s.relation != 0
 	}
 	return may&NotEqual == NotEqual

@@ -12,7 +12,8 @@ import (
 type Func uint8
 
 // The functions. Lgamma is defined from 0 up; Softplus is log(1 + exp(x));
-// LogTail is the log of the chance that a standard normal exceeds x.
+// LogTail is the log of the chance that a standard normal exceeds x. Square and
+// Power come from [Graph.Mul] and [Graph.Pow], and are not for [Graph.Apply].
 const (
 	Exp Func = iota
 	Log
@@ -31,8 +32,8 @@ const (
 	Logistic
 	Softplus
 	LogTail
-	square
-	power
+	Square
+	Power
 	Abs
 )
 
@@ -47,6 +48,9 @@ type function struct {
 	third func(x span, k float64) float64
 }
 
+// At returns fn(x), for any function but Abs. The exponent k is that of a Power.
+func (fn Func) At(x, k float64) float64 { return functions[fn].value(x, k) }
+
 // domain returns the least argument at which o's function is defined, and the
 // argument at which it is infinite, or NaN.
 func (o *operation) domain() (from, pole float64) {
@@ -58,7 +62,7 @@ func (o *operation) domain() (from, pole float64) {
 		return -1, -1
 	case Sqrt:
 		from = 0
-	case power:
+	case Power:
 		if !whole(o.k) {
 			from = 0
 		}
@@ -227,13 +231,13 @@ var functions = [...]function{
 		third: func(x span, _ float64) float64 { return min(0.0963, logisticSlopeBound(x)) }, // the peak is sqrt(3)/18
 	},
 	LogTail: {value: logTail, enclose: encloseLogTail, series: enclosedSeries(logTailDerivatives), third: logTailThird},
-	square: {
+	Square: {
 		value:   func(x, _ float64) float64 { return x * x },
 		enclose: func(x span, _ float64) span { return x.Sqr() },
 		series:  func(x, _ float64) taylor.Series { return taylor.Relative(0x1p-52, x*x, 2*x, 1) },
 		third:   func(span, float64) float64 { return 0 },
 	},
-	power: {
+	Power: {
 		value: func(x, k float64) float64 {
 			if whole(k) && math.Abs(k) <= shortPower {
 				return multiplyOut(x, int(k))

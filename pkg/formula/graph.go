@@ -66,7 +66,7 @@ func NewGraph(variables []Variable) *Graph {
 		if v.Integer {
 			r = interval.Interval{Lo: math.Ceil(r.Lo), Hi: math.Floor(r.Hi)}
 		}
-		g.push(step{operation: operation{op: opVar, a: none, b: none, c: none, k: float64(i)}}, r, 0, variableBit(i))
+		g.push(step{operation: operation{op: OpVar, a: none, b: none, c: none, k: float64(i)}}, r, 0, variableBit(i))
 	}
 	return g
 }
@@ -86,7 +86,7 @@ func (g *Graph) Const(v float64) Node { return g.Enclosed(v, interval.Point(v)) 
 // Enclosed returns a real constant that lies within bounds and is about v.
 // Proofs hold for every number within bounds.
 func (g *Graph) Enclosed(v float64, bounds interval.Interval) Node {
-	o := operation{op: opConst, a: none, b: none, c: none, k: v + 0, bounds: bounds}
+	o := operation{op: OpConst, a: none, b: none, c: none, k: v + 0, bounds: bounds}
 	if math.IsNaN(v) || bounds.IsEmpty() {
 		o.k = math.NaN()
 		return g.push(step{operation: o}, interval.Empty(), partial, 0)
@@ -101,7 +101,7 @@ func (g *Graph) Enclosed(v float64, bounds interval.Interval) Node {
 
 // Constant returns n's value if it depends on no variable.
 func (g *Graph) Constant(n Node) (float64, bool) {
-	if s := &g.code[n]; s.op == opConst {
+	if s := &g.code[n]; s.op == OpConst {
 		return s.k, true
 	}
 	return 0, false

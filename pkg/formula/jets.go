@@ -45,15 +45,15 @@ func (d *Differentiator) Expand(x, scale []float64) []float64 {
 			for _, p := range parts {
 				jet.AddScaled(p.coef, d.jets[p.node])
 			}
-		case s.op == opMul:
+		case s.op == OpMul:
 			d.space.Product(jet, d.jets[s.a], d.jets[s.b])
-		case s.op == opDiv:
+		case s.op == OpDiv:
 			d.space.Product(jet, d.jets[s.a], d.jets[s.c])
-		case s.op == opUnary:
+		case s.op == OpUnary:
 			d.space.Compose(jet, d.jets[s.a], functions[s.fn].series(d.value(s.a), s.k).Coef)
-		case s.op == opCall:
+		case s.op == OpCall:
 			s.function.Expand(d.space, jet, arguments(s, func(n Node) taylor.Quadratic { return d.jets[n] }))
-		case s.op != opConst && !s.op.logical():
+		case s.op != OpConst && !s.op.logical():
 			d.jets[n] = d.jets[d.selected(s)]
 			continue
 		}
@@ -65,9 +65,9 @@ func (d *Differentiator) Expand(x, scale []float64) []float64 {
 // selected returns the operand whose value a selecting step has at the last point.
 func (e *Evaluator) selected(s *step) Node {
 	switch {
-	case s.op == opPow:
+	case s.op == OpPow:
 		return s.c
-	case s.op == opWhere && e.value(s.c) != 1:
+	case s.op == OpWhere && e.value(s.c) != 1:
 		return s.b
 	case s.op.kink():
 		above, below := s.sides()

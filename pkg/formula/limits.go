@@ -88,22 +88,22 @@ func (e *Encloser) grow(far Far, n Node) Growth {
 	switch {
 	case e.tape.affine[n].parts != nil:
 		return e.growSum(far, n)
-	case s.op == opMul:
+	case s.op == OpMul:
 		return far.Mul(of[s.a], of[s.b])
-	case s.op == opDiv:
+	case s.op == OpDiv:
 		return far.Mul(of[s.a], of[s.c])
-	case s.op == opWhere || s.op.kink():
+	case s.op == OpWhere || s.op.kink():
 		if operand, ok := e.settled(s); ok {
 			return of[operand]
 		}
 		return far.Hull(of[s.a], of[s.b])
-	case s.op == opUnary:
+	case s.op == OpUnary:
 		switch a := far.Power(of[s.a]); s.fn {
-		case square:
+		case Square:
 			return ordered(a.Coef.Sqr(), 2*a.Order)
 		case Sqrt:
 			return ordered(a.Coef.Sqrt(), a.Order/2)
-		case power:
+		case Power:
 			if whole(orderGrain * s.k) {
 				return ordered(powerOf(a.Coef, s.k, 0), a.Order*s.k)
 			}

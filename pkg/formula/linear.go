@@ -34,7 +34,7 @@ type term struct {
 // affine writes s as a constant plus multiples of its operands, if it is one.
 // The terms are appended to buffer.
 func (g *Graph) affine(s *step, buffer []term) (constant number, terms []term, ok bool) {
-	fixed := func(n Node) bool { return g.code[n].op == opConst }
+	fixed := func(n Node) bool { return g.code[n].op == OpConst }
 	of := func(n Node) number { return number{g.code[n].k, g.Range(n)} }
 	scalar := func(n Node) bool { return fixed(n) && of(n).bounds.Mag() < math.Inf(1) }
 	terms = buffer
@@ -46,21 +46,21 @@ func (g *Graph) affine(s *step, buffer []term) (constant number, terms []term, o
 		}
 	}
 	switch {
-	case s.op == opSum:
+	case s.op == OpSum:
 		return number{s.k, s.bounds}, append(terms, s.terms...), true
-	case s.op == opAdd:
+	case s.op == OpAdd:
 		add(exactly(1), s.a)
 		add(exactly(1), s.b)
-	case s.op == opSub:
+	case s.op == OpSub:
 		add(exactly(1), s.a)
 		add(exactly(-1), s.b)
-	case s.op == opNeg:
+	case s.op == OpNeg:
 		add(exactly(-1), s.a)
-	case s.op == opMul && scalar(s.a):
+	case s.op == OpMul && scalar(s.a):
 		add(of(s.a), s.b)
-	case s.op == opMul && scalar(s.b):
+	case s.op == OpMul && scalar(s.b):
 		add(of(s.b), s.a)
-	case s.op == opDiv && scalar(s.c):
+	case s.op == OpDiv && scalar(s.c):
 		add(of(s.c), s.a)
 	default:
 		return constant, terms, false
@@ -87,7 +87,7 @@ func (g *Graph) expand(nodes []Node) (constant number, terms []term) {
 	var waiting latestFirst
 	multiple := map[Node]number{}
 	add := func(by number, n Node) {
-		if s := &g.code[n]; s.op == opConst {
+		if s := &g.code[n]; s.op == OpConst {
 			constant = constant.plus(by.times(number{s.k, g.Range(n)}))
 			return
 		}
@@ -140,7 +140,7 @@ func (g *Graph) Sum(nodes []Node) Node {
 	}
 	n, ok := g.sums[string(key)]
 	if !ok {
-		s := step{operation: operation{op: opSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms: terms}
+		s := step{operation: operation{op: OpSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms: terms}
 		r, f := g.facts.enclose(&s)
 		n = g.push(s, r, f, depends)
 		if g.sums == nil {

@@ -18,7 +18,7 @@ func (g *Graph) links(marks []bool) []link {
 	const most = 64
 	var pivots []Node
 	for n, mark := range marks {
-		if s := &g.code[n]; mark && s.op == opCompare && g.code[s.c].op != opVar && len(pivots) < most && !slices.Contains(pivots, s.c) {
+		if s := &g.code[n]; mark && s.op == OpCompare && g.code[s.c].op != OpVar && len(pivots) < most && !slices.Contains(pivots, s.c) {
 			pivots = append(pivots, s.c)
 		}
 	}

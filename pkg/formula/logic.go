@@ -31,7 +31,8 @@ func ordering(a, b float64) Relation {
 	return 0
 }
 
-func (r Relation) holds(a, b float64) float64 {
+// Holds returns 1 if a stands in the relation to b, 0 if not, and NaN if either is NaN.
+func (r Relation) Holds(a, b float64) float64 {
 	switch o := ordering(a, b); {
 	case o == 0:
 		return math.NaN()
@@ -47,14 +48,14 @@ func (g *Graph) Compare(r Relation, a, b Node) Node {
 	if swapped {
 		r = r.mirrored()
 	}
-	return g.node(operation{op: opCompare, relation: r, a: none, b: none, c: pivot, k: threshold})
+	return g.node(operation{op: OpCompare, relation: r, a: none, b: none, c: pivot, k: threshold})
 }
 
 // IsEvent reports whether n is a comparison, or a logical combination of events.
 func (g *Graph) IsEvent(n Node) bool { return g.code[n].op.logical() }
 
 // And returns the conjunction of two events. An event is a node that is 0 or 1.
-func (g *Graph) And(a, b Node) Node { return g.connect(opAnd, 1, a, b) }
+func (g *Graph) And(a, b Node) Node { return g.connect(OpAnd, 1, a, b) }
 
 // All returns the conjunction of any number of events.
 func (g *Graph) All(events []Node) Node {
@@ -66,9 +67,9 @@ func (g *Graph) All(events []Node) Node {
 }
 
 // Or returns the disjunction of two events.
-func (g *Graph) Or(a, b Node) Node { return g.connect(opOr, 0, a, b) }
+func (g *Graph) Or(a, b Node) Node { return g.connect(OpOr, 0, a, b) }
 
-func (g *Graph) connect(op opcode, neutral float64, a, b Node) Node {
+func (g *Graph) connect(op Op, neutral float64, a, b Node) Node {
 	switch {
 	case g.is(a, neutral):
 		return b
@@ -80,7 +81,7 @@ func (g *Graph) connect(op opcode, neutral float64, a, b Node) Node {
 
 // Conjuncts returns events that all hold just when n does, none of them a conjunction.
 func (g *Graph) Conjuncts(n Node) []Node {
-	if s := &g.code[n]; s.op == opAnd {
+	if s := &g.code[n]; s.op == OpAnd {
 		return append(g.Conjuncts(s.a), g.Conjuncts(s.b)...)
 	}
 	return []Node{n}
@@ -88,7 +89,7 @@ func (g *Graph) Conjuncts(n Node) []Node {
 
 // Not returns the negation of an event.
 func (g *Graph) Not(a Node) Node {
-	return g.node(operation{op: opNot, a: a, b: none, c: none})
+	return g.node(operation{op: OpNot, a: a, b: none, c: none})
 }
 
 // Where returns yes where the event test holds, and no elsewhere.
@@ -99,5 +100,5 @@ func (g *Graph) Where(test, yes, no Node) Node {
 	case g.is(test, 0):
 		return no
 	}
-	return g.node(operation{op: opWhere, a: yes, b: no, c: test})
+	return g.node(operation{op: OpWhere, a: yes, b: no, c: test})
 }

@@ -23,7 +23,7 @@ func (t *Tape) Modeller() *Modeller {
 	m := &Modeller{Encloser: t.Encloser(), space: space, own: space.Models(len(t.code)), models: make([]*taylor.Model, len(t.code))}
 	for n := range m.own {
 		m.models[n] = &m.own[n]
-		if t.code[n].op == opConst {
+		if t.code[n].op == OpConst {
 			m.own[n].Flatten(m.ranges[n])
 		}
 	}
@@ -40,11 +40,11 @@ func (m *Modeller) Model(box Box) bool {
 	}
 	for n := len(box.Sides); n < len(m.own); n++ {
 		s := &m.tape.code[n]
-		if s.op == opConst {
+		if s.op == OpConst {
 			continue
 		}
 		r, f := m.enclose(s)
-		if s.op == opCall {
+		if s.op == OpCall {
 			r = m.call(&m.own[n], s, r)
 		} else {
 			m.models[n] = m.build(Node(n), r)
@@ -70,17 +70,17 @@ func (m *Modeller) build(n Node, r span) *taylor.Model {
 		for _, p := range c.parts {
 			model.AddScaled(p.coef, p.radius, m.models[p.node])
 		}
-	case s.op == opMul:
+	case s.op == OpMul:
 		m.space.Multiply(model, m.models[s.a], m.models[s.b])
-	case s.op == opDiv:
+	case s.op == OpDiv:
 		m.space.Multiply(model, m.models[s.a], m.models[s.c])
-	case s.op == opUnary:
+	case s.op == OpUnary:
 		m.compose(model, s)
-	case s.op == opPow && m.flags[s.c]&partial == 0:
+	case s.op == OpPow && m.flags[s.c]&partial == 0:
 		return m.models[s.c]
-	case s.op == opCap && m.flags[s.a]&partial == 0:
+	case s.op == OpCap && m.flags[s.a]&partial == 0:
 		return m.models[s.a]
-	case s.op == opWhere || s.op.kink():
+	case s.op == OpWhere || s.op.kink():
 		if operand, ok := m.settled(s); ok {
 			return m.models[operand]
 		}
@@ -95,7 +95,7 @@ func (m *Modeller) build(n Node, r span) *taylor.Model {
 // giveUp leaves a step with no polynomial, and blames what its operands vary with.
 func (m *Modeller) giveUp(model *taylor.Model, s *step) {
 	model.Unknown()
-	if s.op == opWhere {
+	if s.op == OpWhere {
 		m.space.Accuse(model, m.models[s.c])
 		return
 	}
@@ -115,7 +115,7 @@ func (m *Modeller) compose(model *taylor.Model, s *step) {
 
 // blend models a kink that lies within the box by a chord.
 func (m *Modeller) blend(model *taylor.Model, s *step) {
-	if s.op == opWhere {
+	if s.op == OpWhere {
 		m.giveUp(model, s)
 		return
 	}
@@ -127,9 +127,9 @@ func (m *Modeller) blend(model *taylor.Model, s *step) {
 	excess := roundUp(max(-share*e.Lo, rest*e.Hi))
 	gap := 1.0
 	switch s.op {
-	case opAbs:
+	case OpAbs:
 		gap = 2
-	case opMin:
+	case OpMin:
 		gap = -1
 	}
 	above, below := s.sides()

@@ -58,7 +58,7 @@ func (e *Encloser) limit(a Assumption) bool {
 // confine limits step n to r, if that tells anything new.
 func (e *Encloser) confine(n Node, r span) bool {
 	now := e.ranges[n]
-	if e.tape.code[n].op == opConst || r.Lo <= now.Lo && r.Hi >= now.Hi {
+	if e.tape.code[n].op == OpConst || r.Lo <= now.Lo && r.Hi >= now.Hi {
 		return true
 	}
 	return !r.IsEmpty() && e.limit(Assumption{Pivot: int(n), Within: r})
@@ -70,31 +70,31 @@ func (e *Encloser) retreat(n Node) bool {
 	switch {
 	case s.op.logical():
 		return !r.IsPoint() || e.retreatEvent(s, r.Lo == 1)
-	case s.op == opWhere:
+	case s.op == OpWhere:
 		operand, ok := e.settled(s)
 		return !ok || e.confine(operand, r)
 	case s.a == none || e.flags[s.a]&singular != 0 || s.b != none && e.flags[s.b]&singular != 0:
 		return true
-	case s.op == opUnary:
+	case s.op == OpUnary:
 		return e.confine(s.a, preimage(&s.operation, r, e.ranges[s.a]))
-	case s.op == opNeg:
+	case s.op == OpNeg:
 		return e.confine(s.a, r.Neg())
 	}
 	a, b := e.ranges[s.a], e.ranges[s.b]
 	switch s.op {
-	case opAdd:
+	case OpAdd:
 		return e.confine(s.a, r.Sub(b)) && e.confine(s.b, r.Sub(a))
-	case opSub:
+	case OpSub:
 		return e.confine(s.a, r.Add(b)) && e.confine(s.b, a.Sub(r))
-	case opMul:
+	case OpMul:
 		return (b.Contains(0) || e.confine(s.a, r.Div(b))) && (a.Contains(0) || e.confine(s.b, r.Div(a)))
-	case opDiv:
+	case OpDiv:
 		return b.Contains(0) || e.confine(s.a, r.Mul(b)) && (r.Contains(0) || e.confine(s.b, a.Div(r)))
-	case opAbs:
+	case OpAbs:
 		return e.confine(s.a, eitherSign(r, a))
-	case opMax:
+	case OpMax:
 		return e.confine(s.a, atMost(r.Hi)) && e.confine(s.b, atMost(r.Hi))
-	case opMin:
+	case OpMin:
 		return e.confine(s.a, atMost(-r.Lo).Neg()) && e.confine(s.b, atMost(-r.Lo).Neg())
 	}
 	return true
@@ -108,7 +108,7 @@ func eitherSign(size, x span) span { return x.Intersect(size).Hull(x.Intersect(s
 // preimage encloses the members of x that a function maps into r.
 func preimage(o *operation, r, x span) span {
 	switch o.fn {
-	case square:
+	case Square:
 		return eitherSign(r.Sqrt(), x)
 	case Sqrt:
 		return r.Sqr()
@@ -123,15 +123,15 @@ func preimage(o *operation, r, x span) span {
 func (e *Encloser) retreatEvent(s *step, holds bool) bool {
 	is := truth(holds, !holds)
 	switch {
-	case s.op == opNot:
+	case s.op == OpNot:
 		return e.confine(s.a, one.Sub(is))
-	case s.op == opCompare:
+	case s.op == OpCompare:
 		r := s.relation
 		if !holds {
 			r ^= Less | Equal | Greater
 		}
 		return r == NotEqual || e.limit(assume(s.c, r, s.k))
-	case holds == (s.op == opAnd):
+	case holds == (s.op == OpAnd):
 		return e.confine(s.a, is) && e.confine(s.b, is)
 	}
 	return true
@@ -142,7 +142,7 @@ func (e *Encloser) retreatEvent(s *step, holds bool) bool {
 func (e *Encloser) Narrow(box Box, i int) bool {
 	event := e.tape.outputs[i]
 	if s := &e.tape.code[event]; !s.op.logical() {
-		return s.op != opConst || s.k != 0
+		return s.op != OpConst || s.k != 0
 	}
 	box.Assumed = append(slices.Clip(box.Assumed), Assumption{Pivot: int(event), Within: one})
 	return e.narrow(box) && e.Enclose(box)

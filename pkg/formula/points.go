@@ -28,14 +28,14 @@ func (e *Evaluator) At(x []float64) []float64 {
 	copy(v[1:1+len(e.tape.variables)], x)
 	for n := len(e.tape.variables); n < len(code); n++ {
 		switch s := &code[n]; s.op {
-		case opConst:
-		case opSum:
+		case OpConst:
+		case OpSum:
 			sum := s.k
 			for i := range s.terms {
 				sum += float64(s.terms[i].value * v[1+s.terms[i].node])
 			}
 			v[1+n] = sum
-		case opCall:
+		case OpCall:
 			v[1+n] = s.function.Value(arguments(s, e.value))
 		default:
 			v[1+n] = s.apply(v[1+s.a], v[1+s.b], v[1+s.c])
@@ -67,9 +67,9 @@ func (e *Evaluator) Batch(x, out [][]float64) {
 		column := func(n Node) []float64 { return e.columns[int(1+n)*run:][:width] }
 		for n := range code {
 			switch s, to := &code[n], column(Node(n)); s.op {
-			case opVar:
+			case OpVar:
 				copy(to, x[n][from:])
-			case opConst, opSum:
+			case OpConst, OpSum:
 				for p := range to {
 					to[p] = s.k
 				}
@@ -78,7 +78,7 @@ func (e *Evaluator) Batch(x, out [][]float64) {
 						to[p] += float64(t.value * v)
 					}
 				}
-			case opCall:
+			case OpCall:
 				for p := range to {
 					to[p] = s.function.Value(arguments(s, func(n Node) float64 { return column(n)[p] }))
 				}
@@ -97,27 +97,27 @@ func (e *Evaluator) Batch(x, out [][]float64) {
 func (o *operation) applyAll(to, a, b, c []float64) {
 	a, b, c = a[:len(to)], b[:len(to)], c[:len(to)]
 	switch {
-	case o.op == opAdd:
+	case o.op == OpAdd:
 		for p := range to {
 			to[p] = a[p] + b[p]
 		}
-	case o.op == opSub:
+	case o.op == OpSub:
 		for p := range to {
 			to[p] = a[p] - b[p]
 		}
-	case o.op == opMul:
+	case o.op == OpMul:
 		for p := range to {
 			to[p] = a[p] * b[p]
 		}
-	case o.op == opDiv:
+	case o.op == OpDiv:
 		for p := range to {
 			to[p] = a[p] / b[p]
 		}
-	case o.op == opUnary && o.fn == square:
+	case o.op == OpUnary && o.fn == Square:
 		for p := range to {
 			to[p] = a[p] * a[p]
 		}
-	case o.op == opUnary:
+	case o.op == OpUnary:
 		f := functions[o.fn].value
 		for p := range to {
 			to[p] = f(a[p], o.k)

@@ -14,7 +14,7 @@ func (g *Graph) Polynomial(n Node, i int, centre float64) []Node {
 		case !mark:
 		case k == i:
 			known[k] = []Node{g.Const(centre), g.Const(1)}
-		case g.code[k].op == opVar || !g.depends[k].Has(i):
+		case g.code[k].op == OpVar || !g.depends[k].Has(i):
 			known[k] = []Node{Node(k)}
 		default:
 			known[k] = g.polynomial(g.code[k], known)
@@ -33,13 +33,13 @@ func (g *Graph) polynomial(s step, known [][]Node) []Node {
 	}
 	nothing := func() []Node { return []Node{g.Const(0)} }
 	switch {
-	case s.op == opMul:
+	case s.op == OpMul:
 		return g.addProduct(nothing(), known[s.a], known[s.b])
-	case s.op == opDiv && len(known[s.c]) == 1:
+	case s.op == OpDiv && len(known[s.c]) == 1:
 		return g.addProduct(nothing(), known[s.a], known[s.c])
-	case s.op == opUnary && s.fn == square:
+	case s.op == OpUnary && s.fn == Square:
 		return g.addProduct(nothing(), known[s.a], known[s.a])
-	case s.op == opUnary && s.fn == power && whole(s.k) && s.k > 0 && s.k <= mostDegree:
+	case s.op == OpUnary && s.fn == Power && whole(s.k) && s.k > 0 && s.k <= mostDegree:
 		product := known[s.a]
 		for range int(s.k) - 1 {
 			product = g.addProduct(nothing(), product, known[s.a])

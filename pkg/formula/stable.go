@@ -6,9 +6,9 @@ package formula
 // onePlus returns u if n is 1 + u.
 func (g *Graph) onePlus(n Node) (Node, bool) {
 	switch s := &g.code[n]; {
-	case s.op == opAdd && g.is(s.a, 1):
+	case s.op == OpAdd && g.is(s.a, 1):
 		return s.b, true
-	case s.op == opAdd && g.is(s.b, 1):
+	case s.op == OpAdd && g.is(s.b, 1):
 		return s.a, true
 	}
 	return none, false

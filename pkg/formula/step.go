@@ -6,43 +6,46 @@ import (
 	"github.com/bip/bip/pkg/interval"
 )
 
-type opcode uint8
+// Op is a kind of step.
+type Op uint8
 
+// The operations, on a, b, c and k, which a [Definition] spells in capitals.
 // Some operations carry a helper in c: the same value, or a factor of it, in a
 // form that derivatives can be taken of.
 const (
-	opConst opcode = iota // k, within bounds
-	opVar                 // variable number k
-	opSum                 // k + the terms; k lies within bounds
-	opAdd
-	opSub
-	opNeg
-	opMul
-	opDiv   // c is 1/b
-	opPow   // c is exp(b log a)
-	opUnary // fn(a), with the exponent k if fn is a power
-	opCall  // the step's function of its terms' nodes
-	opCap   // a, which never exceeds b
-	opAbs   // a if c >= k, else b, which is -a
-	opMax   // a if c >= k, else b
-	opMin   // b if c >= k, else a
-	opWhere // a if c is true, else b
+	OpConst Op = iota // k, within bounds
+	OpInput           // see [Graph.Input]
+	OpVar             // variable number k
+	OpSum             // k + the terms; k lies within bounds
+	OpAdd
+	OpSub
+	OpNeg
+	OpMul
+	OpDiv   // c is 1/b
+	OpPow   // c is exp(b log a)
+	OpUnary // fn(a), with the exponent k if fn is a power
+	OpCall  // the step's function of its terms' nodes
+	OpCap   // a, which never exceeds b
+	OpAbs   // a if c >= k, else b, which is -a
+	OpMax   // a if c >= k, else b
+	OpMin   // b if c >= k, else a
+	OpWhere // a if c is true, else b
 
-	opCompare // whether c stands in the relation to k
-	opAnd
-	opOr
-	opNot
+	OpCompare // whether c stands in the relation to k
+	OpAnd
+	OpOr
+	OpNot
 )
 
 // logical reports whether the operation yields a truth value, 0 or 1.
-func (op opcode) logical() bool { return op >= opCompare }
+func (op Op) logical() bool { return op >= OpCompare }
 
 // kink reports whether the operation switches between operands without a jump.
-func (op opcode) kink() bool { return op >= opAbs && op <= opMin }
+func (op Op) kink() bool { return op >= OpAbs && op <= OpMin }
 
 // operation identifies a step, apart from the terms of a sum.
 type operation struct {
-	op       opcode
+	op       Op
 	fn       Func
 	relation Relation
 	a, b, c  Node
@@ -71,7 +74,7 @@ func (s *step) operands(visit func(Node)) {
 
 // sides returns a kink's operand for c above k, and the one for c below.
 func (o *operation) sides() (above, below Node) {
-	if o.op == opMin {
+	if o.op == OpMin {
 		return o.b, o.a
 	}
 	return o.a, o.b
@@ -80,49 +83,49 @@ func (o *operation) sides() (above, below Node) {
 // apply computes the operation from the values of its operands.
 func (o *operation) apply(a, b, c float64) float64 {
 	switch o.op {
-	case opAdd:
+	case OpAdd:
 		return a + b
-	case opSub:
+	case OpSub:
 		return a - b
-	case opNeg:
+	case OpNeg:
 		return -a
-	case opMul:
+	case OpMul:
 		return a * b
-	case opDiv:
+	case OpDiv:
 		return a / b
-	case opPow:
+	case OpPow:
 		if !(a >= 0) || math.IsNaN(b) {
 			return math.NaN()
 		}
 		return math.Pow(a, b)
-	case opUnary:
-		return functions[o.fn].value(a, o.k)
-	case opCap:
+	case OpUnary:
+		return o.fn.At(a, o.k)
+	case OpCap:
 		if math.IsNaN(a) && math.IsInf(b, -1) {
 			return b
 		}
 		return a
-	case opAbs:
+	case OpAbs:
 		return math.Abs(a)
-	case opMax:
+	case OpMax:
 		return max(a, b)
-	case opMin:
+	case OpMin:
 		return min(a, b)
-	case opWhere:
+	case OpWhere:
 		return choose(c, a, b)
-	case opCompare:
-		return o.relation.holds(c, o.k)
-	case opAnd:
+	case OpCompare:
+		return o.relation.Holds(c, o.k)
+	case OpAnd:
 		if a == 0 || b == 0 {
 			return 0
 		}
 		return a * b
-	case opOr:
+	case OpOr:
 		if a == 1 || b == 1 {
 			return 1
 		}
 		return a + b
-	case opNot:
+	case OpNot:
 		return 1 - a
 	}
 	return o.k

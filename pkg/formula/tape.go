@@ -93,10 +93,10 @@ func (g *Graph) Tape(outputs ...Node) *Tape {
 		}
 		s.renumber(renumbered)
 		t.code, t.depends = append(t.code, s), append(t.depends, g.depends[n])
-		if t.cost += 1 + len(s.terms); s.op == opCall {
+		if t.cost += 1 + len(s.terms); s.op == OpCall {
 			t.cost += s.function.Cost()
 		}
-		if s.op == opCompare || s.op.kink() {
+		if s.op == OpCompare || s.op.kink() {
 			t.switches = append(t.switches, here)
 		}
 		if s.op.logical() || s.op.kink() {
@@ -142,8 +142,8 @@ type Switch struct {
 func (g *Graph) Switches(nodes ...Node) []Switch {
 	var found []Switch
 	for n, mark := range needed(g.code, nodes) {
-		if s := &g.code[n]; mark && (s.op == opCompare || s.op.kink()) {
-			found = append(found, Switch{s.c, s.k, s.op == opCompare})
+		if s := &g.code[n]; mark && (s.op == OpCompare || s.op.kink()) {
+			found = append(found, Switch{s.c, s.k, s.op == OpCompare})
 		}
 	}
 	return found

@@ -112,7 +112,7 @@ func (e *Encloser) doubtfulVariables() VariableSet {
 		s.operands(func(operand Node) { first = first && e.flags[operand]&partial == 0 })
 		if first {
 			set |= e.tape.depends[n]
-		} else if s.op == opWhere {
+		} else if s.op == OpWhere {
 			set |= e.tape.depends[s.c]
 		}
 	}

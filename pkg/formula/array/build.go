@@ -1,0 +1,169 @@
+package array
+
+import (
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+)
+
+var zero, one, minusOne = Const(0), Const(1), Const(-1)
+
+// each returns an operation on each element. What scalars alone decide is done once.
+func each(o operation, args ...*Node) *Node {
+	n, a := 1, &Node{operation: o, n: 1, args: make([]*Node, len(args))}
+	for i, arg := range args {
+		a.args[i] = arg.bare()
+		n, a.n = max(n, arg.n), max(a.n, a.args[i].n)
+	}
+	return Spread(a.simplified(), n)
+}
+
+func apply(o op, args ...*Node) *Node { return each(operation{op: o}, args...) }
+
+// simplified returns a cheaper node that equals the elementwise a, if there is one.
+func (a *Node) simplified() *Node {
+	x, y := a.args[0], a.args[len(a.args)-1]
+	product := a.op == opMul || a.op == opTimes
+	switch {
+	case a.op == opAdd && x.is(0), product && x.is(1):
+		return y
+	case (a.op == opAdd || a.op == opSub) && y.is(0), product && y.is(1):
+		return x
+	case a.op == opTimes && (x.is(0) || y.is(0)):
+		return Spread(zero, a.n)
+	case product && x == y:
+		return apply(opSquare, x)
+	case a.op == opWhere && x.is(1):
+		return Spread(a.args[1], a.n)
+	case a.op == opWhere && x.is(0):
+		return Spread(y, a.n)
+	case a.op == opLog && x.op == opExp:
+		return x.args[0]
+	case a.op == opLog && x.op == opMul && x.n > 1:
+		if scale, rest := x.factors(); rest.op == opExp {
+			return Add(apply(opLog, scale), rest.args[0])
+		}
+	}
+	return fold(a)
+}
+
+// Add returns a + b.
+func Add(a, b *Node) *Node { return apply(opAdd, a, b) }
+
+// Sub returns a - b.
+func Sub(a, b *Node) *Node { return apply(opSub, a, b) }
+
+// Mul returns a * b.
+func Mul(a, b *Node) *Node { return apply(opMul, a, b) }
+
+func div(a, b *Node) *Node { return apply(opDiv, a, b) }
+
+func unary(fn formula.Func, a *Node, k float64) *Node {
+	switch {
+	case fn == formula.Exp:
+		return apply(opExp, a)
+	case fn == formula.Log:
+		return apply(opLog, a)
+	case fn == formula.Square, fn == formula.Power && k == 2:
+		return apply(opSquare, a)
+	case fn == formula.Power && k == 1:
+		return a
+	case fn == formula.Power && (k == -1 || k == -2):
+		return div(one, unary(fn, a, -k))
+	}
+	return each(operation{op: opUnary, fn: fn, k: k}, a)
+}
+
+func compare(r formula.Relation, a *Node, k float64) *Node {
+	return each(operation{op: opCompare, relation: r, k: k}, a)
+}
+
+// factors writes a as a scalar times the rest, which is one if a is a scalar.
+func (a *Node) factors() (scale, rest *Node) {
+	a = a.bare()
+	switch {
+	case a.n == 1:
+		return a, one
+	case a.op != opMul && a.op != opTimes:
+	case a.args[0].n == 1:
+		scale, rest = a.args[1].factors()
+		return apply(a.op, a.args[0], scale), rest
+	case a.args[1].n == 1:
+		scale, rest = a.args[0].factors()
+		return apply(a.op, a.args[1], scale), rest
+	}
+	return one, a
+}
+
+// times returns the product of the chain rule, which is 0 where a factor is: a
+// branch that is not taken may have any slope. Scalar factors move to the front,
+// where a sum can take them out of its loop.
+func times(a, b *Node) *Node {
+	s, x := a.factors()
+	t, y := b.factors()
+	return Spread(apply(opTimes, apply(opTimes, s, t), apply(opTimes, x, y)), max(a.n, b.n))
+}
+
+func reduce(o op, args ...*Node) *Node {
+	return fold(&Node{operation: operation{op: o}, n: 1, args: args})
+}
+
+// Sum returns the sum of a's elements. In it, 0 times anything is 0.
+func Sum(a *Node) *Node {
+	scale, rest := a.factors()
+	switch {
+	case rest.n == 1:
+		rest = Const(float64(a.n))
+	case rest.op == opMul || rest.op == opTimes:
+		rest = reduce(opDot, rest.args...)
+	case rest.op == opSquare:
+		rest = reduce(opDot, rest.args[0], rest.args[0])
+	default:
+		rest = reduce(opSum, rest)
+	}
+	return times(scale, rest)
+}
+
+// Total is [Sum] for the terms of a log-density. It sums each term apart, so that
+// one of scalars and constants alone costs no loop.
+func Total(a *Node) *Node {
+	type weighted struct{ a, weights *Node }
+	done := map[weighted]*Node{}
+	var total func(a, weights *Node) *Node
+	total = func(a, weights *Node) *Node {
+		key := weighted{a, weights}
+		if done[key] != nil {
+			return done[key]
+		}
+		fixed := slices.IndexFunc(a.args, func(arg *Node) bool { return arg.op == opConst })
+		switch scale, rest := a.factors(); {
+		case rest.n == 1:
+			done[key] = times(scale, Sum(weights))
+		case rest != a:
+			done[key] = times(scale, total(rest, weights))
+		case a.op == opAdd || a.op == opSub:
+			done[key] = apply(a.op, total(a.args[0], weights), total(a.args[1], weights))
+		case a.op == opWhere && a.args[0].n == 1:
+			done[key] = apply(opWhere, a.args[0], total(a.args[1], weights), total(a.args[2], weights))
+		case (a.op == opMul || a.op == opTimes) && fixed >= 0 && weights.op == opSpread:
+			done[key] = total(a.args[1-fixed], a.args[fixed])
+		default:
+			done[key] = Sum(times(weights, a))
+		}
+		return done[key]
+	}
+	return total(a, Spread(one, a.n))
+}
+
+// Least returns the least of a's elements.
+func Least(a *Node) *Node { return extreme(opLeast, a) }
+
+// Greatest returns the greatest of a's elements.
+func Greatest(a *Node) *Node { return extreme(opGreatest, a) }
+
+func extreme(o op, a *Node) *Node {
+	if a = a.bare(); a.n == 1 {
+		return a
+	}
+	return reduce(o, a)
+}

@@ -1,0 +1,228 @@
+package array
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/interval/elementary"
+)
+
+// A Machine runs a program, and allocates nothing to do so.
+type Machine struct {
+	program *Program
+	arrays  [][]float64
+	memory  []float64
+	calls   []func(dst []float64, args [][]float64)
+	args    [][]float64
+}
+
+// Machine returns a new machine, whose functions are given the environment.
+func (p *Program) Machine(environment any) *Machine {
+	m := &Machine{program: p, arrays: slices.Clone(p.arrays), memory: make([]float64, p.size)}
+	m.arrays[p.own] = m.memory
+	copy(m.memory, p.scalars)
+	for _, f := range p.calls {
+		m.calls = append(m.calls, f.Start(environment))
+	}
+	return m
+}
+
+// Run reads the inputs from the arrays, and writes the outputs to them.
+func (m *Machine) Run(arrays ...[]float64) {
+	for i := range m.program.own {
+		m.arrays[i] = arrays[i]
+	}
+	for i := range m.program.stages {
+		s := &m.program.stages[i]
+		if s.rows == 0 {
+			m.once(s.code)
+		}
+		for from := 0; from < s.rows; from += batch {
+			m.loop(s.code, from, min(batch, s.rows-from))
+		}
+	}
+}
+
+// rows returns some rows of a vector.
+func (m *Machine) rows(r *ref, from, n int) []float64 {
+	return m.arrays[r.array][r.offset+from*r.step:][:n]
+}
+
+func (m *Machine) whole(r *ref) []float64 { return m.rows(r, 0, r.n) }
+
+// once runs the instructions that need no loop.
+func (m *Machine) once(code []instruction) {
+	v := m.memory
+	for i := range code {
+		switch in := &code[i]; in.op {
+		case opLoad:
+			v[in.to] = m.arrays[in.dst.array][in.dst.offset]
+		case opStore:
+			m.store(in, 0, in.dst.n)
+		case opAdd:
+			v[in.to] = v[in.a] + v[in.b]
+		case opSub:
+			v[in.to] = v[in.a] - v[in.b]
+		case opMul:
+			v[in.to] = v[in.a] * v[in.b]
+		case opTimes:
+			v[in.to] = product(v[in.a], v[in.b])
+		case opDiv:
+			v[in.to] = v[in.a] / v[in.b]
+		case opSquare:
+			v[in.to] = v[in.a] * v[in.a]
+		case opPlace:
+			dst := m.whole(&in.dst)
+			clear(dst)
+			for k, offset := range in.node.offsets {
+				if part := m.whole(&in.args[k]); len(part) == 1 {
+					dst[offset] += part[0]
+				} else {
+					add(dst[offset:][:len(part)], dst[offset:][:len(part)], part)
+				}
+			}
+		case opLinear:
+			in.node.linear.Apply(m.whole(&in.dst), m.whole(&in.args[0]))
+		case opCall:
+			m.args = m.args[:0]
+			for k := range in.args {
+				m.args = append(m.args, m.whole(&in.args[k]))
+			}
+			m.calls[in.call](m.whole(&in.dst), m.args)
+		default:
+			v[in.to] = in.at(v[in.a], v[in.b], v[in.c])
+		}
+	}
+}
+
+func (m *Machine) store(in *instruction, from, n int) {
+	if in.dst.n == 1 {
+		from, n = 0, 1
+	}
+	dst, stride := m.arrays[in.dst.array][in.dst.offset+from*in.dst.step:], in.dst.step
+	for i, x := range m.rows(&in.args[0], from, n) {
+		dst[i*stride] = x
+	}
+}
+
+// loop runs the instructions of a loop on n rows.
+func (m *Machine) loop(code []instruction, from, n int) {
+	operand := func(r *ref) []float64 { return m.rows(r, from, min(n, r.n)) }
+	for i := range code {
+		in := &code[i]
+		if in.op == opStore {
+			m.store(in, from, n)
+			continue
+		}
+		a, b := operand(&in.args[0]), operand(&in.args[len(in.args)-1])
+		if in.op.reduces() {
+			m.memory[in.to] = in.reduce(m.memory[in.to], from == 0, a, b)
+			continue
+		}
+		dst := m.rows(&in.dst, from, n)
+		if in.op == opWhere {
+			choose(dst, a, operand(&in.args[1]), b)
+		} else if !in.fast(dst, a, b) {
+			for i := range dst {
+				dst[i] = in.at(a[min(i, len(a)-1)], b[min(i, len(b)-1)], 0)
+			}
+		}
+	}
+}
+
+// reduce returns a reduction's result after one more batch.
+func (o *operation) reduce(result float64, first bool, a, b []float64) float64 {
+	switch {
+	case first && o.op <= opDot:
+		result = 0
+	case first:
+		result = a[0]
+	}
+	switch o.op {
+	case opSum:
+		return result + sum(a)
+	case opDot:
+		return result + dot(a, b)
+	case opLeast:
+		return min(result, slices.Min(a))
+	}
+	return max(result, slices.Max(a))
+}
+
+// at computes one element.
+func (o *operation) at(a, b, c float64) float64 {
+	switch o.op {
+	case opAdd:
+		return a + b
+	case opSub:
+		return a - b
+	case opMul:
+		return a * b
+	case opTimes:
+		return product(a, b)
+	case opDiv:
+		return a / b
+	case opPow:
+		if !(a >= 0) || math.IsNaN(b) {
+			return math.NaN()
+		}
+		return math.Pow(a, b)
+	case opSquare:
+		return a * a
+	case opExp:
+		return elementary.Exp(a)
+	case opLog:
+		return elementary.Log(a)
+	case opUnary:
+		return o.fn.At(a, o.k)
+	case opAbs:
+		return math.Abs(a)
+	case opSign:
+		if a == 0 || math.IsNaN(a) {
+			return a
+		}
+		return math.Copysign(1, a)
+	case opDigamma:
+		return elementary.Digamma(a)
+	case opTrigamma:
+		return elementary.Trigamma(a)
+	case opMin:
+		return min(a, b)
+	case opMax:
+		return max(a, b)
+	case opWhere:
+		return branch(a, b, c)
+	case opCompare:
+		return o.relation.Holds(a, o.k)
+	case opAnd:
+		return product(a, b)
+	case opOr:
+		return 1 - product(1-a, 1-b)
+	}
+	return a
+}
+
+// product is opTimes.
+func product(a, b float64) float64 {
+	p := a * b
+	if math.IsNaN(p) && (a == 0 || b == 0) {
+		return 0
+	}
+	return p
+}
+
+func branch(test, yes, no float64) float64 {
+	switch test {
+	case 1:
+		return yes
+	case 0:
+		return no
+	}
+	return math.NaN()
+}
+
+func choose(dst, test, yes, no []float64) {
+	for i := range dst {
+		dst[i] = branch(test[min(i, len(test)-1)], yes[min(i, len(yes)-1)], no[min(i, len(no)-1)])
+	}
+}
