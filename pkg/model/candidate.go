@@ -58,7 +58,7 @@ func (c *compiler) candidate(f Formula) (Candidate, Use) {
 	candidate := Candidate{Formula: f}
 	var use Use
 	var nodes []formula.Node
-	if call, ok := f.Expr.(*syntax.Call); ok && !IsFunction(call.Name) && !statistics[call.Name].isStatistic() {
+	if call, ok := f.Expr.(*syntax.Call); ok && c.observes(call) {
 		d, args := c.newDensity(call)
 		for i, arg := range args {
 			c.scalar(call.Args[i], arg)
@@ -69,15 +69,30 @@ func (c *compiler) candidate(f Formula) (Candidate, Use) {
 		use = c.parameterUse(d.guards, nodes)
 		candidate.Observation = &Observation{Family: d.name, Parameters: nodes, Whole: outcomes.whole, Least: outcomes.least, Most: outcomes.most, density: d}
 	} else {
-		v := c.summary("candidate")
-		if v.kind == Quantile {
-			c.fail("ask for a probability, as in P[x > 1]", "the candidate %s is a quantile", f.Name)
-		}
+		v := c.scalar(f.Expr, c.learned())
 		candidate.Kind, candidate.Node = v.kind, v.node
 		use, nodes = Use{Entry: f.Entry, Node: v.node}, []formula.Node{v.node}
 	}
-	if !c.varies(nodes...) {
-		c.fail("name an unknown in it, as in E[x^2] or normal(x, 0.1)", "the candidate %s depends on no unknown, so it could tell nothing", f.Name)
-	}
+	c.checkTelling(c.varies(nodes...))
 	return candidate, use
+}
+
+// observes reports whether a candidate that is a call is a distribution.
+func (c *compiler) observes(call *syntax.Call) bool {
+	return !c.Callable(call.Name) && !statistics[call.Name].isStatistic()
+}
+
+// learned lowers a candidate that is a statistic of the prior.
+func (c *compiler) learned() *value {
+	v := c.summary("candidate")
+	if v.kind == Quantile {
+		c.fail("ask for a probability, as in P[x > 1]", "the candidate %s is a quantile", c.formula.Name)
+	}
+	return v
+}
+
+func (c *compiler) checkTelling(varies bool) {
+	if !varies {
+		c.fail("name an unknown in it, as in E[x^2] or normal(x, 0.1)", "the candidate %s depends on no unknown, so it could tell nothing", c.formula.Name)
+	}
 }

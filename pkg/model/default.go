@@ -1,11 +1,6 @@
 package model
 
-import (
-	"slices"
-
-	"github.com/bip/bip/pkg/formula/syntax"
-	"github.com/bip/bip/pkg/study"
-)
+import "github.com/bip/bip/pkg/formula/syntax"
 
 // IsSupport reports whether a constraint is a plain event, which holds with
 // probability one, rather than a limit on a statistic or a class of priors. It goes
@@ -21,7 +16,7 @@ func (p *Parsed) IsSupport(constraint Formula) bool {
 				plain = plain && declared && p.Reach(Formula{Expr: e.At}) == nil
 			}
 		case *syntax.Call:
-			plain = plain && (IsFunction(e.Name) || slices.ContainsFunc(p.Study.Models, func(m study.Model) bool { return syntax.Fold(m.Name) == e.Name }))
+			plain = plain && p.Callable(e.Name)
 		case *syntax.Name:
 			if s := p.symbols[e.Name]; s.kind == defineSymbol && !seen[s] {
 				seen[s] = true

@@ -30,20 +30,11 @@ type density struct {
 	scaleIndex        map[formula.Node]*scaleGroup
 }
 
-// laterFamilies names the distributions that this version refuses.
-var laterFamilies = []string{"mvnormal", "gmrf", "matern", "lmrf", "besov"}
-
 // compounds names the distributions that are not families.
 var compounds = []string{"censored", "mixture", "point"}
 
 // newDensity starts the density that e names, and returns its arguments.
 func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
-	syntax.Walk(e, func(e syntax.Expr) bool {
-		if call, ok := e.(*syntax.Call); ok && slices.Contains(laterFamilies, call.Name) {
-			c.fail("use a standard scalar distribution", "the distribution %s is not available in this version", call.Name)
-		}
-		return true
-	})
 	call, ok := e.(*syntax.Call)
 	if !ok {
 		c.fail("write one with its parameters, such as normal(0, 1)", "%s is not a distribution", c.show(e))
@@ -53,26 +44,32 @@ func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
 	if slices.Contains(compounds, name) {
 		c.fail("use censored(...) around a whole distribution in the likelihood, and mixture and point there or in a prior", "%s(...) cannot be used here", name)
 	}
+	if vectorFamilies[name] != nil {
+		c.fail("use it alone, as the prior of a vector or, for mvnormal, in the likelihood", "%s(...) cannot be used here", name)
+	}
 	if !ok {
-		c.fail(suggest.Remedy(name, "distributions", append(slices.Sorted(maps.Keys(families)), compounds...)), "unknown distribution %s", suggest.Excerpt(call.Name))
+		c.fail(suggest.Remedy(name, "distributions", slices.Concat(slices.Sorted(maps.Keys(families)), compounds, slices.Sorted(maps.Keys(vectorFamilies)))), "unknown distribution %s", suggest.Excerpt(call.Name))
 	}
 	if name == "normal" && len(call.Args) == 1 {
-		c.fail("write normal(mean, sd), where sd may be an unknown", "normal(mean) without an sd is not available in this version")
-	}
-	names := make([]string, len(f.parameters))
-	for i, p := range f.parameters {
-		names[i] = p.name
-	}
-	c.needArguments(call, name+"("+strings.Join(names, ", ")+")")
-	args := make([]*value, len(call.Args))
-	for i, arg := range call.Args {
-		args[i] = c.plain(arg)
+		c.fail("write normal(mean, sd), where sd may be an unknown", "normal(mean) without an sd can only be a whole line of the likelihood, and not under bounds")
 	}
 	d := &density{compiler: c, family: f, name: name}
-	for i, arg := range args {
-		d.checkKnown(f.parameters[i], call.Args[i], arg)
+	return d, d.arguments(call)
+}
+
+// arguments lowers and checks the arguments of d's family.
+func (d *density) arguments(call *syntax.Call) []*value {
+	names := make([]string, len(d.family.parameters))
+	for i, p := range d.family.parameters {
+		names[i] = p.name
 	}
-	return d, args
+	d.needArguments(call, d.name+"("+strings.Join(names, ", ")+")")
+	args := make([]*value, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = d.plain(arg)
+		d.checkKnown(d.family.parameters[i], arg, args[i])
+	}
+	return args
 }
 
 // reset clears the terms, so that d can be built again.

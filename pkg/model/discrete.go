@@ -74,7 +74,8 @@ func (d *density) isWhole(n formula.Node) bool {
 	}
 	constant, terms := d.g.Linear(n)
 	for _, t := range terms {
-		if int(t.Node) >= len(d.g.Domain()) || !d.g.Domain()[t.Node].Integer || !isExactly(t, math.Floor(t.Coef)) {
+		integer := int(t.Node) < len(d.g.Domain()) && d.g.Domain()[t.Node].Integer || d.arrays != nil && d.arrays.whole[t.Node]
+		if !integer || !isExactly(t, math.Floor(t.Coef)) {
 			return false
 		}
 	}

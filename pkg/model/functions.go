@@ -8,6 +8,7 @@ import (
 
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -25,7 +26,7 @@ var functions = map[string]formula.Func{
 var otherFunctions = map[string]string{
 	"min": "min(a, b)", "max": "max(a, b)", "where": "where(test, a, b)",
 	"sum": "sum(column)", "mean": "mean(column)", "len": "len(column)", "dot": "dot(column, column)",
-	"quantile": "quantile(f, level)",
+	"cumsum": "cumsum(column)", "diff": "diff(column)", "quantile": "quantile(f, level)",
 }
 
 // IsFunction reports whether formulas can call name.
@@ -34,7 +35,16 @@ func IsFunction(name string) bool {
 	return ok || otherFunctions[name] != ""
 }
 
+// Callable reports whether name is a built-in function or one of the study's models.
+func (p *Parsed) Callable(name string) bool {
+	_, isModel := p.models[name]
+	return isModel || IsFunction(name)
+}
+
 func (c *compiler) call(e *syntax.Call) *value {
+	if i, isModel := c.models[e.Name]; isModel {
+		return c.callModel(e, i)
+	}
 	if fn, ok := functions[e.Name]; ok {
 		c.needArguments(e, e.Name+"(x)")
 		return c.apply(fn, c.plain(e.Args[0]))
@@ -58,7 +68,9 @@ func (c *compiler) call(e *syntax.Call) *value {
 	case "len":
 		return number(float64(column.rows))
 	case "dot":
-		return c.sum(c.binary(syntax.Mul, column, c.column(e.Args[1])))
+		return c.dot(e, column, c.column(e.Args[1]))
+	case "cumsum", "diff":
+		return c.running(e, column)
 	case "mean":
 		return c.binary(syntax.Div, c.sum(column), number(float64(column.rows)))
 	}
@@ -79,10 +91,11 @@ func (c *compiler) refuseCall(e *syntax.Call) {
 		c.fail("write "+e.Name+"[...]", "%s takes square brackets", e.Name)
 	case c.lookUp(e.Name) != nil:
 		c.fail("to multiply, write "+e.Name+"*(...)", "%s is not a function", e.Name)
-	case isDistribution || slices.Contains(compounds, e.Name):
+	case isDistribution || slices.Contains(compounds, e.Name) || vectorFamilies[e.Name] != nil:
 		c.fail("use it under prior, or after ~ in the likelihood", "%s is a distribution, not a function", e.Name)
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(otherFunctions))
+	names = slices.AppendSeq(names, maps.Keys(c.models))
 	slices.Sort(names)
 	c.fail(suggest.Remedy(e.Name, "functions", names), "unknown function %s", suggest.Excerpt(e.Name))
 }
@@ -117,42 +130,61 @@ func (c *compiler) where(test, yes, no *value) *value {
 
 // extreme lowers min or max: of one column's rows, or else of its arguments row by row.
 func (c *compiler) extreme(e *syntax.Call) *value {
-	compute, build := math.Min, c.g.Min
+	r := minimum
 	if e.Name == "max" {
-		compute, build = math.Max, c.g.Max
+		r = maximum
 	}
 	if len(e.Args) == 0 {
 		c.needArguments(e, otherFunctions[e.Name])
 	}
 	if len(e.Args) == 1 {
-		return c.reduce(Number, c.column(e.Args[0]), compute, build)
+		return c.reduce(Number, c.column(e.Args[0]), r)
 	}
 	v := c.plain(e.Args[0])
 	for _, arg := range e.Args[1:] {
 		v = c.rowwise(Number, []*value{v, c.plain(arg)},
-			func(x []float64) float64 { return compute(x[0], x[1]) },
-			func(x []formula.Node) formula.Node { return build(x[0], x[1]) })
+			func(x []float64) float64 { return r.compute(x[0], x[1]) },
+			func(x []formula.Node) formula.Node { return r.build(c.g, x[0], x[1]) })
 	}
 	return v
 }
 
-func (c *compiler) sum(column *value) *value {
-	return c.reduce(Number, column, syntax.Add.Apply, c.g.Add)
+func (c *compiler) sum(column *value) *value { return c.reduce(Number, column, addition) }
+
+// A reduction combines the rows of a column: as numbers, as nodes, or in array form.
+type reduction struct {
+	compute func(x, y float64) float64
+	build   func(g *formula.Graph, x, y formula.Node) formula.Node
+	whole   func(*array.Node) *array.Node
 }
 
+var (
+	addition    = &reduction{syntax.Add.Apply, (*formula.Graph).Add, array.Sum}
+	minimum     = &reduction{math.Min, (*formula.Graph).Min, array.Least}
+	maximum     = &reduction{math.Max, (*formula.Graph).Max, array.Greatest}
+	conjunction = &reduction{syntax.And.Apply, (*formula.Graph).And, array.Least}
+)
+
 // reduce combines the rows of a column from first to last.
-func (c *compiler) reduce(kind Kind, column *value, compute func(x, y float64) float64, build func(x, y formula.Node) formula.Node) *value {
+func (c *compiler) reduce(kind Kind, column *value, r *reduction) *value {
 	if column.known() {
 		result := column.numbers[0]
 		for _, x := range column.numbers[1:] {
-			result = compute(result, x)
+			result = r.compute(result, x)
 		}
 		return &value{kind: kind, numbers: []float64{result}}
+	}
+	if c.arrays != nil {
+		within := c.g.Range(column.node)
+		if r == addition {
+			within = within.Scale(float64(column.rows))
+		}
+		return &value{kind: kind, node: c.input(r.whole(c.array(column)), within, column)}
 	}
 	c.checkUnrolled(column.rows)
 	result := c.at(column, 0)
 	for row := 1; row < column.rows; row++ {
-		result = build(result, c.at(column, row))
+		result = r.build(c.g, result, c.at(column, row))
 	}
 	return &value{kind: kind, node: result}
 }

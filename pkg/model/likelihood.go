@@ -14,14 +14,12 @@ func (c *compiler) likelihood(line sampling) Use {
 	if line.observed == nil {
 		return c.logFormula()
 	}
-	y := c.plain(line.observed)
-	if !y.known() {
-		c.fail("put data before ~, and give an unknown its distribution under prior", "%s depends on the unknowns, so it cannot be observed", c.show(line.observed))
+	y := c.observed(line)
+	if l := c.vectorLaw(line.Expr, y); l != nil {
+		return c.vectorLikelihood(line, y, l)
 	}
 	l, flag := c.censoring(line.Expr)
-	if shape := c.commonShape(append([]*value{y, flag}, l.values()...)); shape.rows != y.rows {
-		c.fail("give one observation for each row", "%s is one number but %s has %d rows", c.show(line.observed), shape.label, shape.rows)
-	}
+	c.checkRows(line, y, append(l.values(), flag))
 	if l.parts != nil || l.isPoint() {
 		return c.mixedLikelihood(line, y, l, flag)
 	}
@@ -38,28 +36,58 @@ func (c *compiler) likelihood(line sampling) Use {
 		}
 	}
 	node := d.close()
-	if c.isNever(node) {
-		c.fail("check the data, or widen the ranges", "the data are impossible under %s for every value of the unknowns", c.show(line.Expr))
-	}
+	c.checkPossible(node)
 	return Use{Entry: line.Entry, Node: node, guards: d.guards}
 }
 
-// logFormula lowers a log-likelihood that is written out, and sums its rows.
-func (c *compiler) logFormula() Use {
+// observed lowers what stands before a line's ~.
+func (c *compiler) observed(line sampling) *value {
+	y := c.plain(line.observed)
+	if !y.known() {
+		c.fail("put data before ~, and give an unknown its distribution under prior", "%s depends on the unknowns, so it cannot be observed", c.show(line.observed))
+	}
+	return y
+}
+
+// checkRows makes sure that each argument is a scalar, or has a row for each observation.
+func (c *compiler) checkRows(line sampling, y *value, args []*value) {
+	if shape := c.commonShape(append([]*value{y}, args...)); shape.rows > max(y.rows, 1) {
+		c.fail("give one observation for each row", "%s is one number but %s has %d rows", c.show(line.observed), shape.label, shape.rows)
+	}
+}
+
+func (c *compiler) checkPossible(logDensity formula.Node) {
+	if c.isNever(logDensity) {
+		c.fail("check the data, or widen the ranges", "the data are impossible under %s for every value of the unknowns", c.show(c.formula.Expr))
+	}
+}
+
+// logRows lowers the rows of a log-likelihood that is written out.
+func (c *compiler) logRows() *value {
 	e := c.formula.Expr
 	v := c.plain(e)
 	if v.kind == Event {
 		c.fail("write where("+c.show(e)+", 0, -inf) for data that only rule some values out", "the log-likelihood %s is an event, not a number", c.show(e))
 	}
+	return v
+}
+
+// logFormula returns the sum of those rows.
+func (c *compiler) logFormula() Use {
+	v := c.logRows()
 	var terms []formula.Node
 	for _, group := range c.groupRows(&value{numbers: make([]float64, max(v.rows, 1))}, []*value{v}) {
 		terms = append(terms, c.g.Mul(c.g.Const(float64(len(group.values))), c.at(v, group.row)))
 	}
 	node := total(c.g, terms)
-	if r := c.g.Range(node); math.IsInf(r.Hi, -1) || math.IsInf(r.Lo, 1) {
-		c.fail("check the data, or widen the ranges", "the log-likelihood %s is infinite for every value of the unknowns", c.show(e))
-	}
+	c.checkFinite(node)
 	return Use{Entry: c.formula.Entry, Node: node}
+}
+
+func (c *compiler) checkFinite(logLikelihood formula.Node) {
+	if r := c.g.Range(logLikelihood); math.IsInf(r.Hi, -1) || math.IsInf(r.Lo, 1) {
+		c.fail("check the data, or widen the ranges", "the log-likelihood %s is infinite for every value of the unknowns", c.show(c.formula.Expr))
+	}
 }
 
 // checkOutcomes refuses the first observation that no value of the unknowns could produce.

@@ -280,7 +280,7 @@ func TestBadLikelihoods(t *testing.T) {
 		{"y ~ norml(a, 1)", 8, "did you mean normal?"},
 		{"y ~ student(a, 1)", 8, "student(df, centre, scale)"},
 		{"y ~ a + 1", 8, "not a distribution"},
-		{"y ~ normal(a)", 8, "not available in this version"},
+		{"y ~ normal(a)", 8, "not under bounds"},
 		{"y ~ censored(normal(a, 1), k)", 5, "censoring flag of normal must be 0 or 1"},
 		{"y ~ censored(normal(a, 1), a > 0)", 8, "depends on the unknowns"},
 		{"y ~ censored(normal(a, 1))", 8, "censored(distribution, flag)"},

@@ -15,7 +15,11 @@ type compiler struct {
 	*Parsed
 	g     *formula.Graph
 	swept []float64
-	// unknowns holds the node that formulas see for each scalar.
+	// arrays is set for the array form, in which columns are not unrolled.
+	arrays *arrays
+	// operators holds the linear maps that have been made.
+	operators map[operatorKey]forward
+	// unknowns holds the node that formulas see for each scalar of an unrolled graph.
 	unknowns []formula.Node
 	// atoms holds the points of each scalar that has a spike.
 	atoms [][]float64
@@ -66,7 +70,9 @@ func (c *compiler) lower(e syntax.Expr) *value {
 	case *syntax.Index:
 		return c.index(e)
 	case *syntax.Slice:
-		return c.slice(e)
+		return c.section(e, c.column(e.X), &syntax.Slice{Span: e.Span, From: e.From, To: e.To}, nil)
+	case *syntax.Section:
+		return c.cells(e)
 	}
 	return c.list(e.(*syntax.List))
 }
@@ -121,18 +127,20 @@ func (c *compiler) name(e *syntax.Name) *value {
 	if d.Scalar {
 		return number(d.Values[0])
 	}
-	return &value{kind: Number, rows: len(d.Values), label: d.Name, numbers: d.Values, datum: d}
+	return &value{kind: Number, rows: len(d.Values), width: d.Columns, label: d.Name, numbers: d.Values, datum: d}
 }
 
 // unknown returns the value of one of the study's unknowns. A vector is a column.
 func (c *compiler) unknown(i int) *value {
-	u, nodes := c.Study.Unknowns[i], c.unknowns[c.first[i]:]
-	if u.Size == 0 {
-		return &value{kind: Number, node: nodes[0]}
-	}
-	v := &value{kind: Number, rows: u.Size, label: u.Name, element: func(row int) formula.Node { return nodes[row] }}
-	for row := range u.Size {
-		v.choice = append(v.choice, float64(row))
+	u := c.Study.Unknowns[i]
+	v := &value{kind: Number, rows: u.Size, width: u.Columns, label: u.Name}
+	switch {
+	case c.arrays != nil:
+		v.node = c.g.Var(i)
+	case u.Size == 0:
+		v.node = c.unknowns[c.first[i]]
+	default:
+		v.element, v.choice = func(row int) formula.Node { return c.unknowns[c.first[i]+row] }, ordinals(u.Size)
 	}
 	return v
 }
@@ -140,6 +148,9 @@ func (c *compiler) unknown(i int) *value {
 func (c *compiler) nameRemedy(name string) string {
 	if _, ok := functions[name]; ok {
 		return "write " + name + "(...) with its argument in brackets"
+	}
+	if _, isModel := c.models[name]; isModel {
+		return "call the model, as in " + name + "(" + c.Study.Unknowns[0].Name + ")"
 	}
 	if name == "e" {
 		return "write exp(x) for e^x"

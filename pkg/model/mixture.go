@@ -96,8 +96,13 @@ func (l *law) hasAtom(row int, y float64) bool {
 	if l.parts == nil {
 		return l.isPoint() && l.args[0].number(row) == y
 	}
-	w := l.at(l.args[0], row)
-	return !l.is(w, 0) && l.parts[0].hasAtom(row, y) || !l.is(w, 1) && l.parts[1].hasAtom(row, y)
+	weighs := func(k float64) bool {
+		if w := l.args[0]; !w.known() {
+			return l.is(l.at(w, row), k)
+		}
+		return l.args[0].number(row) == k
+	}
+	return !weighs(0) && l.parts[0].hasAtom(row, y) || !weighs(1) && l.parts[1].hasAtom(row, y)
 }
 
 // weigh returns the log of the weighted sum, over the points and families within
@@ -163,6 +168,9 @@ func (c *compiler) mix(w, a, b formula.Node) formula.Node {
 	a, b = g.Add(c.log(w), a), g.Add(c.logComplement(w), b)
 	greater := g.Max(a, b)
 	sum := g.Add(greater, g.Apply(formula.Softplus, g.Sub(g.Min(a, b), greater)))
+	if c.arrays != nil { // which has no caps
+		return g.Where(g.Compare(formula.Equal, greater, c.logTruth(false)), greater, sum)
+	}
 	return g.Cap(sum, g.Add(greater, g.Const(0.7))) // above log 2, for where both are -Inf
 }
 
@@ -172,15 +180,7 @@ func (c *compiler) mix(w, a, b formula.Node) formula.Node {
 // An observation that lies at a point is explained by no density, which gives that
 // one number no probability; a distribution of whole numbers does add to it.
 func (c *compiler) mixedLikelihood(line sampling, y *value, l *law, flag *value) Use {
-	var whole, continuous bool
-	for _, part := range l.all() {
-		if part.parts == nil && !part.isPoint() {
-			whole, continuous = whole || part.family.outcomes.whole, continuous || !part.family.outcomes.whole
-		}
-	}
-	if whole && continuous {
-		c.fail("mix distributions of one sort, or use point(c) for a value that recurs", "%s mixes a distribution of whole numbers with a continuous one", c.show(l.call))
-	}
+	continuous := l.isContinuous()
 	use := Use{Entry: line.Entry}
 	var terms []formula.Node
 	for _, group := range c.groupRows(y, append(l.values(), y, flag)) {
@@ -200,13 +200,31 @@ func (c *compiler) mixedLikelihood(line sampling, y *value, l *law, flag *value)
 			return part.logDensityOf(x, args)
 		})
 		if !reals.holds(x) || c.isNever(term) {
-			place, number := y.rowPlace(group.row, line.Place)
-			throw(place.Errorf("row %d of %s is %v, which no part of %s can give", number, c.show(line.observed), x, c.show(l.call)).
-				Fix("correct the row, or choose another distribution at %s", line.Place))
+			l.refuseRow(line, y, group.row)
 		}
 		terms, use.guards = append(terms, c.g.Mul(c.g.Const(float64(len(group.values))), term)), append(use.guards, l.lastGuards()...)
 		c.checkSize()
 	}
 	use.Node = total(c.g, terms)
 	return use
+}
+
+// isContinuous reports whether the families within l are continuous. All must agree.
+func (l *law) isContinuous() bool {
+	var whole, continuous bool
+	for _, part := range l.all() {
+		if part.parts == nil && !part.isPoint() {
+			whole, continuous = whole || part.family.outcomes.whole, continuous || !part.family.outcomes.whole
+		}
+	}
+	if whole && continuous {
+		l.fail("mix distributions of one sort, or use point(c) for a value that recurs", "%s mixes a distribution of whole numbers with a continuous one", l.show(l.call))
+	}
+	return continuous
+}
+
+func (l *law) refuseRow(line sampling, y *value, row int) {
+	place, number := y.rowPlace(row, line.Place)
+	throw(place.Errorf("row %d of %s is %v, which no part of %s can give", number, l.show(line.observed), y.number(row), l.show(l.call)).
+		Fix("correct the row, or choose another distribution at %s", line.Place))
 }

@@ -1,10 +1,12 @@
-// Package model compiles a study's formulas to nodes of a formula graph: its
-// log-likelihood, its log-prior and its quantities.
+// Package model compiles a study's formulas: its log-likelihood, its log-prior and
+// its quantities. One reading of names, functions and distributions gives two forms.
+// A [Model] unrolls every row into a graph of scalars, on which bounds are proven.
+// A [Joint] keeps vectors whole, at any size, for fits and posteriors.
 //
 // A formula keeps the order of operations in which it was written. Arithmetic
-// among numbers and data alone is done in float64. The log-likelihood is
-// rearranged, with every rounding enclosed, into a form that is cheap to
-// evaluate and tight to bound.
+// among numbers and data alone is done in float64. A Model's
+// log-likelihood is rearranged, with every rounding enclosed, into a form that is
+// cheap to evaluate and tight to bound.
 package model
 
 import (
@@ -22,6 +24,8 @@ const (
 	MaxUnrolledRows = 200_000
 	// MaxNodes limits the size of the graph.
 	MaxNodes = 2_000_000
+	// MaxElements limits a vector that is unrolled, and MaxScalars all unknowns together.
+	MaxElements, MaxScalars = 32, 1000
 )
 
 // A Model is a study, or one point of its sweep, compiled. Variable i of its
@@ -78,9 +82,12 @@ func (p *Parsed) Compile(point int) (*Model, error) { return p.CompileAt(p.Study
 
 // CompileAt is [Parsed.Compile] for any values of the sweep's axes.
 func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
+	if err := p.checkUnrollable(); err != nil {
+		return nil, err
+	}
 	defer catch(&err)
-	g := formula.NewGraph(slices.Clone(p.variables))
-	c := &compiler{Parsed: p, g: g, swept: swept, defined: make([]*value, len(p.defines))}
+	c := p.newCompiler(slices.Clone(p.variables), swept)
+	g := c.g
 	c.placeUnknowns()
 	m := &Model{Parsed: p, Graph: g, HasPrior: len(p.priors) > 0, compiler: c}
 
@@ -105,6 +112,25 @@ func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 		m.Candidates, m.uses = append(m.Candidates, candidate), append(m.uses, use)
 	}
 	return m, nil
+}
+
+// checkUnrollable refuses unknowns that are too many for one graph of scalars.
+func (p *Parsed) checkUnrollable() *study.Error {
+	const remedy = "use fewer, or give a large vector a linear model, normal noise and a Gaussian prior, so that it is integrated out"
+	scalars := 0
+	for _, u := range p.Study.Unknowns {
+		if u.Size > MaxElements {
+			return u.Place.Errorf("%s has %d elements, and bounds can treat at most %d one by one", u.Name, u.Size, MaxElements).Fix(remedy)
+		}
+		if scalars += max(u.Size, 1); scalars > MaxScalars {
+			return u.Place.Errorf("the unknowns have more than %d elements in all, the most that bounds can treat one by one", MaxScalars).Fix(remedy)
+		}
+	}
+	return nil
+}
+
+func (p *Parsed) newCompiler(variables []formula.Variable, swept []float64) *compiler {
+	return &compiler{Parsed: p, g: formula.NewGraph(variables), swept: swept, defined: make([]*value, len(p.defines)), operators: map[operatorKey]forward{}}
 }
 
 // total adds up nodes. It does so in groups, because the enclosure of a

@@ -21,7 +21,10 @@ type Parsed struct {
 	defines, priors, quantities, candidates []Formula
 	likelihood                              []sampling
 	symbols                                 map[string]symbol
-	// scalars holds Study.Scalars, and first the index there of each unknown.
+	// models holds the index of each of Study.Models.
+	models map[string]int
+	// scalars holds Study.Scalars, and first the index there of each unknown. With
+	// variables and spikes, it is left out of a study that is too large to unroll.
 	scalars   []study.Unknown
 	first     []int
 	variables []formula.Variable
@@ -62,10 +65,12 @@ const (
 // Parse parses every formula of a study. Its error is a [*study.Error].
 func Parse(s *study.Study) (_ *Parsed, err error) {
 	defer catch(&err)
-	p := &Parsed{Study: s, symbols: map[string]symbol{}}
+	p := &Parsed{Study: s, symbols: map[string]symbol{}, models: map[string]int{}}
 	for i, u := range s.Unknowns {
 		p.symbols[syntax.Fold(u.Name)] = symbol{unknownSymbol, i}
-		p.first, p.scalars = append(p.first, len(p.scalars)), append(p.scalars, u.Scalars()...)
+	}
+	for i, m := range s.Models {
+		p.models[syntax.Fold(m.Name)] = i
 	}
 	for i, d := range s.Data {
 		p.symbols[syntax.Fold(d.Name)] = symbol{dataSymbol, i}
@@ -102,7 +107,9 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 		p.candidates = append(p.candidates, parseEntry(candidate))
 	}
 	p.checkPriorOrder()
-	p.findVariables()
+	if p.checkUnrollable() == nil {
+		p.findVariables()
+	}
 	return p, nil
 }
 

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -25,6 +24,21 @@ type factor struct {
 func (c *compiler) prior(f Formula) []factor {
 	c.formula = f
 	index := c.symbols[syntax.Fold(f.Name)].index
+	own := c.unknown(index)
+	if l := c.vectorLaw(f.Expr, own); l != nil {
+		return c.vectorFactors(l, index)
+	}
+	l := c.priorLaw(index)
+	factors := make([]factor, max(own.rows, 1))
+	for row := range factors {
+		factors[row] = c.factor(l, c.first[index]+row, row)
+	}
+	return factors
+}
+
+// priorLaw lowers the current formula, which gives each element of an unknown a prior.
+func (c *compiler) priorLaw(index int) *law {
+	f := c.formula
 	l, own := c.newLaw(f.Expr), c.unknown(index)
 	for _, part := range l.all() {
 		if part.family.outcomes.whole && !c.Study.Unknowns[index].Integer {
@@ -37,11 +51,18 @@ func (c *compiler) prior(f Formula) []factor {
 		}
 	}
 	c.commonShape(append([]*value{own}, l.values()...))
-	factors := make([]factor, max(own.rows, 1))
-	for row := range factors {
-		factors[row] = c.factor(l, c.first[index]+row, row)
+	return l
+}
+
+// checkPoint refuses a point mass at a value that u cannot take.
+func (l *law) checkPoint(u study.Unknown, at float64) {
+	if !reals.holds(at) || at < u.Low || at > u.High || u.Integer && at != math.Floor(at) {
+		l.fail("move the point, or change the unknown", "%s cannot take the value %v of %s", u.Name, at, l.show(l.call))
 	}
-	return factors
+}
+
+func (l *law) refuseRange(u study.Unknown) {
+	l.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", l.show(l.call), u.Low, u.High, u.Name)
 }
 
 func (c *compiler) factor(l *law, scalar, row int) factor {
@@ -51,9 +72,7 @@ func (c *compiler) factor(l *law, scalar, row int) factor {
 		if !part.isPoint() {
 			return part.logDensityAt(g.Var(scalar), args)
 		}
-		if at := part.args[0].number(row); !reals.holds(at) || at < u.Low || at > u.High || u.Integer && at != math.Floor(at) {
-			c.fail("move the point, or change the unknown", "%s cannot take the value %v of %s", u.Name, at, c.show(part.call))
-		}
+		part.checkPoint(u, part.args[0].number(row))
 		if u.Integer {
 			return part.only(g.Compare(formula.Equal, g.Var(scalar), args[0]), g.Const(0))
 		}
@@ -65,7 +84,7 @@ func (c *compiler) factor(l *law, scalar, row int) factor {
 		f.logDensity = c.addSpike(s, l, f.logDensity)
 	}
 	if c.isNever(f.logDensity) {
-		c.fail("change the prior or the range", "%s gives no probability to the range [%v, %v] of %s", c.show(l.call), u.Low, u.High, u.Name)
+		l.refuseRange(u)
 	}
 	if !c.varies(parameters...) {
 		return f
@@ -76,7 +95,7 @@ func (c *compiler) factor(l *law, scalar, row int) factor {
 		}
 		logMass, why := part.logMass(u, args)
 		if why != "" {
-			f.obstacle = fmt.Sprintf("the range of %s cuts its prior %s by an amount that depends on other unknowns, and %s", u.Name, c.show(l.call), why)
+			f.obstacle = l.cutBy(u, why)
 		}
 		return logMass
 	})

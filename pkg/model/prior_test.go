@@ -91,7 +91,7 @@ func TestBadPriors(t *testing.T) {
 		"mixture(0.5, point(-1))":             "write mixture(w, A, B)",
 		"mixture(0.5, point(-1), poisson(1))": "integer: true",
 		"censored(normal(0, 1), 1)":           "cannot be used here",
-		"gmrf(1)":                             "not available in this version",
+		"gmrf(1)":                             "x is one number",
 	} {
 		wantRefusal(t, start+text, 4, words)
 	}

@@ -35,6 +35,9 @@ func pointCalls(e syntax.Expr) []*syntax.Call {
 
 // findVariables lists the graph's variables: the scalars, then those of the spikes.
 func (p *Parsed) findVariables() {
+	for _, u := range p.Study.Unknowns {
+		p.first, p.scalars = append(p.first, len(p.scalars)), append(p.scalars, u.Scalars()...)
+	}
 	for _, u := range p.scalars {
 		p.variables = append(p.variables, formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer})
 	}

@@ -61,7 +61,7 @@ func (m *Model) Term(f Formula, part syntax.Expr) (_ Term, err error) {
 	c.formula, c.open = f, nil
 	v := c.lower(part)
 	if v.kind == Event && v.rows > 0 {
-		v = c.reduce(Event, v, syntax.And.Apply, c.g.And)
+		v = c.reduce(Event, v, conjunction)
 	}
 	return c.term(c.scalar(part, v), 0), nil
 }
@@ -107,7 +107,7 @@ func (m *Model) HasStatistic(f Formula, part syntax.Expr) (found bool, err error
 	c.formula, c.open = f, nil
 	syntax.Walk(part, func(e syntax.Expr) bool {
 		switch e.(type) {
-		case *syntax.Index, *syntax.Name, *syntax.Call:
+		case *syntax.Index, *syntax.Section, *syntax.Name, *syntax.Call:
 			found = found || c.lower(e).kind.isStatistic()
 			return false
 		}
@@ -184,14 +184,19 @@ func (c *compiler) needMean(e syntax.Expr, v *value) {
 
 func (c *compiler) quantity(f Formula) Quantity {
 	c.formula = f
-	if name, ok := f.Expr.(*syntax.Name); ok && name.Name == "evidence" && c.symbols[name.Name].kind != defineSymbol {
+	if c.isEvidence(f.Expr) {
 		return Quantity{Name: f.Name, Text: f.Text, Kind: Evidence, Node: c.g.Const(1)}
 	}
-	v := c.summary("quantity")
+	v := c.scalar(f.Expr, c.summary("quantity"))
 	return Quantity{Name: f.Name, Text: f.Text, Kind: v.kind, Node: v.node, Level: v.level}
 }
 
-// summary lowers the current formula, which is one statistic in the given role.
+func (c *compiler) isEvidence(e syntax.Expr) bool {
+	name, ok := e.(*syntax.Name)
+	return ok && name.Name == "evidence" && c.symbols[name.Name].kind != defineSymbol
+}
+
+// summary lowers the current formula, which is a statistic in the given role.
 func (c *compiler) summary(role string) *value {
 	f := c.formula
 	v := c.lower(f.Expr)
@@ -203,5 +208,5 @@ func (c *compiler) summary(role string) *value {
 	case Conditional:
 		c.fail("ask for E[where(event, f, 0)] and P[event] separately", "the %s %s is conditional, which only a constraint can be", role, f.Name)
 	}
-	return c.scalar(f.Expr, v)
+	return v
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
@@ -14,6 +15,8 @@ type value struct {
 	kind Kind
 	// rows is the length of a column, and 0 for a scalar.
 	rows int
+	// width is set for a column that is an image or a matrix, row after row.
+	width int
 	// label names a column in messages.
 	label string
 
@@ -23,7 +26,7 @@ type value struct {
 	datum  *study.Datum
 	offset int
 
-	// node holds any other scalar.
+	// node holds any other scalar and, in array form, any other column.
 	node formula.Node
 	// given is the event of a Conditional, and level the probability of a Quantile.
 	given *value
@@ -51,6 +54,17 @@ func (v *value) known() bool { return v.numbers != nil }
 // number returns one row of a known value. Every row of a scalar is the same.
 func (v *value) number(row int) float64 { return v.numbers[min(row, len(v.numbers)-1)] }
 
+// shapeText returns v's shape in words.
+func (v *value) shapeText() string {
+	switch {
+	case v.width > 0:
+		return fmt.Sprintf("%d rows and %d columns", v.rows/v.width, v.width)
+	case v.rows > 1:
+		return fmt.Sprintf("%d values", v.rows)
+	}
+	return "one value"
+}
+
 // rowPlace returns where a row of a known column was written.
 func (v *value) rowPlace(row int, otherwise study.Place) (place study.Place, number int) {
 	if v.datum == nil {
@@ -59,12 +73,14 @@ func (v *value) rowPlace(row int, otherwise study.Place) (place study.Place, num
 	return v.datum.RowPlace(v.offset + row), v.offset + row + 1
 }
 
-// at returns the node of one row of v.
+// at returns the node of one row of v. In array form, one node stands for every row.
 func (c *compiler) at(v *value, row int) formula.Node {
 	switch {
+	case v.known() && c.arrays != nil:
+		return c.constant(v.numbers)
 	case v.known():
 		return c.g.Const(v.number(row))
-	case v.rows == 0 || v.builtRow == row+1:
+	case v.rows == 0 || c.arrays != nil || v.builtRow == row+1:
 	case v.element != nil:
 		v.node, v.builtRow = v.element(row), row+1
 	default:
@@ -102,9 +118,13 @@ func (c *compiler) commonShape(values []*value) *value {
 		switch {
 		case v.rows == 0:
 		case shape.rows == 0:
-			shape.rows, shape.label, shape.datum, shape.offset = v.rows, v.label, v.datum, v.offset
-		case v.rows != shape.rows:
+			*shape = value{rows: v.rows, width: v.width, label: v.label, datum: v.datum, offset: v.offset}
+		case v.rows != shape.rows && v.width == 0 && shape.width == 0:
 			c.fail("give columns that are used together the same length", "%s has %d rows but %s has %d", shape.label, shape.rows, v.label, v.rows)
+		case v.rows != shape.rows || v.width > 0 && shape.width > 0 && v.width != shape.width:
+			c.fail("give arrays that are used together the same shape", "%s has %s but %s has %s", shape.label, shape.shapeText(), v.label, v.shapeText())
+		case v.width > 0:
+			shape.width = v.width
 		}
 	}
 	return shape
@@ -131,9 +151,10 @@ func (c *compiler) rowwise(kind Kind, operands []*value, compute func([]float64)
 // built is rowwise for a result that is a node, even if the operands are known.
 func (c *compiler) built(kind Kind, operands []*value, build func([]formula.Node) formula.Node) *value {
 	v := c.commonShape(operands)
-	if v.kind = kind; v.rows == 0 {
+	if v.kind = kind; v.rows == 0 || c.arrays != nil {
 		v.node = build(c.nodes(operands, 0))
-	} else {
+	}
+	if v.rows > 0 {
 		v.operands, v.build = operands, build
 	}
 	return v

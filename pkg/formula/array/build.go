@@ -167,3 +167,42 @@ func extreme(o op, a *Node) *Node {
 	}
 	return reduce(o, a)
 }
+
+// Factor writes a as a scalar times constant weights, if it has that form. The
+// weights are nil if all its elements are equal.
+func Factor(a *Node) (scale *Node, weights []float64, ok bool) {
+	scale, rest := factor(a.bare())
+	if rest == nil {
+		return nil, nil, false
+	}
+	if rest.n > 1 {
+		weights = rest.values
+	}
+	return scale, weights, true
+}
+
+func factor(a *Node) (scale, constant *Node) {
+	switch {
+	case a.n == 1:
+		return a, one
+	case a.op == opConst:
+		return one, a
+	case a.op == opLinear || a.op == opSlice:
+		if s, x := factor(a.args[0].bare()); x != nil && a.op == opSlice {
+			return s, Slice(Spread(x, a.args[0].n), Span{a.offset, a.n}).bare()
+		} else if x != nil {
+			return s, Apply(a.linear, Spread(x, a.args[0].n))
+		}
+	case a.op == opMul || a.op == opDiv || a.op == opSquare || a.op == opUnary && a.fn == formula.Sqrt:
+		var scales, constants []*Node
+		for _, arg := range a.args {
+			s, x := factor(arg)
+			if x == nil || a.op == opUnary && slices.Min(x.values) < 0 {
+				return nil, nil
+			}
+			scales, constants = append(scales, s), append(constants, x)
+		}
+		return each(a.operation, scales...), each(a.operation, constants...)
+	}
+	return nil, nil
+}

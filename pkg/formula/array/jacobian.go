@@ -43,6 +43,32 @@ func Affine(a *Node, spans []Span) bool {
 	})
 }
 
+// AtZero returns a, which is affine in some parts of x, with those parts at 0.
+func AtZero(a *Node, spans []Span) *Node {
+	order := ordered(a)
+	varies, at := varying(order, among(spans)), map[*Node]*Node{}
+	for _, a := range order {
+		changed, vanishes := *a, true
+		changed.args = nil
+		for _, arg := range a.args {
+			changed.args, vanishes = append(changed.args, at[arg]), vanishes && at[arg].bare().is(0)
+		}
+		switch {
+		case !varies[a]:
+			at[a] = a
+		case vanishes:
+			at[a] = Spread(zero, a.n)
+		case a.op == opMul:
+			at[a] = times(changed.args[0], changed.args[1])
+		case a.op.elementwise() && a.op != opSpread:
+			at[a] = each(a.operation, changed.args...)
+		default:
+			at[a] = &changed
+		}
+	}
+	return at[a]
+}
+
 // A Jacobian is the derivative of a node with respect to some parts of x, laid end
 // to end: a plan of linear operators, whose diagonals and columns are formulas.
 type Jacobian struct {
@@ -139,9 +165,9 @@ func sources(root *Node, varies map[*Node]bool) (terms []term) {
 }
 
 // Columns returns the Jacobian's columns, if they are its slopes: the node depends on
-// single elements of x alone, and mixes no rows. A column of zeros is nil.
+// single elements of x alone, and mixes no rows.
 func (j *Jacobian) Columns() ([]*Node, bool) {
-	columns := make([]*Node, j.cols)
+	columns := slices.Repeat([]*Node{Spread(zero, j.root.n)}, j.cols)
 	for _, t := range j.terms[j.root] {
 		s, isInput := t.source.Span()
 		if !isInput || s.Len > 1 || j.root.op.reduces() {

@@ -100,8 +100,6 @@ func varying(order []*Node, counts func(Span) bool) map[*Node]bool {
 	return varies
 }
 
-func everySpan(Span) bool { return true }
-
 // pieces is a sum of nodes, each at an offset.
 type pieces struct {
 	nodes   []*Node
@@ -127,11 +125,11 @@ func plus(a, b *Node) *Node {
 	return Add(a, b)
 }
 
-// Pull returns the gradient of weights·a with respect to an x of length dim, by
-// the chain rule in reverse. It is nil if a function on the way has no gradient.
-func Pull(a, weights *Node, dim int) *Node {
+// Pull returns the gradient of weights·a with respect to a part of x, by the chain
+// rule in reverse. It is nil if a function on the way has no gradient.
+func Pull(a, weights *Node, part Span) *Node {
 	order := ordered(a)
-	varies := varying(order, everySpan)
+	varies := varying(order, among([]Span{part}))
 	adjoints, gradient := map[*Node]*pieces{}, &pieces{}
 	send := func(to, w *Node, offset int) {
 		if !varies[to] {
@@ -150,7 +148,7 @@ func Pull(a, weights *Node, dim int) *Node {
 		w := place(a.n, adjoints[a].nodes, adjoints[a].offsets)
 		switch a.op {
 		case opInput:
-			gradient.add(w, a.offset)
+			gradient.add(w, a.offset-part.Offset)
 		case opSlice:
 			send(a.args[0], w, a.offset)
 		case opPlace:
@@ -184,14 +182,14 @@ func Pull(a, weights *Node, dim int) *Node {
 			}
 		}
 	}
-	return place(dim, gradient.nodes, gradient.offsets)
+	return place(part.Len, gradient.nodes, gradient.offsets)
 }
 
 // Push returns the derivative of a as x moves in a direction. It is nil if that
 // passes through a function.
 func Push(a, direction *Node) *Node {
 	order := ordered(a)
-	varies := varying(order, everySpan)
+	varies := varying(order, func(Span) bool { return true })
 	tangents := map[*Node]*Node{}
 	of := func(a *Node) *Node {
 		if !varies[a] {

@@ -195,26 +195,39 @@ func (p *parser) items(closer string) []Expr {
 
 // subscript reads what follows "x[".
 func (p *parser) subscript(start int, x Expr) Expr {
+	at := p.axis()
+	slice, isSlice := at.(*Slice)
+	_, isEvent := at.(*Chain)
+	switch t := p.next(); {
+	case !isSlice && (t.text == string(Given) || t.text == "|"):
+		p.take()
+		event := p.expr(orLevel)
+		at = &Binary{p.since(at.Where().Start), Given, at, event}
+	case !isEvent && p.accept(","):
+		columns := p.axis()
+		p.expect("]")
+		return &Section{p.since(start), x, at, columns}
+	}
+	if p.expect("]"); isSlice {
+		return &Slice{p.since(start), x, slice.From, slice.To}
+	}
+	return &Index{p.since(start), x, at}
+}
+
+// axis reads a formula, or from:to as a Slice of nothing.
+func (p *parser) axis() Expr {
+	start := p.next().Start
 	var from, to Expr
 	if !p.sees(":") {
 		from = p.expr(orLevel)
 	}
-	if t := p.next(); from != nil && (t.text == string(Given) || t.text == "|") {
-		p.take()
-		event := p.expr(orLevel)
-		from = &Binary{p.since(from.Where().Start), Given, from, event}
-		p.expect("]")
-		return &Index{p.since(start), x, from}
-	}
 	if !p.accept(":") {
-		p.expect("]")
-		return &Index{p.since(start), x, from}
+		return from
 	}
-	if !p.sees("]") {
+	if !p.sees("]") && !p.sees(",") {
 		to = p.expr(orLevel)
 	}
-	p.expect("]")
-	return &Slice{p.since(start), x, from, to}
+	return &Slice{Span: p.since(start), From: from, To: to}
 }
 
 func (p *parser) missingOperand(before, t token) {

@@ -91,7 +91,7 @@ func TestErrorsNameTheFaultAndTheFix(t *testing.T) {
 		{"x * * 2", "*", "missing before *"},
 		{"", "", "empty"},
 		{"P[|x| > 1]", "|", "abs("},
-		{"P[a, b]", ",", "join events with and"},
+		{"P[a > 0, b]", ",", "join events with and"},
 		{"E[x given x > 0 given z > 0]", "given", "write it once"},
 		{"E[x given]", "]", "missing before ]"},
 		{"a && b", "&&", "write and"},

@@ -7,7 +7,7 @@ package syntax
 import "math"
 
 // An Expr is one of *Number, *Name, *Unary, *Binary, *Chain, *Call, *Index,
-// *Slice and *List.
+// *Slice, *Section and *List.
 type Expr interface {
 	Where() Span
 }
@@ -65,6 +65,11 @@ type (
 	Slice struct {
 		Span
 		X, From, To Expr
+	}
+	// A Section is X[Rows, Columns]. Each of those is a formula, or a Slice with no X.
+	Section struct {
+		Span
+		X, Rows, Columns Expr
 	}
 	// A List is [Items...].
 	List struct {
@@ -162,6 +167,8 @@ func Walk(e Expr, visit func(Expr) bool) {
 		parts = []Expr{e.X, e.At}
 	case *Slice:
 		parts = []Expr{e.X, e.From, e.To}
+	case *Section:
+		parts = []Expr{e.X, e.Rows, e.Columns}
 	case *List:
 		parts = e.Items
 	}

@@ -1,0 +1,121 @@
+package model
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/array"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// arrays is what a compiler keeps for the array form. Its graph then has one variable
+// for each unknown, and every node stands for all the rows of a column. Data, and
+// whatever mixes rows, enter the graph as inputs.
+type arrays struct {
+	array.Importer
+	// spans holds the place in x of each unknown.
+	spans []array.Span
+	// columns holds the input of each column of numbers, and whole marks those of integers.
+	columns map[columnKey]formula.Node
+	whole   map[formula.Node]bool
+	// calls holds the results of models, so that equal calls are made once.
+	calls map[string]*value
+	// outputs holds what use says of the length of each external model's result.
+	outputs []outputUse
+}
+
+type columnKey struct {
+	first *float64
+	rows  int
+}
+
+// newArrayCompiler returns a compiler to the array form.
+func (p *Parsed) newArrayCompiler(swept []float64) *compiler {
+	var variables []formula.Variable
+	for _, u := range p.Study.Unknowns {
+		variables = append(variables, formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer})
+	}
+	c := p.newCompiler(variables, swept)
+	c.arrays = &arrays{
+		Importer: array.Importer{Graph: c.g, Nodes: map[formula.Node]*array.Node{}},
+		columns:  map[columnKey]formula.Node{}, whole: map[formula.Node]bool{}, calls: map[string]*value{},
+	}
+	var s array.Span
+	for i, u := range p.Study.Unknowns {
+		s = array.Span{Offset: s.Offset + s.Len, Len: max(u.Size, 1)}
+		c.arrays.spans, c.arrays.Nodes[c.g.Var(i)] = append(c.arrays.spans, s), array.Input(0, s)
+	}
+	c.inferOutputs()
+	return c
+}
+
+// fork returns a compiler that goes on from c, which stays as it is.
+func (c *compiler) fork() *compiler {
+	d, a := *c, *c.arrays
+	d.g, d.arrays, d.defined, d.open, d.operators = c.g.Clone(), &a, slices.Clone(c.defined), nil, maps.Clone(c.operators)
+	a.Graph, a.Nodes, a.columns, a.whole, a.calls = d.g, maps.Clone(a.Nodes), maps.Clone(a.columns), maps.Clone(a.whole), maps.Clone(a.calls)
+	return &d
+}
+
+// array returns all the rows of v.
+func (c *compiler) array(v *value) *array.Node {
+	return array.Spread(c.arrays.Node(c.at(v, 0)), max(v.rows, 1))
+}
+
+// input returns a node that stands for a, which lies within r and is finite if the
+// values that it is made from are.
+func (c *compiler) input(a *array.Node, r interval.Interval, from ...*value) formula.Node {
+	n := c.g.Input(r, !slices.ContainsFunc(from, func(v *value) bool {
+		n := c.at(v, 0)
+		return !c.g.Total(n) || c.g.Singular(n)
+	}))
+	c.arrays.Nodes[n] = a
+	return n
+}
+
+// constant returns the node of a number, or of a column of them.
+func (c *compiler) constant(numbers []float64) formula.Node {
+	if !slices.ContainsFunc(numbers[1:], func(x float64) bool { return x != numbers[0] }) {
+		return c.g.Const(numbers[0])
+	}
+	key := columnKey{&numbers[0], len(numbers)}
+	n, ok := c.arrays.columns[key]
+	if !ok {
+		n = c.inputLike(array.Const(numbers...), numbers)
+		c.arrays.columns[key] = n
+	}
+	return n
+}
+
+// inputLike returns a node that stands for a, whose value is the numbers.
+func (c *compiler) inputLike(a *array.Node, numbers []float64) formula.Node {
+	low, high, finite, whole := math.Inf(1), math.Inf(-1), true, true
+	for _, x := range numbers {
+		if x < low {
+			low = x
+		}
+		if x > high {
+			high = x
+		}
+		finite, whole = finite && math.Abs(x) <= math.MaxFloat64, whole && x == math.Floor(x)
+	}
+	n := c.g.Input(interval.Interval{Lo: low, Hi: high}, finite)
+	c.arrays.Nodes[n], c.arrays.whole[n] = a, whole
+	return n
+}
+
+// join returns the node of a column of scalars.
+func (c *compiler) join(items []*value) formula.Node {
+	parts, within := make([]*array.Node, len(items)), interval.Empty()
+	for i, item := range items {
+		parts[i], within = c.array(item), within.Hull(c.g.Range(c.at(item, 0)))
+	}
+	return c.input(array.Join(parts...), within, items...)
+}
+
+// sumRows returns the sum over some rows of the terms of a log-density.
+func (c *compiler) sumRows(row formula.Node, rows int) *array.Node {
+	return array.Total(array.Spread(c.arrays.Node(row), max(rows, 1)))
+}

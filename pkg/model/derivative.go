@@ -1,0 +1,264 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/formula/array"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// Pull overwrites grad with the gradient of w·e, and returns e as [Evaluator.Value] does.
+func (v *Evaluator) Pull(e *Expr, x, w, grad []float64) []float64 {
+	s := v.state(e)
+	if m := v.machine(s, forPull); m != nil {
+		return v.run(s, m, x, grad, w)
+	}
+	clear(grad)
+	return v.differentiate(e, e.blocks, x, func(i int, slope []float64) { grad[i] = floats.Dot(w, slope) })
+}
+
+// Push returns the derivative of e as x moves in a direction. The next Push of e overwrites it.
+func (v *Evaluator) Push(e *Expr, x, direction []float64) []float64 {
+	s := v.state(e)
+	if s.slope == nil {
+		s.slope = make([]float64, e.Len())
+	}
+	if m := v.machine(s, forPush); m != nil {
+		v.run(s, m, x, s.slope, direction)
+		return s.slope
+	}
+	clear(s.slope)
+	v.columnsOf(e, e.blocks, x, func(i int, slope []float64) { floats.AddScaled(s.slope, direction[i], slope) })
+	return s.slope
+}
+
+// Jacobian overwrites dst, which is e.Len() by Dim, with the derivatives of e, and returns
+// e as [Evaluator.Value] does.
+func (v *Evaluator) Jacobian(e *Expr, x []float64, dst *mat.Dense) []float64 {
+	return v.jacobian(e, x, dst, false)
+}
+
+// JacobianT is [Evaluator.Jacobian] into a dst that is Dim by e.Len(), which is faster
+// for many rows.
+func (v *Evaluator) JacobianT(e *Expr, x []float64, dst *mat.Dense) []float64 {
+	return v.jacobian(e, x, dst, true)
+}
+
+// A layout tells the distances between a Jacobian's rows, and between its columns.
+type layout struct{ rows, columns int }
+
+func (v *Evaluator) jacobian(e *Expr, x []float64, dst *mat.Dense, transposed bool) []float64 {
+	s, raw, all := v.state(e), dst.RawMatrix(), v.joint.allBlocks
+	l := layout{raw.Stride, 1}
+	if transposed {
+		l = layout{1, raw.Stride}
+	}
+	m, ok := s.jacobians[l]
+	if !ok {
+		if program := cached(e, l, func() *array.Program { return e.columnsProgram(all, l) }); program != nil {
+			m = program.Machine(v)
+		}
+		if s.jacobians == nil {
+			s.jacobians = map[layout]*array.Machine{}
+		}
+		s.jacobians[l] = m
+	}
+	if m != nil {
+		return v.run(s, m, x, raw.Data, nil)
+	}
+	if entries := operator.View(v.Operator(e, all, x)); transposed {
+		dst.Copy(entries.T())
+	} else {
+		dst.Copy(entries)
+	}
+	return v.Value(e, x)
+}
+
+// columnsProgram computes e and its Jacobian in one pass, if each column is a formula.
+func (e *Expr) columnsProgram(all []int, l layout) *array.Program {
+	jacobian := e.jacobian(all)
+	if jacobian == nil {
+		return nil
+	}
+	columns, ok := jacobian.Columns()
+	if !ok {
+		return nil
+	}
+	outputs := []array.Output{{Node: e.node, Array: valueArray, Stride: 1}}
+	for i, column := range columns {
+		outputs = append(outputs, array.Output{Node: column, Array: slopeArray, Offset: i * l.columns, Stride: l.rows})
+	}
+	return array.Compile(outputs...)
+}
+
+// Operator returns the Jacobian of e at x in some blocks, laid end to end in the order
+// given. Models keep their own types in it: that of G(u) in u is G itself.
+func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear {
+	jacobian := e.jacobian(blocks)
+	if jacobian == nil {
+		return v.denseOperator(e, blocks, x)
+	}
+	slopes := cached(e, "slopes"+fmt.Sprint(blocks), func() *Expr {
+		return e.compiler.wrap(array.Join(append(slices.Clip(jacobian.Slopes), array.Const(0))...))
+	})
+	values, rest := make([][]float64, len(jacobian.Slopes)), slices.Clone(v.Value(slopes, x))
+	for i, slope := range jacobian.Slopes {
+		values[i], rest = rest[:slope.Len()], rest[slope.Len():]
+	}
+	return jacobian.Operator(values)
+}
+
+// Affine returns A and b such that e is A·(the blocks) + b, given the other blocks of x,
+// for an e that [Expr.Affine] accepts.
+func (v *Evaluator) Affine(e *Expr, blocks []int, x []float64) (operator.Linear, []float64) {
+	offset := cached(e, "offset"+fmt.Sprint(blocks), func() *Expr {
+		return e.compiler.wrap(array.AtZero(e.node, e.compiler.spansOf(blocks)))
+	})
+	return v.Operator(e, blocks, x), slices.Clone(v.Value(offset, x))
+}
+
+func (v *Evaluator) denseOperator(e *Expr, blocks []int, x []float64) operator.Linear {
+	columns := 0
+	for _, b := range blocks {
+		columns += v.joint.Blocks[b].Len
+	}
+	dst, column := mat.NewDense(e.Len(), columns, nil), 0
+	v.columnsOf(e, blocks, x, func(_ int, slope []float64) {
+		dst.SetCol(column, slope)
+		column++
+	})
+	return operator.Dense{Matrix: dst}
+}
+
+// columnsOf visits the Jacobian's column for each element of some blocks, where a function
+// is in the way of a formula for it. It takes a gradient for each row if it can, unless
+// differences need far fewer calls.
+func (v *Evaluator) columnsOf(e *Expr, blocks []int, x []float64, visit func(i int, slope []float64)) {
+	dim := v.joint.Dim
+	if v.machine(v.state(e), forPull) == nil || e.Len() > 8*dim {
+		v.differentiate(e, blocks, x, visit)
+		return
+	}
+	rows, w := mat.NewDense(e.Len(), dim, nil), make([]float64, e.Len())
+	for i := range w {
+		w[i] = 1
+		v.Pull(e, x, w, rows.RawRowView(i))
+		w[i] = 0
+	}
+	for _, s := range e.compiler.spansOf(blocks) {
+		for i := s.Offset; i < s.Offset+s.Len; i++ {
+			visit(i, mat.Col(w, i, rows))
+		}
+	}
+}
+
+// differentiate visits the derivative of e in each element of some blocks, by
+// differences, and returns its value.
+func (v *Evaluator) differentiate(e *Expr, blocks []int, x []float64, visit func(i int, slope []float64)) []float64 {
+	value := slices.Clone(v.Value(e, x))
+	v.differences(blocks, x, value, func(x []float64) []float64 { return v.Value(e, x) }, visit)
+	copy(v.state(e).value, value)
+	return v.state(e).value
+}
+
+// differences visits the derivatives of f, whose value at x is given, to second order.
+// It keeps within the ranges, and looks to one side where the other has no value.
+func (v *Evaluator) differences(blocks []int, x, value []float64, f func(x []float64) []float64, visit func(i int, slope []float64)) {
+	x = slices.Clone(x)
+	slope, near := make([]float64, len(value)), make([]float64, len(value))
+	for _, index := range blocks {
+		b := &v.joint.Blocks[index]
+		for i := b.Offset; i < b.Offset+b.Len; i++ {
+			at, h := x[i], b.step(x[i])
+			// try fits a parabola through the values at two more steps.
+			try := func(s, t float64) bool {
+				s, t = at+s, at+t
+				if min(s, t) < b.Low || max(s, t) > b.High {
+					return false
+				}
+				x[i] = s
+				copy(near, f(x))
+				x[i] = t
+				s, t = s-at, t-at
+				for k, far := range f(x) {
+					slope[k] = ((near[k]-value[k])*t/s - (far-value[k])*s/t) / (t - s)
+				}
+				return finite(slope)
+			}
+			if clear(slope); h > 0 && finite(value) {
+				_ = try(h, -h) || try(h, 2*h) || try(-h, -2*h)
+			}
+			x[i] = at
+			visit(i, slope)
+		}
+	}
+}
+
+// step returns the step of a difference at x. It is long, for a program may print few digits.
+func (b *Block) step(x float64) float64 {
+	if b.Integer {
+		return 0
+	}
+	usual := min(1, b.High-b.Low)
+	if b.Start != nil && *b.Start != 0 {
+		usual = math.Abs(*b.Start)
+	}
+	size := math.Abs(x)
+	if size == 0 || b.Low < 0 && b.High > 0 {
+		size = max(size, usual/100)
+	}
+	return min(1e-4*size, 1e-3*(b.High-b.Low))
+}
+
+// Hessian overwrites dst, which is Dim by Dim, with the second derivatives of a scalar. They
+// are exact for a formula, and differences of gradients through a field or an external model.
+func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
+	dim := v.joint.Dim
+	gradient := cached(e, "gradient", func() *Expr {
+		if g := array.Pull(e.node, array.Const(1), array.Span{Len: dim}); g != nil {
+			return e.compiler.wrap(g)
+		}
+		return nil
+	})
+	dst.Zero()
+	add := func(i int, column []float64) {
+		for k, h := range column {
+			if k != i {
+				h /= 2
+			}
+			dst.SetSym(i, k, dst.At(i, k)+h)
+		}
+	}
+	if work := make([]float64, dim); gradient != nil && v.machine(v.state(gradient), forPush) != nil {
+		for i := range work {
+			work[i] = 1
+			add(i, v.Push(gradient, x, work))
+			work[i] = 0
+		}
+	} else {
+		f := func(x []float64) []float64 {
+			if !finite(v.Pull(e, x, []float64{1}, work)) {
+				fill(work, math.NaN())
+			}
+			return work
+		}
+		v.differences(e.blocks, x, slices.Clone(f(x)), f, add)
+	}
+}
+
+// DataGradient overwrites dst with the derivative of a line's log-density in each
+// observed value, as if counts were real numbers. It reports false if there is none: for
+// a Written line, and where uniform or a point is used.
+func (v *Evaluator) DataGradient(line int, x, dst []float64) bool {
+	l := &v.joint.Lines[line]
+	if l.inData == nil || l.inData() == nil {
+		return false
+	}
+	copy(dst, v.Value(l.inData(), slices.Concat(x, l.Observed)))
+	return true
+}

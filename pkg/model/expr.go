@@ -1,0 +1,203 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/array"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// An Expr is a scalar, a vector or an image that depends on x. It is read-only, and
+// an [Evaluator] computes it.
+type Expr struct {
+	compiler *compiler
+	node     *array.Node
+	// value is what it was lowered from. A log-density has none.
+	value  *value
+	blocks []int
+	// limits holds the blocks with a range outside which a log-density is -Inf.
+	limits []int
+	// externals holds the names of the external models that it calls.
+	externals map[string]bool
+	// gate, if set, is a part of a log-density that is worth trying first.
+	gate *Expr
+	// programs holds what has been compiled of it, by purpose.
+	programs sync.Map
+}
+
+func (c *compiler) expr(v *value) *Expr {
+	e := c.wrap(c.array(v))
+	e.value = &value{rows: v.rows, width: v.width, node: c.at(v, 0)}
+	return e
+}
+
+func (c *compiler) wrap(a *array.Node) *Expr {
+	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a), externals: map[string]bool{}}
+	c.limit(e, e.blocks...)
+	for _, f := range a.Functions() {
+		if call, ok := f.(*simulation); ok {
+			e.externals[call.model.Name] = true
+		}
+	}
+	return e
+}
+
+// limit confines a log-density to the ranges of some blocks.
+func (c *compiler) limit(e *Expr, blocks ...int) {
+	for _, b := range blocks {
+		if isBounded(c.Study.Unknowns[b]) && !slices.Contains(e.limits, b) {
+			e.limits = append(e.limits, b)
+		}
+	}
+}
+
+func (c *compiler) blocksOf(nodes ...*array.Node) (blocks []int) {
+	for _, s := range array.Spans(nodes...) {
+		blocks = append(blocks, c.blockAt(s.Offset))
+	}
+	slices.Sort(blocks)
+	return slices.Compact(blocks)
+}
+
+func (c *compiler) spansOf(blocks []int) []array.Span {
+	spans := make([]array.Span, len(blocks))
+	for i, b := range blocks {
+		spans[i] = c.arrays.spans[b]
+	}
+	return spans
+}
+
+// Len returns the number of elements, which is 1 for a scalar.
+func (e *Expr) Len() int { return e.node.Len() }
+
+// IsScalar tells a scalar from a vector, even of one element.
+func (e *Expr) IsScalar() bool { return e.Len() == 1 && (e.value == nil || e.value.rows == 0) }
+
+// Columns returns the width of an image, and 0 for anything else.
+func (e *Expr) Columns() int {
+	if e.value == nil {
+		return 0
+	}
+	return e.value.width
+}
+
+// Constant returns the elements, if they depend on no unknown. The caller must not change them.
+func (e *Expr) Constant() ([]float64, bool) { return e.node.Constant() }
+
+// Blocks returns the blocks that e depends on, in rising order. The caller must not change them.
+func (e *Expr) Blocks() []int { return e.blocks }
+
+// DependsOn reports whether e depends on any of the blocks.
+func (e *Expr) DependsOn(blocks ...int) bool {
+	return slices.ContainsFunc(blocks, func(b int) bool { return slices.Contains(e.blocks, b) })
+}
+
+// Block returns the unknown that e is, if it is the whole of one.
+func (e *Expr) Block() (int, bool) {
+	if s, ok := e.node.Span(); ok && s == e.compiler.arrays.spans[e.blocks[0]] {
+		return e.blocks[0], true
+	}
+	return 0, false
+}
+
+// Range encloses the elements, where they are defined within the ranges.
+func (e *Expr) Range() interval.Interval {
+	if e.value == nil {
+		return interval.Entire()
+	}
+	return e.compiler.g.Range(e.value.node)
+}
+
+// Factor writes e as a scalar times constant weights, if it has that form. The weights
+// are nil if all its elements are equal.
+func (e *Expr) Factor() (scale *Expr, weights []float64, ok bool) {
+	if e.Len() == 1 {
+		return e, nil, true
+	}
+	a, weights, ok := array.Factor(e.node)
+	if !ok {
+		return nil, nil, false
+	}
+	return e.compiler.wrap(a), weights, true
+}
+
+// Affine reports whether the form of e shows it to be affine in the blocks together,
+// whatever the others are.
+func (e *Expr) Affine(blocks []int) bool { return array.Affine(e.node, e.compiler.spansOf(blocks)) }
+
+// Slopes returns the blocks on which the Jacobian of e in some blocks depends. If there
+// are none, [Evaluator.Operator] gives the same at every x.
+func (e *Expr) Slopes(blocks []int) []int {
+	if jacobian := e.jacobian(blocks); jacobian != nil {
+		return e.compiler.blocksOf(jacobian.Slopes...)
+	}
+	return e.blocks
+}
+
+// An Outline is an expression as a scalar formula of its parts, element by element.
+type Outline struct {
+	// Variable i of Graph is Parts[i], which is a scalar or as long as the expression.
+	Graph *formula.Graph
+	Node  formula.Node
+	Parts []*Expr
+}
+
+// Split writes e as a formula of parts that are affine in the blocks, each as large as
+// it can be, and of parts that do not depend on them: scalar unknowns, wherever e has
+// nothing but arithmetic on those. It fails if a function of the blocks that is not
+// affine is summed, indexed or given to a model.
+func (e *Expr) Split(blocks []int) (*Outline, bool) {
+	if e.value == nil {
+		g := formula.NewGraph([]formula.Variable{{Range: interval.Entire()}})
+		return &Outline{Graph: g, Node: g.Var(0), Parts: []*Expr{e}}, e.Affine(blocks)
+	}
+	c, o := e.compiler.fork(), &Outline{}
+	var variables []formula.Variable
+	replaced, seen := map[formula.Node]formula.Node{}, map[formula.Node]bool{}
+	var visit func(formula.Node) bool
+	visit = func(n formula.Node) bool {
+		if _, fixed := c.g.Constant(n); fixed || seen[n] {
+			return true
+		}
+		seen[n] = true
+		v, operands := &value{node: n}, c.g.Operands(n)
+		if c.arrays.Node(n).Len() > 1 {
+			v.rows, v.width = e.value.rows, e.value.width
+		}
+		part := c.expr(v)
+		if affine := part.Affine(blocks); operands != nil && (!affine || !part.DependsOn(blocks...)) {
+			return !slices.ContainsFunc(operands, func(n formula.Node) bool { return !visit(n) })
+		} else if !affine {
+			return false
+		}
+		variable := formula.Variable{Range: c.g.Range(n)}
+		if int(n) < len(c.g.Domain()) {
+			variable = c.g.Domain()[n]
+		}
+		replaced[n], variables, o.Parts = formula.Node(len(variables)), append(variables, variable), append(o.Parts, part)
+		return true
+	}
+	if !visit(e.value.node) {
+		return nil, false
+	}
+	o.Graph = formula.NewGraph(variables)
+	o.Node = o.Graph.Substitute(c.g, replaced, e.value.node)[0]
+	return o, true
+}
+
+// cached returns what build gives, which is kept under the key.
+func cached[T any](e *Expr, key any, build func() T) T {
+	kept, ok := e.programs.Load(key)
+	if !ok {
+		kept, _ = e.programs.LoadOrStore(key, sync.OnceValue(build))
+	}
+	return kept.(func() T)()
+}
+
+// jacobian returns the plan of e's Jacobian in some blocks, or nil if a function is in the way.
+func (e *Expr) jacobian(blocks []int) *array.Jacobian {
+	return cached(e, "jacobian"+fmt.Sprint(blocks), func() *array.Jacobian { return array.NewJacobian(e.node, e.compiler.spansOf(blocks)) })
+}
