@@ -14,12 +14,15 @@ type instance struct {
 	at []float64
 	// model returns the scalar form, which only a small study has.
 	model func() (*model.Model, error)
+	// joint returns the array form.
+	joint func() (*model.Joint, error)
 }
 
 func newInstance(parsed *model.Parsed, at []float64) *instance {
 	return &instance{
 		Parsed: parsed, at: at,
 		model: sync.OnceValues(func() (*model.Model, error) { return parsed.CompileAt(at) }),
+		joint: sync.OnceValues(func() (*model.Joint, error) { return parsed.Joint(at) }),
 	}
 }
 
