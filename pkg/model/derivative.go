@@ -157,64 +157,6 @@ func (v *Evaluator) columnsOf(e *Expr, blocks []int, x []float64, visit func(i i
 	}
 }
 
-// differentiate visits the derivative of e in each element of some blocks, by
-// differences, and returns its value.
-func (v *Evaluator) differentiate(e *Expr, blocks []int, x []float64, visit func(i int, slope []float64)) []float64 {
-	value := slices.Clone(v.Value(e, x))
-	v.differences(blocks, x, value, func(x []float64) []float64 { return v.Value(e, x) }, visit)
-	copy(v.state(e).value, value)
-	return v.state(e).value
-}
-
-// differences visits the derivatives of f, whose value at x is given, to second order.
-// It keeps within the ranges, and looks to one side where the other has no value.
-func (v *Evaluator) differences(blocks []int, x, value []float64, f func(x []float64) []float64, visit func(i int, slope []float64)) {
-	x = slices.Clone(x)
-	slope, near := make([]float64, len(value)), make([]float64, len(value))
-	for _, index := range blocks {
-		b := &v.joint.Blocks[index]
-		for i := b.Offset; i < b.Offset+b.Len; i++ {
-			at, h := x[i], b.step(x[i])
-			// try fits a parabola through the values at two more steps.
-			try := func(s, t float64) bool {
-				s, t = at+s, at+t
-				if min(s, t) < b.Low || max(s, t) > b.High {
-					return false
-				}
-				x[i] = s
-				copy(near, f(x))
-				x[i] = t
-				s, t = s-at, t-at
-				for k, far := range f(x) {
-					slope[k] = ((near[k]-value[k])*t/s - (far-value[k])*s/t) / (t - s)
-				}
-				return finite(slope)
-			}
-			if clear(slope); h > 0 && finite(value) {
-				_ = try(h, -h) || try(h, 2*h) || try(-h, -2*h)
-			}
-			x[i] = at
-			visit(i, slope)
-		}
-	}
-}
-
-// step returns the step of a difference at x. It is long, for a program may print few digits.
-func (b *Block) step(x float64) float64 {
-	if b.Integer {
-		return 0
-	}
-	usual := min(1, b.High-b.Low)
-	if b.Start != nil && *b.Start != 0 {
-		usual = math.Abs(*b.Start)
-	}
-	size := math.Abs(x)
-	if size == 0 || b.Low < 0 && b.High > 0 {
-		size = max(size, usual/100)
-	}
-	return min(1e-4*size, 1e-3*(b.High-b.Low))
-}
-
 // Hessian overwrites dst, which is Dim by Dim, with the second derivatives of a scalar. They
 // are exact for a formula, and differences of gradients through a field or an external model.
 func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
@@ -247,7 +189,7 @@ func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
 			}
 			return work
 		}
-		v.differences(e.blocks, x, slices.Clone(f(x)), f, add)
+		v.differences(e, e.blocks, x, slices.Clone(f(x)), f, add)
 	}
 }
 

@@ -22,6 +22,8 @@ type Evaluator struct {
 	last    *state
 	err     error
 	recent  []evaluation
+	// rehearse, if set, is told of each external call in place of the model.
+	rehearse func(model string, args [][]float64)
 	// columns and row hold a law's arguments while it is drawn from.
 	columns [][]float64
 	row     []float64

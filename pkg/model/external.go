@@ -25,13 +25,47 @@ type GradientSimulator interface {
 	Gradient(args [][]float64, weights []float64) ([]float64, error)
 }
 
-// An outputUse is what formulas say of the length of an external model's result.
-type outputUse struct {
-	// beside is the length of a column that it goes with, and indexed the least that
-	// its indices need.
-	beside, indexed int
-	// whole is set if it is used other than through an index.
-	whole bool
+// A BatchSimulator is a Simulator that gains by knowing its next calls, which it may
+// then make side by side.
+type BatchSimulator interface {
+	Simulator
+	// Prefetch is given the arguments of some calls of Evaluate that will follow.
+	Prefetch(calls [][][]float64) error
+}
+
+// Prefetch tells each [BatchSimulator] the calls that e will make at some points. It
+// leaves out points where [Evaluator.Log] would make none, and calls whose arguments
+// come from another call.
+func (v *Evaluator) Prefetch(e *Expr, points [][]float64) {
+	for _, m := range v.joint.Study.Models {
+		simulator, ok := v.joint.simulators[m.Name].(BatchSimulator)
+		if !ok || !e.externals[m.Name] || v.err != nil {
+			continue
+		}
+		var calls [][][]float64
+		for _, x := range points {
+			if e.gate == nil || v.Log(e.gate, x, nil) > math.Inf(-1) {
+				v.rehearse = func(model string, args [][]float64) {
+					if model == m.Name {
+						calls = append(calls, cloneAll(args))
+					}
+				}
+				v.Value(e, x)
+				v.rehearse = nil
+			}
+		}
+		if len(calls) > 1 {
+			v.err = simulator.Prefetch(calls)
+		}
+	}
+}
+
+func cloneAll(args [][]float64) [][]float64 {
+	copies := make([][]float64, len(args))
+	for i, arg := range args {
+		copies[i] = slices.Clone(arg)
+	}
+	return copies
 }
 
 // external lowers a call of an external model.
@@ -52,117 +86,6 @@ func (c *compiler) external(e *syntax.Call, index int, args []*value) *value {
 	}
 	v.node = c.input(array.Call(call, call.outputs, nodes...), interval.Entire(), args...)
 	return v
-}
-
-// inferOutputs finds how the study's formulas use the results of external models.
-func (c *compiler) inferOutputs() {
-	c.arrays.outputs = make([]outputUse, len(c.Study.Models))
-	if !slices.ContainsFunc(c.Study.Models, func(m study.Model) bool { return m.Kind == study.External && m.Outputs == 0 }) {
-		return
-	}
-	in := inference{c, map[definitionUse]bool{}}
-	for _, line := range c.Parsed.likelihood {
-		if c.formula = line.Formula; line.observed == nil {
-			in.visitRows(line.Expr)
-		} else {
-			in.visit(line.Expr, outputUse{beside: c.observed(line).rows, whole: true})
-		}
-	}
-	for _, c.formula = range slices.Concat(c.priors, c.quantities, c.candidates, c.Constraints) {
-		in.visitRows(c.formula.Expr)
-	}
-	clear(c.defined)
-	clear(c.arrays.calls)
-}
-
-// An inference carries what is asked of a formula's length down to the calls in it.
-type inference struct {
-	*compiler
-	seen map[definitionUse]bool
-}
-
-type definitionUse struct {
-	index int
-	outputUse
-}
-
-// visitRows visits a formula that is as long as the first column of data in it.
-func (in inference) visitRows(e syntax.Expr) {
-	use, seen := outputUse{whole: true}, map[symbol]bool{}
-	var find func(syntax.Expr) bool
-	find = func(e syntax.Expr) bool {
-		switch e := e.(type) {
-		case *syntax.Name:
-			if s := in.symbols[e.Name]; s.kind == dataSymbol && !in.Study.Data[s.index].Scalar {
-				use.beside = cmp.Or(use.beside, len(in.Study.Data[s.index].Values))
-			} else if s.kind == defineSymbol && !seen[s] {
-				seen[s] = true
-				syntax.Walk(in.defines[s.index].Expr, find)
-			}
-		case *syntax.Call:
-			return !in.mixesRows(e)
-		case *syntax.Index, *syntax.Slice, *syntax.Section, *syntax.List:
-			return false
-		}
-		return true
-	}
-	syntax.Walk(e, find)
-	in.visit(e, use)
-}
-
-// mixesRows reports whether the length of a call may differ from that of its arguments.
-func (in inference) mixesRows(e *syntax.Call) bool {
-	_, isModel := in.models[e.Name]
-	return isModel || slices.Contains([]string{"sum", "mean", "len", "dot", "diff"}, e.Name) || len(e.Args) == 1 && (e.Name == "min" || e.Name == "max")
-}
-
-func (in inference) visit(e syntax.Expr, use outputUse) {
-	syntax.Walk(e, func(e syntax.Expr) bool {
-		switch e := e.(type) {
-		case *syntax.Name:
-			if s := in.symbols[e.Name]; s.kind == defineSymbol && !in.seen[definitionUse{s.index, use}] {
-				outer := in.formula
-				in.seen[definitionUse{s.index, use}], in.formula = true, in.defines[s.index]
-				in.visit(in.formula.Expr, use)
-				in.formula = outer
-			}
-		case *syntax.Call:
-			if i, isModel := in.models[e.Name]; isModel {
-				all := &in.arrays.outputs[i]
-				*all = outputUse{cmp.Or(all.beside, use.beside), max(all.indexed, use.indexed), all.whole || use.whole}
-			}
-			if !in.mixesRows(e) {
-				return true
-			}
-			in.visitRows(&syntax.Call{Args: e.Args})
-		case *syntax.Index:
-			if name, named := e.X.(*syntax.Name); named && statistics[name.Name].isStatistic() && in.symbols[name.Name].kind != defineSymbol {
-				in.visitRows(e.At)
-			} else {
-				in.visit(e.X, in.reaching(e.At, 1))
-			}
-		case *syntax.Slice:
-			in.visit(e.X, in.reaching(e.To, 0))
-		case *syntax.List:
-			for _, item := range e.Items {
-				in.visit(item, outputUse{whole: true})
-			}
-		default:
-			return true
-		}
-		return false
-	})
-}
-
-// reaching returns the use of a column up to the greatest of some indices, and so many more.
-func (in inference) reaching(at syntax.Expr, more int) outputUse {
-	if at == nil || in.Reach(Formula{Expr: at}) != nil {
-		return outputUse{whole: true}
-	}
-	if v := in.plain(at); v.known() && slices.Max(v.numbers) < study.MaxSize {
-		return outputUse{indexed: int(slices.Max(v.numbers)) + more}
-	}
-	return outputUse{}
 }
 
 // A simulation is a call of an external model or, with gradient set, of its gradient,
@@ -190,8 +113,12 @@ func (s *simulation) Start(environment any) func(dst []float64, args [][]float64
 	v := environment.(*Evaluator)
 	return func(dst []float64, args [][]float64) {
 		var result []float64
-		// A model is spared arguments that are not numbers, and all calls after a failure.
-		if v.err == nil && !slices.ContainsFunc(args, func(arg []float64) bool { return !finite(arg) }) {
+		switch {
+		case v.err != nil || slices.ContainsFunc(args, func(arg []float64) bool { return !finite(arg) }):
+			// A model is spared all calls after a failure, and arguments that are not numbers.
+		case v.rehearse != nil:
+			v.rehearse(s.model.Name, args)
+		default:
 			result, v.err = s.run(v, args)
 		}
 		if copy(dst, result) < len(dst) {
@@ -229,11 +156,7 @@ func (s *simulation) run(v *Evaluator, args [][]float64) (result []float64, err 
 		if result, err = simulator.Evaluate(args); err != nil {
 			return nil, err
 		}
-		e := evaluation{model: m.Name, result: slices.Clone(result)}
-		for _, arg := range args {
-			e.args = append(e.args, slices.Clone(arg))
-		}
-		v.recent = append(v.recent[max(0, len(v.recent)+1-remembered):], e)
+		v.recent = append(v.recent[max(0, len(v.recent)+1-remembered):], evaluation{m.Name, cloneAll(args), slices.Clone(result)})
 	}
 	if s.gradient { // the outputs that no formula reads have no weight
 		v.Evaluations++
