@@ -35,6 +35,7 @@ const (
 	Exact                   // exact variances
 	Cholesky                // Posterior.Draw
 	RTO                     // Posterior.Perturb
+	Once                    // the evidence if it is affordable, and one draw
 )
 
 // Work counts multiply-adds at the speed of a large matrix product, of which a core does some
@@ -75,6 +76,8 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 			applies, work = applies && form != Gain, c.factor+typicalDraws*c.draw
 		case RTO:
 			applies, work, limit = applies && c.memory <= memory, c.factor+2*typicalDraws*c.draw, max(iterating, 1e9)
+		case Once:
+			applies, work, limit = applies && c.memory <= memory, c.factor, max(10*costs[Iterative].draw, 2e9)
 		}
 		if applies && work < min(least, limit) {
 			best, least = form, work

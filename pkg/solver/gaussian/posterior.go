@@ -58,8 +58,10 @@ type Posterior struct {
 	LogEvidence float64
 	// Rounding estimates the relative error that rounding leaves in the variances.
 	Rounding float64
-	system   *system
-	side     side
+	// Work estimates that of one draw or one functional, in multiply-adds, from the problem's size alone.
+	Work   float64
+	system *system
+	side   side
 }
 
 // Solve finds the posterior in a form that applies to the problem. If a Cholesky factor proves too
@@ -91,7 +93,7 @@ func Solve(ctx context.Context, p Problem, form Form) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	post := &Posterior{Form: form, Mean: xi, Rounding: epsilon * condition, system: s, side: side}
+	post := &Posterior{Form: form, Mean: xi, Rounding: epsilon * condition, Work: costs[form].draw + 300*float64(s.n), system: s, side: side}
 	if s.place(xi, s.centre); !finite(post.Mean) {
 		return nil, ErrIllConditioned
 	}
@@ -205,11 +207,4 @@ func (p *Posterior) Perturb(ctx context.Context, batch []float64, rng *rand.Rand
 	}
 	s.place(batch, p.Mean)
 	return nil
-}
-
-// Batch returns how many draws to ask for at once: enough to be efficient, in well under a second if
-// one draw takes less. It depends on the problem's size alone.
-func (p *Posterior) Batch() int {
-	s := p.system
-	return max(1, min(int(4e9/s.costs()[p.Form].draw), panelSize(s.n)))
 }
