@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Model is an external model as a study names it. What runs under that name is
 // chosen by each worker.
@@ -22,20 +25,47 @@ func (m Model) String() string {
 	return m.Name + "@" + m.Version
 }
 
+// Among returns the index of the offer that serves m, or -1. That is the offer of its
+// own version, or else the first for which one of the two has no version.
+func (m Model) Among(offers []Model) int {
+	if i := slices.IndexFunc(offers, func(o Model) bool { return o.Name == m.Name && o.Version == m.Version }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(offers, func(o Model) bool { return o.Name == m.Name && (o.Version == "" || m.Version == "") })
+}
+
 // Call is one request to an external model.
 type Call struct {
 	// Input holds the model's arguments, end to end.
 	Input []float64
-	// Weights, if set, asks for the gradient of Weights · output in place of the output.
-	Weights []float64
+	// In place of the output, Weights asks for the gradient of Weights · output, and
+	// Direction for the output's derivative along Direction. At most one is set.
+	Weights, Direction []float64
+}
+
+// Derivatives says which derivatives a model offers.
+type Derivatives struct {
+	// Gradient allows a [Call] to have Weights, and Directional a Direction.
+	Gradient, Directional bool
 }
 
 // Simulator is an external model at the service of one task. Once the task is told
 // to stop, its methods fail as a blocked [Run.Step] does.
 type Simulator interface {
-	// HasGradient reports whether calls may have Weights.
-	HasGradient() (bool, error)
-	// Call returns the finite outcome of each call, which the caller must not change.
+	Derivatives() (Derivatives, error)
+	// Call returns the outcome of each call, which has no NaN and must not be changed.
 	// Saved outcomes cost nothing, and the other calls are shared among idle slots.
 	Call(calls ...Call) ([][]float64, error)
 }
+
+// Page is a part of a journal, which holds the saved calls of one external model.
+type Page struct {
+	Journal Hash
+	// Number rises from page to page.
+	Number uint64
+	// Keys holds [KeySize] bytes for each call, and Body their outcomes.
+	Keys, Body []byte
+}
+
+// KeySize is the length of the digest that a saved call is found by.
+const KeySize = 16

@@ -6,10 +6,13 @@ import "time"
 type Submission struct {
 	Name string `json:"name"`
 	// Key is the hash of the study's meaning. Submitting a Name and Key that the
-	// newest revision of some study already has resumes that study.
+	// newest revision of some study already has resumes that study. If that is finished
+	// and has a model without a version, it is recomputed.
 	Key Hash `json:"key"`
 	// Spec is the whole study, data included, as [Engine.Plan] reads it.
 	Spec []byte `json:"spec"`
+	// Outline, if set, is Spec without its large data, for readers that need none.
+	Outline []byte `json:"outline,omitempty"`
 	// Requires lists the tags that a worker must offer.
 	Requires []string `json:"requires,omitempty"`
 	// Models lists the external models that its tasks call, which a worker must offer too.
@@ -33,6 +36,9 @@ type Status struct {
 	Work      Work     `json:"work"`
 	Note      string   `json:"note,omitempty"`
 	Requires  []string `json:"requires,omitempty"`
+	Models    []Model  `json:"models,omitempty"`
+	// Afresh says why its earlier work was last thrown away, if it ever was.
+	Afresh string `json:"afresh,omitempty"`
 	// Failure is that of the lowest point that failed, or what stopped the study.
 	Failure *Error `json:"failure,omitempty"`
 	// Waiting says in plain words why an active revision cannot move.
@@ -79,9 +85,11 @@ type Answer struct {
 
 // WorkerStatus describes a connected worker.
 type WorkerStatus struct {
-	Name     string   `json:"name"`
-	Slots    int      `json:"slots"`
-	Tags     []string `json:"tags"`
+	Name  string   `json:"name"`
+	Slots int      `json:"slots"`
+	Tags  []string `json:"tags"`
+	// Models lists the external models that it offers, as NAME or NAME@VERSION.
+	Models   []string `json:"models"`
 	Draining bool     `json:"draining"`
 	// Running has an entry for each busy slot.
 	Running []Assignment `json:"running"`
@@ -105,6 +113,8 @@ type Audit struct {
 	Answers     int `json:"answers"`
 	Results     int `json:"results"`
 	Checkpoints int `json:"checkpoints"`
+	// Evaluations counts the saved calls of external models.
+	Evaluations int `json:"evaluations"`
 	// Faults is empty if the store is sound.
 	Faults []string `json:"faults"`
 }
@@ -112,6 +122,7 @@ type Audit struct {
 // Reclaimed is the outcome of dropping what no study uses from a store.
 type Reclaimed struct {
 	Results     int   `json:"results"`
+	Evaluations int   `json:"evaluations"`
 	BytesBefore int64 `json:"bytes_before"`
 	BytesAfter  int64 `json:"bytes_after"`
 }

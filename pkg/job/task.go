@@ -48,11 +48,25 @@ func (h *Hash) UnmarshalBinary(data []byte) error {
 // Blob is a value of any size that many tasks share. It reaches each worker once.
 type Blob struct {
 	Hash Hash
+	// Data is nil if the blob is [Stored].
 	Data []byte
 }
 
 // NewBlob hashes data, which must not change afterwards.
-func NewBlob(data []byte) *Blob { return &Blob{Hash: sha256.Sum256(data), Data: data} }
+func NewBlob(data []byte) *Blob {
+	if data == nil {
+		data = []byte{}
+	}
+	return &Blob{Hash: sha256.Sum256(data), Data: data}
+}
+
+// Hashes returns the hash of each blob.
+func Hashes(blobs []*Blob) (hashes []Hash) {
+	for _, blob := range blobs {
+		hashes = append(hashes, blob.Hash)
+	}
+	return hashes
+}
 
 // Stored stands for a blob that a [BulkyRun] has left in the store.
 func Stored(hash Hash) *Blob { return &Blob{Hash: hash} }

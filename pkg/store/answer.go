@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -43,11 +44,19 @@ func decodeAnswerKey(key []byte) answerKey {
 // answerStates gives each state of an answer its stored byte.
 var answerStates = []job.State{0: job.Done, 1: job.Infeasible, 2: job.Failed, 3: job.Running}
 
-func appendAnswers(answers []job.Answer, key answerKey, f fields) []job.Answer {
-	for point := key.first; point <= key.last; point++ {
-		answers = append(answers, job.Answer{Point: point, State: answerStates[f.take(1)[0]], Body: f.bytes()})
+// answersIn yields a pack's answers from a point on, apart from those that have lost a blob.
+func (s *Store) answersIn(key answerKey, f fields, from int) iter.Seq[job.Answer] {
+	return func(yield func(job.Answer) bool) {
+		for point := key.first; point <= key.last; point++ {
+			state, v := answerStates[f.take(1)[0]], f.value()
+			if point < from {
+				continue
+			}
+			if body, found := s.body(v); found && !yield(job.Answer{Point: point, State: state, Body: body, Bulk: v.bulk}) {
+				return
+			}
+		}
 	}
-	return answers
 }
 
 // Answers returns a revision's stored answers in order, from a point on, and stops
@@ -64,11 +73,10 @@ func (s *Store) Answers(serial uint64, from, size int) (answers []job.Answer, er
 			if key.last < from {
 				continue
 			}
-			known := len(answers)
-			answers = appendAnswers(answers, key, bytes.Clone(pack))
-			answers = slices.Delete(answers, known, known+max(from-key.first, 0))
-			from = key.last + 1
-			if size -= len(pack); size <= 0 {
+			for answer := range s.answersIn(key, bytes.Clone(pack), from) {
+				answers, size = append(answers, answer), size-len(answer.Body)-2
+			}
+			if from = key.last + 1; size <= 0 && len(answers) > 0 {
 				break
 			}
 		}
@@ -77,26 +85,33 @@ func (s *Store) Answers(serial uint64, from, size int) (answers []job.Answer, er
 	return answers, err
 }
 
-func putAnswers(tx *bolt.Tx, serial uint64, answers []job.Answer) error {
+func (w *writer) putAnswers(serial uint64, answers []job.Answer) error {
 	slices.SortFunc(answers, func(a, b job.Answer) int { return cmp.Compare(a.Point, b.Point) })
 	var pack []byte
 	for len(answers) > 0 {
 		first := answers[0]
 		key := answerKey{serial: serial, first: first.Point, last: first.Point - 1, provisional: !first.State.Answered()}
-		for pack = pack[:0]; len(answers) > 0 && len(pack) < packSize; answers = answers[1:] {
+		pack = pack[:0]
+		for size := 0; len(answers) > 0 && max(len(pack), size) < packSize; answers = answers[1:] {
 			next := answers[0]
 			if next.Point != key.last+1 || next.State.Answered() == key.provisional {
 				break
 			}
+			v, err := w.newValue(next.Body, next.Bulk)
+			if err != nil {
+				return err
+			}
 			key.last++
-			pack = appendBytes(append(pack, byte(slices.Index(answerStates, next.State))), next.Body)
+			pack, size = appendValue(append(pack, byte(slices.Index(answerStates, next.State))), v), size+len(next.Body)
 		}
-		if err := answerBucket.put(tx, key.encode(), pack); err != nil {
+		if err := answerBucket.put(w.tx, key.encode(), pack); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func anyAnswer(answerKey) bool { return true }
 
 // deleteAnswers removes those of a revision's packs that doomed picks.
 func (s *Store) deleteAnswers(tx *bolt.Tx, serial uint64, doomed func(answerKey) bool) error {

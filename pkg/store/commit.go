@@ -13,6 +13,10 @@ import (
 type Batch struct {
 	Specs     []*job.Blob
 	Revisions []Revision
+	// Blobs are those that Answers name and the store may lack.
+	Blobs []*job.Blob
+	// Pages hold evaluations of external models.
+	Pages []job.Page
 	// Results are recorded once: a task's first result stays, and ends its checkpoint.
 	Results []job.Result
 	// Checkpoints only move forward.
@@ -21,6 +25,8 @@ type Batch struct {
 	Answers map[uint64][]job.Answer
 	// Retry names revisions whose failed and unfinished answers are to go.
 	Retry []uint64
+	// Clear names revisions whose answers are all to go.
+	Clear []uint64
 	// Delete names revisions that are to go, with their answers.
 	Delete []uint64
 	// Irreplaceable marks a batch that holds a user's request, which no worker
@@ -28,40 +34,41 @@ type Batch struct {
 	Irreplaceable bool
 }
 
+// writer puts a batch in a transaction, and notes what follows once that is committed.
+type writer struct {
+	*Store
+	tx *bolt.Tx
+	// added leads from the index keys of new results to their packs, of packed bytes in all.
+	added  map[uint64]uint64
+	packed int
+	// checkpointed holds the tasks of new checkpoints, and obsolete the files of old ones.
+	checkpointed, obsolete []job.Hash
+}
+
 // Commit saves a batch, and returns when it is on disk.
 func (s *Store) Commit(batch *Batch) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 
-	if len(s.memo.unindexed) >= maxUnindexed {
+	if len(s.memo.unindexed) >= maxUnindexed || s.memo.backlog >= maxBacklog {
 		if err := s.extendIndex(); err != nil {
 			return err
 		}
 	}
-	added := make(map[uint64]uint64, len(batch.Results))
-	var checkpointed []job.Hash
-	err := s.update(func(tx *bolt.Tx) (err error) {
-		if err := s.putStudies(tx, batch); err != nil {
-			return err
+	w := &writer{Store: s, added: make(map[uint64]uint64, len(batch.Results))}
+	err := s.update(func(tx *bolt.Tx) error {
+		w.tx = tx
+		for _, put := range []func(*Batch) error{w.putStudies, w.putParts, w.putWork, w.putOutcomes} {
+			if err := put(batch); err != nil {
+				return err
+			}
 		}
-		if checkpointed, err = s.putWork(tx, batch, added); err != nil {
-			return err
-		}
-		return s.putOutcomes(tx, batch)
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-
-	s.memo.Lock()
-	maps.Copy(s.memo.unindexed, added)
-	for _, task := range checkpointed {
-		s.memo.checkpointed[task] = true
-	}
-	for _, result := range batch.Results {
-		delete(s.memo.checkpointed, result.Task)
-	}
-	s.memo.Unlock()
+	w.remember(batch)
 
 	if batch.Irreplaceable {
 		// bbolt falls back on the commit before, in silence, if the page that
@@ -71,58 +78,106 @@ func (s *Store) Commit(batch *Batch) error {
 	return nil
 }
 
-func (s *Store) putStudies(tx *bolt.Tx, batch *Batch) error {
+// remember brings what the store keeps in memory up to date with a committed batch.
+func (w *writer) remember(batch *Batch) {
+	w.format = Format
+	w.discard(w.obsolete)
+
+	w.memo.Lock()
+	maps.Copy(w.memo.unindexed, w.added)
+	w.memo.backlog += w.packed
+	for _, task := range w.checkpointed {
+		w.memo.checkpointed[task] = true
+	}
+	for _, result := range batch.Results {
+		delete(w.memo.checkpointed, result.Task)
+	}
+	w.memo.Unlock()
+
+	w.expected.Lock()
+	defer w.expected.Unlock()
+	for _, result := range batch.Results {
+		for _, hash := range result.Bulk {
+			delete(w.expected.blobs, hash)
+		}
+	}
+}
+
+func (w *writer) putStudies(batch *Batch) error {
+	if w.format < Format {
+		if err := writeFormat(w.tx); err != nil {
+			return err
+		}
+	}
 	for _, spec := range batch.Specs {
-		if err := s.putSpec(tx, spec); err != nil {
+		if err := w.putSpec(w.tx, spec); err != nil {
 			return err
 		}
 	}
 	for _, revision := range batch.Revisions {
-		if err := putRevision(tx, revision); err != nil {
+		if err := putRevision(w.tx, revision); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// putWork saves results and checkpoints, and returns the tasks of the checkpoints.
-func (s *Store) putWork(tx *bolt.Tx, batch *Batch, added map[uint64]uint64) (checkpointed []job.Hash, err error) {
-	if err := s.putResults(tx, batch.Results, added); err != nil {
-		return nil, err
+func (w *writer) putParts(batch *Batch) error {
+	for _, blob := range batch.Blobs {
+		if err := w.writeFile(blobName(blob.Hash), blob.Hash, blob.Data); err != nil {
+			return err
+		}
+	}
+	for _, page := range batch.Pages {
+		if err := w.putPage(page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) putWork(batch *Batch) error {
+	if err := w.putResults(batch.Results); err != nil {
+		return err
 	}
 	for _, result := range batch.Results {
-		if !s.memo.checkpointed[result.Task] {
+		if !w.memo.checkpointed[result.Task] {
 			continue
 		}
-		if err := checkpointBucket.delete(tx, result.Task[:]); err != nil {
-			return nil, err
+		if err := w.deleteCheckpoint(result.Task); err != nil {
+			return err
 		}
 	}
 	for _, checkpoint := range batch.Checkpoints {
-		if _, finished := added[indexKey(checkpoint.Task)]; finished || s.hasResult(tx, checkpoint.Task) {
+		if w.finished(checkpoint.Task) {
 			continue
 		}
-		if err := s.putCheckpoint(tx, checkpoint); err != nil {
-			return nil, err
+		if err := w.putCheckpoint(checkpoint); err != nil {
+			return err
 		}
-		checkpointed = append(checkpointed, checkpoint.Task)
+		w.checkpointed = append(w.checkpointed, checkpoint.Task)
 	}
-	return checkpointed, nil
+	return nil
 }
 
-func (s *Store) putOutcomes(tx *bolt.Tx, batch *Batch) error {
+func (w *writer) putOutcomes(batch *Batch) error {
 	for serial, answers := range batch.Answers {
-		if err := putAnswers(tx, serial, answers); err != nil {
+		if err := w.putAnswers(serial, answers); err != nil {
 			return err
 		}
 	}
 	for _, serial := range batch.Retry {
-		if err := s.deleteAnswers(tx, serial, func(key answerKey) bool { return key.provisional }); err != nil {
+		if err := w.deleteAnswers(w.tx, serial, func(key answerKey) bool { return key.provisional }); err != nil {
+			return err
+		}
+	}
+	for _, serial := range batch.Clear {
+		if err := w.deleteAnswers(w.tx, serial, anyAnswer); err != nil {
 			return err
 		}
 	}
 	for _, serial := range batch.Delete {
-		if err := s.deleteRevision(tx, serial); err != nil {
+		if err := w.deleteRevision(w.tx, serial); err != nil {
 			return err
 		}
 	}

@@ -1,12 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -18,8 +17,7 @@ import (
 // damaged records, and gives the space back. It needs room for a copy of what stays.
 // Reads go on meanwhile, and commits wait.
 func (s *Store) Reclaim() (job.Reclaimed, error) {
-	s.surveying.Lock()
-	defer s.surveying.Unlock()
+	defer s.survey()()
 	s.writing.Lock()
 	defer s.writing.Unlock()
 
@@ -35,6 +33,10 @@ func (s *Store) Reclaim() (job.Reclaimed, error) {
 	err := c.to.openDatabase(draft)
 	if err == nil {
 		err = s.view(c.copyAll)
+	}
+	var kept map[string]job.Hash
+	if err == nil {
+		err = c.to.view(func(tx *bolt.Tx) error { kept = c.to.files(tx, c.revisions, s.passOver); return nil })
 	}
 	if c.to.db != nil {
 		err = errors.Join(err, c.to.db.Close())
@@ -52,9 +54,9 @@ func (s *Store) Reclaim() (job.Reclaimed, error) {
 		s.db, err = closed, errors.Join(err, failure)
 	}
 	if err == nil {
-		err = s.removeBlobsBut(c.specs)
+		err = s.removeFilesBut(kept)
 	}
-	reclaimed.Results, reclaimed.BytesAfter = c.dropped, s.Size()
+	reclaimed.Results, reclaimed.Evaluations, reclaimed.BytesAfter = c.dropped.Results, c.dropped.Evaluations, s.Size()
 	return reclaimed, err
 }
 
@@ -72,36 +74,14 @@ func (s *Store) Size() (size int64) {
 	return size
 }
 
-func (s *Store) removeBlobsBut(specs map[job.Hash]bool) error {
-	kept := map[string]bool{}
-	for hash := range specs {
-		for _, name := range blobNames(hash) {
-			kept[filepath.Base(name)] = true
-		}
-	}
-	blobs, err := os.ReadDir(filepath.Join(s.dir, blobFolder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, blob := range blobs {
-		// The folder may have been the user's before it was the store's.
-		name := []byte(blob.Name())
-		ours := new(job.Hash).UnmarshalText(bytes.TrimSuffix(name, []byte(".copy"))) == nil
-		if ours && !kept[blob.Name()] {
-			err = errors.Join(err, os.Remove(filepath.Join(s.dir, blobFolder, blob.Name())))
-		}
-	}
-	return err
-}
-
 // copier moves what is worth keeping to a new store, a batch at a time.
 type copier struct {
-	from, to *Store
-	batch    Batch
-	size     int
-	err      error
-	specs    map[job.Hash]bool
-	dropped  int
+	from, to  *Store
+	batch     Batch
+	size      int
+	err       error
+	revisions []Revision
+	dropped   job.Reclaimed
 }
 
 // grew commits the batch once it is large.
@@ -118,15 +98,13 @@ func (c *copier) commit() {
 	c.batch, c.size = Batch{Answers: map[uint64][]job.Answer{}}, 0
 }
 
-func (c *copier) copyAll(tx *bolt.Tx) error {
+func (c *copier) copyAll(tx *bolt.Tx) (err error) {
 	s := c.from
-	revisions, err := s.readRevisions(tx, s.passOver)
-	if err != nil {
+	if c.revisions, err = s.readRevisions(tx, s.passOver); err != nil {
 		return err
 	}
-	c.batch = Batch{Revisions: revisions, Answers: map[uint64][]job.Answer{}}
-	c.specs = specsOf(revisions)
-	for hash := range c.specs {
+	c.batch = Batch{Revisions: c.revisions, Answers: map[uint64][]job.Answer{}}
+	for hash := range specsOf(c.revisions) {
 		spec, err := s.readSpec(tx, hash)
 		if err != nil {
 			return err
@@ -134,42 +112,96 @@ func (c *copier) copyAll(tx *bolt.Tx) error {
 		c.batch.Specs = append(c.batch.Specs, &job.Blob{Hash: hash, Data: spec})
 		c.grew(len(spec))
 	}
+	c.copyAnswers(tx)
+	c.copyResults(tx)
+	c.copyCheckpoints(tx)
+	c.copyJournals(tx)
+	c.batch.Irreplaceable = true
+	c.commit()
+	return c.err
+}
 
-	living, used, unfinished := map[uint64]bool{}, map[uint64]bool{}, false
-	newest := map[string]Revision{}
-	for _, revision := range revisions {
-		living[revision.Serial], used[revision.Serial], newest[revision.ID] = true, true, revision
+// sound reports whether blobs pass their checksums.
+func (c *copier) sound(blobs []job.Hash) bool {
+	return !slices.ContainsFunc(blobs, func(hash job.Hash) bool { return c.from.checkFile(blobName(hash), hash) != nil })
+}
+
+func (c *copier) copyAnswers(tx *bolt.Tx) {
+	s, living := c.from, map[uint64]bool{}
+	for _, revision := range c.revisions {
+		living[revision.Serial] = true
+	}
+	for encoded, pack := range s.records(tx, answerBucket, nil, s.passOver) {
+		key := decodeAnswerKey(encoded)
+		if !living[key.serial] {
+			continue
+		}
+		for answer := range s.answersIn(key, pack, 0) {
+			if c.sound(answer.Bulk) {
+				c.batch.Answers[key.serial] = append(c.batch.Answers[key.serial], answer)
+				c.grew(len(answer.Body))
+			}
+		}
+	}
+}
+
+func (c *copier) copyResults(tx *bolt.Tx) {
+	s, used := c.from, map[uint64]bool{}
+	for _, revision := range c.revisions {
+		used[revision.Serial] = true
 		for _, lender := range revision.Lenders {
 			used[lender] = true
 		}
 	}
-	for _, revision := range newest {
-		unfinished = unfinished || !revision.State.Answered()
-	}
-
-	for encoded, pack := range s.records(tx, answerBucket, nil, s.passOver) {
-		if key := decodeAnswerKey(encoded); living[key.serial] {
-			c.batch.Answers[key.serial] = appendAnswers(c.batch.Answers[key.serial], key, pack)
-			c.grew(len(pack))
-		}
-	}
 	for _, pack := range s.records(tx, resultBucket, nil, s.passOver) {
 		for f := fields(pack); len(f) > 0; {
-			if result := f.result(); used[result.Owner] {
+			stored := f.result()
+			if !used[stored.Owner] {
+				c.dropped.Results++
+			} else if result, found := s.completeResult(stored); found && c.sound(result.Bulk) {
 				c.batch.Results = append(c.batch.Results, result)
-			} else {
-				c.dropped++
+				c.grew(len(result.Task) + len(result.Body))
 			}
 		}
-		c.grew(len(pack))
 	}
-	if unfinished { // any unfinished study may resume from any checkpoint
-		for key, payload := range s.records(tx, checkpointBucket, nil, s.passOver) {
-			c.batch.Checkpoints = append(c.batch.Checkpoints, decodeCheckpoint(job.Hash(key), payload))
-			c.grew(len(payload))
+}
+
+// copyCheckpoints keeps all or none, since any unfinished study may resume from any.
+func (c *copier) copyCheckpoints(tx *bolt.Tx) {
+	s, unfinished := c.from, map[string]bool{}
+	for _, revision := range c.revisions {
+		if unfinished[revision.ID] = true; revision.State.Answered() {
+			delete(unfinished, revision.ID)
 		}
 	}
-	c.batch.Irreplaceable = true
-	c.commit()
-	return c.err
+	if len(unfinished) == 0 {
+		return
+	}
+	for key, payload := range s.records(tx, checkpointBucket, nil, s.passOver) {
+		stored := (*fields)(&payload).checkpoint()
+		stored.Task = job.Hash(key)
+		if checkpoint, found := s.complete(stored); found {
+			c.batch.Checkpoints = append(c.batch.Checkpoints, checkpoint)
+			c.grew(len(checkpoint.State) + len(checkpoint.Best))
+		}
+	}
+}
+
+func (c *copier) copyJournals(tx *bolt.Tx) {
+	s, used := c.from, map[job.Hash]bool{}
+	for _, revision := range c.revisions {
+		for _, journal := range revision.Journals {
+			used[journal] = true
+		}
+	}
+	for key, payload := range s.records(tx, journalBucket, nil, s.passOver) {
+		page, v := decodePage(key, payload)
+		if !used[page.Journal] {
+			c.dropped.Evaluations += len(page.Keys) / job.KeySize
+		} else if body, found := s.body(v); found {
+			page.Body = body
+			c.batch.Pages = append(c.batch.Pages, page)
+			c.grew(len(page.Keys) + len(body))
+		}
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"iter"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/bip/bip/pkg/job"
 )
 
 // bucket names a top-level bbolt bucket. One that does not exist yet is empty.
@@ -21,6 +23,7 @@ const (
 	answerBucket     bucket = "answers"
 	checkpointBucket bucket = "checkpoints"
 	resultBucket     bucket = "results"
+	journalBucket    bucket = "journals"
 	indexBucket      bucket = "index"
 	markBucket       bucket = "marks"
 )
@@ -204,3 +207,5 @@ func (f *fields) uvarint() uint64 {
 }
 
 func (f *fields) bytes() []byte { return f.take(int(f.uvarint())) }
+
+func (f *fields) hash() job.Hash { return job.Hash(f.take(len(job.Hash{}))) }

@@ -28,6 +28,7 @@ type Revision struct {
 
 	Key      job.Hash `json:"key"`
 	Spec     job.Hash `json:"spec"`
+	Outline  job.Hash `json:"outline,omitzero"`
 	Requires []string `json:"requires,omitempty"`
 	Note     string   `json:"note,omitempty"`
 	// Engine is the algorithm version that it was submitted to.
@@ -36,6 +37,11 @@ type Revision struct {
 	// those of the revisions after it, apart from what was stored before.
 	Fresh bool   `json:"fresh,omitempty"`
 	Salt  string `json:"salt,omitempty"`
+	// Journals holds, for each of Models, where its evaluations are saved.
+	Models   []job.Model `json:"models,omitempty"`
+	Journals []job.Hash  `json:"journals,omitempty"`
+	// Afresh says why its earlier work was last thrown away.
+	Afresh string `json:"afresh,omitempty"`
 	// Previous is the Number of the revision that gives it warm starts, or 0.
 	Previous int `json:"previous,omitempty"`
 
@@ -118,6 +124,6 @@ func (s *Store) deleteRevision(tx *bolt.Tx, serial uint64) error {
 	return errors.Join(
 		revisionTwins[0].delete(tx, number(serial)),
 		revisionTwins[1].delete(tx, number(serial)),
-		s.deleteAnswers(tx, serial, func(answerKey) bool { return true }),
+		s.deleteAnswers(tx, serial, anyAnswer),
 	)
 }

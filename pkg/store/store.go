@@ -1,5 +1,5 @@
 // Package store keeps studies and their results in a folder: one bbolt file, and
-// a file for each large study. One process owns a store at a time.
+// a file for each large value. One process owns a store at a time.
 //
 // Every record carries a format version and a checksum. What a user handed in is
 // kept twice; everything else can be computed again. A damaged record is therefore
@@ -26,10 +26,11 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/bip/bip/internal/durable"
+	"github.com/bip/bip/pkg/job"
 )
 
 // Format is the version of the layout that this package writes.
-const Format = 1
+const Format = 2
 
 const (
 	databaseFile = "bip.db"
@@ -66,6 +67,26 @@ type Store struct {
 	replacing sync.RWMutex // held to use db, and exclusively to replace it
 	db        *bolt.DB
 	memo      memo
+	// format is what the header says. The first commit raises it.
+	format int
+
+	// discarding is held to read checkpoints' files, and exclusively to remove the discards.
+	discarding sync.RWMutex
+	discards   []job.Hash
+	expected   struct {
+		sync.Mutex
+		blobs map[job.Hash]bool
+	}
+}
+
+// survey keeps the files in place for a walk through the whole store, until done is called.
+func (s *Store) survey() (done func()) {
+	s.surveying.Lock()
+	s.discarding.RLock()
+	return func() {
+		s.discarding.RUnlock()
+		s.surveying.Unlock()
+	}
 }
 
 // Open takes ownership of the store in dir, without waiting for another owner.
@@ -82,6 +103,7 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, fmt.Errorf("cannot open the store: %w", err)
 	}
 	s := &Store{dir: dir, log: options.Log, lock: flock.New(filepath.Join(dir, lockFile))}
+	s.expected.blobs = map[job.Hash]bool{}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
 	}
@@ -185,6 +207,7 @@ func (s *Store) openDatabase(path string) error {
 		})
 	})
 	if err == nil && blank {
+		s.format = Format
 		err = errors.Join(s.update(writeFormat), durable.SyncDir(s.dir), durable.SyncDir(filepath.Dir(s.dir)))
 	}
 	if err != nil {
@@ -214,6 +237,7 @@ func (s *Store) checkFormat(tx *bolt.Tx) error {
 		return fmt.Errorf("%w: %s has format %d and this program reads up to %d; upgrade bip",
 			ErrNewerFormat, s.dir, format, Format)
 	}
+	s.format = format
 	return nil
 }
 

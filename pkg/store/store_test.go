@@ -154,7 +154,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		t.Errorf("an empty folder gave %v", err)
 	}
 
-	must.Do(s.update(func(tx *bolt.Tx) error { return headerTwins.put(tx, formatKey, []byte("2")) }))
+	must.Do(s.update(func(tx *bolt.Tx) error { return headerTwins.put(tx, formatKey, fmt.Append(nil, Format+1)) }))
 	must.Do(s.Close())
 	path := filepath.Join(s.dir, databaseFile)
 	before := must.Get(os.ReadFile(path))
@@ -174,10 +174,10 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestALargeSpecSurvivesTheLossOfOneCopy(t *testing.T) {
-	s, spec := create(t), job.NewBlob(bytes.Repeat([]byte("data"), maxInlineSpec))
+	s, spec := create(t), job.NewBlob(bytes.Repeat([]byte("data"), maxInline))
 	must.Do(s.Commit(&Batch{Specs: []*job.Blob{spec}, Revisions: []Revision{{Serial: 1, Spec: spec.Hash}}}))
 	spoil := func(i int) {
-		must.Do(os.WriteFile(filepath.Join(s.dir, blobNames(spec.Hash)[i]), spec.Data[1:], 0o600))
+		must.Do(os.WriteFile(filepath.Join(s.dir, specNames(spec.Hash)[i]), spec.Data[1:], 0o600))
 	}
 
 	spoil(0)

@@ -20,8 +20,7 @@ const maxFaults = 100
 // each result is recorded once and can be found, that each revision has its study
 // and its answers, and bbolt's own structure.
 func (s *Store) Verify() job.Audit {
-	s.surveying.Lock()
-	defer s.surveying.Unlock()
+	defer s.survey()()
 	a := auditor{store: s}
 
 	// The memo and the transaction must show the same moment.
@@ -40,6 +39,9 @@ func (s *Store) Verify() job.Audit {
 	a.check(s.guard(func() error { a.results(unindexed); return nil }))
 	for range s.records(a.tx, checkpointBucket, nil, a.check) {
 		a.Checkpoints++
+	}
+	for _, payload := range s.records(a.tx, journalBucket, nil, a.check) {
+		a.Evaluations += len((*fields)(&payload).bytes()) / job.KeySize
 	}
 	a.check(a.tx.Rollback())
 	if len(a.Faults) == 0 { // bbolt's check is not safe on unreadable pages
@@ -108,7 +110,7 @@ func (a *auditor) buckets() error {
 			a.check(fmt.Errorf("%q lacks the format", b))
 		}
 	}
-	known := slices.Concat(unread, revisionTwins[:], []bucket{answerBucket, checkpointBucket, resultBucket, indexBucket})
+	known := slices.Concat(unread, revisionTwins[:], []bucket{answerBucket, checkpointBucket, resultBucket, journalBucket, indexBucket})
 	return a.tx.ForEach(func(name []byte, records *bolt.Bucket) error {
 		b := bucket(name[:min(len(name), 32)])
 		if !slices.Contains(known, b) {
@@ -135,13 +137,10 @@ func (a *auditor) studies() error {
 		if first != second {
 			a.check(fmt.Errorf("one copy of the study %.12s is missing", hash))
 		}
-		if first || second {
-			continue
-		}
-		for _, name := range blobNames(hash) {
-			_, err := a.store.readBlob(name, hash)
-			a.check(err)
-		}
+	}
+	files := a.store.files(a.tx, revisions, func(error) {}) // each bucket has its own check
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		a.check(a.store.checkFile(name, files[name]))
 	}
 
 	final := map[uint64]int{}
