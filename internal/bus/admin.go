@@ -16,6 +16,8 @@ var (
 	Status  = Verb[StatusRequest, job.Status]{"status", Admin}
 	List    = Verb[Nothing, []job.Status]{"list", Admin}
 	Spec    = Verb[Ref, []byte]{"spec", Admin}
+	Outline = Verb[Ref, []byte]{"outline", Admin}
+	Bulk    = Verb[job.Hash, []byte]{"bulk", Admin}
 	Answers = Verb[AnswersRequest, AnswersPage]{"answers", Admin}
 	Workers = Verb[Nothing, []job.WorkerStatus]{"workers", Admin}
 	Drain   = Verb[string, Nothing]{"drain", Admin}
@@ -48,11 +50,27 @@ type SubmitRequest struct {
 	Request string
 }
 
+func (r SubmitRequest) unload() (any, []byte) {
+	spec := r.Spec
+	r.Spec = nil
+	return r, spec
+}
+
+func (r *SubmitRequest) load(spec []byte) { r.Spec = spec }
+
 // AdjustRequest hands in a revision to follow the one that From names.
 type AdjustRequest struct {
 	From Ref
 	job.Submission
 }
+
+func (r AdjustRequest) unload() (any, []byte) {
+	spec := r.Spec
+	r.Spec = nil
+	return r, spec
+}
+
+func (r *AdjustRequest) load(spec []byte) { r.Spec = spec }
 
 // StatusRequest asks after a revision.
 type StatusRequest struct {

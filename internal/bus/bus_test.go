@@ -41,11 +41,7 @@ func serve(t *testing.T, handle func(context.Context, []byte) ([]byte, error)) (
 func TestCallsOfAnySize(t *testing.T) {
 	hub, link := serve(t, func(_ context.Context, request []byte) ([]byte, error) { return request, nil })
 	part := partSize(hub.conn)
-	sizes := []int{0, 1, 5 * part}
-	for size := part - 12; size <= part; size++ { // around the size that encodes to one whole part
-		sizes = append(sizes, size)
-	}
-	for _, size := range sizes {
+	for _, size := range []int{0, 1, part - 1, part, part + 1, 5 * part} {
 		request := make([]byte, size)
 		must.Get(rand.NewChaCha8([32]byte{}).Read(request))
 		if reply := must.Get(echo.Call(t.Context(), link, request)); !bytes.Equal(reply, request) {
@@ -78,7 +74,7 @@ func TestAnotherProtocolIsRefusedByNumber(t *testing.T) {
 	message := frame{call: "1", verb: "echo"}.message(endpoint.Prefix.calls(Worker), endpoint.Secret)
 	message.Header.Set(protocolHeader, "99")
 	reply := must.Get(send(t.Context(), must.Get(conn, err), message))
-	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 1 and this program "99"`) {
+	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 2 and this program "99"`) {
 		t.Errorf("reply = %v %s", reply.Header, reply.Data)
 	}
 }

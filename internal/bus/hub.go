@@ -43,6 +43,7 @@ type Hub struct {
 // call is a request on its way in, being served, or with its reply on the way out.
 type call struct {
 	request []byte
+	begun   bool
 	expiry  *time.Timer
 	done    chan struct{} // closed when reply and err are set
 	reply   []byte
@@ -208,22 +209,22 @@ func (h *Hub) receive(handlers Handlers, id string, f frame) *call {
 		if f.position != 0 || f.size > MaxRequest {
 			return nil
 		}
-		c = &call{done: make(chan struct{}), expiry: time.AfterFunc(abandoned, func() { h.forget(id) })}
+		c = &call{request: make([]byte, 0, max(f.size, 0)), done: make(chan struct{}), expiry: time.AfterFunc(abandoned, func() { h.forget(id) })}
 		h.calls[id] = c
 	}
 	c.expiry.Reset(abandoned)
-	if len(f.part) == 0 {
+	if c.begun && len(f.part) == 0 {
 		return c
 	}
-	if f.position != len(c.request) || f.position+len(f.part) > f.size {
+	if c.begun || f.position != len(c.request) || f.position+len(f.part) > f.size {
 		return nil
 	}
 	if c.request = append(c.request, f.part...); len(c.request) == f.size {
 		request := c.request
-		c.request = nil
+		c.request, c.begun = nil, true
 		h.working.Go(func() {
 			defer close(c.done)
-			c.reply, c.err = handlers.Call(h.ctx, f.verb, request)
+			c.reply, c.err = handlers.answer(h.ctx, f.verb, request)
 		})
 	}
 	return c

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -94,7 +95,12 @@ func (l *Link) connect() (*nats.Conn, Endpoint, error) {
 const rotationLag = 500 * time.Millisecond
 
 // Call implements [Caller].
-func (l *Link) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+func (l *Link) Call(ctx context.Context, verb string, request, reply any) error {
+	return Channel(l.Exchange).Call(ctx, verb, request, reply)
+}
+
+// Exchange is a [Channel].
+func (l *Link) Exchange(ctx context.Context, verb string, request []byte) ([]byte, error) {
 	if len(request) > MaxRequest {
 		return nil, job.Invalidf("the request has %d bytes, and the limit is %d", len(request), MaxRequest)
 	}
@@ -127,7 +133,7 @@ func (l *Link) exchange(ctx context.Context, verb string, request []byte) (reply
 		case goOn:
 		case answered:
 			size, _ := strconv.Atoi(message.Header.Get(sizeHeader))
-			if reply = append(reply, message.Data...); len(reply) >= size {
+			if reply = append(slices.Grow(reply, max(size-len(reply), 0)), message.Data...); len(reply) >= size {
 				return reply, nil
 			}
 			f.position += len(message.Data)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/bip/bip/pkg/job"
 )
 
 const (
@@ -20,10 +22,14 @@ const (
 	pullWait = 2 * time.Second
 )
 
-// QueueFor names the queue of the tasks that require a set of tags. The name is a
-// hash, so no user's text reaches a subject.
-func QueueFor(tags []string) string {
-	hash := sha256.Sum256(fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(tags)))))
+// QueueFor names the queue of the tasks that require a set of tags and some models.
+// The name is a hash, so no user's text reaches a subject.
+func QueueFor(tags []string, models ...job.Model) string {
+	text := fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(tags))))
+	for _, m := range models {
+		text = fmt.Appendf(text, "%q%q", m.Name, m.Version)
+	}
+	hash := sha256.Sum256(text)
 	return hex.EncodeToString(hash[:12])
 }
 
@@ -136,7 +142,7 @@ func (p *Puller) Next(ctx context.Context) (*Delivery, error) {
 		return nil, err
 	}
 	delivery := &Delivery{message: message}
-	if delivery.Offer, err = decode[Offer](message.Data()); err != nil {
+	if err = decode(message.Data(), &delivery.Offer); err != nil {
 		delivery.Settle() // left by a coordinator of another version
 		return nil, err
 	}

@@ -1,15 +1,13 @@
 package bus
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"fmt"
 )
 
-// Caller carries an encoded request to the coordinator and brings back its reply.
+// Caller carries a request to the coordinator, and sets what reply points to.
 type Caller interface {
-	Call(ctx context.Context, verb string, request []byte) (reply []byte, err error)
+	Call(ctx context.Context, verb string, request, reply any) error
 }
 
 // Verb is one thing that can be asked of a coordinator. Every verb is safe to repeat.
@@ -21,57 +19,66 @@ type Verb[Request, Reply any] struct {
 
 // Call makes one attempt. An error that the coordinator answered with is a *job.Error.
 func (v Verb[Request, Reply]) Call(ctx context.Context, caller Caller, request Request) (reply Reply, err error) {
-	data, err := encode(request)
-	if err != nil {
-		return reply, err
-	}
-	if data, err = caller.Call(ctx, v.name, data); err != nil {
-		return reply, err
-	}
-	return decode[Reply](data)
+	err = caller.Call(ctx, v.name, request, &reply)
+	return reply, err
 }
 
 // Handle makes handle answer the verb.
 func (v Verb[Request, Reply]) Handle(handlers Handlers, handle func(context.Context, Request) (Reply, error)) {
-	handlers[v.name] = handler{role: v.role, serve: func(ctx context.Context, data []byte) ([]byte, error) {
-		request, err := decode[Request](data)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := handle(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		return encode(reply)
-	}}
+	handlers[v.name] = handler{
+		role: v.role,
+		direct: func(ctx context.Context, request, reply any) (err error) {
+			*reply.(*Reply), err = handle(ctx, request.(Request))
+			return err
+		},
+		encoded: func(ctx context.Context, data []byte) ([]byte, error) {
+			var request Request
+			if err := decode(data, &request); err != nil {
+				return nil, err
+			}
+			reply, err := handle(ctx, request)
+			if err != nil {
+				return nil, err
+			}
+			return encode(reply)
+		},
+	}
 }
 
 type handler struct {
-	role  Role
-	serve func(ctx context.Context, request []byte) ([]byte, error)
+	role    Role
+	direct  func(ctx context.Context, request, reply any) error
+	encoded func(ctx context.Context, request []byte) ([]byte, error)
 }
 
-// Handlers answers verbs. As a [Caller] it serves the process that owns the store.
+// Handlers answers verbs. As a [Caller] it serves the process that owns the store,
+// which then shares its requests and replies instead of copying them.
 type Handlers map[string]handler
 
 // Call answers a request with an admin's rights.
-func (h Handlers) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+func (h Handlers) Call(ctx context.Context, verb string, request, reply any) error {
+	return h[verb].direct(ctx, request, reply)
+}
+
+func (h Handlers) answer(ctx context.Context, verb string, request []byte) ([]byte, error) {
 	handler, known := h[verb]
 	if !known {
 		return nil, fmt.Errorf("the coordinator does not know the request %q", verb)
 	}
-	return handler.serve(ctx, request)
+	return handler.encoded(ctx, request)
 }
 
-func encode[T any](message T) ([]byte, error) {
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(message)
-	return data.Bytes(), err
-}
+// Channel carries encoded requests, and brings back encoded replies.
+type Channel func(ctx context.Context, verb string, request []byte) (reply []byte, err error)
 
-func decode[T any](data []byte) (message T, err error) {
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&message); err != nil {
-		return message, fmt.Errorf("unreadable message: %w", err)
+// Call implements [Caller].
+func (exchange Channel) Call(ctx context.Context, verb string, request, reply any) error {
+	data, err := encode(request)
+	if err == nil {
+		data, err = exchange(ctx, verb, data)
 	}
-	return message, nil
+	if err != nil {
+		return err
+	}
+	return decode(data, reply)
 }

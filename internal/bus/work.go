@@ -7,11 +7,12 @@ import (
 )
 
 // What a worker asks of a coordinator. It pulls an [Offer], claims it, fetches the
-// problems that are new to it, and reports. All the while it sends heartbeats.
+// blobs that are new to it, puts those that it makes, and reports. All the while it sends heartbeats.
 var (
 	Heartbeat = Verb[Pulse, Orders]{"heartbeat", Worker}
 	Claim     = Verb[ClaimRequest, Grant]{"claim", Worker}
-	Fetch     = Verb[FetchRequest, []byte]{"fetch", Worker}
+	Fetch     = Verb[FetchRequest, Part]{"fetch", Worker}
+	Put       = Verb[PutRequest, Nothing]{"put", Worker}
 	Report    = Verb[Outcome, Receipt]{"report", Worker}
 )
 
@@ -23,6 +24,7 @@ type Pulse struct {
 	Engine string
 	Slots  int
 	Tags   []string
+	Models []job.Model
 	// Holding lists the bundles that it has claimed and not finished reporting.
 	Holding []uint64
 	// Leaving says that it takes no more work, and Gone that this is its last word.
@@ -84,21 +86,41 @@ type Grant struct {
 	Slice time.Duration
 	// Isolate asks for a process of their own, since they may end it.
 	Isolate bool
+	Sitting Sitting
 }
 
 // Granted says where one task is to begin.
 type Granted struct {
 	// Index is its place in the offer.
 	Index      int
+	Bulk       []job.Hash
 	Start      []byte
 	Checkpoint *job.Checkpoint
 }
 
-// FetchRequest asks for a problem of a bundle that the worker holds.
+// FetchRequest asks for a blob of a bundle that the worker holds, from an offset on.
 type FetchRequest struct {
 	Bundle uint64
 	Blob   job.Hash
+	Offset int
+	// Whole asks for all of it in one part, and Doubted for a check of the stored copy.
+	Whole, Doubted bool
 }
+
+// Part is some of a blob of Size bytes.
+type Part struct {
+	Data []byte
+	Size int
+}
+
+func (p Part) unload() (any, []byte) { return Part{Size: p.Size}, p.Data }
+func (p *Part) load(data []byte)     { p.Data = data }
+
+// PutRequest hands in a blob of a result, ahead of that result.
+type PutRequest struct{ Blob job.Blob }
+
+func (r PutRequest) unload() (any, []byte) { return PutRequest{*job.Stored(r.Blob.Hash)}, r.Blob.Data }
+func (r *PutRequest) load(data []byte)     { r.Blob.Data = data }
 
 // Outcome is what became of a bundle in one slice.
 type Outcome struct {
@@ -106,6 +128,8 @@ type Outcome struct {
 	Bundle  uint64
 	Elapsed time.Duration
 	Results []job.Result
+	// Errand says that the bundle is one, so that its result is not stored.
+	Errand bool
 	// Failures holds the tasks that ended in an error.
 	Failures   []Failure
 	Checkpoint *job.Checkpoint

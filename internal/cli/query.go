@@ -35,10 +35,10 @@ func (a *app) queryCommand() *cobra.Command {
 			}
 			revisions := make([]analysis.Revision, len(list))
 			for i, status := range list {
-				if revisions[i], err = loadRevision(ctx, c, status); err != nil {
+				if revisions[i], err = readRevision(ctx, c, status, c.Outline); err != nil {
 					return err
 				}
-				revisions[i].Study.Data = nil // No field reads it, and it may be large.
+				revisions[i].Study.Data = nil // No field reads it, and a study may have no outline.
 			}
 			q, err := query.New(strings.Join(args, ""), columns, revisions)
 			switch {

@@ -46,12 +46,20 @@ func finished(status job.Status) bool {
 }
 
 func loadRevision(ctx context.Context, c *client.Client, status job.Status) (analysis.Revision, error) {
-	spec, err := c.Spec(ctx, status.ID, status.Revision)
+	return readRevision(ctx, c, status, c.Spec)
+}
+
+// readRevision is loadRevision with a choice of how much of the study to read.
+func readRevision(ctx context.Context, c *client.Client, status job.Status, read func(context.Context, string, int) ([]byte, error)) (analysis.Revision, error) {
+	spec, err := read(ctx, status.ID, status.Revision)
 	if err != nil {
 		return analysis.Revision{}, err
 	}
 	s, err := analysis.ReadSpec(spec)
-	return analysis.Revision{Status: status, Study: s, Answers: c.Answers(ctx, status.ID, status.Revision)}, err
+	return analysis.Revision{
+		Status: status, Study: s, Answers: c.Answers(ctx, status.ID, status.Revision),
+		Bulk: func(hash job.Hash) ([]byte, error) { return c.Bulk(ctx, hash) },
+	}, err
 }
 
 func (a *app) printResult(ctx context.Context, c *client.Client, status job.Status) error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/worker"
+	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/study"
 )
@@ -69,8 +69,12 @@ func (a *app) runCommand() *cobra.Command {
 // result. If an interruption has paused the study instead, it names what resumes it.
 func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resumer string, solve func(client.RunOptions) (job.Status, error)) error {
 	bar := a.newProgress()
-	status, err := solve(client.RunOptions{Slots: slots.count, Tags: slots.tags, CellArgs: []string{cellName}, Progress: bar.show})
+	slots.CellArgs, slots.Progress = []string{cellName}, bar.show
+	status, err := solve(slots.RunOptions)
 	bar.clear()
+	if status.Afresh != "" {
+		a.notef("%s started afresh: %s", status.Name, status.Afresh)
+	}
 	if errors.Is(err, context.Canceled) && status.State == job.Paused {
 		if a.json {
 			_ = a.printStatus(status) // Main reports a failure to write.
@@ -157,28 +161,29 @@ func shorten(text string, most int) string {
 
 // slotFlags describe this process as a worker.
 type slotFlags struct {
-	count int
-	tags  []string
+	client.RunOptions
+	models []string
 }
 
 func (f *slotFlags) declare(flags *pflag.FlagSet) {
-	flags.IntVar(&f.count, "slots", runtime.GOMAXPROCS(0), "work on `N` tasks at once")
-	flags.StringSliceVar(&f.tags, "tag", nil, "offer `TAG` to a study that requires it")
+	flags.IntVar(&f.Slots, "slots", runtime.GOMAXPROCS(0), "work on `N` tasks at once")
+	flags.StringSliceVar(&f.Tags, "tag", nil, "offer `TAG` to a study that requires it")
+	flags.StringArrayVar(&f.models, "model", nil, "offer an external model, as `NAME[@VERSION]=COMMAND` or =URL")
 }
 
-func (f *slotFlags) check() error {
-	if f.count < 1 || f.count > worker.MaxSlots {
-		return job.Invalidf("--slots is %d; give a number from 1 to %d", f.count, worker.MaxSlots)
+// check also reads the offers of models.
+func (f *slotFlags) check() (err error) {
+	if f.Slots < 1 || f.Slots > worker.MaxSlots {
+		return job.Invalidf("--slots is %d; give a number from 1 to %d", f.Slots, worker.MaxSlots)
 	}
-	return nil
+	f.Models, err = external.ParseOffers(f.models)
+	return err
 }
 
 // lacking returns an error if these slots cannot take the submission's tasks.
 func (f *slotFlags) lacking(submission job.Submission) error {
-	for _, tag := range submission.Requires {
-		if !slices.Contains(f.tags, tag) {
-			return job.Invalidf("%s requires a worker with the tag %s, and no coordinator is running; add --tag %[2]s if this machine will do", submission.Name, tag)
-		}
+	if lack := f.Lacks(submission.Requires, submission.Models); lack != nil {
+		return job.Invalidf("%s requires %s, and no coordinator is running; %s", submission.Name, lack.What, lack.Remedy)
 	}
 	return nil
 }

@@ -120,7 +120,9 @@ func (a *app) printStatus(status job.Status) error {
 		{"work", workText(status.Work)},
 		{"retries", retries},
 		{"requires", strings.Join(status.Requires, ", ")},
+		{"models", modelsText(status.Models)},
 		{"changes", status.Note},
+		{"afresh", status.Afresh},
 		{"created", timeText(status.Created)},
 		{"updated", timeText(status.Updated)},
 	} {
@@ -132,6 +134,14 @@ func (a *app) printStatus(status job.Status) error {
 		}
 	}
 	return table.Close()
+}
+
+func modelsText(models []job.Model) string {
+	var names []string
+	for _, m := range models {
+		names = append(names, m.String())
+	}
+	return strings.Join(slices.Compact(names), ", ")
 }
 
 func revisionText(status job.Status) string {

@@ -29,13 +29,13 @@ func (a *app) workersCommand() *cobra.Command {
 			}
 			if a.json {
 				for i, w := range workers {
-					workers[i].Tags, workers[i].Running = orEmpty(w.Tags), orEmpty(w.Running)
+					workers[i].Tags, workers[i].Models, workers[i].Running = orEmpty(w.Tags), orEmpty(w.Models), orEmpty(w.Running)
 				}
 				return render.JSON(a.out, orEmpty(workers))
 			}
-			table := render.NewTable(a.out, "", "name", "busy", "tags", "tasks", "tasks/s", "joined", "running")
+			table := render.NewTable(a.out, "", "name", "busy", "tags", "models", "tasks", "tasks/s", "joined", "running")
 			for _, w := range workers {
-				err := table.Add(w.Name, fmt.Sprintf("%d of %d", len(w.Running), w.Slots), strings.Join(w.Tags, ","),
+				err := table.Add(w.Name, fmt.Sprintf("%d of %d", len(w.Running), w.Slots), strings.Join(w.Tags, ","), strings.Join(w.Models, ","),
 					w.Finished, strconv.FormatFloat(w.Rate, 'f', 1, 64), timeText(w.Joined), runningText(w))
 				if err != nil {
 					return err

@@ -160,13 +160,13 @@ func (c *Client) Live() bool { return c.link != nil || c.working }
 // retrying is the client as a [bus.Caller] that rides out a change of owner.
 type retrying struct{ *Client }
 
-func (c retrying) Call(ctx context.Context, verb string, request []byte) ([]byte, error) {
+func (c retrying) Call(ctx context.Context, verb string, request, reply any) error {
 	var since time.Time
 	for c.host == nil {
-		reply, err := c.link.Call(ctx, verb, request)
+		err := c.link.Call(ctx, verb, request, reply)
 		if !errors.Is(err, bus.ErrUnreachable) {
 			c.reached = true
-			return reply, err
+			return err
 		}
 		if since.IsZero() {
 			since = time.Now()
@@ -174,17 +174,17 @@ func (c retrying) Call(ctx context.Context, verb string, request []byte) ([]byte
 		late := time.Since(since) > patience
 		if c.options.Connect == "" && (late || !c.lasting || !c.reached) {
 			if err := c.findOwner(); err != nil && !errors.Is(err, store.ErrLocked) {
-				return nil, err
+				return err
 			} else if c.host != nil {
 				break
 			}
 		}
 		if late {
-			return nil, fmt.Errorf("%w; check that it is running, and that this machine can reach that address", err)
+			return fmt.Errorf("%w; check that it is running, and that this machine can reach that address", err)
 		}
 		if !bus.Sleep(ctx, retryPause) {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
-	return c.host.Local.Call(ctx, verb, request)
+	return c.host.Local.Call(ctx, verb, request, reply)
 }

@@ -70,6 +70,16 @@ func (c *Client) Spec(ctx context.Context, ref string, revision int) ([]byte, er
 	return bus.Spec.Call(ctx, retrying{c}, bus.Ref{Study: ref, Revision: revision})
 }
 
+// Outline is Spec for a reader that needs none of the study's large data.
+func (c *Client) Outline(ctx context.Context, ref string, revision int) ([]byte, error) {
+	return bus.Outline.Call(ctx, retrying{c}, bus.Ref{Study: ref, Revision: revision})
+}
+
+// Bulk returns one of the blobs that an answer names.
+func (c *Client) Bulk(ctx context.Context, hash job.Hash) ([]byte, error) {
+	return bus.Bulk.Call(ctx, retrying{c}, hash)
+}
+
 // Answers yields a revision's answers in the order of their points, leaving out the
 // points that have nothing yet. Give it the ID and Revision of a [job.Status], so that
 // every page is of the same revision. An error ends it.

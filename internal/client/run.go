@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/worker"
+	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -63,12 +63,32 @@ func (c *Client) follow(ctx context.Context, status job.Status, progress func(jo
 // RunOptions describes the worker that [Client.Work] brings.
 type RunOptions struct {
 	// Slots is the number of CPUs unless it is positive.
-	Slots int
-	Tags  []string
+	Slots  int
+	Tags   []string
+	Models []external.Offer
 	// CellArgs are as for [worker.Options].
 	CellArgs []string
 	// Progress is as for [Client.Wait].
 	Progress func(job.Status)
+}
+
+// Lack is something that a study requires and a worker does not offer.
+type Lack struct{ What, Remedy string }
+
+// Lacks returns the first of some tags and models that this worker does not offer, or nil.
+func (o RunOptions) Lacks(tags []string, models []job.Model) *Lack {
+	for _, tag := range tags {
+		if !slices.Contains(o.Tags, tag) {
+			return &Lack{"a worker with the tag " + tag, fmt.Sprintf("add --tag %s if this machine will do", tag)}
+		}
+	}
+	offered := external.Models(o.Models)
+	for _, m := range models {
+		if m.Among(offered) < 0 {
+			return &Lack{"the external model " + m.String(), fmt.Sprintf("add --model %s=COMMAND or --model %[1]s=URL", m)}
+		}
+	}
+	return nil
 }
 
 // Run is Submit and then Work.
@@ -122,7 +142,7 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 	default:
 	}
 	if r.host != nil && !r.working {
-		if err := r.takeCharge(status.Requires); err != nil {
+		if err := r.takeCharge(status); err != nil {
 			return err
 		}
 	}
@@ -142,7 +162,7 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 
 // show passes a status on. A lack of workers is no news while this one is joining.
 func (r *runner) show(status job.Status) {
-	if status.Unstaffed && r.stopped != nil && len(r.missing(status.Requires)) == 0 {
+	if status.Unstaffed && r.stopped != nil && r.offer.Lacks(status.Requires, status.Models) == nil {
 		status.Unstaffed, status.Waiting = false, ""
 	}
 	if r.offer.Progress != nil {
@@ -150,16 +170,10 @@ func (r *runner) show(status job.Status) {
 	}
 }
 
-// missing returns the tags that this worker does not offer.
-func (r *runner) missing(requires []string) []string {
-	return slices.DeleteFunc(slices.Clone(requires), func(tag string) bool { return slices.Contains(r.offer.Tags, tag) })
-}
-
 // takeCharge has this process coordinate the study.
-func (r *runner) takeCharge(requires []string) error {
-	if missing := r.missing(requires); len(missing) > 0 {
-		return job.Invalidf("the study is queued, and requires the tags %s; if this machine has what they stand for, "+
-			"add --tag for each, or else start a coordinator and such a worker", strings.Join(missing, ", "))
+func (r *runner) takeCharge(status job.Status) error {
+	if lack := r.offer.Lacks(status.Requires, status.Models); lack != nil {
+		return job.Invalidf("the study is queued, and requires %s; %s, or else start a coordinator and such a worker", lack.What, lack.Remedy)
 	}
 	r.working = true
 	return r.serve()
@@ -172,7 +186,10 @@ func (r *runner) hire() {
 	r.stop, r.stopped = stop, stopped
 	options := worker.Options{
 		Link: r.newLink(), Engine: r.options.Engine, Log: r.options.Log,
-		Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, CellArgs: r.offer.CellArgs,
+		Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, Models: r.offer.Models, CellArgs: r.offer.CellArgs,
+	}
+	if r.host != nil {
+		options.Local = r.host.Local
 	}
 	go func() {
 		stopped <- worker.Run(ctx, options)

@@ -18,7 +18,9 @@ const pageSize = 2 << 20
 type reader struct {
 	*Coordinator
 	record store.Revision
-	plan   job.Plan // made at the first replay
+	plan   *guardedPlan // made at the first replay
+	// blobs holds the bulk of the answers that it has replayed.
+	blobs []*job.Blob
 }
 
 func (c *Coordinator) reader(r *revision) *reader {
@@ -120,6 +122,7 @@ func (r *reader) replay(point int) (answer job.Answer, known bool) {
 			return answer, false
 		}
 		if len(step.Tasks) == 0 {
+			r.blobs = append(r.blobs, step.Bulk...)
 			return answerOf(point, step), true
 		}
 		for _, task := range step.Tasks {
@@ -145,10 +148,11 @@ func (r *reader) replay(point int) (answer job.Answer, known bool) {
 }
 
 func answerOf(point int, step job.Step) job.Answer {
+	answer := job.Answer{Point: point, State: job.Done, Body: step.Body, Bulk: job.Hashes(step.Bulk)}
 	if step.Infeasible {
-		return job.Answer{Point: point, State: job.Infeasible, Body: step.Body}
+		answer.State = job.Infeasible
 	}
-	return job.Answer{Point: point, State: job.Done, Body: step.Body}
+	return answer
 }
 
 // count adds an answer to a revision's progress.

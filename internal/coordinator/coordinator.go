@@ -61,6 +61,7 @@ type Coordinator struct {
 	workers    map[string]*worker
 	outbox     []*bundle
 	backups    map[string]*backup
+	receipts   map[uint64]receipt
 
 	next, saving *batch
 	// settled is closed, and replaced, when a revision's saved state changes.
@@ -111,7 +112,7 @@ func (c *Coordinator) rebuild(records []store.Revision) {
 		clear(w.holding)
 	}
 	c.studies, c.serials, c.active = map[string]*study{}, map[uint64]*revision{}, map[*revision]bool{}
-	c.tasks, c.bundles = map[job.Hash]*task{}, map[uint64]*bundle{}
+	c.tasks, c.bundles, c.receipts = map[job.Hash]*task{}, map[uint64]*bundle{}, map[uint64]receipt{}
 	for _, record := range records {
 		c.register(&revision{Revision: record, saved: record})
 	}
@@ -148,6 +149,8 @@ func (c *Coordinator) Handlers() bus.Handlers {
 	bus.Status.Handle(h, c.status)
 	bus.List.Handle(h, c.list)
 	bus.Spec.Handle(h, c.spec)
+	bus.Outline.Handle(h, c.outline)
+	bus.Bulk.Handle(h, c.bulk)
 	bus.Answers.Handle(h, c.answers)
 	bus.Workers.Handle(h, c.listWorkers)
 	bus.Drain.Handle(h, c.drain)
@@ -157,6 +160,13 @@ func (c *Coordinator) Handlers() bus.Handlers {
 	bus.Heartbeat.Handle(h, c.heartbeat)
 	bus.Claim.Handle(h, c.claim)
 	bus.Fetch.Handle(h, c.fetch)
+	bus.Put.Handle(h, c.put)
 	bus.Report.Handle(h, c.report)
+	bus.Pages.Handle(h, c.pages)
+	bus.PageBody.Handle(h, c.pageBody)
+	bus.Record.Handle(h, c.record)
+	bus.Changed.Handle(h, c.changed)
+	bus.Spare.Handle(h, c.countSpare)
+	bus.Delegate.Handle(h, c.delegate)
 	return h
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // makePlan has the engine read a study. It may be slow, and needs no lock.
-func (c *Coordinator) makePlan(spec []byte, previous *store.Revision) (_ job.Plan, err error) {
+func (c *Coordinator) makePlan(spec []byte, previous *store.Revision) (_ *guardedPlan, err error) {
 	var source *job.Previous
 	if previous != nil {
 		source = &job.Previous{Answer: c.answerFinder(previous.Serial)}
@@ -26,11 +26,11 @@ func (c *Coordinator) makePlan(spec []byte, previous *store.Revision) (_ job.Pla
 	if points := plan.Points(); points < 1 || points > job.MaxPoints {
 		return nil, job.Invalidf("the study has %d points, and must have from 1 to %d", points, job.MaxPoints)
 	}
-	return guardedPlan{plan, c.Engine.Kernels}, nil
+	return &guardedPlan{plan, c.Engine.Kernels, len(spec) > largeRead}, nil
 }
 
 // storedPlan is makePlan for a revision that has been saved.
-func (c *Coordinator) storedPlan(record store.Revision, previous *store.Revision) (job.Plan, error) {
+func (c *Coordinator) storedPlan(record store.Revision, previous *store.Revision) (*guardedPlan, error) {
 	spec, err := c.Store.Spec(record.Spec)
 	if err != nil {
 		return nil, err
@@ -46,9 +46,13 @@ func (c *Coordinator) previous(r *revision) *store.Revision {
 	return new(c.studies[r.ID].revisions[r.Previous-1].Revision)
 }
 
-// scope keeps the tasks of other algorithm versions, and of fresh runs, apart.
+// scope keeps the tasks of other algorithm versions, of fresh runs and of other external models apart.
 func (c *Coordinator) scope(record *store.Revision) job.Hash {
-	return job.NewBlob(fmt.Appendf(nil, "%q %q", c.Engine.Version, record.Salt)).Hash
+	text := fmt.Appendf(nil, "%q %q", c.Engine.Version, record.Salt)
+	for _, journal := range record.Journals {
+		text = append(text, journal[:]...)
+	}
+	return job.NewBlob(text).Hash
 }
 
 // answerFinder returns [job.Previous.Answer] for a revision. It keeps the answers
@@ -75,6 +79,8 @@ func (c *Coordinator) answerFinder(serial uint64) func(point int) []byte {
 type guardedPlan struct {
 	job.Plan
 	kernels map[string]job.Kernel
+	// large says that its study is.
+	large bool
 }
 
 func (p guardedPlan) Next(point int, results [][]byte) (step job.Step, err error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/pkg/job"
 )
 
 const (
@@ -19,10 +20,11 @@ const (
 	ignoredBeats = 8
 )
 
-// queue holds the offers that require one set of tags.
+// queue holds the offers that require one set of tags and models.
 type queue struct {
 	name     string
 	requires []string
+	models   []job.Model
 	// slots counts those of the workers that can serve it.
 	slots  int
 	offers map[*bundle]bool
@@ -34,10 +36,10 @@ type queue struct {
 }
 
 func (c *Coordinator) queueFor(r *revision) *queue {
-	name := bus.QueueFor(r.Requires)
+	name := bus.QueueFor(r.Requires, r.Models...)
 	q := c.queues[name]
 	if q == nil {
-		q = &queue{name: name, requires: r.Requires, offers: map[*bundle]bool{}}
+		q = &queue{name: name, requires: r.Requires, models: r.Models, offers: map[*bundle]bool{}}
 		c.queues[name] = q
 		c.countSlots()
 	}

@@ -1,18 +1,24 @@
 package coordinator
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/pkg/job"
 )
 
-// probationShare shortens the slices of a task on probation. A task that is merely
-// unlucky then soon shows progress, which clears its strikes.
-const probationShare = 20
+const (
+	// probationShare shortens the slices of a task on probation. A task that is merely
+	// unlucky then soon shows progress, which clears its strikes.
+	probationShare = 20
+	// beatWeight is how many bytes of checkpoint a beat of work is worth.
+	beatWeight = 8 << 20
+)
 
 func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant bus.Grant, _ error) {
 	c.mu.Lock()
@@ -33,10 +39,11 @@ func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant 
 		}
 		t.holder = b
 		grant.Isolate = grant.Isolate || t.strikes > 0 || t.probation > 0 || time.Since(b.run.struck) < waryBeats*c.Beat
-		granted := bus.Granted{Index: i, Start: t.Start}
-		if checkpoint, found := c.checkpoint(t.id); found {
-			checkpoint.Best = nil
-			granted = bus.Granted{Index: i, Checkpoint: &checkpoint}
+		granted := bus.Granted{Index: i, Bulk: job.Hashes(t.Bulk), Start: t.Start}
+		if checkpoint, found := c.checkpoint(t.id, c.Store.Checkpoint); found {
+			// A worker in this process must not share what may be on its way to the disk.
+			checkpoint.State, checkpoint.Best = bytes.Clone(checkpoint.State), nil
+			granted.Start, granted.Checkpoint = nil, &checkpoint
 		}
 		grant.Tasks = append(grant.Tasks, granted)
 	}
@@ -46,7 +53,7 @@ func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant 
 	}
 	c.become(b.revision, job.Running)
 	c.toSchedule.raise()
-	grant.Slice = c.slice(b)
+	grant.Slice, grant.Sitting = c.slice(b), b.run.sitting
 	return grant, nil
 }
 
@@ -55,20 +62,7 @@ func (c *Coordinator) slice(b *bundle) time.Duration {
 	if b.tasks[0].probation > 0 {
 		return c.Beat / probationShare
 	}
-	return c.Beat
-}
-
-func (c *Coordinator) fetch(_ context.Context, request bus.FetchRequest) ([]byte, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if b := c.bundles[request.Bundle]; b != nil {
-		for _, t := range b.tasks {
-			if t.Problem.Hash == request.Blob {
-				return t.Problem.Data, nil
-			}
-		}
-	}
-	return nil, errors.New("the bundle is no longer held")
+	return c.Beat * time.Duration(max(1, b.tasks[0].weight/beatWeight))
 }
 
 // report records an outcome, and replies once it is on disk. Results and checkpoints
@@ -77,7 +71,11 @@ func (c *Coordinator) report(ctx context.Context, outcome bus.Outcome) (receipt 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, result := range outcome.Results {
-		c.recordResult(result)
+		if outcome.Errand {
+			c.endErrand(result)
+		} else if !slices.ContainsFunc(result.Bulk, func(hash job.Hash) bool { return !c.Store.Expect(hash) }) {
+			c.recordResult(result)
+		}
 	}
 	if outcome.Checkpoint != nil {
 		c.recordCheckpoint(*outcome.Checkpoint)
@@ -182,7 +180,7 @@ func (c *Coordinator) recordFailure(failure bus.Failure) {
 }
 
 func (c *Coordinator) recordCheckpoint(checkpoint job.Checkpoint) {
-	if old, found := c.checkpoint(checkpoint.Task); found && old.Steps >= checkpoint.Steps {
+	if old, found := c.checkpoint(checkpoint.Task, c.Store.Milestone); found && old.Steps >= checkpoint.Steps {
 		return
 	}
 	if checkpoint.Progress = min(max(checkpoint.Progress, 0), 1); math.IsNaN(checkpoint.Progress) {
@@ -203,5 +201,5 @@ func (c *Coordinator) recordCheckpoint(checkpoint job.Checkpoint) {
 			c.touch(r)
 		}
 	}
-	t.progress, t.strikes = checkpoint.Progress, 0
+	t.progress, t.weight, t.strikes = checkpoint.Progress, len(checkpoint.State)+len(checkpoint.Best), 0
 }

@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
+	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/store"
 )
@@ -11,9 +13,15 @@ import (
 // run is the working state of an active revision. Its points are opened in order, a
 // window at a time, so that a sweep of any length takes little memory.
 type run struct {
-	plan  job.Plan
-	scope job.Hash
-	queue *queue
+	plan    job.Plan
+	scope   job.Hash
+	queue   *queue
+	sitting bus.Sitting
+	// shut keeps points from being opened.
+	shut bool
+	// slow says that the plan is not asked under the lock, and unplanned holds the points that wait for it.
+	slow      bool
+	unplanned []*point
 
 	answered []bool
 	next     int // the first point not yet opened
@@ -41,7 +49,11 @@ type point struct {
 	revision *revision
 	index    int
 	closed   bool
-	results  [][]byte
+	// errand is set if the point is only there to want one.
+	errand func(result []byte, failure *job.Error)
+	// results has size bytes in all.
+	results [][]byte
+	size    int
 	// own counts the results that were computed for its revision.
 	own int64
 	// The present stage has stage tasks, and waits for missing of them.
@@ -60,6 +72,8 @@ type task struct {
 	wanted   int
 	holder   *bundle
 	progress float64
+	// weight is the size of its checkpoint.
+	weight int
 	// strikes counts the processes that were lost with it since it last moved on.
 	strikes int
 	// probation is how much longer it is to report often.
@@ -95,6 +109,10 @@ func (c *Coordinator) load(r *revision) {
 		if plan == nil && err == nil {
 			plan, err = c.storedPlan(record, previous)
 		}
+		doubtful := false
+		if err == nil {
+			doubtful, err = c.mustRecheck(record)
+		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		defer c.toSchedule.raise()
@@ -107,7 +125,11 @@ func (c *Coordinator) load(r *revision) {
 			r.Progress = progress
 			r.run = &run{
 				plan: plan, scope: c.scope(&record), queue: c.queueFor(r), answered: answered,
-				open: map[*point]bool{}, bundles: map[*bundle]bool{},
+				open: map[*point]bool{}, bundles: map[*bundle]bool{}, slow: plan.large,
+				sitting: bus.Sitting{ID: rand.Uint64(), Owner: r.Serial, Models: r.Models, Journals: r.Journals},
+			}
+			if doubtful {
+				c.recheck(r)
 			}
 			c.concludeIfAnswered(r)
 		}
@@ -171,30 +193,6 @@ func (c *Coordinator) openPoint(r *revision) {
 	c.advance(p)
 }
 
-// advance takes a point through its stages until it has to wait or has an answer.
-func (c *Coordinator) advance(p *point) {
-	run := p.revision.run
-	for p.missing == 0 {
-		step, err := run.plan.Next(p.index, p.results)
-		if err != nil {
-			c.failPoint(p, job.AsError(err))
-			return
-		}
-		if len(step.Tasks) == 0 {
-			p.revision.countReuse(p)
-			c.answerPoint(p, answerOf(p.index, step))
-			return
-		}
-		first := len(p.results)
-		p.results = append(p.results, make([][]byte, len(step.Tasks))...)
-		p.stage, p.missing, p.awaited = len(step.Tasks), len(step.Tasks), p.awaited[:0]
-		run.underWay, p.progress = run.underWay-p.progress, 0
-		for i, wanted := range step.Tasks {
-			c.await(waiter{p, first + i}, wanted)
-		}
-	}
-}
-
 // await fills a place from the store, or has it wait for the task.
 func (c *Coordinator) await(w waiter, wanted job.Task) {
 	r := w.point.revision
@@ -205,7 +203,7 @@ func (c *Coordinator) await(w waiter, wanted job.Task) {
 			w.fill(result, 0)
 			return
 		}
-		checkpoint, _ := c.checkpoint(id)
+		checkpoint, _ := c.checkpoint(id, c.Store.Milestone)
 		t = &task{Task: wanted, id: id, progress: checkpoint.Progress}
 		c.tasks[id] = t
 	}
@@ -229,6 +227,7 @@ func (p *point) gain(progress float64) {
 func (w waiter) fill(result job.Result, credited float64) {
 	p, r := w.point, w.point.revision
 	p.results[w.slot] = result.Body
+	p.size += len(result.Body)
 	p.missing--
 	p.gain(1 - credited)
 	if result.Owner == r.Serial {
@@ -241,7 +240,9 @@ func (w waiter) fill(result job.Result, credited float64) {
 // charge counts a result that was computed for the revision, however many points use it.
 func (r *revision) charge(result job.Result) {
 	r.Work.Tasks++
-	r.Work.Evaluations += result.Evaluations
+	if len(r.Models) == 0 { // otherwise the calls of the models count, as they are recorded
+		r.Work.Evaluations += result.Evaluations
+	}
 	r.Work.Seconds += result.Elapsed.Seconds()
 	r.Unspent++
 }
@@ -275,6 +276,11 @@ func (c *Coordinator) forgetIfIdle(t *task) {
 }
 
 func (c *Coordinator) failPoint(p *point, failure *job.Error) {
+	if p.errand != nil {
+		c.closePoint(p)
+		p.errand(nil, failure)
+		return
+	}
 	if r := p.revision; r.Failure == nil || p.index < r.FailedPoint {
 		r.Failure, r.FailedPoint = failure, p.index
 	}

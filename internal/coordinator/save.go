@@ -89,8 +89,8 @@ func (c *Coordinator) result(id job.Hash) (job.Result, bool) {
 	return c.Store.Result(id)
 }
 
-// checkpoint finds a task's latest checkpoint, saved or about to be.
-func (c *Coordinator) checkpoint(id job.Hash) (job.Checkpoint, bool) {
+// checkpoint finds a task's latest checkpoint, about to be saved or else by asking the store.
+func (c *Coordinator) checkpoint(id job.Hash, stored func(job.Hash) (job.Checkpoint, bool)) (job.Checkpoint, bool) {
 	for _, b := range [...]*batch{c.next, c.saving} {
 		if b != nil {
 			if checkpoint, found := b.checkpoints[id]; found {
@@ -98,7 +98,7 @@ func (c *Coordinator) checkpoint(id job.Hash) (job.Checkpoint, bool) {
 			}
 		}
 	}
-	return c.Store.Checkpoint(id)
+	return stored(id)
 }
 
 func (c *Coordinator) saveLoop() {

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -66,6 +67,7 @@ func (c *Coordinator) beat() {
 			r.run.usage = time.Duration(float64(r.run.usage) * usageDecay)
 		}
 	}
+	maps.DeleteFunc(c.receipts, func(_ uint64, r receipt) bool { return time.Since(r.made) > receiptLife })
 	if c.hub.Connected() {
 		c.ageWorkers()
 	}
@@ -124,8 +126,8 @@ func (c *Coordinator) fill(r *revision, enough int) {
 	for len(run.ready) > 0 && !offerable(run.ready[0], r) {
 		run.ready = run.ready[1:]
 	}
-	for opened := 0; r.run != nil && len(run.ready) < enough && run.next < len(run.answered); opened++ {
-		if len(run.open) >= maxOpenPoints || c.next.size >= fullBatch {
+	for opened := 0; r.run != nil && len(run.ready)+len(run.unplanned) < enough && run.next < len(run.answered); opened++ {
+		if run.shut || len(run.open) >= maxOpenPoints || c.next.size >= fullBatch {
 			return
 		}
 		if opened == pointsPerTurn {
@@ -150,11 +152,11 @@ func (c *Coordinator) offer(r *revision) bool {
 			continue
 		}
 		room -= len(t.Input) + taskOverhead
-		if len(b.tasks) > 0 && (room < 0 || t.probation > 0) {
+		if len(b.tasks) > 0 && (room < 0 || t.probation > 0 || t.isErrand()) {
 			break
 		}
 		b.tasks = append(b.tasks, t)
-		if t.probation > 0 {
+		if t.probation > 0 || t.isErrand() {
 			size, b.solitary = 1, t.strikes >= solitaryStrikes
 		}
 	}

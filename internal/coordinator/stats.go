@@ -11,6 +11,8 @@ type Counts struct {
 	Results, Duplicates     int64
 	Commits, FailedCommits  int64
 	LostWorkers, LostOffers int64
+	// BytesSent counts those of the blobs that workers have fetched.
+	BytesSent int64
 }
 
 // Stats is a coordinator's condition at one moment.

@@ -27,7 +27,7 @@ type revision struct {
 	saved store.Revision
 
 	// plan is kept from when a submission is checked until work on it starts.
-	plan job.Plan
+	plan *guardedPlan
 	// run is set while the revision is being worked on.
 	run     *run
 	loading bool
@@ -35,6 +35,9 @@ type revision struct {
 	held bool
 	// stops counts how often work was stopped, which voids any loading under way.
 	stops int
+	// afresh and replays count how often, since work was last asked for, a model was
+	// found changed and a blob lost.
+	afresh, replays int
 }
 
 // register makes a saved revision known.
@@ -149,7 +152,8 @@ func (c *Coordinator) describe(r *revision) job.Status {
 	status := job.Status{
 		ID: saved.ID, Name: saved.Name, Revision: saved.Number, Revisions: saved.Number,
 		State: saved.State, Progress: saved.Progress, Work: saved.Work, Note: saved.Note,
-		Requires: saved.Requires, Failure: saved.Failure, Created: saved.Created, Updated: saved.Updated,
+		Requires: saved.Requires, Models: saved.Models, Afresh: saved.Afresh,
+		Failure: saved.Failure, Created: saved.Created, Updated: saved.Updated,
 	}
 	if s := c.studies[r.ID]; s != nil {
 		status.Revisions = len(s.revisions)
@@ -167,10 +171,8 @@ func (c *Coordinator) describe(r *revision) job.Status {
 	case !c.covers(r):
 		status.State, status.Unattended = job.Queued, true
 		status.Waiting = "no coordinator is working on it; start one on this store, or use `bipctl run`"
-	case c.queueFor(r).slots == 0 && len(r.Requires) > 0:
-		status.Unstaffed, status.Waiting = true, "no connected worker offers the tags "+strings.Join(r.Requires, ", ")
 	case c.queueFor(r).slots == 0:
-		status.Unstaffed, status.Waiting = true, "no worker is connected"
+		status.Unstaffed, status.Waiting = true, c.lacking(r)
 	case c.queueFor(r).trouble != nil:
 		status.Waiting = c.queueFor(r).trouble.Error()
 	}
@@ -226,7 +228,17 @@ func (c *Coordinator) spec(_ context.Context, ref bus.Ref) ([]byte, error) {
 	return c.Store.Spec(r.Spec)
 }
 
-// newSerial returns a number that no revision has had, deleted ones included.
+func (c *Coordinator) outline(_ context.Context, ref bus.Ref) ([]byte, error) {
+	c.mu.Lock()
+	r, err := c.findRevision(ref)
+	c.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return c.Store.Spec(cmp.Or(r.Outline, r.Spec))
+}
+
+// newSerial returns a number above that of every revision and page so far, deleted ones included.
 func (c *Coordinator) newSerial() uint64 {
 	c.lastSerial = max(c.lastSerial+1, uint64(time.Now().UnixMicro()))
 	return c.lastSerial

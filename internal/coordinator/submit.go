@@ -59,8 +59,9 @@ func (c *Coordinator) submit(_ context.Context, request bus.SubmitRequest) (job.
 		if r.Key != request.Key || r.Engine != c.Engine.Version || !slices.Equal(r.Requires, tagSet(request.Requires)) {
 			continue
 		}
-		if request.Fresh && r.Request != request.Request && (!r.Fresh || r.State.Answered()) {
-			return c.revise(r, request.Submission, request.Request, job.Queued)
+		stale := r.State.Answered() && slices.ContainsFunc(r.Models, unversioned)
+		if r.Request != request.Request && (stale || request.Fresh && (!r.Fresh || r.State.Answered())) {
+			return c.revise(r, nil, request.Submission, request.Request, job.Queued)
 		}
 		if i > 0 {
 			r.Submitted = time.Now().UTC()
@@ -70,11 +71,11 @@ func (c *Coordinator) submit(_ context.Context, request bus.SubmitRequest) (job.
 		return c.acknowledge(r)
 	}
 	record := store.Revision{ID: fmt.Sprintf("%016x", mathrand.Uint64()), Name: request.Name, Number: 1, State: job.Queued}
-	r, spec, err := c.draft(record, request.Submission, request.Request)
+	r, specs, err := c.draft(record, nil, request.Submission, request.Request)
 	if err != nil {
 		return job.Status{}, err
 	}
-	return c.add(r, spec)
+	return c.add(r, specs)
 }
 
 func (c *Coordinator) adjust(_ context.Context, request bus.AdjustRequest) (job.Status, error) {
@@ -95,7 +96,7 @@ func (c *Coordinator) adjust(_ context.Context, request bus.AdjustRequest) (job.
 	if old.State == job.Paused {
 		state = job.Paused
 	}
-	return c.revise(old, request.Submission, request.From.Request, state)
+	return c.revise(old, &old.Revision, request.Submission, request.From.Request, state)
 }
 
 // hold stops work on a revision, saves what it has, and returns what lets it go on.
@@ -110,15 +111,16 @@ func (c *Coordinator) hold(r *revision) (release func(), err error) {
 }
 
 // revise ends a study's newest revision, keeping its best answers so far, and adds another.
-func (c *Coordinator) revise(old *revision, submission job.Submission, request string, state job.State) (job.Status, error) {
+// earlier is as for draft.
+func (c *Coordinator) revise(old *revision, earlier *store.Revision, submission job.Submission, request string, state job.State) (job.Status, error) {
 	release, err := c.hold(old)
 	defer release()
 	if err != nil {
 		return job.Status{}, err
 	}
 	var unfinished []job.Answer
+	reader := c.reader(old)
 	if !old.State.Answered() {
-		reader := c.reader(old)
 		if err := c.unlocked(func() (err error) { unfinished, _, err = reader.unstored(); return err }); err != nil {
 			return job.Status{}, err
 		}
@@ -128,27 +130,34 @@ func (c *Coordinator) revise(old *revision, submission job.Submission, request s
 	if old.Progress.Done > old.Progress.Failed || len(unfinished) > 0 {
 		record.Previous = old.Number
 	}
-	r, spec, err := c.draft(record, submission, request)
+	r, specs, err := c.draft(record, earlier, submission, request)
 	if err != nil {
 		return job.Status{}, err
 	}
+	c.saveBlobs(reader.blobs)
 	for _, answer := range unfinished {
 		answer.State = job.Running
 		c.saveAnswer(old, answer)
 	}
 	c.become(old, job.Cancelled)
-	return c.add(r, spec)
+	return c.add(r, specs)
 }
 
-// draft completes the record of a new revision, and has the engine check its study.
-func (c *Coordinator) draft(record store.Revision, submission job.Submission, request string) (*revision, *job.Blob, error) {
+// draft completes the record of a new revision, and has the engine check its study. It
+// goes on with the journals of earlier, which may be nil. It returns the specs to save.
+func (c *Coordinator) draft(record store.Revision, earlier *store.Revision, submission job.Submission, request string) (*revision, []*job.Blob, error) {
 	record.Key, record.Note, record.Requires = submission.Key, submission.Note, tagSet(submission.Requires)
 	record.Engine, record.Request = c.Engine.Version, request
 	if submission.Fresh {
 		record.Fresh, record.Salt, record.Previous = true, rand.Text(), 0
 	}
+	record.Models = submission.Models
+	openJournals(&record, earlier)
 	r := &revision{Revision: record}
 	previous := c.previous(r)
+	if previous != nil && !slices.Equal(previous.Journals, r.Journals) { // its numbers are another model's
+		r.Previous, previous = 0, nil
+	}
 	var spec *job.Blob
 	err := c.unlocked(func() (err error) {
 		spec = job.NewBlob(submission.Spec)
@@ -160,11 +169,16 @@ func (c *Coordinator) draft(record store.Revision, submission job.Submission, re
 	}
 	now := time.Now().UTC()
 	r.Serial, r.Spec, r.Progress.Total, r.Created, r.Submitted = c.newSerial(), spec.Hash, r.plan.Points(), now, now
-	return r, spec, nil
+	if len(submission.Outline) == 0 {
+		return r, []*job.Blob{spec}, nil
+	}
+	outline := job.NewBlob(submission.Outline)
+	r.Outline = outline.Hash
+	return r, []*job.Blob{spec, outline}, nil
 }
 
-func (c *Coordinator) add(r *revision, spec *job.Blob) (job.Status, error) {
-	c.change().Specs = append(c.change().Specs, spec)
+func (c *Coordinator) add(r *revision, specs []*job.Blob) (job.Status, error) {
+	c.change().Specs = append(c.change().Specs, specs...)
 	c.touch(r)
 	c.wanted[r.ID] = true
 	return c.acknowledge(r)
@@ -174,6 +188,7 @@ func (c *Coordinator) add(r *revision, spec *job.Blob) (job.Status, error) {
 func (c *Coordinator) restart(r *revision) {
 	c.wanted[r.ID] = true
 	if c.become(r, job.Queued) {
+		r.afresh, r.replays = 0, 0
 		r.Progress.Done -= r.Progress.Failed
 		if r.Progress.Failed > 0 {
 			r.Progress.Fraction = 0

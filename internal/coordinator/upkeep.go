@@ -111,6 +111,7 @@ func (c *Coordinator) mend(r *revision, newest bool) error {
 	if progress.Done == r.Progress.Done {
 		return nil
 	}
+	c.saveBlobs(reader.blobs)
 	for _, answer := range replayed {
 		if answer.State.Answered() {
 			c.saveAnswer(r, answer)

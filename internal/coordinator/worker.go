@@ -40,7 +40,9 @@ type worker struct {
 }
 
 func (w *worker) serves(q *queue) bool {
-	return !w.draining && !slices.ContainsFunc(q.requires, func(tag string) bool { return !slices.Contains(w.Tags, tag) })
+	return !w.draining &&
+		!slices.ContainsFunc(q.requires, func(tag string) bool { return !slices.Contains(w.Tags, tag) }) &&
+		!slices.ContainsFunc(q.models, func(m job.Model) bool { return m.Among(w.Models) < 0 })
 }
 
 func (c *Coordinator) heartbeat(_ context.Context, pulse bus.Pulse) (bus.Orders, error) {
@@ -166,6 +168,9 @@ func (c *Coordinator) listWorkers(context.Context, bus.Nothing) (all []job.Worke
 		status := job.WorkerStatus{
 			Name: w.Name, Slots: w.Slots, Tags: w.Tags, Draining: w.draining,
 			Finished: w.finished, Rate: w.rate, Joined: w.joined.UTC(),
+		}
+		for _, m := range w.Models {
+			status.Models = append(status.Models, m.String())
 		}
 		for _, b := range w.holding {
 			r := b.revision

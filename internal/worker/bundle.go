@@ -3,13 +3,9 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/bip/bip/internal/bus"
-	"github.com/bip/bip/pkg/job"
 )
 
 // serve claims an offer and runs it, in a slot that has been taken for it.
@@ -32,7 +28,7 @@ func (w *worker) serve(delivery *bus.Delivery) {
 		return
 	}
 	defer w.drop(delivery.Bundle)
-	grant, err := bus.Claim.Call(w.reporting, w.Link, bus.ClaimRequest{Worker: w.id, Bundle: delivery.Bundle})
+	grant, err := bus.Claim.Call(w.reporting, w.caller, bus.ClaimRequest{Worker: w.id, Bundle: delivery.Bundle})
 	if err != nil {
 		delivery.Return()
 		bus.Sleep(w.working, retryPause)
@@ -43,7 +39,8 @@ func (w *worker) serve(delivery *bus.Delivery) {
 		return
 	}
 
-	b := &bundle{worker: w, offer: delivery.Offer, granted: grant.Tasks}
+	b := &bundle{worker: w, offer: delivery.Offer, granted: grant.Tasks, sitting: grant.Sitting}
+	defer b.endAttempt()
 	if grant.Isolate {
 		c = w.takeCell()
 	}
@@ -60,7 +57,10 @@ func (w *worker) serve(delivery *bus.Delivery) {
 		if !outcome.Continue && !delivery.Solitary {
 			vacate()
 		}
-		slice = w.report(outcome).Slice
+		receipt, err := bus.Report.Call(w.reporting, insistent{w}, outcome)
+		if slice = receipt.Slice; err != nil {
+			return
+		}
 	}
 }
 
@@ -100,129 +100,24 @@ func (w *worker) drop(bundle uint64) {
 	delete(w.holding, bundle)
 }
 
-// report repeats an outcome until the coordinator has saved it. A leaving worker
-// does not wait for a coordinator that cannot save.
-func (w *worker) report(outcome bus.Outcome) bus.Receipt {
+// insistent is a [bus.Caller] that repeats a request until it succeeds or its context
+// ends. A leaving worker does not wait for a coordinator that cannot save.
+type insistent struct{ *worker }
+
+func (w insistent) Call(ctx context.Context, verb string, request, reply any) error {
 	for {
-		receipt, err := bus.Report.Call(w.reporting, w.Link, outcome)
-		if err == nil {
-			return receipt
+		err := w.caller.Call(ctx, verb, request, reply)
+		if err == nil || ctx.Err() != nil {
+			return err
 		}
-		var answer *job.Error
-		if errors.As(err, &answer) {
+		if !errors.Is(err, bus.ErrUnreachable) && !errors.Is(err, bus.ErrRefused) {
 			w.Log.Info("the coordinator cannot take results", "error", err)
-			if !bus.Sleep(w.working, 4*retryPause) {
-				return bus.Receipt{}
+			if !bus.Sleep(w.working, 3*retryPause) {
+				return err
 			}
-		} else if !bus.Sleep(w.reporting, retryPause) {
-			return bus.Receipt{}
+		}
+		if !bus.Sleep(ctx, retryPause) {
+			return ctx.Err()
 		}
 	}
-}
-
-// bundle is a claimed offer in progress.
-type bundle struct {
-	*worker
-	offer   bus.Offer
-	granted []bus.Granted
-	// current is the attempt at granted[0], once begun.
-	current *attempt
-}
-
-// attempt is a task in progress.
-type attempt struct {
-	job.Run
-	steps   int64
-	elapsed time.Duration
-}
-
-// errInterrupted ends a slice without blaming the task.
-var errInterrupted = errors.New("interrupted")
-
-// work runs the bundle's tasks in order, for one slice or until ctx ends.
-func (b *bundle) work(ctx context.Context, slice time.Duration) bus.Outcome {
-	outcome := bus.Outcome{Worker: b.id, Bundle: b.offer.Bundle}
-	start := time.Now()
-	for len(b.granted) > 0 {
-		task := b.offer.Tasks[b.granted[0].Index]
-		err := b.workOn(ctx, task, start.Add(slice), &outcome)
-		if errors.Is(err, errInterrupted) {
-			break
-		}
-		if err != nil {
-			outcome.Failures = append(outcome.Failures, bus.Failure{Task: task.ID, Error: *job.AsError(err)})
-		}
-		b.granted, b.current = b.granted[1:], nil
-		if time.Since(start) >= slice {
-			break
-		}
-	}
-	outcome.Elapsed = time.Since(start)
-	outcome.Continue = outcome.Checkpoint != nil && len(b.offer.Tasks) == 1 && ctx.Err() == nil
-	return outcome
-}
-
-// workOn steps a task, and adds its result or else its checkpoint to the outcome.
-func (b *bundle) workOn(ctx context.Context, task bus.Task, deadline time.Time, outcome *bus.Outcome) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			b.Log.Error("a task crashed", "task", task.ID, "panic", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("the task crashed on worker %s: %v", b.Name, cause)
-		}
-	}()
-	if ctx.Err() != nil && b.current == nil {
-		return errInterrupted
-	}
-	start := time.Now()
-	if b.current == nil {
-		if b.current, err = b.begin(ctx, task, b.granted[0]); err != nil {
-			return err
-		}
-	}
-	a, done := b.current, false
-	for !done && ctx.Err() == nil {
-		if done, err = a.Step(ctx); err != nil && ctx.Err() != nil {
-			done = false
-			break
-		} else if err != nil {
-			return err
-		}
-		if a.steps++; !done && time.Now().After(deadline) {
-			break
-		}
-	}
-	body, err := a.Result()
-	if err != nil {
-		return err
-	}
-	a.elapsed += time.Since(start)
-	if done {
-		outcome.Results = append(outcome.Results, job.Result{
-			Task: task.ID, Owner: b.offer.Owner, Evaluations: a.Evaluations(), Elapsed: a.elapsed, Body: body,
-		})
-		return nil
-	}
-	state, err := a.Checkpoint()
-	if err != nil {
-		return err
-	}
-	outcome.Checkpoint = &job.Checkpoint{
-		Task: task.ID, Owner: b.offer.Owner, Steps: a.steps, Elapsed: a.elapsed, Progress: a.Progress(), State: state, Best: body,
-	}
-	return errInterrupted
-}
-
-func (b *bundle) begin(ctx context.Context, task bus.Task, granted bus.Granted) (*attempt, error) {
-	problem, err := b.problem(ctx, b.offer.Problems[task.Problem])
-	if err != nil {
-		return nil, err
-	}
-	a := &attempt{}
-	if saved := granted.Checkpoint; saved != nil {
-		a.steps, a.elapsed = saved.Steps, saved.Elapsed
-		a.Run, err = problem.Resume(task.Input, saved.State, job.Supplies{})
-	} else {
-		a.Run, err = problem.Begin(task.Input, granted.Start, job.Supplies{})
-	}
-	return a, err
 }

@@ -4,21 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
-	"github.com/bip/bip/pkg/job"
 )
 
 // A study that has cost a worker runs in cells: child processes that work on one bundle
@@ -30,72 +25,6 @@ const (
 	// maxLastWords is how much of a dead cell's standard error is reported.
 	maxLastWords = 400
 )
-
-// toCell is a message from a worker. With no field set it says that a fetch failed.
-type toCell struct {
-	// Name, which is the worker's, Offer and Granted come with a bundle's first slice.
-	Name    string
-	Offer   *bus.Offer
-	Granted []bus.Granted
-	Slice   time.Duration
-	Stop    bool
-	// Fetched is the data that the cell asked for.
-	Fetched []byte
-}
-
-// fromCell is a message from a cell, with one field set.
-type fromCell struct {
-	// Engine is its first word.
-	Engine  string
-	Fetch   *bus.FetchRequest
-	Outcome *bus.Outcome
-}
-
-// RunCell makes this process a cell of the worker that started it. It returns as soon
-// as that has gone, even in the middle of a step.
-func RunCell(engine job.Engine, log *slog.Logger) error {
-	// A signal to the whole job is for the worker, which still wants a checkpoint.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	decoder, encoder := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
-	os.Stdout = os.Stderr // so that a stray print cannot garble a message
-	fetched := make(chan []byte, 1)
-	w := &worker{Options: Options{Engine: engine, Log: log}, fetch: func(_ context.Context, request bus.FetchRequest) ([]byte, error) {
-		if err := encoder.Encode(fromCell{Fetch: &request}); err != nil {
-			return nil, err
-		}
-		return <-fetched, nil
-	}}
-	if err := encoder.Encode(fromCell{Engine: engine.Version}); err != nil {
-		return err
-	}
-	var work func(slice time.Duration)
-	stop := func() {}
-	for {
-		var message toCell
-		if err := decoder.Decode(&message); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if message.Offer != nil {
-			ctx, cancel := context.WithCancel(context.Background())
-			b := &bundle{worker: w, offer: *message.Offer, granted: message.Granted}
-			w.Name = message.Name
-			w.problems.forgetUnused()
-			stop, work = cancel, func(slice time.Duration) {
-				_ = encoder.Encode(fromCell{Outcome: new(b.work(ctx, slice))}) // if the worker has gone, Decode says so
-			}
-		}
-		switch {
-		case message.Slice > 0:
-			go work(message.Slice)
-		case message.Stop:
-			stop()
-		default:
-			fetched <- message.Fetched
-		}
-	}
-}
 
 // cell is a worker's end of a cell.
 type cell struct {
@@ -144,7 +73,21 @@ func (w *worker) startCell() (*cell, error) {
 		c.close()
 		return nil, fmt.Errorf("%s is no longer this version of the program", program)
 	}
+	c.send(toCell{Name: w.Name, Models: w.Models})
 	return c, nil
+}
+
+// send is safe for concurrent use, as gob's encoder is.
+func (c *cell) send(message toCell) { _ = c.encoder.Encode(message) } // if it has ended, messages says so
+
+// relay passes a request on to the coordinator, and the reply back.
+func (c *cell) relay(w *worker, request relayed) {
+	reply := relayed{ID: request.ID}
+	var err error
+	if reply.Data, err = w.Link.Exchange(w.reporting, request.Verb, request.Data); err != nil {
+		reply.Error = err.Error()
+	}
+	c.send(toCell{Reply: &reply})
 }
 
 func (c *cell) close() {
@@ -156,26 +99,28 @@ func (c *cell) close() {
 
 // work is [bundle.work] in the cell. If the process ends, the outcome says how.
 func (c *cell) work(ctx context.Context, b *bundle, slice time.Duration) bus.Outcome {
-	send := func(message toCell) { _ = c.encoder.Encode(message) } // if it has ended, messages says so
 	begin := toCell{Slice: slice}
 	if c.bundle != b {
-		c.bundle, begin.Name, begin.Offer, begin.Granted = b, b.Name, &b.offer, b.granted
+		c.bundle, begin.Offer, begin.Grant = b, &b.offer, bus.Grant{Tasks: b.granted, Sitting: b.sitting}
 	}
 	c.stderr.reset()
-	send(begin)
+	c.send(begin)
 	for stopped := ctx.Done(); ; {
 		select {
 		case <-stopped:
 			stopped = nil
-			send(toCell{Stop: true})
+			c.send(toCell{Stop: true})
+		case <-b.reporting.Done():
+			c.close()
+			c.bundle = nil
+			return bus.Outcome{Worker: b.id, Bundle: b.offer.Bundle}
 		case message, alive := <-c.messages:
 			switch {
 			case !alive:
 				c.bundle = nil
 				return bus.Outcome{Worker: b.id, Bundle: b.offer.Bundle, Crash: c.stderr.explain(c.process.ProcessState)}
-			case message.Fetch != nil:
-				data, _ := b.fetch(ctx, *message.Fetch) // the cell checks the hash
-				send(toCell{Fetched: data})
+			case message.Request != nil:
+				go c.relay(b.worker, *message.Request)
 			default:
 				outcome := *message.Outcome
 				outcome.Worker, outcome.Continue = b.id, outcome.Continue && ctx.Err() == nil

@@ -4,33 +4,42 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/job"
 )
 
 const (
 	maxProblems = 1024
-	// problemLife is how long a prepared problem is kept after its last use.
+	// problemLife is how long a prepared problem is kept after its last use. It may hold
+	// a factorisation, so crowdedLife applies while the heap is larger than the cache.
 	problemLife = 5 * time.Minute
+	crowdedLife = 5 * time.Second
 )
 
-// problems keeps prepared problems, so that each is fetched and prepared once.
+// problems keeps prepared problems, so that each is prepared once.
 type problems struct {
 	mu      sync.Mutex
 	entries map[bus.Problem]*preparation
 }
 
 type preparation struct {
-	used time.Time // guarded by problems.mu
+	// problems.mu guards these. users counts the bundles at work on it, and common
+	// holds the bulk that all its tasks have begun with, which it may be holding on to.
+	users  int
+	used   time.Time
+	common []job.Hash
 
 	mu      sync.Mutex
 	problem job.Problem
 }
 
-func (p *problems) entry(key bus.Problem) *preparation {
+// take returns a problem's entry, for a task with some bulk. Pass it to leave afterwards.
+func (p *problems) take(key bus.Problem, bulk []job.Hash) *preparation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	entry := p.entries[key]
@@ -38,22 +47,47 @@ func (p *problems) entry(key bus.Problem) *preparation {
 		if p.entries == nil || len(p.entries) >= maxProblems {
 			p.entries = map[bus.Problem]*preparation{}
 		}
-		entry = &preparation{}
+		entry = &preparation{common: bulk}
 		p.entries[key] = entry
 	}
-	entry.used = time.Now()
+	for i, hash := range entry.common {
+		if i == len(bulk) || bulk[i] != hash {
+			entry.common = entry.common[:i]
+			break
+		}
+	}
+	entry.users++
 	return entry
 }
 
-func (p *problems) forgetUnused() {
+func (p *problems) leave(entry *preparation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.entries, func(_ bus.Problem, entry *preparation) bool { return time.Since(entry.used) > problemLife })
+	entry.users--
+	entry.used = time.Now()
 }
 
-// problem returns a prepared problem, fetching it if it is new.
-func (b *bundle) problem(ctx context.Context, key bus.Problem) (job.Problem, error) {
-	entry := b.problems.entry(key)
+// forget drops the problems that would keep some blobs in memory.
+func (p *problems) forget(blobs []job.Hash) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, hash := range blobs {
+		maps.DeleteFunc(p.entries, func(_ bus.Problem, entry *preparation) bool { return slices.Contains(entry.common, hash) })
+	}
+}
+
+func (p *problems) forgetUnused() {
+	life := problemLife
+	if machine.Heap() > float64(cacheSize()) {
+		life = crowdedLife
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.entries, func(_ bus.Problem, entry *preparation) bool { return entry.users == 0 && time.Since(entry.used) > life })
+}
+
+// prepare returns an entry's problem, fetching it if it is new.
+func (b *bundle) prepare(ctx context.Context, entry *preparation, key bus.Problem) (job.Problem, error) {
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	if entry.problem != nil {
@@ -63,9 +97,9 @@ func (b *bundle) problem(ctx context.Context, key bus.Problem) (job.Problem, err
 	if kernel == nil {
 		return nil, fmt.Errorf("worker %s cannot run tasks of kind %q", b.Name, key.Kind)
 	}
-	data, err := b.fetch(ctx, bus.FetchRequest{Bundle: b.offer.Bundle, Blob: key.Blob})
-	if err != nil || job.NewBlob(data).Hash != key.Blob {
-		return nil, errInterrupted
+	data, err := b.blob(ctx, key.Blob)
+	if err != nil {
+		return nil, err
 	}
 	problem, err := kernel(data)
 	if err == nil {

@@ -20,6 +20,10 @@ import (
 	"time"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/cache"
+	"github.com/bip/bip/internal/journal"
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -36,13 +40,20 @@ const MaxSlots = 4096
 // Options describes a worker.
 type Options struct {
 	// Link is the worker's alone, and it closes it.
-	Link   *bus.Link
+	Link *bus.Link
+	// Local is the coordinator, if it is in this process. Only offers then come by Link.
+	Local  bus.Caller
 	Engine job.Engine
 	// Name defaults to the host's name and the process id.
 	Name string
 	// Slots defaults to the number of CPUs that the process may use.
 	Slots int
 	Tags  []string
+	// Models are the external models that it offers.
+	Models []external.Offer
+	// Cache is how many bytes of blobs it keeps for later tasks. The default is a quarter
+	// of the memory that the process may use.
+	Cache int
 	Log   *slog.Logger
 	// CellArgs are the arguments that make this program call [RunCell]. Without them,
 	// a task that ends its process always takes the worker with it.
@@ -64,7 +75,11 @@ type worker struct {
 	// company is held exclusively by a solitary bundle.
 	company  sync.RWMutex
 	problems problems
-	fetch    func(context.Context, bus.FetchRequest) ([]byte, error)
+	caller   bus.Caller
+	cache    *cache.Cache[job.Hash, []byte]
+	// fetching has one place, so that slots which want the same blob fetch it once.
+	fetching chan struct{}
+	library  *journal.Library
 	cells    cells
 	busy     sync.WaitGroup
 
@@ -79,6 +94,23 @@ type worker struct {
 
 var errDrained = errors.New("drained")
 
+// newWorker returns a worker that works until ctx ends, and reports until reporting does.
+func newWorker(ctx, reporting context.Context, options Options, remote bus.Caller) *worker {
+	machine.SetSlots(options.Slots)
+	w := &worker{
+		Options: options, id: rand.Text(), reporting: reporting, caller: remote,
+		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots), fetching: make(chan struct{}, 1),
+		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
+	}
+	if w.Local != nil {
+		w.caller, w.Cache = w.Local, nearCache
+	}
+	w.cache = cache.New[job.Hash, []byte](cmp.Or(w.Cache, cacheSize()))
+	w.library = journal.NewLibrary(reporting, insistent{w}, w.Models)
+	w.working, w.leave = context.WithCancelCause(ctx)
+	return w
+}
+
 // Run works until ctx ends or the coordinator drains the worker, and then saves
 // checkpoints and hands its tasks back. It returns an error if it is turned away.
 func Run(ctx context.Context, options Options) error {
@@ -88,20 +120,12 @@ func Run(ctx context.Context, options Options) error {
 		options.Name = fmt.Sprintf("%s-%d", cmp.Or(host, "worker"), os.Getpid())
 	}
 	options.Slots = cmp.Or(options.Slots, runtime.GOMAXPROCS(0))
-	w := &worker{
-		Options: options, id: rand.Text(),
-		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots),
-		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
-		fetch: func(ctx context.Context, request bus.FetchRequest) ([]byte, error) {
-			return bus.Fetch.Call(ctx, options.Link, request)
-		},
-	}
-	defer w.cells.closeIdle(0)
-	w.working, w.leave = context.WithCancelCause(ctx)
-	defer w.leave(nil)
-	var giveUp context.CancelFunc
-	w.reporting, giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	reporting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
+	w := newWorker(ctx, reporting, options, options.Link)
+	defer w.library.Close()
+	defer w.cells.closeIdle(0)
+	defer w.leave(nil)
 
 	beating, stopBeating := context.WithCancel(w.reporting)
 	var heart sync.WaitGroup
@@ -126,7 +150,7 @@ func Run(ctx context.Context, options Options) error {
 	if joined { // if this is lost, the coordinator notices after a few beats
 		pulse := w.pulse()
 		pulse.Gone = true
-		_, _ = bus.Heartbeat.Call(w.reporting, w.Link, pulse)
+		_, _ = bus.Heartbeat.Call(w.reporting, w.caller, pulse)
 	}
 	w.Log.Info("left")
 	return nil
@@ -136,7 +160,7 @@ func (w *worker) pulse() bus.Pulse {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return bus.Pulse{
-		Worker: w.id, Name: w.Name, Engine: w.Engine.Version, Slots: w.Slots, Tags: w.Tags,
+		Worker: w.id, Name: w.Name, Engine: w.Engine.Version, Slots: w.Slots, Tags: w.Tags, Models: w.library.Offered,
 		Holding: slices.Collect(maps.Keys(w.holding)), Leaving: w.working.Err() != nil,
 	}
 }
@@ -145,7 +169,7 @@ func (w *worker) pulse() bus.Pulse {
 func (w *worker) beat(ctx context.Context) {
 	complaint := ""
 	for {
-		orders, err := bus.Heartbeat.Call(ctx, w.Link, w.pulse())
+		orders, err := bus.Heartbeat.Call(ctx, w.caller, w.pulse())
 		pause := retryPause
 		switch {
 		case ctx.Err() != nil:
@@ -166,6 +190,7 @@ func (w *worker) beat(ctx context.Context) {
 			pause, complaint = orders.Beat, ""
 		}
 		w.problems.forgetUnused()
+		w.library.Tidy()
 		w.cells.closeIdle(cellLife)
 		select {
 		case <-ctx.Done():
@@ -198,7 +223,7 @@ func (w *worker) obey(orders bus.Orders) {
 	}
 	if orders.Epoch != w.epoch {
 		w.epoch = orders.Epoch
-		w.Log.Info("joined", "worker", w.Name, "slots", w.Slots, "tags", w.Tags)
+		w.Log.Info("joined", "worker", w.Name, "slots", w.Slots, "tags", w.Tags, "models", w.library.Offered)
 	}
 	for _, queue := range orders.Queues {
 		if w.pullers[queue] == nil {

@@ -1,0 +1,141 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/pkg/external"
+	"github.com/bip/bip/pkg/job"
+)
+
+const (
+	// slowCall is the time from which a call is saved at once. Quicker ones wait for the
+	// task's checkpoint, but no longer than maxDelay, nor until they fill more than maxUnsaved.
+	slowCall   = 20 * time.Millisecond
+	maxDelay   = 2 * time.Second
+	maxUnsaved = 4 << 20
+	// maxSaving is how many requests to save may be under way before calls wait.
+	maxSaving = 4
+)
+
+// Account makes the calls of one bundle, and charges them to its revision.
+type Account struct {
+	*Library
+	ctx     context.Context
+	bundle  uint64
+	sitting bus.Sitting
+	// Simulators is set once the account is open.
+	Simulators map[job.Model]job.Simulator
+
+	// calling keeps the bundle to the one call at a time that its slot is for.
+	calling sync.Mutex
+
+	mu sync.Mutex
+	// These are not yet saved, and have been collecting since begun.
+	drafts []*draft
+	size   int
+	calls  int64
+	begun  time.Time
+
+	saving chan struct{}
+	saved  sync.WaitGroup
+}
+
+// Account returns that of a bundle. Its calls end with ctx.
+func (l *Library) Account(ctx context.Context, bundle uint64, sitting bus.Sitting) *Account {
+	return &Account{Library: l, ctx: ctx, bundle: bundle, sitting: sitting, saving: make(chan struct{}, maxSaving)}
+}
+
+// Open reads the models' journals, and rechecks those that have no version.
+func (a *Account) Open() error {
+	if a.Simulators != nil {
+		return nil
+	}
+	simulators := map[job.Model]job.Simulator{}
+	for i, m := range a.sitting.Models {
+		offer := m.Among(a.Offered)
+		if offer < 0 {
+			return fmt.Errorf("this worker does not offer the model %s", m)
+		}
+		s := &simulator{Account: a, Model: m, model: a.models[offer], book: a.book(a.sitting.Journals[i])}
+		if err := s.catchUp(); err != nil {
+			return err
+		}
+		sitting := a.sitting.ID
+		if m.Version != "" {
+			sitting = 0
+		}
+		t := s.book.trustIn(sitting)
+		s.limits = external.Limits{Outputs: m.Outputs, Timeout: m.Timeout, Since: t.since}
+		if m.Version == "" {
+			if err := s.recheck(t); err != nil {
+				return err
+			}
+		}
+		simulators[m] = s
+	}
+	a.Simulators = simulators
+	return nil
+}
+
+func (a *Account) charge(calls int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.calls += int64(calls)
+}
+
+// enter notes a call that took some time, and starts to save it if that is due.
+func (a *Account) enter(b *book, k key, call job.Call, output []float64, took time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.drafts) == 0 {
+		a.begun = time.Now()
+	}
+	var d *draft
+	for _, open := range a.drafts {
+		if open.book == b && open.size < pageSize {
+			d = open
+		}
+	}
+	if d == nil {
+		d = &draft{book: b}
+		a.drafts = append(a.drafts, d)
+	}
+	a.size -= d.size
+	d.add(k, call, output)
+	if a.size += d.size; took >= slowCall || a.size >= maxUnsaved || time.Since(a.begun) >= maxDelay {
+		a.send()
+	}
+}
+
+// Save returns once every call so far is on disk, or the worker has given up trying.
+func (a *Account) Save() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.drafts) > 0 || a.calls > 0 {
+		a.send()
+	}
+	a.saved.Wait()
+}
+
+// send starts to save what has collected. The caller holds mu.
+func (a *Account) send() {
+	drafts, request := a.drafts, bus.RecordRequest{Request: rand.Uint64(), Owner: a.sitting.Owner, Calls: a.calls}
+	a.drafts, a.size, a.calls = nil, 0, 0
+	a.saving <- struct{}{}
+	a.saved.Go(func() {
+		defer func() { <-a.saving }()
+		for _, d := range drafts {
+			request.Pages = append(request.Pages, job.Page{Journal: d.book.id, Keys: d.keys, Body: encode(d.entries)})
+		}
+		if numbers, err := bus.Record.Call(a.lasting, a.caller, request); err == nil {
+			for i, d := range drafts {
+				d.book.saved(d, numbers[i])
+			}
+		}
+	})
+}

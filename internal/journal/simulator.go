@@ -1,0 +1,61 @@
+package journal
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/bip/bip/pkg/external"
+	"github.com/bip/bip/pkg/job"
+)
+
+// simulator implements [job.Simulator] for one model of an account.
+type simulator struct {
+	*Account
+	job.Model
+	model  *external.Model
+	limits external.Limits
+	book   *book
+	// unaware is the time spent in calls since it last looked for other workers' pages.
+	unaware atomic.Int64
+}
+
+func (s *simulator) Derivatives() (job.Derivatives, error) {
+	return s.model.Derivatives(s.ctx, s.limits)
+}
+
+func (s *simulator) Call(calls ...job.Call) ([][]float64, error) {
+	if len(calls) == 1 {
+		output, err := s.call(keyOf(calls[0]), calls[0])
+		return [][]float64{output}, err
+	}
+	return s.share(calls)
+}
+
+func (s *simulator) catchUp() error {
+	s.unaware.Store(0)
+	return s.book.catchUp(s.ctx)
+}
+
+// call answers from the journal, or else makes the call in this slot.
+func (s *simulator) call(k key, call job.Call) ([]float64, error) {
+	if time.Duration(s.unaware.Load()) >= 5*slowCall {
+		if err := s.catchUp(); err != nil {
+			return nil, err
+		}
+	}
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	output, claim, err := s.book.find(s.ctx, k)
+	if claim == nil {
+		return output, err
+	}
+	start := time.Now()
+	output, calls, err := s.model.Call(s.ctx, call, s.limits)
+	took := time.Since(start)
+	s.unaware.Add(int64(took))
+	s.book.settle(k, claim, output)
+	if s.charge(calls); err == nil {
+		s.enter(s.book, k, call, output, took)
+	}
+	return output, err
+}
