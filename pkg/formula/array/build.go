@@ -1,6 +1,7 @@
 package array
 
 import (
+	"math"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
@@ -68,10 +69,25 @@ func unary(fn formula.Func, a *Node, k float64) *Node {
 		return apply(opSquare, a)
 	case fn == formula.Power && k == 1:
 		return a
-	case fn == formula.Power && (k == -1 || k == -2):
+	case fn == formula.Power && k != math.Trunc(k) && a.bare().n > 1:
+		return power(a, Const(k))
+	case fn != formula.Power || k != math.Trunc(k) || k == 0 || math.Abs(k) > 32:
+	case k < 0:
 		return div(one, unary(fn, a, -k))
+	case math.Mod(k, 2) == 0:
+		return apply(opSquare, unary(fn, a, k/2))
+	default:
+		return Mul(unary(fn, a, k-1), a)
 	}
 	return each(operation{op: opUnary, fn: fn, k: k}, a)
+}
+
+// power returns a^b, for a >= 0.
+func power(a, b *Node) *Node {
+	if a.bare().n > 1 || b.bare().n > 1 { // many times as fast, and the logs of data are folded
+		return apply(opExp, apply(opTimes, b, apply(opLog, a)))
+	}
+	return apply(opPow, a, b)
 }
 
 func compare(r formula.Relation, a *Node, k float64) *Node {

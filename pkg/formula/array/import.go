@@ -42,11 +42,7 @@ func (im Importer) read(d formula.Definition) *Node {
 	case formula.OpNeg:
 		return Mul(minusOne, im.Node(d.A))
 	case formula.OpPow:
-		a, b := im.Node(d.A), im.Node(d.B)
-		if a.bare().n > 1 || b.bare().n > 1 { // several times as fast, and data's logs are folded
-			return apply(opExp, apply(opTimes, b, apply(opLog, a)))
-		}
-		return apply(opPow, a, b)
+		return power(im.Node(d.A), im.Node(d.B))
 	case formula.OpUnary:
 		return unary(d.Func, im.Node(d.A), d.K)
 	case formula.OpCap:

@@ -180,18 +180,18 @@ func (j *Jacobian) Columns() ([]*Node, bool) {
 
 // Operator returns the Jacobian, given the values of its slopes, which it keeps.
 func (j *Jacobian) Operator(slopes [][]float64) operator.Linear {
-	return assembly{j, slopes, map[*Node]operator.Linear{}}.of(j.root)
+	return assembler{j, slopes, map[*Node]operator.Linear{}}.of(j.root)
 }
 
-// An assembly makes the operators of one Jacobian.
-type assembly struct {
+// An assembler makes the operators of one Jacobian.
+type assembler struct {
 	*Jacobian
 	values [][]float64
 	done   map[*Node]operator.Linear
 }
 
 // of returns the Jacobian of the root, or of an operand of a source.
-func (s assembly) of(a *Node) operator.Linear {
+func (s assembler) of(a *Node) operator.Linear {
 	if s.done[a] != nil {
 		return s.done[a]
 	}
@@ -222,7 +222,7 @@ func (s assembly) of(a *Node) operator.Linear {
 	return s.done[a]
 }
 
-func (s assembly) total(rows int, sum operator.Sum) operator.Linear {
+func (s assembler) total(rows int, sum operator.Sum) operator.Linear {
 	switch len(sum) {
 	case 0:
 		return &operator.Sparse{Cols: s.cols, Start: make([]int, rows+1)}
@@ -234,7 +234,7 @@ func (s assembly) total(rows int, sum operator.Sum) operator.Linear {
 
 // columns returns the sum of terms whose sources are scalars: a dense matrix of
 // their slopes, times their gradients.
-func (s assembly) columns(rows int, terms []term) operator.Linear {
+func (s assembler) columns(rows int, terms []term) operator.Linear {
 	column := func(t term) int {
 		if span, isInput := t.source.Span(); isInput {
 			return columnOf(span, s.spans)
@@ -261,7 +261,7 @@ func (s assembly) columns(rows int, terms []term) operator.Linear {
 }
 
 // source returns the Jacobian of a source.
-func (s assembly) source(a *Node) operator.Linear {
+func (s assembler) source(a *Node) operator.Linear {
 	switch a.op {
 	case opInput:
 		return window(Span{columnOf(Span{a.offset, a.n}, s.spans), a.n}, s.cols)

@@ -2,46 +2,78 @@ package array
 
 import (
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/interval/elementary"
 )
 
-// fast computes a batch of the common operations, and reports whether o is one. An
-// operand of one element is a scalar.
-func (o *operation) fast(dst, a, b []float64) bool {
-	n := len(dst)
-	switch {
-	case o.op == opExp:
-		for i, x := range a[:n] {
-			dst[i] = elementary.Exp(x)
-		}
-	case o.op == opLog:
-		for i, x := range a[:n] {
-			dst[i] = elementary.Log(x)
-		}
-	case len(a) < n || len(b) < n:
-		return false
-	case o.op == opAdd:
-		add(dst, a, b)
-	case o.op == opSub:
-		floats.SubTo(dst, a, b)
-	case o.op == opMul || o.op == opSquare:
-		floats.MulTo(dst, a, b)
-	default:
-		return false
+// lanes is the least number of elements that the assembly takes.
+const lanes = 4
+
+// A kernel computes a batch of an operation, whose last operand is b. An operand of one
+// element is a scalar, and none overlaps dst. It reports whether it left some
+// elements as NaN for [operation.at] to settle.
+type kernel func(dst, a, b []float64) bool
+
+// kernel returns the fastest code for o on batches of lanes or more, or nil.
+func (o *operation) kernel() kernel {
+	key := operation{op: o.op, fn: o.fn}
+	if k := assembly[key]; k != nil && accelerated {
+		return k
 	}
-	return true
+	return portable[key]
 }
 
-func add(dst, a, b []float64) { floats.AddTo(dst, a, b) }
+// pairwise is small enough to be inlined with its function.
+func pairwise(dst, a, b []float64, f func(x, y float64) float64) bool {
+	for i := range dst {
+		dst[i] = f(a[min(i, len(a)-1)], b[min(i, len(b)-1)])
+	}
+	return false
+}
 
-func sum(a []float64) float64 { return floats.Sum(a) }
+var portable = map[operation]kernel{
+	{op: opAdd}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return x + y })
+	},
+	{op: opSub}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return x - y })
+	},
+	{op: opMul}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return x * y })
+	},
+	{op: opSquare}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return x * y })
+	},
+	{op: opDiv}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return x / y })
+	},
+	{op: opMin}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return min(x, y) })
+	},
+	{op: opMax}: func(dst, a, b []float64) bool {
+		return pairwise(dst, a, b, func(x, y float64) float64 { return max(x, y) })
+	},
+	{op: opTimes}: func(dst, a, b []float64) bool { return pairwise(dst, a, b, product) },
+}
+
+// batch computes a batch of an elementwise operation of one or two operands.
+func (in *instruction) batch(dst, a, b []float64) {
+	all := in.kernel == nil || len(dst) < lanes
+	if !all && !in.kernel(dst, a, b) {
+		return
+	}
+	for i, x := range dst {
+		if all || math.IsNaN(x) {
+			dst[i] = in.at(a[min(i, len(a)-1)], b[min(i, len(b)-1)], 0)
+		}
+	}
+}
 
 // dot returns the sum of the products in which 0 times anything is 0.
 func dot(a, b []float64) float64 {
-	total := floats.Dot(a, b)
+	total := kernels.Dot(a, b)
 	if math.IsNaN(total) {
 		total = 0
 		for i := range a {
@@ -49,4 +81,86 @@ func dot(a, b []float64) float64 {
 		}
 	}
 	return total
+}
+
+var ones = slices.Repeat([]float64{1}, batch)
+
+func sum(a []float64) float64 { return kernels.Dot(a, ones[:len(a)]) }
+
+// at computes one element.
+func (o *operation) at(a, b, c float64) float64 {
+	switch o.op {
+	case opAdd:
+		return a + b
+	case opSub:
+		return a - b
+	case opMul:
+		return a * b
+	case opTimes:
+		return product(a, b)
+	case opDiv:
+		return a / b
+	case opPow:
+		if !(a >= 0) || math.IsNaN(b) {
+			return math.NaN()
+		}
+		return math.Pow(a, b)
+	case opSquare:
+		return a * a
+	case opExp:
+		return elementary.Exp(a)
+	case opLog:
+		return elementary.Log(a)
+	case opUnary:
+		return o.fn.At(a, o.k)
+	case opAbs:
+		return math.Abs(a)
+	case opSign:
+		if a == 0 || math.IsNaN(a) {
+			return a
+		}
+		return math.Copysign(1, a)
+	case opDigamma:
+		return elementary.Digamma(a)
+	case opTrigamma:
+		return elementary.Trigamma(a)
+	case opMin:
+		return min(a, b)
+	case opMax:
+		return max(a, b)
+	case opWhere:
+		return branch(a, b, c)
+	case opCompare:
+		return o.relation.Holds(a, o.k)
+	case opAnd:
+		return product(a, b)
+	case opOr:
+		return 1 - product(1-a, 1-b)
+	}
+	return a
+}
+
+// product is opTimes.
+func product(a, b float64) float64 {
+	p := a * b
+	if math.IsNaN(p) && (a == 0 || b == 0) {
+		return 0
+	}
+	return p
+}
+
+func branch(test, yes, no float64) float64 {
+	switch test {
+	case 1:
+		return yes
+	case 0:
+		return no
+	}
+	return math.NaN()
+}
+
+func choose(dst, test, yes, no []float64) {
+	for i := range dst {
+		dst[i] = branch(test[min(i, len(test)-1)], yes[min(i, len(yes)-1)], no[min(i, len(no)-1)])
+	}
 }

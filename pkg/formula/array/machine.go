@@ -1,10 +1,9 @@
 package array
 
 import (
-	"math"
 	"slices"
 
-	"github.com/bip/bip/pkg/interval/elementary"
+	"github.com/bip/bip/internal/kernels"
 )
 
 // A Machine runs a program, and allocates nothing to do so.
@@ -78,7 +77,7 @@ func (m *Machine) once(code []instruction) {
 				if part := m.whole(&in.args[k]); len(part) == 1 {
 					dst[offset] += part[0]
 				} else {
-					add(dst[offset:][:len(part)], dst[offset:][:len(part)], part)
+					kernels.Axpy(1, part, dst[offset:][:len(part)])
 				}
 			}
 		case opLinear:
@@ -122,10 +121,8 @@ func (m *Machine) loop(code []instruction, from, n int) {
 		dst := m.rows(&in.dst, from, n)
 		if in.op == opWhere {
 			choose(dst, a, operand(&in.args[1]), b)
-		} else if !in.fast(dst, a, b) {
-			for i := range dst {
-				dst[i] = in.at(a[min(i, len(a)-1)], b[min(i, len(b)-1)], 0)
-			}
+		} else {
+			in.batch(dst, a, b)
 		}
 	}
 }
@@ -147,82 +144,4 @@ func (o *operation) reduce(result float64, first bool, a, b []float64) float64 {
 		return min(result, slices.Min(a))
 	}
 	return max(result, slices.Max(a))
-}
-
-// at computes one element.
-func (o *operation) at(a, b, c float64) float64 {
-	switch o.op {
-	case opAdd:
-		return a + b
-	case opSub:
-		return a - b
-	case opMul:
-		return a * b
-	case opTimes:
-		return product(a, b)
-	case opDiv:
-		return a / b
-	case opPow:
-		if !(a >= 0) || math.IsNaN(b) {
-			return math.NaN()
-		}
-		return math.Pow(a, b)
-	case opSquare:
-		return a * a
-	case opExp:
-		return elementary.Exp(a)
-	case opLog:
-		return elementary.Log(a)
-	case opUnary:
-		return o.fn.At(a, o.k)
-	case opAbs:
-		return math.Abs(a)
-	case opSign:
-		if a == 0 || math.IsNaN(a) {
-			return a
-		}
-		return math.Copysign(1, a)
-	case opDigamma:
-		return elementary.Digamma(a)
-	case opTrigamma:
-		return elementary.Trigamma(a)
-	case opMin:
-		return min(a, b)
-	case opMax:
-		return max(a, b)
-	case opWhere:
-		return branch(a, b, c)
-	case opCompare:
-		return o.relation.Holds(a, o.k)
-	case opAnd:
-		return product(a, b)
-	case opOr:
-		return 1 - product(1-a, 1-b)
-	}
-	return a
-}
-
-// product is opTimes.
-func product(a, b float64) float64 {
-	p := a * b
-	if math.IsNaN(p) && (a == 0 || b == 0) {
-		return 0
-	}
-	return p
-}
-
-func branch(test, yes, no float64) float64 {
-	switch test {
-	case 1:
-		return yes
-	case 0:
-		return no
-	}
-	return math.NaN()
-}
-
-func choose(dst, test, yes, no []float64) {
-	for i := range dst {
-		dst[i] = branch(test[min(i, len(test)-1)], yes[min(i, len(yes)-1)], no[min(i, len(no)-1)])
-	}
 }

@@ -50,6 +50,7 @@ type instruction struct {
 	to, a, b, c int32
 	dst         ref
 	args        []ref
+	kernel      kernel
 	node        *Node
 	call        int
 }
@@ -209,7 +210,7 @@ func (p *Program) locate(v *value, free []ref) []ref {
 // emit adds the instructions that compute v and store it.
 func (p *Program) emit(v *value) {
 	s := &p.stages[len(p.stages)-1]
-	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), node: v.Node}
+	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), kernel: v.kernel(), node: v.Node}
 	for i, operand := range v.operands {
 		in.args = append(in.args, operand.ref)
 		if at := [3]*int32{&in.a, &in.b, &in.c}; i < len(at) && operand.n == 1 {

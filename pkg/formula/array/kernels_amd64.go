@@ -1,0 +1,68 @@
+package array
+
+import (
+	"math"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/bip/bip/pkg/formula"
+)
+
+var accelerated = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+// assembly holds the kernels for AVX2 and FMA. Its functions are good to 3 ulps.
+var assembly = map[operation]kernel{
+	{op: opAdd}:                         addAVX,
+	{op: opSub}:                         subAVX,
+	{op: opMul}:                         mulAVX,
+	{op: opSquare}:                      mulAVX,
+	{op: opTimes}:                       timesAVX,
+	{op: opDiv}:                         divAVX,
+	{op: opAbs}:                         absAVX,
+	{op: opSign}:                        signAVX,
+	{op: opExp}:                         expAVX,
+	{op: opLog}:                         logAVX,
+	{op: opUnary, fn: formula.Sqrt}:     sqrtAVX,
+	{op: opUnary, fn: formula.Log1p}:    log1pAVX,
+	{op: opUnary, fn: formula.Logistic}: logisticAVX,
+	{op: opUnary, fn: formula.Softplus}: softplusAVX,
+	{op: opUnary, fn: formula.Sin}:      sinAVX,
+	{op: opUnary, fn: formula.Cos}:      cosAVX,
+}
+
+func addAVX(dst, a, b []float64) bool
+func subAVX(dst, a, b []float64) bool
+func mulAVX(dst, a, b []float64) bool
+func timesAVX(dst, a, b []float64) bool
+func divAVX(dst, a, b []float64) bool
+func absAVX(dst, a, b []float64) bool
+func signAVX(dst, a, b []float64) bool
+func expAVX(dst, a, b []float64) bool
+func logAVX(dst, a, b []float64) bool
+func sqrtAVX(dst, a, b []float64) bool
+func log1pAVX(dst, a, b []float64) bool
+func logisticAVX(dst, a, b []float64) bool
+func softplusAVX(dst, a, b []float64) bool
+func sinAVX(dst, a, b []float64) bool
+func cosAVX(dst, a, b []float64) bool
+
+// The rest is read by the assembly alone, which takes each number in all four lanes.
+
+// The Taylor coefficients, from the highest power down: of exp(r), of sin(r)/r in r², and
+// of (log((1+s)/(1-s))/s - 2)/s² in s².
+//
+//nolint:unused
+var (
+	expSeries = series(14, func(k float64) float64 { return 1 / math.Gamma(k+1) })
+	sinSeries = series(11, func(k float64) float64 { return math.Pow(-1, k) / math.Gamma(2*k+2) })
+	logSeries = series(10, func(k float64) float64 { return 2 / (2*k + 3) })
+)
+
+//nolint:unused
+func series(terms int, coefficient func(k float64) float64) (table [14][lanes]float64) {
+	for i := range terms {
+		c := coefficient(float64(terms - 1 - i))
+		table[i] = [lanes]float64{c, c, c, c}
+	}
+	return table
+}

@@ -1,0 +1,251 @@
+#include "textflag.h"
+
+#define CONSTANT(name, bits) \
+	DATA name<>+0(SB)/8, bits  \
+	DATA name<>+8(SB)/8, bits  \
+	DATA name<>+16(SB)/8, bits \
+	DATA name<>+24(SB)/8, bits \
+	GLOBL name<>(SB), RODATA|NOPTR, $32
+
+CONSTANT(half, $0.5)
+CONSTANT(one, $1.0)
+CONSTANT(two, $2.0)
+CONSTANT(signBit, $0x8000000000000000)
+CONSTANT(magnitude, $0x7fffffffffffffff)
+CONSTANT(mantissa, $0x000fffffffffffff)
+CONSTANT(leastNormal, $0x0010000000000000)
+CONSTANT(infinity, $0x7ff0000000000000)
+
+// Adding 1.5·2⁵² rounds to a whole number, which then stands in the low bits.
+CONSTANT(rounder, $0x4338000000000000)
+CONSTANT(biasedRounder, $0x43380000000003ff)
+
+CONSTANT(expLeast, $-746.0)
+CONSTANT(expMost, $710.0)
+CONSTANT(log2E, $1.4426950408889634)
+CONSTANT(ln2Hi, $0x3fe62e42fee00000) // ends in enough zeros for its multiples to be exact
+CONSTANT(ln2Lo, $1.9082149292705877e-10)
+CONSTANT(rootHalf, $0x3fe6a09e00000000)
+CONSTANT(rootHalfToOne, $0x00095f6200000000)
+
+CONSTANT(sinMost, $1e9)
+CONSTANT(overPi, $0.3183098861837907)
+CONSTANT(pi1, $3.141592653589793)
+CONSTANT(pi2, $1.2246467991473532e-16)
+CONSTANT(pi3, $-2.9947698097183397e-33)
+
+// OPERAND points reg at an operand, and sets mask to what an offset into it is cut to. A
+// scalar is spread over four lanes of the frame.
+#define OPERAND(length, reg, mask, spread, ready) \
+	MOVQ         $-1, mask \
+	CMPQ         length, $1 \
+	JNE          ready     \
+	VBROADCASTSD (reg), Y0 \
+	LEAQ         spread(SP), reg \
+	VMOVUPD      Y0, (reg) \
+	XORQ         mask, mask \
+ready:
+
+// KERNEL defines a kernel, whose BODY turns Y0 and the lanes at (BX)(R11*1) into Y0. It
+// sets a lane of Y15 where it leaves NaN. The last four elements may overlap those before.
+#define KERNEL(name, BODY) \
+TEXT name(SB), NOSPLIT, $64-73        \
+	MOVQ      dst_base+0(FP), DI      \
+	MOVQ      dst_len+8(FP), CX       \
+	MOVQ      a_base+24(FP), SI       \
+	MOVQ      b_base+48(FP), BX       \
+	OPERAND(a_len+32(FP), SI, R8, 0, first) \
+	OPERAND(b_len+56(FP), BX, R9, 32, second) \
+	LEAQ      -32(CX*8), CX           \
+	XORQ      AX, AX                  \
+	VXORPD    X14, X14, X14           \
+	VXORPD    X15, X15, X15           \
+	PCALIGN   $32                     \
+loop:                                 \
+	MOVQ      AX, R10                 \
+	MOVQ      AX, R11                 \
+	ANDQ      R8, R10                 \
+	ANDQ      R9, R11                 \
+	VMOVUPD   (SI)(R10*1), Y0         \
+	BODY                              \
+	VMOVUPD   Y0, (DI)(AX*1)          \
+	ADDQ      $32, AX                 \
+	CMPQ      AX, CX                  \
+	JLE       loop                    \
+	SUBQ      CX, AX                  \
+	CMPQ      AX, $32                 \
+	MOVQ      CX, AX                  \
+	JLT       loop                    \
+	VTESTPD   Y15, Y15                \
+	SETNE     ret+72(FP)              \
+	VZEROUPPER                        \
+	RET
+
+#define ADD VADDPD (BX)(R11*1), Y0, Y0
+#define SUB VSUBPD (BX)(R11*1), Y0, Y0
+#define MUL VMULPD (BX)(R11*1), Y0, Y0
+#define DIV VDIVPD (BX)(R11*1), Y0, Y0
+#define SQRT VSQRTPD Y0, Y0
+#define ABS VANDPD magnitude<>(SB), Y0, Y0
+
+// The predicates of VCMPPD. Those with NOT hold for NaN.
+#define UNORDERED $3
+#define NOT_BELOW $5
+#define NOT_AT_LEAST $9
+#define DIFFERENT $12
+
+#define TIMES \
+	MUL                          \
+	VCMPPD UNORDERED, Y0, Y0, Y1 \
+	VORPD  Y1, Y15, Y15
+
+#define SIGN \
+	VCMPPD    DIFFERENT, Y14, Y0, Y1 \
+	VANDPD    signBit<>(SB), Y0, Y2  \
+	VORPD     one<>(SB), Y2, Y2      \
+	VBLENDVPD Y1, Y2, Y0, Y0
+
+// HORNER10 sets sum to the polynomial in x of the first ten coefficients of a table.
+#define HORNER10(table, x, sum) \
+	VMOVUPD     table+0(SB), sum      \
+	VFMADD213PD table+32(SB), x, sum  \
+	VFMADD213PD table+64(SB), x, sum  \
+	VFMADD213PD table+96(SB), x, sum  \
+	VFMADD213PD table+128(SB), x, sum \
+	VFMADD213PD table+160(SB), x, sum \
+	VFMADD213PD table+192(SB), x, sum \
+	VFMADD213PD table+224(SB), x, sum \
+	VFMADD213PD table+256(SB), x, sum \
+	VFMADD213PD table+288(SB), x, sum
+
+// EXP is 2^k·exp(r), with x = k·ln 2 + r. The power comes in two halves, so that it can
+// underflow gradually. A minimum or maximum keeps the NaN of its first operand.
+#define EXP \
+	VMOVUPD      expLeast<>(SB), Y1          \
+	VMOVUPD      expMost<>(SB), Y2           \
+	VMAXPD       Y0, Y1, Y0                  \
+	VMINPD       Y0, Y2, Y0                  \
+	VMOVUPD      rounder<>(SB), Y1           \
+	VFMADD231PD  log2E<>(SB), Y0, Y1         \
+	VSUBPD       rounder<>(SB), Y1, Y1       \
+	VFNMADD231PD ln2Hi<>(SB), Y1, Y0         \
+	VFNMADD231PD ln2Lo<>(SB), Y1, Y0         \
+	HORNER10(·expSeries, Y0, Y2)             \
+	VFMADD213PD  ·expSeries+320(SB), Y0, Y2  \
+	VFMADD213PD  ·expSeries+352(SB), Y0, Y2  \
+	VFMADD213PD  ·expSeries+384(SB), Y0, Y2  \
+	VFMADD213PD  ·expSeries+416(SB), Y0, Y2  \
+	VMOVUPD      biasedRounder<>(SB), Y3     \
+	VFMADD231PD  half<>(SB), Y1, Y3          \
+	VSUBPD       biasedRounder<>(SB), Y3, Y4 \
+	VSUBPD       Y4, Y1, Y1                  \
+	VADDPD       biasedRounder<>(SB), Y1, Y1 \
+	VPSLLQ       $52, Y3, Y3                 \
+	VPSLLQ       $52, Y1, Y1                 \
+	VMULPD       Y3, Y2, Y2                  \
+	VMULPD       Y1, Y2, Y0
+
+// LOG is k·ln 2 + log(1 + f), with x = 2^k·(1 + f) and 1 + f between 1/√2 and √2. With
+// s = f/(2 + f), that log is 2s + s·R for a series R, and 2s is f - s·f. It leaves every x
+// that is not positive, normal and finite.
+#define LOG \
+	VCMPPD       NOT_AT_LEAST, leastNormal<>(SB), Y0, Y5 \
+	VCMPPD       NOT_BELOW, infinity<>(SB), Y0, Y1       \
+	VORPD        Y1, Y5, Y5                  \
+	VPADDQ       rootHalfToOne<>(SB), Y0, Y0 \
+	VPSRLQ       $52, Y0, Y1                 \
+	VPOR         rounder<>(SB), Y1, Y1       \
+	VSUBPD       biasedRounder<>(SB), Y1, Y1 \
+	VPAND        mantissa<>(SB), Y0, Y0      \
+	VPADDQ       rootHalf<>(SB), Y0, Y0      \
+	VSUBPD       one<>(SB), Y0, Y0           \
+	VADDPD       two<>(SB), Y0, Y2           \
+	VDIVPD       Y2, Y0, Y2                  \
+	VMULPD       Y2, Y2, Y3                  \
+	HORNER10(·logSeries, Y3, Y4)             \
+	VFMSUB213PD  Y0, Y3, Y4                  \
+	VMULPD       ln2Lo<>(SB), Y1, Y3         \
+	VFMADD231PD  Y4, Y2, Y3                  \
+	VADDPD       Y3, Y0, Y0                  \
+	VFMADD231PD  ln2Hi<>(SB), Y1, Y0         \
+	VORPD        Y5, Y0, Y0                  \
+	VORPD        Y5, Y15, Y15
+
+// LOG1P adds to the log of u = 1 + x what the rounding of u lost.
+#define LOG1P \
+	VADDPD  one<>(SB), Y0, Y6 \
+	VSUBPD  one<>(SB), Y6, Y7 \
+	VSUBPD  Y7, Y0, Y7        \
+	VDIVPD  Y6, Y7, Y7        \
+	VMOVAPD Y6, Y0            \
+	LOG                       \
+	VADDPD  Y7, Y0, Y0
+
+// LOGISTIC is 1/(1 + e), or e/(1 + e) below 0, with e = exp(-|x|).
+#define LOGISTIC \
+	VMOVAPD   Y0, Y8                \
+	VORPD     signBit<>(SB), Y0, Y0 \
+	EXP                             \
+	VMOVUPD   one<>(SB), Y1         \
+	VBLENDVPD Y8, Y0, Y1, Y2        \
+	VADDPD    Y1, Y0, Y0            \
+	VDIVPD    Y0, Y2, Y0
+
+#define SOFTPLUS \
+	VMAXPD Y0, Y14, Y8           \
+	VORPD  signBit<>(SB), Y0, Y0 \
+	EXP                          \
+	LOG1P                        \
+	VADDPD Y8, Y0, Y0
+
+// SINE is the sine of x less Y1 times π, within 1 in size, and negated where the whole
+// number in Y2 is odd. It leaves a large x.
+#define SINE \
+	VANDPD       magnitude<>(SB), Y0, Y5 \
+	VCMPPD       NOT_BELOW, sinMost<>(SB), Y5, Y5 \
+	VFNMADD231PD pi1<>(SB), Y1, Y0       \
+	VFNMADD231PD pi2<>(SB), Y1, Y0       \
+	VFNMADD231PD pi3<>(SB), Y1, Y0       \
+	VPSLLQ       $63, Y2, Y2             \
+	VXORPD       Y0, Y2, Y2              \
+	VANDPD       signBit<>(SB), Y2, Y2   \
+	ABS                                  \
+	VMULPD       Y0, Y0, Y3              \
+	HORNER10(·sinSeries, Y3, Y4)         \
+	VMULPD       Y0, Y3, Y3              \
+	VFMADD231PD  Y3, Y4, Y0              \
+	VMINPD       one<>(SB), Y0, Y0       \
+	VORPD        Y2, Y0, Y0              \
+	VORPD        Y5, Y0, Y0              \
+	VORPD        Y5, Y15, Y15
+
+#define SIN \
+	VMOVUPD     rounder<>(SB), Y2     \
+	VFMADD231PD overPi<>(SB), Y0, Y2  \
+	VSUBPD      rounder<>(SB), Y2, Y1 \
+	SINE
+
+// COS is (-1)^k·sin(x - (k - 1/2)π).
+#define COS \
+	VMOVUPD     half<>(SB), Y2        \
+	VFMADD231PD overPi<>(SB), Y0, Y2  \
+	VADDPD      rounder<>(SB), Y2, Y2 \
+	VSUBPD      rounder<>(SB), Y2, Y1 \
+	VSUBPD      half<>(SB), Y1, Y1    \
+	SINE
+
+KERNEL(·addAVX, ADD)
+KERNEL(·subAVX, SUB)
+KERNEL(·mulAVX, MUL)
+KERNEL(·timesAVX, TIMES)
+KERNEL(·divAVX, DIV)
+KERNEL(·absAVX, ABS)
+KERNEL(·signAVX, SIGN)
+KERNEL(·sqrtAVX, SQRT)
+KERNEL(·expAVX, EXP)
+KERNEL(·logAVX, LOG)
+KERNEL(·log1pAVX, LOG1P)
+KERNEL(·logisticAVX, LOGISTIC)
+KERNEL(·softplusAVX, SOFTPLUS)
+KERNEL(·sinAVX, SIN)
+KERNEL(·cosAVX, COS)

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package array
+
+var assembly map[operation]kernel
+
+const accelerated = false

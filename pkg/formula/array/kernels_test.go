@@ -1,0 +1,91 @@
+package array
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/bip/bip/internal/bigmath"
+	"github.com/bip/bip/pkg/formula"
+)
+
+func runBatch(o operation, a, b []float64) []float64 {
+	// The result is fenced, to show a kernel that writes too far.
+	dst := make([]float64, max(len(a), len(b))+1)
+	(&instruction{operation: o, kernel: o.kernel()}).batch(dst[:len(dst)-1], a, b)
+	if dst[len(dst)-1] != 0 {
+		return nil
+	}
+	return dst[:len(dst)-1]
+}
+
+func ulps(got, want float64) float64 {
+	if got == want || math.IsNaN(got) && math.IsNaN(want) {
+		return 0
+	}
+	return math.Abs(got-want) / (math.Nextafter(math.Abs(want), math.Inf(1)) - math.Abs(want))
+}
+
+func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
+	edges := []float64{math.NaN()}
+	for _, x := range []float64{0, 5e-324, 1e-310, 1e-20, 0.5, 1, 2, 40, 709.7, 709.9, 744, 746, 1e10, 1e300, math.MaxFloat64, math.Inf(1)} {
+		edges = append(edges, x, -x)
+	}
+	check := func(o operation, a, b []float64) {
+		got := runBatch(o, a, b)
+		for i := range max(len(a), len(b)) {
+			x, y := a[min(i, len(a)-1)], b[min(i, len(b)-1)]
+			if want := o.at(x, y, 0); got == nil || !(ulps(got[i], want) <= 4) {
+				t.Fatalf("%+v of %v and %v: got %v, want %v at %d", o, x, y, got, want, i)
+			}
+		}
+	}
+	for _, table := range []map[operation]kernel{assembly, portable} {
+		for o := range table {
+			for n := 1; n <= len(edges); n++ {
+				check(o, edges[:n], edges[:n])
+				if o.op <= opDiv || o.op >= opMin {
+					check(o, edges, edges[n-1:n])
+					check(o, edges[n-1:n], edges)
+				}
+			}
+		}
+	}
+}
+
+func TestFunctionsKeepTheirDigits(t *testing.T) {
+	of := func(fn formula.Func) operation { return operation{op: opUnary, fn: fn} }
+	for name, c := range map[string]struct {
+		operation
+		exact       func(*big.Float) *big.Float
+		least, most float64
+	}{
+		"exp":      {operation{op: opExp}, bigmath.Exp, -700, 700},
+		"log":      {operation{op: opLog}, bigmath.Log, 0, 1e3},
+		"log1p":    {of(formula.Log1p), bigmath.Log1p, -1, 1e3},
+		"logistic": {of(formula.Logistic), bigmath.Logistic, -700, 700},
+		"softplus": {of(formula.Softplus), bigmath.Softplus, -100, 100},
+		"sin":      {of(formula.Sin), bigmath.Sin, -1e3, 1e3},
+		"cos":      {of(formula.Cos), bigmath.Cos, -1e3, 1e3},
+	} {
+		if assembly[c.operation] == nil || !accelerated {
+			continue
+		}
+		rng := rand.New(rand.NewPCG(1, 2))
+		var x []float64
+		for len(x) < 1000 {
+			if v := rng.NormFloat64() * math.Exp(3*rng.NormFloat64()); v > c.least && v < c.most {
+				x = append(x, v)
+			}
+		}
+		for i, got := range runBatch(c.operation, x, x) {
+			if want, _ := c.exact(bigmath.New(x[i])).Float64(); !(ulps(got, want) <= 3) {
+				t.Errorf("%s(%v) = %v, want %v", name, x[i], got, want)
+			}
+		}
+	}
+	if got := runBatch(of(formula.Cos), make([]float64, lanes), make([]float64, lanes)); got[0] != 1 {
+		t.Errorf("cos(0) = %v", got[0])
+	}
+}
