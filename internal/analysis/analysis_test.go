@@ -303,7 +303,7 @@ func TestCounterpartsPairPointsByTheirValues(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	s := parse(t, normalMean)
-	_, specError := ReadSpec([]byte{specFormat + 1, 0})
+	_, specError := ReadSpec([]byte{largeSpecFormat + 1, 0})
 	_, answerError := readAnswer(s, job.Answer{Body: []byte{answerFormat + 1}})
 	_, sectionError := readAnswer(s, job.Answer{Body: appendSection(nil, "later", 1)})
 	for _, err := range []error{specError, answerError, sectionError} {

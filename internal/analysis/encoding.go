@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,19 +18,60 @@ import (
 // The first bytes of stored studies and answers. Every later version must read
 // these, so the numbers in this package's cbor tags are never changed or reused.
 const (
-	specFormat   = 1
-	answerFormat = 1
+	specFormat = 1
+	// largeSpecFormat is for a study with long lists, which are read where they lie: its
+	// head, the lists' lengths, zeros up to a multiple of 8 bytes, and then the lists.
+	largeSpecFormat = 2
+	answerFormat    = 1
 )
 
 // Submission returns a study as a coordinator takes it.
 func Submission(s *study.Study) job.Submission {
-	return job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires}
+	submission := job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires, Models: externalModels(s)}
+	if submission.Spec[0] == largeSpecFormat {
+		outline := *s
+		outline.Data, outline.Models = nil, nil
+		submission.Outline = encodeSpec(&outline)
+	}
+	return submission
 }
 
 func encodeSpec(s *study.Study) []byte {
-	head, blob := s.Encode()
-	return append(appendSized([]byte{specFormat}, head), blob...)
+	head, lists := s.Detach(longList)
+	if len(lists) == 0 {
+		head, blob := s.Encode()
+		return append(appendSized([]byte{specFormat}, head), blob...)
+	}
+	parts, lengths := [][]byte{nil}, []int(nil)
+	for _, list := range lists {
+		parts, lengths = append(parts, bytesOf(list)), append(lengths, len(list))
+	}
+	lead := appendSized(appendSized([]byte{largeSpecFormat}, head), encode(lengths))
+	parts[0] = append(lead, make([]byte, -len(lead)&7)...)
+	return slices.Concat(parts...)
 }
+
+func readLargeSpec(spec []byte) (*study.Study, error) {
+	head, rest, err := cutSized(spec[1:])
+	if err != nil {
+		return nil, err
+	}
+	encoded, rest, err := cutSized(rest)
+	var lengths []int
+	if err := cmp.Or(err, decode(encoded, &lengths)); err != nil {
+		return nil, err
+	}
+	values, lists := floatsOf(rest[len(rest)%8:]), [][]float64(nil)
+	for _, length := range lengths {
+		if length < 0 || length > len(values) {
+			return nil, errCutShort
+		}
+		lists, values = append(lists, values[:length:length]), values[length:]
+	}
+	return study.Attach(head, lists)
+}
+
+var errCutShort = errors.New("a stored study is cut short")
 
 func appendSized(data, part []byte) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(part))), part...)
@@ -39,13 +81,16 @@ func appendSized(data, part []byte) []byte {
 func cutSized(data []byte) (part, rest []byte, err error) {
 	length, width := binary.Uvarint(data)
 	if width <= 0 || length > uint64(len(data)-width) {
-		return nil, nil, errors.New("a stored study is cut short")
+		return nil, nil, errCutShort
 	}
 	return data[width:][:length], data[width:][length:], nil
 }
 
-// ReadSpec returns the study in a [job.Submission.Spec].
+// ReadSpec returns the study in a [job.Submission.Spec]. The two may share memory.
 func ReadSpec(spec []byte) (*study.Study, error) {
+	if len(spec) > 0 && spec[0] == largeSpecFormat {
+		return readLargeSpec(spec)
+	}
 	spec, err := afterFormat(spec, specFormat, "study")
 	if err != nil {
 		return nil, err

@@ -74,6 +74,9 @@ func (p *problem) run(input, start, checkpoint []byte, supplies job.Supplies) (j
 	parsed, err := p.parse(supplies.Bulk)
 	at := packed(values).values()
 	w := &workspace{instance: newInstance(parsed, at), bulk: supplies.Bulk[len(p.spec.Lists):], memos: p.memos.at(at)}
+	if len(supplies.Models) > 0 {
+		w.supply(supplies.Models)
+	}
 	if err == nil {
 		run, err = p.begin(w, head, start, checkpoint)
 	}

@@ -70,7 +70,7 @@ func (a *Account) Open() error {
 			sitting = 0
 		}
 		t := s.book.trustIn(sitting)
-		s.limits = external.Limits{Outputs: m.Outputs, Timeout: m.Timeout, Since: t.since}
+		s.limits = external.Limits{Timeout: m.Timeout, Since: t.since}
 		if m.Version == "" {
 			if err := s.recheck(t); err != nil {
 				return err

@@ -69,9 +69,7 @@ func (s *simulator) agrees() (bool, error) {
 		candidates = append(candidates, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.Input == nil })...)
 	}
 	for _, sample := range spread(candidates) {
-		limits := s.limits
-		limits.Outputs = 0 // another length is a change too
-		output, calls, err := s.model.Call(s.ctx, sample.call(), limits)
+		output, calls, err := s.model.Call(s.ctx, sample.call(), s.limits)
 		s.charge(calls)
 		if errors.Is(err, external.ErrNoDerivative) {
 			return false, nil

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -46,7 +47,10 @@ func (s *simulator) call(k key, call job.Call) ([]float64, error) {
 	s.calling.Lock()
 	defer s.calling.Unlock()
 	output, claim, err := s.book.find(s.ctx, k)
-	if claim == nil {
+	if claim == nil && err == nil && call.Outputs > 0 && len(output) != call.Outputs {
+		return nil, fmt.Errorf("the model %s has given %d numbers for this input before, and the study expects %d; "+
+			"if the model has changed, give it a new version", s.Model, len(output), call.Outputs)
+	} else if claim == nil {
 		return output, err
 	}
 	start := time.Now()

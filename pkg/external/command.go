@@ -46,7 +46,7 @@ func (c *command) try(ctx context.Context, call job.Call, limits Limits) ([]floa
 		if err != nil {
 			return nil, 0, err
 		}
-		output, err := p.ask(ctx, call.Input, limits)
+		output, err := p.ask(ctx, call, limits)
 		if err == nil {
 			c.put(p)
 			return output, 1, nil
@@ -100,7 +100,7 @@ func (c *command) closeIdle(life time.Duration) (wait func()) {
 }
 
 // ask has a process evaluate one input. After an error it must be killed.
-func (p *process) ask(ctx context.Context, input []float64, limits Limits) ([]float64, error) {
+func (p *process) ask(ctx context.Context, call job.Call, limits Limits) ([]float64, error) {
 	select {
 	case line, open := <-p.lines:
 		if !open {
@@ -109,16 +109,16 @@ func (p *process) ask(ctx context.Context, input []float64, limits Limits) ([]fl
 		return nil, surplus(line)
 	default:
 	}
-	p.requests <- append(appendNumbers(make([]byte, 0, 24*len(input)+1), input), '\n')
+	p.requests <- append(appendNumbers(make([]byte, 0, 24*len(call.Input)+1), call.Input), '\n')
 	line, err := p.await(ctx, limits)
 	if err != nil {
 		return nil, err
 	}
-	output, err := p.readAnswer(line, limits.Outputs)
+	output, err := p.readAnswer(line, call.Outputs)
 	if err != nil {
 		return nil, err
 	}
-	if err := limits.check(output); err != nil {
+	if err := check(output, call.Outputs); err != nil {
 		return nil, err
 	}
 	// A second line would otherwise be taken for the answer to the next input.
@@ -176,7 +176,7 @@ func (p *process) withholding() error {
 }
 
 // readAnswer reads on where a line has wrapped: while a bracket is open, as NumPy leaves
-// it, or while there are fewer numbers than the study says, as from some Fortran compilers.
+// it, or while there are fewer numbers than the study expects, as from some Fortran compilers.
 func (p *process) readAnswer(line string, outputs int) (numbers []float64, err error) {
 	for open, more := 0, true; more; line, more = p.next(wrapWait) {
 		if numbers, err = readNumbers(numbers, line); err != nil {

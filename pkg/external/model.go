@@ -27,10 +27,8 @@ const attempts = 3
 // ErrNoDerivative is the cause of a call for a derivative that the model does not offer.
 var ErrNoDerivative = errors.New("it does not offer this derivative; offer the same model on every worker")
 
-// Limits says what a call may do. The zero value of each field is no limit.
+// Limits says how a call may be made.
 type Limits struct {
-	// Outputs is the length that the model's output must have.
-	Outputs int
 	// Timeout is for one attempt, and is DefaultTimeout if zero.
 	Timeout time.Duration
 	// Since rules out a process that was started before, and so may run an older program.
@@ -81,9 +79,6 @@ func (m *Model) Derivatives(ctx context.Context, limits Limits) (offered job.Der
 // it took. A fault is tried again, and the last is returned with the call's input.
 func (m *Model) Call(ctx context.Context, call job.Call, limits Limits) (output []float64, calls int, err error) {
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
-	if call.Weights != nil {
-		limits.Outputs = len(call.Input)
-	}
 	tries := 0
 	err = retry(ctx, func() (err error) {
 		var made int
@@ -117,13 +112,14 @@ func retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// check refuses an output that is not what a model may give.
-func (l Limits) check(output []float64) error {
+// check refuses an output that has NaN, or another length than the one given, unless that is 0.
+func check(output []float64, length int) error {
 	if i := slices.IndexFunc(output, math.IsNaN); i >= 0 {
 		return fmt.Errorf("it returned NaN as number %d of %d; narrow the unknowns' ranges to where the model is defined", i+1, len(output))
 	}
-	if len(output) == 0 || l.Outputs > 0 && len(output) != l.Outputs {
-		return fmt.Errorf("the length of its output is %d, and should be %d", len(output), max(l.Outputs, 1))
+	if len(output) == 0 || length > 0 && len(output) != length {
+		return fmt.Errorf("the length of its output is %d, and the study expects %d; correct the model or, if it is right, "+
+			"give it `outputs: %[1]d` in the study", len(output), max(length, 1))
 	}
 	return nil
 }

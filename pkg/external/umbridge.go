@@ -39,7 +39,7 @@ func (s *server) try(ctx context.Context, call job.Call, limits Limits) (output 
 		if err != nil {
 			return nil, err
 		}
-		return numbers, Limits{Outputs: length}.check(numbers)
+		return numbers, check(numbers, length)
 	}
 	switch {
 	case call.Weights != nil:
@@ -54,7 +54,7 @@ func (s *server) try(ctx context.Context, call job.Call, limits Limits) (output 
 		output, err = ask("Evaluate", request{}, total(d.outputs))
 	}
 	if err == nil {
-		err = limits.check(output)
+		err = check(output, call.Outputs)
 	}
 	return output, calls, err
 }

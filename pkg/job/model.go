@@ -11,8 +11,6 @@ type Model struct {
 	Name string `json:"name"`
 	// Version, if set, promises that equal inputs always give equal outputs.
 	Version string `json:"version,omitempty"`
-	// Outputs is the length of its result, or 0 if the study does not say.
-	Outputs int `json:"outputs,omitempty"`
 	// Timeout limits one call. 0 is the default limit.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 }
@@ -41,6 +39,8 @@ type Call struct {
 	// In place of the output, Weights asks for the gradient of Weights · output, and
 	// Direction for the output's derivative along Direction. At most one is set.
 	Weights, Direction []float64
+	// Outputs is the length that the outcome must have, or 0 if any will do.
+	Outputs int
 }
 
 // Derivatives says which derivatives a model offers.

@@ -28,7 +28,7 @@ func largeSample() *Batch {
 		Specs: []*job.Blob{spec, outline},
 		Revisions: []Revision{{
 			Serial: 1, ID: "large", Number: 1, Spec: spec.Hash, Outline: outline.Hash, State: job.Paused,
-			Models: []job.Model{{Name: "heat", Version: "2", Outputs: 3, Timeout: 4}}, Journals: []job.Hash{journal},
+			Models: []job.Model{{Name: "heat", Version: "2", Timeout: 4}}, Journals: []job.Hash{journal},
 			Afresh: "it changed", Progress: job.Progress{Done: 2, Total: 3},
 		}},
 		Blobs: []*job.Blob{draws},

@@ -50,20 +50,27 @@ func must[T any](value T, err error) T {
 // can be kept and sent once. The head holds the blob's digest, and so
 // identifies the whole study.
 func (s *Study) Encode() (head, blob []byte) {
+	head, lists := s.digest()
+	for _, list := range lists {
+		blob = must(binary.Append(blob, binary.LittleEndian, list))
+	}
+	return head, blob
+}
+
+// digest returns the head of [Study.Encode], and the lists that make its blob.
+func (s *Study) digest() (head []byte, lists [][]float64) {
 	e, lists := s.detach(inlineValues + 1)
 	if lists != nil {
-		count := 0
+		digest, buffer := sha256.New(), []byte(nil)
 		for _, list := range lists {
-			count += len(list)
+			for chunk := range slices.Chunk(list, 4096) {
+				buffer = must(binary.Append(buffer[:0], binary.LittleEndian, chunk))
+				digest.Write(buffer)
+			}
 		}
-		blob = make([]byte, 0, 8*count)
-		for _, list := range lists {
-			blob = must(binary.Append(blob, binary.LittleEndian, list))
-		}
-		digest := sha256.Sum256(blob)
-		e.Digest = digest[:]
+		e.Digest = digest.Sum(nil)
 	}
-	return e.encode(), blob
+	return e.encode(), lists
 }
 
 // Decode is the inverse of [Study.Encode].
@@ -270,7 +277,7 @@ func (s *Study) Content() *Study {
 func (s *Study) Hash() [sha256.Size]byte {
 	content := s.Content()
 	content.Requires = s.Requires
-	text, _ := content.Encode()
+	text, _ := content.digest()
 	for _, d := range s.arrays() {
 		text = append(text, d.Source.Digest...)
 	}

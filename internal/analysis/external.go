@@ -1,0 +1,70 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bip/bip/pkg/external"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/study"
+)
+
+// maxTimeout is in seconds, and keeps a time limit within a [time.Duration].
+const maxTimeout = 1e9
+
+func jobModel(m study.Model) job.Model {
+	return job.Model{Name: m.External, Version: m.Version, Timeout: time.Duration(min(m.Timeout, maxTimeout) * float64(time.Second))}
+}
+
+// externalModels returns those that the formulas of s call, or of one of its variants.
+func externalModels(s *study.Study) (models []job.Model) {
+	studies := []*study.Study{s}
+	for _, variant := range s.Stability.Against {
+		if varied, err := s.Varied(variant); err == nil { // otherwise the study is refused
+			studies = append(studies, varied)
+		}
+	}
+	for _, s := range studies {
+		used := namesUsed(s)
+		for _, m := range s.Models {
+			if m.Kind == study.External && used.has(m.Name) {
+				models = append(models, jobModel(m))
+			}
+		}
+	}
+	slices.SortFunc(models, func(a, b job.Model) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Timeout, b.Timeout))
+	})
+	return slices.Compact(models)
+}
+
+// bound returns a copy of j that calls a task's external models. It serves that task alone.
+func bound(j *model.Joint, supplied map[job.Model]job.Simulator) (*model.Joint, error) {
+	simulators := map[string]model.Simulator{}
+	for _, m := range j.Externals {
+		if caller := supplied[jobModel(m)]; caller != nil {
+			var err error
+			if simulators[m.Name], err = external.NewSimulator(caller, m.Outputs); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return j.Using(simulators), nil
+}
+
+// supply has the workspace's joint call the external models. Nothing is then remembered
+// for other tasks, which may have to call other programs under the same names.
+func (w *workspace) supply(models map[job.Model]job.Simulator) {
+	unbound := w.joint
+	w.memos = &memos{}
+	w.joint = sync.OnceValues(func() (*model.Joint, error) {
+		j, err := unbound()
+		if err != nil {
+			return nil, err
+		}
+		return bound(j, models)
+	})
+}
