@@ -7,15 +7,6 @@ import (
 	"github.com/bip/bip/pkg/interval"
 )
 
-// tail returns an event, and a side of a target that its probability is beyond exactly
-// when f's quantile exceeds the cut. It is the rarer event, which keeps its digits.
-func tail(g *formula.Graph, f formula.Node, cut, level float64) (event formula.Node, beyond side, target float64) {
-	if level < 0.5 {
-		return g.Compare(formula.LessOrEqual, f, g.Const(cut)), lower, level
-	}
-	return g.Compare(formula.Greater, f, g.Const(cut)), upper, 1 - level
-}
-
 // nearZero is the share of a formula's range, or of 1, within which a quantile is 0.
 const nearZero = 1e-40
 

@@ -13,7 +13,9 @@ var kinds = map[model.Kind]Kind{
 }
 
 // QuantityOf returns one of a model's quantities.
-func QuantityOf(q model.Quantity) Quantity { return Quantity{kinds[q.Kind], q.Node, q.Level} }
+func QuantityOf(q model.Quantity) Quantity {
+	return Quantity{Kind: kinds[q.Kind], Node: q.Node, Level: q.Level}
+}
 
 // FromModel returns the question that a study asks of one of its quantities, with
 // the constraints that are switched on, and the study's options. Its error is a

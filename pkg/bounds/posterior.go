@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mathext"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 )
@@ -12,15 +14,22 @@ import (
 // posterior is the distribution of a formula under a discrete prior, by rising value.
 type posterior []outcomeMass
 
-type outcomeMass struct{ value, probability float64 }
+// outcomeMass is a point mass or, if it has scatter, a distribution with that variance.
+type outcomeMass struct{ value, probability, scatter float64 }
 
-func posteriorOf(g *formula.Graph, atoms []robust.Atom, logLikelihood, f formula.Node) posterior {
-	e, top := g.Tape(f, logLikelihood).Evaluator(), math.Inf(-1)
+func posteriorOf(g *formula.Graph, atoms []robust.Atom, logLikelihood formula.Node, f Quantity) posterior {
+	scatter := f.Node
+	if f.Scatter != nil {
+		scatter = *f.Scatter
+	}
+	e, top := g.Tape(f.Node, logLikelihood, scatter).Evaluator(), math.Inf(-1)
 	var p posterior
 	for _, a := range atoms {
 		if out := e.At(a.At); out[1] > math.Inf(-1) {
 			log := out[1] + math.Log(a.Weight)
-			p, top = append(p, outcomeMass{out[0], log}), max(top, log)
+			if p, top = append(p, outcomeMass{value: out[0], probability: log}), max(top, log); f.Scatter != nil {
+				p[len(p)-1].scatter = out[2]
+			}
 		}
 	}
 	var total float64
@@ -48,8 +57,11 @@ func (p posterior) mean() float64 {
 }
 
 func (p posterior) variance() float64 {
-	mean := p.mean()
-	return p.expect(func(x float64) float64 { return (x - mean) * (x - mean) })
+	mean, scatter := p.mean(), 0.0
+	for _, m := range p {
+		scatter += m.probability * m.scatter
+	}
+	return scatter + p.expect(func(x float64) float64 { return (x - mean) * (x - mean) })
 }
 
 // tie is the relative difference within which a probability counts as reaching a
@@ -58,6 +70,9 @@ const tie = 1e-11
 
 // quantile returns the least value at or below which the probability is level.
 func (p posterior) quantile(level float64) float64 {
+	if slices.ContainsFunc(p, func(m outcomeMass) bool { return m.scatter > 0 }) {
+		return p.normalQuantile(level)
+	}
 	var sum float64
 	if level < 0.5 {
 		for _, m := range p {
@@ -72,4 +87,29 @@ func (p posterior) quantile(level float64) float64 {
 		}
 	}
 	return p[0].value
+}
+
+// normalQuantile bisects a mixture of normals, whose quantile lies between those of its parts.
+func (p posterior) normalQuantile(level float64) float64 {
+	low, high, z := math.Inf(1), math.Inf(-1), mathext.NormalQuantile(level)
+	for _, m := range p {
+		own := m.value + z*math.Sqrt(m.scatter)
+		low, high = min(low, own), max(high, own)
+	}
+	rarer := math.Copysign(1, z) // the side of the smaller tail, which keeps its digits
+	for {
+		cut := low/2 + high/2
+		if !(low < cut && cut < high) {
+			return high
+		}
+		surplus := -min(level, 1-level)
+		for _, m := range p {
+			surplus += m.probability * math.Erfc(rarer*(cut-m.value)/math.Sqrt(2*m.scatter)) / 2
+		}
+		if rarer*surplus > 0 {
+			low = cut
+		} else {
+			high = cut
+		}
+	}
 }

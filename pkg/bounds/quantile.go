@@ -3,7 +3,6 @@ package bounds
 import (
 	"math"
 
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
 )
@@ -31,7 +30,7 @@ func (s *Search) quantity(t task, d side) (robust.Bound, error) {
 type quantileSearch struct {
 	*Search
 	task  task
-	f     formula.Node
+	f     Quantity
 	side  side
 	level float64
 
@@ -46,8 +45,8 @@ type quantileSearch struct {
 
 func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	const mostCuts = 200
-	own := s.question.Graph.Range(t.quantity).Scale(float64(d))
-	q := quantileSearch{Search: s, task: t, f: t.quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
+	own := s.question.Quantity.within(s.question.Graph).Scale(float64(d))
+	q := quantileSearch{Search: s, task: t, f: s.question.Quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
 	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
 	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
 	aim := func() float64 { // finer where the values are close together beside their size
@@ -80,7 +79,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 // try finds whether some prior's quantile passes a cut, which is measured outward.
 func (q *quantileSearch) try(cut float64) error {
 	g, t := q.question.Graph, q.task
-	event, beyond, target := tail(g, q.f, float64(q.side)*cut+0, q.level)
+	event, beyond, target := q.f.tail(g, float64(q.side)*cut+0)
 	d := beyond * q.side
 	t.quantity = event
 	// A rough bound costs less, and decides any cut that is far from the root.
@@ -104,7 +103,7 @@ func (q *quantileSearch) try(cut float64) error {
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target
 	// A quantile that passes the cut reaches past, and one that does not stays at short.
 	short, past := cut, cut
-	if g.IsEvent(q.f) || int(q.f) < len(g.Domain()) && g.Domain()[q.f].Integer {
+	if f := q.f.Node; q.f.Scatter == nil && (g.IsEvent(f) || int(f) < len(g.Domain()) && g.Domain()[f].Integer) {
 		if short = math.Floor(cut); q.side == lower {
 			short = math.Ceil(cut) - 1
 		}

@@ -30,6 +30,9 @@ type Quantity struct {
 	Node formula.Node
 	// Level is a quantile's probability.
 	Level float64
+	// Scatter, if set, is the variance that the formula still has once the variables are
+	// known, and Node is then only its mean. For a quantile it must be normal.
+	Scatter *formula.Node
 }
 
 // Question asks for the range of a quantity over the priors that meet the
@@ -52,6 +55,9 @@ type Question struct {
 	// LogThreshold, if set, is the least log evidence of a plausible prior, in place
 	// of the one that the class itself gives.
 	LogThreshold *float64
+	// Estimated means that the likelihood or the quantity has an error that its enclosures
+	// do not cover, so that no bound is proven.
+	Estimated bool
 }
 
 // Options tune a search.

@@ -51,7 +51,7 @@ func (p *Posterior) References(ctx context.Context, quantities []Quantity) ([]qu
 		case q.Kind == Variance, q.Kind == Deviation:
 			values[i], err = p.spread(ctx, q, values[i].Value)
 		case q.Kind == Quantile:
-			values[i], err = p.Quantile(ctx, q.Node, q.Level)
+			values[i], err = p.quantile(ctx, q)
 		case q.Kind == Evidence:
 			values[i], err = p.evidence(ctx)
 		}
@@ -60,8 +60,7 @@ func (p *Posterior) References(ctx context.Context, quantities []Quantity) ([]qu
 }
 
 func (p *Posterior) spread(ctx context.Context, q Quantity, mean float64) (quadrature.Mean, error) {
-	g := p.Graph
-	v, err := p.mean(ctx, 0, g.Pow(g.Sub(q.Node, g.Const(mean)), g.Const(2)))
+	v, err := p.mean(ctx, 0, q.squareAbout(p.Graph, mean))
 	if q.Kind == Deviation && v.Value > 0 {
 		v.Value, v.Error = math.Sqrt(v.Value), v.Error/math.Sqrt(v.Value)/2
 	}
@@ -82,7 +81,11 @@ func (p *Posterior) evidence(ctx context.Context) (quadrature.Mean, error) {
 
 // Quantile returns the least value that f does not exceed with the given probability.
 func (p *Posterior) Quantile(ctx context.Context, f formula.Node, level float64) (quadrature.Mean, error) {
-	return p.locate(ctx, p.Graph.Range(f), false, func(cut float64) (formula.Node, side, float64) { return tail(p.Graph, f, cut, level) })
+	return p.quantile(ctx, Quantity{Kind: Quantile, Node: f, Level: level})
+}
+
+func (p *Posterior) quantile(ctx context.Context, q Quantity) (quadrature.Mean, error) {
+	return p.locate(ctx, q.within(p.Graph), false, func(cut float64) (formula.Node, side, float64) { return q.tail(p.Graph, cut) })
 }
 
 // Invert returns a quantile of a number that lies within a range, and may be whole.
@@ -94,7 +97,7 @@ func (p *Posterior) Invert(ctx context.Context, within interval.Interval, whole 
 	return p.locate(ctx, within, whole, func(cut float64) (formula.Node, side, float64) { return survival(cut), upper, 1 - level })
 }
 
-// locate closes in on a quantile, given what [tail] gives for each cut.
+// locate closes in on a quantile, given what [Quantity.tail] gives for each cut.
 func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole bool, tailAt func(cut float64) (formula.Node, side, float64)) (quadrature.Mean, error) {
 	const mostCuts, budget = 200, quadrature.DefaultBudget / 16
 	b := newBracket(within)

@@ -213,6 +213,22 @@ func (s *Search) conclude(r robust.Range, err error) error {
 
 // Answer returns the answer, or the best so far.
 func (s *Search) Answer() Answer {
+	a := s.found()
+	if !s.question.Estimated {
+		return a
+	}
+	for _, b := range []*robust.Bound{&a.Lower, &a.Upper} {
+		if b.Outer = math.NaN(); b.Status == robust.Certified {
+			b.Status = robust.Converged
+		}
+	}
+	if a.Conflict != nil && constraints.Of(s.question.Constraints).Plausible > 0 {
+		a.Conflict = &robust.Conflict{Names: a.Conflict.Names}
+	}
+	return a
+}
+
+func (s *Search) found() Answer {
 	a := s.answer
 	if s.direct && s.current != nil && len(s.record.Outcomes) == 0 {
 		a.Range = s.current.Result()

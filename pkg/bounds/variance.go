@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/constraints"
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
 )
@@ -16,7 +15,7 @@ import (
 type varianceSearch struct {
 	*Search
 	task task
-	f    formula.Node
+	f    Quantity
 	side side
 	// means holds the posterior means that were reached, and centres all that are possible.
 	means, centres interval.Interval
@@ -25,7 +24,7 @@ type varianceSearch struct {
 }
 
 func (s *Search) variance(t task, d side) (robust.Bound, error) {
-	v := varianceSearch{Search: s, task: t, f: t.quantity, side: d, tolerance: t.tolerance, best: unfinished}
+	v := varianceSearch{Search: s, task: t, f: s.question.Quantity, side: d, tolerance: t.tolerance, best: unfinished}
 	v.task.tolerance /= 8
 	low, err := s.extreme(v.task, lower)
 	if err != nil {
@@ -53,7 +52,7 @@ func (s *Search) variance(t task, d side) (robust.Bound, error) {
 // about returns the side's bound of the mean square about a centre, and offers its witness.
 func (v *varianceSearch) about(centre float64, more ...constraints.Moment) (robust.Bound, error) {
 	g, t := v.question.Graph, v.task.with(more...)
-	t.quantity = g.Pow(g.Sub(v.f, g.Const(centre)), g.Const(2))
+	t.quantity = v.f.squareAbout(g, centre)
 	b, err := v.extreme(t, v.side)
 	offer := b
 	switch {
@@ -165,7 +164,7 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	// withMean returns minus the greatest variance of a posterior with this mean.
 	withMean := func(mean float64) (float64, error) {
 		g := v.question.Graph
-		b, err := v.about(mean, constraints.Moment{F: g.Mul(g.Sub(v.f, g.Const(mean)), v.scaledLikelihood(logEvidence))})
+		b, err := v.about(mean, constraints.Moment{F: g.Mul(g.Sub(v.f.Node, g.Const(mean)), v.scaledLikelihood(logEvidence))})
 		if errors.Is(err, errEmpty) || errors.Is(err, robust.ErrNoEvidence) || isThin(err) {
 			return math.Inf(1), nil
 		}

@@ -69,6 +69,9 @@ type Options struct {
 	Start [][]float64
 	// Only, if set, leaves the other side as it happens to be found on the way.
 	Only Sides
+	// TrustCalls takes the values of formulas with calls to keep their digits. Their
+	// enclosures may then be too wide to show it, as when they cover a factorisation.
+	TrustCalls bool
 }
 
 // Sides chooses the ends of a range.

@@ -108,18 +108,29 @@ func (s *system) pole(x []float64, q float64) float64 {
 // prior does.
 func (s *system) accurate(x, out []float64) bool {
 	if s.sources != nil {
-		return s.sources.accurate(x)
+		return s.sources.accurate(x, s.trusted)
 	}
 	if !s.encloseAt(x) {
 		return false
 	}
 	logL := out[outLogLikelihood]
 	for i := outQuantity; i < len(out); i++ {
-		if !(i == outQuantity && math.IsInf(logL, -1)) && !keepsDigits(out[i], s.boxes.Range(i), s.typical[i], i == outLogLikelihood) {
+		if !(s.trusted[i] || i == outQuantity && math.IsInf(logL, -1)) && !keepsDigits(out[i], s.boxes.Range(i), s.typical[i], i == outLogLikelihood) {
 			return false
 		}
 	}
 	return true
+}
+
+func (s *system) trustCalls(g *formula.Graph, d *Derivation) {
+	checked := s.nodes
+	if s.sources != nil {
+		checked = slices.Concat(d.Values, d.Logs)
+	}
+	s.trusted = map[int]bool{}
+	for i, n := range checked {
+		s.trusted[i] = g.HasCall(n)
+	}
 }
 
 // keepsDigits reports whether the enclosure of a value, or of a log likelihood, is
@@ -147,10 +158,10 @@ func newSources(s *system, g *formula.Graph, d *Derivation) *sources {
 	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values), d.Unproven}
 }
 
-func (s *sources) accurate(x []float64) bool {
+func (s *sources) accurate(x []float64, trusted map[int]bool) bool {
 	s.boxes.Enclose(formula.PointBox(x))
 	for i, v := range s.points.At(x) {
-		if !math.IsNaN(v) && !keepsDigits(v, s.boxes.Range(i), s.typical[i], i >= s.logs) {
+		if !math.IsNaN(v) && !trusted[i] && !keepsDigits(v, s.boxes.Range(i), s.typical[i], i >= s.logs) {
 			return false
 		}
 	}

@@ -129,6 +129,9 @@ func (s *Search) compile() {
 	if s.survey = p.Derived != nil && p.Derived.Unproven; p.Derived != nil && s.sides != nil {
 		s.sources = newSources(s.system, p.Graph, p.Derived)
 	}
+	if s.options.TrustCalls {
+		s.trustCalls(p.Graph, p.Derived)
+	}
 	if before != nil {
 		s.evaluations = before.evaluations
 	}

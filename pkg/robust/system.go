@@ -67,6 +67,8 @@ type system struct {
 	typical    []float64
 	// sources, if set, are checked for accuracy in place of the outputs.
 	sources *sources
+	// trusted marks the outputs, or the sources, that need no such check.
+	trusted map[int]bool
 }
 
 func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {

@@ -1,0 +1,155 @@
+package spectral
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/field"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// A Block is one diagonal block of a covariance.
+type Block struct {
+	field.Covariance
+	// Entries, if set, is the matrix that a dense covariance was made from.
+	Entries *mat.Dense
+}
+
+// mostProven is the size of the largest correlated field whose root is checked. The check takes
+// several products of matrices of that size.
+const mostProven = 2500
+
+// canProve reports whether the noise is independent, and the entries of each prior covariance or
+// of its inverse are known exactly.
+func canProve(noise, prior []Block) bool {
+	correlated := func(b Block) bool {
+		_, independent := b.Covariance.(*field.Diagonal)
+		return !independent
+	}
+	return !slices.ContainsFunc(noise, correlated) && !slices.ContainsFunc(prior, func(b Block) bool {
+		_, markov := b.Covariance.(*field.Markov)
+		return correlated(b) && (b.Size() > mostProven || !markov && b.Entries == nil)
+	})
+}
+
+// roots is a square root R of a covariance, block by block. The covariance is R (I + E) Rᵀ or
+// R (I + E)⁻¹ Rᵀ, where the norm of E is at most skew.
+type roots struct {
+	multiplier
+	blocks []root
+	skew   float64
+	logDet interval.Interval
+}
+
+type root struct {
+	field.Factor
+	// sd is set for independent elements, and transposed holds Rᵀ if it has been checked.
+	sd         []float64
+	transposed *mat.Dense
+}
+
+func (m multiplier) roots(blocks []Block, check bool) (*roots, error) {
+	r := &roots{multiplier: m}
+	for _, b := range blocks {
+		factor, err := b.Factor()
+		if err != nil {
+			return nil, err
+		}
+		next := root{Factor: factor}
+		if independent, ok := factor.(*field.Diagonal); ok {
+			next.sd = independent.SD()
+			r.logDet = r.logDet.Add(logOfProduct(next.sd).Scale(2))
+		} else if r.logDet = r.logDet.Shift(factor.LogDet()); m.proving && check {
+			next.transposed = ofIdentity(b.Size(), factor.Colour)
+			r.skew += m.skew(b, next)
+		}
+		r.blocks = append(r.blocks, next)
+	}
+	return r, nil
+}
+
+// logOfProduct takes equal neighbours together.
+func logOfProduct(x []float64) (sum interval.Interval) {
+	for len(x) > 0 {
+		run := slices.IndexFunc(x, func(next float64) bool { return next != x[0] })
+		if run <= 0 {
+			run = len(x)
+		}
+		sum, x = sum.Add(interval.Point(x[0]).Log().Scale(float64(run))), x[run:]
+	}
+	return sum
+}
+
+// ofIdentity returns the images of the unit vectors, as rows.
+func ofIdentity(n int, apply func(dst, x []float64)) *mat.Dense {
+	identity, images := make([]float64, n*n), make([]float64, n*n)
+	for i := range n {
+		identity[i*n+i] = 1
+	}
+	apply(images, identity)
+	return mat.NewDense(n, n, images)
+}
+
+func (m multiplier) skew(b Block, r root) float64 {
+	n, rt := b.Size(), exact(r.transposed)
+	if markov, ok := b.Covariance.(*field.Markov); ok {
+		precision := mat.NewDense(n, n, nil)
+		markov.EachPrecision(func(i, j int, value float64) {
+			precision.Set(i, j, value)
+			precision.Set(j, i, value)
+		})
+		return m.times(blas.NoTrans, m.times(blas.NoTrans, rt, blas.NoTrans, exact(precision)), blas.Trans, rt).offIdentity()
+	}
+	// E is R⁻¹ (C − R Rᵀ) R⁻ᵀ, and an approximate inverse bounds the norm of the true one.
+	inverse := exact(ofIdentity(n, r.Whiten))
+	if !(m.times(blas.NoTrans, inverse, blas.NoTrans, rt).offIdentity() < mostSkew) {
+		return math.Inf(1)
+	}
+	return generous * inverse.size() * inverse.size() * exact(b.Entries).minus(m.times(blas.Trans, rt, blas.NoTrans, rt)).size()
+}
+
+// whiten applies R⁻¹ to each row.
+func (r *roots) whiten(x ball) ball {
+	return r.byBlocks(x, func(b root, part ball) ball {
+		if b.sd == nil {
+			return eachRow(part, b.Whiten)
+		}
+		part.Apply(func(_, j int, x float64) float64 { return x / b.sd[j] }, part.Dense)
+		return rounded(part.Dense, part.radius/slices.Min(b.sd))
+	})
+}
+
+// colour applies Rᵀ to each row.
+func (r *roots) colour(x ball) ball {
+	return r.byBlocks(x, func(b root, part ball) ball {
+		switch {
+		case b.transposed != nil:
+			return r.times(blas.NoTrans, part, blas.Trans, exact(b.transposed))
+		case b.sd == nil:
+			return eachRow(part, b.ColourAdjoint)
+		}
+		return rounded(eachRow(part, b.ColourAdjoint).Dense, part.radius*slices.Max(b.sd))
+	})
+}
+
+func eachRow(x ball, apply func(dst, x []float64)) ball {
+	rows, cols := x.Dims()
+	images := make([]float64, rows*cols)
+	apply(images, x.RawMatrix().Data)
+	return exact(mat.NewDense(rows, cols, images))
+}
+
+// byBlocks transforms a copy of the columns of each block.
+func (r *roots) byBlocks(x ball, transform func(root, ball) ball) ball {
+	rows, cols := x.Dims()
+	whole, first := exact(mat.NewDense(rows, cols, nil)), 0
+	for _, b := range r.blocks {
+		part := transform(b, ball{mat.DenseCopyOf(x.Slice(0, rows, first, first+b.Sources())), x.radius})
+		whole.Slice(0, rows, first, first+b.Sources()).(*mat.Dense).Copy(part.Dense)
+		whole.radius, first = whole.radius+generous*part.radius, first+b.Sources()
+	}
+	return whole
+}

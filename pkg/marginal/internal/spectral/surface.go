@@ -1,0 +1,163 @@
+package spectral
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/interval"
+)
+
+// The ratios are cut into pieces, two to an octave, on each of which a sum is a Taylor series.
+const (
+	pieceBits = 51
+	// widest is the most that t can be within a piece.
+	widest = 0.2
+	terms  = 24
+)
+
+func pieceOf(ratio float64) int   { return int(math.Float64bits(ratio) >> pieceBits) }
+func startOf(piece int) float64   { return math.Float64frombits(uint64(piece) << pieceBits) }
+func centreOf(piece int) float64  { return startOf(piece)/2 + startOf(piece+1)/2 }
+func order(code, axis int) int    { return code >> (2 * axis) & 3 }
+func along(axis int) (code int)   { return 1 << (2 * axis) }
+func (s *surface) ratioAxis() int { return len(s.grid.Points) }
+
+// jet holds Taylor coefficients. Two bits of an index give the order along each axis.
+type jet [1 << (2 * (MostAxes + 1))]float64
+
+// A surface is a sum as a function of a place in a grid's cube and of the ratio. It makes its
+// pieces as they are needed.
+type surface struct {
+	grid    *Grid
+	cosines []*mat.Dense
+	sum     Sum
+	proven  bool
+	// terms is 1 if the ratio is always 1.
+	terms  int
+	pieces map[int]*piece
+	// thirds lists the indices of a jet's third order.
+	thirds []int
+
+	// bases holds, for each axis and order, that Taylor coefficient of each basis function.
+	bases   [][4][]float64
+	partial [][]float64
+}
+
+// A piece is a polynomial: Chebyshev along the grid's axes, and then in powers of t.
+type piece struct {
+	centre float64
+	coefs  []float64
+	// hull encloses its values. thirds bounds its Taylor coefficients of the third order.
+	hull   interval.Interval
+	thirds []float64
+	// slack bounds the error of each coefficient up to the second order, and doubt that of the spectrum.
+	slack, doubt float64
+}
+
+func newSurface(grid *Grid, cosines []*mat.Dense, sum Sum, proven bool, terms int) *surface {
+	s := &surface{grid: grid, cosines: cosines, sum: sum, proven: proven, terms: terms, pieces: map[int]*piece{}}
+	s.bases, s.partial = make([][4][]float64, s.ratioAxis()+1), make([][]float64, s.ratioAxis())
+	for axis := range s.bases {
+		count := terms
+		if axis < s.ratioAxis() {
+			count, s.partial[axis] = grid.Points[axis], make([]float64, grid.size(axis+1)*terms)
+		}
+		for o := range s.bases[axis] {
+			s.bases[axis][o] = make([]float64, count)
+		}
+	}
+	for code := range along(len(s.bases)) {
+		total := 0
+		for axis := range s.bases {
+			total += order(code, axis)
+		}
+		if total == 3 {
+			s.thirds = append(s.thirds, code)
+		}
+	}
+	return s
+}
+
+func (s *surface) piece(index int) *piece {
+	if p := s.pieces[index]; p != nil {
+		return p
+	}
+	p := &piece{centre: centreOf(index), coefs: make([]float64, len(s.grid.Spectra)*s.terms)}
+	if s.terms == 1 {
+		p.centre = 1
+	}
+	var size float64
+	for i, spectrum := range s.grid.Spectra {
+		size = max(size, spectrum.expand(p.coefs[i*s.terms:][:s.terms], s.sum, p.centre))
+	}
+	first := s.grid.Spectra[0]
+	if p.coefs, p.slack = transform(s.cosines, p.coefs), generous*size*first.slack(s.sum)+underflow; s.proven {
+		p.doubt = first.doubt(s.sum, startOf(index), startOf(index+1))
+	}
+	// Every basis function and derivative is greatest at the cube's corner and the piece's edge.
+	sizes, corner := make([]float64, len(p.coefs)), [MostAxes]float64{1, 1, 1}
+	for i, c := range p.coefs[1:] {
+		sizes[1+i] = math.Abs(c)
+	}
+	var bounds jet
+	s.evaluate(&bounds, sizes, corner[:], widest, 3)
+	p.hull = around(p.coefs[0], generous*bounds[0]+p.slack+p.doubt)
+	for _, code := range s.thirds {
+		p.thirds = append(p.thirds, generous*bounds[code]+2*p.slack+1e-11*size)
+	}
+	s.pieces[index] = p
+	return p
+}
+
+func around(centre, radius float64) interval.Interval {
+	return interval.Interval{Lo: -radius, Hi: radius}.Shift(centre)
+}
+
+// evaluate writes a polynomial's Taylor coefficients, up to an order, at a place and a t.
+func (s *surface) evaluate(j *jet, coefs, place []float64, t float64, most int) {
+	for axis, basis := range s.bases {
+		// The functions obey f[k+1] = lead·x·f[k] − back·f[k−1], and so do their Taylor coefficients.
+		x, lead, back := t, 1.0, 0.0
+		if axis < s.ratioAxis() {
+			x, lead, back = max(-1, min(1, place[axis])), 2, 1
+		}
+		for o, f := range basis[:most+1] {
+			lower := basis[max(o-1, 0)]
+			carry := float64(min(o, 1))
+			f[0] = 1 - carry
+			if len(f) > 1 {
+				f[1] = x*f[0] + carry*lower[0]
+			}
+			for k := 2; k < len(f); k++ {
+				f[k] = lead*(x*f[k-1]+carry*lower[k-1]) - back*f[k-2]
+			}
+		}
+	}
+	s.contract(j, coefs, 0, 0, most)
+}
+
+// contract sums over one axis after another, for each order that is left.
+func (s *surface) contract(j *jet, coefs []float64, axis, code, left int) {
+	for o, basis := range s.bases[axis][:left+1] {
+		if axis == s.ratioAxis() {
+			j[code+o*along(axis)] = floats.Dot(basis, coefs)
+			continue
+		}
+		rest := s.partial[axis]
+		clear(rest)
+		for k, weight := range basis {
+			floats.AddScaled(rest, weight, coefs[k*len(rest):][:len(rest)])
+		}
+		s.contract(j, rest, axis+1, code+o*along(axis), left-o)
+	}
+}
+
+// at writes the Taylor coefficients at a place and then a ratio, and returns the piece there.
+func (s *surface) at(j *jet, args []float64, most int) *piece {
+	ratio := args[s.ratioAxis()]
+	p := s.piece(pieceOf(ratio))
+	s.evaluate(j, p.coefs, args, (ratio-p.centre)/p.centre, most)
+	return p
+}
