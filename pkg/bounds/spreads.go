@@ -214,7 +214,7 @@ func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom)
 		within := means[i]
 		mean := formula.Middle(within)
 		if atoms != nil && within.Mag() < math.Inf(1) {
-			mean = max(within.Lo, min(within.Hi, posteriorOf(g, atoms, g.Const(0), spread.F).mean()))
+			mean = max(within.Lo, min(within.Hi, posteriorOf(g, atoms, g.Const(0), Quantity{Node: spread.F}).mean()))
 		}
 		far = far || math.IsInf(within.Mag(), 1) && within.Mig() > 1e11*math.Sqrt(max(1, spread.Low, spread.High))
 		moments := spread.WithMean(g, mean)
