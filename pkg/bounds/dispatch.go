@@ -140,7 +140,7 @@ func (q Question) averagedProblem(t task) averaged.Problem {
 	}
 	return averaged.Problem{
 		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
-		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior,
+		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior, Hidden: q.Hidden,
 	}
 }
 

@@ -51,6 +51,8 @@ type Question struct {
 	// not depend on them.
 	Kept         []int
 	KeptLogPrior formula.Node
+	// Hidden lists the kept variables that a witness does not mention.
+	Hidden []int
 
 	// LogThreshold, if set, is the least log evidence of a plausible prior, in place
 	// of the one that the class itself gives.

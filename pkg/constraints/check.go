@@ -11,7 +11,8 @@ import (
 // formula, even one that is switched off or unused; a formula that is undefined
 // where the prior may go; or a question that makes no sense. Whether
 // a solver can take the constraints together is left to the solvers. Its error is a [*study.Error].
-func Check(m *model.Model) error {
+// Any more uses must be defined too.
+func Check(m *model.Model, more ...model.Use) error {
 	if err := m.CheckUnused(); err != nil {
 		return err
 	}
@@ -22,7 +23,8 @@ func Check(m *model.Model) error {
 			return err
 		}
 	}
-	if err := m.CheckDefined(uses(m)); err != nil {
+	support, others := uses(m)
+	if err := m.CheckDefined(support, append(others, more...)); err != nil {
 		return err
 	}
 	if err := checkOver(m, written); err != nil {

@@ -13,29 +13,44 @@ import (
 // constraint reaches, whether it is switched on or off. A class that is built on
 // the prior reaches every unknown that is not a vector or, failing those, every vector.
 func Over(p *model.Parsed) []string {
-	s := p.Study
-	chosen := s.Bounds.Over
-	if chosen == nil {
-		onPrior := slices.ContainsFunc(p.Constraints, func(f model.Formula) bool {
-			return slices.ContainsFunc(calledKinds(f.Expr), func(k Kind) bool { return k.OnPrior })
-		})
-		onlyVectors := !slices.ContainsFunc(s.Unknowns, func(u study.Unknown) bool { return u.Size == 0 })
-		chosen = p.Reach(p.Constraints...)
-		for _, u := range s.Unknowns {
-			if !hasPrior(s, u) || onPrior && (u.Size == 0 || onlyVectors) {
-				chosen = append(chosen, u.Name)
-			}
-		}
-	}
 	var over []string
-	for _, u := range s.Unknowns {
-		for _, scalar := range u.Scalars() {
-			if slices.Contains(chosen, u.Name) || slices.Contains(chosen, scalar.Name) {
-				over = append(over, scalar.Name)
-			}
-		}
+	chosen := chosenNames(p)
+	for _, u := range p.Study.Unknowns {
+		over = append(over, varying(u, chosen)...)
 	}
 	return over
+}
+
+// Varies reports whether [Over] has any scalar of an unknown.
+func Varies(p *model.Parsed, u study.Unknown) bool { return varying(u, chosenNames(p)) != nil }
+
+func varying(u study.Unknown, chosen []string) (names []string) {
+	whole := slices.Contains(chosen, u.Name)
+	for i := range max(u.Size, 1) {
+		if name := u.ElementName(i); whole || slices.Contains(chosen, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// chosenNames returns those of the unknowns and the elements whose prior varies.
+func chosenNames(p *model.Parsed) []string {
+	s := p.Study
+	if s.Bounds.Over != nil {
+		return s.Bounds.Over
+	}
+	onPrior := slices.ContainsFunc(p.Constraints, func(f model.Formula) bool {
+		return slices.ContainsFunc(calledKinds(f.Expr), func(k Kind) bool { return k.OnPrior })
+	})
+	onlyVectors := !slices.ContainsFunc(s.Unknowns, func(u study.Unknown) bool { return u.Size == 0 })
+	chosen := p.Reach(p.Constraints...)
+	for _, u := range s.Unknowns {
+		if !hasPrior(s, u) || onPrior && (u.Size == 0 || onlyVectors) {
+			chosen = append(chosen, u.Name)
+		}
+	}
+	return chosen
 }
 
 func hasPrior(s *study.Study, u study.Unknown) bool {
@@ -67,7 +82,7 @@ func checkOver(m *model.Model, written []Constraint) error {
 		}
 		if class.Neighbourhoods != nil {
 			asBase = true
-			if err := checkBase(s, f, over); err != nil {
+			if err := checkBase(m, f, over); err != nil {
 				return err
 			}
 		}
@@ -76,8 +91,9 @@ func checkOver(m *model.Model, written []Constraint) error {
 }
 
 // checkBase makes sure that the prior on which f builds a class is a distribution.
-func checkBase(s *study.Study, f model.Formula, over []string) error {
-	if len(s.Prior) == 0 {
+func checkBase(m *model.Model, f model.Formula, over []string) error {
+	s := m.Study
+	if !m.HasPrior {
 		return f.Place.Errorf("%s is a class around the study's prior, and there is no prior", f.Show(f.Expr)).
 			Fix("add one, as in prior: {%s: \"normal(0, 1)\"}", s.Unknowns[0].Name)
 	}

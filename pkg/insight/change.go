@@ -12,6 +12,7 @@ import (
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
 )
 
 // A Basis is what the changes take over from the answer to the study as it is.
@@ -68,8 +69,7 @@ func (c Change) experiment(m *model.Model, q *bounds.Question) error {
 		pinThreshold(q)
 		q.LogLikelihood, q.Quantity = g.Const(0), bounds.QuantityOf(model.Quantity{Kind: candidate.Kind, Node: candidate.Node})
 	case candidate.Observation != nil:
-		pinThreshold(q)
-		q.LogLikelihood = g.Add(q.LogLikelihood, candidate.Observation.LogDensity(c.Value))
+		Observe(q, g.Add(q.LogLikelihood, candidate.Observation.LogDensity(c.Value)))
 	default:
 		f, span := candidate.Formula, candidate.Expr.Where()
 		f.Expr = &syntax.Chain{Span: span, Ops: []syntax.Op{syntax.Equal}, Terms: []syntax.Expr{f.Expr, &syntax.Number{Span: span, Value: c.Value}}}
@@ -78,6 +78,12 @@ func (c Change) experiment(m *model.Model, q *bounds.Question) error {
 		return err
 	}
 	return nil
+}
+
+// Observe gives a question the log-likelihood of more data, and keeps its class of priors.
+func Observe(q *bounds.Question, logLikelihood formula.Node) {
+	pinThreshold(q)
+	q.LogLikelihood = logLikelihood
 }
 
 // pinThreshold makes plausibility a moment of the present likelihood, so that the
@@ -171,8 +177,7 @@ func Check(m *model.Model, quantity int) error {
 	for i, candidate := range m.Candidates {
 		if candidate.Observation != nil {
 			if !m.HasPrior {
-				return candidate.Place.Errorf("the candidate %s is an observation, and with no prior its outcomes cannot be predicted", candidate.Name).
-					Fix("add a prior, as in prior: {%s: \"normal(0, 1)\"}", m.Study.Unknowns[0].Name)
+				return NoPrior(m, candidate.Entry)
 			}
 			continue
 		}
@@ -185,4 +190,10 @@ func Check(m *model.Model, quantity int) error {
 		}
 	}
 	return nil
+}
+
+// NoPrior returns the refusal of a candidate that is an observation, in a study without a prior.
+func NoPrior(m *model.Model, candidate study.Entry) error {
+	return candidate.Place.Errorf("the candidate %s is an observation, and with no prior its outcomes cannot be predicted", candidate.Name).
+		Fix("add a prior, as in prior: {%s: \"normal(0, 1)\"}", m.Study.Unknowns[0].Name)
 }

@@ -3,6 +3,7 @@ package insight
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
@@ -25,10 +26,29 @@ func Predict(ctx context.Context, m *model.Model, candidate int) (_ Range, evalu
 	if errors.Is(err, errNoFormula) {
 		r, err = p.byJoining(m, candidate)
 	}
+	return p.conclude(r, err)
+}
+
+// PredictNormal is [Predict] for a number that is normal, given the unknowns.
+func PredictNormal(ctx context.Context, m *model.Model, mean, sd formula.Node) (_ Range, evaluations int64, _ error) {
+	g, p := m.Graph, &predictor{ctx: ctx, observation: &model.Observation{Least: math.Inf(-1), Most: math.Inf(1)}}
+	return p.conclude(p.central(m, func(y float64) formula.Node {
+		return survival(g, g.Apply(formula.LogTail, g.Div(g.Sub(g.Const(y), mean), sd)))
+	}))
+}
+
+func (p *predictor) conclude(r Range, err error) (Range, int64, error) {
 	if err != nil {
 		r = Unsolved("its outcomes cannot be predicted: " + err.Error())
 	}
-	return r, p.evaluations, ctx.Err()
+	return r, p.evaluations, p.ctx.Err()
+}
+
+// survival returns a chance from its log. Far out in a tail only the side of the quantile
+// matters, and a floor spares the quadrature from seeking seven digits there.
+func survival(g *formula.Graph, log formula.Node) formula.Node {
+	const logFloor = -20
+	return g.Apply(formula.Exp, g.Max(log, g.Const(logFloor)))
 }
 
 var errNoFormula = errors.New("no formula gives the survival function")
@@ -42,9 +62,6 @@ type predictor struct {
 // byFormula averages the observation's survival function, or the chance of each count,
 // over the posterior.
 func (p *predictor) byFormula(m *model.Model) (Range, error) {
-	// Far out in a tail only the side of the quantile matters, and the floor spares
-	// the quadrature from seeking seven digits there.
-	const logFloor = -20
 	g, o := m.Graph, p.observation
 	if o.Whole && finite(o.Least) {
 		return p.byCounting(m)
@@ -54,7 +71,7 @@ func (p *predictor) byFormula(m *model.Model) (Range, error) {
 	}
 	return p.central(m, func(y float64) formula.Node {
 		log, _ := o.LogSurvival(y)
-		return g.Apply(formula.Exp, g.Max(log, g.Const(logFloor)))
+		return survival(g, log)
 	})
 }
 

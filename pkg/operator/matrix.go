@@ -78,12 +78,12 @@ func View(a Linear) *mat.Dense {
 func ToDense(a Linear) *mat.Dense {
 	rows, cols := a.Dims()
 	dst := mat.NewDense(rows, cols, nil)
-	fill(dst, a)
+	Fill(dst, a)
 	return dst
 }
 
-// fill writes A over a matrix of zeros.
-func fill(dst *mat.Dense, a Linear) {
+// Fill writes A over a matrix of zeros.
+func Fill(dst *mat.Dense, a Linear) {
 	rows, cols := a.Dims()
 	switch a := a.(type) {
 	case Dense:
@@ -93,11 +93,11 @@ func fill(dst *mat.Dense, a Linear) {
 	case rowwise:
 		scatter(dst, a.row)
 	case *Radon:
-		fill(dst, ToSparse(a))
+		Fill(dst, ToSparse(a))
 	case Transpose:
 		dst.Copy(View(a.Of).T())
 	case Scaled:
-		fill(dst, a.Of)
+		Fill(dst, a.Of)
 		dst.Scale(a.Factor, dst)
 	case Sum:
 		for _, part := range a {
@@ -107,7 +107,7 @@ func fill(dst *mat.Dense, a Linear) {
 		first := 0
 		for _, part := range a {
 			if n, _ := part.Dims(); n > 0 {
-				fill(dst.Slice(first, first+n, 0, cols).(*mat.Dense), part)
+				Fill(dst.Slice(first, first+n, 0, cols).(*mat.Dense), part)
 				first += n
 			}
 		}

@@ -36,6 +36,8 @@ type Problem struct {
 	// not depend on them.
 	Kept         []int
 	KeptLogPrior formula.Node
+	// Hidden lists the kept variables that a witness does not mention.
+	Hidden []int
 }
 
 // The work doubles with each symmetric variable, and grows a hundredfold with each
@@ -50,6 +52,7 @@ type plan struct {
 	mirrors []*reflection
 	ray     *ray
 	kept    []int
+	hidden  []int
 	// eps is the weight of the part that is not the base prior.
 	eps float64
 }
@@ -62,7 +65,7 @@ func Check(p Problem) error {
 
 func newPlan(p Problem) (plan, error) {
 	g, class := p.Graph, p.Class
-	pl := plan{kept: p.Kept, eps: 1}
+	pl := plan{kept: p.Kept, hidden: p.Hidden, eps: 1}
 	if len(class.Independence) > 0 || len(class.Spreads) > 0 || class.Plausible > 0 {
 		return pl, errors.New("only moments and support can be combined with shapes, contamination and unknowns that are integrated out")
 	}

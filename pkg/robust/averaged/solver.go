@@ -108,7 +108,7 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 		b.Witness = mirror.pairs(b.Witness)
 	}
 	slices.SortStableFunc(b.Witness, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
-	if s.eps < 1 || s.ray != nil || len(s.kept) > 0 {
+	if s.eps < 1 || s.ray != nil || len(s.kept) > len(s.hidden) {
 		b.Witness, b.Description = nil, s.describe(b.Witness)
 	}
 	return b
@@ -121,7 +121,9 @@ func (s *solver) describe(atoms []robust.Atom) *robust.Description {
 	}
 	var kept []string
 	for _, i := range s.kept {
-		kept = append(kept, s.domain[i].Name)
+		if !slices.Contains(s.hidden, i) {
+			kept = append(kept, s.domain[i].Name)
+		}
 		for _, a := range atoms {
 			a.At[i] = math.NaN()
 		}

@@ -16,14 +16,14 @@ const MostAxes = 3
 type Grid struct {
 	// Points is the number of points along each axis.
 	Points  []int
-	Spectra []*Spectrum
+	Spectra []Spectrum
 }
 
 // NewGrid returns a coarse grid, whose spectra are yet to be filled in.
 func NewGrid(axes int) *Grid {
 	const first = 9
 	g := &Grid{Points: slices.Repeat([]int{first}, axes)}
-	g.Spectra = make([]*Spectrum, g.size(0))
+	g.Spectra = make([]Spectrum, g.size(0))
 	return g
 }
 
@@ -35,6 +35,19 @@ func (g *Grid) size(from int) int {
 	}
 	return size
 }
+
+// Missing lists the spectra that are yet to be filled in.
+func (g *Grid) Missing() (missing []int) {
+	for i := range g.Spectra {
+		if g.Spectra[i].Values == nil {
+			missing = append(missing, i)
+		}
+	}
+	return missing
+}
+
+// IsZero reports whether a functional has no weight on the field.
+func (g *Grid) IsZero(r Row) bool { return floats.Norm(g.Spectra[0].row(r), 1) == 0 }
 
 // Place returns the coordinates, from 1 down to −1, of a spectrum.
 func (g *Grid) Place(index int) []float64 {
@@ -48,10 +61,10 @@ func (g *Grid) Place(index int) []float64 {
 // Refine puts a point, whose spectrum is yet to be filled in, between each two along an axis.
 func (g *Grid) Refine(axis int) {
 	run, points := g.size(axis+1), g.Points[axis]
-	var finer []*Spectrum
+	var finer []Spectrum
 	for i := range len(g.Spectra) / run {
 		if i%points > 0 {
-			finer = append(finer, make([]*Spectrum, run)...)
+			finer = append(finer, make([]Spectrum, run)...)
 		}
 		finer = append(finer, g.Spectra[i*run:][:run]...)
 	}
@@ -97,13 +110,13 @@ func transform(cosines []*mat.Dense, values []float64) []float64 {
 // relative one in any functional's mean or variance, at the ratios given. count is the number of data.
 func (g *Grid) Errors(ratios []float64, count int) []float64 {
 	errors, values, cosines := make([]float64, len(g.Points)), make([]float64, len(g.Spectra)), g.cosines()
-	first := g.Spectra[0]
+	first := &g.Spectra[0]
 	for _, ratio := range ratios {
 		// No finer grid could do better than the spectra themselves.
 		noise := 16 * roundoff * g.Scale() / ratio
 		sample := func(sum Sum) []float64 {
-			for i, s := range g.Spectra {
-				values[i] = s.At(sum, ratio)
+			for i := range values {
+				values[i] = g.Spectra[i].At(sum, ratio)
 			}
 			return values
 		}

@@ -14,8 +14,8 @@ import (
 // A Block is one diagonal block of a covariance.
 type Block struct {
 	field.Covariance
-	// Entries, if set, is the matrix that a dense covariance was made from.
-	Entries *mat.Dense
+	// Entries, if set, returns the matrix that a dense covariance was made from.
+	Entries func() *mat.Dense
 }
 
 // mostProven is the size of the largest correlated field whose root is checked. The check takes
@@ -108,7 +108,7 @@ func (m multiplier) skew(b Block, r root) float64 {
 	if !(m.times(blas.NoTrans, inverse, blas.NoTrans, rt).offIdentity() < mostSkew) {
 		return math.Inf(1)
 	}
-	return generous * inverse.size() * inverse.size() * exact(b.Entries).minus(m.times(blas.Trans, rt, blas.NoTrans, rt)).size()
+	return generous * inverse.size() * inverse.size() * exact(b.Entries()).minus(m.times(blas.Trans, rt, blas.NoTrans, rt)).size()
 }
 
 // whiten applies R⁻¹ to each row.

@@ -82,22 +82,22 @@ const mostSkew = 1e-6
 
 // Factor decomposes a problem. Its error is that of a covariance that cannot be factored, or of
 // a model that is not finite.
-func Factor(p Problem) (*Spectrum, error) {
+func Factor(p Problem) (s Spectrum, _ error) {
 	m := multiplier{p.Prove && canProve(p.Noise, p.Prior)}
 	noise, err := m.roots(p.Noise, false)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
 	prior, err := m.roots(p.Prior, true)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
 	b := prior.colour(noise.whiten(exact(mat.DenseCopyOf(p.Model.T()))).transposed())
 	u, values, v, err := kernels.SVD(b.Dense)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	s := &Spectrum{Values: values, LogNoise: noise.logDet, Proven: m.proving}
+	s = Spectrum{Values: values, LogNoise: noise.logDet, Proven: m.proving}
 	var skewU, skewV float64
 	if m.proving {
 		skewU = m.times(blas.Trans, exact(u), blas.NoTrans, exact(u)).offIdentity()
@@ -165,3 +165,6 @@ func (s *Spectrum) Scale() float64 {
 	}
 	return 1
 }
+
+// Proves reports whether the errors are bounded, and small enough to be of use, at ratios from least up.
+func (s *Spectrum) Proves(least float64) bool { return s.Proven && s.Distance < 1e-5*math.Sqrt(least) }

@@ -89,10 +89,10 @@ func (s *surface) piece(index int) *piece {
 		p.centre = 1
 	}
 	var size float64
-	for i, spectrum := range s.grid.Spectra {
-		size = max(size, spectrum.expand(p.coefs[i*s.terms:][:s.terms], s.sum, p.centre))
+	for i := range s.grid.Spectra {
+		size = max(size, s.grid.Spectra[i].expand(p.coefs[i*s.terms:][:s.terms], s.sum, p.centre))
 	}
-	first := s.grid.Spectra[0]
+	first := &s.grid.Spectra[0]
 	if p.coefs, p.slack = transform(s.cosines, p.coefs), generous*size*first.slack(s.sum)+underflow; s.proven {
 		p.doubt = first.doubt(s.sum, startOf(index), startOf(index+1))
 	}

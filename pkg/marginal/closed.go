@@ -1,0 +1,229 @@
+package marginal
+
+import (
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/model"
+)
+
+// A closedForm takes expectations over jointly normal deviations, as formulas.
+//
+// Its variables are a form's parts, each at its mean; from first on, the count deviations from
+// those means; and then the lower triangle of their covariance.
+type closedForm struct {
+	*formula.Graph
+	first, count int
+	// results holds the formula's mean and then, if it is needed, its variance.
+	results []formula.Node
+	// slopes is set if the formula is linear in the deviations, and its variance is needed.
+	slopes []formula.Node
+}
+
+// at copies nodes to a graph that has the moments.
+func (c *closedForm) at(g *formula.Graph, m moments, nodes ...formula.Node) []formula.Node {
+	return g.Copy(c.Graph, slices.Concat(m.means, slices.Repeat([]formula.Node{g.Const(0)}, c.count), m.covariance), nodes...)
+}
+
+func (c *closedForm) deviation(i int) formula.Node { return c.Var(c.first + i) }
+
+func (c *closedForm) covariance(i, j int) formula.Node {
+	return c.Var(c.first + c.count + triangle(i, j))
+}
+
+func (c *closedForm) isRandom(n formula.Node) bool {
+	return c.Variables(n)>>c.first&(1<<c.count-1) != 0
+}
+
+// solve sets the results, and reports whether they can be had. A quantile needs a normal formula.
+func (c *closedForm) solve(f formula.Node, kind model.Kind) bool {
+	mean, ok := c.expect(f)
+	if c.results = []formula.Node{mean}; !ok || kind == model.Mean {
+		return ok
+	}
+	var variance formula.Node
+	exponent, isExp := c.Argument(formula.Exp, f)
+	if l, linear := c.line(f); linear {
+		variance, c.slopes = c.variance(l), l.slopes
+	} else if kind == model.Quantile {
+		return false
+	} else if c.IsEvent(f) {
+		variance = c.Mul(mean, c.Sub(c.Const(1), mean))
+	} else if isExp {
+		l, _ = c.line(exponent)
+		half := c.Mul(c.Const(0.5), c.variance(l)) // exp(v) − 1, without cancellation
+		variance = c.Mul(c.Mul(mean, mean), c.Mul(c.Apply(formula.Exp, half), c.Mul(c.Const(2), c.Apply(formula.Sinh, half))))
+	} else {
+		variance, ok = c.expect(c.Pow(c.Sub(f, mean), c.Const(2)))
+	}
+	c.results = append(c.results, variance)
+	return ok
+}
+
+func (c *closedForm) expect(n formula.Node) (_ formula.Node, ok bool) {
+	if terms, ok := c.monomials(n, 0); ok {
+		sum := []formula.Node{c.Const(0)}
+		for _, t := range terms {
+			sum = append(sum, c.Mul(t.coef, c.moment(t.of)))
+		}
+		return c.Sum(sum), true
+	}
+	if c.IsEvent(n) {
+		return c.chance(n)
+	}
+	if exponent, isExp := c.Argument(formula.Exp, n); isExp {
+		l, ok := c.line(exponent)
+		if !ok {
+			return 0, false
+		}
+		return c.Apply(formula.Exp, c.Add(l.mean, c.Mul(c.Const(0.5), c.variance(l)))), true
+	}
+	if factors := c.Factors(n); len(factors) == 2 && !(c.isRandom(factors[0]) && c.isRandom(factors[1])) {
+		a, okA := c.expect(factors[0])
+		b, okB := c.expect(factors[1])
+		return c.Mul(a, b), okA && okB
+	}
+	constant, terms := c.Linear(n)
+	sum := []formula.Node{c.Enclosed(constant.Coef, constant.Bounds)}
+	for _, t := range terms {
+		if t.Node == n {
+			return 0, false
+		}
+		mean, ok := c.expect(t.Node)
+		if !ok {
+			return 0, false
+		}
+		sum = append(sum, c.Mul(c.Enclosed(t.Coef, t.Bounds), mean))
+	}
+	return c.Sum(sum), true
+}
+
+// A monomial is a coefficient times some deviations, which may repeat.
+type monomial struct {
+	coef formula.Node
+	of   []int
+}
+
+// monomials writes a polynomial in the deviations, of which n has none before from.
+func (c *closedForm) monomials(n formula.Node, from int) (terms []monomial, ok bool) {
+	const mostDegree = 12
+	if zero := c.Const(0); n == zero {
+		return nil, true
+	}
+	if from == c.count {
+		return []monomial{{coef: n}}, true
+	}
+	coefs := c.Polynomial(n, c.first+from, 0)
+	for power, coef := range coefs {
+		rest, ok := c.monomials(coef, from+1)
+		for _, t := range rest {
+			ok = ok && power+len(t.of) <= mostDegree
+			terms = append(terms, monomial{t.coef, append(slices.Repeat([]int{from}, power), t.of...)})
+		}
+		if !ok {
+			return nil, false
+		}
+	}
+	return terms, coefs != nil
+}
+
+// moment returns the mean of a product of deviations: a sum over their pairings.
+func (c *closedForm) moment(of []int) formula.Node {
+	if len(of) == 0 || len(of)%2 == 1 {
+		return c.Const(float64(1 - len(of)%2))
+	}
+	var sum []formula.Node
+	for k := 1; k < len(of); k++ {
+		sum = append(sum, c.Mul(c.covariance(of[0], of[k]), c.moment(slices.Concat(of[1:k], of[k+1:]))))
+	}
+	return c.Sum(sum)
+}
+
+// A line is a mean plus multiples of the deviations.
+type line struct {
+	mean   formula.Node
+	slopes []formula.Node
+}
+
+func (c *closedForm) line(n formula.Node) (l line, ok bool) {
+	terms, ok := c.monomials(n, 0)
+	l = line{c.Const(0), slices.Repeat([]formula.Node{c.Const(0)}, c.count)}
+	for _, t := range terms {
+		switch len(t.of) {
+		case 0:
+			l.mean = t.coef
+		case 1:
+			l.slopes[t.of[0]] = t.coef
+		default:
+			return l, false
+		}
+	}
+	return l, ok
+}
+
+func (c *closedForm) negated(l line) line {
+	slopes := make([]formula.Node, len(l.slopes))
+	for i, slope := range l.slopes {
+		slopes[i] = c.Neg(slope)
+	}
+	return line{c.Neg(l.mean), slopes}
+}
+
+func (c *closedForm) variance(l line) formula.Node {
+	var sum []formula.Node
+	for i, a := range l.slopes {
+		for j, b := range l.slopes {
+			sum = append(sum, c.Mul(c.Mul(a, b), c.covariance(i, j)))
+		}
+	}
+	return c.Sum(sum)
+}
+
+// above returns the chance that a line is above 0.
+func (c *closedForm) above(l line) formula.Node {
+	return c.Tail(c.Div(c.Neg(l.mean), c.Apply(formula.Sqrt, nonNegative(c.Graph, c.variance(l)))))
+}
+
+// chance returns that of an event that keeps one line on a side, within an interval or outside one.
+func (c *closedForm) chance(event formula.Node) (_ formula.Node, ok bool) {
+	sure := c.Const(1)
+	// The event is that all the lines are above 0 or, if outside, that one of two is.
+	var lines []line
+	var outside bool
+	for _, part := range c.Conjuncts(event) {
+		if !c.isRandom(part) {
+			sure = c.And(sure, part)
+			continue
+		}
+		pivot, relation, threshold, ok := c.Comparison(part)
+		if relation &^= formula.Equal; !ok || relation != formula.Less && relation != formula.Greater {
+			return 0, false
+		}
+		margins := []formula.Node{pivot}
+		if inner, isAbs := c.Argument(formula.Abs, pivot); isAbs && threshold >= 0 {
+			margins, outside = []formula.Node{inner, c.Neg(inner)}, outside || relation == formula.Greater
+		}
+		for _, margin := range margins {
+			l, ok := c.line(c.Sub(margin, c.Const(threshold)))
+			if !ok {
+				return 0, false
+			}
+			if relation == formula.Less {
+				l = c.negated(l)
+			}
+			lines = append(lines, l)
+		}
+	}
+	switch {
+	case len(lines) == 1:
+		return c.Mul(sure, c.above(lines[0])), true
+	case len(lines) != 2 || !slices.Equal(lines[0].slopes, c.negated(lines[1]).slopes):
+		return 0, false
+	case outside:
+		return c.Mul(sure, c.Add(c.above(lines[0]), c.above(lines[1]))), true
+	}
+	// The difference is taken between the two tails that are small, where it keeps its digits.
+	a, b := lines[0], lines[1]
+	near, far := line{c.Min(a.mean, b.mean), a.slopes}, line{c.Neg(c.Max(a.mean, b.mean)), a.slopes}
+	return c.Mul(sure, nonNegative(c.Graph, c.Sub(c.above(near), c.above(far)))), true
+}

@@ -1,0 +1,149 @@
+package marginal
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/marginal/internal/spectral"
+)
+
+// The ratio of the noise's variance to the prior's is kept within these multiples of the spectrum's
+// scale. Below, rounding hides the singular values; above, the data no longer count.
+const leastRatio, greatestRatio = 1e-24, 1e12
+
+var twoPi = interval.Interval{Lo: 2 * math.Pi, Hi: interval.Up(2 * math.Pi)}
+
+// terms builds the evidence and the field's conditional moments in one graph.
+type terms struct {
+	*formula.Graph
+	system   *system
+	grid     *spectral.Grid
+	sums     *spectral.Sums
+	unknowns []formula.Node
+	// noise and prior are the factors of the covariances.
+	noise, prior formula.Node
+	// residuals and weights give the residual of the data, as a combination of those of the reduction.
+	residuals []spectral.Row
+	weights   []formula.Node
+	proven    bool
+}
+
+// terms returns those of a reduction, for one of its outcomes if it has any.
+func (y *system) terms(g *formula.Graph, unknowns []formula.Node, r *Reduction, outcome int) *terms {
+	t := &terms{Graph: g, system: y, grid: r.state.Grid, unknowns: unknowns, noise: y.variance(g, unknowns, y.noise), prior: y.variance(g, unknowns, y.prior)}
+	ratio, scale := g.Div(t.noise, t.prior), t.grid.Scale()
+	held := ratio
+	if _, fixed := g.Constant(ratio); !fixed {
+		held = clamp(g, ratio, leastRatio*scale, greatestRatio*scale)
+		if !(g.Range(ratio).Lo >= leastRatio*scale) {
+			t.noise = g.Max(t.noise, g.Mul(g.Const(leastRatio*scale), t.prior))
+		}
+	}
+	t.proven = held == ratio && t.grid.Spectra[0].Proves(g.Range(ratio).Lo)
+	var place []formula.Node
+	for _, a := range y.axes {
+		place = append(place, a.place(g, unknowns[a.scalar]))
+	}
+	t.sums = spectral.NewSums(g, t.grid, place, held, t.proven)
+	for i, shift := range y.scalarsOf(y.shifts) {
+		t.residuals, t.weights = append(t.residuals, spectral.Residual(i)), append(t.weights, g.Sub(unknowns[shift.scalar], g.Const(shift.centre())))
+	}
+	t.residuals, t.weights = append(t.residuals, spectral.Residual(len(t.residuals)+outcome)), append(t.weights, g.Const(1))
+	return t
+}
+
+// logEvidence returns the log of the density of the data that involve the field.
+func (t *terms) logEvidence() formula.Node {
+	count := float64(t.system.noise.size())
+	if count == 0 {
+		return t.Const(0)
+	}
+	var misfit []formula.Node
+	for i, a := range t.residuals {
+		for j, b := range t.residuals[:i+1] {
+			weight := t.Mul(t.weights[i], t.weights[j])
+			if j < i {
+				weight = t.Mul(t.Const(2), weight)
+			}
+			misfit = append(misfit, t.Mul(weight, t.sums.Node(spectral.Product(a, b))))
+		}
+	}
+	logs := t.Add(t.Apply(formula.Log, t.noise), t.Apply(formula.Log, t.Enclosed(2*math.Pi, twoPi)))
+	return t.Mul(t.Const(-0.5), t.Sum([]formula.Node{t.Mul(t.Const(count), logs), t.sums.Node(spectral.LogDet()), t.Div(t.Sum(misfit), t.noise)}))
+}
+
+func (f *form) rows(element int) []spectral.Row {
+	rows := make([]spectral.Row, len(f.random))
+	for i, part := range f.random {
+		rows[i] = spectral.Row{Set: f.sets[i], Index: f.row(part, element)}
+	}
+	return rows
+}
+
+// moments returns those of one element of a form.
+func (t *terms) moments(f *form, element int) moments {
+	m, rows := moments{means: f.offsets(t.Graph, t.unknowns, element)}, f.rows(element)
+	for i, row := range rows {
+		for _, other := range rows[:i+1] {
+			m.covariance = append(m.covariance, t.covariance(row, other))
+		}
+		if t.grid.IsZero(row) {
+			continue
+		}
+		sum := []formula.Node{m.means[f.random[i]]}
+		for k, residual := range t.residuals {
+			sum = append(sum, t.Mul(t.weights[k], t.sums.Node(spectral.Mean(row, residual))))
+		}
+		m.means[f.random[i]] = t.Sum(sum)
+	}
+	return m
+}
+
+func (t *terms) covariance(a, b spectral.Row) formula.Node {
+	if t.grid.IsZero(a) || t.grid.IsZero(b) {
+		return t.Const(0)
+	}
+	return t.Mul(t.prior, t.sums.Node(spectral.Product(a, b)))
+}
+
+// A forecast is the distribution of one new number, given the hyperparameters.
+type forecast struct {
+	mean, variance formula.Node
+	// The number is noise plus the slopes times the rows.
+	rows   []spectral.Row
+	slopes []formula.Node
+}
+
+// forecast takes the form of an observation's mean.
+func (t *terms) forecast(f *form) forecast {
+	nodes := f.closed.at(t.Graph, t.moments(f, 0), slices.Concat(f.closed.results, f.closed.slopes)...)
+	sd := t.Copy(f.noise.Graph, f.noise.offsets(t.Graph, t.unknowns, 0), f.noise.Node)[0]
+	return forecast{nodes[0], t.Add(nonNegative(t.Graph, nodes[1]), t.Mul(sd, sd)), f.rows(0), nodes[2:]}
+}
+
+func (t *terms) logDensity(p forecast, outcome float64) formula.Node {
+	miss := t.Sub(t.Const(outcome), p.mean)
+	return t.Mul(t.Const(-0.5), t.Add(t.Apply(formula.Log, t.Mul(t.Enclosed(2*math.Pi, twoPi), p.variance)), t.Div(t.Mul(miss, miss), p.variance)))
+}
+
+// after returns an element's moments once a number has been observed.
+func (t *terms) after(f *form, element int, p forecast, outcome float64) moments {
+	m := t.moments(f, element)
+	var shared []formula.Node
+	for i, row := range f.rows(element) {
+		sum := []formula.Node{t.Const(0)}
+		for k, other := range p.rows {
+			sum = append(sum, t.Mul(p.slopes[k], t.covariance(row, other)))
+		}
+		shared = append(shared, t.Sum(sum))
+		gain := t.Div(shared[i], p.variance)
+		m.means[f.random[i]] = t.Add(m.means[f.random[i]], t.Mul(gain, t.Sub(t.Const(outcome), p.mean)))
+		for j, other := range shared {
+			m.covariance[triangle(i, j)] = t.Sub(m.covariance[triangle(i, j)], t.Mul(gain, other))
+		}
+		m.covariance[triangle(i, i)] = nonNegative(t.Graph, m.covariance[triangle(i, i)])
+	}
+	return m
+}
