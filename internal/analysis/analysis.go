@@ -27,7 +27,7 @@ type analysis struct {
 	check func(*instance) error
 	// summary says in a sentence what it will find.
 	summary func(*study.Study) string
-	// plan is called once for a study, however many points it has.
+	// plan is called once for a study, however many points it has. It returns nil to leave the study to follow.
 	plan func(*study.Study, blobs) planner
 	// follow stands in place of plan for an analysis that takes stages, or builds on the bounds.
 	follow func(*study.Study, blobs) sequel
@@ -119,7 +119,11 @@ func Outline(s *study.Study) (analyses, tasks []string) {
 		if analyses = append(analyses, a.name); a.plan == nil {
 			continue
 		}
-		for _, t := range a.plan(s, blobs{}).templates() {
+		p := a.plan(s, blobs{})
+		if p == nil {
+			continue
+		}
+		for _, t := range p.templates() {
 			tasks = append(tasks, t.purpose)
 		}
 	}

@@ -59,6 +59,12 @@ func followBinding(s *study.Study, shared blobs) sequel {
 }
 
 func (p *bindingPlanner) follow(l *ledger) (finding, error) {
+	switch {
+	case l.bounds == nil:
+		return nil, nil
+	case l.elements != nil:
+		return p.followElements(l)
+	}
 	parsed, err := p.parsed()
 	if err != nil {
 		return nil, err
@@ -83,7 +89,20 @@ func (p *bindingPlanner) follow(l *ledger) (finding, error) {
 			}
 			return solve(c)
 		})
-		found.Quantities = append(found.Quantities, quantityBinding{now, effects})
+		found.Quantities = append(found.Quantities, quantityBinding{Now: now, Effects: effects})
+	}
+	return found, nil
+}
+
+func (p *bindingPlanner) followElements(l *ledger) (finding, error) {
+	limits, err := l.elements.divided.Limits(l.at)
+	if err != nil {
+		return nil, err
+	}
+	found := &bindingFinding{}
+	for quantity := range l.bounds.Ranges {
+		now := l.bounds.now(p.study, quantity)
+		found.Quantities = append(found.Quantities, quantityBinding{now, insight.Binding(now, limits, l.elements.solver(l, quantity)), l.bounds.Bands[quantity] != nil})
 	}
 	return found, nil
 }

@@ -18,6 +18,8 @@ import (
 // good to [insight.Accuracy].
 const roughDigits = 4
 
+const bandNote = "  It is a band, so each end, and each width, is the mean over its elements.\n"
+
 type bindingFinding struct {
 	Quantities []quantityBinding `cbor:"1,keyasint"`
 }
@@ -26,6 +28,8 @@ type quantityBinding struct {
 	Now insight.Range `cbor:"1,keyasint"`
 	// Effects holds one for each constraint that is on.
 	Effects []insight.Effect `cbor:"2,keyasint"`
+	// Band reports that the ranges are the averages of a band.
+	Band bool `cbor:"3,keyasint,omitempty"`
 }
 
 func (q *quantityBinding) middleShift(constraint int) float64 {
@@ -163,6 +167,9 @@ func (f *bindingFinding) write(out io.Writer, s *study.Study, _ bool) error {
 	on := switchedOn(s)
 	for i, q := range f.Quantities {
 		fmt.Fprintf(&text, "\nWhat decides the range of %s, the weightiest constraint first:\n", render.Safe(s.Quantities[i].Name))
+		if q.Band {
+			text.WriteString(bandNote)
+		}
 		if len(on) == 0 {
 			text.WriteString("  No constraint is on.\n")
 		}

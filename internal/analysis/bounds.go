@@ -26,9 +26,10 @@ const (
 var boundsAnalysis = analysis{
 	name:       boundsName,
 	asked:      func(s *study.Study) bool { return s.Bounds.Listed || s.Binding.Listed || s.NextExperiment.Listed },
-	check:      onModel(checkBounds),
+	check:      checkDivided,
 	summary:    boundsSummary,
-	plan:       planBounds,
+	plan:       planScalars,
+	follow:     followBounds,
 	solvers:    boundsSolvers(),
 	newFinding: func() finding { return new(boundsFinding) },
 	fields:     boundsFields,
@@ -68,10 +69,27 @@ func boundsSummary(s *study.Study) string {
 	if len(off) > 0 {
 		text += fmt.Sprintf(", with %s switched off", render.List(off))
 	}
-	if kept := slices.DeleteFunc(unknownNames(s), func(name string) bool { return slices.Contains(over, name) }); len(kept) > 0 {
+	if kept := keptNames(s, over); len(kept) > 0 {
 		text += fmt.Sprintf(". The study's own prior is kept for %s", render.List(kept))
 	}
 	return text + "."
+}
+
+// keptNames returns the scalars that keep their prior, and a vector that wholly does by its own name.
+func keptNames(s *study.Study, over []string) (kept []string) {
+	for _, u := range s.Unknowns {
+		var names []string
+		for i := range max(u.Size, 1) {
+			if name := u.ElementName(i); !slices.Contains(over, name) {
+				names = append(names, name)
+			}
+		}
+		if len(names) == max(u.Size, 1) {
+			names = []string{u.Name}
+		}
+		kept = append(kept, names...)
+	}
+	return kept
 }
 
 func unknownNames(s *study.Study) []string {
@@ -80,6 +98,16 @@ func unknownNames(s *study.Study) []string {
 		names = append(names, unknown.Name)
 	}
 	return names
+}
+
+func checkDivided(in *instance) error {
+	switch divided, err := in.divided(); {
+	case err != nil:
+		return err
+	case divided != nil:
+		return divided.Check()
+	}
+	return onModel(checkBounds)(in)
 }
 
 // checkBounds also refuses constraints that no solver takes together.
@@ -109,6 +137,14 @@ type boundsPlanner struct {
 	tasks []*template
 	// firsts holds where each quantity's parts begin, and where the last ones end.
 	firsts []int
+}
+
+// planScalars returns nil for a study that an [elementPlan] must lead.
+func planScalars(s *study.Study, shared blobs) planner {
+	if divideStudy(s) != nil {
+		return nil
+	}
+	return planBounds(s, shared)
 }
 
 func planBounds(s *study.Study, shared blobs) planner {
@@ -212,21 +248,15 @@ func (p *boundsPlanner) templates() []*template { return p.tasks }
 
 func (p *boundsPlanner) merge(results [][]byte) (finding, *Conflict, error) {
 	found := &boundsFinding{Ranges: make([]quantityRange, len(p.study.Quantities))}
-	var conflict *Conflict
-	feasible := false
+	var verdict verdict
 	for i := range found.Ranges {
 		result, err := joinParts(results[p.firsts[i]:p.firsts[i+1]], p.study.Bounds.Tolerance)
 		if err != nil {
 			return nil, nil, err
 		}
-		found.Ranges[i] = result.Range
-		feasible = feasible || result.Range.Lower.hasWitness() || result.Range.Upper.hasWitness()
-		if result.Conflict != nil && (conflict == nil || result.Conflict.Proven && !conflict.Proven) {
-			conflict = result.Conflict
-		}
+		found.Ranges[i] = verdict.weigh(result)
 	}
-	// One quantity's witness refutes another's failure to find any prior.
-	if conflict != nil && (conflict.Proven || !feasible) {
+	if conflict := verdict.conflict(); conflict != nil {
 		return nil, p.named(conflict), nil
 	}
 	if last := results[len(results)-1]; len(p.study.Prior) > 0 && last != nil {
@@ -251,7 +281,7 @@ func (p *boundsPlanner) named(conflict *Conflict) *Conflict {
 
 // warm starts each range from the points of the earlier search for the quantity of that name.
 func (p *boundsPlanner) warm(tasks []job.Task, earlier *study.Study, found finding) {
-	names, earlierNames := unknownNames(p.study), unknownNames(earlier)
+	names, earlierNames := unknownNames(p.study), unknownNames(found.(*boundsFinding).searched(earlier))
 	columns := make([]int, len(names))
 	for i, name := range names {
 		if columns[i] = slices.Index(earlierNames, name); columns[i] < 0 {

@@ -15,7 +15,14 @@ func boundsAt(p *Point) *boundsFinding {
 
 func boundsFields(s *study.Study) []Field {
 	var fields []Field
+	divided := divideStudy(s)
 	for i, quantity := range s.Quantities {
+		if divided != nil {
+			if size, _ := divided.Shape(i); size > 0 {
+				fields = append(fields, bandFields(s, i)...)
+				continue
+			}
+		}
 		add := func(path, heading string, kind FieldType, value func(*boundsFinding, *quantityRange) any) *Field {
 			if heading != "" {
 				heading = quantity.Name + "." + heading

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/insight"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/study"
 )
@@ -15,16 +16,39 @@ type boundsFinding struct {
 	Ranges []quantityRange `cbor:"1,keyasint"`
 	// References is nil without a prior, and until their task is done.
 	References []reference `cbor:"2,keyasint,omitempty"`
+	// Bands holds the quantities that are vectors, whose item in each list is their first element's.
+	Bands map[int]*band `cbor:"3,keyasint,omitempty"`
+	// Fields names the unknowns that were integrated out before the search, which no witness holds.
+	Fields []string `cbor:"4,keyasint,omitempty"`
 }
 
 func (f *boundsFinding) reference(s *study.Study, quantity int) reference {
-	switch {
-	case f.References != nil:
+	if f.References != nil {
 		return f.References[quantity]
-	case len(s.Prior) == 0:
+	}
+	return missingReference(s)
+}
+
+func missingReference(s *study.Study) reference {
+	if len(s.Prior) == 0 {
 		return noReference("the study gives no prior")
 	}
 	return noReference("it is not computed yet")
+}
+
+// searched returns s with only the unknowns that the witnesses hold.
+func (f *boundsFinding) searched(s *study.Study) *study.Study {
+	rest := *s
+	rest.Unknowns = slices.DeleteFunc(slices.Clone(s.Unknowns), func(u study.Unknown) bool { return slices.Contains(f.Fields, u.Name) })
+	return &rest
+}
+
+// now returns a quantity's range as package insight takes it.
+func (f *boundsFinding) now(s *study.Study, quantity int) insight.Range {
+	if b := f.Bands[quantity]; b != nil {
+		return b.average(s)
+	}
+	return f.Ranges[quantity].now(s)
 }
 
 // side is the lower or the upper end of any range.
@@ -70,16 +94,8 @@ func (s side) warning(r *quantityRange) any {
 	return fmt.Sprintf("The prior at the %s end explains the data about %s times worse than the best admissible prior does.", s.name, ratio)
 }
 
-// trust orders the statuses from the least that is known to the most.
-var trust = []robust.Status{robust.Searching, robust.Stopped, robust.Unbounded, robust.Converged, robust.Certified}
-
 // status returns the weaker of the ends' statuses.
-func (r *quantityRange) status() string {
-	if slices.Index(trust, r.Lower.Status) < slices.Index(trust, r.Upper.Status) {
-		return string(r.Lower.Status)
-	}
-	return string(r.Upper.Status)
-}
+func (r *quantityRange) status() string { return string(robust.Weaker(r.Lower.Status, r.Upper.Status)) }
 
 func (r *quantityRange) logThreshold() float64 {
 	if r.LogThreshold == nil {
@@ -110,26 +126,29 @@ func (f *boundsFinding) object(s *study.Study) render.Object {
 	for _, name := range overNames(s) {
 		over = append(over, name)
 	}
-	object := make(render.Object, len(f.Ranges))
+	object, searched := make(render.Object, len(f.Ranges)), f.searched(s)
 	for i := range f.Ranges {
-		r, ref := &f.Ranges[i], f.reference(s, i)
-		var reason any
-		if ref.Reason != "" {
-			reason = ref.Reason
+		if object[i].Key = s.Quantities[i].Name; f.Bands[i] != nil {
+			object[i].Value = f.Bands[i].object(searched, over)
+		} else {
+			object[i].Value = f.Ranges[i].object(searched, over, f.reference(s, i))
 		}
-		object[i] = render.Member{Key: s.Quantities[i].Name, Value: render.Object{
-			{Key: "over", Value: over},
-			{Key: "status", Value: r.status()},
-			{Key: "reference", Value: ref.Value},
-			{Key: "reference_error", Value: ref.Error},
-			{Key: "reference_reason", Value: reason},
-			{Key: "best_log_evidence", Value: r.BestLogEvidence},
-			{Key: "log_threshold", Value: r.logThreshold()},
-			{Key: "lower", Value: sides[0].object(s, r)},
-			{Key: "upper", Value: sides[1].object(s, r)},
-		}}
 	}
 	return object
+}
+
+func (r *quantityRange) object(s *study.Study, over []any, ref reference) render.Object {
+	return render.Object{
+		{Key: "over", Value: over},
+		{Key: "status", Value: r.status()},
+		{Key: "reference", Value: ref.Value},
+		{Key: "reference_error", Value: ref.Error},
+		{Key: "reference_reason", Value: orNil(ref.Reason != "", ref.Reason)},
+		{Key: "best_log_evidence", Value: r.BestLogEvidence},
+		{Key: "log_threshold", Value: r.logThreshold()},
+		{Key: "lower", Value: sides[0].object(s, r)},
+		{Key: "upper", Value: sides[1].object(s, r)},
+	}
 }
 
 func (s side) object(st *study.Study, r *quantityRange) render.Object {
@@ -147,8 +166,12 @@ func (s side) object(st *study.Study, r *quantityRange) render.Object {
 func (f *boundsFinding) remark(s *study.Study) string {
 	var ends []string
 	for i := range f.Ranges {
+		ranges := f.Ranges[i : i+1]
+		if b := f.Bands[i]; b != nil {
+			ranges = b.Ranges
+		}
 		for _, side := range sides {
-			if side.fitsPoorly(&f.Ranges[i]) {
+			if slices.ContainsFunc(ranges, func(r quantityRange) bool { return side.fitsPoorly(&r) }) {
 				ends = append(ends, s.Quantities[i].Name+"."+side.name)
 			}
 		}

@@ -65,10 +65,11 @@ func emptyRange() quantityRange {
 	return quantityRange{Lower: none, Upper: none, BestLogEvidence: math.NaN()}
 }
 
-func storedEnd(m *model.Model, bound robust.Bound) end {
+// storedEnd takes a function that gives the unknowns at a point of the search.
+func storedEnd(scalars func([]float64) []float64, bound robust.Bound) end {
 	pack := func(atoms []robust.Atom) (p packed) {
 		for _, atom := range atoms {
-			p = p.add(atom.Weight).add(m.ScalarsAt(atom.At)...)
+			p = p.add(atom.Weight).add(scalars(atom.At)...)
 		}
 		return p
 	}
@@ -111,6 +112,28 @@ func joinParts(encoded [][]byte, tolerance float64) (rangeResult, error) {
 	return whole, nil
 }
 
+// verdict judges from the results of a point's ranges whether it is infeasible.
+type verdict struct {
+	found    *Conflict
+	feasible bool
+}
+
+func (v *verdict) weigh(result rangeResult) quantityRange {
+	v.feasible = v.feasible || result.Range.Lower.hasWitness() || result.Range.Upper.hasWitness()
+	if result.Conflict != nil && (v.found == nil || result.Conflict.Proven && !v.found.Proven) {
+		v.found = result.Conflict
+	}
+	return result.Range
+}
+
+// conflict returns any that stands. One range's witness refutes another's failure to find any prior.
+func (v *verdict) conflict() *Conflict {
+	if v.found != nil && (v.found.Proven || !v.feasible) {
+		return v.found
+	}
+	return nil
+}
+
 // rangeRun implements [job.Run] with a search.
 type rangeRun struct {
 	model  *model.Model
@@ -138,10 +161,10 @@ func rangeSolver(part, parts int) solver {
 	}
 }
 
-func conflictResult(conflict *Conflict) []byte {
+func conflictResult(conflict *Conflict) rangeResult {
 	result := rangeResult{Range: emptyRange(), Conflict: conflict}
 	result.Range.Lower.Status, result.Range.Upper.Status = robust.Stopped, robust.Stopped
-	return encode(result)
+	return result
 }
 
 func (r *rangeRun) Step(context.Context) (bool, error) {
@@ -157,21 +180,25 @@ func (r *rangeRun) Step(context.Context) (bool, error) {
 }
 
 func (r *rangeRun) Result() ([]byte, error) {
-	found := r.search.Answer()
-	switch {
-	case r.noEvidence:
-		return conflictResult(&Conflict{}), nil
-	case found.Conflict != nil:
-		return conflictResult(&Conflict{Names: found.Conflict.Names, Proven: found.Conflict.Proven}), nil
+	if r.noEvidence {
+		return encode(conflictResult(&Conflict{})), nil
 	}
-	stored := quantityRange{Lower: storedEnd(r.model, found.Lower), Upper: storedEnd(r.model, found.Upper), BestLogEvidence: found.BestLogEvidence}
+	return encode(storedRange(r.search, r.model.ScalarsAt)), nil
+}
+
+func storedRange(search *bounds.Search, scalars func([]float64) []float64) rangeResult {
+	found := search.Answer()
+	if found.Conflict != nil {
+		return conflictResult(&Conflict{Names: found.Conflict.Names, Proven: found.Conflict.Proven})
+	}
+	stored := quantityRange{Lower: storedEnd(scalars, found.Lower), Upper: storedEnd(scalars, found.Upper), BestLogEvidence: found.BestLogEvidence}
 	if !math.IsNaN(found.LogThreshold) {
 		stored.LogThreshold = &found.LogThreshold
 	}
-	for _, point := range r.search.Points() {
-		stored.Points = stored.Points.add(r.model.ScalarsAt(point)...)
+	for _, point := range search.Points() {
+		stored.Points = stored.Points.add(scalars(point)...)
 	}
-	return encode(rangeResult{Range: stored}), nil
+	return rangeResult{Range: stored}
 }
 
 func (r *rangeRun) Checkpoint() ([]byte, error) { return r.search.MarshalBinary() }

@@ -9,6 +9,7 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
 // reference is a quantity's value under the study's own prior and its
@@ -21,6 +22,13 @@ type reference struct {
 
 func noReference(reason string) reference {
 	return reference{Value: math.NaN(), Error: math.NaN(), Reason: reason}
+}
+
+func storedReference(mean quadrature.Mean) reference {
+	if mean.Reason != "" {
+		return noReference(mean.Reason)
+	}
+	return reference{Value: mean.Value, Error: mean.Error}
 }
 
 // referenceRun implements [job.Run]. It is one step, which the quadrature's
@@ -56,10 +64,7 @@ func (r *referenceRun) Step(ctx context.Context) (bool, error) {
 	}
 	references := make([]reference, len(found))
 	for i, mean := range found {
-		references[i] = reference{Value: mean.Value, Error: mean.Error}
-		if mean.Reason != "" {
-			references[i] = noReference(mean.Reason)
-		}
+		references[i] = storedReference(mean)
 	}
 	r.result = encode(references)
 	return true, nil

@@ -21,6 +21,12 @@ func (f *boundsFinding) write(out io.Writer, s *study.Study, partial bool) error
 		}
 		digits := r.digits(s)
 		fmt.Fprintf(&text, "\n%s = %s\n", render.Safe(quantity.Name), render.Formula(quantity.Text))
+		if b := f.Bands[i]; b != nil {
+			if err := b.write(&text, s); err != nil {
+				return err
+			}
+			continue
+		}
 		for _, line := range [][2]string{
 			{label, fmt.Sprintf("[%s, %s]", valueText(sides[0].value(r), digits), valueText(sides[1].value(r), digits))},
 			{"reference", referenceText(f.reference(s, i), r, digits)},
@@ -35,7 +41,7 @@ func (f *boundsFinding) write(out io.Writer, s *study.Study, partial bool) error
 			}
 		}
 		for _, side := range sides {
-			if err := writeWitness(&text, s, side.name, side.of(r)); err != nil {
+			if err := writeWitness(&text, f.searched(s), side.name, side.of(r)); err != nil {
 				return err
 			}
 		}
@@ -70,17 +76,18 @@ var statusMeaning = map[robust.Status]string{
 	robust.Unbounded: "admissible priors reach ever further",
 }
 
+func describeStatus(status robust.Status) string {
+	if meaning := statusMeaning[status]; meaning != "" {
+		return fmt.Sprintf("%s (%s)", status, meaning)
+	}
+	return string(status)
+}
+
 func statusText(r *quantityRange) string {
-	describe := func(status robust.Status) string {
-		if meaning := statusMeaning[status]; meaning != "" {
-			return fmt.Sprintf("%s (%s)", status, meaning)
-		}
-		return string(status)
-	}
 	if r.Lower.Status == r.Upper.Status {
-		return describe(r.Lower.Status)
+		return describeStatus(r.Lower.Status)
 	}
-	return fmt.Sprintf("lower end %s; upper end %s", describe(r.Lower.Status), describe(r.Upper.Status))
+	return fmt.Sprintf("lower end %s; upper end %s", describeStatus(r.Lower.Status), describeStatus(r.Upper.Status))
 }
 
 func proofText(r *quantityRange, digits int) string {

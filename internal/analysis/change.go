@@ -30,10 +30,17 @@ func (r *quantityRange) now(s *study.Study) insight.Range {
 	return insight.NewRange(r.Lower.bound(), r.Upper.bound(), s.Bounds.Tolerance)
 }
 
+// basis returns what changes take over from a range of a study with so many scalars.
+func (r *quantityRange) basis(scalars int) insight.Basis {
+	const mostNumbers = 1024
+	points := r.Points.values()
+	points = points[:min(len(points), mostNumbers/scalars*scalars)]
+	return insight.Basis{LogThreshold: r.LogThreshold, Start: slices.Collect(slices.Chunk(points, scalars))}
+}
+
 // changeSolver returns a solver that has the ledger's tasks answer changes to a
 // template's study, whose own range is base.
 func changeSolver(l *ledger, t *template, base *quantityRange, scalars int) insight.Solver {
-	const mostNumbers = 1024
 	type key struct {
 		*template
 		insight.Change
@@ -41,9 +48,7 @@ func changeSolver(l *ledger, t *template, base *quantityRange, scalars int) insi
 	return func(c insight.Change) insight.Range {
 		return askRange(l, key{t, c}, func() request[insight.Range] {
 			return request[insight.Range]{count: 1, read: readChange, tasks: func() []job.Task {
-				points := base.Points.values()
-				points = points[:min(len(points), mostNumbers/scalars*scalars)]
-				head := changeHead{c, insight.Basis{LogThreshold: base.LogThreshold, Start: slices.Collect(slices.Chunk(points, scalars))}}
+				head := changeHead{c, base.basis(scalars)}
 				return []job.Task{t.taskWith(encode(head), l.at)}
 			}}
 		})

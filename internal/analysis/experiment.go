@@ -21,7 +21,12 @@ const experimentName = "next_experiment"
 var experimentAnalysis = analysis{
 	name:  experimentName,
 	asked: func(s *study.Study) bool { return s.NextExperiment.Listed },
-	check: onModel(func(m *model.Model) error { return insight.Check(m, m.Study.NextQuantity()) }),
+	check: func(in *instance) error {
+		if divided, err := in.divided(); divided != nil || err != nil {
+			return err // a divided study is checked with its bounds
+		}
+		return onModel(func(m *model.Model) error { return insight.Check(m, m.Study.NextQuantity()) })(in)
+	},
 	summary: func(s *study.Study) string {
 		return fmt.Sprintf("Then how far each of %s would narrow %s, with further tasks for its outcomes.",
 			render.Count(len(s.NextExperiment.Candidates), "candidate"), render.Safe(s.Quantities[s.NextQuantity()].Name))
@@ -40,10 +45,18 @@ func followExperiment(s *study.Study, shared blobs) sequel {
 		templates = append(templates, shared.newTemplate(changeKind, "", needed))
 	}
 	return func(l *ledger) (finding, error) {
-		r := &l.bounds.Ranges[s.NextQuantity()]
-		found := &experimentFinding{Now: r.now(s)}
-		for _, t := range templates {
-			found.Prospects = append(found.Prospects, insight.Experiment(found.Now, 0, changeSolver(l, t, r, len(s.Scalars()))))
+		if l.bounds == nil {
+			return nil, nil
+		}
+		quantity := s.NextQuantity()
+		found := &experimentFinding{Now: l.bounds.now(s, quantity), Band: l.bounds.Bands[quantity] != nil, Prospects: make([]insight.Prospect, len(templates))}
+		for i, t := range templates {
+			var err error
+			if l.elements == nil {
+				found.Prospects[i] = insight.Experiment(found.Now, 0, changeSolver(l, t, &l.bounds.Ranges[quantity], len(s.Scalars())))
+			} else if found.Prospects[i], err = l.elements.prospect(l, found.Now, i); err != nil {
+				return nil, err
+			}
 		}
 		return found, nil
 	}
@@ -53,6 +66,8 @@ type experimentFinding struct {
 	Now insight.Range `cbor:"1,keyasint"`
 	// Prospects holds one for each candidate.
 	Prospects []insight.Prospect `cbor:"2,keyasint"`
+	// Band reports that the ranges are the averages of a band.
+	Band bool `cbor:"3,keyasint,omitempty"`
 }
 
 // best returns the name of the candidate that ranks first. It is nil until all are
@@ -64,7 +79,7 @@ func (f *experimentFinding) best(s *study.Study) any {
 }
 
 func rangeStatus(r insight.Range) string {
-	return (&quantityRange{Lower: end{Status: r.Ends[0].Status}, Upper: end{Status: r.Ends[1].Status}}).status()
+	return string(robust.Weaker(r.Ends[0].Status, r.Ends[1].Status))
 }
 
 func (f *experimentFinding) object(s *study.Study) render.Object {
@@ -87,6 +102,7 @@ func (f *experimentFinding) object(s *study.Study) render.Object {
 			{Key: "widest_at", Value: p.Widest().Value},
 			{Key: "least_outcome", Value: p.Possible.Ends[0].Value},
 			{Key: "greatest_outcome", Value: p.Possible.Ends[1].Value},
+			{Key: "draws", Value: orNil(p.Draws > 0, p.Draws)},
 			{Key: "caveat", Value: orNil(p.Caveat != "", p.Caveat)},
 			{Key: "outcomes", Value: outcomes},
 		}})
@@ -150,6 +166,9 @@ func (f *experimentFinding) write(out io.Writer, s *study.Study, _ bool) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "\nWhat would narrow %s most, whatever its outcome? The range is %s wide now.\n",
 		render.Safe(s.Quantities[s.NextQuantity()].Name), valueText(f.Now.Width(), roughDigits))
+	if f.Band {
+		text.WriteString(bandNote)
+	}
 	for rank, i := range insight.Ranking(f.Prospects) {
 		p, candidate := f.Prospects[i], s.NextExperiment.Candidates[i]
 		fmt.Fprintf(&text, "\n  %d. %s, %s, %s.\n", rank+1, render.Safe(candidate.Name), render.Formula(candidate.Text), f.verdict(p))
@@ -181,6 +200,8 @@ func (f *experimentFinding) verdict(p insight.Prospect) string {
 		return "is still being scanned, and may leave a width of " + text + " or more"
 	case p.Caveat != "":
 		return "may leave a width of " + text + " or more"
+	case p.Draws > 0:
+		return fmt.Sprintf("leaves a width of at most %s with a chance of 95%%, judged by %d draws of its outcome", text, p.Draws)
 	}
 	return "leaves a width of at most " + text
 }
@@ -203,7 +224,11 @@ func writeOutcomes(out io.Writer, p insight.Prospect) error {
 		shown[nearest.Value] = true
 	}
 	digits := roughDigits + render.Digits(first, last) - render.UsualDigits
-	table := render.NewTable(out, "     ", "outcome", "range", "width")
+	heading := "outcome"
+	if p.Draws > 0 {
+		heading = "draw"
+	}
+	table := render.NewTable(out, "     ", heading, "range", "width")
 	for _, o := range p.Outcomes {
 		if !shown[o.Value] {
 			continue

@@ -3,6 +3,7 @@ package analysis
 import (
 	"sync"
 
+	"github.com/bip/bip/pkg/marginal"
 	"github.com/bip/bip/pkg/model"
 )
 
@@ -16,14 +17,18 @@ type instance struct {
 	model func() (*model.Model, error)
 	// joint returns the array form.
 	joint func() (*model.Joint, error)
+	// divided returns the form for bounds on fields and vectors, or nil if the scalar form serves.
+	divided func() (*marginal.Study, error)
 }
 
 func newInstance(parsed *model.Parsed, at []float64) *instance {
-	return &instance{
+	in := &instance{
 		Parsed: parsed, at: at,
 		model: sync.OnceValues(func() (*model.Model, error) { return parsed.CompileAt(at) }),
 		joint: sync.OnceValues(func() (*model.Joint, error) { return parsed.Joint(at) }),
 	}
+	in.divided = sync.OnceValues(func() (*marginal.Study, error) { return divide(in) })
+	return in
 }
 
 // onModel makes a check of an instance from one of its scalar form.

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/bip/bip/pkg/job"
@@ -39,11 +40,14 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 	}
 	shared := blobs{}
 	for _, a := range analysesOf(s) {
-		if a.follow != nil {
+		next := part{name: a.name}
+		if a.plan != nil {
+			next.planner = a.plan(s, shared)
+		}
+		if next.planner == nil {
 			p.sequels = append(p.sequels, namedSequel{a.name, a.follow(s, shared)})
 			continue
 		}
-		next := part{a.name, a.plan(s, shared)}
 		p.parts, p.opening = append(p.parts, next), p.opening+len(next.templates())
 	}
 	return p, nil
@@ -89,6 +93,9 @@ func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
 		return job.Step{Body: body}, err
 	}
 	body, l, err := p.follow(point, body, results[p.opening:])
+	if conflict, ok := errors.AsType[*Conflict](err); ok {
+		return job.Step{Body: appendSection(nil, conflictSection, conflict), Infeasible: true}, nil
+	}
 	if err != nil {
 		return job.Step{}, err
 	}

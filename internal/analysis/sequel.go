@@ -22,6 +22,8 @@ type ledger struct {
 	at []float64
 	// bounds is what the first stage found, or nil.
 	bounds *boundsFinding
+	// elements is set, with bounds, once a sequel has found those in the first stage's place.
+	elements *elementPlan
 	// earlier returns the point's counterpart in the previous revision, or nil. It may be only the best so far.
 	earlier func() *Point
 	// attached names what tasks have kept that must last as long as the answer does.

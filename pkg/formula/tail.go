@@ -86,3 +86,6 @@ func logTailThird(z span, _ float64) float64 {
 	distance := interval.Point(min(-z.Hi, 100))
 	return min(bound, distance.Sqr().Scale(-0.5).Exp().Mul(distance.Shift(1)).Mul(distance.Shift(2)).Hi)
 }
+
+// Tail returns the chance that a standard normal exceeds z.
+func (g *Graph) Tail(z Node) Node { return g.Apply(Exp, g.Apply(LogTail, z)) }

@@ -19,6 +19,8 @@ type Prospect struct {
 	Caveat string `cbor:"3,keyasint,omitempty"`
 	// Pending reports that the scan is not finished.
 	Pending bool `cbor:"4,keyasint,omitempty"`
+	// Draws is set if the outcomes are the indices of so many draws.
+	Draws int `cbor:"5,keyasint,omitempty"`
 }
 
 // An Outcome is one result of an experiment, with the range that it would leave.
@@ -206,6 +208,30 @@ func (s *scan) caveat(p Prospect, unsettled bool) string {
 	if widest.Range.Width()*(1+aim) >= s.ceiling {
 		return ""
 	}
+	if failure := s.failure(p); failure != "" {
+		return failure
+	}
+	for side, i := range []int{0, last} {
+		if !finite(p.Possible.Ends[side].Value) && widest.Value == s.samples[i].Value && s.width(i) > (1+aim)*s.width(i+1-2*side) {
+			return fmt.Sprintf("the outcomes have no limit, and the width is still growing at %.7g", widest.Value)
+		}
+	}
+	switch {
+	case len(p.Outcomes) == 0:
+		return noneFeasible
+	case p.Possible.Has(robust.Stopped):
+		return "the budget ran out in the search for its outcomes"
+	case unsettled:
+		return "the scan did not settle"
+	}
+	return ""
+}
+
+const noneFeasible = "no outcome that was tried is feasible"
+
+// failure describes the first outcome that could not be solved, if any.
+func (s *scan) failure(p Prospect) string {
+	last := len(s.samples) - 1
 	for i, at := range s.samples {
 		// The ends of prior information are on the edge of what is feasible, where
 		// rounding may leave no prior. The samples beside them stand in.
@@ -217,19 +243,6 @@ func (s *scan) caveat(p Prospect, unsettled bool) string {
 		case at.Range.Has(robust.Stopped):
 			return fmt.Sprintf("the budget ran out for the outcome %.7g", at.Value)
 		}
-	}
-	for side, i := range []int{0, last} {
-		if !finite(p.Possible.Ends[side].Value) && widest.Value == s.samples[i].Value && s.width(i) > (1+aim)*s.width(i+1-2*side) {
-			return fmt.Sprintf("the outcomes have no limit, and the width is still growing at %.7g", widest.Value)
-		}
-	}
-	switch {
-	case len(p.Outcomes) == 0:
-		return "no outcome that was tried is feasible"
-	case p.Possible.Has(robust.Stopped):
-		return "the budget ran out in the search for its outcomes"
-	case unsettled:
-		return "the scan did not settle"
 	}
 	return ""
 }

@@ -1,11 +1,14 @@
 package marginal
 
 import (
+	"context"
+
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/insight"
 	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
 // A Band is the questions about the elements of one quantity. It serves one goroutine.
@@ -59,7 +62,9 @@ func (s *Study) Band(quantity int, r *Reduction, v Variation) (*Band, error) {
 	if b.question, b.Options, err = change.Question(m, 0, v.Basis); err != nil {
 		return nil, err
 	}
-	news := news{moments: func(g *formula.Graph, element int) moments { return s.system.terms(g, unknowns, r, 0).moments(f, element) }, proven: true}
+	news := news{moments: func(g *formula.Graph, element int) moments {
+		return s.system.terms(g, unknowns, r, 0).moments(f, element)
+	}, proven: true}
 	if v.Kind == insight.Learned && candidates == nil {
 		if err := s.observe(&news, m, plain, f, r, v); err != nil {
 			return nil, err
@@ -104,17 +109,16 @@ func (b *Band) Scalars(point []float64) []float64 {
 	return b.model.ScalarsAt(point)[:len(b.study.Rest.Scalars())]
 }
 
-// Reference returns the posterior under the study's own prior, and in its graph the quantities of
-// some elements. If there is none, it says why.
-func (b *Band) Reference(first, count int) (_ *bounds.Posterior, _ []bounds.Quantity, reason string) {
-	m := b.model
-	if m.NoReference != "" {
-		return nil, nil, m.NoReference
+// Reference returns an element's value under the study's own prior, and the evaluations spent.
+func (b *Band) Reference(ctx context.Context, element int) (_ quadrature.Mean, evaluations int64, _ error) {
+	if b.model.NoReference != "" {
+		return quadrature.Mean{Reason: b.model.NoReference}, 0, nil
 	}
-	p := &bounds.Posterior{Graph: m.Graph.Clone(), LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(b.question.Constraints).Support}
-	quantities := make([]bounds.Quantity, count)
-	for i := range quantities {
-		quantities[i] = b.element(p.Graph, first+i)
+	q := b.Question(element)
+	p := bounds.Posterior{Graph: q.Graph, LogPrior: b.model.LogPrior, LogLikelihood: q.LogLikelihood, Support: constraints.Of(q.Constraints).Support}
+	means, err := p.References(ctx, []bounds.Quantity{q.Quantity})
+	if err != nil {
+		return quadrature.Mean{}, 0, err
 	}
-	return p, quantities, ""
+	return means[0], p.Evaluations, nil
 }

@@ -161,12 +161,15 @@ func (c *closedForm) line(n formula.Node) (l line, ok bool) {
 	return l, ok
 }
 
-func (c *closedForm) negated(l line) line {
-	slopes := make([]formula.Node, len(l.slopes))
-	for i, slope := range l.slopes {
-		slopes[i] = c.Neg(slope)
+func (c *closedForm) negated(lines ...line) (opposites []line) {
+	for _, l := range lines {
+		slopes := make([]formula.Node, len(l.slopes))
+		for i, slope := range l.slopes {
+			slopes[i] = c.Neg(slope)
+		}
+		opposites = append(opposites, line{c.Neg(l.mean), slopes})
 	}
-	return line{c.Neg(l.mean), slopes}
+	return opposites
 }
 
 func (c *closedForm) variance(l line) formula.Node {
@@ -184,43 +187,52 @@ func (c *closedForm) above(l line) formula.Node {
 	return c.Tail(c.Div(c.Neg(l.mean), c.Apply(formula.Sqrt, nonNegative(c.Graph, c.variance(l)))))
 }
 
-// chance returns that of an event that keeps one line on a side, within an interval or outside one.
-func (c *closedForm) chance(event formula.Node) (_ formula.Node, ok bool) {
-	sure := c.Const(1)
-	// The event is that all the lines are above 0 or, if outside, that one of two is.
-	var lines []line
-	var outside bool
-	for _, part := range c.Conjuncts(event) {
-		if !c.isRandom(part) {
-			sure = c.And(sure, part)
-			continue
-		}
-		pivot, relation, threshold, ok := c.Comparison(part)
-		if relation &^= formula.Equal; !ok || relation != formula.Less && relation != formula.Greater {
-			return 0, false
-		}
-		margins := []formula.Node{pivot}
-		if inner, isAbs := c.Argument(formula.Abs, pivot); isAbs && threshold >= 0 {
-			margins, outside = []formula.Node{inner, c.Neg(inner)}, outside || relation == formula.Greater
-		}
-		for _, margin := range margins {
-			l, ok := c.line(c.Sub(margin, c.Const(threshold)))
-			if !ok {
-				return 0, false
-			}
-			if relation == formula.Less {
-				l = c.negated(l)
-			}
-			lines = append(lines, l)
+// margins returns lines of which all are above 0 just when an event holds or, if either is set, one is.
+func (c *closedForm) margins(event formula.Node) (lines []line, either, ok bool) {
+	d := c.Definition(event)
+	switch d.Op {
+	case formula.OpNot:
+		lines, either, ok = c.margins(d.A)
+		return c.negated(lines...), !either, ok
+	case formula.OpAnd, formula.OpOr:
+		a, _, okA := c.margins(d.A)
+		b, _, okB := c.margins(d.B)
+		return append(a, b...), d.Op == formula.OpOr, okA && okB && len(a)+len(b) == 2
+	}
+	relation := d.Relation &^ formula.Equal
+	if d.Op != formula.OpCompare || relation != formula.Less && relation != formula.Greater || !c.isRandom(event) {
+		return nil, false, false
+	}
+	pivots := []formula.Node{d.C}
+	if inner, isAbs := c.Argument(formula.Abs, d.C); isAbs {
+		pivots = []formula.Node{inner, c.Neg(inner)}
+	}
+	for _, pivot := range pivots {
+		l, ok := c.line(c.Sub(pivot, c.Const(d.K)))
+		if lines = append(lines, l); !ok {
+			return nil, false, false
 		}
 	}
+	if relation == formula.Less {
+		return c.negated(lines...), false, true
+	}
+	return lines, true, true
+}
+
+// chance returns that of an event that keeps one line on a side, within an interval or outside one.
+func (c *closedForm) chance(event formula.Node) (_ formula.Node, ok bool) {
+	parts := c.Conjuncts(event)
+	sure := c.All(slices.DeleteFunc(slices.Clone(parts), c.isRandom))
+	lines, either, ok := c.margins(c.All(slices.DeleteFunc(parts, func(n formula.Node) bool { return !c.isRandom(n) })))
 	switch {
+	case !ok:
+		return 0, false
 	case len(lines) == 1:
 		return c.Mul(sure, c.above(lines[0])), true
-	case len(lines) != 2 || !slices.Equal(lines[0].slopes, c.negated(lines[1]).slopes):
+	case !slices.Equal(lines[0].slopes, c.negated(lines[1])[0].slopes):
 		return 0, false
-	case outside:
-		return c.Mul(sure, c.Add(c.above(lines[0]), c.above(lines[1]))), true
+	case either:
+		return c.Mul(sure, c.Min(c.Add(c.above(lines[0]), c.above(lines[1])), c.Const(1))), true
 	}
 	// The difference is taken between the two tails that are small, where it keeps its digits.
 	a, b := lines[0], lines[1]

@@ -24,6 +24,8 @@ import (
 type Study struct {
 	// Rest is the study of the hyperparameters alone. It has no quantities and no candidates.
 	Rest *study.Study
+	// Fields names the unknowns that are integrated out.
+	Fields []string
 
 	joint *model.Joint
 	// field and hyper list the blocks of the joint.
@@ -57,7 +59,9 @@ func Fields(p *model.Parsed) (names []string) {
 	return names
 }
 
-func isFree(u study.Unknown) bool { return math.IsInf(u.Low, -1) && math.IsInf(u.High, 1) && !u.Integer }
+func isFree(u study.Unknown) bool {
+	return math.IsInf(u.Low, -1) && math.IsInf(u.High, 1) && !u.Integer
+}
 
 // New divides a study, at some values of its sweep's axes, given the names of its fields. It
 // refuses a field that cannot be integrated out, and a quantity or candidate that cannot be had.
@@ -66,7 +70,7 @@ func New(p *model.Parsed, swept []float64, fields []string) (*Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Study{joint: j, forms: make([]*form, len(j.Quantities)), observations: make([]*form, len(j.Candidates))}
+	s := &Study{Fields: fields, joint: j, forms: make([]*form, len(j.Quantities)), observations: make([]*form, len(j.Candidates))}
 	for i, b := range j.Blocks {
 		if slices.Contains(fields, b.Name) {
 			s.field = append(s.field, i)
@@ -74,7 +78,7 @@ func New(p *model.Parsed, swept []float64, fields []string) (*Study, error) {
 			s.hyper = append(s.hyper, i)
 		}
 	}
-	if s.Rest, err = s.rest(fields); err != nil || s.field == nil {
+	if s.Rest, err = s.rest(); err != nil || s.field == nil {
 		return s, err
 	}
 	if s.system, err = s.newSystem(nil); err != nil {
@@ -96,9 +100,9 @@ func New(p *model.Parsed, swept []float64, fields []string) (*Study, error) {
 }
 
 // rest returns the study without all that involves the fields, and with its sweep as data.
-func (s *Study) rest(fields []string) (*study.Study, error) {
+func (s *Study) rest() (*study.Study, error) {
 	whole := s.joint.Study
-	isField := func(name string) bool { return slices.Contains(fields, name) }
+	isField := func(name string) bool { return slices.Contains(s.Fields, name) }
 	for _, f := range s.joint.Constraints {
 		if reached := s.joint.Reach(f); slices.ContainsFunc(reached, isField) {
 			return nil, f.Place.Errorf("the constraint %s involves %s, which is integrated out", f.Name, reached[slices.IndexFunc(reached, isField)]).
@@ -109,13 +113,9 @@ func (s *Study) rest(fields []string) (*study.Study, error) {
 		Name: whole.Name, Place: whole.Place, Models: whole.Models, Constraints: whole.Constraints, Bounds: whole.Bounds, Seed: whole.Seed,
 		Unknowns: slices.DeleteFunc(slices.Clone(whole.Unknowns), func(u study.Unknown) bool { return isField(u.Name) }),
 		Prior:    slices.DeleteFunc(slices.Clone(whole.Prior), func(prior study.Entry) bool { return isField(prior.Name) }),
-		Data:     slices.Clone(whole.Data),
+		Data:     s.dataAt(s.joint.Swept),
 	}
 	rest.Bounds.Over = constraints.Over(s.joint.Parsed)
-	for i, axis := range whole.Sweep {
-		rest.Data = append(slices.DeleteFunc(rest.Data, func(d study.Datum) bool { return d.Name == axis.Name }),
-			study.Datum{Name: axis.Name, Place: axis.Place, Values: s.joint.Swept[i : i+1], Scalar: true})
-	}
 	for _, define := range whole.Defines {
 		if e, _ := syntax.Parse(define.Text); !slices.ContainsFunc(s.joint.Reach(model.Formula{Expr: e}), isField) {
 			rest.Defines = append(rest.Defines, define)
@@ -155,13 +155,25 @@ func (s *Study) compile(normals int, candidates ...study.Entry) (*model.Model, e
 	return m, nil
 }
 
-// Limits returns the limits of each constraint that is on.
-func (s *Study) Limits() ([][]insight.Limit, error) {
-	m, err := s.compile(0)
+// Limits returns the limits of each constraint that is on, at any values of the sweep's axes.
+func (s *Study) Limits(swept []float64) ([][]insight.Limit, error) {
+	bare := *s.Rest
+	bare.Likelihood, bare.Data = nil, s.dataAt(swept)
+	m, err := model.Compile(&bare)
 	if err != nil {
 		return nil, err
 	}
 	return insight.Limits(m)
+}
+
+// dataAt returns the study's data, and the sweep's axes at some values.
+func (s *Study) dataAt(swept []float64) []study.Datum {
+	data := slices.Clone(s.joint.Study.Data)
+	for i, axis := range s.joint.Study.Sweep {
+		data = append(slices.DeleteFunc(data, func(d study.Datum) bool { return d.Name == axis.Name }),
+			study.Datum{Name: axis.Name, Place: axis.Place, Values: swept[i : i+1], Scalar: true})
+	}
+	return data
 }
 
 // Shape returns the number of elements of a quantity, which is 0 for a scalar, and the width of an image.

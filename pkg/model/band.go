@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/study"
 )
@@ -23,3 +25,27 @@ func (m *Model) Band(entry study.Entry) (elements []Quantity, size, columns int,
 
 // Unknowns returns the node of each of [study.Study.Scalars]. The caller must not change them.
 func (m *Model) Unknowns() []formula.Node { return m.compiler.unknowns }
+
+// Observed returns the log-density of one outcome of a candidate that observes a vector. The error
+// is a [*study.Error].
+func (m *Model) Observed(candidate study.Entry, outcome []float64) (formula.Node, error) {
+	s, name := *m.Study, "outcome"
+	for m.lookUp(name) != nil {
+		name += "_"
+	}
+	s.Data = append(slices.Clip(s.Data), study.Datum{Name: name, Place: candidate.Place, Values: outcome})
+	s.Likelihood = []study.Entry{{Text: name + " ~ " + candidate.Text, Place: candidate.Place}}
+	p, err := Parse(&s)
+	if err != nil {
+		return 0, err
+	}
+	alone, err := p.CompileAt(m.compiler.swept)
+	if err != nil {
+		return 0, err
+	}
+	variables := make([]formula.Node, len(m.Graph.Domain()))
+	for i := range variables {
+		variables[i] = m.Graph.Var(i)
+	}
+	return m.Graph.Copy(alone.Graph, variables, alone.LogLikelihood)[0], nil
+}

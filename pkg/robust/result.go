@@ -1,5 +1,7 @@
 package robust
 
+import "slices"
+
 // Status says how far a bound can be trusted.
 type Status string
 
@@ -16,6 +18,17 @@ const (
 	// Unbounded means that admissible priors reach ever more extreme values.
 	Unbounded Status = "unbounded"
 )
+
+// Statuses orders the statuses from the least that is known to the most.
+var Statuses = []Status{Searching, Stopped, Unbounded, Converged, Certified}
+
+// Weaker returns the status that says less.
+func Weaker(a, b Status) Status {
+	if slices.Index(Statuses, a) < slices.Index(Statuses, b) {
+		return a
+	}
+	return b
+}
 
 // Atom is a point of a discrete prior, with a value for each variable.
 type Atom struct {
