@@ -4,6 +4,7 @@
 package jobtest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -11,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/bip/bip/internal/jobtest/must"
@@ -28,6 +30,8 @@ type Study struct {
 	Stages int
 	// Infeasible makes every answer say so.
 	Infeasible bool
+	// Matrix is the size of a blob that every task is given, unless it is 0.
+	Matrix int
 	Sum
 }
 
@@ -41,6 +45,12 @@ type Sum struct {
 	Victim int
 	// Label changes the tasks' hashes and nothing else.
 	Label string
+	// Draws is the size of a blob that each task makes for the next stage or the answer,
+	// and Padding lengthens its checkpoints and its result.
+	Draws, Padding int
+	// Model, if it has a name, is called for each square: in one batch, if Batch is set.
+	Model job.Model
+	Batch bool
 }
 
 // Fault is a way for a task to go wrong.
@@ -58,7 +68,11 @@ const (
 // Submission returns the study under a name.
 func (s Study) Submission(name string, requires ...string) job.Submission {
 	spec, _ := json.Marshal(s) // plain fields always marshal
-	return job.Submission{Name: name, Key: job.NewBlob(spec).Hash, Spec: spec, Requires: requires}
+	submission := job.Submission{Name: name, Key: job.NewBlob(spec).Hash, Spec: spec, Requires: requires}
+	if s.Model.Name != "" {
+		submission.Models = []job.Model{s.Model}
+	}
+	return submission
 }
 
 func (s Study) value(point int) uint64 {
@@ -81,6 +95,13 @@ type Tally struct {
 	Warm uint64
 }
 
+const tallySize = 32
+
+// DrawsOf returns the blob of a task with some total.
+func (s Sum) DrawsOf(total uint64) []byte {
+	return bytes.Repeat(binary.BigEndian.AppendUint64(nil, total), s.Draws/8)
+}
+
 func (t Tally) encode() []byte {
 	var data []byte
 	for _, field := range [...]uint64{t.Value, t.Steps, t.Total, t.Warm} {
@@ -100,17 +121,17 @@ type Watcher func(ctx context.Context, sum Sum, before Tally) error
 
 // Engine returns the engine. watch may be nil.
 func Engine(watch Watcher) job.Engine {
-	return job.Engine{Version: "test", Plan: newPlan, Kernels: map[string]job.Kernel{
-		"sum": func(data []byte) (job.Problem, error) {
-			p := &problem{watch: watch}
-			return p, json.Unmarshal(data, &p.Sum)
-		},
-	}}
+	kernel := func(data []byte) (job.Problem, error) {
+		p := &problem{watch: watch}
+		return p, json.Unmarshal(data, &p.Sum)
+	}
+	return job.Engine{Version: "test", Plan: newPlan, Kernels: map[string]job.Kernel{"sum": kernel, "draws": kernel}}
 }
 
 type plan struct {
 	study    Study
 	problem  *job.Blob
+	matrix   []*job.Blob
 	previous *job.Previous
 }
 
@@ -118,6 +139,9 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 	p := &plan{previous: previous}
 	if err := json.Unmarshal(spec, &p.study); err != nil {
 		return nil, job.Invalidf("not a test study: %v", err)
+	}
+	if p.study.Matrix > 0 {
+		p.matrix = []*job.Blob{job.NewBlob(make([]byte, p.study.Matrix))}
 	}
 	shared, err := json.Marshal(p.study.Sum)
 	p.problem = job.NewBlob(shared)
@@ -127,10 +151,15 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 func (p *plan) Points() int { return p.study.Points }
 
 func (p *plan) Next(point int, results [][]byte) (job.Step, error) {
-	if len(results) > p.study.Stages {
-		return job.Step{Body: results[len(results)-1], Infeasible: p.study.Infeasible}, nil
+	task, value := job.Task{Kind: "sum", Problem: p.problem, Bulk: p.matrix}, p.study.value(point)
+	var draws []*job.Blob
+	if len(results) > 0 && p.study.Draws > 0 {
+		draws = []*job.Blob{job.Stored(job.Hash(results[len(results)-1][tallySize:]))}
+		task.Kind, task.Bulk = "draws", slices.Concat(p.matrix, draws)
 	}
-	task, value := job.Task{Kind: "sum", Problem: p.problem}, p.study.value(point)
+	if len(results) > p.study.Stages {
+		return job.Step{Body: results[len(results)-1], Bulk: draws, Infeasible: p.study.Infeasible}, nil
+	}
 	if len(results) > 0 {
 		value = Decode(results[len(results)-1]).Total
 	} else if p.previous != nil {
@@ -152,21 +181,28 @@ type problem struct {
 	watch Watcher
 }
 
-func (p *problem) Begin(input, start []byte, _ job.Supplies) (job.Run, error) {
-	r := &run{problem: p, tally: Tally{Value: binary.BigEndian.Uint64(input)}}
+func (p *problem) Begin(input, start []byte, supplies job.Supplies) (job.Run, error) {
+	r := &run{problem: p, tally: Tally{Value: binary.BigEndian.Uint64(input)}, model: supplies.Models[p.Model]}
+	for _, data := range supplies.Bulk {
+		if len(data) == 0 || len(data) == p.Draws && !bytes.Equal(data, p.DrawsOf(r.tally.Value)) {
+			return nil, errors.New("the task was given the wrong blob")
+		}
+	}
 	if len(start) > 0 {
 		r.tally.Warm = Decode(start).Total
 	}
 	return r, nil
 }
 
-func (p *problem) Resume(_, checkpoint []byte, _ job.Supplies) (job.Run, error) {
-	return &run{problem: p, tally: Decode(checkpoint)}, nil
+func (p *problem) Resume(_, checkpoint []byte, supplies job.Supplies) (job.Run, error) {
+	return &run{problem: p, tally: Decode(checkpoint), model: supplies.Models[p.Model]}, nil
 }
 
 type run struct {
 	*problem
 	tally Tally
+	model job.Simulator
+	draws []*job.Blob
 }
 
 func (r *run) Step(ctx context.Context) (bool, error) {
@@ -198,12 +234,41 @@ func (r *run) Step(ctx context.Context) (bool, error) {
 			select {}
 		}
 	}
+	square, err := r.square(t.Steps + 1)
+	if err != nil {
+		return false, err
+	}
 	t.Steps++
-	t.Total += t.Value * t.Steps * t.Steps
+	if t.Total += t.Value * square; last && r.Draws > 0 {
+		r.draws = []*job.Blob{job.NewBlob(r.DrawsOf(t.Total))}
+	}
 	return last, nil
 }
 
-func (r *run) Checkpoint() ([]byte, error) { return r.tally.encode(), nil }
-func (r *run) Result() ([]byte, error)     { return r.tally.encode(), nil }
+func (r *run) square(n uint64) (uint64, error) {
+	if r.model == nil {
+		return n * n, nil
+	}
+	calls := []job.Call{{Input: []float64{float64(n)}, Outputs: 1}}
+	for later := 2; r.Batch && n == 1 && later <= r.Steps; later++ {
+		calls = append(calls, job.Call{Input: []float64{float64(later)}, Outputs: 1})
+	}
+	outputs, err := r.model.Call(calls...)
+	if err != nil {
+		return 0, err
+	}
+	return uint64(outputs[0][0]), nil
+}
+
+func (r *run) Result() ([]byte, error) {
+	result := r.tally.encode()
+	for _, blob := range r.draws {
+		result = append(result, blob.Hash[:]...)
+	}
+	return append(result, make([]byte, r.Padding)...), nil
+}
+
+func (r *run) Checkpoint() ([]byte, error) { return r.Result() }
+func (r *run) Bulk() []*job.Blob           { return r.draws }
 func (r *run) Progress() float64           { return float64(r.tally.Steps) / float64(r.Steps) }
 func (r *run) Evaluations() int64          { return int64(r.tally.Steps) }

@@ -62,19 +62,14 @@ func (a *Account) Open() error {
 			return fmt.Errorf("this worker does not offer the model %s", m)
 		}
 		s := &simulator{Account: a, Model: m, model: a.models[offer], book: a.book(a.sitting.Journals[i])}
-		if err := s.catchUp(); err != nil {
-			return err
-		}
 		sitting := a.sitting.ID
 		if m.Version != "" {
 			sitting = 0
 		}
-		t := s.book.trustIn(sitting)
-		s.limits = external.Limits{Timeout: m.Timeout, Since: t.since}
-		if m.Version == "" {
-			if err := s.recheck(t); err != nil {
-				return err
-			}
+		s.trust = s.book.trustIn(sitting)
+		s.limits = external.Limits{Timeout: m.Timeout, Since: s.trust.since}
+		if err := s.catchUp(0); err != nil {
+			return err
 		}
 		simulators[m] = s
 	}

@@ -23,11 +23,12 @@ type book struct {
 	mu    sync.Mutex
 	index map[key]place
 	// listed holds the numbers of the pages that the coordinator has listed, in order.
-	listed []uint64
+	// foreign holds the first few that other workers have saved.
+	listed, foreign []uint64
 	// recent holds this worker's calls from when they begin until they are saved.
 	recent map[key]*pending
 	used   time.Time
-	// trust is that of the newest sittings, or of them all under 0 if the model has a version.
+	// trust is that of each sitting, or of them all under 0 if the model has a version.
 	trust map[uint64]*trust
 
 	// reading lets one slot at a time list the new pages.
@@ -72,6 +73,9 @@ func (b *book) catchUp(ctx context.Context) error {
 		b.used = time.Now()
 		for _, page := range pages {
 			b.listed = append(b.listed, page.Number)
+			if k := key(page.Keys); len(b.foreign) < samples && b.recent[k] == nil && b.index[k].page != page.Number {
+				b.foreign = append(b.foreign, page.Number)
+			}
 			b.note(page.Number, page.Keys)
 		}
 		b.mu.Unlock()

@@ -25,8 +25,9 @@ type trust struct {
 	// since is when it began. A process from before may be running an older program.
 	since time.Time
 
-	mu               sync.Mutex
-	checked, changed bool
+	mu sync.Mutex
+	// first says that the journal was empty then.
+	first, checked, changed bool
 }
 
 func (b *book) trustIn(sitting uint64) *trust {
@@ -38,12 +39,20 @@ func (b *book) trustIn(sitting uint64) *trust {
 	return b.trust[sitting]
 }
 
-// recheck makes a few saved calls again, once for each sitting.
-func (s *simulator) recheck(t *trust) error {
+// recheck makes a few saved calls again, once for each sitting. If there are none at
+// first, it is left until another worker has saved some.
+func (s *simulator) recheck() error {
+	t := s.trust
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.checked {
-		same, err := s.agrees()
+	s.book.mu.Lock()
+	pages := s.book.listed
+	if t.first = t.first || len(pages) == 0; t.first {
+		pages = s.book.foreign
+	}
+	s.book.mu.Unlock()
+	if !t.checked && len(pages) > 0 {
+		same, err := s.agrees(pages)
 		if err != nil {
 			return err
 		}
@@ -56,10 +65,7 @@ func (s *simulator) recheck(t *trust) error {
 	return errors.Join(ErrChanged, err)
 }
 
-func (s *simulator) agrees() (bool, error) {
-	s.book.mu.Lock()
-	pages := s.book.listed
-	s.book.mu.Unlock()
+func (s *simulator) agrees(pages []uint64) (bool, error) {
 	var candidates []entry
 	for _, page := range spread(pages) {
 		entries, err := s.book.read(s.ctx, page)

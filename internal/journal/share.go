@@ -54,8 +54,10 @@ type batch struct {
 	mu sync.Mutex
 	// left holds the places of the calls that nobody is making.
 	left []int
-	// errands counts those under way, and returned signals the end of one.
+	// errands counts those under way, helped says that one has succeeded, and returned
+	// signals the end of one.
 	errands  int
+	helped   bool
 	returned sync.Cond
 	failure  error
 }
@@ -75,6 +77,11 @@ func (s *simulator) share(calls []job.Call) ([][]float64, error) {
 	}
 	if err := b.run(keys); err != nil {
 		return nil, err
+	}
+	if b.helped { // what the helpers have saved may be asked for again
+		if err := s.catchUp(0); err != nil {
+			return nil, err
+		}
 	}
 	for i, k := range keys {
 		if b.outputs[i] = b.outputs[first[k]]; b.outputs[i] == nil {
@@ -144,7 +151,7 @@ func (b *batch) delegate(ctx context.Context, share []int) {
 		for i, output := range outputs {
 			b.outputs[share[i]] = output
 		}
-		if outputs == nil {
+		if b.helped = b.helped || outputs != nil; outputs == nil {
 			b.left = append(b.left, share...)
 		}
 		if share = nil; outputs != nil && len(b.left) > 0 && ctx.Err() == nil {

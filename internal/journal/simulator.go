@@ -2,12 +2,14 @@ package journal
 
 import (
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
 )
+
+// maxUnaware is how much time may be spent in calls between looks at what other workers have saved.
+const maxUnaware = 100 * time.Millisecond
 
 // simulator implements [job.Simulator] for one model of an account.
 type simulator struct {
@@ -16,8 +18,9 @@ type simulator struct {
 	model  *external.Model
 	limits external.Limits
 	book   *book
-	// unaware is the time spent in calls since it last looked for other workers' pages.
-	unaware atomic.Int64
+	trust  *trust
+	// unaware is the time spent in calls since it last caught up. The account's calling guards it.
+	unaware time.Duration
 }
 
 func (s *simulator) Derivatives() (job.Derivatives, error) {
@@ -32,17 +35,25 @@ func (s *simulator) Call(calls ...job.Call) ([][]float64, error) {
 	return s.share(calls)
 }
 
-func (s *simulator) catchUp() error {
-	s.unaware.Store(0)
-	return s.book.catchUp(s.ctx)
+// catchUp learns what other workers have saved, and whether to believe it, unless less
+// than some time has been spent in calls since it last did.
+func (s *simulator) catchUp(after time.Duration) error {
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	if s.unaware < after {
+		return nil
+	}
+	s.unaware = 0
+	if err := s.book.catchUp(s.ctx); err != nil || s.Version != "" {
+		return err
+	}
+	return s.recheck()
 }
 
 // call answers from the journal, or else makes the call in this slot.
 func (s *simulator) call(k key, call job.Call) ([]float64, error) {
-	if time.Duration(s.unaware.Load()) >= 5*slowCall {
-		if err := s.catchUp(); err != nil {
-			return nil, err
-		}
+	if err := s.catchUp(maxUnaware); err != nil {
+		return nil, err
 	}
 	s.calling.Lock()
 	defer s.calling.Unlock()
@@ -56,7 +67,7 @@ func (s *simulator) call(k key, call job.Call) ([]float64, error) {
 	start := time.Now()
 	output, calls, err := s.model.Call(s.ctx, call, s.limits)
 	took := time.Since(start)
-	s.unaware.Add(int64(took))
+	s.unaware += took
 	s.book.settle(k, claim, output)
 	if s.charge(calls); err == nil {
 		s.enter(s.book, k, call, output, took)

@@ -41,7 +41,8 @@ const MaxSlots = 4096
 type Options struct {
 	// Link is the worker's alone, and it closes it.
 	Link *bus.Link
-	// Local is the coordinator, if it is in this process. Only offers then come by Link.
+	// Local is the coordinator, if it is in this process. Only offers, heartbeats and
+	// nudges then go by Link.
 	Local  bus.Caller
 	Engine job.Engine
 	// Name defaults to the host's name and the process id.
@@ -150,7 +151,7 @@ func Run(ctx context.Context, options Options) error {
 	if joined { // if this is lost, the coordinator notices after a few beats
 		pulse := w.pulse()
 		pulse.Gone = true
-		_, _ = bus.Heartbeat.Call(w.reporting, w.caller, pulse)
+		_, _ = bus.Heartbeat.Call(w.reporting, w.Link, pulse)
 	}
 	w.Log.Info("left")
 	return nil
@@ -169,7 +170,7 @@ func (w *worker) pulse() bus.Pulse {
 func (w *worker) beat(ctx context.Context) {
 	complaint := ""
 	for {
-		orders, err := bus.Heartbeat.Call(ctx, w.caller, w.pulse())
+		orders, err := bus.Heartbeat.Call(ctx, w.Link, w.pulse())
 		pause := retryPause
 		switch {
 		case ctx.Err() != nil:

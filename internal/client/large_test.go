@@ -1,0 +1,106 @@
+package client_test
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"github.com/bip/bip/internal/jobtest"
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/worker"
+	"github.com/bip/bip/pkg/job"
+)
+
+// checkDraws reads the blob of each answer.
+func (c *cluster) checkDraws(study jobtest.Study, status job.Status) {
+	c.t.Helper()
+	for answer, err := range c.Answers(c.ctx, status.ID, status.Revision) {
+		if draws := must.Get(c.Bulk(c.ctx, must.Get(answer, err).Bulk[0])); !bytes.Equal(draws, study.DrawsOf(study.Want(answer.Point))) {
+			c.t.Errorf("point %d has the wrong draws", answer.Point)
+		}
+	}
+}
+
+func TestAMatrixReachesAWorkerOnceAcrossKindsStagesAndStudies(t *testing.T) {
+	const matrix, problems = 9 << 20, 4000
+	c := newCluster(t)
+	// The matrix alone is more than the cache may hold.
+	c.hire(worker.Options{Slots: 3, Cache: 1 << 20}, nil)
+	for _, label := range []string{"first", "second"} {
+		study := jobtest.Study{First: 1, Points: 3, Stages: 2, Matrix: matrix, Sum: jobtest.Sum{Steps: 2, Draws: 8, Label: label}}
+		c.submit(study, label)
+		c.checkDraws(study, c.finish(study, label))
+	}
+	if sent := c.host.Stats().BytesSent; sent < matrix || sent > matrix+problems {
+		t.Errorf("%d bytes were sent for a matrix of %d", sent, matrix)
+	}
+}
+
+func TestTheCacheLetsGoOfWhatDoesNotFit(t *testing.T) {
+	const size = 1 << 20
+	c := newCluster(t)
+	c.hire(worker.Options{Cache: 3 * size / 2}, nil)
+	for i, matrix := range []int{size, size + 1, size} {
+		study := jobtest.Study{First: i, Points: 1, Matrix: matrix, Sum: jobtest.Sum{Steps: 1}}
+		c.submit(study, "study")
+		c.finish(study, "study")
+	}
+	if sent := c.host.Stats().BytesSent; sent < 3*size {
+		t.Errorf("only %d bytes were sent, so both matrices were kept", sent)
+	}
+}
+
+func TestLargeCheckpointsResultsAndAnswersSurviveAPauseAndARestart(t *testing.T) {
+	c, g := newCluster(t), newGate()
+	study := jobtest.Study{First: 3, Points: 1, Stages: 1, Sum: jobtest.Sum{Steps: 100, Draws: 2 << 20, Padding: 2 << 20}}
+	leave, ended := c.hire(worker.Options{}, g.watch)
+	c.submit(study, "large")
+	<-g.reached
+	leave()
+	must.Do(ended())
+	c.restart()
+	close(g.open)
+	c.hire(worker.Options{}, g.watch)
+	c.checkDraws(study, c.finish(study, "large"))
+	if g.steps.Load() != 200 {
+		t.Errorf("%d steps were taken, want each once", g.steps.Load())
+	}
+	if size := must.Get(os.Stat(c.path("bip.db"))).Size(); size > 1<<20 {
+		t.Errorf("the database has %d bytes", size)
+	}
+	if audit := must.Get(c.Verify(c.ctx)); len(audit.Faults) > 0 || audit.Checkpoints > 0 {
+		t.Errorf("audit = %+v", audit)
+	}
+	must.Get(c.Delete(c.ctx, "large"))
+	if freed := must.Get(c.Reclaim(c.ctx)); freed.BytesAfter > 1<<20 {
+		t.Errorf("reclaimed %+v", freed)
+	}
+}
+
+func TestADamagedBlobIsComputedAgain(t *testing.T) {
+	c := newCluster(t)
+	study := jobtest.Study{First: 3, Points: 1, Sum: jobtest.Sum{Steps: 2, Draws: 64}}
+	damage := func() {
+		name := "blobs/" + job.NewBlob(study.DrawsOf(study.Want(0))).Hash.String()
+		must.Do(os.WriteFile(c.path(name), make([]byte, study.Draws), 0o600))
+	}
+	leave, ended := c.hire(worker.Options{}, nil)
+	c.submit(study, "first")
+	c.finish(study, "first")
+	leave()
+	must.Do(ended())
+
+	damage()
+	c.hire(worker.Options{}, nil)
+	longer := study
+	longer.Stages++
+	c.submit(longer, "reads it")
+	c.checkDraws(longer, c.finish(longer, "reads it"))
+
+	damage()
+	if audit := must.Get(c.Verify(c.ctx)); len(audit.Faults) != 1 {
+		t.Errorf("faults = %q", audit.Faults)
+	}
+	must.Get(c.Reclaim(c.ctx))
+	c.checkDraws(study, c.finish(study, "first"))
+}
