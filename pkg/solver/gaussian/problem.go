@@ -104,6 +104,9 @@ func newSystem(p Problem) (*system, error) {
 		return s, s.observe(nil, p.Mean)
 	}
 	s.a = operator.Multiply(p.Operator, s.spread)
+	if _, simple := s.spread.(*operator.Sparse); simple && operator.Entries(p.Operator) <= fewEntries*float64(s.m) {
+		s.a = operator.ToSparse(s.a)
+	}
 	for _, c := range p.Noise {
 		f, err := c.Factor()
 		if err != nil {
@@ -131,6 +134,9 @@ func (p Problem) independentNoise() bool {
 	})
 }
 
+// A hierarchy with up to fewEntries in a row, on average, is multiplied out as a sparse matrix.
+const fewEntries = 16
+
 // unroll returns (I - Coupling)⁻¹, as the sum of the powers of Coupling that are not zero.
 func (p Problem) unroll() (operator.Linear, error) {
 	n, _ := p.size()
@@ -144,6 +150,9 @@ func (p Problem) unroll() (operator.Linear, error) {
 			return spread, nil
 		}
 		spread = operator.Sum{operator.Identity(n), operator.Multiply(p.Coupling, spread)}
+		if operator.Entries(p.Coupling) <= fewEntries*float64(n) {
+			spread = operator.ToSparse(spread)
+		}
 	}
 	return nil, errors.New("the coupling of the prior has a cycle")
 }
