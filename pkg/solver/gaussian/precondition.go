@@ -150,27 +150,48 @@ func (g *gainSide) iterate() error {
 	c := &conjugate{n: g.m, together: together(g.system), precondition: same, bound: same}
 	c.product = func(int) func(dst, w []float64) { return g.product }
 	g.inverse = c
-	for _, b := range g.Prior {
-		stationary, ok := b.Covariance.(*field.Stationary)
-		if !ok || b.Size != g.m {
-			continue
-		}
-		colour, err := g.colour()
-		if err != nil {
-			return err
-		}
-		grid := stationary.Grid()
-		cosines := fft.NewCosine(grid.Dims())
-		_, sources := colour.dims()
-		spectrum := smooth(power(g.m, func(rng *rand.Rand) []float64 {
-			_, z := perturbations(1, 0, sources, rng)
-			y := g.push(colour.of(z))
-			cosines.Forward(y)
-			return y
-		}), grid)
-		floats.AddConst(1, spectrum)
-		c.precondition = blockMap{newModes(grid, cosines, spectrum).inverse()}
-		break
+	k := slices.IndexFunc(g.Prior, func(b Block) bool {
+		_, stationary := b.Covariance.(*field.Stationary)
+		return stationary && b.Size == g.m
+	})
+	if k < 0 {
+		return nil
 	}
+	colour, err := g.colour()
+	if err != nil {
+		return err
+	}
+	grid, even := g.Prior[k].Covariance.(*field.Stationary).Grid(), g.evening(k)
+	cosines := fft.NewCosine(grid.Dims())
+	_, sources := colour.dims()
+	spectrum := smooth(power(g.m, func(rng *rand.Rand) []float64 {
+		_, z := perturbations(1, 0, sources, rng)
+		y := g.push(colour.of(z))
+		floats.Mul(y, even)
+		cosines.Forward(y)
+		return y
+	}), grid)
+	floats.AddConst(floats.Dot(even, even)/float64(g.m), spectrum)
+	m := newModes(grid, cosines, spectrum)
+	c.precondition = blockMap{square(g.m, func(dst, r []float64) {
+		copy(dst, r)
+		multiplyEach(dst, even)
+		m.divideAdjoint(dst)
+		m.divide(dst)
+		multiplyEach(dst, even)
+	})}
 	return nil
+}
+
+// evening returns weights on the data that make a block's constant field look constant, where a
+// blur dims it toward the edges or the noise varies. The cosines then fit many times better.
+func (g *gainSide) evening(block int) []float64 {
+	first, _ := g.c[:block].dims()
+	constant := make([]float64, g.n)
+	floats.AddConst(1, constant[first:][:g.m])
+	seen, ones := g.push(constant), slices.Repeat([]float64{1}, g.m)
+	if low, high := floats.Min(seen), floats.Max(seen); low > high/100 && low > 0 || high < low/100 && high < 0 {
+		floats.Div(ones, seen)
+	}
+	return ones
 }
