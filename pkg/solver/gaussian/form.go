@@ -3,7 +3,6 @@ package gaussian
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
@@ -71,7 +70,7 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 		work, limit := c.factor+c.variances, float64(utmostWork)
 		switch purpose {
 		case Auto:
-			applies, limit = applies && c.memory <= 2*memory, max(ordinaryWork, 2*iterating)
+			applies, limit = applies && c.memory <= max(memory, 2*ordinaryMemory), max(ordinaryWork, iterating)
 		case Cholesky:
 			applies, work = applies && form != Gain, c.factor+typicalDraws*c.draw
 		case RTO:
@@ -132,15 +131,14 @@ func (p Problem) costs() map[Form]cost {
 		Orthogonal: {whitening + n*n*(m+2*n/3), n * n * n / 6, n * n / 2, 3 * (m + n) * n},
 		Iterative:  {draw: iterations * (2*product + max(covariance, transform) + 10*streaming*n)},
 	}
-	if flat == 0 {
+	if flat <= fewFlat {
 		pass := m*(product/2+covariance+streaming*n) + m*m*m/6
 		costs[Gain] = cost{pass, pass, m*m/2 + product + covariance, m * m}
 	}
 	if blur != nil && blur.exact {
 		costs[Spectral] = cost{4 * transform, 2 * transform, transform, 8 * n}
 	}
-	sparse := !slices.ContainsFunc(p.Prior, func(b Block) bool { return !sparsePrecision(b.Covariance) })
-	if sparse && p.Operator != nil && p.Coupling == nil && p.independentNoise() {
+	if p.sparsePrior() && p.Operator != nil && p.Coupling == nil && p.independentNoise() {
 		// Narrow bands run at the speed of their bookkeeping.
 		width := float64(bandwidth(p.Operator, p.Prior))
 		padded := width + 64

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -15,8 +17,8 @@ import (
 	"github.com/bip/bip/pkg/operator"
 )
 
-// gainSide works with the covariance of the data, H = B C Bᵀ + I. It needs a proper prior, but only
-// products with its covariance C, and stores nothing of size n x m.
+// gainSide works with the covariance of the data, H = B C Bᵀ + I. It needs only products with
+// the prior covariance C, which is zero for flat blocks, and stores nothing of size n x m.
 type gainSide struct {
 	*system
 	c       blockMap
@@ -24,6 +26,54 @@ type gainSide struct {
 	// entries is a, stored if that is about as quick to apply, so that some of its rows cost less than all.
 	entries operator.Linear
 	colour  func() (blockMap, error)
+	// The unknowns with a flat prior are found by generalised least squares under H. Each row of
+	// estimators gives one white combination of them from the data, which moves ξ by that row of effects.
+	estimators, effects []float64
+	logDetFlat          float64
+}
+
+// fewFlat is the most unknowns with a flat prior that the gain side takes, since each costs a solve.
+const fewFlat = 32
+
+// fitFlat finds the estimators, and returns the condition of their problem.
+func (g *gainSide) fitFlat(ctx context.Context) (float64, error) {
+	var flat []int
+	for i := 0; i < g.n && len(flat) < g.flat; i++ {
+		if g.isFlat(i) {
+			flat, g.effects = append(flat, i), append(g.effects, units(i, 1, g.n)...)
+		}
+	}
+	if len(flat) == 0 {
+		return 1, nil
+	}
+	columns := g.push(g.effects)
+	g.estimators = slices.Clone(columns)
+	if err := g.inverse.solve(ctx, g.estimators, forMoments); err != nil {
+		return 0, err
+	}
+	information := times(operator.Dense{Matrix: rowsOf(columns, g.m)}, g.estimators)
+	r, c := cholesky(information, len(flat))
+	if c > doubtful {
+		// The culprit is the first whose pivot has all but vanished.
+		for k, i := range flat {
+			if pivot := information[k*len(flat)+k]; !(pivot > 0 && pivot*pivot*doubtful > dots(columns, g.estimators, g.m)[k]) {
+				return c, &ImproperError{i}
+			}
+		}
+	}
+	floats.Sub(g.effects, g.c.of(g.back(g.estimators)))
+	blas64.Trsm(blas.Left, blas.Trans, 1, blas64.Triangular(r), rowsOf(g.estimators, g.m).RawMatrix())
+	blas64.Trsm(blas.Left, blas.Trans, 1, blas64.Triangular(r), rowsOf(g.effects, g.n).RawMatrix())
+	g.logDetFlat = r.logDet() - float64(len(flat))*log2Pi
+	return c, nil
+}
+
+// addFlat adds to a batch the rows of to, weighted by the products of another batch with the rows of from.
+func (g *gainSide) addFlat(dst, to, src, from []float64) {
+	if g.flat > 0 {
+		shares := times(operator.NewDense(g.flat, len(from)/g.flat, from), src)
+		floats.Add(dst, times(operator.Transpose{Of: operator.NewDense(g.flat, len(to)/g.flat, to)}, shares))
+	}
 }
 
 func newGainSide(s *system) *gainSide {
@@ -84,9 +134,13 @@ func (g *gainSide) mode(ctx context.Context) (xi []float64, deviance float64, er
 		f.divideAdjoint(floats.SubTo(step, g.residual, step))
 		f.divide(step)
 		floats.Add(w, step)
-		deviance = kernels.Dot(w, g.residual) + f.logDet()
+		deviance = f.logDet() + g.logDetFlat
 	}
-	return g.c.of(g.back(w)), deviance, nil
+	xi = g.c.of(g.back(w))
+	g.addFlat(xi, g.effects, g.residual, g.estimators)
+	explained := make([]float64, g.m)
+	g.addFlat(explained, g.estimators, g.residual, g.estimators)
+	return xi, deviance + kernels.Dot(floats.SubTo(w, w, explained), g.residual), nil
 }
 
 // perturb corrects draws from the prior by the data that they would have given.
@@ -99,6 +153,7 @@ func (g *gainSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) e
 	w, prior := perturbations(len(dst)/g.n, g.m, sources, rng)
 	colour.apply(dst, prior)
 	floats.Sub(w, g.push(dst))
+	g.addFlat(dst, g.effects, w, g.estimators)
 	err = g.inverse.solve(ctx, w, forDraws)
 	floats.Add(dst, g.c.of(g.back(w)))
 	return err
@@ -106,7 +161,9 @@ func (g *gainSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) e
 
 func (g *gainSide) weights(ctx context.Context, f []float64) ([]float64, error) {
 	w := g.push(g.c.of(f))
-	return w, g.inverse.solve(ctx, w, forMoments)
+	err := g.inverse.solve(ctx, w, forMoments)
+	g.addFlat(w, g.estimators, f, g.effects)
+	return w, err
 }
 
 // split has Joseph's form, a sum of squares, which keeps a variance that is tiny beside the prior's.
@@ -134,8 +191,13 @@ func (g *gainSide) variances(ctx context.Context) ([]float64, error) {
 	}
 	var v []float64
 	for _, b := range g.Prior {
-		v = append(v, b.Covariance.Variances()...)
+		if b.Covariance == nil {
+			v = append(v, make([]float64, b.Size)...)
+		} else {
+			v = append(v, b.Covariance.Variances()...)
+		}
 	}
+	floats.Sub(explained, squares(g.effects, g.n))
 	cancelled := operator.Select{Cols: g.n}
 	for i, prior := range v {
 		if v[i] -= explained[i]; v[i] < 1e-7*prior {

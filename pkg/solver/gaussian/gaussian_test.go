@@ -247,6 +247,12 @@ func TestFlatPriorIsTheLimitOfAWideOne(t *testing.T) {
 		for form := range p.costs() {
 			got := must.Get(Solve(t.Context(), p, form))
 			near(t, "the mean", got.Mean, want.Mean, 1e-7)
+			draws, covariance := make([]float64, 8*2000), must.Get(want.Covariance(t.Context(), operator.Identity(8)))
+			if !mat.EqualApprox(must.Get(got.Covariance(t.Context(), operator.Identity(8))), covariance, 1e-7) {
+				t.Errorf("%v: the covariance is wrong", form)
+			}
+			must.Do(got.Perturb(t.Context(), draws, rand.New(rand.NewPCG(1, 1))))
+			checkDraws(t, draws, reference{mean: want.Mean, covariance: mat.DenseCopyOf(covariance)})
 			near(t, "the variance", must.Get(got.Variances(t.Context())), must.Get(want.Variances(t.Context())), 1e-7)
 			if limit := want.LogEvidence + log2Pi + 2*math.Log(wide); form != Iterative && !scalar.EqualWithinAbs(got.LogEvidence, limit, 1e-7) {
 				t.Errorf("%v: the evidence is %g, want %g", form, got.LogEvidence, limit)
@@ -289,7 +295,7 @@ func TestTinyNoise(t *testing.T) {
 	p := problem(operator.NewDense(3, 3, []float64{1, 1, 0, 1, 1, 0, 0, 0, 1}), sd, Block{3, white(3, 1)})
 	p.Data, p.Mean = []float64{2, 2, 3}, nil
 	single := p
-	single.Operator, single.Data, single.Noise = topRows(operator.NewDense(2, 3, []float64{1, 1, 0, 0, 0, 1}), 2), []float64{2, 3}, []field.Covariance{white(2, sd)}
+	single.Operator, single.Data, single.Noise = operator.NewDense(2, 3, []float64{1, 1, 0, 0, 0, 1}), []float64{2, 3}, []field.Covariance{white(2, sd)}
 	for _, p := range []Problem{p, single} {
 		for _, form := range []Form{Precision, Gain, Banded} {
 			post := must.Get(Solve(t.Context(), p, form))

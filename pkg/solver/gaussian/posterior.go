@@ -76,7 +76,7 @@ func Solve(ctx context.Context, p Problem, form Form) (*Posterior, error) {
 		return nil, fmt.Errorf("the %v form does not apply to this problem", form)
 	}
 	side, condition, err := s.prepare(ctx, form)
-	if qr := costs[Orthogonal]; err == nil && form != Orthogonal &&
+	if qr := costs[Orthogonal]; (err == nil || errors.As(err, new(*ImproperError))) && form != Orthogonal &&
 		(condition > delicate && qr.factor < 1e7 || condition > doubtful && qr.factor < ordinaryWork) {
 		form = Orthogonal
 		side, condition, err = s.prepare(ctx, form)
@@ -110,10 +110,13 @@ func (s *system) prepare(ctx context.Context, form Form) (_ side, condition floa
 	case Gain:
 		g := newGainSide(s)
 		f, condition, err = g.factorDense(ctx)
-		g.inverse = factored{f}
-		return g, condition, err
+		if g.inverse = (factored{f}); err != nil || condition > hopeless {
+			return g, condition, err
+		}
+		flat, err := g.fitFlat(ctx)
+		return g, max(condition, flat), err
 	}
-	p, err := newPrecisionSide(s, true)
+	p, err := newPrecisionSide(s)
 	if err != nil {
 		return nil, 0, err
 	}

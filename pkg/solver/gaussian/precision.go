@@ -22,9 +22,9 @@ import (
 // covariance, which may be singular to rounding, is never inverted.
 type precisionSide struct {
 	*system
-	size        int  // of z
-	whitened    bool // some block is
-	lift, lower blockMap
+	whitened bool // some block is
+	// L, its transpose and its inverse.
+	lift, lower, unlift blockMap
 	// The prior precision P, a root S with SᵀS = P and its transpose, and P's pseudo-inverse.
 	precision, sqrt, sqrtAdjoint, pseudoInverse blockMap
 	logDetPrior                                 float64
@@ -42,12 +42,15 @@ func sparsePrecision(c field.Covariance) bool {
 	return false
 }
 
-// newPrecisionSide takes square roots if z must be as long as ξ, and else the cheapest.
-func newPrecisionSide(s *system, squareRoots bool) (*precisionSide, error) {
+func (p Problem) sparsePrior() bool {
+	return !slices.ContainsFunc(p.Prior, func(b Block) bool { return !sparsePrecision(b.Covariance) })
+}
+
+func newPrecisionSide(s *system) (*precisionSide, error) {
 	p := &precisionSide{system: s}
 	for _, b := range s.Prior {
 		n, same := b.Size, square(b.Size, identity)
-		lift, lower := same, same
+		lift, lower, unlift := same, same, same
 		precision, sqrt, sqrtAdjoint, pseudoInverse := zero, zero, zero, zero
 		switch c := b.Covariance.(type) {
 		case nil:
@@ -60,20 +63,15 @@ func newPrecisionSide(s *system, squareRoots bool) (*precisionSide, error) {
 			precision, sqrt, sqrtAdjoint, pseudoInverse = c.Precision, c.Whiten, c.WhitenAdjoint, c.Times
 			p.logDetPrior += c.LogDet()
 		default:
-			rootOf := c.Root
-			if squareRoots {
-				rootOf = func() (field.Root, error) { return c.Factor() }
-			}
-			root, err := rootOf()
+			root, err := c.Factor()
 			if err != nil {
 				return nil, err
 			}
-			n, p.whitened = root.Sources(), true
-			lift, lower = part{b.Size, n, root.Colour}, part{n, b.Size, root.ColourAdjoint}
+			lift, lower, p.whitened = square(n, root.Colour), square(n, root.ColourAdjoint), true
+			unlift = square(n, root.Whiten)
 			precision, sqrt, sqrtAdjoint, pseudoInverse = identity, identity, identity, identity
 		}
-		p.size += n
-		p.lift, p.lower = append(p.lift, lift), append(p.lower, lower)
+		p.lift, p.lower, p.unlift = append(p.lift, lift), append(p.lower, lower), append(p.unlift, unlift)
 		p.precision, p.pseudoInverse = append(p.precision, square(n, precision)), append(p.pseudoInverse, square(n, pseudoInverse))
 		p.sqrt, p.sqrtAdjoint = append(p.sqrt, square(n, sqrt)), append(p.sqrtAdjoint, square(n, sqrtAdjoint))
 	}
@@ -202,7 +200,7 @@ func (p *precisionSide) mode(ctx context.Context) (xi []float64, deviance float6
 
 func (p *precisionSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) error {
 	count := len(dst) / p.n
-	noise, prior := perturbations(count, p.m, p.size, rng)
+	noise, prior := perturbations(count, p.m, p.n, rng)
 	z := p.pull(noise)
 	floats.Add(z, p.sqrtAdjoint.of(prior))
 	err := p.inverse.solve(ctx, z, forDraws)

@@ -19,11 +19,15 @@ func iterative(ctx context.Context, s *system) (side, error) {
 	if err := need(12*together(s), max(s.m, s.n), "the vectors of the iterative solver"); err != nil {
 		return nil, err
 	}
-	if s.flat == 0 && slices.ContainsFunc(s.Prior, func(b Block) bool { return !sparsePrecision(b.Covariance) }) {
+	if s.flat <= fewFlat && !s.sparsePrior() {
 		g := newGainSide(s)
-		return g, g.iterate()
+		if err := g.iterate(); err != nil {
+			return nil, err
+		}
+		_, err := g.fitFlat(ctx)
+		return g, err
 	}
-	p, err := newPrecisionSide(s, false)
+	p, err := newPrecisionSide(s)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +66,7 @@ func smooth(spectrum []float64, g field.Grid) []float64 {
 }
 
 func (p *precisionSide) iterate(ctx context.Context) error {
-	c := &conjugate{n: p.size, together: together(p.system), product: p.product, bound: p.pseudoInverse}
+	c := &conjugate{n: p.n, together: together(p.system), product: p.product, bound: p.pseudoInverse}
 	p.inverse = c
 	if b := p.asBlur(); b != nil && p.flat == 0 {
 		c.precondition = blockMap{b.modes().inverse()}
@@ -83,7 +87,7 @@ func (p *precisionSide) iterate(ctx context.Context) error {
 	}
 	// Under a flat prior nothing bounds the error, and a direction that the data hardly fix would get
 	// too little variance. So the solver must first recover a known vector.
-	found := make([]float64, p.size)
+	found := make([]float64, p.n)
 	p.product(1)(found, known)
 	if err := c.solve(ctx, found, forDraws); err != nil {
 		return err
@@ -111,7 +115,7 @@ func (p *precisionSide) probeDiagonal() []modes {
 			transform[k].apply = func(dst, x []float64) { copy(dst, x); sines.Forward(dst) }
 		}
 	}
-	data := power(p.size, func(rng *rand.Rand) []float64 {
+	data := power(p.n, func(rng *rand.Rand) []float64 {
 		noise, _ := perturbations(1, p.m, 0, rng)
 		return transform.of(p.pull(noise))
 	})
@@ -129,7 +133,7 @@ func (p *precisionSide) probeDiagonal() []modes {
 }
 
 func (p *precisionSide) product(count int) func(dst, z []float64) {
-	y, prior := make([]float64, count*p.m), make([]float64, count*p.size)
+	y, prior := make([]float64, count*p.m), make([]float64, count*p.n)
 	return func(dst, z []float64) {
 		if p.whitened {
 			p.forward(y, p.lift.of(z))

@@ -225,9 +225,13 @@ func (s *system) covariance() (c blockMap) {
 	return c
 }
 
-// root returns a root of the prior covariance of ξ and its transpose. No block may be flat.
+// root returns a root of the prior covariance of ξ and its transpose, with zeros for flat blocks.
 func (s *system) root() (colour, adjoint blockMap, err error) {
 	for _, b := range s.Prior {
+		if b.Covariance == nil {
+			colour, adjoint = append(colour, square(b.Size, zero)), append(adjoint, square(b.Size, zero))
+			continue
+		}
 		root, err := b.Covariance.Root()
 		if err != nil {
 			return nil, nil, err

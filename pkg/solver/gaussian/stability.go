@@ -80,9 +80,12 @@ func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	batch := units(0, n, n)
 	side.inverse.(factored).divide(batch)
 	batch = slices.Concat(times(second.system.spread, side.lift.of(batch)), floats.SubTo(make([]float64, n), second.Mean, first.Mean))
-	if err := first.whiten(batch); err != nil {
-		return 0, err
+	if p.Coupling != nil {
+		floats.Sub(batch, times(p.Coupling, batch))
 	}
+	side = first.side.(*precisionSide)
+	batch = side.unlift.of(batch)
+	side.inverse.(factored).factor.(triangle).multiply(batch)
 	_, sds, axes, err := kernels.SVD(rowsOf(batch[:n*n], n))
 	if err != nil {
 		return 0, err
@@ -93,27 +96,6 @@ func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 		apart += shift*shift/(4*(1+sd*sd)) + math.Log1p((sd-1)*(sd-1)/(2*sd))/2
 	}
 	return apart, nil
-}
-
-// whiten applies to a batch the inverse of the root of a posterior in a dense form.
-func (p *Posterior) whiten(batch []float64) error {
-	s := p.system
-	if s.Coupling != nil {
-		floats.Sub(batch, times(s.Coupling, batch))
-	}
-	var unlift blockMap
-	for _, b := range s.Prior {
-		if unlift = append(unlift, square(b.Size, identity)); !sparsePrecision(b.Covariance) {
-			f, err := b.Covariance.Factor()
-			if err != nil {
-				return err
-			}
-			unlift[len(unlift)-1].apply = f.Whiten
-		}
-	}
-	copy(batch, unlift.of(batch))
-	p.side.(*precisionSide).inverse.(factored).factor.(triangle).multiply(batch)
-	return nil
 }
 
 // Lipschitz returns the least C for which a small change of the data, of Euclidean length e, moves the
