@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
@@ -35,16 +36,25 @@ func (m *Model) CheckUnused() (err error) {
 	for i := range m.defines {
 		m.compiler.definition(i)
 	}
+	return m.CheckSwept()
+}
+
+// CheckSwept refuses a swept name that no formula, model or option mentions. Its error
+// is a [*study.Error].
+func (p *Parsed) CheckSwept() error {
 	var exprs []syntax.Expr
-	for _, f := range slices.Concat(m.priors, m.Constraints, m.quantities, m.candidates) {
+	for _, f := range slices.Concat(p.priors, p.Constraints, p.quantities, p.candidates) {
 		exprs = append(exprs, f.Expr)
 	}
-	for _, line := range m.likelihood {
+	for _, line := range p.likelihood {
 		exprs = append(exprs, line.observed, line.Expr)
 	}
-	used := m.mentioned(exprs...)
-	for i, axis := range m.Study.Sweep {
-		if !used[symbol{sweptSymbol, i}] {
+	used, named := p.mentioned(exprs...), p.Study.NamedData()
+	for _, variant := range p.Study.Stability.Against {
+		named = append(named, strings.FieldsFunc(strings.Join(variant.Set, " "), func(r rune) bool { return !syntax.IsName("_" + string(r)) })...)
+	}
+	for i, axis := range p.Study.Sweep {
+		if !used[symbol{sweptSymbol, i}] && !slices.Contains(named, axis.Name) {
 			return axis.Place.Errorf("no formula uses the swept name %s, so every point would be the same", axis.Name).Fix("check its spelling, or remove it")
 		}
 	}

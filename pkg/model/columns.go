@@ -15,7 +15,11 @@ import (
 func (c *compiler) column(e syntax.Expr) *value {
 	v := c.plain(e)
 	if v.rows == 0 {
-		c.fail("name a data column or a vector here; an expectation is written E[x], and a product x*y", "%s is one number, not a column", c.show(e))
+		remedy := "name a data column or a vector here; an expectation is written E[x], and a product x*y"
+		if c.arrays != nil && len(c.expr(v).externals) > 0 {
+			remedy = "if the external model gives several, say how many with outputs"
+		}
+		c.fail(remedy, "%s is one number, not a column", c.show(e))
 	}
 	return v
 }

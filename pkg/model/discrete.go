@@ -21,7 +21,9 @@ func bernoulli(d *density, s sample, args []formula.Node) {
 func (d *density) trials(s sample, n, p formula.Node) formula.Node {
 	g, successes := d.g, s.total()
 	failures := g.Sub(d.scale(s.size(), n), successes)
-	switch { // a term that is not needed is not built
+	switch z, isLogistic := g.Argument(formula.Logistic, p); { // a term that is not needed is not built
+	case isLogistic && d.arrays != nil && !g.Singular(z): // one function for each row, not two
+		return g.Sub(g.Mul(successes, z), g.Mul(d.scale(s.size(), n), g.Apply(formula.Softplus, z)))
 	case d.is(successes, 0):
 		return d.times(failures, d.logComplement(p))
 	case d.is(failures, 0):

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -74,9 +73,8 @@ func (c *compiler) external(e *syntax.Call, index int, args []*value) *value {
 	if c.arrays == nil {
 		c.fail("write the model as a formula", "the external model %s cannot be used in this analysis", m.Name)
 	}
-	use := c.arrays.outputs[index]
-	call := &simulation{model: m, outputs: cmp.Or(m.Outputs, use.beside, use.indexed, 1)}
-	call.atLeast = m.Outputs == 0 && use.indexed > 0 && !use.whole
+	use, call := c.arrays.outputs[index], &simulation{model: m}
+	call.outputs, call.atLeast = use.length(m)
 	v, nodes := &value{kind: Number, label: c.show(e)}, make([]*array.Node, len(args))
 	if call.outputs > 1 || use.indexed > 0 {
 		v.rows = call.outputs

@@ -115,7 +115,7 @@ func (c *compiler) where(test, yes, no *value) *value {
 	if yes.kind == Event && no.kind == Event {
 		kind = Event
 	}
-	return c.rowwise(kind, []*value{test, yes, no},
+	v := c.rowwise(kind, []*value{test, yes, no},
 		func(x []float64) float64 {
 			switch x[0] {
 			case 1:
@@ -126,6 +126,8 @@ func (c *compiler) where(test, yes, no *value) *value {
 			return math.NaN()
 		},
 		func(x []formula.Node) formula.Node { return c.g.Where(x[0], x[1], x[2]) })
+	v.chooses = true
+	return v
 }
 
 // extreme lowers min or max: of one column's rows, or else of its arguments row by row.

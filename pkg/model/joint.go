@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -32,14 +33,17 @@ type Joint struct {
 	// Supports holds the constraints that are switched on, and are plain events.
 	Supports               []Support
 	Quantities, Candidates []Statistic
-	// Externals holds the external models that any of these call.
+	// Externals holds the external models that any of these call, with Outputs set
+	// wherever their use fixes it.
 	Externals []study.Model
 	// LogLikelihood, LogPrior and LogPosterior are for [Evaluator.Log]. The last is the
 	// sum of the others where the Supports hold, and -Inf elsewhere.
 	LogLikelihood, LogPrior, LogPosterior *Expr
 
-	compiler   *compiler
-	allBlocks  []int
+	compiler  *compiler
+	allBlocks []int
+	// condensed gives the Joint that [Joint.Condensed] copies.
+	condensed  func() *Joint
 	simulators map[string]Simulator
 }
 
@@ -164,6 +168,7 @@ func (j *Joint) total() {
 	if len(j.LogLikelihood.externals) > 0 {
 		j.LogPosterior.gate = j.Sum(gate...)
 	}
+	j.condensed = sync.OnceValue(j.condense)
 }
 
 func (j *Joint) findExternals() {
@@ -175,8 +180,11 @@ func (j *Joint) findExternals() {
 			}
 		}
 	}
-	for _, m := range j.Study.Models {
+	for i, m := range j.Study.Models {
 		if called[m.Name] {
+			if outputs, atLeast := j.compiler.arrays.outputs[i].length(m); !atLeast {
+				m.Outputs = outputs
+			}
 			j.Externals = append(j.Externals, m)
 		}
 	}

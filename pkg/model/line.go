@@ -1,12 +1,11 @@
 package model
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/formula/syntax"
@@ -55,6 +54,7 @@ func (c *compiler) line(source sampling, y *value, repeats int) Line {
 	if y == nil {
 		v := c.logRows()
 		c.checkFinite(c.at(v, 0))
+		c.checkData([]*value{v}, map[*value]bool{})
 		line.Law = c.export(&density{name: Written}, []*value{v}, nil, v.rows)
 		line.LogDensity = c.wrap(c.sumRows(c.at(v, 0), v.rows))
 		return line
@@ -108,6 +108,7 @@ func (c *compiler) lineDensity(line *Line, y, outcome *value) *array.Node {
 	}
 	flag = c.tiled(flag, line.repeats)
 	c.checkRows(source, y, append(l.values(), flag))
+	c.checkData(l.values(), map[*value]bool{})
 	if line.Law = c.export(l.density, l.args, l.parts, y.rows); slices.Contains(flag.numbers, 1) {
 		line.Censored = slices.Repeat(flag.numbers, line.Len/len(flag.numbers))
 	}
@@ -126,6 +127,25 @@ func (c *compiler) lineDensity(line *Line, y, outcome *value) *array.Node {
 	}
 	c.checkPossible(row)
 	return c.sumRows(row, y.rows)
+}
+
+// checkData refuses a row that its data leave undefined whatever the unknowns are, as
+// a*log(t) is where t is negative.
+func (c *compiler) checkData(values []*value, seen map[*value]bool) {
+	for _, v := range values {
+		if seen[v] || v.chooses && !v.known() || v.kind == Event || c.g.Total(c.at(v, 0)) {
+			continue
+		}
+		if row := slices.IndexFunc(v.numbers, math.IsNaN); row >= 0 && v.rows > 0 {
+			place, number := v.rowPlace(row, c.formula.Place)
+			throw(place.Errorf("%s is undefined in row %d of %s, whatever the unknowns are", suggest.Excerpt(c.formula.Text), number, v.label).
+				Fix("correct or remove the row, or guard the formula with where(test, a, b)"))
+		} else if row >= 0 {
+			c.fail("check the numbers and data in it", "%s is undefined whatever the unknowns are", suggest.Excerpt(c.formula.Text))
+		}
+		seen[v] = true
+		c.checkData(v.operands, seen)
+	}
 }
 
 // tiled returns a column so many times over.
@@ -194,52 +214,4 @@ func (l *law) mixedRows(line sampling, y *value, outcome formula.Node, flag *val
 		}
 		return part.only(possible[part], logDensity)
 	})
-}
-
-// WithData returns a copy of j with other observations: one slice for each line, which
-// it keeps. Data that a line's arguments name stay as they are. Its error is a [*study.Error].
-func (j *Joint) WithData(observed [][]float64) (*Joint, error) {
-	return j.altered(func(c *compiler, i int, line *Line) []Line {
-		if len(observed[i]) != len(line.Observed) {
-			throw(line.Entry.Place.Errorf("%s has %d values, not %d", line.Name, len(line.Observed), len(observed[i])).Fix("give one for each"))
-		}
-		return []Line{c.line(line.source, line.holding(observed[i]), line.repeats)}
-	})
-}
-
-// Repeated returns a copy of j in which the experiment is made k times over, with the
-// same observations each time. Its error is a [*study.Error].
-func (j *Joint) Repeated(k int) (*Joint, error) {
-	return j.altered(func(c *compiler, _ int, line *Line) []Line {
-		if err := machine.Need(64*float64(k)*float64(line.Len), fmt.Sprintf("%d times the data", k)); err != nil {
-			throw(line.Entry.Place.Errorf("%v", err))
-		}
-		if line.Family == Written || line.Family == "mvnormal" {
-			return slices.Repeat([]Line{*line}, k)
-		}
-		return []Line{c.line(line.source, line.holding(slices.Repeat(line.Observed, k)), line.repeats*k)}
-	})
-}
-
-// holding returns the line's observations, with other values.
-func (l *Line) holding(numbers []float64) *value {
-	if l.Family == Written {
-		return nil
-	}
-	v := &value{kind: Number, numbers: numbers, label: l.Name, width: l.Columns}
-	if !l.scalar || len(numbers) > 1 {
-		v.rows = len(numbers)
-	}
-	return v
-}
-
-func (j *Joint) altered(remake func(c *compiler, i int, line *Line) []Line) (_ *Joint, err error) {
-	defer catch(&err)
-	c, changed := j.compiler.fork(), *j
-	changed.Lines, changed.Altered = nil, true
-	for i := range j.Lines {
-		changed.Lines = append(changed.Lines, remake(c, i, &j.Lines[i])...)
-	}
-	changed.total()
-	return &changed, nil
 }

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/operator"
 )
 
 // A vector encloses a column of real numbers. One of length 1 stands for that
@@ -104,6 +107,8 @@ func (l linearForms) find(v *value) linearForm {
 		return linearForm{{l.g.Const(1), points(v.numbers)}}
 	case v.rows == 0:
 		return linearForm{{v.node, ones}}
+	case v.mapped != nil:
+		return l.ofMatrix(v.mapped)
 	case v.op != syntax.Add && v.op != syntax.Sub && v.op != syntax.Mul && v.op != syntax.Div:
 		return nil
 	}
@@ -138,6 +143,17 @@ func (l linearForms) find(v *value) linearForm {
 			for _, u := range y {
 				f = f.plus(linearTerm{l.g.Mul(t.node, u.node), t.coefs.with(u.coefs, interval.Interval.Mul)})
 			}
+		}
+	}
+	return f
+}
+
+// ofMatrix returns the form of a narrow matrix times a vector.
+func (l linearForms) ofMatrix(m *mapping) (f linearForm) {
+	dense, ok := m.Linear.(operator.Dense)
+	if _, columns := m.Dims(); ok && m.of.rows > 0 && columns <= mostLinearTerms {
+		for k := range columns {
+			f = f.plus(linearTerm{l.at(l.gather("", m.of, []int{k}), 0), points(mat.Col(nil, k, dense.Matrix))})
 		}
 	}
 	return f

@@ -17,15 +17,17 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// A study past one of these limits is refused. Rows that share their parameters,
+// A study past one of these limits has no [Model]. Rows that share their parameters,
 // and the rows of a linear model with normal errors, do not count.
 const (
 	// MaxUnrolledRows limits the rows of a formula that must be built one by one.
 	MaxUnrolledRows = 200_000
 	// MaxNodes limits the size of the graph.
 	MaxNodes = 2_000_000
-	// MaxElements limits a vector that is unrolled, and MaxScalars all unknowns together.
-	MaxElements, MaxScalars = 32, 1000
+	// MaxElements limits a vector that is unrolled.
+	MaxElements = 32
+	// MaxScalars limits the elements of all unknowns together.
+	MaxScalars = 1000
 )
 
 // A Model is a study, or one point of its sweep, compiled. Variable i of its

@@ -192,3 +192,15 @@ likelihood: heads ~ bernoulli(p)
 	fmt.Printf("%.3f\n", math.Exp(logLikelihood))
 	// Output: 0.125
 }
+
+func TestASweptNameMustBeUsed(t *testing.T) {
+	for use, used := range map[string]bool{
+		"prior: {u: gmrf(k)}": true, "analyses: {fit: {method: tikhonov, alpha: k}}": true, "prior: {u: gmrf(2)}": false,
+		"prior: {u: gmrf(2)}\nanalyses: {stability: {against: {other: {prior.u: gmrf(2*k)}}}}": true,
+	} {
+		p, err := model.Parse(load(t, "unknowns: {u: {size: 2}}\nlikelihood: 1 ~ normal(u[0], 1)\nsweep: {k: [1, 2]}\n"+use))
+		if err != nil || (p.CheckSwept() == nil) != used {
+			t.Errorf("%s: got %v", use, errors.Join(err, p.CheckSwept()))
+		}
+	}
+}

@@ -20,6 +20,12 @@ type forward struct {
 	width int
 }
 
+// A mapping is a linear map and its argument.
+type mapping struct {
+	operator.Linear
+	of *value
+}
+
 // An operatorKey names a model on inputs of one shape or, by its text, a covariance.
 type operatorKey struct {
 	model, rows, width int
@@ -110,6 +116,9 @@ func (c *compiler) forward(m study.Model, name string, x *value) forward {
 	if err != nil {
 		throw(m.Place.Errorf("the model %s cannot take %s: %v", m.Name, name, err))
 	}
+	if rows, _ := f.Dims(); rows > study.MaxValues {
+		throw(m.Place.Errorf("the model %s gives %d values, and the limit is %d", m.Name, rows, study.MaxValues).Fix("make it smaller"))
+	}
 	return f
 }
 
@@ -149,7 +158,7 @@ func Matrix(d study.Datum) operator.Linear {
 // transform returns a linear map of x.
 func (c *compiler) transform(label string, f forward, x *value) *value {
 	rows, columns := f.Dims()
-	v := &value{kind: Number, rows: rows, width: f.width, label: label}
+	v := &value{kind: Number, rows: rows, width: f.width, label: label, mapped: &mapping{f.Linear, x}}
 	switch {
 	case x.known():
 		v.numbers = make([]float64, rows)

@@ -17,6 +17,11 @@ type outputUse struct {
 	whole bool
 }
 
+// length returns the number of outputs that formulas read, and whether the model may give more.
+func (use outputUse) length(m study.Model) (outputs int, atLeast bool) {
+	return cmp.Or(m.Outputs, use.beside, use.indexed, 1), m.Outputs == 0 && use.indexed > 0 && !use.whole
+}
+
 // inferOutputs finds how the study's formulas use the results of external models.
 func (c *compiler) inferOutputs() {
 	c.arrays.outputs = make([]outputUse, len(c.Study.Models))

@@ -38,6 +38,10 @@ type value struct {
 	operands []*value
 	build    func(operands []formula.Node) formula.Node
 	op       syntax.Op
+	// chooses marks where(test, a, b), which does not need both of a and b.
+	chooses bool
+	// mapped is set for a column that is a linear map of another.
+	mapped *mapping
 	// element is set instead of build for a column that is put together from
 	// scalars; choice numbers its rows so that equal numbers mean equal rows.
 	element func(row int) formula.Node

@@ -91,7 +91,7 @@ func power(a, b *Node) *Node {
 }
 
 func compare(r formula.Relation, a *Node, k float64) *Node {
-	return each(operation{op: opCompare, relation: r, k: k}, a)
+	return each(operation{op: opCompare, relation: r}, a, Const(k))
 }
 
 // factors writes a as a scalar times the rest, which is one if a is a scalar.

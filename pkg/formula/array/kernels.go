@@ -18,7 +18,7 @@ type kernel func(dst, a, b []float64) bool
 
 // kernel returns the fastest code for o on batches of lanes or more, or nil.
 func (o *operation) kernel() kernel {
-	key := operation{op: o.op, fn: o.fn}
+	key := operation{op: o.op, fn: o.fn, relation: o.relation}
 	if k := assembly[key]; k != nil && accelerated {
 		return k
 	}
@@ -131,7 +131,7 @@ func (o *operation) at(a, b, c float64) float64 {
 	case opWhere:
 		return branch(a, b, c)
 	case opCompare:
-		return o.relation.Holds(a, o.k)
+		return o.relation.Holds(a, b)
 	case opAnd:
 		return product(a, b)
 	case opOr:
@@ -160,6 +160,10 @@ func branch(test, yes, no float64) float64 {
 }
 
 func choose(dst, test, yes, no []float64) {
+	if accelerated && len(dst) >= lanes {
+		whereAVX(dst, yes, no, test)
+		return
+	}
 	for i := range dst {
 		dst[i] = branch(test[min(i, len(test)-1)], yes[min(i, len(yes)-1)], no[min(i, len(no)-1)])
 	}

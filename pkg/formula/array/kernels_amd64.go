@@ -12,22 +12,31 @@ var accelerated = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 // assembly holds the kernels for AVX2 and FMA. Its functions are good to 3 ulps.
 var assembly = map[operation]kernel{
-	{op: opAdd}:                         addAVX,
-	{op: opSub}:                         subAVX,
-	{op: opMul}:                         mulAVX,
-	{op: opSquare}:                      mulAVX,
-	{op: opTimes}:                       timesAVX,
-	{op: opDiv}:                         divAVX,
-	{op: opAbs}:                         absAVX,
-	{op: opSign}:                        signAVX,
-	{op: opExp}:                         expAVX,
-	{op: opLog}:                         logAVX,
-	{op: opUnary, fn: formula.Sqrt}:     sqrtAVX,
-	{op: opUnary, fn: formula.Log1p}:    log1pAVX,
-	{op: opUnary, fn: formula.Logistic}: logisticAVX,
-	{op: opUnary, fn: formula.Softplus}: softplusAVX,
-	{op: opUnary, fn: formula.Sin}:      sinAVX,
-	{op: opUnary, fn: formula.Cos}:      cosAVX,
+	{op: opAdd}:                             addAVX,
+	{op: opSub}:                             subAVX,
+	{op: opMul}:                             mulAVX,
+	{op: opSquare}:                          mulAVX,
+	{op: opTimes}:                           timesAVX,
+	{op: opDiv}:                             divAVX,
+	{op: opAbs}:                             absAVX,
+	{op: opSign}:                            signAVX,
+	{op: opExp}:                             expAVX,
+	{op: opLog}:                             logAVX,
+	{op: opMin}:                             minAVX,
+	{op: opMax}:                             maxAVX,
+	{op: opAnd}:                             timesAVX,
+	{op: opCompare, relation: formula.Less}: belowAVX,
+	{op: opCompare, relation: formula.LessOrEqual}:    atMostAVX,
+	{op: opCompare, relation: formula.Equal}:          equalAVX,
+	{op: opCompare, relation: formula.NotEqual}:       differentAVX,
+	{op: opCompare, relation: formula.GreaterOrEqual}: atLeastAVX,
+	{op: opCompare, relation: formula.Greater}:        aboveAVX,
+	{op: opUnary, fn: formula.Sqrt}:                   sqrtAVX,
+	{op: opUnary, fn: formula.Log1p}:                  log1pAVX,
+	{op: opUnary, fn: formula.Logistic}:               logisticAVX,
+	{op: opUnary, fn: formula.Softplus}:               softplusAVX,
+	{op: opUnary, fn: formula.Sin}:                    sinAVX,
+	{op: opUnary, fn: formula.Cos}:                    cosAVX,
 }
 
 func addAVX(dst, a, b []float64) bool
@@ -39,12 +48,22 @@ func absAVX(dst, a, b []float64) bool
 func signAVX(dst, a, b []float64) bool
 func expAVX(dst, a, b []float64) bool
 func logAVX(dst, a, b []float64) bool
+func minAVX(dst, a, b []float64) bool
+func maxAVX(dst, a, b []float64) bool
+func belowAVX(dst, a, b []float64) bool
+func atMostAVX(dst, a, b []float64) bool
+func equalAVX(dst, a, b []float64) bool
+func differentAVX(dst, a, b []float64) bool
+func atLeastAVX(dst, a, b []float64) bool
+func aboveAVX(dst, a, b []float64) bool
 func sqrtAVX(dst, a, b []float64) bool
 func log1pAVX(dst, a, b []float64) bool
 func logisticAVX(dst, a, b []float64) bool
 func softplusAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
 func cosAVX(dst, a, b []float64) bool
+
+func whereAVX(dst, a, b, test []float64)
 
 // The rest is read by the assembly alone, which takes each number in all four lanes.
 

@@ -47,9 +47,17 @@ CONSTANT(pi3, $-2.9947698097183397e-33)
 ready:
 
 // KERNEL defines a kernel, whose BODY turns Y0 and the lanes at (BX)(R11*1) into Y0. It
-// sets a lane of Y15 where it leaves NaN. The last four elements may overlap those before.
+// sets a lane of Y15 where it leaves NaN.
 #define KERNEL(name, BODY) \
 TEXT name(SB), NOSPLIT, $64-73        \
+	EACH(BODY)                        \
+	VTESTPD   Y15, Y15                \
+	SETNE     ret+72(FP)              \
+	VZEROUPPER                        \
+	RET
+
+// EACH takes four elements at a time. The last four may overlap those before.
+#define EACH(BODY) \
 	MOVQ      dst_base+0(FP), DI      \
 	MOVQ      dst_len+8(FP), CX       \
 	MOVQ      a_base+24(FP), SI       \
@@ -75,11 +83,7 @@ loop:                                 \
 	SUBQ      CX, AX                  \
 	CMPQ      AX, $32                 \
 	MOVQ      CX, AX                  \
-	JLT       loop                    \
-	VTESTPD   Y15, Y15                \
-	SETNE     ret+72(FP)              \
-	VZEROUPPER                        \
-	RET
+	JLT       loop
 
 #define ADD VADDPD (BX)(R11*1), Y0, Y0
 #define SUB VSUBPD (BX)(R11*1), Y0, Y0
@@ -89,15 +93,44 @@ loop:                                 \
 #define ABS VANDPD magnitude<>(SB), Y0, Y0
 
 // The predicates of VCMPPD. Those with NOT hold for NaN.
+#define EQUAL $0
+#define BELOW $1
+#define AT_MOST $2
 #define UNORDERED $3
 #define NOT_BELOW $5
 #define NOT_AT_LEAST $9
 #define DIFFERENT $12
+#define AT_LEAST $13
+#define ABOVE $14
 
 #define TIMES \
 	MUL                          \
 	VCMPPD UNORDERED, Y0, Y0, Y1 \
 	VORPD  Y1, Y15, Y15
+
+// ORDERED applies an operation to Y0 and Y1, with NaN where either is NaN.
+#define ORDERED(OPERATION) \
+	VMOVUPD (BX)(R11*1), Y1       \
+	VCMPPD  UNORDERED, Y1, Y0, Y2 \
+	OPERATION                     \
+	VORPD   Y2, Y0, Y0
+
+#define TRUTH(predicate) \
+	VCMPPD predicate, Y1, Y0, Y0 \
+	VANDPD one<>(SB), Y0, Y0
+
+#define MIN VMINPD Y1, Y0, Y0
+#define MAX VMAXPD Y1, Y0, Y0
+
+// WHERE gives NaN for a test that is NaN.
+#define WHERE \
+	MOVQ      AX, R10               \
+	ANDQ      R12, R10              \
+	VMOVUPD   (DX)(R10*1), Y1       \
+	VCMPPD    EQUAL, Y14, Y1, Y2    \
+	VCMPPD    UNORDERED, Y1, Y1, Y1 \
+	VBLENDVPD Y2, (BX)(R11*1), Y0, Y0 \
+	VORPD     Y1, Y0, Y0
 
 #define SIGN \
 	VCMPPD    DIFFERENT, Y14, Y0, Y1 \
@@ -241,6 +274,14 @@ KERNEL(·timesAVX, TIMES)
 KERNEL(·divAVX, DIV)
 KERNEL(·absAVX, ABS)
 KERNEL(·signAVX, SIGN)
+KERNEL(·minAVX, ORDERED(MIN))
+KERNEL(·maxAVX, ORDERED(MAX))
+KERNEL(·belowAVX, ORDERED(TRUTH(BELOW)))
+KERNEL(·atMostAVX, ORDERED(TRUTH(AT_MOST)))
+KERNEL(·equalAVX, ORDERED(TRUTH(EQUAL)))
+KERNEL(·differentAVX, ORDERED(TRUTH(DIFFERENT)))
+KERNEL(·atLeastAVX, ORDERED(TRUTH(AT_LEAST)))
+KERNEL(·aboveAVX, ORDERED(TRUTH(ABOVE)))
 KERNEL(·sqrtAVX, SQRT)
 KERNEL(·expAVX, EXP)
 KERNEL(·logAVX, LOG)
@@ -249,3 +290,10 @@ KERNEL(·logisticAVX, LOGISTIC)
 KERNEL(·softplusAVX, SOFTPLUS)
 KERNEL(·sinAVX, SIN)
 KERNEL(·cosAVX, COS)
+
+TEXT ·whereAVX(SB), NOSPLIT, $96-96
+	MOVQ test_base+72(FP), DX
+	OPERAND(test_len+80(FP), DX, R12, 64, third)
+	EACH(WHERE)
+	VZEROUPPER
+	RET

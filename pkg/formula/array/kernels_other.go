@@ -5,3 +5,5 @@ package array
 var assembly map[operation]kernel
 
 const accelerated = false
+
+func whereAVX(_, _, _, _ []float64) { panic("unreachable") }

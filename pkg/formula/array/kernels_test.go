@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/internal/bigmath"
 	"github.com/bip/bip/pkg/formula"
 )
@@ -50,6 +52,18 @@ func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 					check(o, edges[n-1:n], edges)
 				}
 			}
+		}
+	}
+}
+
+func TestChoose(t *testing.T) {
+	nan, got := math.NaN(), make([]float64, 5)
+	for _, c := range [][4][]float64{
+		{{1, 0, nan, 0, 1}, {1, nan, 3, 4, 5}, {9}, {1, 9, nan, 9, 5}},
+		{{0}, {nan}, {1, 2, 3, 4, 5}, {1, 2, 3, 4, 5}},
+	} {
+		if choose(got, c[0], c[1], c[2]); !floats.Same(got, c[3]) {
+			t.Errorf("%v: got %v", c, got)
 		}
 	}
 }

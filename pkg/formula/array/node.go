@@ -51,8 +51,8 @@ const (
 	opTrigamma
 	opMin
 	opMax
-	opWhere   // of a test and two branches
-	opCompare // of its operand with k
+	opWhere // of a test and two branches
+	opCompare
 	opAnd
 	opOr
 )

@@ -197,6 +197,7 @@ func (p *parser) items(closer string) []Expr {
 func (p *parser) subscript(start int, x Expr) Expr {
 	at := p.axis()
 	slice, isSlice := at.(*Slice)
+	isSlice = isSlice && slice.X == nil
 	_, isEvent := at.(*Chain)
 	switch t := p.next(); {
 	case !isSlice && (t.text == string(Given) || t.text == "|"):

@@ -36,6 +36,8 @@ func bracketed(e syntax.Expr) string {
 		return bracketed(e.X) + "[" + bracketed(e.At) + "]"
 	case *syntax.Slice:
 		return bracketed(e.X) + "[" + bracketed(e.From) + ":" + bracketed(e.To) + "]"
+	case *syntax.Section:
+		return bracketed(e.X) + "[" + bracketed(e.Rows) + ", " + bracketed(e.Columns) + "]"
 	case *syntax.List:
 		return "[" + list(e.Items) + "]"
 	}
@@ -44,6 +46,8 @@ func bracketed(e syntax.Expr) string {
 
 func TestFormulasReadAsInAPaper(t *testing.T) {
 	for text, want := range map[string]string{
+		"u[1:, k + 1][:, :2]":       "u[[1:], (k + 1)][[:], [:2]]",
+		"E[u[1:]]":                  "E[u[1:]]",
 		"-x^2":                      "(- (x ^ 2))",
 		"-2**2":                     "(- (2 ^ 2))",
 		"2^-1*x":                    "((2 ^ (- 1)) * x)",
