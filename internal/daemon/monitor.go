@@ -77,6 +77,7 @@ func collect(c *coordinator.Coordinator, metrics chan<- prometheus.Metric) {
 		{"bip_failed_commits_total", counter, stats.FailedCommits, "Commits that failed."},
 		{"bip_lost_workers_total", counter, stats.LostWorkers, "Workers that fell silent."},
 		{"bip_lost_offers_total", counter, stats.LostOffers, "Offers that had to be made again."},
+		{"bip_sent_bytes_total", counter, stats.BytesSent, "Bytes of problems and other inputs that workers have fetched."},
 	} {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(m.name, m.help, nil, nil), m.kind, float64(m.value))
 	}

@@ -181,8 +181,8 @@ func (d *deployment) connect() *client.Client {
 	return c
 }
 
-func (d *deployment) worker(slots int) *process {
-	return d.start("worker", "--connect", filepath.Join(d.dir, host.WorkerFile), "--slots", fmt.Sprint(slots))
+func (d *deployment) worker(slots int, flags ...string) *process {
+	return d.start("worker", append(flags, "--connect", filepath.Join(d.dir, host.WorkerFile), "--slots", fmt.Sprint(slots))...)
 }
 
 func (d *deployment) submit(study jobtest.Study, name string) job.Status {

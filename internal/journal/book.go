@@ -31,8 +31,9 @@ type book struct {
 	// trust is that of each sitting, or of them all under 0 if the model has a version.
 	trust map[uint64]*trust
 
-	// reading lets one slot at a time list the new pages.
+	// reading lets one slot at a time list the new pages, whose numbers begin at unread.
 	reading sync.Mutex
+	unread  uint64
 }
 
 type place struct {
@@ -64,15 +65,11 @@ func (b *book) catchUp(ctx context.Context) error {
 	b.reading.Lock()
 	defer b.reading.Unlock()
 	for {
-		from := bus.PageRef{Journal: b.id}
-		if len(b.listed) > 0 {
-			from.Number = b.listed[len(b.listed)-1] + 1
-		}
-		pages, err := bus.Pages.Call(ctx, b.library.caller, from)
+		pages, err := bus.Pages.Call(ctx, b.library.caller, bus.PageRef{Journal: b.id, Number: b.unread})
 		b.mu.Lock()
 		b.used = time.Now()
 		for _, page := range pages {
-			b.listed = append(b.listed, page.Number)
+			b.listed, b.unread = append(b.listed, page.Number), page.Number+1
 			if k := key(page.Keys); len(b.foreign) < samples && b.recent[k] == nil && b.index[k].page != page.Number {
 				b.foreign = append(b.foreign, page.Number)
 			}

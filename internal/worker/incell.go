@@ -90,12 +90,7 @@ func RunCell(engine job.Engine, log *slog.Logger) error {
 	decoder, r := gob.NewDecoder(os.Stdin), &relay{encoder: gob.NewEncoder(os.Stdout)}
 	os.Stdout = os.Stderr // so that a stray print cannot garble a message
 	r.send(fromCell{Engine: engine.Version})
-	var hello toCell
-	if err := decoder.Decode(&hello); err != nil {
-		return err
-	}
-	w := newWorker(context.Background(), context.Background(),
-		Options{Engine: engine, Log: log, Name: hello.Name, Slots: 1, Models: hello.Models}, bus.Channel(r.exchange))
+	var w *worker
 	var b *bundle
 	var work func(slice time.Duration)
 	stop := func() {}
@@ -105,6 +100,10 @@ func RunCell(engine job.Engine, log *slog.Logger) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if w == nil {
+			options := Options{Engine: engine, Log: log, Name: message.Name, Slots: 1, Models: message.Models}
+			w = newWorker(context.Background(), context.Background(), options, bus.Channel(r.exchange))
 		}
 		if message.Offer != nil {
 			if b != nil {

@@ -216,7 +216,7 @@ func (p *process) ended() error {
 // explain adds to a fault what a process that has ended wrote to its standard error.
 func (p *process) explain(fault error) error {
 	if text := strings.TrimSpace(strings.ToValidUTF8(string(p.stderr), "?")); text != "" {
-		return fmt.Errorf("%w; its standard error ends:\n%s", fault, text)
+		return fmt.Errorf("%w; its standard error ends: %s", fault, text)
 	}
 	return fault
 }
