@@ -17,7 +17,7 @@ type arrays struct {
 	array.Importer
 	// spans holds the place in x of each unknown.
 	spans []array.Span
-	// columns holds the input of each column of numbers, and whole marks those of integers.
+	// columns holds the input of each column of numbers, and whole marks inputs of integers.
 	columns map[columnKey]formula.Node
 	whole   map[formula.Node]bool
 	// calls holds the results of models, so that equal calls are made once.

@@ -205,6 +205,7 @@ func (c *compiler) gather(label string, column *value, rows []int) *value {
 		}
 	case c.arrays != nil:
 		v.node = c.input(array.Gather(c.array(column), rows), c.g.Range(column.node), column)
+		c.arrays.whole[v.node] = c.isWhole(column.node)
 	default:
 		v.element = func(row int) formula.Node { return c.at(column, rows[row]) }
 		for _, row := range rows {

@@ -70,13 +70,13 @@ func (d *density) logFalling(s sample, n formula.Node) formula.Node {
 }
 
 // isWhole reports whether n is a whole number plus whole multiples of integer unknowns.
-func (d *density) isWhole(n formula.Node) bool {
-	if x, fixed := d.g.Constant(n); fixed {
+func (c *compiler) isWhole(n formula.Node) bool {
+	if x, fixed := c.g.Constant(n); fixed {
 		return x == math.Floor(x)
 	}
-	constant, terms := d.g.Linear(n)
+	constant, terms := c.g.Linear(n)
 	for _, t := range terms {
-		integer := int(t.Node) < len(d.g.Domain()) && d.g.Domain()[t.Node].Integer || d.arrays != nil && d.arrays.whole[t.Node]
+		integer := int(t.Node) < len(c.g.Domain()) && c.g.Domain()[t.Node].Integer || c.arrays != nil && c.arrays.whole[t.Node]
 		if !integer || !isExactly(t, math.Floor(t.Coef)) {
 			return false
 		}

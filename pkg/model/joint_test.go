@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/diff/fd"
@@ -229,6 +230,27 @@ func TestAGradientAllocatesNothing(t *testing.T) {
 	if !slices.Equal(j.Order, []int{1, 2, 0}) || j.Name(3) != "theta[3]" || j.Name(9) != "tau" {
 		t.Errorf("the order is %v, and the names %s and %s", j.Order, j.Name(3), j.Name(9))
 	}
+}
+
+func TestAJointIsSharedBetweenGoroutines(t *testing.T) {
+	j, x := joint(t, schools), slices.Repeat([]float64{1}, 10)
+	want := joint(t, schools).Evaluator().LogPosterior(x, nil)
+	var all sync.WaitGroup
+	for range 4 {
+		all.Go(func() {
+			again, _ := j.Condensed().WithData([][]float64{j.Lines[0].Observed})
+			for _, j := range []*model.Joint{j, again} {
+				v := j.Evaluator()
+				v.DataGradient(0, x, make([]float64, 8))
+				v.Affine(expr(t, j, "theta - mu"), []int{0}, x)
+				j.Lines[0].Args[0].Split([]int{0})
+				if got := v.LogPosterior(x, make([]float64, 10)); got != want {
+					t.Errorf("got %v, want %v", got, want)
+				}
+			}
+		})
+	}
+	all.Wait()
 }
 
 func BenchmarkSmallGradients(b *testing.B) {

@@ -82,6 +82,26 @@ func TestARowThatItsDataLeaveUndefinedIsNamed(t *testing.T) {
 	checkDerivatives(t, "where", j, j.LogLikelihood, []float64{1})
 }
 
+func TestCountsUnderABlurMayHaveARateOfZero(t *testing.T) {
+	// So wide a kernel is applied by Fourier transforms, which leave rounding where there is no light.
+	const n, width = 4096, 1001
+	y, x := make([]float64, n), make([]float64, n)
+	y[n/2], x[n/2] = 3, 2
+	j := joint(t, fmt.Sprintf("unknowns: {u: {size: %d, range: [0, inf]}}\nmodels: {G: {convolution: %s}}\ndata: {y: %s}\nlikelihood: y ~ poisson(G(u))",
+		n, list(slices.Repeat([]float64{1}, width)), list(y)))
+	grad := make([]float64, n)
+	if got, want := j.Evaluator().LogLikelihood(x, grad), math.Log(8.0/6)-2*width; !near(got, want, 1e-12) || !near(grad[n/2], 1.5-width, 1e-12) {
+		t.Errorf("got %v and the slope %v, want %v", got, grad[n/2], want)
+	}
+}
+
+func TestTrialsMayBeElementsOfAnIntegerVector(t *testing.T) {
+	j := joint(t, "unknowns: {n: {size: 2, integer: true, range: [0, 9]}}\ndata: {y: [1, 2, 0], g: [1, 1, 0]}\nlikelihood: y ~ binomial(n[g], 0.5)")
+	if a, b := j.Evaluator().LogLikelihood([]float64{1, 2}, nil), j.Evaluator().LogLikelihood([]float64{1, 1}, nil); !near(a, math.Log(0.5*0.25*0.5), 1e-14) || !math.IsInf(b, -1) {
+		t.Errorf("got %v and %v", a, b)
+	}
+}
+
 func TestCompoundLinesAgreeWithTheScalarGraph(t *testing.T) {
 	const head = `unknowns: {a: {range: [0.1, 9]}, b: {range: [0, inf]}, w: {range: [0, 1]}}
 data: {y: [0, 1, 3, 0, 2, 7], z: [0.5, 1, 3, 4, 2, 7], c: [0, 1, 0, 0, 1, 0], t: [1, 2, 3, 1, 2, 3], n: [9, 9, 4, 1, 8, 7]}

@@ -18,6 +18,8 @@ import (
 type forward struct {
 	operator.Linear
 	width int
+	// nonNegative is set if its entries are known to be 0 or more.
+	nonNegative bool
 }
 
 // A mapping is a linear map and its argument.
@@ -84,7 +86,7 @@ func (c *compiler) forward(m study.Model, name string, x *value) forward {
 		throw(d.Fault)
 	}
 	numbers := &value{rows: len(d.Values), width: d.Columns}
-	var f forward
+	f := forward{nonNegative: m.Kind == study.Radon || !slices.ContainsFunc(d.Values, func(x float64) bool { return x < 0 })}
 	var err error
 	switch m.Kind {
 	case study.Matrix:
@@ -110,7 +112,7 @@ func (c *compiler) forward(m study.Model, name string, x *value) forward {
 		}
 		var radon *operator.Radon
 		if radon, err = operator.NewRadon(x.shape(), c.angles(m, d), m.Detectors); err == nil {
-			f = forward{radon, radon.Output().Cols}
+			f.Linear, f.width = radon, radon.Output().Cols
 		}
 	}
 	if err != nil {
@@ -164,7 +166,12 @@ func (c *compiler) transform(label string, f forward, x *value) *value {
 		v.numbers = make([]float64, rows)
 		f.Apply(v.numbers, x.numbers)
 	case c.arrays != nil:
-		v.node = c.input(array.Apply(f.Linear, c.array(x)), interval.Entire(), x)
+		// A rate that is known not to be negative is not refused for a transform's rounding.
+		within := interval.Entire()
+		if f.nonNegative && c.g.Range(x.node).Lo >= 0 {
+			within.Lo = 0
+		}
+		v.node = c.input(array.Apply(f.Linear, c.array(x)), within, x)
 	default:
 		c.checkUnrolled(max(rows, columns))
 		if operator.Entries(f.Linear) > MaxNodes {
