@@ -27,7 +27,7 @@ const (
 
 // Submission returns a study as a coordinator takes it.
 func Submission(s *study.Study) job.Submission {
-	submission := job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires, Models: externalModels(s)}
+	submission := job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires, Models: ExternalModels(s)}
 	if submission.Spec[0] == largeSpecFormat {
 		outline := *s
 		outline.Data, outline.Models = nil, nil

@@ -19,8 +19,8 @@ func jobModel(m study.Model) job.Model {
 	return job.Model{Name: m.External, Version: m.Version, Timeout: time.Duration(min(m.Timeout, maxTimeout) * float64(time.Second))}
 }
 
-// externalModels returns those that the formulas of s call, or of one of its variants.
-func externalModels(s *study.Study) (models []job.Model) {
+// ExternalModels returns those that the formulas of s call, or of one of its variants.
+func ExternalModels(s *study.Study) (models []job.Model) {
 	studies := []*study.Study{s}
 	for _, variant := range s.Stability.Against {
 		if varied, err := s.Varied(variant); err == nil { // otherwise the study is refused

@@ -35,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 
 func (a *app) printOutline(s *study.Study) error {
 	names, tasks := analysis.Outline(s)
-	points := s.Sweep.Count()
+	points, models := s.Sweep.Count(), analysis.ExternalModels(s)
 	if a.json {
 		return render.JSON(a.out, render.Object{
 			{Key: "name", Value: s.Name},
@@ -45,11 +45,15 @@ func (a *app) printOutline(s *study.Study) error {
 			{Key: "tasks", Value: points * len(tasks)},
 			{Key: "tasks_per_point", Value: tasks},
 			{Key: "requires", Value: orEmpty(s.Requires)},
+			{Key: "models", Value: orEmpty(models)},
 		})
 	}
 	fmt.Fprintf(a.out, "%s is valid.\n\n%s\n", render.Safe(s.Name), analysis.Summary(s))
 	if len(s.Requires) > 0 {
 		fmt.Fprintf(a.out, "Workers must offer %s.\n", render.List(s.Requires))
+	}
+	if len(models) > 0 {
+		fmt.Fprintf(a.out, "Workers must offer, with --model, %s.\n", render.Safe(modelsText(models)))
 	}
 	fmt.Fprintf(a.out, "\nIt would run %s, less any that are stored", render.Count(points*len(tasks), "task"))
 	if len(s.Sweep) > 0 {

@@ -174,6 +174,31 @@ func TestAFailingModelKeepsFinishedWork(t *testing.T) {
 	}
 }
 
+func TestASweepIsGivenUpIfItsModelNeverWorks(t *testing.T) {
+	c, script := newCluster(t), jobtest.NewScript(t, "echo nan")
+	for range 10 {
+		c.hire(worker.Options{Models: offer(script, "square")}, nil)
+	}
+	study := squares(1, "1")
+	study.Points = 1000
+	c.submit(study, "sweep")
+	if status := must.Get(c.Wait(c.ctx, "sweep", nil)); status.State != job.Failed || status.Progress.Done != 10 || !strings.Contains(status.Failure.Cause, "NaN") {
+		t.Errorf("%+v with %v", status, status.Failure)
+	}
+}
+
+func TestAPauseEndsASlowCallAndKeepsTheOthers(t *testing.T) {
+	c, script := newModelCluster(t, `[ $x != 7 -o -e go ] || sleep 60; `+jobtest.Square)
+	study := squares(10, "1")
+	c.submit(study, "study")
+	jobtest.Until(t, "the slow call has begun", func() bool { return script.Calls() == 7 })
+	must.Get(c.Pause(c.ctx, "study"))
+	jobtest.Until(t, "the calls are charged", func() bool { return must.Get(c.Status(c.ctx, "study", 0)).Work.Evaluations == 7 })
+	must.Do(os.WriteFile(script.Path("go"), nil, 0o600))
+	must.Get(c.Resume(c.ctx, "study"))
+	wantCalls(t, script, 11, c.finish(study, "study"), 11)
+}
+
 func TestAChangedModelLosesTheAnswersOfAnUnfinishedSweep(t *testing.T) {
 	c, script := newModelCluster(t, jobtest.Square)
 	study := squares(3, "")

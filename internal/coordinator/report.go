@@ -172,8 +172,13 @@ func (c *Coordinator) recordResult(result job.Result) {
 func (c *Coordinator) recordFailure(failure bus.Failure) {
 	if t := c.tasks[failure.Task]; t != nil {
 		for _, w := range c.end(t) {
-			if !w.point.closed {
-				c.failPoint(w.point, &failure.Error)
+			if w.point.closed {
+				continue
+			}
+			c.failPoint(w.point, &failure.Error)
+			// A model that never works would cost each point of a sweep its retries.
+			if r := w.point.revision; len(r.Models) > 0 && r.Progress.Failed >= maxCrashed && r.Progress.Failed == r.Progress.Done {
+				c.become(r, job.Failed)
 			}
 		}
 	}

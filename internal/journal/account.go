@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -40,6 +41,8 @@ type Account struct {
 	size   int
 	calls  int64
 	begun  time.Time
+	// failure is the first that a task has been given since it was last taken.
+	failure error
 
 	saving chan struct{}
 	saved  sync.WaitGroup
@@ -75,6 +78,23 @@ func (a *Account) Open() error {
 	}
 	a.Simulators = simulators
 	return nil
+}
+
+func (a *Account) noting(err error) error {
+	if err != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.failure = cmp.Or(a.failure, err)
+	}
+	return err
+}
+
+// TakeFailure returns the first error that a simulator has given since it was last called.
+func (a *Account) TakeFailure() (failure error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	failure, a.failure = a.failure, nil
+	return failure
 }
 
 func (a *Account) charge(calls int) {

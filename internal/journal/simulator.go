@@ -24,15 +24,17 @@ type simulator struct {
 }
 
 func (s *simulator) Derivatives() (job.Derivatives, error) {
-	return s.model.Derivatives(s.ctx, s.limits)
+	offered, err := s.model.Derivatives(s.ctx, s.limits)
+	return offered, s.noting(err)
 }
 
 func (s *simulator) Call(calls ...job.Call) ([][]float64, error) {
 	if len(calls) == 1 {
 		output, err := s.call(keyOf(calls[0]), calls[0])
-		return [][]float64{output}, err
+		return [][]float64{output}, s.noting(err)
 	}
-	return s.share(calls)
+	outputs, err := s.share(calls)
+	return outputs, s.noting(err)
 }
 
 // catchUp learns what other workers have saved, and whether to believe it, unless less

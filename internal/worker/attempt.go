@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,15 +92,26 @@ func (b *bundle) workOn(ctx context.Context, task bus.Task, deadline time.Time, 
 		return unlessStopped(ctx, err)
 	}
 	if b.current == nil {
-		if b.current, err = b.begin(ctx, task, b.granted[0]); err != nil {
+		b.current, err = b.begin(ctx, task, b.granted[0])
+		if err = cmp.Or(b.modelFailure(), err); err != nil {
 			return unlessStopped(ctx, err)
 		}
 	}
-	done, err := b.current.advance(ctx, deadline)
+	done, err := b.advance(ctx, deadline)
 	if err != nil {
-		return err
+		return unlessStopped(ctx, err)
 	}
-	return b.note(task.ID, done, start, outcome)
+	return b.note(ctx, task.ID, done, start, outcome)
+}
+
+// modelFailure returns the error of an external model, if one has failed or been stopped.
+// Whatever the task has made of that, its state is not to be saved. It goes on from its
+// last checkpoint, through calls that are.
+func (b *bundle) modelFailure() error {
+	if b.account == nil {
+		return nil
+	}
+	return b.account.TakeFailure()
 }
 
 // unlessStopped keeps a task from being blamed for an error that stopping it has caused.
@@ -111,9 +123,12 @@ func unlessStopped(ctx context.Context, err error) error {
 }
 
 // advance steps until the task is done, the deadline has passed or ctx has ended.
-func (a *attempt) advance(ctx context.Context, deadline time.Time) (done bool, err error) {
-	for !done && ctx.Err() == nil {
-		if done, err = a.Step(ctx); err != nil && ctx.Err() != nil {
+func (b *bundle) advance(ctx context.Context, deadline time.Time) (done bool, err error) {
+	for a := b.current; !done && ctx.Err() == nil; {
+		done, err = a.Step(ctx)
+		if failure := b.modelFailure(); failure != nil {
+			return false, failure
+		} else if err != nil && ctx.Err() != nil {
 			return false, nil
 		} else if err != nil {
 			return false, err
@@ -126,11 +141,11 @@ func (a *attempt) advance(ctx context.Context, deadline time.Time) (done bool, e
 }
 
 // note adds the current attempt, which has been at work since start, to the outcome.
-func (b *bundle) note(task job.Hash, done bool, start time.Time, outcome *bus.Outcome) error {
+func (b *bundle) note(ctx context.Context, task job.Hash, done bool, start time.Time, outcome *bus.Outcome) error {
 	a := b.current
 	body, err := a.Result()
-	if err != nil {
-		return err
+	if err = cmp.Or(b.modelFailure(), err); err != nil {
+		return unlessStopped(ctx, err)
 	}
 	if done {
 		var made []*job.Blob

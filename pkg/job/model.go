@@ -49,8 +49,8 @@ type Derivatives struct {
 	Gradient, Directional bool
 }
 
-// Simulator is an external model at the service of one task. Once the task is told
-// to stop, its methods fail as a blocked [Run.Step] does.
+// Simulator is an external model at the service of one task. Its methods fail once
+// the task is told to stop. After any error, the worker discards the run.
 type Simulator interface {
 	Derivatives() (Derivatives, error)
 	// Call returns the outcome of each call, which has no NaN and must not be changed.
