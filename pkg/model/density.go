@@ -104,12 +104,25 @@ func (d *density) guardAll(args []formula.Node) {
 	g := d.g
 	for i, p := range d.family.parameters {
 		if r := g.Range(args[i]); r.Lo < p.domain.least {
-			d.guard(g.Compare(formula.GreaterOrEqual, args[i], g.Const(p.domain.least)), "the %s of %s is negative", p.name, d.name)
+			d.guard(g.Compare(formula.GreaterOrEqual, d.signOf(args[i]), g.Const(p.domain.least)), "the %s of %s is negative", p.name, d.name)
 		}
 		if r := g.Range(args[i]); r.Hi > p.domain.most {
 			d.guard(g.Compare(formula.LessOrEqual, args[i], g.Const(p.domain.most)), "the %s of %s is above %v", p.name, d.name, p.domain.most)
 		}
 	}
+}
+
+// signOf returns a node with the sign of n. In array form that of a*exp(z) is a, which
+// spares a test of every row.
+func (d *density) signOf(n formula.Node) formula.Node {
+	if factors := d.g.Factors(n); d.arrays != nil && len(factors) == 2 {
+		for i, factor := range factors {
+			if _, isExp := d.g.Argument(formula.Exp, factor); isExp {
+				return factors[1-i]
+			}
+		}
+	}
+	return n
 }
 
 func (d *density) guard(valid formula.Node, fault string, args ...any) {
