@@ -57,7 +57,11 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 		return min(allowed(q.bracket.Mig()), t.tolerance*width) / 4
 	}
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
-		if err := q.try(q.bracket.next(aim())); err != nil {
+		cut := q.bracket.next(aim())
+		if q.f.Scatter != nil && q.best.Witness != nil { // the best prior at its own quantile gives the next, and they converge fast
+			cut = d.reach(q.best) + 0.9*aim()
+		}
+		if err := q.try(cut); err != nil {
 			return unfinished, err
 		}
 	}

@@ -213,16 +213,22 @@ func (s *Search) conclude(r robust.Range, err error) error {
 
 // Answer returns the answer, or the best so far.
 func (s *Search) Answer() Answer {
-	a := s.found()
-	if !s.question.Estimated {
+	a, q := s.found(), s.question
+	if !q.Estimated && q.Hidden == nil {
 		return a
 	}
+	class := constraints.Of(q.Constraints)
+	discrete := len(q.Kept) == len(q.Hidden) && class.Neighbourhoods == nil &&
+		!slices.ContainsFunc(class.Shapes, func(s constraints.Shape) bool { return s.Kind != constraints.Symmetric })
 	for _, b := range []*robust.Bound{&a.Lower, &a.Upper} {
-		if b.Outer = math.NaN(); b.Status == robust.Certified {
-			b.Status = robust.Converged
+		if b.Description != nil && discrete {
+			b.Witness, b.Description = b.Description.Atoms, nil
+		}
+		if q.Estimated {
+			b.Outer, b.Status = math.NaN(), robust.Weaker(b.Status, robust.Converged)
 		}
 	}
-	if a.Conflict != nil && constraints.Of(s.question.Constraints).Plausible > 0 {
+	if a.Conflict != nil && q.Estimated && class.Plausible > 0 {
 		a.Conflict = &robust.Conflict{Names: a.Conflict.Names}
 	}
 	return a

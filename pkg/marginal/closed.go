@@ -9,8 +9,8 @@ import (
 
 // A closedForm takes expectations over jointly normal deviations, as formulas.
 //
-// Its variables are a form's parts, each at its mean; from first on, the count deviations from
-// those means; and then the lower triangle of their covariance.
+// Its variables are a form's parts, each at its mean; from first on, the count deviations of
+// its shares; and then the lower triangle of their covariance.
 type closedForm struct {
 	*formula.Graph
 	first, count int
@@ -67,6 +67,11 @@ func (c *closedForm) expect(n formula.Node) (_ formula.Node, ok bool) {
 			sum = append(sum, c.Mul(t.coef, c.moment(t.of)))
 		}
 		return c.Sum(sum), true
+	}
+	if d := c.Definition(n); d.Op == formula.OpOr && !(c.isRandom(d.A) && c.isRandom(d.B)) {
+		a, okA := c.expect(d.A)
+		b, okB := c.expect(d.B)
+		return c.Max(a, b), okA && okB // one of them is 0 or 1
 	}
 	if c.IsEvent(n) {
 		return c.chance(n)
@@ -173,7 +178,7 @@ func (c *closedForm) negated(lines ...line) (opposites []line) {
 }
 
 func (c *closedForm) variance(l line) formula.Node {
-	var sum []formula.Node
+	sum := []formula.Node{c.Const(0)}
 	for i, a := range l.slopes {
 		for j, b := range l.slopes {
 			sum = append(sum, c.Mul(c.Mul(a, b), c.covariance(i, j)))

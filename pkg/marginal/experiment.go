@@ -47,7 +47,7 @@ func (s *Study) newObservation(candidate int) (*form, error) {
 		return nil, err
 	}
 	sd, ok := s.outline(law.spread)
-	if !ok || f.closed == nil {
+	if !ok || f.numeric > 0 {
 		return nil, c.Place.Errorf("the candidate %s is too intricate to forecast", c.Name).Fix("make its mean a sum of multiples of linear summaries of the field, and its sd a formula of scalars")
 	}
 	f.noise = sd
@@ -116,7 +116,7 @@ func (s *Study) observe(n *news, m *model.Model, plain formula.Node, f *form, r 
 			return y.terms(g, unknowns, v.After, int(v.Value)).moments(f, element)
 		}
 	default:
-		logDensity, err := m.Observed(c.Entry, v.After.state.Outcomes[int(v.Value)])
+		logDensity, err := m.Observed(c.Entry, v.After.Outcomes()[int(v.Value)])
 		n.logLikelihood = g.Add(m.LogLikelihood, logDensity)
 		return err
 	}

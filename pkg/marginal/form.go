@@ -79,65 +79,77 @@ func (s *Study) setOf(part *model.Expr) int {
 	return len(s.functionals) - 1
 }
 
+// A share is a set of functionals, and the parts that it is added to.
+type share struct {
+	set   int
+	parts []int
+}
+
+func (s share) addTo(g *formula.Graph, parts []formula.Node, n formula.Node) {
+	for _, part := range s.parts {
+		parts[part] = g.Add(parts[part], n)
+	}
+}
+
 // A form is a formula of the field, and what is known of it once the hyperparameters are.
 type form struct {
 	outline
 	entry study.Entry
-	// random lists the parts that involve the field, and sets their functionals.
-	random, sets []int
-	// closed is nil if the formula must be integrated numerically.
-	closed *closedForm
+	// shares lists the distinct shares that the field has in the parts.
+	shares []share
+	// The first numeric of those are integrated numerically and, given them, the rest in closed form.
+	numeric int
+	closed  *closedForm
 	// noise is the sd, if the formula is the mean of an observation.
 	noise outline
 }
 
 const closedForms = "ask for a polynomial of a few elements or linear summaries of the field, the exp of one, or the chance that one lies in an interval"
 
-// mostNormals is the most parts that can be integrated numerically.
+// mostNormals is the most shares that can be integrated numerically.
 const mostNormals = 2
 
 func (s *Study) newForm(entry study.Entry, of *model.Expr, kind model.Kind) (*form, error) {
 	o, ok := s.outline(of)
 	f := &form{outline: o, entry: entry}
 	for i := 0; ok && i < len(o.Parts); i++ {
-		if o.Parts[i].DependsOn(s.field...) {
-			f.random, f.sets = append(f.random, i), append(f.sets, s.setOf(o.Parts[i]))
+		if !o.Parts[i].DependsOn(s.field...) {
+			continue
+		}
+		set := s.setOf(o.Parts[i])
+		if k := slices.IndexFunc(f.shares, func(other share) bool { return other.set == set }); k >= 0 {
+			f.shares[k].parts = append(f.shares[k].parts, i)
+		} else {
+			f.shares = append(f.shares, share{set, []int{i}})
 		}
 	}
-	if ok {
-		f.closed = f.solve(kind)
+	for ; ok && f.numeric <= min(mostNormals, len(f.shares)); f.numeric++ {
+		if f.closed = f.solve(kind); f.closed != nil {
+			return f, nil
+		}
 	}
-	if !ok || f.normals() > mostNormals {
-		return nil, entry.Place.Errorf("%s is not a formula of a few linear summaries of %s, so bounds cannot integrate that out of it", entry.Name, s.fieldName()).Fix(closedForms)
-	}
-	return f, nil
+	return nil, entry.Place.Errorf("%s is not a formula of a few linear summaries of %s, so bounds cannot integrate that out of it", entry.Name, s.fieldName()).Fix(closedForms)
 }
 
 // normals returns the number of standard normals over which a form is integrated numerically.
 func (f *form) normals() int {
-	if f == nil || f.closed != nil {
+	if f == nil {
 		return 0
 	}
-	return len(f.random)
+	return f.numeric
 }
 
 // solve returns the closed form that a kind of quantity needs, or nil.
 func (f *form) solve(kind model.Kind) *closedForm {
-	k, parts := len(f.random), len(f.Parts)
-	variables := slices.Clone(f.Graph.Domain())
-	for i := range k + k*(k+1)/2 {
-		variables = append(variables, formula.Variable{Range: interval.Entire()})
-		if i < k {
-			variables[f.random[i]].Range = interval.Entire()
-		}
-	}
+	k, parts := len(f.shares)-f.numeric, len(f.Parts)
+	variables := append(slices.Clone(f.Graph.Domain()), slices.Repeat([]formula.Variable{{Range: interval.Entire()}}, k+k*(k+1)/2)...)
 	if len(variables) > 63 {
 		return nil
 	}
 	c := &closedForm{Graph: formula.NewGraph(variables), first: parts, count: k}
 	values := variablesOf(c.Graph)[:parts]
-	for i, part := range f.random {
-		values[part] = c.Add(values[part], c.deviation(i))
+	for i, s := range f.shares[f.numeric:] {
+		s.addTo(c.Graph, values, c.deviation(i))
 	}
 	if !c.solve(c.Copy(f.Graph, values, f.Node)[0], kind) {
 		return nil
@@ -146,36 +158,37 @@ func (f *form) solve(kind model.Kind) *closedForm {
 }
 
 // moments holds the means of a form's parts at one element, and the lower triangle, row by row,
-// of the covariance of those that are random.
+// of the covariance of its shares.
 type moments struct{ means, covariance []formula.Node }
 
 func triangle(i, j int) int { return max(i, j)*(max(i, j)+1)/2 + min(i, j) }
 
-// given returns the formula's mean, and its variance if that is needed. Without a closed form it
-// returns the formula itself, as a function of standard normals.
+// given returns the formula's mean, and its variance if that is needed, given the hyperparameters and
+// a standard normal for each share that is integrated numerically.
 func (f *form) given(g *formula.Graph, m moments, normals []formula.Node) (mean formula.Node, scatter *formula.Node) {
-	zero, values := g.Const(0), slices.Clone(m.means)
-	switch c := f.closed; {
-	case !slices.ContainsFunc(m.covariance, func(n formula.Node) bool { return n != zero }):
-	case c != nil:
-		nodes := c.at(g, m, c.results...)
-		if len(nodes) > 1 {
-			scatter = new(nonNegative(g, nodes[1]))
-		}
-		return nodes[0], scatter
-	default:
-		sd := g.Apply(formula.Sqrt, m.covariance[0])
-		values[f.random[0]] = g.Add(values[f.random[0]], g.Mul(sd, normals[0]))
-		if len(f.random) == 2 {
-			along := zero
-			if sd != zero {
-				along = g.Div(m.covariance[1], sd)
+	zero, shares := g.Const(0), f.shares
+	for _, normal := range normals { // each is a step of Cholesky's factorisation
+		sd, loads := g.Apply(formula.Sqrt, nonNegative(g, m.covariance[0])), make([]formula.Node, len(shares))
+		var left []formula.Node
+		for i, s := range shares {
+			if loads[i] = sd; i > 0 && sd != zero {
+				loads[i] = g.Div(m.covariance[triangle(i, 0)], sd)
 			}
-			across := g.Apply(formula.Sqrt, nonNegative(g, g.Sub(m.covariance[2], g.Mul(along, along))))
-			values[f.random[1]] = g.Sum([]formula.Node{values[f.random[1]], g.Mul(along, normals[0]), g.Mul(across, normals[1])})
+			s.addTo(g, m.means, g.Mul(loads[i], normal))
+			for j := 1; j <= i; j++ {
+				left = append(left, g.Sub(m.covariance[triangle(i, j)], g.Mul(loads[i], loads[j])))
+			}
 		}
+		m.covariance, shares = left, shares[1:]
 	}
-	return g.Copy(f.Graph, values, f.Node)[0], nil
+	if !slices.ContainsFunc(m.covariance, func(n formula.Node) bool { return n != zero }) {
+		return g.Copy(f.Graph, m.means, f.Node)[0], nil
+	}
+	nodes := f.closed.at(g, m, f.closed.results...)
+	if len(nodes) > 1 {
+		scatter = new(nonNegative(g, nodes[1]))
+	}
+	return nodes[0], scatter
 }
 
 func nonNegative(g *formula.Graph, n formula.Node) formula.Node {

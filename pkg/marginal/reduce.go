@@ -32,6 +32,9 @@ type reduction struct {
 	Outcomes [][]float64
 }
 
+// Outcomes returns those of the candidate that the reduction comes after. The caller must not change them.
+func (r *Reduction) Outcomes() [][]float64 { return r.state.Outcomes }
+
 // MarshalBinary encodes the reduction.
 func (r *Reduction) MarshalBinary() ([]byte, error) {
 	var data bytes.Buffer

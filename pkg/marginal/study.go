@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula/syntax"
@@ -186,6 +187,9 @@ func (s *Study) Shape(quantity int) (size, columns int) {
 
 // Check returns the first reason not to start work, of those that need no reduction.
 func (s *Study) Check() error {
+	if err := s.joint.CheckSwept(); err != nil {
+		return err
+	}
 	m, err := s.compile(0)
 	if err != nil {
 		return err
@@ -223,10 +227,14 @@ func (s *Study) Check() error {
 	return s.checkCandidates(m)
 }
 
-// checkNormals refuses a quantity whose integral the class's solver cannot take.
+// checkNormals refuses a quantity whose numerical integral does not exist, or that the class's solver cannot take.
 func (s *Study) checkNormals(f *form) error {
 	if f.normals() == 0 {
 		return nil
+	}
+	if f.Graph.FindUndefined(f.Graph.Const(1), f.Node) != nil {
+		return f.entry.Place.Errorf("%s is undefined at some values of %s, and a Gaussian field takes them all", suggest.Excerpt(f.entry.Text), s.fieldName()).
+			Fix("guard the formula with where(test, a, b)")
 	}
 	m, err := s.compile(f.normals())
 	if err == nil {

@@ -75,9 +75,9 @@ func (t *terms) logEvidence() formula.Node {
 }
 
 func (f *form) rows(element int) []spectral.Row {
-	rows := make([]spectral.Row, len(f.random))
-	for i, part := range f.random {
-		rows[i] = spectral.Row{Set: f.sets[i], Index: f.row(part, element)}
+	rows := make([]spectral.Row, len(f.shares))
+	for i, s := range f.shares {
+		rows[i] = spectral.Row{Set: s.set, Index: f.row(s.parts[0], element)}
 	}
 	return rows
 }
@@ -92,11 +92,11 @@ func (t *terms) moments(f *form, element int) moments {
 		if t.grid.IsZero(row) {
 			continue
 		}
-		sum := []formula.Node{m.means[f.random[i]]}
+		var sum []formula.Node
 		for k, residual := range t.residuals {
 			sum = append(sum, t.Mul(t.weights[k], t.sums.Node(spectral.Mean(row, residual))))
 		}
-		m.means[f.random[i]] = t.Sum(sum)
+		f.shares[i].addTo(t.Graph, m.means, t.Sum(sum))
 	}
 	return m
 }
@@ -139,7 +139,7 @@ func (t *terms) after(f *form, element int, p forecast, outcome float64) moments
 		}
 		shared = append(shared, t.Sum(sum))
 		gain := t.Div(shared[i], p.variance)
-		m.means[f.random[i]] = t.Add(m.means[f.random[i]], t.Mul(gain, t.Sub(t.Const(outcome), p.mean)))
+		f.shares[i].addTo(t.Graph, m.means, t.Mul(gain, t.Sub(t.Const(outcome), p.mean)))
 		for j, other := range shared {
 			m.covariance[triangle(i, j)] = t.Sub(m.covariance[triangle(i, j)], t.Mul(gain, other))
 		}

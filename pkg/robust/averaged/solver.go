@@ -108,7 +108,7 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 		b.Witness = mirror.pairs(b.Witness)
 	}
 	slices.SortStableFunc(b.Witness, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
-	if s.eps < 1 || s.ray != nil || len(s.kept) > len(s.hidden) {
+	if s.eps < 1 || s.ray != nil || len(s.kept) > 0 {
 		b.Witness, b.Description = nil, s.describe(b.Witness)
 	}
 	return b

@@ -1,0 +1,495 @@
+package marginal_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/insight"
+	"github.com/bip/bip/pkg/marginal"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func list(x []float64) string { return strings.ReplaceAll(fmt.Sprint(x), " ", ", ") }
+
+func rowsOf(m mat.Matrix) string {
+	var rows []string
+	for i := range mat.Col(nil, 0, m) {
+		rows = append(rows, list(mat.Row(nil, i, m)))
+	}
+	return "[" + strings.Join(rows, ", ") + "]"
+}
+
+func tryDivide(text string) (*marginal.Study, error) {
+	p := must(model.Parse(must(study.Parse([]byte(text), "s.yaml", study.Changes{}))))
+	s, err := marginal.New(p, nil, marginal.Fields(p))
+	if err == nil {
+		err = s.Check()
+	}
+	return s, err
+}
+
+func divide(t testing.TB, text string) *marginal.Study {
+	t.Helper()
+	s, err := tryDivide(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// The tests observe six cells through a tall matrix or a wide one.
+const cells = 6
+
+var tall, data = func() (*mat.Dense, []float64) {
+	random, a, y := rand.New(rand.NewPCG(7, 7)), mat.NewDense(9, cells, nil), make([]float64, 9)
+	a.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, a)
+	for i := range y {
+		y[i] = floats.Dot(a.RawRowView(i), []float64{0.2, 0.6, 1, 0.9, 0.5, 0.4}) + 0.3*random.NormFloat64()
+	}
+	return a, y
+}()
+
+func matrix(n int, entry func(i, j float64) float64) *mat.Dense {
+	m := mat.NewDense(n, n, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return entry(float64(i), float64(j)) }, m)
+	return m
+}
+
+func diagonal(n int, sd func(i float64) float64) *mat.Dense {
+	return matrix(n, func(i, j float64) float64 { return max(0, 1-math.Abs(i-j)) * sd(i) * sd(i) })
+}
+
+// bridge is the inverse of precision × tridiag(−1, 2, −1).
+func bridge(precision float64) *mat.Dense {
+	return matrix(cells, func(i, j float64) float64 { return (min(i, j) + 1) * (cells - max(i, j)) / (cells + 1) / precision })
+}
+
+func decaying(n int, variance float64) *mat.Dense {
+	return matrix(n, func(i, j float64) float64 { return variance * math.Pow(0.5, math.Abs(i-j)) })
+}
+
+// A world is a linear Gaussian problem at one value of the hyperparameters.
+type world struct {
+	a            mat.Matrix
+	y            []float64
+	noise, prior *mat.Dense
+	mean         float64
+}
+
+func usual(rows int, sd float64, prior *mat.Dense) world {
+	return world{tall.Slice(0, rows, 0, cells), data[:rows], diagonal(rows, func(float64) float64 { return sd }), prior, 0}
+}
+
+// A belief is a world's posterior, from the textbook's formulas.
+type belief struct {
+	at          []float64
+	logEvidence float64
+	mean        []float64
+	covariance  *mat.Dense
+}
+
+func (w world) solve(at []float64) belief {
+	var cross, total, gain, covariance mat.Dense
+	cross.Mul(w.a, w.prior)
+	total.Mul(&cross, w.a.T())
+	total.Add(&total, w.noise)
+	if err := gain.Solve(&total, &cross); err != nil {
+		panic(err)
+	}
+	covariance.Mul(cross.T(), &gain)
+	covariance.Sub(w.prior, &covariance)
+	var residual, mean mat.VecDense
+	residual.MulVec(w.a, mat.NewVecDense(cells, slices.Repeat([]float64{w.mean}, cells)))
+	residual.SubVec(mat.NewVecDense(len(w.y), w.y), &residual)
+	mean.MulVec(gain.T(), &residual)
+	floats.AddConst(w.mean, mean.RawVector().Data)
+	normal, _ := distmv.NewNormal(make([]float64, len(w.y)), mat.NewSymDense(len(w.y), total.RawMatrix().Data), nil)
+	return belief{at, normal.LogProb(residual.RawVector().Data), mean.RawVector().Data, &covariance}
+}
+
+// of returns the distribution of a weighted sum of the first cells.
+func (b belief) of(weights ...float64) distuv.Normal {
+	w := mat.NewVecDense(cells, append(weights, make([]float64, cells-len(weights))...))
+	return distuv.Normal{Mu: mat.Dot(w, mat.NewVecDense(cells, b.mean)), Sigma: math.Sqrt(mat.Inner(w, b.covariance, w))}
+}
+
+// A mixture is the posterior under a discrete prior.
+type mixture struct {
+	weights []float64
+	beliefs []belief
+}
+
+func (m mixture) evidence() (sum float64) {
+	for i, b := range m.beliefs {
+		sum += m.weights[i] * math.Exp(b.logEvidence)
+	}
+	return sum
+}
+
+func (m mixture) expect(f func(belief) float64) (sum float64) {
+	for i, b := range m.beliefs {
+		sum += m.weights[i] * math.Exp(b.logEvidence) * f(b)
+	}
+	return sum / m.evidence()
+}
+
+func mean(f func(belief) float64) func(mixture) float64 {
+	return func(m mixture) float64 { return m.expect(f) }
+}
+
+// integral is the mean of f over a normal, by Simpson's rule from a standard score of from.
+func integral(d distuv.Normal, from float64, f func(float64) float64) (sum float64) {
+	const steps = 600
+	h := (10 - from) / steps
+	for k := range steps + 1 {
+		z := from + h*float64(k)
+		sum += h / 3 * float64(min(k, steps-k, 1)*(1+k%2*2)+1) * distuv.UnitNormal.Prob(z) * f(d.Mu+d.Sigma*z)
+	}
+	return sum
+}
+
+// A trial is a study whose class is E[first hyperparameter] = centre.
+type trial struct {
+	unknowns, likelihood, prior string
+	rows                        int
+	centre                      float64
+	grid                        [][]float64
+	world                       func(at []float64) world
+	status                      robust.Status
+}
+
+func (c trial) text(quantity string) string {
+	return fmt.Sprintf(`
+unknowns: {u: {size: %d}, %s}
+models: {A: {matrix: %s}}
+data: {y: %s, w: %s, C: %s, N: %s}
+likelihood: y ~ %s
+prior: {u: "%s"}
+constraints: {centre: "E[h] = %v"}
+quantities: {q: "%s"}
+`, cells, c.unknowns, rowsOf(tall.Slice(0, c.rows, 0, cells)), list(data[:c.rows]), list(floats.Span(make([]float64, c.rows), 1, float64(c.rows))),
+		rowsOf(decaying(cells, 1)), rowsOf(decaying(c.rows, 1)), c.likelihood, c.prior, c.centre, quantity)
+}
+
+func span(low, high float64, points int) (grid [][]float64) {
+	for _, x := range floats.Span(make([]float64, points), low, high) {
+		grid = append(grid, []float64{x})
+	}
+	return grid
+}
+
+func product(a, b [][]float64) (grid [][]float64) {
+	for _, x := range a {
+		for _, y := range b {
+			grid = append(grid, slices.Concat(x, y))
+		}
+	}
+	return grid
+}
+
+// check holds a range against dense algebra. Each witness must attain its value, and no prior on two
+// points of the grid, which are the vertices of the linear program there, may go further.
+func (c trial) check(t *testing.T, r bounds.Answer, quantity func(mixture) float64, status robust.Status) {
+	t.Helper()
+	var beliefs []belief
+	for _, at := range c.grid {
+		beliefs = append(beliefs, c.world(at).solve(at))
+	}
+	least, greatest := math.Inf(1), math.Inf(-1)
+	for _, a := range beliefs {
+		for _, b := range beliefs {
+			if a.at[0] <= c.centre && c.centre < b.at[0] {
+				share := (c.centre - a.at[0]) / (b.at[0] - a.at[0])
+				value := quantity(mixture{[]float64{1 - share, share}, []belief{a, b}})
+				least, greatest = min(least, value), max(greatest, value)
+			}
+		}
+	}
+	for sign, b := range map[float64]robust.Bound{-1: r.Lower, 1: r.Upper} {
+		var witness mixture
+		for _, atom := range b.Witness {
+			witness.weights, witness.beliefs = append(witness.weights, atom.Weight), append(witness.beliefs, c.world(atom.At).solve(atom.At))
+		}
+		grid, slack := max(sign*least, sign*greatest), 1e-6*math.Abs(b.Value)
+		if attained := quantity(witness); !(math.Abs(attained-b.Value) <= slack/10) || !(math.Abs(math.Log(witness.evidence())-b.LogEvidence) < 1e-6) {
+			t.Errorf("the witness gives %v with log evidence %v, not %v with %v", attained, math.Log(witness.evidence()), b.Value, b.LogEvidence)
+		}
+		if b.Status != status || !(sign*b.Value+2*slack >= grid) || sign*b.Outer < grid || status == robust.Certified && !(math.Abs(b.Outer-b.Value) <= 1.01*slack) {
+			t.Errorf("%v is %s with the outer bound %v, but the grid reaches %v", b.Value, b.Status, b.Outer, sign*grid)
+		}
+	}
+}
+
+func solve(t *testing.T, text string, element int, v marginal.Variation) bounds.Answer {
+	t.Helper()
+	s := divide(t, text)
+	band := must(s.Band(0, must(s.Reduce(t.Context())), v))
+	return must(bounds.Solve(band.Question(element), band.Options))
+}
+
+var precision = trial{"h: {range: [0.5, 40]}", "normal(A(u), 0.3)", "gmrf(h)", 9, 8, span(0.5, 40, 40),
+	func(at []float64) world { return usual(9, 0.3, bridge(at[0])) }, robust.Certified}
+
+func TestEachKindOfHyperparameter(t *testing.T) {
+	matern := func(sd, length float64) *mat.Dense {
+		return matrix(cells, func(i, j float64) float64 {
+			x := math.Sqrt(3) * math.Abs(i-j) / cells / length
+			return sd * sd * (1 + x) * math.Exp(-x)
+		})
+	}
+	shifted := func(w world, mean float64) world {
+		w.mean = mean
+		return w
+	}
+	for name, c := range map[string]trial{
+		"precision": precision,
+		"weighted noise, fewer data than cells": {"h: {range: [0.02, 1]}", "normal(A(u), h*w)", "gmrf(3)", 4, 0.2, span(0.02, 1, 60), func(at []float64) world {
+			w := usual(4, 1, bridge(3))
+			w.noise = diagonal(4, func(i float64) float64 { return at[0] * (i + 1) })
+			return w
+		}, robust.Certified},
+		"mean": {"h: {range: [-2, 3]}", "normal(A(u), 0.3)", "h + gmrf(5)", 9, 0.1, span(-2, 3, 60),
+			func(at []float64) world { return shifted(usual(9, 0.3, bridge(5)), at[0]) }, robust.Certified},
+		"mean and sd": {"h: {range: [-1, 2]}, s: {range: [0.1, 2]}", "normal(A(u), 0.3)", "normal(h, s)", 5, 0.3, product(span(-1, 2, 14), span(0.1, 2, 14)), func(at []float64) world {
+			return shifted(usual(5, 0.3, diagonal(cells, func(float64) float64 { return at[1] })), at[0])
+		}, robust.Certified},
+		"log precision and noise": {"h: {range: [0, 3]}, s: {range: [0.2, 0.6]}", "normal(A(u), s)", "gmrf(exp(h))", 9, 1, product(span(0, 3, 14), span(0.2, 0.6, 14)),
+			func(at []float64) world { return usual(9, at[1], bridge(math.Exp(at[0]))) }, robust.Certified},
+		"offset": {"h: {range: [-1, 1]}", "normal(A(u) + 2*h + 1, 0.3)", "gmrf(3)", 9, -0.4, span(-1, 1, 60), func(at []float64) world {
+			w := usual(9, 0.3, bridge(3))
+			w.y = slices.Clone(w.y)
+			floats.AddConst(-2*at[0]-1, w.y)
+			return w
+		}, robust.Certified},
+		"covariance": {"h: {range: [0.1, 4]}", "normal(A(u), 0.3)", "mvnormal(0.5, h*C)", 9, 1, span(0.1, 4, 60),
+			func(at []float64) world { return shifted(usual(9, 0.3, decaying(cells, at[0])), 0.5) }, robust.Certified},
+		"correlated noise": {"h: {range: [0.02, 1]}", "mvnormal(A(u), h*N)", "gmrf(3)", 9, 0.1, span(0.02, 1, 60),
+			func(at []float64) world { return world{tall, data, decaying(9, at[0]), bridge(3), 0} }, robust.Converged},
+		"noise down to 0": {"h: {range: [0, 1]}", "normal(A(u), h)", "gmrf(3)", 4, 0.3, span(1e-3, 1, 60),
+			func(at []float64) world { return usual(4, at[0], bridge(3)) }, robust.Converged},
+		"length and sd": {"h: {range: [0.05, 2]}, s: {range: [0.3, 2]}", "normal(A(u), 0.3)", "matern(s, h, 1.5)", 9, 0.4, product(span(0.05, 2, 14), span(0.3, 2, 14)),
+			func(at []float64) world { return usual(9, 0.3, matern(at[1], at[0])) }, robust.Converged},
+		"gain and a bent mean": {"h: {range: [0.5, 2]}, m: {range: [-1, 1]}", "normal(h*A(u), 0.3)", "m^2 + gmrf(3)", 9, 1.2, product(span(0.5, 2, 14), span(-1, 1, 13)), func(at []float64) world {
+			var a mat.Dense
+			a.Scale(at[0], tall)
+			w := shifted(usual(9, 0.3, bridge(3)), at[1]*at[1])
+			w.a = &a
+			return w
+		}, robust.Converged},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.check(t, solve(t, c.text("E[u]"), 2, marginal.Variation{}), mean(func(b belief) float64 { return b.mean[2] }), c.status)
+			c.check(t, solve(t, c.text("P[u[1] > 0.6]"), 0, marginal.Variation{}), mean(func(b belief) float64 { return b.of(0, -1).CDF(-0.6) }), c.status)
+		})
+	}
+}
+
+func quantile(level float64) func(mixture) float64 {
+	return func(m mixture) float64 {
+		low, high := -5.0, 5.0
+		for range 45 {
+			if cut := (low + high) / 2; m.expect(func(b belief) float64 { return b.of(1).CDF(cut) }) < level {
+				low = cut
+			} else {
+				high = cut
+			}
+		}
+		return low
+	}
+}
+
+func variance(first, second func(belief) float64) func(mixture) float64 {
+	return func(m mixture) float64 { return m.expect(second) - m.expect(first)*m.expect(first) }
+}
+
+func TestEachKindOfQuantity(t *testing.T) {
+	moment := func(f func(float64) float64) func(belief) float64 {
+		return func(b belief) float64 { return integral(b.of(1), -10, f) }
+	}
+	power := func(k float64) func(belief) float64 {
+		return moment(func(x float64) float64 { return math.Pow(x, k) })
+	}
+	lognormal := func(k float64) func(belief) float64 {
+		return moment(func(x float64) float64 { return math.Exp(k * x) })
+	}
+	both := func(b belief) float64 {
+		first, slope := b.of(1), b.covariance.At(0, 1)/b.covariance.At(0, 0)
+		return integral(first, (0.2-first.Mu)/first.Sigma, func(x float64) float64 { return b.of(-slope, 1).Survival(0.6 - slope*x) })
+	}
+	closed := map[string]func(mixture) float64{
+		"evidence":                       mixture.evidence,
+		"E[log(h)]":                      mean(func(b belief) float64 { return math.Log(b.at[0]) }),
+		"E[mean(u[0:2]) + h]":            mean(func(b belief) float64 { return b.of(0.5, 0.5).Mu + b.at[0] }),
+		"E[h*u[0]*u[1]]":                 mean(func(b belief) float64 { return b.at[0] * (b.mean[0]*b.mean[1] + b.covariance.At(0, 1)) }),
+		"E[u[0]^4]":                      mean(power(4)),
+		"E[2*exp(u[0]) - 1]":             mean(func(b belief) float64 { return 2*lognormal(1)(b) - 1 }),
+		"P[u[0] + 0.3 <= u[1]]":          mean(func(b belief) float64 { return b.of(1, -1).CDF(-0.3) }),
+		"P[0.1 < u[0] < 0.3]":            mean(func(b belief) float64 { return b.of(1).CDF(0.3) - b.of(1).CDF(0.1) }),
+		"P[abs(u[0] - 0.2) > 0.1]":       mean(func(b belief) float64 { return b.of(1).CDF(0.1) + b.of(1).Survival(0.3) }),
+		"P[not (u[0] < 0 or u[0] > .3)]": mean(func(b belief) float64 { return b.of(1).CDF(0.3) - b.of(1).CDF(0) }),
+		"P[u[0]*sqrt(h) > 0.5]":          mean(func(b belief) float64 { return b.of(math.Sqrt(b.at[0])).Survival(0.5) }),
+		"Var[u[0]]":                      variance(func(b belief) float64 { return b.mean[0] }, func(b belief) float64 { return b.mean[0]*b.mean[0] + b.covariance.At(0, 0) }),
+		"Var[exp(u[0])]":                 variance(lognormal(1), lognormal(2)),
+		"SD[u[0]^2]":                     func(m mixture) float64 { return math.Sqrt(variance(power(2), power(4))(m)) },
+		"quantile(u[0], 0.95)":           quantile(0.95),
+		"quantile(u[0], 0.3)":            quantile(0.3),
+	}
+	numeric := map[string]func(mixture) float64{
+		"E[sin(3*u[0])]":               mean(moment(func(x float64) float64 { return math.Sin(3 * x) })),
+		"P[u[0] > 0.2 and u[1] > 0.6]": mean(both),
+		"P[u[0] > 0.2 or u[1] > 0.6]":  mean(func(b belief) float64 { return b.of(1).Survival(0.2) + b.of(0, 1).Survival(0.6) - both(b) }),
+		"quantile(u[0]^3, 0.9)":        func(m mixture) float64 { return math.Pow(quantile(0.9)(m), 3) },
+	}
+	c := precision
+	c.grid = span(0.5, 40, 14)
+	for status, quantities := range map[robust.Status]map[string]func(mixture) float64{robust.Certified: closed, robust.Converged: numeric} {
+		for text, quantity := range quantities {
+			t.Run(text, func(t *testing.T) { c.check(t, solve(t, c.text(text), 0, marginal.Variation{}), quantity, status) })
+		}
+	}
+}
+
+// observing returns the trial with more data, which see the first cells with their own noise.
+func observing(c trial, sd float64, outcome ...float64) trial {
+	before := c.world
+	c.world = func(at []float64) world {
+		w, rows := before(at), c.rows+len(outcome)
+		a, noise := mat.NewDense(rows, cells, nil), diagonal(rows, func(float64) float64 { return sd })
+		a.Copy(w.a)
+		noise.Copy(w.noise)
+		for i := range outcome {
+			a.Set(c.rows+i, i, 1)
+		}
+		return world{a, slices.Concat(w.y, outcome), noise, w.prior, w.mean}
+	}
+	return c
+}
+
+func withCandidate(text, candidate string) string {
+	return text + `analyses: {next_experiment: {candidates: {c: "` + candidate + `"}}}`
+}
+
+func TestOneMoreNumberIsOneMoreRow(t *testing.T) {
+	c, text := observing(precision, 0.1, 0.5), withCandidate(precision.text("P[u[1] > 0.6]"), "normal(u[0], 0.1)")
+	r := solve(t, text, 0, marginal.Variation{Change: insight.Change{Kind: insight.Learned, Value: 0.5}})
+	c.check(t, r, mean(func(b belief) float64 { return b.of(0, 1).Survival(0.6) }), robust.Certified)
+
+	s := divide(t, text)
+	predicted, _, err := s.Predict(t.Context(), 0, must(s.Reduce(t.Context())))
+	for side, level := range []float64{0.025, 0.975} {
+		got := flatPosterior(precision).expect(func(b belief) float64 {
+			return distuv.Normal{Mu: b.mean[0], Sigma: math.Hypot(b.of(1).Sigma, 0.1)}.CDF(predicted.Ends[side].Value)
+		})
+		if err != nil || !(math.Abs(got-level) < 1e-5) {
+			t.Errorf("the predictive has %v below %v, want %v (%v)", got, predicted.Ends[side].Value, level, err)
+		}
+	}
+}
+
+// flatPosterior is that of a flat prior on the hyperparameter, by the midpoint rule.
+func flatPosterior(c trial) (m mixture) {
+	const points = 2000
+	low, high := c.grid[0][0], c.grid[len(c.grid)-1][0]
+	for i := range points {
+		at := []float64{low + (high-low)*(float64(i)+0.5)/points}
+		m.weights, m.beliefs = append(m.weights, 1.0/points), append(m.beliefs, c.world(at).solve(at))
+	}
+	return m
+}
+
+func TestReferenceIsTheMeanUnderTheStudysPrior(t *testing.T) {
+	flat := flatPosterior(precision)
+	for text, quantity := range map[string]func(mixture) float64{"E[u]": mean(func(b belief) float64 { return b.mean[0] }), "quantile(u, 0.9)": quantile(0.9), "evidence": mixture.evidence} {
+		s := divide(t, precision.text(text))
+		got, _, err := must(s.Band(0, must(s.Reduce(t.Context())), marginal.Variation{})).Reference(t.Context(), 0)
+		if want := quantity(flat); err != nil || !(math.Abs(got.Value-want) < 1e-5*want) {
+			t.Errorf("%s = %+v (%v), want %v", text, got, err, want)
+		}
+	}
+}
+
+func TestVectorOutcomesAreDrawnFromThePredictive(t *testing.T) {
+	const draws = 300
+	s := divide(t, withCandidate(precision.text("E[u[3]]"), "normal(u[0:2], 0.1)"))
+	before := must(s.Reduce(t.Context()))
+	after := must(must(s.After(0, draws, before)).Run(t.Context()))
+	flat, outcomes := flatPosterior(precision), after.Outcomes()
+	for cell := range 2 {
+		centre := flat.expect(func(b belief) float64 { return b.mean[cell] })
+		spread := 0.01 + flat.expect(func(b belief) float64 { return math.Pow(b.mean[cell]-centre, 2) + b.covariance.At(cell, cell) })
+		var sum, squares float64
+		for _, outcome := range outcomes {
+			z := (outcome[cell] - centre) / math.Sqrt(spread)
+			sum, squares = sum+z, squares+z*z
+		}
+		if math.Abs(sum) > 4*math.Sqrt(draws) || math.Abs(squares-draws) > 4*math.Sqrt(2*draws) {
+			t.Errorf("cell %d: the standard scores have mean %v and mean square %v", cell, sum/draws, squares/draws)
+		}
+	}
+	band := must(s.Band(0, before, marginal.Variation{Change: insight.Change{Kind: insight.Learned, Value: 5}, After: after}))
+	observing(precision, 0.1, outcomes[5]...).check(t, must(bounds.Solve(band.Question(0), band.Options)), mean(func(b belief) float64 { return b.mean[3] }), robust.Certified)
+}
+
+func TestReductionResumesToTheSameBits(t *testing.T) {
+	c := precision
+	c.prior = "matern(1, h/20, 1.5)"
+	s := divide(t, c.text("E[u]"))
+	var saved []byte
+	for done := false; !done; {
+		r := s.NewReducer()
+		if saved != nil {
+			if err := r.UnmarshalBinary(saved); err != nil {
+				t.Fatal(err)
+			}
+		}
+		done, saved = must(r.Step(t.Context())), must(r.MarshalBinary())
+	}
+	if !slices.Equal(saved, must(must(s.Reduce(t.Context())).MarshalBinary())) {
+		t.Error("a reduction that is saved at each step differs")
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	base := precision.text("E[u[0]]")
+	for _, c := range []struct{ old, new, want string }{
+		{"normal(A(u), 0.3)", "normal(A(exp(u)), 0.3)", "s.yaml:5: bounds cannot integrate out u, because this mean is not linear in it"},
+		{"normal(A(u), 0.3)", "laplace(A(u), 0.3)", "this noise is not normal"},
+		{"normal(A(u), 0.3)", "normal(A(u))", "the noise has no sd"},
+		{"normal(A(u), 0.3)", "normal(A(u), exp(u[0]))", "the size of this noise depends on it"},
+		{"gmrf(h)", "gmrf(h - 1)", "s.yaml:6: gmrf(h - 1) is undefined at h = 0."},
+		{"gmrf(h)", "matern(1, h - 0.5, 1.5)", "s.yaml:6: at h = 0.5, "},
+		{"gmrf(h)", "mixture(0.5, normal(0, h), normal(0, 1))", "its prior is not Gaussian"},
+		{"E[u[0]]", "P[max(u) > 1]", "s.yaml:8: q is not a formula of a few linear summaries of u"},
+		{"E[u[0]]", "E[log(u[0])]", "s.yaml:8: E[log(u[0])] is undefined"},
+		{`"E[h] = 8"}`, `"E[u[0]^2] = 8"}` + "\nanalyses: {bounds: {over: [h]}}", "the constraint centre involves u"},
+		{`"E[u[0]]"}`, withCandidate(`"E[u[0]]"}`+"\n", "E[u[1]^2]"), "the candidate c is information on the prior of u"},
+		{`"E[u[0]]"}`, withCandidate(`"E[u[0]]"}`+"\n", "poisson(exp(u[1]))"), "this noise is not normal"},
+	} {
+		if _, err := tryDivide(strings.Replace(base, c.old, c.new, 1)); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("with %s: got %v, want %q", c.new, err, c.want)
+		}
+	}
+	_, err := tryDivide(strings.Replace(blurred(1, 40, "E[u]"), "size: 40", "size: 40, range: [0, inf]", 1))
+	if !strings.Contains(fmt.Sprint(err), "u is confined to a range") {
+		t.Errorf("a field with a range: %v", err)
+	}
+}
