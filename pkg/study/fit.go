@@ -17,6 +17,9 @@ type Fit struct {
 	// Enforce is how ranges and support constraints are kept.
 	Enforce string  `cbor:"11,keyasint,omitempty"`
 	Level   float64 `cbor:"12,keyasint,omitempty"`
+	// Starts is the number of searches, and Budget the most steps of each.
+	Starts int `cbor:"13,keyasint,omitempty"`
+	Budget int `cbor:"14,keyasint,omitempty"`
 }
 
 var (
@@ -30,6 +33,10 @@ func (o *Fit) settings() []*Setting {
 }
 
 func (o *Fit) set(v value) (err *Error) {
+	whole := func(least, most int64) (int, *Error) {
+		n, err := v.whole(least, most)
+		return int(n), err
+	}
 	switch v.key {
 	case "method":
 		o.Method, err = v.choice("least_squares", "map", "tikhonov", "tsvd", "landweber", "kaczmarz", "cgls")
@@ -42,9 +49,11 @@ func (o *Fit) set(v value) (err *Error) {
 	case "step":
 		o.Step, err = v.setting()
 	case "order":
-		var order int64
-		order, err = v.whole(0, 2)
-		o.Order = int(order)
+		o.Order, err = whole(0, 2)
+	case "starts":
+		o.Starts, err = whole(1, 100_000)
+	case "budget":
+		o.Budget, err = whole(1, 1_000_000_000)
 	case "matrix":
 		o.Matrix, err = v.setting()
 	case "toward":
@@ -56,7 +65,7 @@ func (o *Fit) set(v value) (err *Error) {
 	case "level":
 		o.Level, err = v.level()
 	default:
-		err = v.unknownKey("method", "alpha", "rank", "iterations", "step", "order", "matrix", "toward", "enforce", "level")
+		err = v.unknownKey("method", "alpha", "rank", "iterations", "step", "order", "matrix", "toward", "enforce", "level", "starts", "budget")
 	}
 	return err
 }

@@ -22,6 +22,8 @@ type Solution struct {
 	Rank int
 	// Root has Rank columns, and Root·Rootᵀ is the pseudo-inverse of AᵀA. It is nil at rank 0.
 	Root *mat.Dense
+	// Sensitivity is at least the condition number of the scaled A, at full rank, and else 0.
+	Sensitivity float64
 
 	// rowSpace spans the row space of A, once its columns are divided by norms. It is nil at full rank.
 	rowSpace *mat.Dense
@@ -86,12 +88,13 @@ func (s *System) solveRegular(norms []float64) *Solution {
 		row := length * norm(root.RawRowView(i)[i:])
 		size += row * row
 	}
-	if !(math.Sqrt(size*float64(n))*s.Tolerance < 1) {
+	sensitivity := math.Sqrt(size * float64(n))
+	if !(sensitivity*s.Tolerance < 1) {
 		return nil
 	}
 	x := slices.Clone(s.C)
 	blas64.Trsv(blas.NoTrans, upper(s.R, n), vector(x))
-	return &Solution{X: x, Rank: n, Root: root, norms: norms}
+	return &Solution{X: x, Rank: n, Root: root, Sensitivity: sensitivity, norms: norms}
 }
 
 // Determines reports whether weights·x is the same for every least-squares solution.

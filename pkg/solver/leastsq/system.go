@@ -178,6 +178,12 @@ func (s *System) Pull() []float64 {
 	return pull
 }
 
+// SolveNormal overwrites g with (AᵀA)⁻¹g, for a system of full rank.
+func (s *System) SolveNormal(g []float64) {
+	blas64.Trsv(blas.Trans, upper(s.R, len(g)), vector(g))
+	blas64.Trsv(blas.NoTrans, upper(s.R, len(g)), vector(g))
+}
+
 func vector(x []float64) blas64.Vector { return blas64.Vector{N: len(x), Inc: 1, Data: x} }
 
 // upper views the leading n x n triangle of r.

@@ -7,8 +7,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/resume"
+)
+
+const (
+	// earlySteps is how many steps must be modest.
+	earlySteps = 5
+	// mostBends limits the corrections of one step.
+	mostBends = 3
 )
 
 // descend minimises the objective from x, in at most budget steps.
@@ -21,7 +29,12 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 		d.Damping = 0
 	}
 	err := resume.Loop(trail, d, func() (bool, error) {
-		if d.Status = d.step(o); d.Status == "" && d.Steps >= budget {
+		s := o.model(d.X)
+		if d.Steps++; s == nil {
+			d.Status = Stalled
+		} else if d.Status = d.step(o, s); d.Status != "" {
+			d.Singular = d.singular(o, s)
+		} else if d.Steps >= budget {
 			d.Status = Stopped
 		}
 		return d.Status != "", nil
@@ -46,6 +59,8 @@ type trial struct {
 	x []float64
 	// gain is the fall of the objective that the model predicts.
 	gain float64
+	// damped is the system that gave it, if no bound had a say.
+	damped *leastsq.System
 }
 
 // propose returns the model's best point within the ranges, or one with a NaN gain.
@@ -58,15 +73,15 @@ func (d *damped) propose(o *objective, s *leastsq.System, damping float64) trial
 	}
 	back, err := solved.Bounded(low, high)
 	if err != nil {
-		return trial{d.X, math.NaN()}
+		return trial{x: d.X, gain: math.NaN()}
 	}
-	t := trial{x: back, gain: s.Gain(back) / 2}
+	t := trial{x: back, gain: s.Gain(back) / 2, damped: solved}
 	for i, b := range back {
 		switch t.x[i] = d.X[i] - b; b {
 		case low[i]:
-			t.x[i] = o.High[i]
+			t.x[i], t.damped = o.High[i], nil
 		case high[i]:
-			t.x[i] = o.Low[i]
+			t.x[i], t.damped = o.Low[i], nil
 		}
 	}
 	leastsq.Clamp(t.x, o.Low, o.High)
@@ -74,21 +89,17 @@ func (d *damped) propose(o *objective, s *leastsq.System, damping float64) trial
 }
 
 // step returns a status once the search has ended.
-func (d *damped) step(o *objective) Status {
-	d.Steps++
-	s := o.model(d.X)
-	if s == nil {
-		return Stalled
-	}
+func (d *damped) step(o *objective, s *leastsq.System) Status {
 	var size float64
 	for i, length := range s.Norms() {
-		if d.Scale[i] = max(length, d.Scale[i]*DECAY); d.Scale[i] == 0 {
+		if d.Scale[i] = max(length, d.Scale[i]*0.7); d.Scale[i] == 0 {
 			d.Scale[i] = 1
 		}
 		size = math.Hypot(size, length*d.X[i])
 	}
 	unit := o.unit(d.Value)
 	noise := o.noise(d.Value, size)
+	d.Blurred = o.Smooth != nil && size*eps > 1e-3
 	t := d.propose(o, s, d.Damping)
 	if near := max(noise, 1e-11*unit); t.gain <= near {
 		if full := d.propose(o, s, 0); full.gain <= near {
@@ -105,19 +116,55 @@ func (d *damped) step(o *objective) Status {
 		return ""
 	}
 	for growth := 2.0; t.gain > noise/100 || growth == 2; growth *= 2 {
-		if value := o.value(t.x, nil); d.Value-value > 1e-4*t.gain && d.modest(t, size) {
+		if x, value := d.try(o, t); d.Value-value > 1e-4*t.gain {
 			agreement := 2*(d.Value-value)/t.gain - 1
-			d.relax(max(1-agreement*agreement*agreement, RELAX))
-			d.X, d.Value = t.x, value
+			d.relax(max(1-agreement*agreement*agreement, 0.1))
+			d.X, d.Value = x, value
 			return ""
 		}
 		d.Damping = max(d.Damping*growth, 1e-16)
 		t = d.propose(o, s, d.Damping)
 	}
-	if d.propose(o, s, 0).gain <= max(1e-8, 10*o.Accuracy)*unit || d.stationary(o, s.Pull(), unit) {
+	if d.propose(o, s, 0).gain <= max(1e-8, 10*o.Accuracy)*unit || d.stationary(o, s, unit) {
 		return Converged
 	}
 	return Stalled
+}
+
+// try returns a trial's point and value. Where least squares gains less than the model said,
+// it bends the step to follow the valley, by the part of the residuals that the model missed.
+func (d *damped) try(o *objective, t trial) ([]float64, float64) {
+	if !d.modest(o, t) {
+		return nil, math.Inf(1)
+	}
+	x, value := t.x, o.value(t.x, nil)
+	if o.Squares == nil || len(o.penalties) > 0 || t.damped == nil || d.Damping == 0 {
+		return x, value
+	}
+	for range mostBends {
+		if !finite(value) || d.Value-value > 0.75*t.gain {
+			break
+		}
+		// The damped normal equations hold at the trial for the model's residuals, but not for the true ones.
+		pull, step := make([]float64, len(x)), floats.SubTo(make([]float64, len(x)), t.x, d.X)
+		operator.Dense{Matrix: o.jacobian}.Apply(pull, o.residuals)
+		for i, scale := range d.Scale {
+			pull[i] += d.Damping * scale * scale * step[i]
+		}
+		t.damped.SolveNormal(pull)
+		bent := floats.SubTo(make([]float64, len(x)), x, pull)
+		floats.Mul(pull, d.Scale)
+		floats.Mul(step, d.Scale)
+		if !(floats.Norm(pull, 2) < 0.75*floats.Norm(step, 2)) || !leastsq.Within(bent, o.Low, o.High) {
+			break
+		}
+		better := o.value(bent, nil)
+		if !(better < value) {
+			break
+		}
+		x, value = bent, better
+	}
+	return x, value
 }
 
 // noise is a generous bound on the rounding error of a value. size is how large the parts
@@ -136,11 +183,14 @@ func (d *damped) relax(factor float64) {
 	}
 }
 
-// modest reports whether no unknown grows manyfold in one step. A longer step tends to land
+// modest reports whether no unknown grows tenfold in an early step. Such a step tends to land
 // on a plateau, where an exponential has died and the data no longer see its rate.
-func (d *damped) modest(t trial, size float64) bool {
+func (d *damped) modest(o *objective, t trial) bool {
+	if d.Steps > earlySteps || d.Damping > 1e4 {
+		return true
+	}
 	for i, x := range d.X {
-		if math.Abs(t.x[i]) > GROW*math.Abs(x) && x != 0 && d.Steps <= EARLY {
+		if math.Abs(t.x[i]) > 10*math.Abs(x) && math.Abs(x)*d.Scale[i] > 1e-6*math.Sqrt(o.unit(d.Value)) {
 			return false
 		}
 	}
@@ -183,13 +233,28 @@ func (d *damped) searchLine(o *objective, s *leastsq.System, t trial) (moved boo
 }
 
 // stationary reports whether the gradient vanishes, though the model is too singular to show it.
-func (d *damped) stationary(o *objective, grad []float64, unit float64) bool {
-	for i, g := range grad {
-		if !o.held(d.X, i, g) && math.Abs(g) > 1e-7*d.Scale[i]*math.Sqrt(unit) {
+func (d *damped) stationary(o *objective, s *leastsq.System, unit float64) bool {
+	lengths := s.Norms()
+	for i, g := range s.Pull() {
+		if !o.held(d.X, i, g) && math.Abs(g) > 1e-7*lengths[i]*math.Sqrt(unit) {
 			return false
 		}
 	}
 	return true
 }
 
-var DECAY, RELAX, GROW, EARLY = 1.0, 0.1, 10.0, 5
+// singular reports whether some unknown has lost its effect, or only mimics others.
+func (d *damped) singular(o *objective, s *leastsq.System) bool {
+	free := 0
+	for i, length := range s.Norms() {
+		if o.Low[i] < d.X[i] && d.X[i] < o.High[i] {
+			if free++; length < 1e-7*d.Scale[i] && length*math.Abs(d.X[i]) < 1e-3*math.Sqrt(o.unit(d.Value)) {
+				return true
+			}
+		}
+	}
+	coarse := *s
+	coarse.Tolerance = max(s.Tolerance, 1e-8)
+	solution, err := coarse.Solve()
+	return err != nil || solution.Rank < free
+}

@@ -18,16 +18,16 @@ func (p *Problem) fromInside(x []float64, o Options) (Result, error) {
 	open.Low, open.High = slices.Repeat([]float64{math.Inf(-1)}, n), slices.Repeat([]float64{math.Inf(1)}, n)
 	o.Budget = o.Budget/10 + 1
 	if o.Enforce == Reject {
-		within := func(x []float64) bool { return leastsq.Within(x, p.Low, p.High) }
+		open.Wall = func(x []float64) bool { return leastsq.Within(x, p.Low, p.High) && p.Holds(x) }
 		for i := range x {
 			if p.Low[i] == p.High[i] {
 				open.Low[i], open.High[i] = x[i], x[i]
 			}
 		}
-		return (&objective{Problem: &open, wall: within, tolerance: finestStep}).descend(o.Trail, x, o.Budget)
+		return (&objective{Problem: &open, tolerance: finestStep}).descend(o.Trail, x, o.Budget)
 	}
 	c := &chart{low: p.Low, high: p.High, x: make([]float64, n), slope: make([]float64, n), bend: make([]float64, n)}
-	if open.Terms, open.Allowed = nil, nil; p.Squares != nil {
+	if open.Terms, open.Allowed, open.Wall = nil, nil, nil; p.Squares != nil {
 		open.Squares = chartedMap{c, p.Squares}
 	} else {
 		open.Smooth = chartedFunction{c, p.Smooth}

@@ -18,11 +18,11 @@ import (
 type objective struct {
 	*Problem
 	penalties []penalty
-	// wall, if set, makes the objective infinite where it is false.
-	wall func(x []float64) bool
 	// tolerance is the relative step at which L-BFGS has converged.
 	tolerance float64
 
+	// residuals and jacobian are those of Squares at the last value and the last model.
+	residuals    []float64
 	jacobian     *mat.Dense
 	pull, slopes []float64
 }
@@ -55,13 +55,13 @@ func (p *penalty) at(kind Kind, i int, t float64) (value, slope, curvature float
 
 // value is +Inf where the objective is undefined. It sets grad unless that is nil.
 func (o *objective) value(x, grad []float64) (value float64) {
-	if o.wall != nil && !o.wall(x) {
+	if o.Wall != nil && !o.Wall(x) {
 		return math.Inf(1)
 	}
 	if o.Squares != nil {
-		r := o.Squares.Value(x)
-		if value = kernels.Dot(r, r) / 2; grad != nil {
-			o.Squares.Pull(x, r, grad)
+		o.residuals = o.Squares.Value(x)
+		if value = kernels.Dot(o.residuals, o.residuals) / 2; grad != nil {
+			o.Squares.Pull(x, o.residuals, grad)
 		}
 	} else {
 		value = o.Smooth.Value(x, grad)

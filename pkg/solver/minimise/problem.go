@@ -66,6 +66,8 @@ type Problem struct {
 	Low, High []float64
 	// Allowed, if set, must hold at the result too, such as the strictness of an inequality.
 	Allowed func(x []float64) bool
+	// Wall, if set, must hold at every step. A search stalls where it meets it.
+	Wall func(x []float64) bool
 	// Accuracy is the relative error of derivatives that are not exact.
 	Accuracy float64
 	// Groups holds the sizes of runs of unknowns that have like units. Nil is one run.
@@ -112,6 +114,10 @@ type Result struct {
 	Value  float64
 	Status Status
 	Steps  int
+	// Singular reports that the objective is flat in some direction, as on a plateau.
+	Singular bool
+	// Blurred reports that Smooth is so sharp there that the rounding of X changes it by much.
+	Blurred bool
 	// Multipliers holds those of each term. A constraint that does not hold the result has 0.
 	Multipliers [][]float64
 }
@@ -161,11 +167,10 @@ func Minimise(p *Problem, start []float64, o Options) (Result, error) {
 }
 
 func (p *Problem) budget() int {
-	if n := len(p.Low); p.Dense() {
+	if p.Dense() {
 		return 5000
-	} else {
-		return min(max(1e9/n, 3000), 200_000)
 	}
+	return min(max(1e9/len(p.Low), 3000), 200_000)
 }
 
 // Value returns the objective, whether or not x meets the constraints.
@@ -181,14 +186,14 @@ func (p *Problem) Value(x []float64) float64 {
 	return value
 }
 
-// Holds reports whether x meets the inequalities and Allowed.
+// Holds reports whether x meets the inequalities, Allowed and Wall.
 func (p *Problem) Holds(x []float64) bool {
 	for _, t := range p.Terms {
 		if t.Kind == AtMostZero && slices.ContainsFunc(t.Value(x), func(v float64) bool { return !(v <= 0) }) {
 			return false
 		}
 	}
-	return p.Allowed == nil || p.Allowed(x)
+	return (p.Allowed == nil || p.Allowed(x)) && (p.Wall == nil || p.Wall(x))
 }
 
 func finite(v float64) bool { return v-v == 0 }

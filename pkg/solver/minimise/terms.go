@@ -46,14 +46,18 @@ func (p *Problem) solve(x []float64, o Options) (Result, error) {
 		if err != nil {
 			return false, err
 		}
-		r.X, r.Steps, r.Count = found.X, r.Steps+found.Steps, r.Count+1
+		found.Steps += r.Steps
+		r.Result, r.Count = found, r.Count+1
 		switch worst := r.update(inner, found.Value); {
 		case worst <= goal && (p.Dense() || tolerance <= goal):
-			r.Status = found.Status
+		case found.Blurred:
+			r.Status = Stalled
 		case r.Steps >= o.Budget:
 			r.Status = Stopped
 		case r.Count >= 100:
 			r.Status = Stalled
+		default:
+			r.Status = ""
 		}
 		return r.Status != "", nil
 	})

@@ -8,6 +8,7 @@ package regularise
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -105,16 +106,22 @@ func leastGCV(curve []Point, rows int) int {
 // There the L-curve turns from flat to steep. Unlike curvature, that means something
 // on a curve of separate points.
 func deepestCorner(curve []Point) (int, error) {
-	height := func(i int) float64 { return math.Log(curve[i].Residual) + math.Log(curve[i].Penalty) }
-	after := make([]float64, len(curve)+1)
+	heights, after := make([]float64, len(curve)), make([]float64, len(curve)+1)
+	least := math.Inf(1)
+	for i, p := range curve {
+		// A residual that rises for a while, as Kaczmarz's may, is no part of the L.
+		if heights[i] = math.Inf(-1); p.Residual <= least {
+			least, heights[i] = p.Residual, math.Log(p.Residual)+math.Log(p.Penalty)
+		}
+	}
 	after[len(curve)] = math.Inf(-1)
-	for i := len(curve) - 1; i >= 0; i-- {
-		after[i] = max(after[i+1], height(i))
+	for i, height := range slices.Backward(heights) {
+		after[i] = max(after[i+1], height)
 	}
 	corner, deepest, before := -1, 0.0, math.Inf(-1)
-	for i := range curve {
-		before = max(before, height(i))
-		if depth := min(before, after[i]) - height(i); depth > deepest && curve[i].Residual > 0 {
+	for i, height := range heights {
+		before = max(before, height)
+		if depth := min(before, after[i]) - height; depth > deepest && !math.IsInf(height, 0) {
 			corner, deepest = i, depth
 		}
 	}

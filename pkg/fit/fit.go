@@ -1,0 +1,120 @@
+// Package fit estimates the unknowns of a study: by least squares or maximum likelihood,
+// with regularisation, or as the mode of the posterior. It also says how well the data
+// determine them.
+package fit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/minimise"
+	"github.com/bip/bip/pkg/solver/resume"
+	"github.com/bip/bip/pkg/study"
+)
+
+// fitter is one fit in progress.
+type fitter struct {
+	Options
+	joint *model.Joint
+	// all lists every block of the unknowns.
+	all []int
+	// problem has the ranges and constraints, and whichever objective is being minimised.
+	problem minimise.Problem
+	// data holds the residuals of the lines that have a centre. gaussian reports that their
+	// squares are the whole likelihood, up to a common sd.
+	data     *squares
+	gaussian bool
+	// unknownSDs counts the lines that leave their sd unknown.
+	unknownSDs int
+	// rough is set while solutions only serve to choose alpha, and so need fewer digits.
+	rough  bool
+	result *Result
+}
+
+// Check returns the error that [Solve] would, as far as it can be known without work.
+func Check(j *model.Joint, o Options) error {
+	f, err := prepare(j, o)
+	if err == nil && f.Method == Landweber && f.Step > 0 {
+		if a := f.linearised(f.data, f.firstStart()).a; operator.Cost(a) <= 1e6 {
+			_, err = f.landweberStep(operator.Norm(a))
+		}
+	}
+	return err
+}
+
+// Solve fits a study. A fault of the study is a [*study.Error].
+func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
+	f, err := prepare(j, o)
+	if err != nil {
+		return nil, err
+	}
+	// No step that a failed simulator has spoilt may reach a checkpoint.
+	pause := f.Trail.Pause
+	defer func() { f.Trail.Pause = pause }()
+	f.Trail.Pause = func() error {
+		if err := cmp.Or(f.Evaluator.Err(), ctx.Err()); err != nil || pause == nil {
+			return err
+		}
+		return pause()
+	}
+	switch f.Method {
+	case Tikhonov:
+		err = f.tikhonov()
+	case TSVD:
+		err = f.truncate()
+	case Landweber, Kaczmarz, CGLS:
+		err = f.iterate()
+	default:
+		err = f.maximise(ctx)
+	}
+	if err = cmp.Or(f.Evaluator.Err(), err); err != nil {
+		return nil, err
+	}
+	return f.result, nil
+}
+
+func prepare(j *model.Joint, o Options) (*fitter, error) {
+	o.Method, o.Level = cmp.Or(o.Method, LeastSquares), cmp.Or(o.Level, 0.95)
+	if o.Evaluator == nil {
+		o.Evaluator = j.Evaluator()
+	}
+	if o.Trail == nil {
+		o.Trail = new(resume.Trail)
+	}
+	none := math.NaN()
+	f := &fitter{Options: o, joint: j, result: &Result{
+		Method: o.Method, Status: Converged, Level: o.Level, Rule: string(o.Rule), Critical: none, Freedom: none,
+		ResidualSquares: none, ChiSquare: none, LogLikelihood: none, LogPosterior: none, Amount: none, Step: none, Rank: none, Condition: none,
+	}}
+	if len(j.Lines) == 0 && o.Method != MAP {
+		return nil, f.errorf("there is nothing to fit: the study has no likelihood").Fix("add one, as in likelihood: y ~ normal(a + b*x)")
+	}
+	low, high := j.Ranges()
+	f.problem.Low, f.problem.High = slices.Clone(low), slices.Clone(high)
+	if !j.ExactGradients() {
+		f.problem.Accuracy = 1e-6
+	}
+	for i, block := range j.Blocks {
+		f.all, f.problem.Groups = append(f.all, i), append(f.problem.Groups, block.Len)
+	}
+	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// errorf returns a fault at the place of the study's options.
+func (f *fitter) errorf(format string, args ...any) *study.Error {
+	return cmp.Or(f.joint.Study.Fit.Place, f.joint.Study.Place).Errorf(format, args...)
+}
+
+func (f *fitter) notef(format string, args ...any) {
+	f.result.Notes = append(f.result.Notes, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,249 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/minimise"
+	"github.com/bip/bip/pkg/solver/regularise"
+)
+
+// checkRegulariser refuses a study that the method of regularisation does not apply to.
+func (f *fitter) checkRegulariser() error {
+	projects := f.Method == Landweber || f.Method == Kaczmarz
+	switch most := min(f.rows(), f.joint.Dim); {
+	case f.Method.Parameter() == "":
+		return nil
+	case !f.gaussian:
+		return f.errorf("the method %s needs normal noise whose sd is given or left out", f.Method).Fix("write normal(mean, 0.1) or normal(mean), or use method: map with a prior")
+	case f.Rule == regularise.Discrepancy && f.unknownSDs > 0:
+		return f.errorf("the discrepancy rule needs the noise level, but the likelihood leaves the sd unknown").Fix("give it, as in normal(mean, 0.1), or use gcv or lcurve")
+	case f.Method == Tikhonov:
+		_, err := f.roughness()
+		return err
+	case !f.data.affine(f.all):
+		return f.errorf("the method %s needs a model that is linear in the unknowns", f.Method).Fix("use tikhonov, least_squares or map")
+	case len(f.joint.Supports) > 0 && (projects || f.hasEquality()):
+		return f.errorf("the method %s cannot keep the constraint %s", f.Method, f.joint.Supports[0].Name).Fix("use tikhonov, which can")
+	case f.ranged() && f.Enforce != minimise.Project:
+		return f.errorf("the method %s cannot keep ranges by enforce: %s", f.Method, f.Enforce).Fix("remove enforce, or use tikhonov")
+	case f.Method == TSVD && int(f.Amount) > most:
+		return f.errorf("rank is %g, but a model of %d x %d has at most %d", f.Amount, f.rows(), f.joint.Dim, most).Fix("lower it")
+	case f.Method == Kaczmarz && f.Step >= 2:
+		return f.errorf("Kaczmarz's method diverges with a step of %g", f.Step).Fix("give one below 2, or leave it out for 1")
+	}
+	return nil
+}
+
+// explain gives a solver's refusal its place and remedy.
+func (f *fitter) explain(err error) error {
+	for _, known := range []struct {
+		error
+		remedy string
+	}{
+		{regularise.ErrNoCorner, "use gcv or discrepancy, or give " + f.Method.Parameter() + " a number"},
+		{regularise.ErrNoFit, "see whether the sd is too small or the model wrong, or use gcv"},
+		{regularise.ErrNoSignal, "check the model"},
+		{regularise.ErrTooManyValues, "lower the rank, or use tikhonov or cgls"},
+	} {
+		if errors.Is(err, known.error) {
+			return f.errorf("%v", err).Fix("%s", known.remedy)
+		}
+	}
+	return err
+}
+
+// decompose returns the whole spectrum of a problem, or nil if that would cost too much.
+func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
+	var spectrum *regularise.Spectrum
+	var err error
+	if f.joint.Dim > mostCovariance {
+		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b)
+	}
+	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
+		system, _, tooLarge := reduce(problem)
+		if tooLarge != nil {
+			return nil, tooLarge
+		}
+		spectrum, err = regularise.Decompose(system, problem.Len())
+	}
+	if spectrum != nil {
+		f.describeValues(spectrum.Values, spectrum.Coefficients)
+	}
+	return spectrum, f.explain(err)
+}
+
+func (f *fitter) describeChoice(choice regularise.Choice) {
+	f.result.Amount = choice.Amount
+	if f.describeCurve(choice.Curve); choice.AtEnd {
+		f.notef("The rule %s found no optimum among the values of %s that could be tried, and chose the one at their end.", f.Rule, f.Method.Parameter())
+	}
+}
+
+// reportFilter fills the result of a filtered spectrum, whose estimate is x.
+func (f *fitter) reportFilter(spectrum *regularise.Spectrum, filter regularise.Filter, choice regularise.Choice, x []float64) {
+	f.describeChoice(choice)
+	s := &spread{root: spectrum.Root(filter), variances: spectrum.Variance(filter), rank: float64(f.rows()) - spectrum.At(filter).Freedom}
+	f.report(finished(x, "singular value decomposition", 0), s, "")
+}
+
+func finished(x []float64, solver string, steps int) outcome {
+	return outcome{Result: minimise.Result{X: x, Status: Converged, Steps: steps}, Solver: solver}
+}
+
+// outside is the error of an estimate that the method cannot bring into the support.
+func (f *fitter) outside() error {
+	return f.errorf("the estimate of %s breaks a range or a constraint, and the method has no sound way to keep them", f.Method).
+		Fix("use tikhonov, or for ranges alone landweber or kaczmarz")
+}
+
+func (f *fitter) truncate() error {
+	problem := f.linearised(f.data, f.firstStart())
+	rank := int(f.Amount)
+	// A few singular values of a large model are found sooner than all.
+	spectrum, err := f.decompose(problem, f.Rule != "" || 20*rank > f.joint.Dim || min(f.rows(), f.joint.Dim) <= 1000)
+	if spectrum == nil && err == nil {
+		spectrum, err = regularise.Leading(f.Trail, problem.a, problem.b, rank, func(s *regularise.Spectrum) bool {
+			if f.Rule == "" {
+				return len(s.Values) >= rank
+			}
+			choice, err := s.ChooseRank(f.Rule)
+			return err == nil && (f.Rule == regularise.Discrepancy || 1.5*choice.Amount+20 < float64(len(s.Values)))
+		})
+		if err == nil {
+			f.describeLeading(spectrum.Values, spectrum.Coefficients)
+		}
+	}
+	if err != nil {
+		return f.explain(err)
+	}
+	choice := regularise.Choice{Point: regularise.Point{Amount: f.Amount}, Curve: spectrum.RankCurve()}
+	if f.Rule != "" {
+		if choice, err = spectrum.ChooseRank(f.Rule); err != nil {
+			return f.explain(err)
+		}
+	} else if rank > len(spectrum.Values) {
+		return f.errorf("rank is %d, but only %d singular values of the model are more than rounding", rank, len(spectrum.Values)).Fix("lower it")
+	}
+	rank = int(choice.Amount)
+	filter := regularise.Truncated(rank)
+	x := spectrum.Solve(filter)
+	if !f.admits(x) {
+		return f.outside()
+	}
+	if values := spectrum.Values; rank < len(values) && values[rank] > values[rank-1]*(1-1e-9) {
+		f.notef("The rank parts singular values that are equal, so which of them it keeps is arbitrary.")
+	}
+	f.reportFilter(spectrum, filter, choice, x)
+	return nil
+}
+
+// landweberStep returns the step on the weighted problem. The study's own is on the model
+// as written, where all rows have the same noise.
+func (f *fitter) landweberStep(norm float64) (float64, error) {
+	variance := f.data.sd * f.data.sd
+	limit := 2 / (norm * norm * variance)
+	if norm == 0 {
+		return 0, f.explain(regularise.ErrNoSignal)
+	}
+	if f.Step >= limit {
+		return 0, f.errorf("Landweber's iteration diverges with a step of %g", f.Step).Fix("give one below %.4g, or leave it out for half of that", limit)
+	}
+	f.result.Step = cmp.Or(f.Step, limit/2)
+	return f.result.Step * variance, nil
+}
+
+// filterLandweber takes Landweber's iterations in closed form.
+func (f *fitter) filterLandweber(spectrum *regularise.Spectrum) error {
+	step, err := f.landweberStep(spectrum.Values[0])
+	if err != nil {
+		return err
+	}
+	choice := regularise.Choice{Point: regularise.Point{Amount: f.Amount}}
+	if f.Rule == "" {
+		choice.Curve = spectrum.StopCurve(int(f.Amount), step)
+	} else if choice, err = spectrum.ChooseStop(f.Rule, cmp.Or(f.Budget, mostIterations), step); err != nil {
+		return f.explain(err)
+	}
+	filter := regularise.Stopped(int(choice.Amount), step)
+	f.reportFilter(spectrum, filter, choice, spectrum.Solve(filter))
+	return nil
+}
+
+// iteration returns the method's steps on a linear problem.
+func (f *fitter) iteration(a operator.Linear) (regularise.Iteration, error) {
+	var low, high []float64
+	if f.ranged() {
+		low, high = f.problem.Low, f.problem.High
+	}
+	switch f.Method {
+	case Landweber:
+		step, err := f.landweberStep(operator.Norm(a))
+		return regularise.Landweber(a, step, low, high), err
+	case Kaczmarz:
+		if err := machine.Need(24*operator.Entries(a), fmt.Sprintf("the %d rows of the model, for Kaczmarz's method", f.rows())); err != nil {
+			return regularise.Iteration{}, err
+		}
+		f.result.Step = cmp.Or(f.Step, 1)
+		return regularise.Kaczmarz(operator.ToSparse(a), f.result.Step, low, high), nil
+	}
+	return regularise.CGLS(a), nil
+}
+
+func (f *fitter) iterate() error {
+	problem := f.linearised(f.data, f.firstStart())
+	m, n := problem.a.Dims()
+	small := float64(m)*float64(n)*float64(min(m, n)) <= 2e8
+	if closed := f.Method == Landweber && !f.ranged(); closed && (small || f.Rule != "" || f.Amount > 200) || small && !f.Brief {
+		spectrum, err := f.decompose(problem, small || f.Rule != "")
+		if err != nil {
+			return err
+		}
+		if closed && spectrum != nil {
+			return f.filterLandweber(spectrum)
+		}
+	}
+	it, err := f.iteration(problem.a)
+	if err != nil {
+		return err
+	}
+	choice := regularise.Choice{Point: regularise.Point{Amount: f.Amount}}
+	if f.Rule != "" {
+		if choice, err = it.Choose(f.Trail, f.Rule, problem.b, cmp.Or(f.Budget, 5000), f.joint.Study.Seed); err != nil {
+			return f.explain(err)
+		}
+	}
+	steps := int(choice.Amount)
+	x, curve, err := it.Run(f.Trail, problem.b, steps)
+	if err != nil {
+		return err
+	}
+	if !f.admits(x) {
+		return f.outside()
+	}
+	if choice.Curve == nil {
+		choice.Curve = curve
+	}
+	f.describeChoice(choice)
+	var s *spread
+	reason := "the estimate is not a linear function of the data"
+	if f.Rule == regularise.GCV {
+		f.result.Freedom = choice.Freedom
+	}
+	if it.Linear {
+		if reason = tooLarge; float64(m)*float64(steps)*(operator.Entries(problem.a)+float64(m+n)) <= 5e8 {
+			s = &spread{root: it.Root(steps)}
+			influence := mat.NewDense(m, m, nil)
+			operator.Times(influence, problem.a, s.root)
+			s.rank = math.Min(mat.Trace(influence), float64(m))
+		}
+	}
+	f.report(finished(x, "iteration", len(curve)), s, reason)
+	return nil
+}

@@ -1,0 +1,218 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
+	"github.com/bip/bip/pkg/solver/minimise"
+)
+
+// A spread is the covariance of an estimate, where the noise has the variance that its
+// weights assume.
+type spread struct {
+	// root times its transpose is the covariance. Where that is too large, there are only variances.
+	root      *mat.Dense
+	variances []float64
+	// solution, if set, tells what is determined, in the coordinates of face.
+	solution *leastsq.Solution
+	face     *mat.Dense
+	// rank is the effective number of unknowns.
+	rank float64
+}
+
+// variance returns that of weights·x, or NaN if the data do not determine it.
+func (s *spread) variance(weights []float64) float64 {
+	if s.root == nil || s.solution != nil && !s.solution.Determines(along(s.face, weights)) {
+		return math.NaN()
+	}
+	parts := along(s.root, weights)
+	return kernels.Dot(parts, parts)
+}
+
+// along returns basisᵀx. A nil basis is the identity.
+func along(basis *mat.Dense, x []float64) []float64 {
+	if basis == nil {
+		return x
+	}
+	y := make([]float64, basis.RawMatrix().Cols)
+	for i, v := range x {
+		if v != 0 {
+			kernels.Axpy(v, basis.RawRowView(i), y)
+		}
+	}
+	return y
+}
+
+// held returns which unknowns cannot move a little either way: integers, and those on a bound.
+func (f *fitter) held(x []float64) []bool {
+	held := make([]bool, len(x))
+	for i, v := range x {
+		held[i] = v == f.problem.Low[i] || v == f.problem.High[i]
+	}
+	for _, i := range f.integers() {
+		held[i] = true
+	}
+	return held
+}
+
+// face returns a basis of the directions that keep the held unknowns and the binding
+// constraints as they are. It is nil if that is all directions, and empty if none. scale
+// holds how strongly the objective depends on each unknown.
+func (f *fitter) face(found minimise.Result, scale []float64) *mat.Dense {
+	var free []int
+	for i, held := range f.held(found.X) {
+		if !held {
+			free = append(free, i)
+		}
+	}
+	unit := func(i int) float64 {
+		if scale[i] > 0 {
+			return 1 / scale[i]
+		}
+		return 1
+	}
+	var normals []float64
+	for k, multipliers := range found.Multipliers {
+		term := f.problem.Terms[k]
+		if term.Kind == minimise.Absolute {
+			continue
+		}
+		slopes := jacobian(term, found.X)
+		for row, multiplier := range multipliers {
+			normal := make([]float64, len(free))
+			for j, i := range free {
+				normal[j] = slopes.At(i, row) * unit(i)
+			}
+			if length := floats.Norm(normal, 2); length > 0 && (multiplier != 0 || term.Kind == minimise.Zero) {
+				floats.Scale(1/length, normal)
+				normals = append(normals, normal...)
+			}
+		}
+	}
+	if normals == nil && len(free) == len(found.X) {
+		return nil
+	}
+	if len(free) == 0 {
+		return new(mat.Dense)
+	}
+	basis, bound := operator.ToDense(operator.Identity(len(free))), 0
+	if normals != nil {
+		q, r, _ := kernels.PivotedQR(mat.NewDense(len(normals)/len(free), len(free), normals).T())
+		for bound < r.RawMatrix().Rows && math.Abs(r.At(bound, bound)) > 1e-10 {
+			bound++
+		}
+		if q.Apply(basis); bound == len(free) {
+			return new(mat.Dense)
+		}
+	}
+	face := mat.NewDense(len(found.X), len(free)-bound, nil)
+	for j, i := range free {
+		if row := basis.RawRowView(j)[bound:]; floats.Norm(row, 2) > 1e-10 {
+			floats.ScaleTo(face.RawRowView(i), unit(i), row)
+		}
+	}
+	return face
+}
+
+// spreadOn inverts a system along a face. It takes the solution, if that is known already.
+func spreadOn(system *leastsq.System, face *mat.Dense, solution *leastsq.Solution) (s *spread, err error) {
+	if face != nil {
+		if face.IsEmpty() {
+			return &spread{}, nil
+		}
+		system, solution = system.Along(face), nil
+	}
+	if solution == nil {
+		if solution, err = system.Solve(); err != nil {
+			return nil, err
+		}
+	}
+	s = &spread{root: solution.Root, solution: solution, face: face, rank: float64(solution.Rank)}
+	if face != nil && s.root != nil {
+		s.root = new(mat.Dense)
+		s.root.Mul(face, solution.Root)
+	}
+	return s, nil
+}
+
+// sandwich turns the inverse of a penalised system into the spread that the noise alone causes.
+func (s *spread) sandwich(data *leastsq.System) {
+	if s.root == nil {
+		return
+	}
+	var seen, root mat.Dense
+	seen.Mul(data.R, s.root)
+	root.Mul(s.root, seen.T())
+	s.root, s.rank = &root, math.Pow(mat.Norm(&seen, 2), 2)
+}
+
+// curvatureSystem returns a system whose normal matrix is h along a face, without the
+// curvature that is within rounding of 0, and whether h has none that is negative.
+func curvatureSystem(h *mat.SymDense, face *mat.Dense, accuracy float64) (_ *leastsq.System, convex bool, err error) {
+	if face != nil {
+		var product mat.Dense
+		product.Product(face.T(), h, face)
+		h = mat.NewSymDense(face.RawMatrix().Cols, product.RawMatrix().Data)
+	}
+	scale, flat := minimise.Equilibrate(h), max(1e-10, accuracy)
+	values, vectors, err := kernels.Eigen(h)
+	if err != nil {
+		return nil, false, err
+	}
+	var root mat.Dense
+	root.Apply(func(i, j int, v float64) float64 {
+		if values[i] <= flat || math.Abs(v) < 1e-14 {
+			return 0
+		}
+		return math.Sqrt(values[i]) * v * scale[j]
+	}, vectors.T())
+	return leastsq.Reduce(&root, nil), values[0] > -1e3*flat, nil
+}
+
+// curvatureSpread returns the spread that the curvature h of a negative log-density gives,
+// or nil if it is not that of a maximum.
+func (f *fitter) curvatureSpread(h *mat.SymDense, found minimise.Result) *spread {
+	scale := make([]float64, len(found.X))
+	for i, held := range f.held(found.X) {
+		for j := 0; held && j < len(scale); j++ {
+			h.SetSym(i, j, 0)
+		}
+		scale[i] = math.Sqrt(math.Abs(h.At(i, i)))
+	}
+	face := f.face(found, scale)
+	if face != nil && face.IsEmpty() {
+		return &spread{}
+	}
+	system, convex, err := curvatureSystem(h, face, f.problem.Accuracy)
+	if err != nil || !convex {
+		return nil
+	}
+	s, err := spreadOn(system, nil, nil)
+	if err != nil {
+		return nil
+	}
+	if s.face = face; face != nil && s.root != nil {
+		s.root = new(mat.Dense)
+		s.root.Mul(face, s.solution.Root)
+	}
+	return s
+}
+
+// elementVariances returns the variance of each of n unknowns, NaN where it has none.
+func (s *spread) elementVariances(n int) []float64 {
+	if s.variances != nil {
+		return slices.Clone(s.variances)
+	}
+	variances, unit := make([]float64, n), make([]float64, n)
+	for i := range variances {
+		unit[i] = 1
+		variances[i], unit[i] = s.variance(unit), 0
+	}
+	return variances
+}
