@@ -129,7 +129,7 @@ func (b *bundle) advance(ctx context.Context, deadline time.Time) (done bool, er
 		if failure := b.modelFailure(); failure != nil {
 			return false, failure
 		} else if err != nil && ctx.Err() != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // a step that is stopped leaves the state as it was
 		} else if err != nil {
 			return false, err
 		}
