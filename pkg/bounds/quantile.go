@@ -58,8 +58,9 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	}
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		cut := q.bracket.next(aim())
-		if q.f.Scatter != nil && q.best.Witness != nil { // the best prior at its own quantile gives the next, and they converge fast
-			cut = d.reach(q.best) + 0.9*aim()
+		if reach := d.reach(q.best); q.f.Scatter != nil && q.best.Witness != nil && reach >= q.bracket.Lo {
+			// The prior that is extreme just past one quantile gives the next, and they converge fast.
+			cut = reach + 0.9*max(aim(), min(allowed(reach), t.tolerance*q.spread)/4)
 		}
 		if err := q.try(cut); err != nil {
 			return unfinished, err
@@ -87,7 +88,7 @@ func (q *quantileSearch) try(cut float64) error {
 	d := beyond * q.side
 	t.quantity = event
 	// A rough bound costs less, and decides any cut that is far from the root.
-	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; t.rough && !(nearer < 1e-3) {
+	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; t.rough && !(nearer < 1e-3) && (q.f.Scatter == nil || q.best.Witness == nil) {
 		t.tolerance = max(t.tolerance, 1e-4)
 	}
 	b, err := q.extreme(t, d)
@@ -117,15 +118,18 @@ func (q *quantileSearch) try(cut float64) error {
 		if q.bracket.update(short, surplus); d.limit(b) < float64(d)*target {
 			q.limit = min(q.limit, short)
 		}
-		return nil
+		if q.f.Scatter == nil || b.Witness == nil {
+			return nil
+		}
+	} else {
+		q.bracket.update(past, surplus)
 	}
-	q.bracket.update(past, surplus)
 	if b.Value = float64(q.side)*q.bracket.Lo + 0; b.Witness != nil {
 		b.Value = attained
 	}
 	if q.side.reach(b) > q.side.reach(q.best) {
 		q.best, q.task.start = b, pointsOf(b)
-		q.bracket.update(q.side.reach(b), surplus)
+		q.bracket.update(q.side.reach(b), math.Abs(surplus))
 	}
 	return nil
 }

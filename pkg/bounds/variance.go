@@ -154,10 +154,13 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 	// Centres that are far apart can be told apart by rough bounds, which cost less.
 	exact, finest, last := v.task, v.task.tolerance, math.Inf(1)
 	v.task.rough = true
-	centre, err := goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
-		v.task.tolerance, last = max(finest, min(1e-3, (centre-last)*(centre-last)/min(seems, 1e300)/16)), centre
-		return bound(centre)
-	})
+	centre, err := v.settle(bound, closed)
+	if err == nil && !closed() {
+		centre, err = goldenSection(v.means, share, closed, func(centre float64) (float64, error) {
+			v.task.tolerance, last = max(finest, min(1e-3, (centre-last)*(centre-last)/min(seems, 1e300)/16)), centre
+			return bound(centre)
+		})
+	}
 	if v.task = exact; err == nil && v.best.Status != robust.Unbounded && (v.convex() || closed()) {
 		_, err = bound(centre)
 	}
@@ -187,6 +190,20 @@ func (v *varianceSearch) greatest() (robust.Bound, error) {
 		_, err = bound(posteriorOf(v.question.Graph, v.best.Witness, v.task.logLikelihood, v.f).mean())
 	}
 	return upper.judged(v.best, limit, v.allowed(), !v.spent() && (!v.convex() || seems-v.best.Value <= 1e-4*seems)), err
+}
+
+// settle moves the centre to the mean of the best witness a few times. That closes the gap where the
+// variance is mostly scatter, since the extreme prior then hardly depends on the centre.
+func (v *varianceSearch) settle(bound func(centre float64) (float64, error), closed func() bool) (centre float64, err error) {
+	const rounds = 4
+	centre = v.means.Mid()
+	for round := 0; v.f.Scatter != nil && round < rounds; round++ {
+		if _, err = bound(centre); err != nil || closed() || v.best.Witness == nil {
+			break
+		}
+		centre = posteriorOf(v.question.Graph, v.best.Witness, v.task.logLikelihood, v.f).mean()
+	}
+	return centre, err
 }
 
 // witnessBudget is enough to find a prior, where its proof is not needed.

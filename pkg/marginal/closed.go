@@ -35,6 +35,10 @@ func (c *closedForm) isRandom(n formula.Node) bool {
 	return c.Variables(n)>>c.first&(1<<c.count-1) != 0
 }
 
+func (c *closedForm) needsCovariance() bool {
+	return slices.ContainsFunc(c.results, func(n formula.Node) bool { return c.Variables(n)>>(c.first+c.count) != 0 })
+}
+
 // solve sets the results, and reports whether they can be had. A quantile needs a normal formula.
 func (c *closedForm) solve(f formula.Node, kind model.Kind) bool {
 	mean, ok := c.expect(f)

@@ -87,7 +87,11 @@ func (t *terms) moments(f *form, element int) moments {
 	m, rows := moments{means: f.offsets(t.Graph, t.unknowns, element)}, f.rows(element)
 	for i, row := range rows {
 		for _, other := range rows[:i+1] {
-			m.covariance = append(m.covariance, t.covariance(row, other))
+			covariance := t.Const(0)
+			if f.numeric > 0 || f.closed.needsCovariance() {
+				covariance = t.covariance(row, other)
+			}
+			m.covariance = append(m.covariance, covariance)
 		}
 		if t.grid.IsZero(row) {
 			continue

@@ -77,7 +77,7 @@ func (f *function) Cost() int { return 8 + len(f.grid.Spectra)*f.terms/16 }
 
 // inside returns a copy of a point whose ratio is within its range, in spite of rounding.
 func (f *function) inside(arg func(axis int) float64) (point [MostAxes + 1]float64, ok bool) {
-	for axis := range f.bases {
+	for axis := range f.ratioAxis() + 1 {
 		if point[axis] = arg(axis); math.IsNaN(point[axis]) {
 			return point, false
 		}

@@ -2,8 +2,10 @@ package spectral
 
 import (
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/interval"
@@ -40,7 +42,7 @@ type surface struct {
 	// thirds lists the indices of a jet's third order.
 	thirds []int
 
-	// bases holds, for each axis and order, that Taylor coefficient of each basis function.
+	// bases holds, for each of the grid's axes and each order, that Taylor coefficient of each Chebyshev polynomial.
 	bases   [][4][]float64
 	partial [][]float64
 }
@@ -58,19 +60,13 @@ type piece struct {
 
 func newSurface(grid *Grid, cosines []*mat.Dense, sum Sum, proven bool, terms int) *surface {
 	s := &surface{grid: grid, cosines: cosines, sum: sum, proven: proven, terms: terms, pieces: map[int]*piece{}}
-	s.bases, s.partial = make([][4][]float64, s.ratioAxis()+1), make([][]float64, s.ratioAxis())
-	for axis := range s.bases {
-		count := terms
-		if axis < s.ratioAxis() {
-			count, s.partial[axis] = grid.Points[axis], make([]float64, grid.size(axis+1)*terms)
-		}
-		for o := range s.bases[axis] {
-			s.bases[axis][o] = make([]float64, count)
-		}
+	for axis, points := range grid.Points {
+		s.partial = append(s.partial, make([]float64, grid.size(axis+1)*terms))
+		s.bases = append(s.bases, [4][]float64{make([]float64, points), make([]float64, points), make([]float64, points), make([]float64, points)})
 	}
-	for code := range along(len(s.bases)) {
+	for code := range along(s.ratioAxis() + 1) {
 		total := 0
-		for axis := range s.bases {
+		for axis := range s.ratioAxis() + 1 {
 			total += order(code, axis)
 		}
 		if total == 3 {
@@ -118,39 +114,35 @@ func around(centre, radius float64) interval.Interval {
 // evaluate writes a polynomial's Taylor coefficients, up to an order, at a place and a t.
 func (s *surface) evaluate(j *jet, coefs, place []float64, t float64, most int) {
 	for axis, basis := range s.bases {
-		// The functions obey f[k+1] = lead·x·f[k] − back·f[k−1], and so do their Taylor coefficients.
-		x, lead, back := t, 1.0, 0.0
-		if axis < s.ratioAxis() {
-			x, lead, back = max(-1, min(1, place[axis])), 2, 1
-		}
-		for o, f := range basis[:most+1] {
-			lower := basis[max(o-1, 0)]
-			carry := float64(min(o, 1))
+		x := max(-1, min(1, place[axis]))
+		for o, f := range basis[:most+1] { // the recurrence of the polynomials, differentiated
+			lower, carry := basis[max(o-1, 0)], float64(min(o, 1))
 			f[0] = 1 - carry
-			if len(f) > 1 {
-				f[1] = x*f[0] + carry*lower[0]
-			}
+			f[1] = x*f[0] + carry*lower[0]
 			for k := 2; k < len(f); k++ {
-				f[k] = lead*(x*f[k-1]+carry*lower[k-1]) - back*f[k-2]
+				f[k] = 2*(x*f[k-1]+carry*lower[k-1]) - f[k-2]
 			}
 		}
 	}
-	s.contract(j, coefs, 0, 0, most)
+	s.contract(j, coefs, t, 0, 0, most)
 }
 
 // contract sums over one axis after another, for each order that is left.
-func (s *surface) contract(j *jet, coefs []float64, axis, code, left int) {
+func (s *surface) contract(j *jet, coefs []float64, t float64, axis, code, left int) {
+	if axis == s.ratioAxis() {
+		var f0, f1, f2, f3 float64
+		for _, c := range slices.Backward(coefs) {
+			f0, f1, f2, f3 = f0*t+c, f1*t+f0, f2*t+f1, f3*t+f2
+		}
+		for o, f := range []float64{f0, f1, f2, f3}[:left+1] {
+			j[code+o*along(axis)] = f
+		}
+		return
+	}
+	rest := s.partial[axis]
 	for o, basis := range s.bases[axis][:left+1] {
-		if axis == s.ratioAxis() {
-			j[code+o*along(axis)] = floats.Dot(basis, coefs)
-			continue
-		}
-		rest := s.partial[axis]
-		clear(rest)
-		for k, weight := range basis {
-			floats.AddScaled(rest, weight, coefs[k*len(rest):][:len(rest)])
-		}
-		s.contract(j, rest, axis+1, code+o*along(axis), left-o)
+		blas64.Implementation().Dgemv(blas.Trans, len(basis), len(rest), 1, coefs, len(rest), basis, 1, 0, rest, 1)
+		s.contract(j, rest, t, axis+1, code+o*along(axis), left-o)
 	}
 }
 
