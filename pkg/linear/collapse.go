@@ -23,7 +23,7 @@ type Collapsed struct {
 
 // Collapse prepares for any hyperparameters, given some that are valid in x.
 func (m *Model) Collapse(_ context.Context, x []float64) (*Collapsed, error) {
-	const mostWork, mostNumbers = 2e10, 4e7
+	const mostNumbers = 4e7
 	v := m.Joint.Evaluator()
 	problem, err := m.Problem(v, x)
 	if err != nil {
@@ -33,7 +33,10 @@ func (m *Model) Collapse(_ context.Context, x []float64) (*Collapsed, error) {
 	if c.form, err = gaussian.Choose(problem, gaussian.Once); err != nil {
 		return nil, m.Explain(err)
 	}
-	rows, cols := float64(len(problem.Data)), float64(m.Size)
+	rows, cols, mostWork := float64(len(problem.Data)), float64(m.Size), 5e10
+	if c.form == gaussian.Banded || c.form == gaussian.Spectral {
+		mostWork = 2e9 // beyond which a draw from the reduction costs more than such a factorisation
+	}
 	if scaling, ok := m.Scaling(); ok && rows*cols <= mostNumbers && rows*cols*min(rows, cols) <= mostWork {
 		c.scaling = scaling
 		c.reduction, err = m.Reduce(v, x, math.Inf(1))

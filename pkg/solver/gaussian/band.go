@@ -88,8 +88,8 @@ func (r band) variances(ctx context.Context) ([]float64, error) {
 	if err := need(2*stride+step, stride, "a window on the posterior covariance"); err != nil {
 		return nil, err
 	}
-	view := func(data []float64, row, col, rows, cols int) blas64.General {
-		return blas64.General{Rows: rows, Cols: cols, Stride: stride, Data: data[row*stride+col:]}
+	view := func(data []float64, col, rows, cols int) blas64.General {
+		return blas64.General{Rows: rows, Cols: cols, Stride: stride, Data: data[col:]}
 	}
 	v, strip := make([]float64, r.N), make([]float64, step*stride)
 	window, next := make([]float64, stride*stride), make([]float64, stride*stride)
@@ -101,7 +101,7 @@ func (r band) variances(ctx context.Context) ([]float64, error) {
 			copy(strip[i*stride+i:i*stride+size+width], r.Data[(first+i)*r.Stride:][:r.K+1])
 		}
 		corner := blas64.Triangular(newTriangle(strip, size, stride))
-		x, own := view(strip, 0, size%stride, size, width), view(next, 0, 0, size, size)
+		x, own := view(strip, size, size, width), view(next, 0, size, size)
 		if width > 0 {
 			blas64.Trsm(blas.Left, blas.NoTrans, 1, corner, x)
 		}
@@ -112,8 +112,8 @@ func (r band) variances(ctx context.Context) ([]float64, error) {
 			}
 		}
 		if width > 0 {
-			cross := view(next, 0, size, size, width)
-			blas64.Gemm(blas.NoTrans, blas.NoTrans, -1, x, view(window, 0, 0, width, width), 0, cross)
+			cross := view(next, size, size, width)
+			blas64.Gemm(blas.NoTrans, blas.NoTrans, -1, x, view(window, 0, width, width), 0, cross)
 			blas64.Gemm(blas.NoTrans, blas.Trans, -1, cross, x, 1, own)
 		}
 		for j := range min(width, r.K-size) {
