@@ -9,6 +9,8 @@ type Posterior struct {
 	Draws  int     `cbor:"4,keyasint,omitempty"`
 	Chains int     `cbor:"5,keyasint,omitempty"`
 	Level  float64 `cbor:"6,keyasint,omitempty"`
+	// Budget limits the evaluations of the model where Draws is left out.
+	Budget int64 `cbor:"7,keyasint,omitempty"`
 }
 
 func (o *Posterior) set(v value) (err *Error) {
@@ -21,8 +23,10 @@ func (o *Posterior) set(v value) (err *Error) {
 		o.Chains, err = v.count(MaxChains)
 	case "level":
 		o.Level, err = v.level()
+	case "budget":
+		o.Budget, err = v.whole(1, 1<<53)
 	default:
-		err = v.unknownKey("method", "draws", "chains", "level")
+		err = v.unknownKey("method", "draws", "chains", "level", "budget")
 	}
 	return err
 }

@@ -86,7 +86,7 @@ func (f flaw) refusal() refusal {
 	case infinite:
 		return "the integrand is infinite, or too large for double precision, where the posterior has mass"
 	case endless:
-		return "the mean does not exist, or rests on a tail that dies away too slowly to be summed"
+		return Diverges
 	}
 	return "rounding in the formulas leaves fewer than seven correct digits"
 }

@@ -107,7 +107,7 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 
 	s.stop = nil
 	in := &integral{meter: &s.meter, graph: g, summit: nothing, largest: nothing, blamed: [2]formula.Node{s.LogDensity, q}}
-	if err := in.arrange(variables); err != nil {
+	if err := in.arrange(variables, s.outermost); err != nil {
 		return zero, err
 	}
 	in.integrand = in.compile(logDensity, weight)
@@ -117,7 +117,8 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 
 	in.crest = slices.Clone(in.box)
 
-	total := in.along(in.levels[0], tolerance, nothing)
+	s.outer = in.levels[0]
+	total := in.along(s.outer, tolerance, nothing)
 	if total.size > nothing { // a large logarithm has few digits left for its fraction
 		total = total.plus(estimate{size: nothing, error: total.size + elementary.Log(0x1p-53*math.Abs(total.size)), flaw: noisy})
 	}
@@ -139,7 +140,7 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 // arrange makes the levels. Integers go outermost: a sum over them would make a
 // staircase of every edge for the levels outside it. Next come positive
 // variables, which are often scales: with those fixed the rest tend to be bells.
-func (in *integral) arrange(variables formula.VariableSet) error {
+func (in *integral) arrange(variables, outermost formula.VariableSet) error {
 	g := in.graph
 	for i := range g.Domain() {
 		side := g.Range(g.Var(i))
@@ -151,6 +152,8 @@ func (in *integral) arrange(variables formula.VariableSet) error {
 
 	rank := func(i int) int {
 		switch v := g.Domain()[i]; {
+		case outermost&(1<<i) != 0:
+			return -1
 		case v.Integer || v.Range.IsPoint():
 			return 0
 		case v.Range.Lo >= 0:

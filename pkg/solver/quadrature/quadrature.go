@@ -33,6 +33,13 @@ const (
 	finestTolerance = 1e-14
 )
 
+// The reasons that are faults of the problem, rather than limits of quadrature.
+const (
+	Massless = "the posterior does not exist: the prior gives no mass to values that fit the data and the support constraints"
+	Improper = "the posterior is improper: its mass does not die away towards an end of the range, as far as 1e50; give a proper prior or a finite range"
+	Diverges = "the mean does not exist, or rests on a tail that dies away too slowly to be summed"
+)
+
 // Problem asks for the mean of each quantity under the density
 // exp(LogDensity), which need not be normalised, on the part of the variables'
 // ranges where every event in Support holds. Integer variables are summed over.
@@ -135,6 +142,10 @@ type solver struct {
 	factors []*factor
 	// trusting is set if an integrand that is nowhere found to differ from 0 counts as 0.
 	trusting bool
+	// outermost holds the variable, if any, that must be integrated last.
+	outermost formula.VariableSet
+	// outer is the outermost level of the last integral.
+	outer *level
 }
 
 // normalise splits the density into factors and integrates each.
@@ -161,9 +172,9 @@ func (s *solver) weigh(f *factor, tolerance float64) error {
 	case err != nil:
 		return err
 	case mass.size == nothing && mass.error == nothing:
-		return refusal("the posterior does not exist: the prior gives no mass to values that fit the data and the support constraints")
+		return refusal(Massless)
 	case mass.flaw == endless && !mass.within(Accuracy/2):
-		return refusal("the posterior is improper: its mass does not die away towards an end of the range, as far as 1e50; give a proper prior or a finite range")
+		return refusal(Improper)
 	case !mass.usable():
 		return mass.flaw.refusal()
 	}

@@ -17,8 +17,9 @@ type column = [points]float64
 // lobatto is the Gauss-Lobatto rule on [0, 1].
 type lobatto struct {
 	nodes, weights column
-	// highest gives the interpolant's last Legendre coefficients, last first.
-	highest [6]column
+	// legendre gives each Legendre coefficient of the interpolant. The last is too
+	// large by a factor of (2·last + 1)/last.
+	legendre [points]column
 }
 
 var rule = sync.OnceValue(func() *lobatto {
@@ -28,20 +29,25 @@ var rule = sync.OnceValue(func() *lobatto {
 		var p column
 		x := -math.Cos(math.Pi * float64(i) / last)
 		for range 8 {
-			p[0], p[1] = 1, x
-			for k := 2; k <= last; k++ {
-				p[k] = (float64(2*k-1)*x*p[k-1] - float64(k-1)*p[k-2]) / float64(k)
-			}
+			polynomials(p[:], x)
 			x -= (x*p[last] - p[last-1]) / (points * p[last])
 		}
 		r.nodes[i] = (1 + x) / 2
 		r.weights[i] = 1 / (points * last * p[last] * p[last])
-		for j := range r.highest {
-			r.highest[j][i] = float64(2*(last-j)+1) * r.weights[i] * p[last-j]
+		for k := range r.legendre {
+			r.legendre[k][i] = float64(2*k+1) * r.weights[i] * p[k]
 		}
 	}
 	return r
 })
+
+// polynomials fills p with the Legendre polynomials at x.
+func polynomials(p []float64, x float64) {
+	p[0], p[1] = 1, x
+	for k := 2; k < len(p); k++ {
+		p[k] = (float64(2*k-1)*x*p[k-1] - float64(k-1)*p[k-2]) / float64(k)
+	}
+}
 
 func dot(a, b *column) float64 {
 	sum := 0.0
@@ -56,8 +62,8 @@ func dot(a, b *column) float64 {
 // nearly twice their degree, so if they fall steadily it is far better than that.
 func (r *lobatto) error(values *column) float64 {
 	var pairs [3]float64
-	for j := range r.highest {
-		pairs[j/2] += math.Abs(dot(&r.highest[j], values))
+	for j := range 2 * len(pairs) {
+		pairs[j/2] += math.Abs(dot(&r.legendre[last-j], values))
 	}
 	const steadily = 0.3
 	if pairs[0] < steadily*pairs[1] && pairs[1] < steadily*pairs[2] {

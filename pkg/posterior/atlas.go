@@ -1,0 +1,111 @@
+package posterior
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/posterior/summary"
+)
+
+// atlas is what the search for modes has found.
+type atlas struct {
+	// Hills holds the modes that may have mass, by falling mass.
+	Hills []hill `cbor:"1,keyasint,omitempty"`
+	// Rugged is set if others that matter may well have been missed.
+	Rugged   bool     `cbor:"2,keyasint,omitempty"`
+	Warnings []string `cbor:"3,keyasint,omitempty"`
+}
+
+func (w *Workspace) atlas() (*atlas, error) {
+	a := new(atlas)
+	return a, decoder.Unmarshal(w.Inputs[0], a)
+}
+
+// hill is a Gaussian that stands for one mode, in the coordinates of a [sample.Space].
+type hill struct {
+	Centre summary.Numbers `cbor:"1,keyasint"`
+	// Root holds the upper triangle U of the covariance UᵀU, and LogVolume is the log of its determinant.
+	Root      summary.Numbers `cbor:"2,keyasint"`
+	LogVolume float64         `cbor:"3,keyasint"`
+	// LogMass estimates the log of the mode's probability, up to a constant.
+	LogMass float64 `cbor:"4,keyasint"`
+	// Hits counts the climbs that ended on it.
+	Hits int `cbor:"5,keyasint,omitempty"`
+}
+
+// newHill reports false if the covariance is not positive definite.
+func newHill(centre []float64, covariance mat.Symmetric) (hill, bool) {
+	var factor mat.Cholesky
+	if !factor.Factorize(covariance) {
+		return hill{}, false
+	}
+	var root mat.TriDense
+	factor.UTo(&root)
+	return hill{Centre: centre, Root: root.RawTriangular().Data, LogVolume: factor.LogDet() / 2}, true
+}
+
+func (h *hill) height() float64 { return h.LogMass - h.LogVolume }
+
+func (h *hill) root() blas64.Triangular {
+	return blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: len(h.Centre), Stride: len(h.Centre), Data: h.Root}
+}
+
+func vector(values []float64) blas64.Vector {
+	return blas64.Vector{N: len(values), Inc: 1, Data: values}
+}
+
+// whiten sets dst to the standard coordinates of z, and returns their squared length.
+func (h *hill) whiten(dst, z []float64) float64 {
+	blas64.Trsv(blas.Trans, h.root(), vector(floats.SubTo(dst, z, h.Centre)))
+	return floats.Dot(dst, dst)
+}
+
+// colour undoes whiten, in place.
+func (h *hill) colour(w []float64) {
+	blas64.Trmv(blas.Trans, h.root(), vector(w))
+	floats.Add(w, h.Centre)
+}
+
+// draw sets z to a draw of the Gaussian.
+func (h *hill) draw(rng *rand.Rand, z []float64) {
+	for i := range z {
+		z[i] = rng.NormFloat64()
+	}
+	h.colour(z)
+}
+
+// claims sets dst to the log of the share that each hill has of the point z. Each
+// claims by a Student density, since a Gaussian would leave a narrow mode's tails to a broad one.
+func (a *atlas) claims(dst, z, scratch []float64) {
+	const freedom = 7
+	for i := range a.Hills {
+		h := &a.Hills[i]
+		dst[i] = h.height() - float64(freedom+len(z))/2*math.Log1p(h.whiten(scratch, z)/freedom)
+	}
+	floats.AddConst(-floats.LogSumExp(dst), dst)
+}
+
+// owner returns the hill with the greatest claim to z, or 0 if there are none.
+func (a *atlas) owner(z, scratch []float64) int {
+	if len(a.Hills) < 2 {
+		return 0
+	}
+	claims := make([]float64, len(a.Hills))
+	a.claims(claims, z, scratch)
+	return floats.MaxIdx(claims)
+}
+
+// shares returns the probability that the search expects of each hill.
+func (a *atlas) shares() []float64 {
+	shares := make([]float64, len(a.Hills))
+	for i, h := range a.Hills {
+		shares[i] = math.Exp(h.LogMass - a.Hills[0].LogMass)
+	}
+	floats.Scale(1/floats.Sum(shares), shares)
+	return shares
+}

@@ -1,0 +1,197 @@
+package posterior
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/study"
+)
+
+// refuse returns a fault of the study's posterior.
+func refuse(j *model.Joint, format string, args ...any) *study.Error {
+	return cmp.Or(j.Study.Posterior.Place, j.Study.Place).Errorf(format, args...)
+}
+
+// Check quickly refuses, with a [*study.Error], a method that cannot find a posterior.
+func Check(j *model.Joint, o Options) error {
+	var err error
+	switch method := o.method(); method {
+	case Auto:
+		if err = sample.Check(j, sample.Suggest(j)); err != nil && !integrable(j) {
+			return refuse(j, "no method can find this posterior: %v", err)
+		}
+		return nil
+	case Quadrature:
+		_, err = scalarForm(j)
+	default:
+		err = sample.Check(j, sample.Method(method))
+	}
+	if err != nil {
+		return refuse(j, "the method %s cannot find this posterior: %v", o.Method, err)
+	}
+	return nil
+}
+
+// integrable reports whether quadrature can find a posterior at a cost that a sampler would not beat many times over.
+func integrable(j *model.Joint) bool {
+	const mostEffort = 10_000
+	m, err := scalarForm(j)
+	return err == nil && (j.Dim == 1 || m.Graph.Tape(m.LogLikelihood).Effort() <= mostEffort)
+}
+
+// sizeOf counts the unknowns and the observations, which stand for the cost of an evaluation.
+func sizeOf(j *model.Joint) int {
+	size := j.Dim
+	for _, line := range j.Lines {
+		size += len(line.Observed)
+	}
+	return size
+}
+
+// choice is a method, with what [Direct] must know of the study.
+type choice struct {
+	Method string `cbor:"1,keyasint"`
+	Reason string `cbor:"2,keyasint,omitempty"`
+	Dim    int    `cbor:"3,keyasint"`
+	Size   int    `cbor:"4,keyasint"`
+	// External is set if an evaluation calls a simulator.
+	External bool `cbor:"5,keyasint,omitempty"`
+	// Tempers is set if SMC could serve too.
+	Tempers bool `cbor:"7,keyasint,omitempty"`
+}
+
+// costly reports whether each draw takes so long that the least sound number of them must do.
+func (c *choice) costly() bool { return c.External || c.Dim > 200 || c.Size > 20_000 }
+
+// goal returns the ESS at which draws stop by themselves.
+func (c *choice) goal(brief bool) float64 {
+	if brief || c.costly() {
+		return leastESS
+	}
+	return 10 * leastESS
+}
+
+// firstDraws returns the size of the first round of draws.
+func (c *choice) firstDraws(brief bool) int {
+	if brief || c.costly() {
+		return 1000
+	}
+	return 8000
+}
+
+// budget returns the evaluations after which no further round begins.
+func (c *choice) budget() int64 {
+	const least, most = 200_000, 20_000_000
+	if c.External {
+		return least
+	}
+	return max(most*200/int64(c.Size+200), least)
+}
+
+func (c *choice) leastParticles() int {
+	if c.costly() {
+		return 250
+	}
+	return 1000
+}
+
+// choose picks a method from the form of the study. It reports whether that needs the modes.
+func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
+	c = &choice{Method: t.Method, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
+	switch {
+	case t.Method != Auto:
+	case !t.Sampled && integrable(j):
+		c.Method, c.Reason = Quadrature, "there "+[...]string{1: "is only one unknown", 2: "are only two unknowns"}[j.Dim]
+	default:
+		method := sample.Suggest(j)
+		c.Method, c.Reason = string(method), reasons[method]
+		c.Tempers = !c.External && sample.Check(j, sample.SMC) == nil
+	}
+	return c, c.Method != Quadrature
+}
+
+var reasons = map[sample.Method]string{
+	sample.Gibbs:      "the model is linear and Gaussian once a few other unknowns are given",
+	sample.NUTS:       "the model has exact gradients",
+	sample.PCN:        "the model has no useful gradients, and the prior is Gaussian",
+	sample.Metropolis: "the model has no useful gradients",
+}
+
+// choiceRun implements [Run]. Each step is one climb of the survey, which is its checkpoint.
+type choiceRun struct {
+	*Workspace
+	survey
+	task   Task
+	choice *choice
+	// terrain is nil if the method needs no modes.
+	terrain     *terrain
+	least, most int
+	kept        *Ref
+}
+
+func beginChoice(w *Workspace, t Task) (Run, error) {
+	r := &choiceRun{Workspace: w, task: t}
+	var surveyed bool
+	if r.choice, surveyed = choose(w.Joint, t); !surveyed {
+		return r, nil
+	}
+	var err error
+	if r.terrain, err = newTerrain(context.Background(), w.Joint); err != nil {
+		return nil, refuse(w.Joint, "%v", err)
+	}
+	r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief)
+	return r, nil
+}
+
+func (r *choiceRun) Step(ctx context.Context) (done bool, err error) {
+	if r.terrain == nil {
+		return true, nil
+	}
+	r.terrain.ctx = ctx
+	defer func() { r.survey.Evaluations, r.terrain.evaluations = r.survey.Evaluations+r.terrain.evaluations, 0 }()
+	if r.Climbs < r.least || r.Climbs < r.most && !r.settled() {
+		return false, r.step(r.terrain, r.task.Seed)
+	}
+	found, err := r.conclude()
+	if err == nil {
+		r.kept, err = r.keep(found)
+	}
+	return err == nil, err
+}
+
+// conclude makes the atlas, and changes the choice where that calls for it.
+func (r *choiceRun) conclude() (_ *atlas, err error) {
+	found, c := r.survey.atlas(), r.choice
+	if !properPrior(r.Joint) && !c.External { // a simulator is spared absurd inputs
+		top := peak{at: make([]float64, r.terrain.Dim())}
+		if len(found.Hills) > 0 {
+			copy(top.at, found.Hills[0].Centre)
+		} else if err := r.terrain.scatter(top.at, r.task.Seed, 0); err != nil {
+			return nil, err
+		}
+		top.height = r.terrain.height(top.at)
+		if found.Warnings, err = r.terrain.checkProper(top); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case r.task.Method != Auto:
+	case found.Rugged && c.Tempers:
+		c.Method, c.Reason = string(sample.SMC), fmt.Sprintf("climbs from %d starts found %d modes, and kept finding more", r.Climbs, len(r.Hills))
+	case len(found.Hills) > 1:
+		c.Reason += fmt.Sprintf(", and the chains jump between the %d modes that a search found", len(found.Hills))
+	}
+	return found, nil
+}
+
+func (r *choiceRun) Result() (Outcome, bool) { return Outcome{Choice: r.choice, Kept: r.kept}, false }
+func (r *choiceRun) Progress() float64       { return float64(r.Climbs) / float64(max(r.Climbs, r.least)+1) }
+func (r *choiceRun) Evaluations() int64      { return r.survey.Evaluations }
+
+func (r *choiceRun) MarshalBinary() ([]byte, error)    { return cbor.Marshal(r.survey) }
+func (r *choiceRun) UnmarshalBinary(data []byte) error { return decoder.Unmarshal(data, &r.survey) }

@@ -1,0 +1,209 @@
+package posterior
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/posterior/summary"
+)
+
+// Report is how far [Direct] has come.
+type Report struct {
+	// Summary is final once the crew has done all that was asked. Until then it is the best so far, or nil.
+	Summary *summary.Summary `cbor:"1,keyasint,omitempty"`
+	Record  Record           `cbor:"2,keyasint,omitzero"`
+	// Schedule is the segments into which each chain was cut.
+	Schedule []Segment `cbor:"3,keyasint,omitempty"`
+	// Particles is the size of each block, if the method is SMC.
+	Particles int `cbor:"4,keyasint,omitempty"`
+}
+
+// Direct leads a crew to the posterior. It keeps nothing, and is quick: where
+// the crew has not finished, call it again when it has.
+//
+// earlier is nil, or a report on the same joint density and seed. The chains are
+// then cut where they were before, so a crew that keeps outcomes repeats no draw.
+func Direct(crew Crew, o Options, earlier *Report) (*Report, error) {
+	d := &director{crew: crew, Options: o, earlier: cmp.Or(earlier, &Report{})}
+	d.Schedule, d.Particles = d.earlier.Schedule, d.earlier.Particles
+	err := d.direct()
+	return &d.Report, err
+}
+
+type director struct {
+	Options
+	Report
+	crew    Crew
+	earlier *Report
+	choice  *choice
+	// atlas names the modes, if they were sought.
+	atlas []Ref
+	// waiting is set once the crew has something left to do.
+	waiting bool
+}
+
+// ask returns the outcomes of some tasks. ok is false if the director must stop here.
+func (d *director) ask(tasks ...Task) (_ []Outcome, ok bool, _ error) {
+	outcomes, done, err := d.crew.Ask(tasks...)
+	d.waiting = !done
+	return outcomes, done && err == nil, err
+}
+
+func (d *director) choose(method string, sampled bool) (ok bool, err error) {
+	outcomes, ok, err := d.ask(Task{Kind: choosing, Method: method, Seed: d.Seed, Sampled: sampled, Brief: d.Brief})
+	if !ok {
+		return false, err
+	}
+	if d.choice, d.atlas = outcomes[0].Choice, nil; outcomes[0].Kept != nil {
+		d.atlas = []Ref{*outcomes[0].Kept}
+	}
+	return true, nil
+}
+
+func (d *director) direct() error {
+	if ok, err := d.choose(d.method(), d.Sampled); !ok {
+		return err
+	}
+	if d.choice.Method != Quadrature {
+		return d.draw()
+	}
+	outcomes, ok, err := d.ask(Task{Kind: solving, Level: d.level(), Brief: d.Brief, Insist: d.method() != Auto})
+	if !ok {
+		return err
+	}
+	solved, obstacle := outcomes[0].Summary, outcomes[0].Obstacle
+	if solved != nil {
+		solved.Reason, d.Summary, d.Record.Marginals = d.choice.Reason, solved, outcomes[0].Kept
+		if !slices.ContainsFunc(solved.Quantities, unsolved) {
+			return nil
+		}
+	}
+	if ok, err = d.choose(Auto, true); ok {
+		if solved == nil {
+			d.choice.Reason = fmt.Sprintf("quadrature could not finish (%s), and %s", obstacle, d.choice.Reason)
+		}
+		err = d.draw()
+	}
+	if solved != nil && err == nil {
+		d.complete(solved)
+	}
+	return err
+}
+
+// unsolved reports whether a quantity was left to be estimated from draws.
+func unsolved(q summary.Quantity) bool { return q.Value == nil }
+
+// complete returns to a summary that lacked some quantities, and takes those from the draws.
+func (d *director) complete(solved *summary.Summary) {
+	drawn := d.Summary
+	if d.Summary = solved; d.waiting {
+		return
+	}
+	for i, q := range solved.Quantities {
+		if unsolved(q) {
+			solved.Quantities[i] = drawn.Quantities[i]
+		}
+	}
+	solved.Warnings = append(solved.Warnings, drawn.Warnings...)
+	solved.Notes = append(solved.Notes, fmt.Sprintf("the quantities that have a Monte Carlo error were estimated from %d draws by %s", drawn.Sampling.Draws, drawn.Method))
+}
+
+// acceptances are the targets at which NUTS runs, one after another while any
+// trajectory diverges. Zero is the sampler's own.
+var acceptances = []float64{0, 0.95, 0.995}
+
+// draw runs the chosen sampler, and stronger ones while that fails.
+func (d *director) draw() error {
+	var last *attempt
+	for i, acceptance := range acceptances {
+		last = d.attempt(d.choice.Method, acceptance)
+		last.fragile = d.choice.Method == string(sample.NUTS) && i+1 < len(acceptances) && !d.Brief
+		if err := last.run(); err != nil || d.waiting {
+			return err
+		}
+		if !last.diverged {
+			break
+		}
+	}
+	if !last.apart() {
+		return nil
+	}
+	chains := d.Report
+	d.choice.Reason = fmt.Sprintf("chains by %s did not agree (R-hat %.2f), as when each stays in one of several modes", last.method, d.Summary.Sampling.RHat)
+	err := d.attempt(string(sample.SMC), 0).run()
+	if err == nil && !d.waiting && !(d.Summary.Sampling.RHat < chains.Summary.Sampling.RHat) {
+		d.Report = chains
+	}
+	return err
+}
+
+// attempt is one sampler's way to a summary.
+type attempt struct {
+	*director
+	method     string
+	acceptance float64
+	// fragile is set if it is to be given up at a divergence, and diverged once it has been.
+	fragile, diverged bool
+
+	// cuts holds the segments so far, and segments what each chain has kept of them.
+	cuts     []Segment
+	segments [][]Ref
+	// spent counts evaluations.
+	spent int64
+}
+
+func (d *director) attempt(method string, acceptance float64) *attempt {
+	return &attempt{director: d, method: method, acceptance: acceptance}
+}
+
+// apart reports whether the chains disagree so much that particles should be tried instead.
+func (a *attempt) apart() bool {
+	const hopeless, enough = 1.1, 1000
+	s := a.Summary.Sampling
+	return a.choice.Tempers && a.Options.method() == Auto && a.method != string(sample.SMC) && s.RHat > hopeless && s.Kept >= enough
+}
+
+// run makes the draws that were asked for, or else round after round until they are good or the budget is spent.
+func (a *attempt) run() error {
+	const mostGrowth, patience = 8, 3
+	goal, budget := a.choice.goal(a.Brief), cmp.Or(a.Budget, a.choice.budget())
+	draws := cmp.Or(a.Draws, a.choice.firstDraws(a.Brief))
+	for round := 1; ; round++ {
+		layout, ok, err := a.extend(draws)
+		if !ok || a.diverged {
+			return err
+		}
+		draws = layout.Chains * a.cuts[len(a.cuts)-1].End
+		affordable := float64(budget) / float64(max(a.spent, int64(draws)))
+		task := Task{Kind: summarising, Method: a.method, Seed: a.Seed, Brief: a.Brief, Level: a.level(), Layout: layout}
+		if a.Draws == 0 && affordable > 1.25 && !(round > patience && a.apart()) {
+			task.Goal = goal
+		}
+		segments := slices.Concat(a.segments...)
+		task.Inputs = slices.Concat(a.atlas, segments)
+		outcomes, ok, err := a.ask(task)
+		if !ok {
+			return err
+		}
+		a.Summary, a.Record.Layout, a.Record.Segments = outcomes[0].Summary, layout, segments
+		if a.Summary.Reason = a.choice.Reason; outcomes[0].Shortfall == 0 {
+			a.advise(affordable <= 1.25, budget)
+			return nil
+		}
+		draws = int(math.Ceil(float64(draws) * min(max(1.2*outcomes[0].Shortfall, 1.5), mostGrowth, affordable)))
+	}
+}
+
+// advise adds to the warnings of chains that have not converged what would let them go on.
+func (a *attempt) advise(spent bool, budget int64) {
+	switch s := a.Summary; {
+	case judge(s.Sampling, a.choice.Dim, leastESS) == 0:
+	case a.Draws > 0:
+		s.Warnings = append(s.Warnings, "ask for more draws, or leave draws out to run until the chains converge")
+	case spent:
+		s.Warnings = append(s.Warnings, fmt.Sprintf("the budget of %d evaluations is spent; raise budget to go on from here", budget))
+	}
+}

@@ -1,0 +1,106 @@
+package posterior
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Chance is allowed five standard errors, by the summary's own account.
+const sigmas = 5
+
+func TestDrawsOfKnownMarginals(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {r: {range: [0, inf]}, a: {}, b: {}}
+data: {y: 3}
+likelihood: y ~ poisson(r)
+prior: {r: "gamma(2, 1)", a: "normal(0, 1)", b: "normal(a^2, 0.1)"}
+quantities: {tail: "P[r > 3]", spread: "SD[2*r]", top: "quantile(r, 0.9)", both: "E[[a, b]]", never: "P[r > 100]"}`)
+	rate := distuv.Gamma{Alpha: 5, Beta: 2}
+	for i, want := range [][2]float64{{2.5, rate.StdDev()}, {0, 1}, {1, math.Sqrt(2.01)}} {
+		s.near("mean", s.Mean[i], want[0], sigmas*s.MeanError[i])
+		s.near("sd", s.SD[i], want[1], sigmas*s.SDError[i])
+	}
+	s.near("high", s.High[0], rate.Quantile(0.975), sigmas*s.QuantileError[0])
+	s.near("MAP", s.MAP[0], 2, 1e-5)
+	s.evidence(math.Log(4.0/32), 0.02)
+	for i, want := range [][]float64{{rate.Survival(3)}, {2 * rate.StdDev()}, {rate.Quantile(0.9)}, {0, 1}, {0}} {
+		for k, q := 0, s.Quantities[i]; k < len(want); k++ {
+			s.near("a quantity", q.Value[k], want[k], sigmas*q.Error[k])
+		}
+	}
+	if all := s.Sampling; all.BulkESS < 4000 || all.RHat > 1.01 || s.MeanError[1] > 0.02 {
+		t.Errorf("it stopped at %+v", all)
+	}
+}
+
+// unequalModes has three modes that no chain would cross between, with masses 0.6, 0.3 and 0.1.
+const unequalModes = `
+unknowns: {u: {size: 3, range: [-20, 20]}}
+define: {a: "sum((u - 8)^2)", b: "sum((u + 8)^2)/0.01", c: "sum((u - [8, -8, 0])^2)/0.25"}
+likelihood: {log: "log(0.3*exp(-a/2) + 600/(1 + b/9)^6*1.0807325 + 0.8*exp(-c/2))"}
+`
+
+func TestChainsGiveEachModeItsMass(t *testing.T) {
+	for _, method := range []string{"nuts", "metropolis"} {
+		s := solve(t, method, unequalModes+"analyses: {posterior: {method: "+method+"}}")
+		s.masses(0.02, 0.6, 0.3, 0.1)
+		s.near("the first mode", s.Modes[0].At[2], -8, 1e-4)
+		s.evidence(1.5*math.Log(2*math.Pi)-3*math.Log(40), 0.03)
+	}
+}
+
+func TestLabelsSwitch(t *testing.T) {
+	for _, method := range []string{"nuts", "smc"} {
+		s := solve(t, method, `
+unknowns: {m: {size: 3}}
+data: {y: [-6.2, -5.8, -6.1, 0.3, -0.3, 0.1, 5.9, 6.3, 6.0]}
+likelihood: y ~ mixture(1/3, normal(m[0], 0.5), mixture(0.5, normal(m[1], 0.5), normal(m[2], 0.5)))
+prior: {m: "normal(0, 5)"}
+analyses: {posterior: {method: `+method+`, draws: 16000}}`)
+		s.masses(0.03, slices.Repeat([]float64{1.0 / 6}, 6)...)
+		if len(s.HPD.At(0)) != 3 {
+			t.Errorf("%s: the HPD set is %v", method, s.HPD.At(0))
+		}
+	}
+}
+
+func TestDrawsOfHeavyTails(t *testing.T) {
+	s := solveAnyhow(t, `
+unknowns: {a: {}, b: {range: [0, inf]}, c: {}}
+prior: {a: "cauchy(1, 2)", b: "lognormal(0, 1)", c: "student(5, 0, 1)"}
+quantities: {mean: "E[a]"}`)
+	s.near("the Cauchy's mean", s.Mean[0], none, 0)
+	s.near("its sd", s.SD[0], none, 0)
+	s.near("its mean as a quantity", s.Quantities[0].Value[0], none, 0)
+	s.near("its median", s.Median[0], 1, 0.3)
+	s.near("the lognormal's mean", s.Mean[1], math.Exp(0.5), sigmas*s.MeanError[1])
+	s.near("Student's sd", s.SD[2], math.Sqrt(5.0/3), sigmas*s.SDError[2])
+}
+
+func TestAFunnelHasNoMAP(t *testing.T) {
+	s := solveAnyhow(t, `
+unknowns: {u: {size: 5}, tau: {range: [0, inf]}}
+data: {y: [0.1, -0.2, 0.3, 0, 0.1]}
+likelihood: y ~ student(4, u, 3)
+prior: {u: "normal(0, tau)", tau: exponential(1)}`)
+	if s.MAP != nil || len(s.Warnings) > 0 {
+		t.Errorf("the MAP is %v, and the warnings are %q", s.MAP, s.Warnings)
+	}
+}
+
+func TestDoubtfulDrawsAreReported(t *testing.T) {
+	const wide = "unknowns: {u: {size: 20}}\nprior: {u: 'laplace(0, 1)'}\n"
+	for _, c := range []struct{ text, want string }{
+		{wide + "analyses: {posterior: {method: metropolis, draws: 200}}", "more draws"},
+		{wide + "analyses: {posterior: {draws: 3}}", "too short"},
+		{wide + "analyses: {posterior: {method: metropolis, budget: 100}}", "budget"},
+	} {
+		if s := solveAnyhow(t, c.text); !strings.Contains(strings.Join(s.Warnings, "\n"), c.want) {
+			t.Errorf("the warnings %q lack %q", s.Warnings, c.want)
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package posterior
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/model"
+)
+
+func properPrior(j *model.Joint) bool {
+	return !slices.ContainsFunc(j.Blocks, func(b model.Block) bool { return !b.Prior.Proper })
+}
+
+// escape is a way out to infinity along which the posterior's mass does not die away.
+type escape struct {
+	// scalar is the one that moves furthest.
+	scalar int
+	// depth is how far below the peak the log-density lies out there.
+	depth float64
+}
+
+// checkProper looks for an escape from a peak. It refuses a posterior that has one, or
+// returns a warning if that lies so deep that the draws describe the peak all the same.
+func (t *terrain) checkProper(top peak) (warnings []string, _ error) {
+	const mostCoordinates, deep, mostDense = 64, 30, 100
+	var found []escape
+	for i := range t.Continuous() {
+		if i >= mostCoordinates && i < t.Continuous()-mostCoordinates { // amid a large field
+			continue
+		}
+		for _, sign := range [2]float64{1, -1} {
+			if e, ok := t.escapeAlong(top, i, sign); ok {
+				found = append(found, e)
+			}
+		}
+	}
+	if n := t.Dim(); n == t.Continuous() && n > 1 && n <= mostDense {
+		found = append(found, t.escapeByRidge(top)...)
+	}
+	if err := t.err(); err != nil || found == nil {
+		return nil, err
+	}
+	e := slices.MinFunc(found, func(a, b escape) int { return cmp.Compare(a.depth, b.depth) })
+	cause := fmt.Sprintf("the posterior is improper: its mass does not die away as %s goes to an end of its range", t.joint.Name(e.scalar))
+	if e.depth < deep {
+		return nil, refuse(t.joint, "%s", cause).Fix("give a proper prior or a finite range")
+	}
+	return []string{cause + "; these numbers describe only its peak, so give a proper prior or a finite range"}, nil
+}
+
+// escapeAlong follows one coordinate as far as the unknowns stay numbers of a usable size.
+func (t *terrain) escapeAlong(top peak, coordinate int, sign float64) (escape, bool) {
+	const farthest, abyss = 1e30, 1e6
+	z, x := slices.Clone(top.at), make([]float64, t.joint.Dim)
+	var mass, before, height float64 // mass is the log of that within a doubling of the distance
+	var last []float64
+	steps := 0
+	for distance := max(math.Abs(z[coordinate]), 1); distance < farthest; distance *= 2 {
+		z[coordinate] = top.at[coordinate] + sign*distance
+		if t.ToX(x, z); !(floats.Norm(x, math.Inf(1)) < farthest) || slices.Equal(x, last) {
+			break
+		}
+		if height = t.height(z); height < top.height-abyss {
+			return escape{}, false
+		}
+		before, mass, last, steps = mass, height+math.Log(distance), append(last[:0], x...), steps+1
+	}
+	if steps < 3 || mass < before-0.01 {
+		return escape{}, false
+	}
+	return escape{t.furthest(top.at, last), top.height - height}, true
+}
+
+// escapeByRidge goes far along the flattest direction, and sees whether a climb from there stays far and high.
+func (t *terrain) escapeByRidge(top peak) (found []escape) {
+	const far, flat = 1e5, 1e-4
+	n, widths := len(top.at), t.widths(top)
+	shape := mat.NewSymDense(n, nil)
+	t.Hessian(top.at, shape)
+	for i := range n {
+		for k := i; k < n; k++ {
+			shape.SetSym(i, k, shape.At(i, k)*widths[i]*widths[k])
+		}
+	}
+	var eigen mat.EigenSym
+	if math.IsNaN(mat.Sum(shape)) || !eigen.Factorize(shape, true) || eigen.Values(nil)[0] > flat {
+		return nil
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	direction, x := mat.Col(nil, 0, &vectors), make([]float64, t.joint.Dim)
+	floats.Mul(direction, widths)
+	for _, distance := range [2]float64{far, -far} {
+		end, _ := t.climb(floats.AddScaledTo(make([]float64, n), top.at, distance, direction))
+		moved := floats.SubTo(make([]float64, n), end.at, top.at)
+		if floats.Div(moved, widths); end.height > top.height-0.01 && floats.Norm(moved, 2) > far/10 {
+			t.ToX(x, end.at)
+			found = append(found, escape{scalar: t.furthest(top.at, x)})
+		}
+	}
+	return found
+}
+
+// furthest returns the scalar without a proper prior in which x differs most from the point z.
+func (t *terrain) furthest(z, x []float64) int {
+	moved := make([]float64, t.joint.Dim)
+	t.ToX(moved, z)
+	for _, b := range t.joint.Blocks {
+		for i := b.Offset; i < b.Offset+b.Len; i++ {
+			if moved[i] = math.Abs(x[i] - moved[i]); b.Prior.Proper {
+				moved[i] = -1
+			}
+		}
+	}
+	return floats.MaxIdx(moved)
+}

@@ -1,0 +1,201 @@
+package posterior
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/solver/diagnose"
+)
+
+// summariser makes a summary of draws.
+type summariser struct {
+	*job
+	Layout
+	atlas   *atlas
+	chains  []summary.Chain
+	tallies []tally
+	all     *tally
+	summary *summary.Summary
+	// scalars holds what is found of each scalar besides its numbers in the summary.
+	scalars []scalarReport
+}
+
+type scalarReport struct {
+	diagnose.Convergence
+	set [][2]float64
+	// fixed is set for a scalar that rightly has one value in all draws.
+	fixed bool
+	// moments counts those of the first two that the tails allow.
+	moments int
+}
+
+func (j *job) summarise(ctx context.Context) (_ Outcome, err error) {
+	s := &summariser{job: j, Layout: j.Task.Layout}
+	if s.atlas, err = j.atlas(); err != nil {
+		return Outcome{}, err
+	}
+	if s.chains, s.tallies, err = s.gather(len(j.Inputs)-1, func(i int) ([]byte, error) { return j.Inputs[i+1], nil }); err != nil {
+		return Outcome{}, err
+	}
+	s.all = pool(s.tallies)
+	s.summary = s.all.sketch(j.Task.Method, s.Chains)
+	s.summary.Level, s.summary.Sampling.Kept = j.Task.Level, s.kept()
+	if j.Task.Method == string(sample.SMC) && s.Stride == 1 {
+		s.summary.Sampling.Draws = s.kept() // the rest of the particles are not used
+	}
+	if err := s.describe(ctx); err != nil {
+		return Outcome{}, err
+	}
+	s.diagnose()
+	if shortfall := judge(s.summary.Sampling, j.Joint.Dim, j.Task.Goal); j.Task.Goal > 0 && shortfall > 0 {
+		return Outcome{Summary: s.summary, Shortfall: shortfall}, nil
+	}
+	s.warn()
+	if s.noteTails(); j.Task.Brief {
+		return Outcome{Summary: s.summary}, nil
+	}
+	for _, step := range []func(context.Context) error{s.findModes, s.findEvidence, s.findQuantities} {
+		if err := step(ctx); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return Outcome{Summary: s.summary}, nil
+}
+
+// kept counts the draws at hand.
+func (s *summariser) kept() int { return s.Chains * s.Length }
+
+// draw returns the i'th of them, counted chain by chain.
+func (s *summariser) draw(i int) []float64 {
+	return s.chains[i/s.Length].Values[i%s.Length*s.Joint.Dim:][:s.Joint.Dim]
+}
+
+// column fills dst with the draws of a scalar.
+func (s *summariser) column(dst []float64, scalar int) {
+	for c, chain := range s.chains {
+		for i := range s.Length {
+			dst[c*s.Length+i] = chain.Values[i*s.Joint.Dim+scalar]
+		}
+	}
+}
+
+func (s *summariser) blockOf(scalar int) *model.Block {
+	return &s.Joint.Blocks[slices.IndexFunc(s.Joint.Blocks, func(b model.Block) bool { return scalar < b.Offset+b.Len })]
+}
+
+// describe finds the numbers of every scalar.
+func (s *summariser) describe(ctx context.Context) error {
+	const mostParts = 8
+	r, dim := s.summary, s.Joint.Dim
+	for _, list := range []*summary.Numbers{&r.Median, &r.MAD, &r.Low, &r.High, &r.MeanError, &r.SDError, &r.QuantileError} {
+		*list = make([]float64, dim)
+	}
+	s.scalars = make([]scalarReport, dim)
+	parts := min(ceilDiv(dim, 16), mostParts)
+	machine.Parallel(parts, func(part int) {
+		series, values := diagnose.NewSeries(s.Chains, s.Length), make([]float64, s.kept())
+		for i := part * dim / parts; i < (part+1)*dim/parts && ctx.Err() == nil; i++ {
+			s.column(values, i)
+			series.Load(values)
+			s.describeScalar(i, series)
+		}
+	})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, scalar := range s.scalars {
+		r.HPD.Add(scalar.set)
+	}
+	return nil
+}
+
+func (s *summariser) describeScalar(i int, series *diagnose.Series) {
+	r, report, block := s.summary, &s.scalars[i], s.blockOf(i)
+	report.Convergence, report.moments = series.Convergence(), 2
+	if block.Integer || block.Prior.Atoms != nil || block.Low == block.High { // a chain may rightly stay at one value
+		report.Stuck, report.fixed = 0, series.Constant()
+	}
+	mean, meanError := series.Mean()
+	sd, sdError := series.SD()
+	if r.MeanError[i], r.SDError[i] = meanError, sdError; s.Stride == 1 { // else the tally has seen more draws
+		r.Mean[i], r.SD[i] = mean, sd
+	}
+	for _, q := range [3]struct {
+		into  summary.Numbers
+		level float64
+	}{{r.Median, 0.5}, {r.Low, (1 - r.Level) / 2}, {r.High, (1 + r.Level) / 2}} {
+		value, doubt := series.Quantile(q.level)
+		if block.Integer {
+			value = series.Draw(q.level)
+		}
+		q.into[i], r.QuantileError[i] = value, max(r.QuantileError[i], doubt)
+	}
+	r.MAD[i], report.set = series.MAD(), series.HPD(r.Level, report.BulkESS, block.Integer)
+	if mayLackMoments(s.Joint, block) {
+		report.moments = momentsOf(series)
+	}
+}
+
+// mayLackMoments reports whether an unknown's range and prior leave room for heavy tails.
+func mayLackMoments(j *model.Joint, b *model.Block) bool {
+	return math.IsInf(b.High-b.Low, 0) && (heavy(&b.Prior.Law) ||
+		slices.ContainsFunc(b.Prior.Parents, func(parent int) bool { return mayLackMoments(j, &j.Blocks[parent]) || j.Blocks[parent].Low == 0 }))
+}
+
+func heavy(law *model.Law) bool {
+	if law.Family == "student" {
+		if freedom, known := law.Args[0].Constant(); known {
+			return slices.Min(freedom) <= 2
+		}
+	}
+	return law.Family == model.Flat || law.Family == "cauchy" || law.Family == "student" || slices.ContainsFunc(law.Parts, heavy)
+}
+
+// momentsOf counts those of the first two moments that draws can estimate. The limits
+// lie short of 1 and 1/2, where they cease to exist, since chains seldom visit a far tail.
+func momentsOf(series *diagnose.Series) int {
+	switch index := series.TailIndex(); {
+	case index > 0.7:
+		return 0
+	case index > 0.45:
+		return 1
+	}
+	return 2
+}
+
+// noteTails takes out the moments that the tails do not allow.
+func (s *summariser) noteTails() {
+	r, none := s.summary, math.NaN()
+	var lacking [2][]string
+	for i, scalar := range s.scalars {
+		if scalar.moments == 2 {
+			continue
+		}
+		lacking[scalar.moments], r.SD[i], r.SDError[i] = append(lacking[scalar.moments], s.Joint.Name(i)), none, none
+		if scalar.moments == 0 {
+			r.Mean[i], r.MeanError[i] = none, none
+		}
+	}
+	for k, names := range lacking {
+		if names != nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("the draws of %s have tails so heavy that %s may not exist; use the median and the interval",
+				some(names), [2]string{"a mean and an sd", "an sd"}[k]))
+		}
+	}
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const listed = 3
+	if len(names) > listed+1 {
+		names = append(names[:listed:listed], fmt.Sprintf("%d more", len(names)-listed))
+	}
+	return render.List(names)
+}

@@ -1,0 +1,146 @@
+package posterior
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"reflect"
+	"testing"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior/summary"
+)
+
+// movingCrew keeps outcomes as a store would, and moves each task to a new run after every step.
+type movingCrew struct {
+	*testing.T
+	joint    *model.Joint
+	kept     map[Ref][]byte
+	outcomes map[string][]byte
+	// drawn counts the draws that have been made.
+	drawn int
+}
+
+func newMovingCrew(t *testing.T, j *model.Joint) *movingCrew {
+	return &movingCrew{T: t, joint: j, kept: map[Ref][]byte{}, outcomes: map[string][]byte{}}
+}
+
+func (c *movingCrew) must(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c *movingCrew) Ask(tasks ...Task) ([]Outcome, bool, error) {
+	outcomes := make([]Outcome, len(tasks))
+	for i, task := range tasks {
+		key := fmt.Sprint(task)
+		if c.outcomes[key] == nil {
+			c.outcomes[key] = c.run(task)
+		}
+		c.must(cbor.Unmarshal(c.outcomes[key], &outcomes[i]))
+	}
+	return outcomes, true, nil
+}
+
+func (c *movingCrew) run(task Task) []byte {
+	w := &Workspace{
+		Joint: c.joint,
+		Share: func(_ any, compute func() (any, error)) (any, error) { return compute() },
+		Keep: func(data []byte) Ref {
+			c.kept[sha256.Sum256(data)] = data
+			return sha256.Sum256(data)
+		},
+	}
+	for _, ref := range task.Inputs {
+		w.Inputs = append(w.Inputs, c.kept[ref])
+	}
+	for checkpoint := []byte(nil); ; {
+		run, err := Begin(w, task)
+		if c.must(err); checkpoint != nil {
+			c.must(run.UnmarshalBinary(checkpoint))
+		}
+		done, err := run.Step(c.Context())
+		if c.must(err); done {
+			if r, ok := run.(*drawRun); ok {
+				c.drawn += r.end - r.stretch.From
+			}
+			outcome, _ := run.Result()
+			return c.encode(outcome)
+		}
+		checkpoint, err = run.MarshalBinary()
+		c.must(err)
+	}
+}
+
+func (c *movingCrew) encode(value any) []byte {
+	data, err := cbor.Marshal(value)
+	c.must(err)
+	return data
+}
+
+func (c *movingCrew) direct(o Options, earlier *Report) (*Report, *summary.Detail) {
+	report, err := Direct(c, o, earlier)
+	c.must(err)
+	detail, err := report.Record.Detail(func(ref Ref) ([]byte, error) { return c.kept[ref], nil })
+	c.must(err)
+	return report, detail
+}
+
+const threeRates = `
+unknowns: {r: {size: 3, range: [0, inf]}}
+data: {y: [3, 0, 7]}
+likelihood: y ~ poisson(r)
+prior: {r: "gamma(2, 1)"}`
+
+func TestMovedTasksGiveTheSameBits(t *testing.T) {
+	for _, c := range []struct{ text, method string }{{threeRates, "nuts"}, {threeRates, "smc"}, {unequalModes, "metropolis"}} {
+		j, o := jointOf(t, c.text), Options{Method: c.method, Draws: 2000, Chains: 2, Seed: 7}
+		want, err := Solve(t.Context(), j, o)
+		crew := newMovingCrew(t, j)
+		crew.must(err)
+		wantDetail, _ := want.Detail()
+		got, detail := crew.direct(o, nil)
+		if !reflect.DeepEqual(crew.encode(got.Summary), crew.encode(want.Summary)) || !reflect.DeepEqual(detail, wantDetail) {
+			t.Errorf("%s: moved tasks give %+v, and unbroken ones %+v", c.method, got.Summary, want.Summary)
+		}
+		if len(detail.Chains) != 2 || len(detail.Chains[1].Values) != 3000 || len(detail.Chains[1].LogDensity) != 1000 {
+			t.Errorf("%s: the draws are not two chains of 1000", c.method)
+		}
+	}
+}
+
+func TestMoreDrawsRepeatNone(t *testing.T) {
+	for _, method := range []string{"metropolis", "smc"} {
+		j := jointOf(t, threeRates)
+		crew := newMovingCrew(t, j)
+		first, _ := crew.direct(Options{Method: method, Draws: 8000}, nil)
+		second, detail := crew.direct(Options{Method: method, Draws: 13000}, first)
+		third, _ := crew.direct(Options{Method: method, Draws: 8000, Level: 0.5}, second)
+		crew.direct(Options{Method: method, Draws: 13000}, third)
+		if crew.drawn != 13000 {
+			t.Errorf("%s made %d draws in all, want 13000", method, crew.drawn)
+		}
+		if _, whole := newMovingCrew(t, j).direct(Options{Method: method, Draws: 13000}, nil); method != "smc" && !reflect.DeepEqual(detail, whole) {
+			t.Errorf("%s: where a chain is cut changes its draws", method)
+		}
+	}
+}
+
+func TestSegmentsJoinAtTheCoarserStride(t *testing.T) {
+	part := func(from, end, stride int, divergent ...int) stretch {
+		s := stretch{From: from, Stride: stride, Tally: tally{Draws: end, Mean: []float64{0}}, Draws: summary.Chain{Divergent: divergent}}
+		for number := from + 1; number <= end; number++ {
+			if number%stride == 0 {
+				s.Draws.Values = append(s.Draws.Values, float64(number))
+			}
+		}
+		return s
+	}
+	got := Layout{Chains: 1, Stride: 4, Length: 5}.join([]stretch{part(0, 5, 1, 4), part(5, 11, 2), part(11, 21, 4, 2)})
+	if want := (summary.Chain{Values: []float64{4, 8, 12, 16, 20}, Divergent: []int{1, 4}}); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
