@@ -19,7 +19,12 @@ func refuse(j *model.Joint, format string, args ...any) *study.Error {
 
 // Check quickly refuses, with a [*study.Error], a method that cannot find a posterior.
 func Check(j *model.Joint, o Options) error {
-	var err error
+	m, err := linearModel(j, o.method())
+	if m != nil {
+		return m.Check(o.method())
+	} else if err != nil {
+		return err
+	}
 	switch method := o.method(); method {
 	case Auto:
 		if err = sample.Check(j, sample.Suggest(j)); err != nil && !integrable(j) {
@@ -61,6 +66,8 @@ type choice struct {
 	Size   int    `cbor:"4,keyasint"`
 	// External is set if an evaluation calls a simulator.
 	External bool `cbor:"5,keyasint,omitempty"`
+	// Linear is set if the study is solved as linear and Gaussian.
+	Linear bool `cbor:"20,keyasint,omitempty"`
 	// Tempers is set if SMC could serve too.
 	Tempers bool `cbor:"7,keyasint,omitempty"`
 }
@@ -103,8 +110,9 @@ func (c *choice) leastParticles() int {
 // choose picks a method from the form of the study. It reports whether that needs the modes.
 func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	c = &choice{Method: t.Method, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
-	switch {
-	case t.Method != Auto:
+	m, _ := linearModel(j, t.Method)
+	switch c.Linear = m != nil; {
+	case c.Linear, t.Method != Auto:
 	case !t.Sampled && integrable(j):
 		c.Method, c.Reason = Quadrature, "there "+[...]string{1: "is only one unknown", 2: "are only two unknowns"}[j.Dim]
 	default:
@@ -112,7 +120,7 @@ func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 		c.Method, c.Reason = string(method), reasons[method]
 		c.Tempers = !c.External && sample.Check(j, sample.SMC) == nil
 	}
-	return c, c.Method != Quadrature
+	return c, c.Method != Quadrature && !c.Linear
 }
 
 var reasons = map[sample.Method]string{

@@ -19,6 +19,8 @@ type Report struct {
 	Schedule []Segment `cbor:"3,keyasint,omitempty"`
 	// Particles is the size of each block, if the method is SMC.
 	Particles int `cbor:"4,keyasint,omitempty"`
+	// Plan is set if Schedule is that of the independent draws of a linear Gaussian study.
+	Plan *linearPlan `cbor:"20,keyasint,omitempty"`
 }
 
 // Direct leads a crew to the posterior. It keeps nothing, and is quick: where
@@ -66,6 +68,9 @@ func (d *director) choose(method string, sampled bool) (ok bool, err error) {
 func (d *director) direct() error {
 	if ok, err := d.choose(d.method(), d.Sampled); !ok {
 		return err
+	}
+	if d.choice.Linear {
+		return d.linear()
 	}
 	if d.choice.Method != Quadrature {
 		return d.draw()

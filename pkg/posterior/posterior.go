@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/study"
@@ -21,11 +22,11 @@ import (
 // The methods, besides those of package sample. RTO is one of those too, for a
 // study that is not linear and Gaussian.
 const (
-	Auto       = "auto"
-	Exact      = "exact"
+	Auto       = linear.Auto
+	Exact      = linear.Exact
 	Quadrature = "quadrature"
-	Cholesky   = "cholesky"
-	RTO        = "rto"
+	Cholesky   = linear.Cholesky
+	RTO        = linear.RTO
 )
 
 // Options are those of a study's posterior analysis. A zero option has its default.

@@ -34,6 +34,9 @@ const (
 	drawing
 	// summarising gives the summary of the draws.
 	summarising
+	// solvingLinear and drawingLinear do all the work on a linear Gaussian study.
+	solvingLinear
+	drawingLinear
 )
 
 // A Task is a pure function of a study and of these fields, of which it sets only those that it needs.
@@ -53,13 +56,16 @@ type Task struct {
 	Segment    Segment `cbor:"9,keyasint,omitzero"`
 	Acceptance float64 `cbor:"10,keyasint,omitempty"`
 
+	// First is the draw at which a block of independent draws starts.
+	First int `cbor:"20,keyasint,omitempty"`
+
 	Layout Layout `cbor:"11,keyasint,omitzero"`
 	// Goal is an ESS short of which more draws will be made, so that diagnostics are enough for now.
 	Goal float64 `cbor:"12,keyasint,omitempty"`
 }
 
 // UsesQuantities reports whether the task depends on the study's quantities.
-func (t Task) UsesQuantities() bool { return t.Kind == solving || t.Kind == summarising }
+func (t Task) UsesQuantities() bool { return t.Kind != choosing && t.Kind != drawing }
 
 // Outcome is the small part of a task's result.
 type Outcome struct {
@@ -68,6 +74,9 @@ type Outcome struct {
 	Choice  *choice          `cbor:"2,keyasint,omitempty"`
 	Summary *summary.Summary `cbor:"3,keyasint,omitempty"`
 	Tally   *tally           `cbor:"4,keyasint,omitempty"`
+	// Plan and Sums are for a linear Gaussian study: how to draw, and the tally of one block.
+	Plan *linearPlan `cbor:"20,keyasint,omitempty"`
+	Sums *Ref        `cbor:"21,keyasint,omitempty"`
 	// Obstacle says why a method could not finish, where another might.
 	Obstacle string `cbor:"5,keyasint,omitempty"`
 	// Shortfall is the factor by which the draws must grow to reach the goal, or 0 if they have.
@@ -121,6 +130,10 @@ func Begin(w *Workspace, t Task) (Run, error) {
 		return &oneStep{job: job{Workspace: w, Task: t}, do: (*job).integrate}, nil
 	case drawing:
 		return beginDraws(w, t)
+	case solvingLinear:
+		return &oneStep{job: job{Workspace: w, Task: t}, do: (*job).solveLinear}, nil
+	case drawingLinear:
+		return &linearDraws{Workspace: w, task: t}, nil
 	case summarising:
 		return &oneStep{job: job{Workspace: w, Task: t}, do: (*job).summarise}, nil
 	}

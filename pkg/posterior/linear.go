@@ -1,0 +1,183 @@
+package posterior
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/linear"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior/summary"
+)
+
+// The posterior of a linear Gaussian study is solved once. If draws are needed, they come in blocks
+// that run side by side, each of which keeps its sums. Only the first draws are kept themselves.
+
+// Work is counted as in package gaussian.
+const (
+	batchWork, blockWork, defaultWork = 1e9, 2e9, 1e12
+	// linearValues limits the numbers in the draws that are kept.
+	linearValues = 1 << 22
+)
+
+// linearPlan is what the director must know of a solved study to ask for draws.
+type linearPlan struct {
+	// Block is the least number of draws that is worth a task, and Draws the default number in all.
+	Block int `cbor:"1,keyasint"`
+	Draws int `cbor:"2,keyasint"`
+}
+
+// linearModel returns the model of a study that a method would solve as linear and Gaussian, or nil.
+// The error says why, if the method has no other way.
+func linearModel(j *model.Joint, method string) (*linear.Model, error) {
+	if !slices.Contains([]string{Auto, Exact, Cholesky, RTO}, method) {
+		return nil, nil
+	}
+	m, err := linear.Recognise(j)
+	if method == Auto || method == RTO {
+		err = nil
+	}
+	return m, err
+}
+
+func (d *director) linear() error {
+	task := Task{Kind: solvingLinear, Method: d.method(), Level: d.level(), Sampled: d.Sampled || d.Draws > 0}
+	outcomes, ok, err := d.ask(task)
+	if !ok {
+		return err
+	}
+	plan := outcomes[0].Plan
+	if d.Summary = outcomes[0].Summary; plan == nil {
+		return nil
+	}
+	draws := cmp.Or(d.Draws, plan.Draws)
+	var blocks []Task
+	d.Schedule = nil
+	for first := 0; first < draws; first = d.Schedule[len(d.Schedule)-1].End {
+		// Blocks grow, so that their sums stay few. They end where they did before, so that those are reused.
+		next := Segment{End: min(first+max(plan.Block, first/16), draws), Stride: 1}
+		if i := len(d.Schedule); i < len(d.earlier.Schedule) && d.earlier.Plan != nil && *d.earlier.Plan == *plan {
+			next.End = min(d.earlier.Schedule[i].End, draws)
+		}
+		d.Schedule = append(d.Schedule, next)
+		blocks = append(blocks, Task{Kind: drawingLinear, Method: task.Method, Seed: d.Seed, First: first, Segment: next})
+	}
+	d.Plan = plan
+	if outcomes, ok, err = d.ask(blocks...); !ok {
+		return err
+	}
+	record := Record{Layout: Layout{Chains: 1, Stride: 1, Length: min(draws, keptLinear(d.choice.Dim))}}
+	for _, block := range outcomes {
+		if task.Inputs = append(task.Inputs, *block.Sums); block.Kept != nil {
+			record.Segments = append(record.Segments, *block.Kept)
+		}
+	}
+	if outcomes, ok, err = d.ask(task); ok {
+		d.Summary, d.Record = outcomes[0].Summary, record
+	}
+	return err
+}
+
+func keptLinear(dim int) int { return min(max(linearValues/dim, 1), mostKept) }
+
+// solved returns the posterior, whose factorisation the tasks on a worker share.
+func (w *Workspace) solved(ctx context.Context, method string) (*linear.Posterior, error) {
+	type key struct{ method string }
+	return share(w, key{method}, func() (*linear.Posterior, error) {
+		m, err := linear.Recognise(w.Joint)
+		if err != nil {
+			return nil, err
+		}
+		return m.Solve(ctx, method)
+	})
+}
+
+// solveLinear gives the summary, from the sums in its inputs. If it has none and needs some, it gives a plan.
+func (j *job) solveLinear(ctx context.Context) (Outcome, error) {
+	p, err := j.solved(ctx, j.Task.Method)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if len(j.Inputs) == 0 {
+		if j.evaluations = 1; !p.NeedsDraws() && !j.Task.Sampled {
+			return Outcome{Summary: p.Summary(j.Task.Level, nil)}, nil
+		}
+		return Outcome{Plan: &linearPlan{Block: max(int(blockWork/p.Work), 8), Draws: min(max(int(defaultWork/p.Work)/100, 1), 100) * 100}}, nil
+	}
+	var all linear.Tally
+	for _, data := range j.Inputs {
+		var next linear.Tally
+		if err := decoder.Unmarshal(data, &next); err != nil {
+			return Outcome{}, err
+		}
+		all.Merge(&next)
+	}
+	s := p.Summary(j.Task.Level, &all)
+	s.Sampling.Kept = min(all.Draws, keptLinear(j.Joint.Dim))
+	return Outcome{Summary: s}, nil
+}
+
+// linearDraws implements [Run] for one block of draws.
+type linearDraws struct {
+	*Workspace
+	task      Task
+	evaluator *model.Evaluator
+	batch     []float64
+	state     struct {
+		Tally linear.Tally    `cbor:"1,keyasint"`
+		Kept  summary.Numbers `cbor:"2,keyasint,omitempty"`
+	}
+	outcome Outcome
+}
+
+func (r *linearDraws) length() int { return r.task.Segment.End - r.task.First }
+
+func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
+	const batchValues, leastBatch = 1 << 15, 64
+	p, err := r.solved(ctx, r.task.Method)
+	if err != nil {
+		return false, err
+	}
+	t, dim := &r.state.Tally, r.Joint.Dim
+	if t.First = r.task.First; r.batch == nil {
+		// A batch stays in the cache if it can, but a large factor is read once for many draws.
+		count := min(max(batchValues/dim, leastBatch), max(int(batchWork/p.Work), 1), r.length())
+		r.batch, r.evaluator = make([]float64, count*dim), r.Joint.Evaluator()
+	}
+	first := t.First + t.Draws
+	batch := r.batch[:min(len(r.batch), (r.length()-t.Draws)*dim)]
+	if err := p.Sample(ctx, batch, streamOf(r.task.Seed, first)); err != nil {
+		return false, err
+	}
+	p.Count(t, r.evaluator, batch)
+	if room := (min(keptLinear(dim), r.task.Segment.End) - first) * dim; room > 0 {
+		r.state.Kept = append(slices.Grow(r.state.Kept, room), batch[:min(len(batch), room)]...)
+	}
+	if t.Draws < r.length() {
+		return false, nil
+	}
+	if kept := r.state.Kept; len(kept) > 0 {
+		s := stretch{Draws: summary.Chain{Values: kept}, From: t.First, Stride: 1, Tally: tally{Draws: t.First + len(kept)/dim, Mean: p.Mean}}
+		if r.outcome.Kept, err = r.keep(s); err != nil {
+			return false, err
+		}
+	}
+	r.outcome.Sums, err = r.keep(t)
+	return err == nil, err
+}
+
+// streamOf returns the random numbers of the batch that starts at a draw.
+func streamOf(seed uint64, first int) *rand.Rand {
+	scramble := rand.NewPCG(seed, uint64(first))
+	return rand.New(rand.NewPCG(scramble.Uint64(), scramble.Uint64()))
+}
+
+func (r *linearDraws) Result() (Outcome, bool) { return r.outcome, false }
+func (r *linearDraws) Progress() float64       { return float64(r.state.Tally.Draws) / float64(r.length()) }
+func (r *linearDraws) Evaluations() int64      { return int64(r.state.Tally.Draws) }
+
+func (r *linearDraws) MarshalBinary() ([]byte, error)    { return cbor.Marshal(r.state) }
+func (r *linearDraws) UnmarshalBinary(data []byte) error { return decoder.Unmarshal(data, &r.state) }
