@@ -233,7 +233,7 @@ func (f *fitter) freedom(penalty *affineMap, found outcome) (float64, error) {
 	var trace float64
 	probes, fitted := regularise.Probes(f.rows(), false, f.joint.Study.Seed), make([]float64, f.rows())
 	for _, z := range probes {
-		solved, err := f.iterative(whole, 1e-5).Solve(whole, slices.Concat(z, make([]float64, penalty.Len())), nil)
+		solved, err := f.iterative(whole, 1e-4).Solve(whole, slices.Concat(z, make([]float64, penalty.Len())), nil)
 		if err != nil || !solved.Converged {
 			return math.NaN(), err
 		}

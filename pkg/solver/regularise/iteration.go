@@ -127,7 +127,8 @@ func (it Iteration) Choose(trail *resume.Trail, rule Rule, b []float64, most int
 			return false
 		}
 		i, err := rule.pick(curve, len(b))
-		return err == nil && k > 2*i+30
+		// Past a true corner the residual hardly falls.
+		return err == nil && k > 2*i+30 && (rule == GCV || 2*curve[k-1].Residual > curve[i].Residual)
 	})
 	if err != nil {
 		return Choice{}, err
