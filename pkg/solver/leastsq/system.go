@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
@@ -139,6 +140,11 @@ func (s *System) With(rows mat.Matrix, b []float64) *System {
 // Damped returns the system with the further rows weight·scale[j]·x[j] = 0.
 func (s *System) Damped(weight float64, scale []float64) *System {
 	k, n := s.R.Dims()
+	if n > narrow {
+		if d := s.heavilyDamped(weight, scale); d != nil {
+			return d
+		}
+	}
 	stack, c := mat.NewDense(k+n, n, nil), make([]float64, k+n)
 	stack.Copy(s.R)
 	copy(c, s.C)
@@ -146,6 +152,29 @@ func (s *System) Damped(weight float64, scale []float64) *System {
 		stack.Set(k+j, j, weight*d)
 	}
 	return s.derived(stack, c)
+}
+
+// heavilyDamped takes the quicker way of the normal equations, or returns nil if the damping
+// is too light for them to keep six digits.
+func (s *System) heavilyDamped(weight float64, scale []float64) *System {
+	for j, length := range s.Norms() {
+		if weight*scale[j] < 1e-5*length {
+			return nil
+		}
+	}
+	n := len(scale)
+	normal := mat.NewSymDense(n, nil)
+	blas64.Syrk(blas.Trans, 1, s.R.RawMatrix(), 0, normal.RawSymmetric())
+	for j, d := range scale {
+		normal.SetSym(j, j, normal.At(j, j)+weight*weight*d*d)
+	}
+	factor, ok := lapack64.Potrf(normal.RawSymmetric())
+	if !ok {
+		return nil
+	}
+	c := s.Pull()
+	blas64.Trsv(blas.Trans, factor, vector(c))
+	return &System{R: mat.NewDense(n, n, factor.Data), C: c, Rest: s.Rest + kernels.Dot(s.C, s.C) - kernels.Dot(c, c), Tolerance: s.Tolerance}
 }
 
 // Along returns the system in z, where x is basis times z.

@@ -135,7 +135,10 @@ func (p *Problem) Dense() bool {
 		rows = p.Squares.Len()
 	}
 	for _, t := range p.Terms {
-		rows, most = rows+t.Len(), 600
+		// Terms take many more steps, and kinks the most.
+		if rows, most = rows+t.Len(), min(most, 600); t.Kind == Absolute {
+			most = 260
+		}
 	}
 	return n <= 50 || n <= most && rows*n*n <= 4e9
 }
