@@ -13,6 +13,8 @@ type Stability struct {
 	Listed  bool      `cbor:"1,keyasint,omitempty"`
 	Place   Place     `cbor:"2,keyasint,omitzero"`
 	Against []Variant `cbor:"3,keyasint,omitempty"`
+	// Draws is the number from each posterior, where there is no closed form.
+	Draws int `cbor:"4,keyasint,omitempty"`
 }
 
 // A Variant is some changes to a study. It holds the contents of the files that
@@ -52,30 +54,33 @@ func (v Variant) Blame(err *Error) *Error {
 
 const variantExample = `wider: {prior.x: "normal(0, 2)"}`
 
-func (b *builder) setStability(v value) *Error {
-	variants := []value{v}
-	if part, ok := v.under("against"); ok {
-		if variants[0] = part; part.isNull() {
-			b.variants = slices.DeleteFunc(b.variants, func(v value) bool { return v.key == part.key })
-			return drop(&b.Stability.Against, "variants", part)
+func (b *builder) setStability(v value) (err *Error) {
+	if variant, ok := v.under("against"); ok {
+		if b.variants = slices.DeleteFunc(b.variants, func(v value) bool { return v.key == variant.key }); variant.isNull() {
+			return drop(&b.Stability.Against, "variants", variant)
 		}
-	} else if v.key != "against" {
-		return v.unknownKey("against")
-	} else {
-		var err *Error
-		if variants, err = v.fields(variantExample + " on an indented line below against:"); err != nil {
-			return err
-		}
+		return b.setVariant(variant)
+	}
+	switch v.key {
+	case "draws":
+		b.Stability.Draws, err = v.count(MaxDraws)
+		return err
+	case "against":
 		b.Stability.Against, b.variants = nil, nil
-	}
-	for _, variant := range variants {
-		if err := checkLabel(variant.key, variant.place); err != nil {
-			return err
+		variants, err := v.fields(variantExample + " on an indented line below against:")
+		for _, variant := range variants {
+			if err := b.setVariant(variant); err != nil {
+				return err
+			}
 		}
-		b.Stability.Against = put(b.Stability.Against, Variant{Name: variant.key, Place: variant.place})
-		b.variants = append(b.variants, variant)
+		return err
 	}
-	return nil
+	return v.unknownKey("against", "draws")
+}
+
+func (b *builder) setVariant(v value) *Error {
+	b.Stability.Against, b.variants = put(b.Stability.Against, Variant{Name: v.key, Place: v.place}), append(b.variants, v)
+	return checkLabel(v.key, v.place)
 }
 
 // readVariants comes last, since a variant's changes are made to the finished study.
