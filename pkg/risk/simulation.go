@@ -1,0 +1,106 @@
+package risk
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/bip/bip/pkg/fit"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior"
+	"github.com/bip/bip/pkg/study"
+)
+
+// A Simulation draws a truth and data, and tries each estimator on them.
+type Simulation struct {
+	// Evaluations counts those of the model so far.
+	Evaluations int64
+
+	joint   *model.Joint
+	options Options
+}
+
+// NewSimulation returns the simulation of a study.
+func NewSimulation(j *model.Joint, o Options) (_ *Simulation, err error) {
+	if o.Size > 1 {
+		j, err = j.Repeated(o.Size)
+	}
+	return &Simulation{joint: j, options: o}, err
+}
+
+// Replicate returns a tally of one replicate for each of the study's [Estimators].
+// It depends only on the study, the options and its number.
+func (s *Simulation) Replicate(ctx context.Context, number int) ([]Tally, error) {
+	rng, v := rand.New(rand.NewPCG(s.options.Seed, uint64(number))), s.joint.Evaluator()
+	truth, err := s.drawTruth(rng, v)
+	if err != nil {
+		return nil, err
+	}
+	data, err := v.Simulate(rng, truth)
+	if err := errors.Join(v.Err(), err); err != nil {
+		return nil, err
+	}
+	j, err := s.joint.WithData(data)
+	if err != nil {
+		return nil, err
+	}
+	var tallies []Tally
+	for _, estimator := range Estimators(j.Study) {
+		found, err := s.estimate(ctx, j, estimator, rng.Uint64())
+		// Some data leave an estimator without a value, as when a posterior is improper.
+		if fault, ok := errors.AsType[*study.Error](err); ok {
+			found = estimate{failure: fault.Cause}
+		} else if err != nil {
+			return nil, err
+		}
+		tallies = append(tallies, found.tally(truth))
+	}
+	return tallies, nil
+}
+
+// drawTruth keeps the true values that are given, and draws the rest within the support.
+func (s *Simulation) drawTruth(rng *rand.Rand, v *model.Evaluator) ([]float64, error) {
+	const tries = 100_000
+	x := make([]float64, s.joint.Dim)
+	for range tries {
+		for _, block := range s.joint.Order {
+			if truth := s.options.truth(block); truth != nil {
+				copy(s.joint.Blocks[block].Of(x), truth)
+			} else if err := v.DrawBlock(rng, block, x); err != nil {
+				return nil, err
+			}
+		}
+		if v.Supported(x) || v.Err() != nil {
+			return x, v.Err()
+		}
+	}
+	return nil, s.joint.Study.Risk.Place.Errorf("none of %d draws from the prior met the constraints on the support", tries).Fix("give risk a truth for every unknown")
+}
+
+func (s *Simulation) estimate(ctx context.Context, j *model.Joint, estimator Estimator, seed uint64) (estimate, error) {
+	if estimator == PosteriorMean {
+		return s.posteriorMean(ctx, j, seed)
+	}
+	options := fit.Options{Level: s.options.level(), Brief: true, Evaluator: j.Evaluator()}
+	if estimator == MAP {
+		options.Method = fit.MAP
+	}
+	found, err := fit.Solve(ctx, j, options)
+	if err != nil {
+		return estimate{}, err
+	}
+	if s.Evaluations += int64(options.Evaluator.Evaluations); found.Status != fit.Converged {
+		return estimate{failure: "the fit ended as " + string(found.Status)}, nil
+	}
+	return estimate{values: found.Estimate, interval: found.Interval}, nil
+}
+
+func (s *Simulation) posteriorMean(ctx context.Context, j *model.Joint, seed uint64) (estimate, error) {
+	found, err := posterior.Solve(ctx, j, posterior.Options{Level: s.options.level(), Seed: seed, Brief: true})
+	if err != nil {
+		return estimate{}, err
+	}
+	s.Evaluations += found.Evaluations
+	r := found.Summary
+	return estimate{values: r.Mean, doubtful: r.Warnings != nil, interval: func(i int) (low, high float64) { return r.Low.At(i), r.High.At(i) }}, nil
+}
