@@ -66,6 +66,9 @@ func checkPoints(s *study.Study, count int, pointAt func(i int) int) error {
 	if err != nil {
 		return err
 	}
+	if err := parsed.CheckSwept(); err != nil {
+		return err
+	}
 	asked := analysesOf(s)
 	check := func(point int) error { return checkInstance(asked, newInstance(parsed, s.Sweep.At(point))) }
 	var (

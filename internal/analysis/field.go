@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -58,4 +60,26 @@ func MainFields(s *study.Study) []Field {
 // ComparedFields returns the main fields, and the details that say how far they may differ by chance.
 func ComparedFields(s *study.Study) []Field {
 	return slices.DeleteFunc(ResultFields(s), func(field Field) bool { return field.Heading == "" && field.Doubt == nil })
+}
+
+// estimateField returns the main field, at a path within an analysis, of a number with a standard error.
+func estimateField[F finding](analysis, path string, read func(F) (value, doubt float64)) Field {
+	at := func(p *Point) (value, doubt float64) {
+		if found, ok := p.find(analysis).(F); ok {
+			return read(found)
+		}
+		return math.NaN(), math.NaN()
+	}
+	return Field{
+		Path: analysis + "." + path, Heading: path,
+		Value: func(p *Point) any {
+			value, _ := at(p)
+			return cell(value, render.Number, render.UsualDigits)
+		},
+		Doubt: func(p *Point) float64 {
+			const errors, rounding = 3, 1e-9
+			value, doubt := at(p)
+			return errors*doubt + rounding*math.Abs(value)
+		},
+	}
 }

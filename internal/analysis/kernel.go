@@ -65,18 +65,36 @@ func (p *problem) Resume(input, checkpoint []byte, supplies job.Supplies) (job.R
 	return p.run(input, nil, checkpoint, supplies)
 }
 
-func (p *problem) run(input, start, checkpoint []byte, supplies job.Supplies) (job.Run, error) {
+// open returns the workspace of a task, and the head of its input.
+func (p *problem) open(input []byte, supplies job.Supplies) (w *workspace, head []byte, _ error) {
 	head, values, err := cutSized(input)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var run job.Run
 	parsed, err := p.parse(supplies.Bulk)
 	at := packed(values).values()
-	w := &workspace{instance: newInstance(parsed, at), bulk: supplies.Bulk[len(p.spec.Lists):], memos: p.memos.at(at)}
-	if len(supplies.Models) > 0 {
-		w.supply(supplies.Models)
+	w = &workspace{instance: newInstance(parsed, at), bulk: supplies.Bulk[len(p.spec.Lists):], memos: p.memos.at(at), models: supplies.Models}
+	if len(w.models) > 0 {
+		w.supply(w.models)
 	}
+	return w, head, err
+}
+
+// openBeside reads a second task, whose problem and lists lead w's bulk.
+func (w *workspace) openBeside(input []byte) error {
+	p := &problem{}
+	if err := decode(w.bulk[0], &p.spec); err != nil {
+		return err
+	}
+	other, _, err := p.open(input, job.Supplies{Bulk: w.bulk[1:], Models: w.models})
+	if err == nil {
+		w.beside, w.bulk = other.instance, other.bulk
+	}
+	return err
+}
+
+func (p *problem) run(input, start, checkpoint []byte, supplies job.Supplies) (run job.Run, _ error) {
+	w, head, err := p.open(input, supplies)
 	if err == nil {
 		run, err = p.begin(w, head, start, checkpoint)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding"
 	"fmt"
+	"slices"
 
 	"github.com/bip/bip/pkg/job"
 )
@@ -122,6 +123,8 @@ func (r *operationRun[Out]) Result() ([]byte, error) {
 type operationHead struct {
 	Name string `cbor:"1,keyasint"`
 	In   []byte `cbor:"2,keyasint"`
+	// Beside is the input of a second template's task.
+	Beside []byte `cbor:"3,keyasint,omitempty"`
 }
 
 func beginOperation(w *workspace, head, _, checkpoint []byte) (job.Run, error) {
@@ -131,6 +134,11 @@ func beginOperation(w *workspace, head, _, checkpoint []byte) (job.Run, error) {
 	}
 	if operations[h.Name] == nil {
 		return nil, fmt.Errorf("this version has no operation %q", h.Name)
+	}
+	if h.Beside != nil {
+		if err := w.openBeside(h.Beside); err != nil {
+			return nil, err
+		}
 	}
 	return operations[h.Name](w, h.In, checkpoint)
 }
@@ -155,15 +163,24 @@ func (r reply[Out]) value() (out Out, err error) {
 // task is part of the next stage, with all else that the sequel asks for in this run.
 // bulk names what earlier tasks have kept, which this one finds in [workspace.bulk].
 func (o operation[In, Out]) ask(l *ledger, t *template, in In, bulk ...job.Hash) reply[Out] {
+	return o.askBeside(l, t, nil, in, bulk...)
+}
+
+// askBeside is ask for an operation that finds a second study, unless that is nil, in [workspace.beside].
+func (o operation[In, Out]) askBeside(l *ledger, t, beside *template, in In, bulk ...job.Hash) reply[Out] {
 	type key struct {
-		*template
-		head, bulk string
+		t, beside      *template
+		name, in, bulk string
 	}
-	head := encode(operationHead{o.name, encode(in)})
-	r, _ := ask(l, key{t, string(head), string(encode(bulk))}, func() request[reply[Out]] {
+	head := operationHead{Name: o.name, In: encode(in)}
+	r, _ := ask(l, key{t, beside, o.name, string(head.In), string(encode(bulk))}, func() request[reply[Out]] {
 		return request[reply[Out]]{count: 1, read: readReply[Out], tasks: func() []job.Task {
-			task := t.taskWith(head, l.at)
-			task.Bulk = append(task.Bulk, stored(bulk)...)
+			var more []*job.Blob
+			if beside != nil {
+				head.Beside, more = beside.task(l.at).Input, append([]*job.Blob{beside.problem}, beside.lists...)
+			}
+			task := t.taskWith(encode(head), l.at)
+			task.Bulk = slices.Concat(task.Bulk, more, stored(bulk))
 			return []job.Task{task}
 		}}
 	})

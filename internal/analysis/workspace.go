@@ -10,6 +10,9 @@ import (
 // A workspace is what a task has to work with on a worker.
 type workspace struct {
 	*instance
+	// beside is the second study of a task that compares two, or nil.
+	beside *instance
+	models map[job.Model]job.Simulator
 	// bulk holds the task's own large inputs. They are shared, and must not be changed.
 	bulk  [][]byte
 	memos *memos
