@@ -62,9 +62,10 @@ func (s *Study) Band(quantity int, r *Reduction, v Variation) (*Band, error) {
 	if b.question, b.Options, err = change.Question(m, 0, v.Basis); err != nil {
 		return nil, err
 	}
-	news := news{moments: func(g *formula.Graph, element int) moments {
-		return s.system.terms(g, unknowns, r, 0).moments(f, element)
-	}, proven: true}
+	news := news{proven: true, moments: func(g *formula.Graph) func(int) moments {
+		t := s.system.terms(g, unknowns, r, 0)
+		return func(element int) moments { return t.moments(f, element) }
+	}}
 	if v.Kind == insight.Learned && candidates == nil {
 		if err := s.observe(&news, m, plain, f, r, v); err != nil {
 			return nil, err
@@ -87,7 +88,7 @@ func (s *Study) Band(quantity int, r *Reduction, v Variation) (*Band, error) {
 			return bounds.QuantityOf(elements[index])
 		}
 		q := bounds.QuantityOf(model.Quantity{Kind: statistic.Kind, Level: statistic.Level})
-		q.Node, q.Scatter = f.given(g, news.moments(g, index), normals)
+		q.Node, q.Scatter = f.value(g, news.moments(g), index, normals)
 		return q
 	}
 	return b, nil

@@ -90,7 +90,7 @@ func (s *Study) checkCandidates(m *model.Model) error {
 // news is what a question becomes once an observation is made.
 type news struct {
 	logLikelihood formula.Node
-	moments       func(g *formula.Graph, element int) moments
+	moments       func(*formula.Graph) func(element int) moments
 	proven        bool
 }
 
@@ -102,8 +102,9 @@ func (s *Study) observe(n *news, m *model.Model, plain formula.Node, f *form, r 
 		t := s.system.terms(g, unknowns, r, 0)
 		p := t.forecast(observed)
 		n.logLikelihood = g.Add(m.LogLikelihood, t.logDensity(p, v.Value))
-		n.moments = func(g *formula.Graph, element int) moments {
-			return s.system.terms(g, unknowns, r, 0).after(f, element, p, v.Value)
+		n.moments = func(g *formula.Graph) func(int) moments {
+			t := s.system.terms(g, unknowns, r, 0)
+			return func(element int) moments { return t.after(f, element, p, v.Value) }
 		}
 	case s.involvesField(v.Index):
 		y, err := s.newSystem(c)
@@ -112,8 +113,9 @@ func (s *Study) observe(n *news, m *model.Model, plain formula.Node, f *form, r 
 		}
 		t := y.terms(g, unknowns, v.After, int(v.Value))
 		n.logLikelihood, n.proven = g.Add(plain, t.logEvidence()), t.proven
-		n.moments = func(g *formula.Graph, element int) moments {
-			return y.terms(g, unknowns, v.After, int(v.Value)).moments(f, element)
+		n.moments = func(g *formula.Graph) func(int) moments {
+			t := y.terms(g, unknowns, v.After, int(v.Value))
+			return func(element int) moments { return t.moments(f, element) }
 		}
 	default:
 		logDensity, err := m.Observed(c.Entry, v.After.Outcomes()[int(v.Value)])

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
@@ -100,11 +101,14 @@ type form struct {
 	// The first numeric of those are integrated numerically and, given them, the rest in closed form.
 	numeric int
 	closed  *closedForm
+	// If count is set, the quantity is the sum of so many elements of the formula, over divisor.
+	count   int
+	divisor float64
 	// noise is the sd, if the formula is the mean of an observation.
 	noise outline
 }
 
-const closedForms = "ask for a polynomial of a few elements or linear summaries of the field, the exp of one, or the chance that one lies in an interval"
+const closedForms = "ask for a polynomial of a few elements or linear summaries of the field, the exp of one or the chance that one lies in an interval, or the mean of a sum of those"
 
 // mostNormals is the most shares that can be integrated numerically.
 const mostNormals = 2
@@ -129,6 +133,43 @@ func (s *Study) newForm(entry study.Entry, of *model.Expr, kind model.Kind) (*fo
 		}
 	}
 	return nil, entry.Place.Errorf("%s is not a formula of a few linear summaries of %s, so bounds cannot integrate that out of it", entry.Name, s.fieldName()).Fix(closedForms)
+}
+
+// quantityForm also takes E[sum(f)] and E[mean(f)] for any f that has a form, term by term.
+func (s *Study) quantityForm(q model.Statistic) (*form, error) {
+	f, refusal := s.newForm(q.Entry, q.Of, q.Kind)
+	e, _ := syntax.Parse(q.Text)
+	mean, ok := e.(*syntax.Index)
+	if refusal == nil || !ok || q.Kind != model.Mean {
+		return f, refusal
+	}
+	total, ok := mean.At.(*syntax.Call)
+	if !ok || total.Name != "sum" && total.Name != "mean" || len(total.Args) != 1 {
+		return nil, refusal
+	}
+	terms, err := s.joint.Formula(total.Args[0].Where().Of(q.Text))
+	if err == nil {
+		f, err = s.newForm(q.Entry, terms, q.Kind)
+	}
+	if err != nil || f.numeric > 0 {
+		return nil, refusal
+	}
+	if f.count, f.divisor = terms.Len(), 1; total.Name == "mean" {
+		f.divisor = float64(f.count)
+	}
+	return f, nil
+}
+
+// value is [form.given] for an element of the quantity, given the moments of each element of the formula.
+func (f *form) value(g *formula.Graph, at func(element int) moments, element int, normals []formula.Node) (mean formula.Node, scatter *formula.Node) {
+	if f.count == 0 {
+		return f.given(g, at(element), normals)
+	}
+	terms := make([]formula.Node, f.count)
+	for i := range terms {
+		terms[i], _ = f.given(g, at(i), nil)
+	}
+	return g.Div(g.Sum(terms), g.Const(f.divisor)), nil
 }
 
 // normals returns the number of standard normals over which a form is integrated numerically.

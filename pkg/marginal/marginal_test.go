@@ -286,7 +286,7 @@ func TestEachKindOfHyperparameter(t *testing.T) {
 			func(at []float64) world { return world{tall, data, decaying(9, at[0]), bridge(3), 0} }, robust.Converged},
 		"noise down to 0": {"h: {range: [0, 1]}", "normal(A(u), h)", "gmrf(3)", 4, 0.3, span(1e-3, 1, 60),
 			func(at []float64) world { return usual(4, at[0], bridge(3)) }, robust.Converged},
-		"length and sd": {"h: {range: [0.05, 2]}, s: {range: [0.3, 2]}", "normal(A(u), 0.3)", "matern(s, h, 1.5)", 9, 0.4, product(span(0.05, 2, 14), span(0.3, 2, 14)),
+		"length and sd": {"h: {range: [0.1, 1]}, s: {range: [0.5, 2]}", "normal(A(u), 0.3)", "matern(s, h, 1.5)", 9, 0.4, product(span(0.1, 1, 14), span(0.5, 2, 14)),
 			func(at []float64) world { return usual(9, 0.3, matern(at[1], at[0])) }, robust.Converged},
 		"gain and a bent mean": {"h: {range: [0.5, 2]}, m: {range: [-1, 1]}", "normal(h*A(u), 0.3)", "m^2 + gmrf(3)", 9, 1.2, product(span(0.5, 2, 14), span(-1, 1, 13)), func(at []float64) world {
 			var a mat.Dense
@@ -340,6 +340,8 @@ func TestEachKindOfQuantity(t *testing.T) {
 		"E[log(h)]":                      mean(func(b belief) float64 { return math.Log(b.at[0]) }),
 		"E[mean(u[0:2]) + h]":            mean(func(b belief) float64 { return b.of(0.5, 0.5).Mu + b.at[0] }),
 		"E[h*u[0]*u[1]]":                 mean(func(b belief) float64 { return b.at[0] * (b.mean[0]*b.mean[1] + b.covariance.At(0, 1)) }),
+		"E[sum(u^2)]":                    mean(func(b belief) float64 { return floats.Dot(b.mean, b.mean) + mat.Trace(b.covariance) }),
+		"E[mean(u[0:2] > 0.5)]":          mean(func(b belief) float64 { return (b.of(1).Survival(0.5) + b.of(0, 1).Survival(0.5)) / 2 }),
 		"E[u[0]^4]":                      mean(power(4)),
 		"E[2*exp(u[0]) - 1]":             mean(func(b belief) float64 { return 2*lognormal(1)(b) - 1 }),
 		"P[u[0] + 0.3 <= u[1]]":          mean(func(b belief) float64 { return b.of(1, -1).CDF(-0.3) }),

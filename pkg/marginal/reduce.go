@@ -139,7 +139,7 @@ func (y *system) bytes(count int) float64 {
 		r, _ := f.Dims()
 		rows += float64(r)
 	}
-	return 8 * float64(count) * (copies*m*n + 3*rows*(n+min(m, n)))
+	return 8 * float64(count) * (copies*m*n + copies*min(n*n, spectral.MostProven*spectral.MostProven) + 3*rows*(n+min(m, n)))
 }
 
 // ratios encloses the ratio of the noise's variance to the prior's.

@@ -87,7 +87,7 @@ func New(p *model.Parsed, swept []float64, fields []string) (*Study, error) {
 	}
 	for i, q := range j.Quantities {
 		if q.Of != nil && q.Of.DependsOn(s.field...) {
-			if s.forms[i], err = s.newForm(q.Entry, q.Of, q.Kind); err != nil {
+			if s.forms[i], err = s.quantityForm(q); err != nil {
 				return nil, err
 			}
 		}

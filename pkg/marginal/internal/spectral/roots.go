@@ -18,9 +18,9 @@ type Block struct {
 	Entries func() *mat.Dense
 }
 
-// mostProven is the size of the largest correlated field whose root is checked. The check takes
+// MostProven is the size of the largest correlated field whose root is checked. The check takes
 // several products of matrices of that size.
-const mostProven = 2500
+const MostProven = 2500
 
 // canProve reports whether the noise is independent, and the entries of each prior covariance or
 // of its inverse are known exactly.
@@ -31,7 +31,7 @@ func canProve(noise, prior []Block) bool {
 	}
 	return !slices.ContainsFunc(noise, correlated) && !slices.ContainsFunc(prior, func(b Block) bool {
 		_, markov := b.Covariance.(*field.Markov)
-		return correlated(b) && (b.Size() > mostProven || !markov && b.Entries == nil)
+		return correlated(b) && (b.Size() > MostProven || !markov && b.Entries == nil)
 	})
 }
 

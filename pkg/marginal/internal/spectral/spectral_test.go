@@ -1,0 +1,168 @@
+package spectral
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/mat"
+
+	bm "github.com/bip/bip/internal/bigmath"
+	"github.com/bip/bip/pkg/field"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// precise is a matrix in 256 bits.
+type precise [][]*big.Float
+
+func build(rows, cols int, entry func(i, j int) *big.Float) precise {
+	p := make(precise, rows)
+	for i := range p {
+		for j := range cols {
+			p[i] = append(p[i], entry(i, j))
+		}
+	}
+	return p
+}
+
+func lift(m mat.Matrix) precise {
+	rows, cols := m.Dims()
+	return build(rows, cols, func(i, j int) *big.Float { return bm.New(m.At(i, j)) })
+}
+
+func (p precise) t() precise {
+	return build(len(p[0]), len(p), func(i, j int) *big.Float { return p[j][i] })
+}
+
+func (p precise) times(q precise) precise {
+	return build(len(p), len(q[0]), func(i, j int) *big.Float {
+		sum := bm.New(0)
+		for k := range q {
+			sum = bm.Add(sum, bm.Mul(p[i][k], q[k][j]))
+		}
+		return sum
+	})
+}
+
+func (p precise) plus(factor *big.Float, q precise) precise {
+	return build(len(p), len(p[0]), func(i, j int) *big.Float { return bm.Add(p[i][j], bm.Mul(factor, q[i][j])) })
+}
+
+// inverse inverts a positive definite matrix by sweeps, and gives its log-determinant.
+func (p precise) inverse() (_ precise, logDet *big.Float) {
+	logDet = bm.New(0)
+	for k := range p {
+		old, pivot := p, p[k][k]
+		logDet, p = bm.Add(logDet, bm.Log(pivot)), build(len(p), len(p), func(i, j int) *big.Float {
+			switch {
+			case i == k && j == k:
+				return bm.Div(bm.New(1), pivot)
+			case i == k:
+				return bm.Div(old[k][j], pivot)
+			case j == k:
+				return bm.Neg(bm.Div(old[i][k], pivot))
+			}
+			return bm.Sub(old[i][j], bm.Div(bm.Mul(old[i][k], old[k][j]), pivot))
+		})
+	}
+	return p, logDet
+}
+
+func noise(random *rand.Rand, rows, cols int, size func(i, j int) float64) *mat.Dense {
+	m := mat.NewDense(rows, cols, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return size(i, j) * random.NormFloat64() }, m)
+	return m
+}
+
+func ones(int, int) float64 { return 1 }
+
+func TestAProductIsWithinItsRadius(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, spread := range []float64{0, 3, 30} {
+		size := func(int, int) float64 { return math.Exp(spread * random.NormFloat64()) }
+		a, b := noise(random, 700, 3, size), noise(random, 700, 4, size)
+		product := multiplier{true}.times(blas.Trans, exact(a), blas.NoTrans, exact(b))
+		miss := lift(a.T()).times(lift(b)).plus(bm.New(-1), lift(product))
+		var squares float64
+		for i, row := range miss.times(miss.t()) {
+			square, _ := row[i].Float64()
+			squares += square
+		}
+		if !(math.Sqrt(squares) <= product.radius && product.radius < 1e-15*norm(a)*norm(b)) {
+			t.Errorf("the error is %g, and the radius %g for factors of %g and %g", math.Sqrt(squares), product.radius, norm(a), norm(b))
+		}
+	}
+}
+
+// truth returns the log-determinant, the misfit, and the first functional's mean and variance.
+func truth(p Problem, prior precise, ratio float64) [4]*big.Float {
+	a, c, sd := lift(p.Model), lift(operator.ToDense(p.Functionals[0]))[:1], p.Noise[0].Covariance.(*field.Diagonal).SD()
+	root, minus := lift(mat.NewDiagDense(len(sd), sd)), bm.New(-1)
+	inverse, logDet := a.times(prior).times(a.t()).plus(bm.New(ratio), root.times(root)).inverse()
+	r, seen := lift(p.Data).plus(minus, lift(p.Means).times(a.t())), c.times(prior).times(a.t())
+	return [4]*big.Float{
+		bm.Sub(logDet, bm.Mul(bm.New(float64(len(sd))), bm.Log(bm.New(ratio)))),
+		bm.Mul(bm.New(ratio), r.times(inverse).times(r.t())[0][0]),
+		bm.Add(c.times(lift(p.Means).t())[0][0], seen.times(inverse).times(r.t())[0][0]),
+		c.times(prior).times(c.t()).plus(minus, seen.times(inverse).times(seen.t()))[0][0],
+	}
+}
+
+func TestEnclosuresHoldTheExactProblem(t *testing.T) {
+	const n = 8
+	random := rand.New(rand.NewPCG(2, 2))
+	markov, _ := field.GMRF(field.Grid{Size: n, Columns: 4}).Covariance([]float64{0.3})
+	precision := mat.NewSymDense(n, nil)
+	markov.(*field.Markov).EachPrecision(precision.SetSym)
+	markovCovariance, _ := lift(precision).inverse()
+	entries := mat.DenseCopyOf(precision)
+	dense, _ := field.NewDense(entries)
+	for _, c := range []struct {
+		rows  int
+		block Block
+		prior precise
+	}{
+		{5, Block{Covariance: markov}, markovCovariance}, {n, Block{Covariance: markov}, markovCovariance},
+		{12, Block{dense, func() *mat.Dense { return entries }}, lift(entries)},
+	} {
+		sd := noise(random, 1, c.rows, ones).RawRowView(0)
+		for i := range sd {
+			sd[i] = 0.1 * math.Exp(sd[i])
+		}
+		independent, _ := field.NewDiagonal(c.rows, sd...)
+		p := Problem{
+			Model: mat.NewDense(c.rows, n, nil), Noise: []Block{{Covariance: independent}}, Prior: []Block{c.block},
+			Data: noise(random, 1, c.rows, ones), Means: noise(random, 1, n, ones), Mix: mat.NewDense(1, 1, []float64{1}),
+			Functionals: []operator.Linear{operator.Dense{Matrix: noise(random, 2, n, ones)}}, Prove: true,
+		}
+		p.Model.Apply(func(i, j int, _ float64) float64 { return 1 / float64(1+i+j) }, p.Model) // Hilbert's, which is nearly singular
+		spectrum, err := Factor(p)
+		if err != nil || !spectrum.Proves(1e-10) {
+			t.Fatalf("no proof: %v", err)
+		}
+		g := formula.NewGraph([]formula.Variable{{Range: interval.Interval{Lo: 1e-10, Hi: 1e5}}})
+		sums, row := NewSums(g, &Grid{Spectra: []Spectrum{spectrum}}, nil, g.Var(0), true), Row{}
+		boxes := g.Tape(sums.Node(LogDet()), sums.Node(Product(Residual(0), Residual(0))), sums.Node(Mean(row, Residual(0))), sums.Node(Product(row, row))).Modeller()
+		for trial := range 120 {
+			low, width := math.Pow(10, 14*random.Float64()-10), []float64{0, 1e-3, 0.1, 1, 9}[trial%5]
+			side := interval.Interval{Lo: low, Hi: low * (1 + width)}
+			ratio := min(side.Hi, side.Lo+side.Width()*max(0, 1.4*random.Float64()-0.2))
+			boxes.Model(formula.Box{Sides: []interval.Interval{side}})
+			mid, radius := side.MidRad()
+			for k, want := range truth(p, c.prior, ratio) {
+				r, m, at := boxes.Range(k), boxes.Output(k), bm.Div(bm.Sub(bm.New(ratio), bm.New(mid)), bm.New(max(radius, 1e-300)))
+				polynomial := bm.Add(bm.New(m.Poly[0]), bm.Mul(at, bm.Add(bm.New(m.Poly[1]), bm.Mul(at, bm.New(m.Poly[2])))))
+				if want.Cmp(bm.New(r.Lo)) < 0 || want.Cmp(bm.New(r.Hi)) > 0 || bm.Abs(bm.Sub(want, polynomial)).Cmp(bm.New(m.Rem)) > 0 {
+					t.Errorf("%d rows: sum %d at %v in %v is %.20g, outside %v or the model %v ± %v", c.rows, k, ratio, side, want, r, m.Poly, m.Rem)
+				}
+				if width == 0 && ratio > 1e-2 && r.Width() > 1e-8*max(1, r.Mag()) {
+					t.Errorf("%d rows: sum %d at %v is known only to %v", c.rows, k, ratio, r.Width())
+				}
+			}
+		}
+	}
+}
