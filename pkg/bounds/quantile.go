@@ -103,6 +103,10 @@ func (q *quantileSearch) try(cut float64) error {
 	if b.Witness != nil {
 		values := posteriorOf(g, b.Witness, t.logLikelihood, q.f)
 		attained, q.spread = values.quantile(q.level), max(q.spread, math.Sqrt(values.variance()))
+		if q.f.Lognormal {
+			attained = math.Exp(attained)
+			q.spread = attained * math.Sqrt(values.variance())
+		}
 	}
 	// A tie counts as a quantile at or below the cut.
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target

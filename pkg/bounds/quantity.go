@@ -1,6 +1,8 @@
 package bounds
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/bip/bip/pkg/formula"
@@ -27,7 +29,11 @@ func (q Quantity) tail(g *formula.Graph, cut float64) (chance formula.Node, beyo
 	if q.Scatter == nil {
 		return g.Compare(relation, q.Node, g.Const(cut)), beyond, target
 	}
-	z := g.Div(g.Sub(g.Const(cut), q.Node), g.Apply(formula.Sqrt, *q.Scatter))
+	at := g.Const(cut)
+	if q.Lognormal {
+		at = g.Apply(formula.Log, g.Const(max(cut, math.SmallestNonzeroFloat64)))
+	}
+	z := g.Div(g.Sub(at, q.Node), g.Apply(formula.Sqrt, *q.Scatter))
 	return g.Tail(g.Mul(g.Const(float64(beyond)), z)), beyond, target
 }
 
@@ -38,5 +44,9 @@ func (q Quantity) within(g *formula.Graph) interval.Interval {
 	}
 	const slack = 1e-3 // far more than the error of the normal quantile
 	z := interval.Interval{Lo: -slack, Hi: slack}.Shift(mathext.NormalQuantile(q.Level))
-	return g.Range(q.Node).Add(g.Range(*q.Scatter).Sqrt().Mul(z))
+	r := g.Range(q.Node).Add(g.Range(*q.Scatter).Sqrt().Mul(z))
+	if q.Lognormal {
+		return r.Exp()
+	}
+	return r
 }

@@ -33,6 +33,8 @@ type Quantity struct {
 	// Scatter, if set, is the variance that the formula still has once the variables are
 	// known, and Node is then only its mean. For a quantile it must be normal.
 	Scatter *formula.Node
+	// Lognormal asks for the quantile of the exponential of that normal.
+	Lognormal bool
 }
 
 // Question asks for the range of a quantity over the priors that meet the

@@ -89,6 +89,7 @@ func (s *Study) Band(quantity int, r *Reduction, v Variation) (*Band, error) {
 		}
 		q := bounds.QuantityOf(model.Quantity{Kind: statistic.Kind, Level: statistic.Level})
 		q.Node, q.Scatter = f.value(g, news.moments(g), index, normals)
+		q.Lognormal = f.closed.lognormal && q.Scatter != nil
 		return q
 	}
 	return b, nil

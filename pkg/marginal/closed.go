@@ -18,6 +18,8 @@ type closedForm struct {
 	results []formula.Node
 	// slopes is set if the formula is linear in the deviations, and its variance is needed.
 	slopes []formula.Node
+	// lognormal reports that the results are those of the formula's log, for a quantile.
+	lognormal bool
 }
 
 // at copies nodes to a graph that has the moments.
@@ -50,7 +52,8 @@ func (c *closedForm) solve(f formula.Node, kind model.Kind) bool {
 	if l, linear := c.line(f); linear {
 		variance, c.slopes = c.variance(l), l.slopes
 	} else if kind == model.Quantile {
-		return false
+		c.lognormal = isExp
+		return isExp && c.solve(exponent, kind)
 	} else if c.IsEvent(f) {
 		variance = c.Mul(mean, c.Sub(c.Const(1), mean))
 	} else if isExp {

@@ -47,7 +47,7 @@ func (s *Study) newObservation(candidate int) (*form, error) {
 		return nil, err
 	}
 	sd, ok := s.outline(law.spread)
-	if !ok || f.numeric > 0 {
+	if !ok || f.numeric > 0 || f.closed.lognormal {
 		return nil, c.Place.Errorf("the candidate %s is too intricate to forecast", c.Name).Fix("make its mean a sum of multiples of linear summaries of the field, and its sd a formula of scalars")
 	}
 	f.noise = sd

@@ -353,6 +353,7 @@ func TestEachKindOfQuantity(t *testing.T) {
 		"Var[exp(u[0])]":                 variance(lognormal(1), lognormal(2)),
 		"SD[u[0]^2]":                     func(m mixture) float64 { return math.Sqrt(variance(power(2), power(4))(m)) },
 		"quantile(u[0], 0.95)":           quantile(0.95),
+		"quantile(exp(u[0]), 0.9)":       func(m mixture) float64 { return math.Exp(quantile(0.9)(m)) },
 		"quantile(u[0], 0.3)":            quantile(0.3),
 	}
 	numeric := map[string]func(mixture) float64{
@@ -451,6 +452,14 @@ func TestVectorOutcomesAreDrawnFromThePredictive(t *testing.T) {
 	observing(precision, 0.1, outcomes[5]...).check(t, must(bounds.Solve(band.Question(0), band.Options)), mean(func(b belief) float64 { return b.mean[3] }), robust.Certified)
 }
 
+// A fixed factorisation has enclosures too wide for the search's own test of lost digits.
+func TestAMeanAloneIsCertified(t *testing.T) {
+	text := strings.Replace(blurred(1, 128, "P[u[0] > 0.2]"), "u: gmrf(delta)", "u: delta/10000 + gmrf(100)", 1)
+	if r := solve(t, text, 0, marginal.Variation{}); r.Lower.Status != robust.Certified || r.Upper.Status != robust.Certified || !(r.Lower.Value < r.Upper.Value) {
+		t.Errorf("the range is %+v", r.Range)
+	}
+}
+
 func TestReductionResumesToTheSameBits(t *testing.T) {
 	c := precision
 	c.prior = "matern(1, h/20, 1.5)"
@@ -490,8 +499,13 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("with %s: got %v, want %q", c.new, err, c.want)
 		}
 	}
-	_, err := tryDivide(strings.Replace(blurred(1, 40, "E[u]"), "size: 40", "size: 40, range: [0, inf]", 1))
-	if !strings.Contains(fmt.Sprint(err), "u is confined to a range") {
-		t.Errorf("a field with a range: %v", err)
+	for want, c := range map[string][2]string{
+		"u is confined to a range":        {"size: 40", "size: 40, range: [0, inf]"},
+		"the constraint scale involves u": {"E[log10(delta)] = 2", "E[u[0]] = 0"},
+		"and u has 40 elements":           {"quantities:", "analyses: {bounds: {over: [u]}}\nquantities:"},
+	} {
+		if _, err := tryDivide(strings.Replace(blurred(1, 40, "E[u]"), c[0], c[1], 1)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("with %s: got %v, want %q", c[1], err, want)
+		}
 	}
 }

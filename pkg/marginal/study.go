@@ -41,21 +41,18 @@ type Study struct {
 
 var gaussianPriors = []string{"normal", "mvnormal", "gmrf", "matern"}
 
-// Fields returns the names of the vectors that may be integrated out: those that keep their prior,
-// if it is written with a Gaussian family. A small vector with a range is left as it is.
+// Fields returns the names of the vectors that should be integrated out: those whose prior is written
+// with a Gaussian family. It leaves out a small one that has a range, or whose own prior varies.
 func Fields(p *model.Parsed) (names []string) {
 	s := p.Study
 	for _, u := range s.Unknowns {
 		i := slices.IndexFunc(s.Prior, func(prior study.Entry) bool { return prior.Name == u.Name })
-		if u.Size == 0 || i < 0 || u.Size <= model.MaxElements && !isFree(u) {
+		if u.Size == 0 || i < 0 || u.Size <= model.MaxElements && (!isFree(u) || constraints.Varies(p, u) || constraints.Over(p) == nil) {
 			continue
 		}
-		if slices.ContainsFunc(syntax.Words(s.Prior[i].Text), func(word string) bool { return slices.Contains(gaussianPriors, word) }) && !constraints.Varies(p, u) {
+		if slices.ContainsFunc(syntax.Words(s.Prior[i].Text), func(word string) bool { return slices.Contains(gaussianPriors, word) }) {
 			names = append(names, u.Name)
 		}
-	}
-	if len(names) == len(s.Unknowns) {
-		return nil
 	}
 	return names
 }
@@ -106,8 +103,14 @@ func (s *Study) rest() (*study.Study, error) {
 	isField := func(name string) bool { return slices.Contains(s.Fields, name) }
 	for _, f := range s.joint.Constraints {
 		if reached := s.joint.Reach(f); slices.ContainsFunc(reached, isField) {
-			return nil, f.Place.Errorf("the constraint %s involves %s, which is integrated out", f.Name, reached[slices.IndexFunc(reached, isField)]).
+			return nil, f.Place.Errorf("the constraint %s involves %s, which bounds must integrate out", f.Name, reached[slices.IndexFunc(reached, isField)]).
 				Fix("state it on the parameters of that prior")
+		}
+	}
+	for _, b := range s.field {
+		if u := s.joint.Blocks[b].Unknown; s.hyper == nil || constraints.Varies(s.joint.Parsed, u) {
+			return nil, u.Place.Errorf("bounds range over the priors of scalars, and %s has %d elements", u.Name, u.Size).
+				Fix("give its prior an unknown parameter, as in gmrf(delta), and let the class be on that")
 		}
 	}
 	rest := &study.Study{

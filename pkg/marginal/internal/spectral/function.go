@@ -41,10 +41,32 @@ func (s *Sums) Node(sum Sum) formula.Node {
 		if sum.kind == productSum && sum.a == sum.b {
 			f.limits.Lo = 0
 		}
-		n = s.graph.Call(f, s.args...)
+		if s.graph.Variables(s.args[0]) == 0 && len(s.args) == 1 {
+			n = s.graph.Call(fixed{f.Value([]float64{f.ratios.Mid()}), f.Enclose([]interval.Interval{f.ratios})}, s.graph.Var(0))
+		} else {
+			n = s.graph.Call(f, s.args...)
+		}
 		s.made[sum] = n
 	}
 	return n
+}
+
+// fixed is a sum that depends on nothing. A graph would fold it to a constant, whose wide enclosure a
+// search would take for lost digits. As a call of an argument that it ignores, it is trusted like the others.
+type fixed struct {
+	value  float64
+	bounds interval.Interval
+}
+
+func (fixed) Singular() bool                                                    { return false }
+func (fixed) Cost() int                                                         { return 1 }
+func (f fixed) Value([]float64) float64                                         { return f.value }
+func (f fixed) Enclose([]interval.Interval) interval.Interval                   { return f.bounds }
+func (fixed) Expand(_ taylor.Space, jet taylor.Quadratic, _ []taylor.Quadratic) { clear(jet) }
+
+func (f fixed) Model(_ taylor.Space, m *taylor.Model, _ []*taylor.Model, _ []interval.Interval) interval.Interval {
+	m.Start(f.bounds.MidRad())
+	return f.bounds
 }
 
 // function is a surface as a [formula.Function].

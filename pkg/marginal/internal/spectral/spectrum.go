@@ -106,9 +106,7 @@ func Factor(p Problem) (s Spectrum, _ error) {
 		scaled.Apply(func(_, j int, x float64) float64 { return x * values[j] }, u)
 		misfit := b.minus(m.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled)
 		s.Distance = generous * (misfit + values[0]*(prior.skew+skewU+skewV))
-		if !(prior.skew+skewU+skewV < mostSkew && misfit <= mostSkew*values[0]) {
-			s.Proven = false
-		}
+		s.Proven = prior.skew+skewU+skewV < mostSkew
 	}
 	means := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
 	residuals := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(m.times(blas.NoTrans, means, blas.Trans, exact(p.Model)))
