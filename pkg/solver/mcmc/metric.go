@@ -113,8 +113,8 @@ func (w *Window) width(draws, gradients float64) float64 {
 	case w.blind():
 		return math.Sqrt(draws)
 	}
-	// A constant gradient says nothing about the width.
-	return min(math.Pow(draws/gradients, 0.25), 30*math.Sqrt(draws))
+	// A gradient that misses a step or a kink overrates the width, which the draws of a long window show.
+	return min(math.Pow(draws/gradients, 0.25), max(1.5, 4000/float64(w.Count*w.Count))*math.Sqrt(draws))
 }
 
 // Fit returns the metric. It keeps the old scale of a coordinate that did not move.

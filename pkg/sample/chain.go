@@ -1,0 +1,317 @@
+package sample
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/pkg/solver/mcmc"
+)
+
+// stateVersion changes whenever a saved state would be read otherwise.
+const stateVersion = 1
+
+var errOtherState = errors.New("the saved state is of another study, method or version")
+
+// Options tell one chain from another.
+type Options struct {
+	Seed  uint64
+	Index int
+	// Start is a point of the study's unknowns. Without one, or where its density is zero, it is drawn.
+	Start []float64
+	// Acceptance is what NUTS aims at; 0 means 0.8. A higher one takes shorter steps, and diverges less.
+	Acceptance float64
+	// Brief asks for a short warm-up.
+	Brief bool
+}
+
+// Stats describe a chain's draws so far.
+type Stats struct {
+	// Divergences counts the draws whose trajectory ran away, and Saturated those whose trajectory was cut short.
+	Draws, Divergences, Saturated int
+	// Acceptance and MeanDepth are means over the draws.
+	Acceptance, MeanDepth float64
+	// StepSize is that of NUTS, Metropolis or pCN, and Metric is "diagonal" or "dense" for NUTS.
+	StepSize float64
+	Metric   string
+}
+
+// A Chain is a Markov chain whose draws follow the posterior. It keeps only the
+// latest. It is for one goroutine.
+type Chain struct {
+	*Sampler
+	options Options
+	space   *Space
+	field   fieldDrawer
+	source  *rand.PCG
+	rng     *rand.Rand
+	// rounds has the length of each round of the warm-up. The links learn from all but the last.
+	rounds []int
+	stages []stage
+	state  chainState
+	// x is nil until it is asked for.
+	x []float64
+}
+
+type chainState struct {
+	Version int
+	// Steps counts those of the Round.
+	Round, Steps int
+	// Z is nil before the first step. Held is x, if Z does not determine it.
+	Z, Held    []float64
+	LogDensity float64
+	// Totals has sums in place of the means.
+	Totals Stats
+
+	Evaluations    int64
+	Random         []byte
+	Links, Kernels []cbor.RawMessage
+}
+
+func newSource(seed uint64, index int) *rand.PCG {
+	const golden = 0x9e3779b97f4a7c15 // spreads neighbouring numbers over the generator's state
+	return rand.NewPCG((seed+1)*golden, (uint64(index)+1)*golden)
+}
+
+// Chain returns a chain that has yet to find its start. The method must not be [SMC].
+func (s *Sampler) Chain(o Options) *Chain {
+	c := &Chain{Sampler: s, options: o, source: newSource(o.Seed, o.Index)}
+	c.rng = rand.New(c.source)
+	c.reset()
+	c.rounds = c.planRounds()
+	c.stages = c.planStages()
+	return c
+}
+
+func (c *Chain) reset() {
+	c.space, c.state, c.x = c.chart.space(c.joint), chainState{Version: stateVersion}, nil
+	if c.Sampler.field != nil {
+		c.field = c.Sampler.field.drawer(c.space)
+	}
+}
+
+// Warmup returns the number of steps before the first draw.
+func (c *Chain) Warmup() int {
+	steps := 1
+	for _, round := range c.rounds {
+		steps += round
+	}
+	return steps
+}
+
+// Step makes one transition, and reports whether the warm-up was over, so that it
+// gave a draw. After an error the chain can go on only from a saved state.
+func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
+	s, state := c.space, &c.state
+	s.ctx, c.x = ctx, nil
+	if state.Z == nil {
+		return false, c.begin()
+	}
+	drawn = state.Round == len(c.rounds)
+	for i, stage := range c.stages {
+		var acceptance float64
+		var step mcmc.Transition
+		for range stage.repeats {
+			step = stage.kernel.Step(target{s}, state.Z, state.LogDensity, c.rng)
+			state.LogDensity, acceptance = step.LogDensity, acceptance+step.Acceptance/float64(stage.repeats)
+		}
+		if drawn {
+			state.Totals.add(step, acceptance, i == 0)
+		}
+	}
+	if c.field != nil && (drawn || c.chart.integrated == nil) {
+		if err := c.drawField(); err != nil {
+			return false, err
+		}
+	}
+	if drawn {
+		state.Totals.Draws++
+	} else {
+		c.warm()
+	}
+	return drawn, s.Err()
+}
+
+func (t *Stats) add(step mcmc.Transition, acceptance float64, main bool) {
+	if main {
+		t.Acceptance, t.MeanDepth = t.Acceptance+acceptance, t.MeanDepth+float64(step.Depth)
+	}
+	if step.Divergent {
+		t.Divergences++
+	}
+	if step.Saturated {
+		t.Saturated++
+	}
+}
+
+// begin finds the start.
+func (c *Chain) begin() error {
+	if c.options.Start != nil && c.MoveTo(c.options.Start) == nil {
+		return nil
+	}
+	s := c.space
+	if c.scatter != c.chart {
+		s = c.scatter.space(c.joint)
+		s.ctx = c.space.ctx
+		defer func() { c.space.evaluations += s.evaluations }()
+	}
+	z, x := make([]float64, s.Dim()), make([]float64, c.joint.Dim)
+	if err := s.Start(c.rng, z); err != nil {
+		return err
+	}
+	s.ToX(x, z)
+	return c.MoveTo(x)
+}
+
+// MoveTo puts the chain at a point of the study's unknowns, and keeps its tuning.
+func (c *Chain) MoveTo(x []float64) error {
+	s, z := c.space, slices.Clone(c.state.Z)
+	if z == nil {
+		z = make([]float64, s.Dim())
+	}
+	s.ToZ(z, x)
+	logDensity := s.density(s.posterior, z, nil)
+	if err := s.Err(); err != nil {
+		return err
+	} else if !finite(logDensity) {
+		return ErrNoStart
+	}
+	c.state.Z, c.state.LogDensity, c.x = z, logDensity, nil
+	return nil
+}
+
+func (c *Chain) drawField() error {
+	s := c.space
+	s.forward(c.state.Z)
+	if err := c.field.Draw(s.ctx, s.x, c.rng); err != nil {
+		return err
+	}
+	if c.x = s.x; c.chart.integrated == nil {
+		c.state.LogDensity = s.density(s.posterior, c.state.Z, nil)
+	}
+	return nil
+}
+
+// warm counts a step of the warm-up. The links watch the second half of a round, and learn at its end.
+func (c *Chain) warm() {
+	s, state := c.space, &c.state
+	length, last := c.rounds[state.Round], state.Round == len(c.rounds)-1
+	state.Steps++
+	if !last && 2*state.Steps > length && state.Steps%max(1, length/64) == 0 {
+		for _, l := range s.links {
+			if l, ok := l.(learner); ok {
+				l.observe(state.Z, c.rng)
+			}
+		}
+	}
+	if state.Steps < length {
+		return
+	}
+	if state.Round, state.Steps = state.Round+1, 0; !last {
+		c.relearn()
+		c.stages = c.planStages()
+	}
+}
+
+// relearn has the links learn, and finds the chain's point in their new coordinates.
+// If rounding loses it, they go back to what they knew.
+func (c *Chain) relearn() {
+	s, x := c.space, slices.Clone(c.X())
+	before, _ := encodeAll(s.links)
+	for _, l := range s.links {
+		if l, ok := l.(learner); ok {
+			l.learn()
+		}
+	}
+	if c.MoveTo(x) != nil {
+		s.relink()
+		s.fail(decodeAll(before, s.links))
+	}
+}
+
+// X returns the latest draw. It is valid until the next call of any other method.
+func (c *Chain) X() []float64 {
+	if c.x == nil {
+		c.space.forward(c.state.Z)
+		c.x = c.space.x
+	}
+	return c.x
+}
+
+// LogDensity returns the log-likelihood plus the log-prior at [Chain.X].
+func (c *Chain) LogDensity() float64 {
+	s := c.space
+	if c.chart.integrated != nil {
+		return s.eval.Log(c.Sampler.field.posterior, c.X(), nil)
+	}
+	logJacobian, _ := s.forward(c.state.Z)
+	return c.state.LogDensity - logJacobian
+}
+
+// Evaluations counts those of the likelihood, from the first step on.
+func (c *Chain) Evaluations() int64 { return c.space.evaluations }
+
+// Stats describes the draws so far.
+func (c *Chain) Stats() Stats {
+	stats := c.state.Totals
+	stats.Acceptance /= float64(max(1, stats.Draws))
+	stats.MeanDepth /= float64(max(1, stats.Draws))
+	if len(c.stages) == 0 {
+		stats.Acceptance = 1
+		return stats
+	}
+	switch k := c.stages[0].inner().(type) {
+	case *mcmc.NUTS:
+		if stats.StepSize, stats.Metric = k.StepSize, "diagonal"; len(k.Metric.Stretch) > 0 {
+			stats.Metric = "dense"
+		}
+	case *mcmc.Metropolis:
+		stats.StepSize = k.Scale
+	case *mcmc.PCN:
+		stats.StepSize = k.Size
+	}
+	return stats
+}
+
+func (c *Chain) kernels() []mcmc.Kernel {
+	kernels := make([]mcmc.Kernel, len(c.stages))
+	for i, stage := range c.stages {
+		kernels[i] = stage.inner()
+	}
+	return kernels
+}
+
+// MarshalBinary returns the chain's whole state.
+func (c *Chain) MarshalBinary() ([]byte, error) {
+	state := c.state
+	if state.Evaluations = c.space.evaluations; c.field != nil {
+		state.Held = c.space.x
+	}
+	var errs [3]error
+	state.Random, errs[0] = c.source.MarshalBinary()
+	state.Links, errs[1] = encodeAll(c.space.links)
+	state.Kernels, errs[2] = encodeAll(c.kernels())
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return cbor.Marshal(state)
+}
+
+// UnmarshalBinary restores the state of a chain with the same sampler and options.
+func (c *Chain) UnmarshalBinary(data []byte) error {
+	c.reset()
+	state := &c.state
+	if err := decoder.Unmarshal(data, state); err != nil {
+		return fmt.Errorf("unreadable state of a chain: %w", err)
+	}
+	if state.Version != stateVersion || state.Round > len(c.rounds) || state.Z != nil && len(state.Z) != c.space.Dim() {
+		return errOtherState
+	}
+	c.stages, c.space.evaluations = c.planStages(), state.Evaluations
+	copy(c.space.x, state.Held)
+	return errors.Join(c.source.UnmarshalBinary(state.Random), decodeAll(state.Links, c.space.links), decodeAll(state.Kernels, c.kernels()))
+}

@@ -1,0 +1,125 @@
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/solver/mcmc"
+)
+
+// optimised returns the coordinates that RTO solves for: those of the unknowns in
+// the means of the data, but in no spread.
+func optimised(j *model.Joint, c *chart) (coordinates []int) {
+	for _, u := range c.unknowns {
+		in := func(arg int) bool {
+			return slices.ContainsFunc(j.Lines, func(l model.Line) bool { return l.Args[arg].DependsOn(u.index) })
+		}
+		if in(0) && !in(1) {
+			coordinates = append(coordinates, u.coordinates()...)
+		}
+	}
+	return without(coordinates, c.shaping)
+}
+
+func checkRTO(j *model.Joint, c *chart) error {
+	rows := 0
+	for _, line := range j.Lines {
+		if rows += len(line.Observed); line.Family != "normal" || line.UnknownSD || line.Censored != nil {
+			return line.Entry.Place.Errorf("rto needs data of the form normal(mean, sd)").Fix("use nuts")
+		}
+	}
+	switch n := len(optimised(j, c)); {
+	case n == 0:
+		return errors.New("rto needs a continuous unknown in the mean of the data; use nuts")
+	case n > mostDense || c.reals-n > mostDense:
+		return fmt.Errorf("rto factors the Jacobian of a nonlinear model for each draw, which stops at %d unknowns, and there are %d; use nuts or pcn", mostDense, c.reals)
+	}
+	return machine.Need(4*8*(rows+c.reals)*j.Dim, "the Jacobian that rto needs")
+}
+
+// rto takes turns with pCN, which reaches the points that it cannot, and with
+// Metropolis for the other unknowns.
+func (p *planner) rto(reals []int) {
+	coordinates := optimised(p.joint, p.chart)
+	f := newMisfit(p.space, coordinates)
+	f.part.Kernel = mcmc.NewRTO(f, f.rows+len(coordinates), len(coordinates), rtoDescent)
+	p.stages = append(p.stages, stage{f.part, 1})
+	p.add(coordinates, 1, mcmc.NewPCN(len(coordinates), p.steps))
+	p.walk(without(reals, coordinates), 8)
+}
+
+// misfit is the residuals of the data in standard deviations, and then the
+// coordinates, which are about those of the prior.
+type misfit struct {
+	*Space
+	part *mcmc.Part
+	rows int
+	// weights are 1, or next to nothing for a prior that is flat.
+	weights []float64
+	grad    []float64
+	slopes  *mat.Dense
+}
+
+func newMisfit(s *Space, coordinates []int) *misfit {
+	f := &misfit{Space: s, part: mcmc.NewPart(s.Dim(), coordinates), weights: make([]float64, len(coordinates)), grad: make([]float64, s.Dim())}
+	for _, u := range s.unknowns {
+		for i := range u.count {
+			if u.of(f.grad)[i] = 1; !u.Prior.Proper {
+				u.of(f.grad)[i] = 1e-12
+			}
+		}
+	}
+	f.part.Gather(f.weights, f.grad)
+	for _, line := range s.joint.Lines {
+		f.rows += len(line.Observed)
+	}
+	f.slopes = mat.NewDense(f.rows, s.joint.Dim, nil)
+	return f
+}
+
+func (f *misfit) Residuals(r, z []float64) bool {
+	if f.forward(f.part.Whole(z)); !f.inside || !f.supported() || f.Err() != nil {
+		return false
+	}
+	f.evaluations++
+	rest := r
+	for _, line := range f.joint.Lines {
+		mean, sd := f.eval.Value(line.Args[0], f.x), f.eval.Value(line.Args[1], f.x)
+		for i, observed := range line.Observed {
+			rest[i] = (at(mean, i) - observed) / at(sd, i)
+		}
+		rest = rest[len(line.Observed):]
+	}
+	floats.MulTo(rest, f.weights, z)
+	return !math.IsNaN(floats.Sum(r))
+}
+
+func (f *misfit) Jacobian(jacobian *mat.Dense, z []float64) {
+	f.forward(f.part.Whole(z))
+	f.evaluations++
+	row := 0
+	for _, line := range f.joint.Lines {
+		mean, slopes := line.Args[0], mat.Dense{}
+		raw := f.slopes.RawMatrix()
+		raw.Rows = mean.Len()
+		slopes.SetRawMatrix(raw)
+		f.eval.Jacobian(mean, f.x, &slopes)
+		sd := f.eval.Value(line.Args[1], f.x)
+		for i := range line.Observed {
+			floats.ScaleTo(f.adjoint, 1/at(sd, i), slopes.RawRowView(min(i, raw.Rows-1)))
+			f.backward(f.grad, false)
+			f.part.Gather(jacobian.RawRowView(row), f.grad)
+			row++
+		}
+	}
+	for i, weight := range f.weights {
+		jacobian.Set(row+i, i, weight)
+	}
+}
