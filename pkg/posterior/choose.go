@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -160,8 +161,13 @@ func (r *choiceRun) Step(ctx context.Context) (done bool, err error) {
 	if r.terrain == nil {
 		return true, nil
 	}
-	r.terrain.ctx = ctx
-	defer func() { r.survey.Evaluations, r.terrain.evaluations = r.survey.Evaluations+r.terrain.evaluations, 0 }()
+	before := r.survey
+	r.Hills, r.terrain.ctx, r.terrain.evaluations = slices.Clone(r.Hills), ctx, 0
+	defer func() {
+		if r.survey.Evaluations += r.terrain.evaluations; err != nil {
+			r.survey = before
+		}
+	}()
 	if r.Climbs < r.least || r.Climbs < r.most && !r.settled() {
 		return false, r.step(r.terrain, r.task.Seed)
 	}

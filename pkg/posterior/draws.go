@@ -1,6 +1,7 @@
 package posterior
 
 import (
+	"cmp"
 	"context"
 	"encoding"
 	"encoding/binary"
@@ -23,6 +24,7 @@ type walker interface {
 	resumable
 	Step(ctx context.Context) (drawn bool, err error)
 	X() []float64
+	LogDensity() float64
 	Warmup() int
 	Stats() sample.Stats
 	Evaluations() int64
@@ -59,7 +61,7 @@ func newWalker(w *Workspace, t Task) (walker, error) {
 	if len(chains) == 1 {
 		return chains[0], space.Err()
 	}
-	return newJumper(found, space, chains, w.Joint.Dim, t.Seed, t.Chain), space.Err()
+	return newJumper(w.Joint, found, space, chains, t.Seed, t.Chain), space.Err()
 }
 
 // start returns a point of the study's unknowns that is scattered about a hill, but not far down it.
@@ -124,11 +126,9 @@ func (b *blockWalker) UnmarshalBinary(data []byte) error {
 // drawRun implements [Run] for one segment of a chain, or one block of particles.
 type drawRun struct {
 	*Workspace
-	walker walker
-	// logDensity returns that of the walker's draw. It is nil for exact draws, which cost less than it.
-	logDensity func() float64
-	end        int
-	stretch    stretch
+	walker  walker
+	end     int
+	stretch stretch
 	// warmed counts the steps of warm-up since the run began or was resumed.
 	warmed int
 	// inherited counts the evaluations of the earlier segments.
@@ -142,13 +142,6 @@ func beginDraws(w *Workspace, t Task) (Run, error) {
 		return nil, err
 	}
 	r := &drawRun{Workspace: w, walker: walker, end: t.Segment.End}
-	switch walker := walker.(type) {
-	case interface{ LogDensity() float64 }:
-		r.logDensity = walker.LogDensity
-	case *jumper:
-		evaluator := w.Joint.Evaluator()
-		r.logDensity = func() float64 { return evaluator.LogPosterior(walker.X(), nil) }
-	}
 	s := &r.stretch
 	if len(w.Inputs) == 1 {
 		s.Tally.Mean, s.Tally.Squares = make([]float64, w.Joint.Dim), make([]float64, w.Joint.Dim)
@@ -161,27 +154,17 @@ func beginDraws(w *Workspace, t Task) (Run, error) {
 }
 
 func (r *drawRun) Step(ctx context.Context) (done bool, err error) {
-	const stepWork = 200_000
-	s, size := &r.stretch, int64(sizeOf(r.Joint)+50)
-	if len(r.Joint.Externals) > 0 {
-		size = stepWork
+	if size := sizeOf(r.Joint); size > 2000 || len(r.Joint.Externals) > 0 {
+		err = r.moveOnce(ctx)
+	} else {
+		err = r.moveOften(context.WithoutCancel(ctx), 400_000/int64(size+50))
 	}
-	for first, moves := r.walker.Evaluations(), int64(0); s.Tally.Draws < r.end; moves++ {
-		if (moves+r.walker.Evaluations()-first)*size >= stepWork {
-			return false, nil
-		}
-		drawn, err := r.walker.Step(ctx)
-		if err != nil {
-			return false, err
-		}
-		if drawn {
-			r.note()
-		} else {
-			r.warmed++
-		}
+	s := &r.stretch
+	if err != nil || s.Tally.Draws < r.end {
+		return false, err
 	}
 	if block, ok := r.walker.(*blockWalker); ok {
-		s.Tally.LogEvidence = block.LogEvidence()
+		s.State, s.Tally.LogEvidence = nil, block.LogEvidence()
 	} else if s.State, err = r.walker.MarshalBinary(); err != nil {
 		return false, err
 	}
@@ -190,19 +173,47 @@ func (r *drawRun) Step(ctx context.Context) (done bool, err error) {
 	return err == nil, err
 }
 
-// note adds the walker's draw to the stretch.
-func (r *drawRun) note() {
+// moveOnce makes one move that may be long. If that is cut short, the walker goes back to where it was.
+func (r *drawRun) moveOnce(ctx context.Context) error {
+	before, err := r.walker.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if err = r.move(ctx); err != nil {
+		return cmp.Or(r.walker.UnmarshalBinary(before), err)
+	}
+	return nil
+}
+
+// moveOften makes quick moves, until they have cost about so many evaluations.
+func (r *drawRun) moveOften(ctx context.Context, evaluations int64) (err error) {
+	limit := r.walker.Evaluations() + evaluations
+	for moves := int64(0); err == nil && r.stretch.Tally.Draws < r.end && moves+r.walker.Evaluations() < limit; moves++ {
+		err = r.move(ctx)
+	}
+	return err
+}
+
+// move steps the walker, and adds any draw to the stretch.
+func (r *drawRun) move(ctx context.Context) error {
+	drawn, err := r.walker.Step(ctx)
+	if !drawn || err != nil {
+		r.warmed++
+		return err
+	}
 	s, x := &r.stretch, r.walker.X()
+	if (s.Tally.Draws+1)%s.Stride == 0 {
+		logDensity := r.walker.LogDensity()
+		if err := ctx.Err(); err != nil { // That may have called a simulator.
+			return err
+		}
+		if divergences := r.walker.Stats().Divergences; divergences > s.Marked {
+			s.Draws.Divergent, s.Marked = append(s.Draws.Divergent, len(s.Draws.LogDensity)), divergences
+		}
+		s.Draws.Values, s.Draws.LogDensity = append(s.Draws.Values, x...), append(s.Draws.LogDensity, logDensity)
+	}
 	s.Tally.add(x)
-	if s.Tally.Draws%s.Stride != 0 {
-		return
-	}
-	if divergences := r.walker.Stats().Divergences; divergences > s.Marked {
-		s.Draws.Divergent, s.Marked = append(s.Draws.Divergent, len(s.Draws.Values)/len(x)), divergences
-	}
-	if s.Draws.Values = append(s.Draws.Values, x...); r.logDensity != nil {
-		s.Draws.LogDensity = append(s.Draws.LogDensity, r.logDensity())
-	}
+	return nil
 }
 
 // count brings the walker's own counts into the tally.

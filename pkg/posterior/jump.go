@@ -9,6 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
 )
@@ -21,11 +22,12 @@ import (
 // correction, so hills that fit badly cost only time.
 type jumper struct {
 	jumperState
-	atlas  *atlas
-	space  *sample.Space
-	chains []*sample.Chain
-	source *rand.PCG
-	rng    *rand.Rand
+	evaluator *model.Evaluator
+	atlas     *atlas
+	space     *sample.Space
+	chains    []*sample.Chain
+	source    *rand.PCG
+	rng       *rand.Rand
 	// aims holds the log of the chance that a jump aims at each hill.
 	aims []float64
 
@@ -48,9 +50,9 @@ type jumperState struct {
 // settlingMoves is how many moves pass before the first draw, to forget the hill of the start.
 const settlingMoves = 100
 
-func newJumper(a *atlas, space *sample.Space, chains []*sample.Chain, dim int, seed uint64, index int) *jumper {
-	p := &jumper{atlas: a, space: space, chains: chains, source: rand.NewPCG(seed, jumpStream+uint64(index)), aims: a.shares()}
-	p.rng, p.Hill, p.At, p.nextX = rand.New(p.source), index%len(chains), make([]float64, dim), make([]float64, dim)
+func newJumper(j *model.Joint, a *atlas, space *sample.Space, chains []*sample.Chain, seed uint64, index int) *jumper {
+	p := &jumper{evaluator: j.Evaluator(), atlas: a, space: space, chains: chains, source: rand.NewPCG(seed, jumpStream+uint64(index)), aims: a.shares()}
+	p.rng, p.Hill, p.At, p.nextX = rand.New(p.source), index%len(chains), make([]float64, j.Dim), make([]float64, j.Dim)
 	p.z, p.nextZ, p.scratch = make([]float64, space.Dim()), make([]float64, space.Dim()), make([]float64, space.Dim())
 	p.claims, p.nextClaims = make([]float64, len(chains)), make([]float64, len(chains))
 	for i, share := range p.aims { // The search may have misjudged the shares.
@@ -140,7 +142,8 @@ func (p *jumper) walk(ctx context.Context) error {
 	return nil
 }
 
-func (p *jumper) X() []float64 { return p.At }
+func (p *jumper) X() []float64        { return p.At }
+func (p *jumper) LogDensity() float64 { return p.evaluator.LogPosterior(p.At, nil) }
 
 func (p *jumper) Warmup() int { return len(p.chains)*p.chains[0].Warmup() + settlingMoves }
 

@@ -73,15 +73,22 @@ func (s *summariser) evaluate(ctx context.Context, evaluator *model.Evaluator, s
 		return nil, 0, err
 	}
 	values = make([]float64, elements*count)
-	for i := range count {
-		x := s.draw(i/length*s.Length + i%length*s.Length/length)
-		for element, value := range evaluator.Value(statistic.Of, x) {
-			if values[element*count+i] = value; math.IsNaN(value) {
-				return nil, 0, cmp.Or(evaluator.Err(), s.undefined(statistic, x))
+	const batch = 256
+	for first := 0; first < count; first += batch {
+		var points [][]float64
+		for i := first; i < min(first+batch, count); i++ {
+			points = append(points, s.draw(i/length*s.Length+i%length*s.Length/length))
+		}
+		evaluator.Prefetch(statistic.Of, points)
+		for i, x := range points {
+			for element, value := range evaluator.Value(statistic.Of, x) {
+				if values[element*count+first+i] = value; math.IsNaN(value) {
+					return nil, 0, cmp.Or(evaluator.Err(), s.undefined(statistic, x))
+				}
 			}
 		}
-		if i%64 == 0 && ctx.Err() != nil {
-			return nil, 0, ctx.Err()
+		if err := ctx.Err(); err != nil {
+			return nil, 0, err
 		}
 	}
 	return values, length, nil

@@ -39,6 +39,7 @@ type chain interface {
 	state
 	X() []float64
 	Warmup() int
+	LogDensity() float64
 	Stats() Stats
 	MoveTo([]float64) error
 }
