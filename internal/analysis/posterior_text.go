@@ -43,7 +43,7 @@ func (f *posteriorFinding) write(out io.Writer, s *study.Study, _ bool) error {
 		fmt.Fprintf(&text, "  %s\n", render.Safe(warning))
 	}
 	writeMarginals(&text, s, r)
-	writeModes(&text, s, r.Modes)
+	writeModes(&text, s, r)
 	writePosteriorQuantities(&text, s, r)
 
 	table := render.NewTable(&text, "  ")
@@ -172,7 +172,8 @@ func extent(values []float64) string {
 	return render.Number(slices.Min(values), digits) + " to " + render.Number(slices.Max(values), digits)
 }
 
-func writeModes(text *strings.Builder, s *study.Study, modes []summary.Mode) {
+func writeModes(text *strings.Builder, s *study.Study, r *summary.Summary) {
+	modes := r.Modes
 	if len(modes) < 2 {
 		return
 	}
@@ -184,7 +185,7 @@ func writeModes(text *strings.Builder, s *study.Study, modes []summary.Mode) {
 			if at := mode.At[first:][:max(u.Size, 1)]; u.Size > 0 {
 				places = append(places, u.Name+" = "+listOf(at, nil))
 			} else {
-				places = append(places, u.Name+" = "+render.Number(at[0], 5))
+				places = append(places, u.Name+" = "+within(at[0], grain(r, first)))
 			}
 		}
 		_ = table.Add(withError(mode.Mass, mode.Error), strings.Join(places, ", "))

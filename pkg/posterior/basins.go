@@ -150,5 +150,5 @@ func (g *grid) basins() (modes []summary.Mode) {
 	for i := range modes {
 		modes[i].Mass /= total
 	}
-	return slices.DeleteFunc(modes, func(mode summary.Mode) bool { return mode.Mass < faintestMode })
+	return slices.DeleteFunc(modes, func(mode summary.Mode) bool { return mode.Mass < faintestMode/100 })
 }

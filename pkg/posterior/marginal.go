@@ -114,10 +114,12 @@ func (m *marginal) densest(level float64) [][2]float64 {
 	}
 	var best [][2]float64
 	holds := func(threshold float64) bool {
-		set, mass := m.above(heights, threshold, height), 0.0
-		for _, ends := range set {
-			mass += m.spread.Below(ends[1]) - m.spread.Below(math.Nextafter(ends[0], math.Inf(-1)))
-		}
+		var mass float64
+		set := slices.DeleteFunc(m.above(heights, threshold, height), func(ends [2]float64) bool {
+			within := m.spread.Below(ends[1]) - m.spread.Below(math.Nextafter(ends[0], math.Inf(-1)))
+			mass += within
+			return within < 1e-9*level // a pole that holds nothing
+		})
 		if mass >= level || best == nil {
 			best = set
 		}

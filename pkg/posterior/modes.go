@@ -21,7 +21,7 @@ import (
 
 const (
 	// faintestMode is the least probability of a mode that is listed, and mostModes limits the list.
-	faintestMode = 1e-6
+	faintestMode = 1e-4
 	mostModes    = 64
 
 	pointMassNote = "there is no MAP and no list of modes, since a point mass cannot be compared with a density"
@@ -161,6 +161,7 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 	} else if len(peaks) > 0 {
 		s.MAP = slices.MaxFunc(peaks, func(a, b peak) int { return cmp.Compare(a.height, b.height) }).at
 	}
+	s.Modes = slices.DeleteFunc(s.Modes, func(mode summary.Mode) bool { return mode.Mass < faintestMode })
 	if slices.SortStableFunc(s.Modes, byMass); len(s.Modes) == 1 {
 		s.Modes[0].Mass, s.Modes[0].Error = 1, 0
 	} else if len(s.Modes) > mostModes {
