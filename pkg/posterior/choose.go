@@ -9,7 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/study"
 )
 

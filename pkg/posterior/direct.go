@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 )
 
 // Report is how far [Direct] has come.

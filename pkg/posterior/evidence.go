@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
 )
 

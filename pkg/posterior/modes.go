@@ -13,8 +13,8 @@ import (
 
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
 	"github.com/bip/bip/pkg/study"
 )

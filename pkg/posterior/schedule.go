@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/sample"
 )
 
 const (

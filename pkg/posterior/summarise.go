@@ -9,8 +9,8 @@ import (
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
 )
 

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/minimise"
 )
 

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bip/bip/internal/render"
-	"github.com/bip/bip/pkg/posterior/internal/sample"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 )
 
 // Chains have converged once R-hat is at most worstRHat, and each ESS is at least leastESS.
