@@ -8,138 +8,120 @@ package kernels
 
 import (
 	"errors"
+	"math"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack"
-	"gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/mat"
-)
 
-var portable gonum.Implementation
+	"github.com/bip/bip/internal/kernels/simd"
+)
 
 // ErrNotFinite is the error of a decomposition whose matrix holds a NaN or an infinity.
 var ErrNotFinite = errors.New("the matrix has an entry that is not a finite number")
 
 // Dot returns the inner product of two vectors of the same length.
-func Dot(x, y []float64) float64 { return floats.Dot(x, y) }
+func Dot(x, y []float64) float64 { return simd.Dot(x, y) }
 
 // Axpy adds alpha x to y, which has the same length.
-func Axpy(alpha float64, x, y []float64) { floats.AddScaled(y, alpha, x) }
+func Axpy(alpha float64, x, y []float64) { simd.Axpy(alpha, x, y) }
 
-// Orthogonal is a square orthogonal matrix Q, kept as a product of Householder reflectors.
-// It is safe for concurrent use.
-type Orthogonal struct {
-	v     blas64.General
-	tau   []float64
-	shift int
+// grid is a row-major matrix that, unlike a mat.Dense, may be empty and is sliced at no cost.
+// The factorisations keep each vector that they work on as a row.
+type grid struct {
+	rows, cols, stride int
+	data               []float64
 }
 
-// Apply overwrites b with Q b. A vector x is mat.NewDense(len(x), 1, x).
-func (q *Orthogonal) Apply(b *mat.Dense) { q.apply(blas.Trans, b.RawMatrix()) }
-
-// ApplyTransposed overwrites b with Qᵀ b.
-func (q *Orthogonal) ApplyTransposed(b *mat.Dense) { q.apply(blas.NoTrans, b.RawMatrix()) }
-
-// Columns returns the first k columns of Q.
-func (q *Orthogonal) Columns(k int) *mat.Dense {
-	b := mat.NewDense(q.v.Cols, k, nil)
-	for i := range k {
-		b.Set(i, i, 1)
+// newGrid returns zeros. Long rows lie an odd number of cache lines apart, so that a column does
+// not crowd into a few sets of the cache.
+func newGrid(rows, cols int) grid {
+	stride := max(cols, 1)
+	if cols >= 64 {
+		stride = (cols+7)&^15 + 8
 	}
-	q.Apply(b)
-	return b
+	return grid{rows, cols, stride, make([]float64, rows*stride)}
 }
 
-func (q *Orthogonal) apply(t blas.Transpose, b blas64.General) {
-	if len(q.tau) > 0 {
-		work := make([]float64, 64*(b.Cols+65))
-		portable.Dormlq(blas.Left, t, b.Rows-q.shift, b.Cols, len(q.tau), q.v.Data[q.shift:], q.v.Stride, q.tau, b.Data[q.shift*b.Stride:], b.Stride, work, len(work))
+func identity(rows, cols int) grid {
+	g := newGrid(rows, cols)
+	for i := range min(rows, cols) {
+		g.row(i)[i] = 1
 	}
+	return g
 }
 
-func split(a *mat.Dense, tau []float64) (*Orthogonal, *mat.Dense) {
-	_, n := a.Dims()
-	r := mat.NewDense(len(tau), n, nil)
-	for i := range tau {
-		copy(r.RawRowView(i)[i:], a.RawRowView(i)[i:])
-	}
-	return &Orthogonal{v: mat.DenseCopyOf(a.T()).RawMatrix(), tau: tau}, r
+// asGrid shares a's memory.
+func asGrid(a *mat.Dense) grid {
+	raw := a.RawMatrix()
+	return grid{raw.Rows, raw.Cols, raw.Stride, raw.Data}
 }
 
-// QR factors an m x n matrix as Q [R; 0], where R is min(m, n) x n and zero below its diagonal.
-func QR(a mat.Matrix) (q *Orthogonal, r *mat.Dense) {
+// columnsOf returns a copy of a's columns, as rows.
+func columnsOf(a mat.Matrix) grid {
 	m, n := a.Dims()
-	f, tau, work := mat.DenseCopyOf(a), make([]float64, min(m, n)), make([]float64, 64*(n+1))
-	portable.Dgeqrf(m, n, f.RawMatrix().Data, n, tau, work, len(work))
-	return split(f, tau)
-}
-
-// PivotedQR is QR of the matrix whose column j is column pivots[j] of a. The pivots are chosen so
-// that the diagonal of R does not grow in magnitude.
-func PivotedQR(a mat.Matrix) (q *Orthogonal, r *mat.Dense, pivots []int) {
-	m, n := a.Dims()
-	f, tau, work := mat.DenseCopyOf(a), make([]float64, min(m, n)), make([]float64, 64*(n+1))
-	pivots = make([]int, n)
-	for j := range pivots {
-		pivots[j] = -1
+	g := newGrid(n, m)
+	if dense, ok := a.(*mat.Dense); ok {
+		asGrid(dense).transposeTo(g)
+		return g
 	}
-	portable.Dgeqp3(m, n, f.RawMatrix().Data, n, pivots, tau, work, len(work))
-	q, r = split(f, tau)
-	return q, r, pivots
+	var columns mat.Dense
+	columns.SetRawMatrix(g.general())
+	columns.Copy(a.T())
+	return g
 }
 
-// Tridiagonalise factors a as Q T Qᵀ, and returns the n diagonal and n-1 other entries of T.
-func Tridiagonalise(a *mat.SymDense) (q *Orthogonal, diagonal, off []float64) {
-	n := a.SymmetricDim()
-	f, work := mat.DenseCopyOf(a), make([]float64, 64*n)
-	diagonal, off, tau := make([]float64, n), make([]float64, n-1), make([]float64, n-1)
-	portable.Dsytrd(blas.Lower, n, f.RawMatrix().Data, n, diagonal, off, tau, work, len(work))
-	return &Orthogonal{mat.DenseCopyOf(f.T()).RawMatrix(), tau, 1}, diagonal, off
+// asColumns returns a new matrix whose columns are g's rows.
+func (g grid) asColumns() *mat.Dense {
+	a := mat.NewDense(g.cols, g.rows, nil)
+	g.transposeTo(asGrid(a))
+	return a
 }
 
-// Bidiagonalise factors an m x n matrix with m >= n as Q [B; 0] Pᵀ, and returns the n diagonal
-// and n-1 superdiagonal entries of B.
-func Bidiagonalise(a mat.Matrix) (q *Orthogonal, diagonal, off []float64, p *Orthogonal) {
-	m, n := a.Dims()
-	f, work := mat.DenseCopyOf(a), make([]float64, 64*(m+n))
-	diagonal, off, tauQ, tauP := make([]float64, n), make([]float64, n-1), make([]float64, n), make([]float64, n)
-	portable.Dgebrd(m, n, f.RawMatrix().Data, n, diagonal, off, tauQ, tauP, work, len(work))
-	return &Orthogonal{mat.DenseCopyOf(f.T()).RawMatrix(), tauQ, 0}, diagonal, off, &Orthogonal{f.RawMatrix(), tauP[:n-1], 1}
+func (g grid) transposeTo(dst grid) {
+	simd.Transpose(dst.data, dst.stride, g.data, g.stride, g.rows, g.cols)
 }
 
-// Eigen factors a as V diag(values) Vᵀ, with values rising and the eigenvectors in V's columns.
-func Eigen(a *mat.SymDense) (values []float64, v *mat.Dense, err error) {
-	var e mat.EigenSym
-	if !e.Factorize(a, true) {
-		return nil, nil, ErrNotFinite
+func (g grid) row(i int) []float64 { return g.data[i*g.stride:][:g.cols] }
+
+// slice returns the rows from top to before bottom, in the columns from left to before right.
+func (g grid) slice(top, bottom, left, right int) grid {
+	return grid{bottom - top, right - left, g.stride, g.data[min(top*g.stride+left, len(g.data)):]}
+}
+
+func (g grid) from(top, left int) grid { return g.slice(top, g.rows, left, g.cols) }
+
+func (g grid) general() blas64.General {
+	return blas64.General{Rows: g.rows, Cols: g.cols, Stride: g.stride, Data: g.data}
+}
+
+// column returns column j, which has at least one entry.
+func (g grid) column(j int) blas64.Vector {
+	return blas64.Vector{N: g.rows, Inc: g.stride, Data: g.data[j:]}
+}
+
+func vector(x []float64) blas64.Vector { return blas64.Vector{N: len(x), Inc: 1, Data: x} }
+
+// dots sets y[i] to alpha times the inner product of x and row i.
+func (g grid) dots(y []float64, alpha float64, x []float64) {
+	blas64.Gemv(blas.NoTrans, alpha, g.general(), vector(x), 0, vector(y))
+}
+
+// addRows adds to y each row i times alpha weights[i].
+func (g grid) addRows(y []float64, alpha float64, weights blas64.Vector) {
+	blas64.Gemv(blas.Trans, alpha, g.general(), weights, 1, vector(y))
+}
+
+// largest returns the greatest magnitude in the vectors, or ErrNotFinite.
+func largest(vectors ...[]float64) (float64, error) {
+	top := 0.0
+	for _, x := range vectors {
+		for _, v := range x {
+			top = max(top, math.Abs(v))
+		}
 	}
-	v = new(mat.Dense)
-	e.VectorsTo(v)
-	return e.Values(nil), v, nil
-}
-
-// SVD factors an m x n matrix as U diag(values) Vᵀ, with min(m, n) values, falling, and as many
-// orthonormal columns in U and in V.
-func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error) {
-	var s mat.SVD
-	if !s.Factorize(a, mat.SVDThin) {
-		return nil, nil, nil, ErrNotFinite
+	if !(top <= math.MaxFloat64) {
+		return 0, ErrNotFinite
 	}
-	u, v = new(mat.Dense), new(mat.Dense)
-	s.UTo(u)
-	s.VTo(v)
-	return u, s.Values(nil), v, nil
+	return top, nil
 }
-
-// SingularValues returns the values of SVD alone, in less than half the time.
-func SingularValues(a mat.Matrix) ([]float64, error) {
-	var s mat.SVD
-	if !s.Factorize(a, mat.SVDNone) {
-		return nil, ErrNotFinite
-	}
-	return s.Values(nil), nil
-}
-
-var _ lapack.Float64 = portable

@@ -1,0 +1,66 @@
+package simd
+
+// The assembly checks nothing. Strides count numbers, and counts are positive unless they are
+// lengths of slices.
+
+//go:noescape
+func dot(x, y []float64) float64
+
+//go:noescape
+func axpy(alpha float64, x, y []float64)
+
+//go:noescape
+func scale(alpha float64, x []float64)
+
+//go:noescape
+func copyBlock(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
+
+// transposeFours wants rows and cols to be multiples of 4.
+//
+//go:noescape
+func transposeFours(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
+
+// dotRows adds alpha A x to y, for a multiple of 4 rows.
+//
+//go:noescape
+func dotRows(a *float64, stride, rows, cols int, alpha float64, x, y *float64)
+
+// addRows adds alpha Aᵀ x to y, for a multiple of 4 rows.
+//
+//go:noescape
+func addRows(a *float64, stride, rows, cols int, alpha float64, x, y *float64)
+
+// dotAndAddRows reads 4 rows once, to add alpha A x to yRows and alpha Aᵀ xRows to y.
+//
+//go:noescape
+func dotAndAddRows(a *float64, stride, cols int, alpha float64, x, y, xRows, yRows *float64)
+
+// combineRows sets the panelWidth numbers at x to after (before x + Σ weights[j weightStride] rows[j]),
+// where the count rows lie end to end. Here count may be 0.
+//
+//go:noescape
+func combineRows(x *float64, before, after float64, rows, weights *float64, weightStride, count int)
+
+// tile asks for C = alpha A B, or C += alpha A B, where C has at most tileRows rows. Each entry
+// sums its products in order with one rounding each, so the shape of the tiles changes no bit.
+type tile struct {
+	a, b, c           *float64
+	aRow, aCol        int
+	bRow, cRow        int
+	rows, cols, depth int
+	alpha             float64
+	add               bool
+}
+
+// tile8 takes up to 8 columns.
+//
+//go:noescape
+func tile8(t *tile)
+
+// tile32 takes 17 to 32 columns, and needs AVX-512.
+//
+//go:noescape
+func tile32(t *tile)
+
+// masks is read by the assembly alone.
+var masks = [16]int64{-1, -1, -1, -1, -1, -1, -1, -1} //nolint:unused

@@ -1,0 +1,219 @@
+#include "go_asm.h"
+#include "textflag.h"
+#include "mask_amd64.h"
+
+// Both kernels keep the tile in DI, the ends of its rows of A in R8-R13, and the row of B in SI.
+// AX rises to zero in steps of BX, the distance between columns of A.
+
+// NEXT_ROW points reg at row i of A, or at the row before if the tile has no such row.
+#define NEXT_ROW(i, before, reg) \
+	LEAQ    (before)(DX*8), reg \
+	CMPQ    CX, $i              \
+	CMOVQLE before, reg
+
+#define START \
+	MOVQ  tile_aCol(DI), BX  \
+	SHLQ  $3, BX             \
+	MOVQ  tile_depth(DI), AX \
+	IMULQ BX, AX             \
+	MOVQ  tile_a(DI), R8     \
+	ADDQ  AX, R8             \
+	NEGQ  AX                 \
+	MOVQ  tile_aRow(DI), DX  \
+	MOVQ  tile_rows(DI), CX  \
+	NEXT_ROW(1, R8, R9)      \
+	NEXT_ROW(2, R9, R10)     \
+	NEXT_ROW(3, R10, R11)    \
+	NEXT_ROW(4, R11, R12)    \
+	NEXT_ROW(5, R12, R13)    \
+	MOVQ  tile_c(DI), SI     \
+	MOVQ  tile_cRow(DI), DX
+
+#define START_B \
+	MOVQ tile_b(DI), SI \
+	MOVQ tile_bRow(DI), DX
+
+#define START_C \
+	MOVQ    tile_c(DI), SI    \
+	MOVQ    tile_cRow(DI), DX \
+	MOVQ    tile_rows(DI), BX \
+	MOVBLZX tile_add(DI), AX  \
+	NEGQ    AX
+
+// END_ROW moves to the next row of C, or ends the kernel.
+#define END_ROW \
+	LEAQ (SI)(DX*8), SI \
+	DECQ BX             \
+	JZ   done
+
+#define ROWS8(WORK) \
+	WORK(R8, Y0, Y1)  \
+	WORK(R9, Y2, Y3)  \
+	WORK(R10, Y4, Y5) \
+	WORK(R11, Y6, Y7) \
+	WORK(R12, Y8, Y9) \
+	WORK(R13, Y10, Y11)
+
+#define CLEAR8(row, c0, c1) \
+	PREFETCHT0 (SI)           \
+	PREFETCHT0 56(SI)         \
+	LEAQ       (SI)(DX*8), SI \
+	VXORPD     c0, c0, c0     \
+	VXORPD     c1, c1, c1
+
+#define STEP8(row, c0, c1) \
+	VBROADCASTSD (row)(AX*1), Y14 \
+	VFMADD231PD  Y12, Y14, c0     \
+	VFMADD231PD  Y13, Y14, c1
+
+#define ADD8(row, c0, c1) \
+	VFMADD213PD (SI), Y15, c0   \
+	VFMADD213PD 32(SI), Y15, c1 \
+	VMOVUPD     c0, (SI)        \
+	VMOVUPD     c1, 32(SI)      \
+	END_ROW
+
+#define SET8(row, c0, c1) \
+	VFMADD213PD Y14, Y15, c0 \
+	VFMADD213PD Y14, Y15, c1 \
+	VMOVUPD     c0, (SI)     \
+	VMOVUPD     c1, 32(SI)   \
+	END_ROW
+
+// Y12 is all ones if C is to be read, and zero otherwise.
+#define EDGE4(offset, sum) \
+	VMOVDQU     offset(CX), Y13      \
+	VANDPD      Y12, Y13, Y14        \
+	VMASKMOVPD  offset(SI), Y14, Y14 \
+	VFMADD213PD Y14, Y15, sum        \
+	VMASKMOVPD  sum, Y13, offset(SI)
+
+#define EDGE8(row, c0, c1) \
+	EDGE4(0, c0)  \
+	EDGE4(32, c1) \
+	END_ROW
+
+TEXT ·tile8(SB), NOSPLIT, $0-8
+	MOVQ         t+0(FP), DI
+	START
+	ROWS8(CLEAR8)
+	VBROADCASTSD tile_alpha(DI), Y15
+	MOVQ         tile_cols(DI), DX
+	CMPQ         DX, $8
+	JLT          edge
+	START_B
+	PCALIGN      $32
+
+step:
+	VMOVUPD (SI), Y12
+	VMOVUPD 32(SI), Y13
+	ROWS8(STEP8)
+	LEAQ    (SI)(DX*8), SI
+	ADDQ    BX, AX
+	JNZ     step
+	START_C
+	JZ      set
+	ROWS8(ADD8)
+
+set:
+	VXORPD Y14, Y14, Y14
+	ROWS8(SET8)
+
+edge:
+	MASK(DX, CX)
+	START_B
+
+edgeStep:
+	VMOVDQU      (CX), Y12
+	VMOVDQU      32(CX), Y13
+	VMASKMOVPD   (SI), Y12, Y12
+	VMASKMOVPD   32(SI), Y13, Y13
+	ROWS8(STEP8)
+	LEAQ         (SI)(DX*8), SI
+	ADDQ         BX, AX
+	JNZ          edgeStep
+	START_C
+	VMOVQ        AX, X12
+	VBROADCASTSD X12, Y12
+	ROWS8(EDGE8)
+
+done:
+	VZEROUPPER
+	RET
+
+#define ROWS32(WORK) \
+	WORK(R8, Z0, Z1, Z2, Z3)      \
+	WORK(R9, Z4, Z5, Z6, Z7)      \
+	WORK(R10, Z8, Z9, Z10, Z11)   \
+	WORK(R11, Z12, Z13, Z14, Z15) \
+	WORK(R12, Z16, Z17, Z18, Z19) \
+	WORK(R13, Z20, Z21, Z22, Z23)
+
+#define CLEAR32(row, c0, c1, c2, c3) \
+	PREFETCHT0 (SI)           \
+	PREFETCHT0 64(SI)         \
+	PREFETCHT0 128(SI)        \
+	PREFETCHT0 192(SI)        \
+	PREFETCHT0 248(SI)        \
+	LEAQ       (SI)(DX*8), SI \
+	VPXORQ     c0, c0, c0     \
+	VPXORQ     c1, c1, c1     \
+	VPXORQ     c2, c2, c2     \
+	VPXORQ     c3, c3, c3
+
+#define STEP32(row, c0, c1, c2, c3) \
+	VBROADCASTSD (row)(AX*1), Z28 \
+	VFMADD231PD  Z24, Z28, c0     \
+	VFMADD231PD  Z25, Z28, c1     \
+	VFMADD231PD  Z26, Z28, c2     \
+	VFMADD231PD  Z27, Z28, c3
+
+// K1 and K2 select the columns after the first 16. K3 to K5 select what is read of C.
+#define STORE32(row, c0, c1, c2, c3) \
+	VMOVUPD.Z   (SI), K3, Z24    \
+	VMOVUPD.Z   64(SI), K3, Z25  \
+	VMOVUPD.Z   128(SI), K4, Z26 \
+	VMOVUPD.Z   192(SI), K5, Z27 \
+	VFMADD213PD Z24, Z28, c0     \
+	VFMADD213PD Z25, Z28, c1     \
+	VFMADD213PD Z26, Z28, c2     \
+	VFMADD213PD Z27, Z28, c3     \
+	VMOVUPD     c0, (SI)         \
+	VMOVUPD     c1, 64(SI)       \
+	VMOVUPD     c2, K1, 128(SI)  \
+	VMOVUPD     c3, K2, 192(SI)  \
+	END_ROW
+
+TEXT ·tile32(SB), NOSPLIT, $0-8
+	MOVQ     t+0(FP), DI
+	MOVQ     tile_cols(DI), CX
+	MOVQ     $1, AX
+	SHLQ     CX, AX
+	DECQ     AX
+	SHRQ     $16, AX
+	KMOVW    AX, K1
+	KSHIFTRW $8, K1, K2
+	START
+	ROWS32(CLEAR32)
+	START_B
+	PCALIGN  $32
+
+step:
+	VMOVUPD      (SI), Z24
+	VMOVUPD      64(SI), Z25
+	VMOVUPD.Z    128(SI), K1, Z26
+	VMOVUPD.Z    192(SI), K2, Z27
+	ROWS32(STEP32)
+	LEAQ         (SI)(DX*8), SI
+	ADDQ         BX, AX
+	JNZ          step
+	START_C
+	KMOVW        AX, K3
+	KANDW        K3, K1, K4
+	KANDW        K3, K2, K5
+	VBROADCASTSD tile_alpha(DI), Z28
+	ROWS32(STORE32)
+
+done:
+	VZEROUPPER
+	RET

@@ -1,0 +1,155 @@
+package kernels
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack"
+	"gonum.org/v1/gonum/mat"
+)
+
+// smallOrder is the largest order that is left to gonum's QR iterations.
+const smallOrder = 24
+
+var errNoConvergence = errors.New("the QR iteration did not converge")
+
+// Eigen factors a as V diag(values) Vᵀ, with values rising and the eigenvectors in V's columns.
+// The values are exact for a matrix within a few roundings of a's norm.
+func Eigen(a *mat.SymDense) (values []float64, v *mat.Dense, err error) {
+	q, diagonal, off := Tridiagonalise(a)
+	values, vectors, err := tridiagonalEigen(diagonal, off)
+	if err != nil {
+		return nil, nil, err
+	}
+	q.apply(blas.NoTrans, vectors)
+	return values, vectors.asColumns(), nil
+}
+
+// tridiagonalEigen returns the eigenvalues of T, rising, and its eigenvectors as rows. They are
+// the right singular vectors of the Cholesky factor of T plus a multiple of the identity.
+func tridiagonalEigen(diagonal, off []float64) (values []float64, vectors grid, err error) {
+	n := len(diagonal)
+	unit, err := largest(diagonal, off)
+	if err != nil {
+		return nil, grid{}, err
+	}
+	if n <= smallOrder || unit == 0 {
+		columns := newGrid(n, n)
+		if !portable.Dsteqr(lapack.EVTridiag, n, diagonal, off, columns.data, columns.stride, make([]float64, 2*n)) {
+			return nil, grid{}, errNoConvergence
+		}
+		return diagonal, asGrid(columns.asColumns()), nil
+	}
+	d, e := make([]float64, n), make([]float64, n)
+	shift, above := math.Inf(-1), 0.0 // the least shift that makes the diagonal dominant
+	for i := range n {
+		if d[i] = diagonal[i] / unit; i < n-1 {
+			e[i] = off[i] / unit
+		}
+		shift, above = max(shift, above+math.Abs(e[i])-d[i]), math.Abs(e[i])
+	}
+	above = 0
+	for i := range n {
+		d[i] = math.Sqrt(d[i] + (shift + 0x1p-10) - above*above)
+		e[i] /= d[i]
+		above = e[i]
+	}
+	_, vectors = divideAndConquer(d, e[:n-1], false)
+	// Rayleigh quotients keep the digits that taking the shift from a squared value would lose.
+	for k := range n {
+		x, sum := vectors.row(k), 0.0
+		for i, t := range off {
+			sum += x[i] * (diagonal[i]*x[i] + 2*t*x[i+1])
+		}
+		d[k] = sum + diagonal[n-1]*x[n-1]*x[n-1]
+	}
+	sortRows(d, cmp.Compare, vectors)
+	return d, vectors, nil
+}
+
+// SVD factors an m x n matrix as U diag(values) Vᵀ, with min(m, n) values, falling, and as many
+// orthonormal columns in U and in V. The values are exact for a matrix within a few roundings of
+// a's norm.
+func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error) {
+	m, n := a.Dims()
+	if m < n {
+		v, values, u, err = SVD(a.T())
+		return u, values, v, err
+	}
+	q, values, off, p := Bidiagonalise(a)
+	left, right, err := bidiagonalSVD(values, off)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if m > n {
+		short := left
+		left = newGrid(n, m)
+		for i := range n {
+			copy(left.row(i), short.row(i))
+		}
+	}
+	q.apply(blas.NoTrans, left)
+	p.apply(blas.NoTrans, right)
+	return left.asColumns(), values, right.asColumns(), nil
+}
+
+// bidiagonalSVD overwrites d with the singular values, falling, and returns the vectors as rows.
+func bidiagonalSVD(d, e []float64) (left, right grid, err error) {
+	n := len(d)
+	if n <= smallOrder {
+		left, right = identity(n, n), identity(n, n)
+		err = iterateQR(d, e, left, right)
+		return asGrid(left.asColumns()), right, err
+	}
+	if _, err := largest(d, e); err != nil {
+		return grid{}, grid{}, err
+	}
+	left, right = divideAndConquer(d, e, true)
+	sortRows(d, func(a, b float64) int { return cmp.Compare(b, a) }, left, right)
+	return left, right, nil
+}
+
+// SingularValues returns the values of SVD alone, in less than half the time.
+func SingularValues(a mat.Matrix) ([]float64, error) {
+	if m, n := a.Dims(); m < n {
+		a = a.T()
+	}
+	_, values, off, _ := Bidiagonalise(a)
+	if err := iterateQR(values, off, newGrid(0, 0), newGrid(0, 0)); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// iterateQR diagonalises a bidiagonal matrix, rotating the columns of u and the rows of vt.
+func iterateQR(d, e []float64, u, vt grid) error {
+	if _, err := largest(d, e); err != nil {
+		return err
+	}
+	if !portable.Dbdsqr(blas.Upper, len(d), vt.cols, u.rows, 0, d, e, vt.data, vt.stride, u.data, u.stride, nil, 1, make([]float64, 4*len(d))) {
+		return errNoConvergence
+	}
+	return nil
+}
+
+// sortRows sorts the keys, and with them the rows of each grid.
+func sortRows(keys []float64, compare func(a, b float64) int, grids ...grid) {
+	order := make([]int, len(keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return compare(keys[i], keys[j]) })
+	for i, j := range order {
+		for j < i { // the row that was wanted has been swapped away
+			j = order[j]
+		}
+		order[i], keys[i], keys[j] = j, keys[j], keys[i]
+		for _, g := range grids {
+			blas64.Swap(vector(g.row(i)), vector(g.row(j)))
+		}
+	}
+}
