@@ -14,10 +14,10 @@ data:
 likelihood: y ~ normal(scan(u), 0.2)
 prior:
   u: gmrf(delta)
-  delta: lognormal(log(30), 1)
+  delta: lognormal(log(10), 1)
 constraints:
-  typical: E[log10(delta)] = 1.5
-  spread: E[(log10(delta) - 1.5)^2] <= 0.25
+  typical: E[log10(delta)] = 1
+  spread: E[(log10(delta) - 1)^2] <= 0.1
 quantities:
   void: E[mean(u[20:23, 17:23])]
 analyses:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -91,6 +92,11 @@ func (f *riskFinding) warnings(s *study.Study) []string {
 	return warnings
 }
 
+// length is that of the elements that exist.
+func length(values []float64) float64 {
+	return floats.Norm(slices.DeleteFunc(slices.Clone(values), math.IsNaN), 2)
+}
+
 func (f *riskFinding) write(out io.Writer, s *study.Study, _ bool) error {
 	var text strings.Builder
 	how := "in closed form"
@@ -104,7 +110,7 @@ func (f *riskFinding) write(out io.Writer, s *study.Study, _ bool) error {
 		for estimator, found := range at.Risks {
 			if i == 0 || sizeAt(s, i) > 1 {
 				_ = table.Add(sizeAt(s, i), risk.Estimator(estimator).String(), // A builder takes any write.
-					orNil(found.Bias != nil, number(floats.Norm(found.Bias, 2), floats.Norm(found.BiasError, 2))),
+					orNil(found.Bias != nil, number(length(found.Bias), length(found.BiasError))),
 					number(found.MSE, found.MSEError), number(found.Coverage, found.CoverageError))
 			}
 		}

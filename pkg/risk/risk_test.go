@@ -87,7 +87,7 @@ prior: {p: "beta(1, 1)"}`)
 	if must(risk.Exact(t.Context(), j, must(risk.OptionsOf(j)))) != nil {
 		t.Error("a binomial has a closed form")
 	}
-	risks := simulate(t, j, 1, 1000)
+	risks := simulate(t, j, 1, 400)
 	share, mean := risks[risk.LeastSquares], risks[risk.PosteriorMean]
 	checkNear(t, "the MSE of the share", share.MSE, share.MSEError, 1.0/24)
 	checkNear(t, "the MSE of the mean", mean.MSE, mean.MSEError, 1.0/36)

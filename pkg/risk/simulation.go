@@ -3,7 +3,9 @@ package risk
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
@@ -102,5 +104,8 @@ func (s *Simulation) posteriorMean(ctx context.Context, j *model.Joint, seed uin
 	}
 	s.Evaluations += found.Evaluations
 	r := found.Summary
+	if slices.ContainsFunc(r.Mean, math.IsNaN) {
+		return estimate{failure: "the posterior has no mean"}, nil
+	}
 	return estimate{values: r.Mean, doubtful: r.Warnings != nil, interval: func(i int) (low, high float64) { return r.Low.At(i), r.High.At(i) }}, nil
 }

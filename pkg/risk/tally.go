@@ -3,6 +3,7 @@ package risk
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -39,7 +40,7 @@ func (e estimate) tally(truth []float64) Tally {
 	}
 	t := Tally{Count: 1, Errors: floats.SubTo(make([]float64, len(truth)), e.values, truth)}
 	t.Squares = floats.MulTo(make([]float64, len(truth)), t.Errors, t.Errors)
-	t.LossSquares = math.Pow(floats.Sum(t.Squares), 2)
+	t.LossSquares = math.Pow(loss(t.Squares), 2)
 	var held, all float64
 	for i, x := range truth {
 		if low, high := e.interval(i); low <= high {
@@ -52,6 +53,16 @@ func (e estimate) tally(truth []float64) Tally {
 		t.Doubtful = 1
 	}
 	return t
+}
+
+// loss sums over the unknowns that have an estimate. Least squares gives none for
+// those that only a prior mentions.
+func loss(squares []float64) float64 {
+	known := slices.DeleteFunc(slices.Clone(squares), math.IsNaN)
+	if len(known) == 0 {
+		return math.NaN()
+	}
+	return floats.Sum(known)
 }
 
 // Merge adds later replicates to t.
@@ -75,7 +86,7 @@ func (t Tally) Risk() Risk {
 		return sum / n, math.Sqrt(max(squares-sum*sum/n, 0) / (n - 1) / n)
 	}
 	r := Risk{Failed: t.Failed, Failure: t.Failure, Doubtful: t.Doubtful}
-	r.MSE, r.MSEError = meanOf(floats.Sum(t.Squares), t.LossSquares)
+	r.MSE, r.MSEError = meanOf(loss(t.Squares), t.LossSquares)
 	for i, sum := range t.Errors {
 		bias, doubt := meanOf(sum, t.Squares[i])
 		r.Bias, r.BiasError = append(r.Bias, bias), append(r.BiasError, doubt)
