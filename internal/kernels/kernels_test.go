@@ -68,8 +68,10 @@ func near(t *testing.T, what string, got, want mat.Matrix) {
 
 func orthonormal(t *testing.T, what string, a *mat.Dense) {
 	t.Helper()
-	_, n := a.Dims()
-	near(t, "the Gram matrix of "+what, product(a.T(), a), banded(slices.Repeat([]float64{1}, n), nil, nil))
+	m, n := a.Dims()
+	if !mat.EqualApprox(product(a.T(), a), banded(slices.Repeat([]float64{1}, n), nil, nil), 0x1p-52*float64(32+m+n)) {
+		t.Errorf("the columns of %s are not orthonormal", what)
+	}
 }
 
 func indicator(b bool) float64 {

@@ -1,0 +1,29 @@
+package fft
+
+func (p *pass) runVectors(y, x *float64) {
+	switch p.radix {
+	case 2:
+		radix2(p, y, x)
+	case 4:
+		radix4(p, y, x)
+	default:
+		radixOdd(p, y, x)
+	}
+}
+
+//go:noescape
+func radix2(p *pass, y, x *float64)
+
+//go:noescape
+func radix4(p *pass, y, x *float64)
+
+//go:noescape
+func radixOdd(p *pass, y, x *float64)
+
+//go:noescape
+func mixVectors(n int, dst, a, b *float64, w *weights, dstStep, aStep, bStep, wStep int)
+
+// mulVectors wants n to be a multiple of 4.
+//
+//go:noescape
+func mulVectors(n int, re, im, byRe, byIm *float64, conjugate bool)
