@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -18,6 +19,7 @@ import (
 	"github.com/bip/bip/internal/cli"
 	"github.com/bip/bip/internal/coordinator"
 	"github.com/bip/bip/internal/daemon"
+	"github.com/bip/bip/internal/jobtest/must"
 )
 
 func TestMain(m *testing.M) {
@@ -30,9 +32,26 @@ func TestMain(m *testing.M) {
 			}
 			os.Exit(code)
 		},
+		"line":        line,
 		"coordinator": func() { os.Exit(daemon.Coordinator(analysis.Engine(), coordinator.DefaultBeat, os.Args[1:])) },
 		"worker":      func() { os.Exit(daemon.Worker(analysis.Engine(), os.Args[1:])) },
 	})
+}
+
+// line is an external model: a + bt at t = 0, 1 and 2, times the factor in the file of
+// that name. It adds a line to the file calls for each call, and dies outside b <= 5.
+func line() {
+	factor := must.Get(strconv.ParseFloat(strings.TrimSpace(string(must.Get(os.ReadFile("factor")))), 64))
+	calls := must.Get(os.OpenFile("calls", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		var a, b float64
+		must.Get(fmt.Sscan(input.Text(), &a, &b))
+		if fmt.Fprintln(calls, a, b); b > 5 {
+			fmt.Fprintln(os.Stderr, "too steep")
+			os.Exit(4)
+		}
+		fmt.Println(factor*a, factor*(a+b), factor*(a+2*b))
+	}
 }
 
 // TestScripts runs each file in testdata, with real processes.

@@ -43,7 +43,7 @@ func (a *app) printOutline(s *study.Study) error {
 			{Key: "analyses", Value: names},
 			{Key: "points", Value: points},
 			{Key: "tasks", Value: points * len(tasks)},
-			{Key: "tasks_per_point", Value: tasks},
+			{Key: "tasks_per_point", Value: orEmpty(tasks)},
 			{Key: "requires", Value: orEmpty(s.Requires)},
 			{Key: "models", Value: orEmpty(models)},
 		})
@@ -54,6 +54,10 @@ func (a *app) printOutline(s *study.Study) error {
 	}
 	if len(models) > 0 {
 		fmt.Fprintf(a.out, "Workers must offer, with --model, %s.\n", render.Safe(modelsText(models)))
+	}
+	if len(tasks) == 0 {
+		fmt.Fprintf(a.out, "\nIt would solve %s, with tasks that are chosen as results come in.\n", render.Count(points, "point"))
+		return nil
 	}
 	fmt.Fprintf(a.out, "\nIt would run %s, less any that are stored", render.Count(points*len(tasks), "task"))
 	if len(s.Sweep) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
@@ -82,6 +84,7 @@ func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resum
 		return fmt.Errorf("%w: %s is paused at %s; %s resumes it", errInterrupted, status.Name, progressText(status), resumer)
 	}
 	if err == nil {
+		shed()
 		err = a.printResult(context.WithoutCancel(ctx), c, status)
 	}
 	if err != nil {
@@ -120,13 +123,24 @@ func (f *studyFlags) load(path string) (job.Submission, error) {
 	if err != nil {
 		return job.Submission{}, err
 	}
+	defer shed()
 	return f.submission(s)
+}
+
+// shed gives back the memory of large files and arrays that are no longer needed. The
+// collector would otherwise let the next copy of a large study lie beside them.
+func shed() {
+	const large = 128 << 20
+	if machine.Heap() > large {
+		debug.FreeOSMemory()
+	}
 }
 
 func (f *studyFlags) submission(s *study.Study) (job.Submission, error) {
 	if err := analysis.CheckPromptly(s); err != nil {
 		return job.Submission{}, err
 	}
+	shed()
 	submission := analysis.Submission(s)
 	submission.Fresh, submission.Note = f.fresh, f.note()
 	return submission, nil

@@ -153,7 +153,7 @@ func revisionText(status job.Status) string {
 
 // workText sums up the work on the points that have an answer.
 func workText(work job.Work) string {
-	if work.Tasks == 0 {
+	if work.Tasks == 0 && work.Evaluations == 0 {
 		return "nothing is finished yet"
 	}
 	return fmt.Sprintf("%s, %d reused, %s, %s s", render.Count(work.Tasks, "task"), work.Reused,

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/internal/worker"
@@ -265,15 +264,5 @@ func TestRunSaysWhichModelItLacks(t *testing.T) {
 	_, err := runOnce(t.Context(), t, t.TempDir(), squares(1, "2").Submission("study"), nil)
 	if err == nil || !job.AsError(err).Invalid || !strings.Contains(err.Error(), "--model square@2=") {
 		t.Errorf("error = %v", err)
-	}
-}
-
-// BenchmarkExternalCall is a whole run, with every call saved, of a command that does nothing.
-func BenchmarkExternalCall(b *testing.B) {
-	c := open(b, b.TempDir(), nil)
-	defer c.Close()
-	options := client.RunOptions{Slots: 1, Models: []external.Offer{{Name: "square", Target: "cat"}}}
-	if status := must.Get(c.Run(b.Context(), squares(b.N, "1").Submission("calls"), options)); status.Work.Evaluations != int64(b.N) {
-		b.Fatal(status, status.Failure)
 	}
 }

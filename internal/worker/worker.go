@@ -142,7 +142,16 @@ func Run(ctx context.Context, options Options) error {
 		giveUp()
 	}
 	defer time.AfterFunc(grace, giveUp).Stop()
-	w.busy.Wait()
+	// A step that outlasts the grace could no longer report, and is not waited for.
+	idle := make(chan struct{})
+	go func() {
+		w.busy.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(grace + retryPause):
+	}
 	stopBeating()
 	heart.Wait()
 	if turnedAway {
