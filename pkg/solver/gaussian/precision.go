@@ -103,6 +103,9 @@ func (p *precisionSide) factorDense() (factor, float64, error) {
 	if err := need(n+copies*p.m, n, fmt.Sprintf("the %d x %d posterior precision", n, n)); err != nil {
 		return nil, 0, err
 	}
+	if entries := float64(p.m) * float64(n); entries <= min(4*operator.Cost(p.a), 1<<18) {
+		p.a = operator.Dense{Matrix: operator.View(p.a)} // on a batch, a small matrix outruns any structure
+	}
 	var h blas64.Symmetric
 	switch {
 	case p.whitened:
