@@ -18,7 +18,7 @@ import (
 
 // Work is counted as in package gaussian.
 const (
-	batchWork, blockWork, defaultWork = 1e9, 2e9, 1e12
+	batchWork, blockWork, defaultWork = 1e9, 2e8, 1e12
 	// linearValues limits the numbers in the draws that are kept.
 	linearValues = 1 << 22
 )
