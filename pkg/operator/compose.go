@@ -1,9 +1,10 @@
 package operator
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"gonum.org/v1/gonum/floats"
 
-// between holds the vectors that pass between the parts of a composition.
-var between scratch
+	"github.com/bip/bip/internal/kernels/simd"
+)
 
 // Product is Left times Right: Right acts first.
 type Product struct{ Left, Right Linear }
@@ -29,19 +30,19 @@ func (p Product) Dims() (rows, cols int) {
 // Apply sets dst to A x.
 func (p Product) Apply(dst, x []float64) {
 	inner, _ := p.Right.Dims()
-	middle := between.get(inner)
-	p.Right.Apply(*middle, x)
-	p.Left.Apply(dst, *middle)
-	between.put(middle)
+	middle := simd.NewScratch(inner)
+	p.Right.Apply(middle.Data, x)
+	p.Left.Apply(dst, middle.Data)
+	middle.Release()
 }
 
 // Adjoint sets dst to Aᵀ y.
 func (p Product) Adjoint(dst, y []float64) {
 	inner, _ := p.Right.Dims()
-	middle := between.get(inner)
-	p.Left.Adjoint(*middle, y)
-	p.Right.Adjoint(dst, *middle)
-	between.put(middle)
+	middle := simd.NewScratch(inner)
+	p.Left.Adjoint(middle.Data, y)
+	p.Right.Adjoint(dst, middle.Data)
+	middle.Release()
 }
 
 // Sum adds one or more operators of the same size.
@@ -63,12 +64,12 @@ func (s Sum) Adjoint(dst, y []float64) {
 // addUp sets dst to the sum of what each part, in turn, writes to term.
 func addUp(dst []float64, parts []Linear, write func(part Linear, term []float64)) {
 	write(parts[0], dst)
-	term := between.get(len(dst))
+	term := simd.NewScratch(len(dst))
 	for _, part := range parts[1:] {
-		write(part, *term)
-		floats.Add(dst, *term)
+		write(part, term.Data)
+		floats.Add(dst, term.Data)
 	}
-	between.put(term)
+	term.Release()
 }
 
 // Stack puts one or more operators with the same columns one above the other.

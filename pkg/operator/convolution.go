@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -44,16 +45,11 @@ func NewConvolution(kernel []float64, size, input Shape, boundary Boundary) (*Co
 		return nil, fmt.Errorf("an input of size %v is empty", input)
 	}
 	k := stencil{size, kernel}.within(input, boundary)
-	methods := []convolver{newDirect(input, boundary, k)}
+	methods := []convolver{newDirect(input, boundary, k), newFourier(input, boundary, k)}
 	if column, row, ok := k.separate(); ok {
 		methods = append(methods, newDirect(input, boundary, row, column))
 	}
-	best := methods[0]
-	for _, method := range methods {
-		if method.cost() < best.cost() {
-			best = method
-		}
-	}
+	best := slices.MinFunc(methods, func(a, b convolver) int { return cmp.Compare(a.cost(), b.cost()) })
 	return &Convolution{input, boundary, k, best}, nil
 }
 

@@ -1,49 +1,56 @@
 package operator
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"slices"
+
+	"github.com/bip/bip/internal/kernels/simd"
+)
 
 // direct convolves by summing shifted copies of a padded input, with one kernel after another.
 type direct struct {
 	shape    Shape
 	boundary Boundary
 	passes   []pass
-	work     scratch
 }
 
-// pass is one kernel, as the places in the padded input that make the first output.
+// pass is one kernel, as the weights of the places in the padded input that make the first output.
 type pass struct {
-	reach            Shape
-	weights          []float64
-	forward, adjoint []int
+	reach, padded    Shape
+	forward, adjoint taps
+}
+
+type taps struct {
+	weights []float64
+	places  []int32
 }
 
 func newDirect(shape Shape, boundary Boundary, kernels ...stencil) *direct {
+	const line = 8 // an odd number of cache lines to a row keeps rows from competing for the cache
 	d := &direct{shape: shape, boundary: boundary}
 	for _, k := range kernels {
 		p := pass{reach: Shape{k.size.Rows / 2, k.size.Cols / 2}}
-		stride := d.padded(p).Cols
-		centre := p.reach.Rows*stride + p.reach.Cols
-		for at, weight := range k.weights {
-			if down, across := k.offset(at); weight != 0 {
-				p.weights = append(p.weights, weight)
-				p.forward = append(p.forward, centre-down*stride-across)
-				p.adjoint = append(p.adjoint, centre+down*stride+across)
+		p.padded = Shape{shape.Rows + k.size.Rows - 1, ((shape.Cols+k.size.Cols-2)/line + 1 | 1) * line}
+		add := func(t *taps, at int, weight float64) {
+			if weight != 0 {
+				t.weights, t.places = append(t.weights, weight), append(t.places, int32(at/k.size.Cols*p.padded.Cols+at%k.size.Cols))
 			}
+		}
+		flipped := slices.Clone(k.weights)
+		slices.Reverse(flipped)
+		for at := range flipped {
+			add(&p.forward, at, flipped[at])
+			add(&p.adjoint, at, k.weights[at])
 		}
 		d.passes = append(d.passes, p)
 	}
 	return d
 }
 
-func (d *direct) padded(p pass) Shape {
-	return Shape{d.shape.Rows + 2*p.reach.Rows, d.shape.Cols + 2*p.reach.Cols}
-}
-
 func (d *direct) cost() float64 {
-	const padding = 8 // a copy takes about as long as this many terms
+	const padding = 4 // a copy takes about as long as this many terms
 	total := 0
 	for _, p := range d.passes {
-		total += d.shape.Len()*len(p.weights) + padding*d.padded(p).Len()
+		total += d.shape.Len()*len(p.forward.weights) + padding*p.padded.Len()
 	}
 	return float64(total)
 }
@@ -51,46 +58,35 @@ func (d *direct) cost() float64 {
 func (d *direct) convolve(dst, src []float64, adjoint bool) {
 	cols := d.shape.Cols
 	for _, p := range d.passes {
-		size, offsets := d.padded(p), p.forward
+		t, padded := p.forward, simd.NewScratch(p.padded.Len())
 		if adjoint {
-			offsets = p.adjoint
+			t = p.adjoint
 		}
-		padded := d.work.get(size.Len())
-		d.pad(*padded, src, p.reach)
+		window(padded.Data, p.padded, Shape{-p.reach.Rows, -p.reach.Cols}, src, d.shape, d.boundary)
 		for r := range d.shape.Rows {
-			sumShifted(dst[r*cols:][:cols], (*padded)[r*size.Cols:], p.weights, offsets)
+			combine(dst[r*cols:][:cols], padded.Data[r*p.padded.Cols:], t.weights, t.places, 1)
 		}
-		d.work.put(padded)
+		padded.Release()
 		src = dst
 	}
 }
 
-// pad copies src into the middle of dst, and fills the margins by the boundary's rule.
-func (d *direct) pad(dst, src []float64, reach Shape) {
-	rows, cols := d.shape.Rows, d.shape.Cols
-	stride := cols + 2*reach.Cols
-	for r := -reach.Rows; r < rows+reach.Rows; r++ {
-		line := dst[(r+reach.Rows)*stride:][:stride]
-		if d.boundary == Zero && (r < 0 || r >= rows) {
-			clear(line)
-			continue
+// window fills dst with the part of the plane that begins at a corner, where the plane holds src and,
+// around it, what the boundary says.
+func window(dst []float64, size, corner Shape, src []float64, shape Shape, boundary Boundary) {
+	for r := range size.Rows {
+		line, row := dst[r*size.Cols:][:size.Cols], corner.Rows+r
+		switch {
+		case boundary == Periodic:
+			from := src[wrap(row, shape.Rows)*shape.Cols:][:shape.Cols]
+			for rest := from[wrap(corner.Cols, shape.Cols):]; len(line) > 0; rest = from {
+				line = line[copy(line, rest):]
+			}
+		case 0 <= row && row < shape.Rows:
+			before := max(-corner.Cols, 0)
+			clear(line[:before])
+			line = line[before+copy(line[before:], src[row*shape.Cols:][max(corner.Cols, 0):shape.Cols]):]
 		}
-		from := src[wrap(r, rows)*cols:][:cols]
-		left, right := line[:reach.Cols], line[reach.Cols+cols:]
-		copy(line[reach.Cols:], from)
-		if d.boundary == Zero {
-			clear(left)
-			clear(right)
-		} else {
-			copy(left, from[cols-reach.Cols:])
-			copy(right, from)
-		}
-	}
-}
-
-func sumShifted(dst, src, weights []float64, offsets []int) {
-	clear(dst)
-	for k, offset := range offsets {
-		floats.AddScaled(dst, weights[k], src[offset:][:len(dst)])
+		clear(line)
 	}
 }

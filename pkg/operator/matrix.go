@@ -3,8 +3,9 @@ package operator
 import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 // rowwise is an operator that can list the terms of a row.
@@ -163,6 +164,10 @@ func mapRows(dst *mat.Dense, a Linear, src *mat.Dense, adjoint bool) {
 	if adjoint {
 		product, transpose = a.Adjoint, blas.NoTrans
 	}
+	if stored := storedRows(a, adjoint, count); stored != nil {
+		stored.applyRows(dst.RawMatrix(), src.RawMatrix())
+		return
+	}
 	switch a := a.(type) {
 	case Dense:
 		blas64.Gemm(blas.NoTrans, transpose, 1, src.RawMatrix(), a.Matrix.RawMatrix(), 0, dst.RawMatrix())
@@ -187,6 +192,46 @@ func mapRows(dst *mat.Dense, a Linear, src *mat.Dense, adjoint bool) {
 	}
 }
 
+// storedRows returns A or its transpose as a Sparse, if that is the fastest for so many vectors.
+func storedRows(a Linear, transposed bool, vectors int) *Sparse {
+	const few = 8
+	switch a := a.(type) {
+	case *Sparse:
+		if transposed && vectors >= 4*few {
+			return a.Transposed()
+		} else if !transposed && vectors >= few {
+			return a
+		}
+	case *Radon:
+		if a.stored != nil && vectors >= few {
+			rows, columns := a.stored()
+			if transposed {
+				return columns
+			}
+			return rows
+		}
+	}
+	return nil
+}
+
+// applyRows is [ApplyRows]. It turns a panel of vectors on its side, so that each entry meets them all at once.
+func (s *Sparse) applyRows(dst, x blas64.General) {
+	const panel = 32
+	mustFit(len(s.Start)-1, s.Cols, dst.Data[:dst.Cols], x.Data[:x.Cols])
+	in, out := simd.NewScratch(panel*x.Cols), simd.NewScratch(panel*dst.Cols)
+	for first := 0; first < x.Rows; first += panel {
+		width := min(panel, x.Rows-first)
+		simd.Transpose(in.Data, panel, x.Data[first*x.Stride:], x.Stride, width, x.Cols)
+		for i := range dst.Cols {
+			index, value := s.Row(i)
+			combine(out.Data[i*panel:][:width], in.Data, value, index, panel)
+		}
+		simd.Transpose(dst.Data[first*dst.Stride:], dst.Stride, out.Data, panel, dst.Cols, width)
+	}
+	in.Release()
+	out.Release()
+}
+
 // Times sets dst to A X, so that A acts on each column of x.
 func Times(dst *mat.Dense, a Linear, x *mat.Dense) {
 	rows, _ := a.Dims()
@@ -195,11 +240,10 @@ func Times(dst *mat.Dense, a Linear, x *mat.Dense) {
 	case Dense:
 		dst.Mul(a.Matrix, x)
 	case *Sparse, Identity, Diagonal, Select, Differences:
-		sparse := ToSparse(a)
+		sparse, raw := ToSparse(a), x.RawMatrix()
 		for i := range rows {
-			line := dst.RawRowView(i)
-			clear(line)
-			sparse.addRow(i, 1, func(k int, factor float64) { floats.AddScaled(line, factor, x.RawRowView(k)) })
+			index, value := sparse.Row(i)
+			combine(dst.RawRowView(i), raw.Data, value, index, raw.Stride)
 		}
 	default:
 		transposed := mat.NewDense(count, rows, nil)

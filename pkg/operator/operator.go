@@ -5,10 +5,7 @@
 // concurrent use. A vector of the wrong length is a programming error, and panics.
 package operator
 
-import (
-	"fmt"
-	"sync"
-)
+import "fmt"
 
 // Linear is a matrix A that is known by its products. Both overwrite dst, which must not
 // overlap their argument.
@@ -42,17 +39,3 @@ func mustFit(rows, cols int, out, in []float64) {
 		panic(fmt.Sprintf("operator: a %d × %d matrix does not map %d numbers to %d", rows, cols, len(in), len(out)))
 	}
 }
-
-// scratch lends work space, so that products allocate nothing once they are warm.
-type scratch struct{ pool sync.Pool }
-
-// get returns n numbers of any value.
-func (s *scratch) get(n int) *[]float64 {
-	if held, ok := s.pool.Get().(*[]float64); ok && cap(*held) >= n {
-		*held = (*held)[:n]
-		return held
-	}
-	return new(make([]float64, n))
-}
-
-func (s *scratch) put(held *[]float64) { s.pool.Put(held) }

@@ -101,14 +101,16 @@ func TestEveryFormIsTheSameMatrix(t *testing.T) {
 		same("Gram", Gram(a, nil), gram)
 		same("weighted Gram", Gram(a, weights), product(want.T(), product(mat.NewDiagDense(rows, weights), want)))
 
-		x, y := mat.NewDense(3, cols, noise(random, 3*cols)), mat.NewDense(3, rows, noise(random, 3*rows))
-		ApplyRows(y, a, x)
-		same("ApplyRows", y, product(x, want.T()))
-		AdjointRows(x, a, y)
-		same("AdjointRows", x, product(y, want))
-		columns := mat.NewDense(rows, 3, noise(random, 3*rows))
-		Times(columns, a, mat.DenseCopyOf(x.T()))
-		same("Times", columns, product(want, x.T()))
+		for _, count := range []int{3, 9, 53} {
+			x, y := mat.NewDense(count, cols, noise(random, count*cols)), mat.NewDense(count, rows, noise(random, count*rows))
+			ApplyRows(y, a, x)
+			same("ApplyRows", y, product(x, want.T()))
+			AdjointRows(x, a, y)
+			same("AdjointRows", x, product(y, want))
+			columns := mat.NewDense(rows, count, noise(random, count*rows))
+			Times(columns, a, mat.DenseCopyOf(x.T()))
+			same("Times", columns, product(want, x.T()))
+		}
 
 		var svd mat.SVD
 		svd.Factorize(want, mat.SVDNone)
@@ -147,7 +149,7 @@ func TestConvolutionFollowsItsDefinition(t *testing.T) {
 		separable     bool
 	}{
 		{Vector(1), Vector(1), false}, {Vector(5), Vector(77), false}, {Vector(21), Vector(4), false},
-		{Vector(1501), Vector(2000), false}, {Vector(3), Shape{4, 9}, false}, {Shape{3, 5}, Vector(9), false},
+		{Vector(1501), Vector(2000), false}, {Vector(101), Vector(9001), false}, {Vector(3), Shape{4, 9}, false}, {Shape{3, 5}, Vector(9), false},
 		{Shape{5, 3}, Shape{9, 37}, false}, {Shape{7, 9}, Shape{20, 45}, true}, {Shape{13, 11}, Shape{4, 3}, true},
 		{Shape{41, 39}, Shape{48, 50}, false}, {Shape{41, 39}, Shape{47, 53}, false},
 	} {
@@ -170,11 +172,13 @@ func TestConvolutionFollowsItsDefinition(t *testing.T) {
 				}
 			}
 			a := must(NewConvolution(kernel, c.kernel, c.input, boundary))
-			got, back := noise(random, len(x)), noise(random, len(x))
-			a.Apply(got, x)
-			a.Adjoint(back, x)
-			if !floats.EqualApprox(got, want, 1e-11) || !floats.EqualApprox(back, wantBack, 1e-11) {
-				t.Errorf("kernel %v on %v with boundary %d (%T) is wrong", c.kernel, c.input, boundary, a.method)
+			for _, a.method = range []convolver{a.method, newDirect(c.input, boundary, a.kernel), newFourier(c.input, boundary, a.kernel)} {
+				got, back := noise(random, len(x)), noise(random, len(x))
+				a.Apply(got, x)
+				a.Adjoint(back, x)
+				if !floats.EqualApprox(got, want, 1e-11) || !floats.EqualApprox(back, wantBack, 1e-11) {
+					t.Errorf("kernel %v on %v with boundary %d is wrong by %T", c.kernel, c.input, boundary, a.method)
+				}
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"sync"
+
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 // Radon projects an image along parallel rays. The output has one row of detectors for each
@@ -71,13 +73,13 @@ func (r *Radon) Apply(dst, x []float64) {
 		return
 	}
 	mustFit(r.Output().Len(), r.image.Len(), dst, x)
-	line := between.get(r.detectors + 2*overhang)
+	line := simd.NewScratch(r.detectors + 2*overhang)
 	for n := range r.views {
-		clear(*line)
-		r.views[n].project(*line, x, r.image)
-		copy(dst[n*r.detectors:][:r.detectors], (*line)[overhang:])
+		clear(line.Data)
+		r.views[n].project(line.Data, x, r.image)
+		copy(dst[n*r.detectors:][:r.detectors], line.Data[overhang:])
 	}
-	between.put(line)
+	line.Release()
 }
 
 // Adjoint sets dst to the back-projection of y.
@@ -88,14 +90,14 @@ func (r *Radon) Adjoint(dst, y []float64) {
 		return
 	}
 	mustFit(r.Output().Len(), r.image.Len(), y, dst)
-	line := between.get(r.detectors + 2*overhang)
-	clear(*line)
+	line := simd.NewScratch(r.detectors + 2*overhang)
+	clear(line.Data)
 	clear(dst)
 	for n := range r.views {
-		copy((*line)[overhang:], y[n*r.detectors:][:r.detectors])
-		r.views[n].backProject(dst, *line, r.image)
+		copy(line.Data[overhang:], y[n*r.detectors:][:r.detectors])
+		r.views[n].backProject(dst, line.Data, r.image)
 	}
-	between.put(line)
+	line.Release()
 }
 
 // columns returns the transposed matrix: the shadows of each pixel.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 // Sparse is a matrix in compressed rows: row i has Value[k] in column Index[k], for k from
@@ -79,19 +81,16 @@ func (s *Sparse) Row(i int) (index []int32, value []float64) {
 // Apply sets dst to A x.
 func (s *Sparse) Apply(dst, x []float64) {
 	mustFit(len(s.Start)-1, s.Cols, dst, x)
+	if simd.Enabled && sparseRows(dst, x, s.Start, s.Index, s.Value[:len(s.Index)]) {
+		return
+	}
 	for i := range dst {
 		index, value := s.Row(i)
-		var a, b, c, d float64
-		for ; len(index) >= 4 && len(value) >= 4; index, value = index[4:], value[4:] {
-			a += value[0] * x[index[0]]
-			b += value[1] * x[index[1]]
-			c += value[2] * x[index[2]]
-			d += value[3] * x[index[3]]
-		}
+		sum := 0.0
 		for k, col := range index {
-			a += value[k] * x[col]
+			sum += value[k] * x[col]
 		}
-		dst[i] = (a + b) + (c + d)
+		dst[i] = sum
 	}
 }
 

@@ -1,0 +1,128 @@
+#include "textflag.h"
+
+#define CLEAR(offset, sum) VXORPD sum, sum, sum
+#define ADD(offset, sum) VFMADD231PD offset(R12)(DX*8), Y15, sum
+#define STORE(offset, sum) VMOVUPD sum, offset(DI)(AX*8)
+
+#define ONE(DO) DO(0, Y0)
+#define FOUR(DO) ONE(DO); DO(32, Y1); DO(64, Y2); DO(96, Y3)
+#define EIGHT(DO) FOUR(DO); DO(128, Y4); DO(160, Y5); DO(192, Y6); DO(224, Y7)
+
+// BLOCKS computes all CX outputs, width at a time. The last block may overlap the one before it.
+#define BLOCKS(EACH, width, block, term) \
+	SUBQ $width, CX                \
+	XORQ AX, AX                    \
+block:                             \
+	CMPQ    AX, CX                 \
+	CMOVQGT CX, AX                 \
+	LEAQ    (SI)(AX*8), R12        \
+	EACH(CLEAR)                    \
+	XORQ    BX, BX                 \
+term:                              \
+	MOVLQSX      (R9)(BX*4), DX    \
+	IMULQ        R11, DX           \
+	VBROADCASTSD (R8)(BX*8), Y15   \
+	EACH(ADD)                      \
+	INCQ         BX                \
+	CMPQ         BX, R10           \
+	JLT          term              \
+	EACH(STORE)                    \
+	CMPQ         AX, CX            \
+	LEAQ         width(AX), AX     \
+	JLT          block             \
+	VZEROUPPER                     \
+	RET
+
+TEXT ·combineWide(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), DI
+	MOVQ length+8(FP), CX
+	MOVQ src+16(FP), SI
+	MOVQ weights+24(FP), R8
+	MOVQ index+32(FP), R9
+	MOVQ terms+40(FP), R10
+	MOVQ stride+48(FP), R11
+	CMPQ CX, $16
+	JLT  short
+	CMPQ CX, $32
+	JLT  medium
+	BLOCKS(EIGHT, 32, block32, term32)
+
+medium:
+	BLOCKS(FOUR, 16, block16, term16)
+
+short:
+	BLOCKS(ONE, 4, block4, term4)
+
+// COLUMN loads the index of entry AX+k, and gives up if x has no such element.
+#define COLUMN(k, reg) \
+	MOVL (4*k)(R9)(AX*4), reg \
+	CMPQ reg, R11             \
+	JCC  fault
+
+// PAIR adds the products of entries AX+k and AX+k+1 to the two halves of sum.
+#define PAIR(k, sum) \
+	COLUMN(k, R12)                        \
+	COLUMN((k+1), R13)                    \
+	VMOVSD      (SI)(R12*8), X2           \
+	VMOVHPD     (SI)(R13*8), X2, X2       \
+	VFMADD231PD (8*k)(R8)(AX*8), X2, sum
+
+TEXT ·sparseRows(SB), NOSPLIT, $0-121
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ x_base+24(FP), SI
+	MOVQ x_len+32(FP), R11
+	MOVQ start_base+48(FP), R10
+	MOVQ index_base+72(FP), R9
+	MOVQ value_base+96(FP), R8
+	MOVQ (R10), AX
+	CMPQ AX, index_len+80(FP)
+	JHI  fault
+
+row:
+	DECQ   CX
+	JLT    done
+	ADDQ   $8, R10
+	MOVQ   (R10), BX
+	CMPQ   BX, index_len+80(FP)
+	JHI    fault
+	VXORPD X0, X0, X0
+	LEAQ   -4(BX), DX
+	CMPQ   AX, DX
+	JGT    rest
+	VXORPD X1, X1, X1
+
+four:
+	PAIR(0, X0)
+	PAIR(2, X1)
+	ADDQ      $4, AX
+	CMPQ      AX, DX
+	JLE       four
+	VADDPD    X1, X0, X0
+	VUNPCKHPD X0, X0, X1
+	VADDSD    X1, X0, X0
+
+rest:
+	CMPQ AX, BX
+	JGE  store
+
+one:
+	COLUMN(0, R12)
+	VMOVSD      (SI)(R12*8), X2
+	VFMADD231SD (R8)(AX*8), X2, X0
+	INCQ        AX
+	CMPQ        AX, BX
+	JLT         one
+
+store:
+	VMOVSD X0, (DI)
+	ADDQ   $8, DI
+	JMP    row
+
+done:
+	MOVB $1, ok+120(FP)
+	RET
+
+fault:
+	MOVB $0, ok+120(FP)
+	RET

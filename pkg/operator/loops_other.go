@@ -1,0 +1,6 @@
+//go:build !amd64
+
+package operator
+
+func combineWide(_ *float64, _ int, _, _ *float64, _ *int32, _, _ int) { panic("unreachable") }
+func sparseRows(_, _ []float64, _ []int, _ []int32, _ []float64) bool  { panic("unreachable") }
