@@ -25,7 +25,9 @@ type density struct {
 	// irregular says why the curvature at the estimate gives no errors, if it does not.
 	irregular string
 
-	part, weights []float64
+	// hessian is the last one of regular, which a search's last step shares with the errors.
+	hessian                  *mat.SymDense
+	hessianAt, part, weights []float64
 }
 
 // newDensity makes the likelihood, or for MAP the posterior, the objective of the problem.
@@ -58,7 +60,13 @@ func (f *fitter) newDensity() (*density, error) {
 			d.irregular = "the " + prior.Family + " prior is not smooth, so the mode says little of the spread; the posterior analysis gives that"
 		}
 	}
-	if regular != nil {
+	// The joint's own sums are compiled only once for all its fits.
+	switch whole := len(f.problem.Terms) == 0 && f.problem.Wall == nil; {
+	case whole && f.Method == MAP:
+		d.regular = f.joint.LogPosterior
+	case whole:
+		d.regular = f.joint.LogLikelihood
+	case regular != nil:
 		d.regular = f.joint.Sum(regular...)
 	}
 	f.problem.Squares, f.problem.Smooth = nil, d
@@ -117,10 +125,14 @@ func (d *density) Value(x, grad []float64) (value float64) {
 }
 
 func (d *density) regularHessian(x []float64, dst *mat.SymDense) {
-	if dst.Zero(); d.regular != nil {
-		d.Evaluator.Hessian(d.regular, x, dst)
-		dst.ScaleSym(-1, dst)
+	if d.hessian == nil {
+		d.hessian = mat.NewSymDense(len(x), nil)
 	}
+	if d.regular != nil && !slices.Equal(x, d.hessianAt) {
+		d.Evaluator.Hessian(d.regular, x, d.hessian)
+		d.hessianAt = append(d.hessianAt[:0], x...)
+	}
+	dst.ScaleSym(-1, d.hessian)
 }
 
 func (d *density) Hessian(x []float64, dst *mat.SymDense) {

@@ -104,9 +104,12 @@ func (c *contrast) Len() int {
 	return rows
 }
 
-func (c *contrast) Value(x []float64) []float64 {
-	c.inner = append(c.inner[:0], c.plus.Value(x)...)
-	if floats.Sub(c.inner, c.minus.Value(x)); c.scale != nil {
+func (c *contrast) Value(x []float64) []float64 { return c.from(c.plus.Value(x), x) }
+
+// from finishes the value, given that of plus.
+func (c *contrast) from(plus, x []float64) []float64 {
+	c.inner = resized(c.inner, len(plus))
+	if floats.SubTo(c.inner, plus, c.minus.Value(x)); c.scale != nil {
 		floats.Div(c.inner, c.scale.Value(x))
 	}
 	if c.through == nil {
@@ -148,10 +151,10 @@ func (c *contrast) Jacobian(x []float64, dst *mat.Dense) []float64 {
 	if c.through != nil {
 		inner = mat.NewDense(len(x), c.plus.Len(), nil)
 	}
-	if c.plus.Jacobian(x, inner); c.minus.formula != nil {
+	value := c.from(c.plus.Jacobian(x, inner), x)
+	if c.minus.formula != nil {
 		inner.Sub(inner, jacobian(c.minus, x))
 	}
-	value := c.Value(x)
 	if c.scale != nil {
 		var slopes *mat.Dense
 		if c.scale.formula != nil {

@@ -124,7 +124,7 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		if start == nil && penalty != nil {
 			start = f.toward()
 		}
-		tolerance := 1e-11
+		tolerance := 1e-10
 		if f.rough {
 			tolerance = 1e-7
 		}

@@ -84,6 +84,7 @@ type Approximation struct {
 
 // Solve runs CGLS. It tends to the solution nearest to start, which may be nil for zero.
 func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, error) {
+	a, b = byRowLength(a, b)
 	s := struct {
 		Iterate   Iterate
 		Steps     int
@@ -101,4 +102,32 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 		return done, nil
 	})
 	return Approximation{slices.Clone(s.Iterate.X), s.Steps, s.Converged}, err
+}
+
+// byRowLength returns the same problem with the rows of a sparse matrix in order of their
+// length. The processor can then foresee where each row ends, which much speeds short ones.
+func byRowLength(a operator.Linear, b []float64) (operator.Linear, []float64) {
+	switch a := a.(type) {
+	case operator.Scaled:
+		a.Of, b = byRowLength(a.Of, b)
+		return a, b
+	case *operator.Sparse:
+		if len(a.Value) > 30*len(b) {
+			break
+		}
+		var rows [64][]int
+		for i := range b {
+			length := min(a.Start[i+1]-a.Start[i], len(rows)-1)
+			rows[length] = append(rows[length], i)
+		}
+		sorted := &operator.Sparse{Cols: a.Cols, Start: make([]int, 1, len(b)+1), Index: make([]int32, 0, len(a.Index)), Value: make([]float64, 0, len(a.Value))}
+		side := make([]float64, 0, len(b))
+		for _, i := range slices.Concat(rows[:]...) {
+			index, values := a.Row(i)
+			sorted.Index, sorted.Value = append(sorted.Index, index...), append(sorted.Value, values...)
+			sorted.Start, side = append(sorted.Start, len(sorted.Index)), append(side, b[i])
+		}
+		return sorted, side
+	}
+	return a, b
 }

@@ -24,18 +24,23 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 	if !o.Dense() {
 		return o.quasiNewton(trail, x, budget)
 	}
-	d := &damped{Result: Result{X: slices.Clone(x), Value: o.value(x, nil)}, Scale: make([]float64, len(x)), Damping: 1e-3}
+	d := &damped{Result: Result{X: slices.Clone(x), Value: o.tryValue(x)}, Scale: make([]float64, len(x)), Damping: 1e-3}
 	if len(o.penalties) > 0 {
 		d.Damping = 0
 	}
 	err := resume.Loop(trail, d, func() (bool, error) {
-		s := o.model(d.X)
+		s := o.model(d.X, &d.Curvature)
 		if d.Steps++; s == nil {
 			d.Status = Stalled
-		} else if d.Status = d.step(o, s); d.Status != "" {
+		} else if d.Status = d.step(o, s); d.Status != "" && d.Curvature.Carried {
+			d.Status, d.Promise, d.Damping = "", 0, 0 // Only the true Hessian can end the search.
+		} else if d.Status != "" {
 			d.Singular = d.singular(o, s)
 		} else if d.Steps >= budget {
 			d.Status = Stopped
+		}
+		if d.Status != "" {
+			d.Curvature = curvature{}
 		}
 		return d.Status != "", nil
 	})
@@ -52,6 +57,9 @@ type damped struct {
 	Damping float64
 	// Promise is the gain that the model offered before the last step, if that was undamped.
 	Promise float64
+	// Gain is what the last step gained. While that falls fast, Newton's method carries its Curvature along.
+	Gain      float64
+	Curvature curvature
 }
 
 // A trial is a step that the model proposes.
@@ -103,7 +111,7 @@ func (d *damped) step(o *objective, s *leastsq.System) Status {
 	t := d.propose(o, s, d.Damping)
 	if near := max(noise, 1e-11*unit); t.gain <= near {
 		if full := d.propose(o, s, 0); full.gain <= near {
-			return d.polish(o, full, noise, 1e-21*unit+eps*eps*size*size)
+			return d.polish(o, full, noise, 1e-20*unit+eps*eps*size*size)
 		}
 		// Only the damping holds the step back.
 		for t.gain <= near && d.Damping > 0 {
@@ -119,7 +127,8 @@ func (d *damped) step(o *objective, s *leastsq.System) Status {
 		if x, value := d.try(o, t); d.Value-value > 1e-4*t.gain {
 			agreement := 2*(d.Value-value)/t.gain - 1
 			d.relax(max(1-agreement*agreement*agreement, 0.1))
-			d.X, d.Value = x, value
+			d.Curvature.Carry = len(o.penalties) == 0 && growth == 2 && math.Abs(agreement-1) < 0.8 && d.Value-value < d.Gain/2
+			d.X, d.Value, d.Gain = x, value, d.Value-value
 			return ""
 		}
 		d.Damping = max(d.Damping*growth, 1e-16)
@@ -137,7 +146,7 @@ func (d *damped) try(o *objective, t trial) ([]float64, float64) {
 	if !d.modest(o, t) {
 		return nil, math.Inf(1)
 	}
-	x, value := t.x, o.value(t.x, nil)
+	x, value := t.x, o.tryValue(t.x)
 	if o.Squares == nil || len(o.penalties) > 0 || t.damped == nil || d.Damping == 0 {
 		return x, value
 	}
@@ -203,11 +212,15 @@ func (d *damped) polish(o *objective, t trial, noise, negligible float64) Status
 	if d.Promise > 0 && t.gain > 0.9*d.Promise {
 		return Converged
 	}
-	value := o.value(t.x, nil)
+	if o.Smooth != nil && len(o.penalties) == 0 && t.gain <= 1e3*negligible && t.damped != nil {
+		return Converged // where the Hessian is, which the caller may want again
+	}
+	value := o.tryValue(t.x)
 	if !(value <= d.Value+noise) {
 		return Converged
 	}
-	last := t.gain <= negligible || t.gain*t.gain <= negligible*d.Promise
+	last := o.Squares != nil && t.gain*t.gain <= negligible*d.Promise || t.gain <= negligible
+	d.Curvature.Carry = len(o.penalties) == 0 && !last
 	if d.X, d.Value, d.Promise, d.Damping = t.x, value, t.gain, 0; last {
 		return Converged
 	}

@@ -22,9 +22,10 @@ type objective struct {
 	tolerance float64
 
 	// residuals and jacobian are those of Squares at the last value and the last model.
-	residuals    []float64
-	jacobian     *mat.Dense
-	pull, slopes []float64
+	residuals        []float64
+	jacobian         *mat.Dense
+	pull, slopes     []float64
+	trial, trialGrad []float64
 }
 
 // A penalty stands in for a term.
@@ -109,11 +110,11 @@ func (p *Problem) transposed(m Map, x []float64, dst *mat.Dense) ([]float64, *ma
 
 // model returns a convex quadratic model: a step p lowers the objective by about half the
 // system's gain at −p. It is nil where the derivatives are not finite.
-func (o *objective) model(x []float64) (s *leastsq.System) {
+func (o *objective) model(x []float64, c *curvature) (s *leastsq.System) {
 	if o.Squares != nil {
 		s = o.gaussNewton(x)
 	} else {
-		s = o.newton(x)
+		s = o.newton(x, c)
 	}
 	if s == nil || !finite(floats.Sum(s.C)+mat.Sum(s.R)) {
 		return nil
@@ -160,11 +161,55 @@ func (o *objective) gaussNewton(x []float64) *leastsq.System {
 	return s
 }
 
-func (o *objective) newton(x []float64) *leastsq.System {
+// curvature is a Hessian with the point and the gradient that it belongs to.
+type curvature struct {
+	X, Grad, Hessian []float64
+	// Carry asks for the next one by the BFGS update, which costs no evaluation, and Carried
+	// reports that this one came so.
+	Carry, Carried bool
+}
+
+// move brings the Hessian to x.
+func (c *curvature) move(f Function, x, grad []float64) *mat.SymDense {
 	n := len(x)
-	grad, h := make([]float64, n), mat.NewSymDense(n, nil)
-	o.value(x, grad)
-	o.Smooth.Hessian(x, h)
+	h := mat.NewSymDense(n, c.Hessian)
+	if c.Carried = false; c.Carry {
+		step, change := mat.NewVecDense(n, floats.SubTo(c.X, x, c.X)), mat.NewVecDense(n, floats.SubTo(c.Grad, grad, c.Grad))
+		var image mat.VecDense
+		image.MulVec(h, step)
+		if actual, assumed := mat.Dot(step, change), mat.Dot(step, &image); actual > 0 && assumed > 0 {
+			h.SymRankOne(h, -1/assumed, &image)
+			h.SymRankOne(h, 1/actual, change)
+			c.Carried = true
+		}
+	}
+	if !c.Carried {
+		f.Hessian(x, h)
+	}
+	c.X, c.Grad, c.Hessian, c.Carry = append(c.X[:0], x...), append(c.Grad[:0], grad...), h.RawSymmetric().Data, false
+	return mat.NewSymDense(n, slices.Clone(c.Hessian))
+}
+
+// gradient returns that at x. It is free if x was the last trial.
+func (o *objective) gradient(x []float64) []float64 {
+	if !slices.Equal(x, o.trial) {
+		o.tryValue(x)
+	}
+	return slices.Clone(o.trialGrad)
+}
+
+// tryValue is value at a point that is likely to be the next, so that Newton's method will want its gradient.
+func (o *objective) tryValue(x []float64) float64 {
+	if o.Squares != nil {
+		return o.value(x, nil)
+	}
+	o.trial, o.trialGrad = append(o.trial[:0], x...), slices.Grow(o.trialGrad[:0], len(x))[:len(x)]
+	return o.value(x, o.trialGrad)
+}
+
+func (o *objective) newton(x []float64, c *curvature) *leastsq.System {
+	n, grad := len(x), o.gradient(x)
+	h := c.move(o.Smooth, x, grad)
 	for k := range o.penalties {
 		rows, _, slopes := o.linearised(k, x)
 		blas64.Syrk(blas.NoTrans, 1, rows.RawMatrix(), 1, h.RawSymmetric())

@@ -68,8 +68,8 @@ func (p *Problem) eachGroup(do func(g, from, to int)) {
 	}
 }
 
-// curvature returns the size of the objective's curvature along a direction, or 0.
-func (o *objective) curvature(x, grad, direction []float64, length float64) float64 {
+// bend returns the size of the objective's curvature along a direction, or 0.
+func (o *objective) bend(x, grad, direction []float64, length float64) float64 {
 	there, change := floats.AddScaledTo(make([]float64, len(x)), x, length, direction), make([]float64, len(x))
 	leastsq.Clamp(there, o.Low, o.High)
 	value := o.value(there, change)
@@ -102,7 +102,7 @@ func (q *quasi) reweigh(o *objective) {
 	o.eachGroup(func(_, from, to int) {
 		direction := make([]float64, len(q.X))
 		signs(direction[from:to], 1)
-		c := o.curvature(q.X, q.Grad, direction, nudge(q.X[from:to]))
+		c := o.bend(q.X, q.Grad, direction, nudge(q.X[from:to]))
 		if c == 0 {
 			c = 1
 		}

@@ -102,7 +102,7 @@ func (p *Problem) firstPenalty(term Term, x []float64, barrier bool) penalty {
 	}
 	term.Pull(x, signs(make([]float64, term.Len()), 1), direction)
 	gain := kernels.Dot(direction, direction) / rows
-	curvature := smooth.curvature(x, grad, direction, nudge(x)/floats.Norm(direction, math.Inf(1)))
+	curvature := smooth.bend(x, grad, direction, nudge(x)/floats.Norm(direction, math.Inf(1)))
 	size := p.size(term, x)
 	for _, stiffness := range []float64{unit / (size * size), 10 * curvature / gain} {
 		if stiffness > 0 && finite(stiffness) {
