@@ -183,7 +183,9 @@ func (f *fitter) curvatureSpread(h *mat.SymDense, found minimise.Result) *spread
 		for j := 0; held && j < len(scale); j++ {
 			h.SetSym(i, j, 0)
 		}
-		scale[i] = math.Sqrt(math.Abs(h.At(i, i)))
+		if scale[i] = math.Sqrt(math.Abs(h.At(i, i))); scale[i] == 0 && !held && f.matters(found, i) {
+			return nil
+		}
 	}
 	face := f.face(found, scale)
 	if face != nil && face.IsEmpty() {
@@ -202,6 +204,18 @@ func (f *fitter) curvatureSpread(h *mat.SymDense, found minimise.Result) *spread
 		s.root.Mul(face, s.solution.Root)
 	}
 	return s
+}
+
+// matters reports whether the objective rises to both sides of an element, as at a kink.
+func (f *fitter) matters(found minimise.Result, i int) bool {
+	x := slices.Clone(found.X)
+	for _, side := range []float64{-1e-2, 1e-2} {
+		x[i] = min(max(found.X[i]+side*max(math.Abs(found.X[i]), 1), f.problem.Low[i]), f.problem.High[i])
+		if f.problem.Value(x) <= found.Value {
+			return false
+		}
+	}
+	return true
 }
 
 // elementVariances returns the variance of each of n unknowns, NaN where it has none.

@@ -33,7 +33,15 @@ func (s *System) Bounded(low, high []float64) ([]float64, error) {
 	// All solutions have the same fitted values. A faint ridge picks the shortest that gives them.
 	fitted := &System{R: s.R, C: make([]float64, len(s.C)), Tolerance: s.Tolerance}
 	blas64.Gemv(blas.NoTrans, 1, s.R.RawMatrix(), vector(x), 0, vector(fitted.C))
-	shortest, err := fitted.Damped(1e-7*floats.Max(s.Norms()), slices.Repeat([]float64{1}, len(x))).activeSet(low, high)
+	// They also agree in what a bound holds against a pull.
+	low, high = slices.Clone(low), slices.Clone(high)
+	norms, pulls := s.Norms(), (&System{R: s.R, C: floats.SubTo(make([]float64, len(s.C)), s.C, fitted.C)}).Pull()
+	for i, pull := range pulls {
+		if math.Abs(pull) > 1e-10*norms[i]*norm(s.C) {
+			low[i], high[i] = x[i], x[i]
+		}
+	}
+	shortest, err := fitted.Damped(1e-7*floats.Max(norms), slices.Repeat([]float64{1}, len(x))).activeSet(low, high)
 	if err == nil && s.Gain(shortest) >= s.Gain(x)*(1-1e-13) {
 		x = shortest
 	}

@@ -1,0 +1,113 @@
+package leastsq_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
+)
+
+func random(rng *rand.Rand, m, n int) *mat.Dense {
+	a := mat.NewDense(m, n, nil)
+	a.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, a)
+	return a
+}
+
+// problem returns a random matrix of a given rank, and a right-hand side.
+func problem(rng *rand.Rand, m, n, rank int) (*mat.Dense, []float64) {
+	var a mat.Dense
+	a.Mul(random(rng, m, rank), random(rng, rank, n))
+	return &a, random(rng, m, 1).RawMatrix().Data
+}
+
+var shapes = [][3]int{{1, 1, 1}, {7, 3, 3}, {700, 5, 5}, {9, 6, 4}, {4, 9, 4}, {60, 40, 40}, {30, 50, 20}}
+
+func TestSolutionsAndSingularValuesAgreeWithGonum(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, shape := range shapes {
+		a, b := problem(rng, shape[0], shape[1], shape[2])
+		var svd mat.SVD
+		var want mat.VecDense
+		var u mat.Dense
+		svd.Factorize(a, mat.SVDThin)
+		svd.SolveVecTo(&want, mat.NewVecDense(len(b), b), shape[2])
+		svd.UTo(&u)
+		for _, layout := range []mat.Matrix{a, mat.DenseCopyOf(a.T()).T()} {
+			got := must.Get(leastsq.Reduce(layout, b).Solve())
+			if got.Rank != shape[2] || !floats.EqualApprox(got.X, want.RawVector().Data, 1e-9) {
+				t.Errorf("%v: rank %d, solution %v, want %v", shape, got.Rank, got.X, want.RawVector().Data)
+			}
+		}
+		sparse := operator.ToSparse(operator.Dense{Matrix: a})
+		if got := must.Get(leastsq.Iterative{Tolerance: 1e-13, Budget: 1000}.Solve(sparse, b, nil)); !got.Converged || !floats.EqualApprox(got.X, want.RawVector().Data, 1e-7) {
+			t.Errorf("%v: CGLS gives %+v", shape, got)
+		}
+		values, coefficients, err := leastsq.Reduce(a, b).Picard()
+		must.Do(err)
+		for i, value := range svd.Values(nil)[:shape[2]] {
+			if along := math.Abs(floats.Dot(mat.Col(nil, i, &u), b)); !(math.Abs(values[i]-value)+math.Abs(coefficients[i]-along) < 1e-9) {
+				t.Errorf("%v: component %d is %g, %g; want %g, %g", shape, i, values[i], coefficients[i], value, along)
+			}
+		}
+	}
+}
+
+func TestCGLSSaysWhenItsBudgetRunsOut(t *testing.T) {
+	a, b := problem(rand.New(rand.NewPCG(2, 2)), 30, 20, 20)
+	if got := must.Get(leastsq.Iterative{Tolerance: 1e-10, Budget: 3}.Solve(operator.Dense{Matrix: a}, b, nil)); got.Converged || got.Steps != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// A point is the minimum of a convex problem if and only if it meets Karush, Kuhn and Tucker's conditions.
+func TestBoundedSolutionsMeetTheOptimalityConditions(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for _, shape := range slices.Repeat(shapes, 10) {
+		a, b := problem(rng, shape[0], shape[1], shape[2])
+		low, high := make([]float64, shape[1]), make([]float64, shape[1])
+		for i := range low {
+			low[i], high[i] = []float64{0, -0.05, 0.01, math.Inf(-1)}[rng.IntN(4)], []float64{0.01, 0.1, math.Inf(1)}[rng.IntN(3)]
+		}
+		x := must.Get(leastsq.Reduce(a, b).Bounded(low, high))
+		pull := make([]float64, len(x))
+		operator.Dense{Matrix: a}.Adjoint(pull, leastsq.Begin(operator.Dense{Matrix: a}, b, x).Residual)
+		for i, p := range pull {
+			if !leastsq.Within(x, low, high) || p > 1e-6 && x[i] != high[i] || p < -1e-6 && x[i] != low[i] {
+				t.Fatalf("%v: x[%d] = %g in [%g, %g] is pulled by %g", shape, i, x[i], low[i], high[i], p)
+			}
+		}
+	}
+}
+
+// Differences of order 8 annihilate polynomials of degree 7, so their weights are a residual that changes nothing.
+func TestRefinementRecoversAPolynomialUnderALargeResidual(t *testing.T) {
+	a, b := mat.NewDense(21, 8, nil), make([]float64, 21)
+	a.Apply(func(i, j int, _ float64) float64 { return math.Pow(float64(i), float64(j)) }, a)
+	copy(b, []float64{1e7, -8e7, 28e7, -56e7, 70e7, -56e7, 28e7, -8e7, 1e7})
+	for i := range b {
+		b[i] += floats.Sum(a.RawRowView(i))
+	}
+	solution := must.Get(leastsq.Reduce(a, b).Solve())
+	if solution.Refine(a, b); !floats.EqualApprox(solution.X, slices.Repeat([]float64{1}, 8), 1e-7) {
+		t.Errorf("got %v, want ones", solution.X)
+	}
+}
+
+func Example() {
+	// The data give x[0] + x[1] = 2 and x[2] = 5.
+	a := mat.NewDense(3, 3, []float64{1, 1, 0, 2, 2, 0, 0, 0, 1})
+	solution := must.Get(leastsq.Reduce(a, []float64{2, 4, 5}).Solve())
+	fmt.Printf("%.3f at rank %d\n", solution.X, solution.Rank)
+	fmt.Println(solution.Determines([]float64{1, 0, 0}), solution.Determines([]float64{1, 1, 0}))
+	// Output:
+	// [1.000 1.000 5.000] at rank 2
+	// false true
+}
