@@ -28,7 +28,7 @@ func TestAFitIsShownAsJSONTextAndFields(t *testing.T) {
 		checkNear(t, p, path, want, 1e-8)
 	}
 	var text, encoded bytes.Buffer
-	if err := p.Write(&text); err != nil || !strings.Contains(text.String(), "do not determine idle[0] and idle[1]") {
+	if err := p.Write(&text); err != nil || !strings.Contains(text.String(), "not estimated: idle") {
 		t.Errorf("%v in %s", err, &text)
 	}
 	var result struct {

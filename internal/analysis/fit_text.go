@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/study"
@@ -124,7 +126,7 @@ func fitSummaryLines(r *fit.Result) (lines [][2]string) {
 	}
 	add("log-likelihood", r.LogLikelihood, render.UsualDigits, "")
 	add("log-posterior", r.LogPosterior, render.UsualDigits, ", up to the evidence")
-	add("rank of the model", r.Rank, render.AllDigits, fmt.Sprintf(" of %d", len(r.Estimate)))
+	add("rank of the model", r.Rank, render.AllDigits, fmt.Sprintf(" of %d", len(r.Estimate)-floats.Count(math.IsNaN, r.Estimate)))
 	add("condition number", r.Condition, 3, "")
 	solver := r.Solver
 	if r.Steps > 0 {

@@ -44,7 +44,7 @@ func (f *fitter) newDensity() (*density, error) {
 			d.irregular = "under uniform noise the likelihood has edges, and its maximum need not be unique"
 		}
 	}
-	for _, block := range f.joint.Blocks {
+	for _, block := range f.blocks {
 		prior := block.Prior
 		if f.Method != MAP || prior.Family == model.Flat || prior.Family == "uniform" && len(prior.Parents) == 0 {
 			continue
@@ -105,7 +105,7 @@ func (d *density) addKinks(law model.Law, outcome *operand) bool {
 
 func (d *density) Value(x, grad []float64) (value float64) {
 	if clear(grad); d.regular != nil {
-		value = -d.Evaluator.Log(d.regular, x, grad)
+		value = -d.view.Log(d.regular, x, grad)
 		floats.Scale(-1, grad)
 	}
 	for _, width := range d.widths {
@@ -129,7 +129,7 @@ func (d *density) regularHessian(x []float64, dst *mat.SymDense) {
 		d.hessian = mat.NewSymDense(len(x), nil)
 	}
 	if d.regular != nil && !slices.Equal(x, d.hessianAt) {
-		d.Evaluator.Hessian(d.regular, x, d.hessian)
+		d.view.Hessian(d.regular, x, d.hessian)
 		d.hessianAt = append(d.hessianAt[:0], x...)
 	}
 	dst.ScaleSym(-1, d.hessian)
@@ -156,7 +156,7 @@ func addOuter(dst *mat.SymDense, sign float64, m minimise.Map, x, scales []float
 // snapped returns x with the unknowns that a Laplace prior holds at its centre exactly there.
 func (d *density) snapped(x []float64) []float64 {
 	snapped := slices.Clone(x)
-	for _, b := range d.joint.Blocks {
+	for _, b := range d.blocks {
 		if d.Method != MAP || b.Prior.Family != "laplace" {
 			continue
 		}

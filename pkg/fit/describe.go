@@ -76,8 +76,8 @@ func (f *fitter) describeLines() {
 		}
 		r.ResidualSquares, r.Lines = r.ResidualSquares+squares, append(r.Lines, described)
 	}
-	if r.LogLikelihood = f.Evaluator.LogLikelihood(x, nil); f.Method == MAP {
-		r.LogPosterior = r.LogLikelihood + f.Evaluator.LogPrior(x, nil)
+	if r.LogLikelihood = f.view.Log(f.joint.LogLikelihood, x, nil); f.Method == MAP {
+		r.LogPosterior = r.LogLikelihood + f.view.Log(f.joint.LogPrior, x, nil)
 	}
 	if f.gaussian && f.unknownSDs == 0 && len(f.data.parts) > 0 {
 		residuals := f.data.residuals().Value(x)
@@ -90,8 +90,8 @@ func (f *fitter) describeQuantities(s *spread, factor float64) {
 	x := f.result.Estimate
 	for _, q := range f.joint.Quantities {
 		var described Quantity
-		if q.Kind == model.Mean && !q.Event {
-			described = Quantity{Value: slices.Clone(f.Evaluator.Value(q.Of, x)), Vector: !q.Of.IsScalar()}
+		if q.Kind == model.Mean && !q.Event && !slices.ContainsFunc(q.Of.Blocks(), func(k int) bool { return !slices.Contains(f.all, k) }) {
+			described = Quantity{Value: slices.Clone(f.view.Value(q.Of, x)), Vector: !q.Of.IsScalar()}
 			described.StdError = slices.Repeat([]float64{math.NaN()}, q.Of.Len())
 		}
 		if described.Value != nil && s != nil && s.root != nil && float64(q.Of.Len())*float64(len(x))*float64(len(x)) <= denseWork/4 {
@@ -127,11 +127,11 @@ func (f *fitter) describeValues(values, coefficients []float64) {
 	f.describeLeading(values, coefficients)
 	r.Rank, r.Condition = 0, math.Inf(1)
 	for _, value := range values {
-		if value > 0x1p-52*float64(max(f.rows(), f.joint.Dim))*values[0] {
+		if value > 0x1p-52*float64(max(f.rows(), f.dim))*values[0] {
 			r.Rank++
 		}
 	}
-	if len(values) == min(f.rows(), f.joint.Dim) {
+	if len(values) == min(f.rows(), f.dim) {
 		r.Condition = values[0] / values[len(values)-1]
 	}
 }

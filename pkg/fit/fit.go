@@ -8,8 +8,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
+	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/minimise"
@@ -21,8 +21,7 @@ import (
 type fitter struct {
 	Options
 	joint *model.Joint
-	// all lists every block of the unknowns.
-	all []int
+	*view
 	// problem has the ranges and constraints, and whichever objective is being minimised.
 	problem minimise.Problem
 	// data holds the residuals of the lines that have a centre. gaussian reports that their
@@ -75,6 +74,10 @@ func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 	if err = cmp.Or(f.Evaluator.Err(), err); err != nil {
 		return nil, err
 	}
+	if f.aside != nil {
+		f.notef("Not in the likelihood, and so not estimated: %s.", render.List(f.aside))
+		f.expand(f.result)
+	}
 	return f.result, nil
 }
 
@@ -94,13 +97,16 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	if len(j.Lines) == 0 && o.Method != MAP {
 		return nil, f.errorf("there is nothing to fit: the study has no likelihood").Fix("add one, as in likelihood: y ~ normal(a + b*x)")
 	}
+	if f.view = newView(j, o.Evaluator, o.Method == MAP); f.dim == 0 {
+		return nil, f.errorf("there is nothing to fit: the likelihood depends on no unknown").Fix("use the unknowns in it")
+	}
 	low, high := j.Ranges()
-	f.problem.Low, f.problem.High = slices.Clone(low), slices.Clone(high)
+	f.problem.Low, f.problem.High = f.narrow(make([]float64, f.dim), low), f.narrow(make([]float64, f.dim), high)
 	if !j.ExactGradients() {
 		f.problem.Accuracy = 1e-6
 	}
-	for i, block := range j.Blocks {
-		f.all, f.problem.Groups = append(f.all, i), append(f.problem.Groups, block.Len)
+	for _, block := range f.blocks {
+		f.problem.Groups = append(f.problem.Groups, block.Len)
 	}
 	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser} {
 		if err := step(); err != nil {

@@ -98,6 +98,8 @@ var closedForms = []struct {
 	{"bounded tikhonov", strings.Replace(direct, "size: 2", "size: 2, range: [0, inf]", 1) + "analyses: {fit: {method: tikhonov, alpha: 2}}", []float64{1, 0}, []float64{1. / 3, none}, "bias"},
 	{"nonlinear tikhonov", "unknowns: {a: {start: 2}}; data: {y: 5}; likelihood: y ~ normal(a^2, 1); analyses: {fit: {method: tikhonov, alpha: 2}}", []float64{2}, []float64{4. / 18}, "bias"},
 	{"tsvd", scaled + "analyses: {fit: {method: tsvd, rank: 1}}", []float64{3, 0}, []float64{2, none}, "bias"},
+	{"set aside", strings.Replace(scaled, "{u:", "{d: {range: [2, 9]}, u:", 1) + "prior: {u: gmrf(d)}; analyses: {fit: {method: tsvd, rank: 2}}", []float64{none, 3, 2}, []float64{none, 2, 4}, "not estimated: d"},
+	{"set aside from a search", "unknowns: {d: {integer: true}, r: {}}; " + sample + "likelihood: y ~ laplace(r^2, 1)", []float64{none, 2}, []float64{none, 0.25 / math.Sqrt(5)}, "not estimated: d"},
 	{"landweber", scaled + "analyses: {fit: {method: landweber, iterations: 2, step: 1}}", []float64{3, 0.875}, []float64{2, 1.75}, "bias"},
 	{"kaczmarz", scaled + "analyses: {fit: {method: kaczmarz, iterations: 1, step: 0.5}}", []float64{1.5, 1}, []float64{1, 2}, "bias"},
 	{"cgls", scaled + "analyses: {fit: {method: cgls, iterations: 2}}", []float64{3, 2}, nil, "not a linear function"},
@@ -232,7 +234,7 @@ func TestAFitSavedAtItsPausesGivesTheSameBits(t *testing.T) {
 		options.Trail = &resume.Trail{Pause: func() error { pauses++; return nil }}
 		want := printed(must.Get(fit.Solve(t.Context(), j, options)))
 		for saved := []byte(nil); ; {
-			left := 1 + pauses/23
+			left := 1 + pauses/13
 			options.Trail = &resume.Trail{Pause: func() error {
 				if left--; left == 0 {
 					return errPaused

@@ -15,7 +15,7 @@ const mostCombinations = 100_000
 
 // integers returns the indices of the integer unknowns.
 func (f *fitter) integers() (indices []int) {
-	for _, b := range f.joint.Blocks {
+	for _, b := range f.blocks {
 		for i := 0; b.Integer && i < b.Len; i++ {
 			indices = append(indices, b.Offset+i)
 		}
@@ -25,7 +25,7 @@ func (f *fitter) integers() (indices []int) {
 
 func (f *fitter) checkIntegers() error {
 	combinations := 1.0
-	for _, b := range f.joint.Blocks {
+	for _, b := range f.blocks {
 		if !b.Integer || f.Start != nil {
 			continue
 		}
@@ -96,7 +96,7 @@ func (f *fitter) searchIntegers(guide *squares) (outcome, error) {
 	if best.Best.X == nil || err != nil {
 		return outcome{}, cmp.Or(err, best.failure())
 	}
-	if len(indices) < f.joint.Dim {
+	if len(indices) < f.dim {
 		defer f.fixIntegers(best.Best.X)()
 		found, err := f.scout(guide)
 		if err == nil {

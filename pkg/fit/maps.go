@@ -15,13 +15,13 @@ import (
 // operand is the [minimise.Map] of a formula, whose one value may stand for many rows, or
 // else of fixed values.
 type operand struct {
-	evaluator *model.Evaluator
-	formula   *model.Expr
-	values    []float64
+	view    *view
+	formula *model.Expr
+	values  []float64
 }
 
 func (f *fitter) operand(e *model.Expr, rows int) *operand {
-	o := &operand{evaluator: f.Evaluator, formula: e}
+	o := &operand{view: f.view, formula: e}
 	if e.Len() < rows {
 		o.values = make([]float64, rows)
 	}
@@ -52,7 +52,7 @@ func (o *operand) Value(x []float64) []float64 {
 	if o.formula == nil {
 		return o.values
 	}
-	return o.spread(o.evaluator.Value(o.formula, x))
+	return o.spread(o.view.Value(o.formula, x))
 }
 
 func (o *operand) Pull(x, weights, grad []float64) {
@@ -60,9 +60,9 @@ func (o *operand) Pull(x, weights, grad []float64) {
 	case o.formula == nil:
 		clear(grad)
 	case o.values != nil:
-		o.evaluator.Pull(o.formula, x, []float64{floats.Sum(weights)}, grad)
+		o.view.Pull(o.formula, x, []float64{floats.Sum(weights)}, grad)
 	default:
-		o.evaluator.Pull(o.formula, x, weights, grad)
+		o.view.Pull(o.formula, x, weights, grad)
 	}
 }
 
@@ -72,9 +72,9 @@ func (o *operand) Jacobian(x []float64, dst *mat.Dense) []float64 {
 		return o.values
 	}
 	if o.values == nil {
-		return o.evaluator.JacobianT(o.formula, x, dst)
+		return o.view.JacobianT(o.formula, x, dst)
 	}
-	values := o.evaluator.JacobianT(o.formula, x, columns(dst, 0, 1))
+	values := o.view.JacobianT(o.formula, x, columns(dst, 0, 1))
 	for j := range x {
 		copy(dst.RawRowView(j), o.spread(dst.RawRowView(j)))
 	}

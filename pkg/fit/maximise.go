@@ -134,7 +134,7 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		}
 		return found, err
 	case start == nil:
-		start = make([]float64, f.joint.Dim)
+		start = make([]float64, f.dim)
 	}
 	system := found.system
 	found, err = f.search(nil, start)

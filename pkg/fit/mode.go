@@ -11,7 +11,7 @@ import (
 // small studies to least squares, which also gives the covariance and the singular values.
 func (f *fitter) gaussianMode(ctx context.Context) (solved bool, err error) {
 	m, err := linear.Recognise(f.joint)
-	if err != nil || !m.Proper() || f.joint.Dim <= mostCovariance {
+	if err != nil || !m.Proper() || f.dim <= mostCovariance {
 		return false, nil //nolint:nilerr // the study is not of this kind
 	}
 	problem, err := m.Problem(f.Evaluator, nil)

@@ -17,7 +17,7 @@ import (
 // checkRegulariser refuses a study that the method of regularisation does not apply to.
 func (f *fitter) checkRegulariser() error {
 	projects := f.Method == Landweber || f.Method == Kaczmarz
-	switch most := min(f.rows(), f.joint.Dim); {
+	switch most := min(f.rows(), f.dim); {
 	case f.Method.Parameter() == "":
 		return nil
 	case !f.gaussian:
@@ -34,7 +34,7 @@ func (f *fitter) checkRegulariser() error {
 	case f.ranged() && f.Enforce != minimise.Project:
 		return f.errorf("the method %s cannot keep ranges by enforce: %s", f.Method, f.Enforce).Fix("remove enforce, or use tikhonov")
 	case f.Method == TSVD && int(f.Amount) > most:
-		return f.errorf("rank is %g, but a model of %d x %d has at most %d", f.Amount, f.rows(), f.joint.Dim, most).Fix("lower it")
+		return f.errorf("rank is %g, but a model of %d x %d has at most %d", f.Amount, f.rows(), f.dim, most).Fix("lower it")
 	case f.Method == Kaczmarz && f.Step >= 2:
 		return f.errorf("Kaczmarz's method diverges with a step of %g", f.Step).Fix("give one below 2, or leave it out for 1")
 	}
@@ -63,7 +63,7 @@ func (f *fitter) explain(err error) error {
 func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
 	var spectrum *regularise.Spectrum
 	var err error
-	if f.joint.Dim > mostCovariance {
+	if f.dim > mostCovariance {
 		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b)
 	}
 	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
@@ -107,7 +107,7 @@ func (f *fitter) truncate() error {
 	problem := f.linearised(f.data, f.firstStart())
 	rank := int(f.Amount)
 	// A few singular values of a large model are found sooner than all.
-	spectrum, err := f.decompose(problem, f.Rule != "" || 20*rank > f.joint.Dim || min(f.rows(), f.joint.Dim) <= 1000)
+	spectrum, err := f.decompose(problem, f.Rule != "" || 20*rank > f.dim || min(f.rows(), f.dim) <= 1000)
 	if spectrum == nil && err == nil {
 		spectrum, err = regularise.Leading(f.Trail, problem.a, problem.b, rank, func(s *regularise.Spectrum) bool {
 			if f.Rule == "" {

@@ -96,7 +96,7 @@ func (f *fitter) reportSquares(s *squares, penalty *affineMap, found outcome) er
 			return err
 		}
 	}
-	if errors == nil && f.Method == LeastSquares && f.rows() < f.joint.Dim {
+	if errors == nil && f.Method == LeastSquares && f.rows() < f.dim {
 		f.notef(fewer)
 	}
 	f.report(found, errors, tooLarge)
@@ -110,7 +110,7 @@ func (f *fitter) reportDensity(d *density, found outcome) error {
 	found.X = d.snapped(found.X)
 	switch {
 	case reason != "" || found.Status != Converged || found.Kinked:
-	case f.joint.Dim > 1000:
+	case f.dim > 1000:
 		reason = tooLarge
 	default:
 		reason = "the density is not smooth and peaked at the estimate"
@@ -158,7 +158,7 @@ func (f *fitter) report(found outcome, s *spread, reason string) {
 	case s == nil && reason != "":
 		f.notef("There are no standard errors: %s.", reason)
 	case s != nil && math.IsNaN(factor):
-		if f.Method == LeastSquares && f.rows() < f.joint.Dim {
+		if f.Method == LeastSquares && f.rows() < f.dim {
 			f.notef(fewer)
 		}
 		s = nil
@@ -196,7 +196,7 @@ func (f *fitter) noiseFactor() float64 {
 }
 
 func (f *fitter) fillErrors(s *spread, factor float64) {
-	r, n := f.result, f.joint.Dim
+	r, n := f.result, f.dim
 	r.StdError = s.elementVariances(n)
 	var bound, pinned, undetermined []int
 	integers := f.integers()
@@ -246,7 +246,7 @@ func (f *fitter) names(indices []int) string {
 	const most = 5
 	var names []string
 	for _, i := range indices[:min(len(indices), most)] {
-		names = append(names, f.joint.Name(i))
+		names = append(names, f.name(i))
 	}
 	if len(indices) > most {
 		names = append(names, fmt.Sprintf("%d more", len(indices)-most))

@@ -30,7 +30,7 @@ func (f *fitter) search(guide *squares, start []float64) (found outcome, err err
 	} else {
 		found, err = f.searchIntegers(guide)
 	}
-	if err == nil && found.Status == Stalled && f.joint.Dim <= minimise.MostDirect && !f.hasEquality() {
+	if err == nil && found.Status == Stalled && f.dim <= minimise.MostDirect && !f.hasEquality() {
 		var direct minimise.Result
 		direct, err = minimise.Direct(f.Trail, &f.problem, found.X)
 		found.X, found.Value, found.Status, found.Kinked = direct.X, direct.Value, direct.Status, true
@@ -55,7 +55,7 @@ func (f *fitter) descend(guide *squares, start []float64, budget int) (found out
 	options := minimise.Options{Enforce: f.Enforce, Budget: budget, Trail: f.Trail}
 	if guide != nil && len(guide.parts) > 0 {
 		rough := minimise.Problem{Squares: guide.residuals(), Low: f.problem.Low, High: f.problem.High, Accuracy: f.problem.Accuracy}
-		if rough.Dense() && guide.residuals().Len() > f.joint.Dim {
+		if rough.Dense() && guide.residuals().Len() > f.dim {
 			near, err := minimise.Minimise(&rough, start, minimise.Options{Budget: budget, Trail: f.Trail})
 			if err != nil && !isBadStart(err) {
 				return found, err
@@ -100,9 +100,9 @@ func (s *scouting) failure() error {
 // scout searches from the study's start. It goes on to random ones if some unknown has no
 // start, or if that search ends badly.
 func (f *fitter) scout(guide *squares) (outcome, error) {
-	started := !slices.ContainsFunc(f.joint.Blocks, func(b model.Block) bool { return !hasStart(b) && !b.Integer && b.Len <= 20 })
+	started := !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !hasStart(b) && !b.Integer && b.Len <= 20 })
 	// The first attempts begin at the study's start, with the guide and without.
-	own, most := 1, min(max(20_000_000/(f.rows()*f.joint.Dim*f.joint.Dim), 6), 60)
+	own, most := 1, min(max(20_000_000/(f.rows()*f.dim*f.dim), 6), 60)
 	if guide != nil && len(guide.parts) > 0 {
 		own = 2
 	}
@@ -111,7 +111,7 @@ func (f *fitter) scout(guide *squares) (outcome, error) {
 	}
 	if most += own - 1; f.Starts > 0 {
 		most = f.Starts + own - 1
-	} else if f.joint.Dim > 50 {
+	} else if f.dim > 50 {
 		most = own
 	}
 	var s scouting
@@ -163,7 +163,8 @@ func (f *fitter) same(a, b float64) bool {
 	if f.problem.Smooth == nil {
 		floor = 0
 		for _, part := range f.data.parts {
-			floor += 1e-24 * float64(part.Len()) * math.Pow(part.minus.values[0]/f.data.sd, 2)
+			size := part.minus.values[0] / f.data.sd
+			floor += 1e-24 * float64(part.Len()) * size * size
 		}
 	}
 	return math.Abs(a-b) <= max(1e-9, f.problem.Accuracy)*math.Abs(a)+floor

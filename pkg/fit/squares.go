@@ -43,11 +43,11 @@ func (f *fitter) linearised(s *squares, x []float64) *affineMap {
 		case e == nil:
 			a, offset = &operator.Sparse{Cols: len(x), Start: make([]int, part.plus.Len()+1)}, part.plus.values
 		case e.Affine(f.all):
-			a, offset = f.Evaluator.Affine(e, f.all, x)
+			a, offset = f.view.Affine(e, x)
 		default:
-			a, offset = f.Evaluator.Operator(e, f.all, x), make([]float64, e.Len())
+			a, offset = f.view.Operator(e, x), make([]float64, e.Len())
 			a.Apply(offset, x)
-			floats.SubTo(offset, f.Evaluator.Value(e, x), offset)
+			floats.SubTo(offset, f.view.Value(e, x), offset)
 		}
 		if rows := part.plus.Len(); len(offset) < rows {
 			a, offset = operator.Multiply(operator.Select{Index: make([]int, rows), Cols: 1}, a), slices.Repeat(offset, rows)
@@ -189,7 +189,7 @@ func mapped(x []float64, by func(float64) float64) []float64 {
 // whether the other priors are all flat.
 func (f *fitter) withPriors() (_ *squares, whole bool, err error) {
 	s, whole := &squares{parts: slices.Clone(f.data.parts)}, true
-	for _, block := range f.joint.Blocks {
+	for _, block := range f.blocks {
 		law := block.Prior.Law
 		if _, fixed := constants(law.Args...); law.Family == model.Flat || law.Family == "uniform" && fixed {
 			continue

@@ -3,7 +3,6 @@ package fit
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/leastsq"
@@ -15,10 +14,10 @@ func hasStart(b model.Block) bool { return b.Start != nil || b.Starts != nil }
 // vector at 0, or else well inside the range.
 func (f *fitter) firstStart() []float64 {
 	if f.Start != nil {
-		return slices.Clone(f.Start)
+		return f.narrow(make([]float64, f.dim), f.Start)
 	}
-	x := make([]float64, f.joint.Dim)
-	for _, b := range f.joint.Blocks {
+	x := make([]float64, f.dim)
+	for _, b := range f.blocks {
 		for i := range b.Len {
 			k := b.Offset + i
 			switch low, high := f.problem.Low[k], f.problem.High[k]; {
@@ -53,10 +52,10 @@ func (f *fitter) scatteredStart(attempt int, everywhere bool) (best []float64) {
 	least := math.Inf(1)
 	for range draws {
 		x := f.firstStart()
-		for k, b := range f.joint.Blocks {
+		for k, b := range f.blocks {
 			switch own := b.Of(x); {
 			case hasStart(b) && !everywhere:
-			case !hasStart(b) && b.Prior.Proper && b.Prior.Family != model.Flat && rng.IntN(2) == 0 && f.Evaluator.DrawBlock(rng, k, x) == nil:
+			case !hasStart(b) && b.Prior.Proper && b.Prior.Family != model.Flat && rng.IntN(2) == 0 && f.view.DrawBlock(rng, k, x):
 			default:
 				for i := range own {
 					if hasStart(b) && own[i] != 0 && rng.IntN(4) > 0 {

@@ -58,21 +58,21 @@ func (f *fitter) allHold(events []*model.Expr) func([]float64) bool {
 	}
 	return func(x []float64) bool {
 		return !slices.ContainsFunc(events, func(e *model.Expr) bool {
-			return slices.ContainsFunc(f.Evaluator.Value(e, x), func(v float64) bool { return v != 1 })
+			return slices.ContainsFunc(f.view.Value(e, x), func(v float64) bool { return v != 1 })
 		})
 	}
 }
 
 // ranged reports whether some unknown has a finite bound.
 func (f *fitter) ranged() bool {
-	return slices.ContainsFunc(f.joint.Blocks, func(b model.Block) bool {
+	return slices.ContainsFunc(f.blocks, func(b model.Block) bool {
 		return !math.IsInf(f.problem.Low[b.Offset], 0) || !math.IsInf(f.problem.High[b.Offset], 0)
 	})
 }
 
 // admits reports whether an estimate that ignored the ranges and constraints meets them.
 func (f *fitter) admits(x []float64) bool {
-	return leastsq.Within(x, f.problem.Low, f.problem.High) && (len(f.joint.Supports) == 0 || f.Evaluator.Supported(x))
+	return leastsq.Within(x, f.problem.Low, f.problem.High) && (len(f.joint.Supports) == 0 || f.view.Supported(x))
 }
 
 func (f *fitter) hasEquality() bool {
@@ -97,7 +97,7 @@ func (f *fitter) checkPriors() error {
 	if f.Method != MAP {
 		return nil
 	}
-	for _, block := range f.joint.Blocks {
+	for _, block := range f.blocks {
 		prior := block.Prior
 		low, high := math.Inf(-1), math.Inf(1)
 		switch prior.Family {

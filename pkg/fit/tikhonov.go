@@ -16,10 +16,10 @@ import (
 // span returns the operator that picks what has so many elements: all the unknowns, or
 // else the only vector. It is nil if neither has.
 func (f *fitter) span(elements int) operator.Linear {
-	if elements == f.joint.Dim {
+	if elements == f.dim {
 		return operator.Identity(elements)
 	}
-	vectors := slices.DeleteFunc(slices.Clone(f.joint.Blocks), func(b model.Block) bool { return b.Size == 0 })
+	vectors := slices.DeleteFunc(slices.Clone(f.blocks), func(b model.Block) bool { return b.Size == 0 })
 	if len(vectors) != 1 || vectors[0].Len != elements {
 		return nil
 	}
@@ -27,33 +27,33 @@ func (f *fitter) span(elements int) operator.Linear {
 }
 
 func (f *fitter) pick(b model.Block) operator.Linear {
-	if b.Len == f.joint.Dim {
+	if b.Len == f.dim {
 		return operator.Identity(b.Len)
 	}
 	index := make([]int, b.Len)
 	for i := range index {
 		index[i] = b.Offset + i
 	}
-	return operator.Select{Index: index, Cols: f.joint.Dim}
+	return operator.Select{Index: index, Cols: f.dim}
 }
 
 // roughness returns the matrix of Tikhonov's penalty.
 func (f *fitter) roughness() (operator.Linear, error) {
 	if len(f.Toward) > 1 && f.span(len(f.Toward)) == nil {
-		return nil, f.errorf("toward has %d values, but the unknowns have %d", len(f.Toward), f.joint.Dim).Fix("give one for each, or one for all")
+		return nil, f.errorf("toward has %d values, but the unknowns have %d", len(f.Toward), f.dim).Fix("give one for each, or one for all")
 	}
 	if f.Matrix != nil {
 		rows, cols := f.Matrix.Dims()
 		if f.span(cols) == nil {
-			return nil, f.errorf("the penalty's matrix is %d x %d, but the unknowns have %d values", rows, cols, f.joint.Dim).Fix("give it a column for each")
+			return nil, f.errorf("the penalty's matrix is %d x %d, but the unknowns have %d values", rows, cols, f.dim).Fix("give it a column for each")
 		}
 		return operator.Multiply(f.Matrix, f.span(cols)), nil
 	}
 	if f.Order == 0 {
-		return operator.Identity(f.joint.Dim), nil
+		return operator.Identity(f.dim), nil
 	}
 	var stack operator.Stack
-	for _, b := range f.joint.Blocks {
+	for _, b := range f.blocks {
 		shape := operator.Vector(b.Len)
 		if b.Columns > 0 {
 			shape = operator.Shape{Rows: b.Len / b.Columns, Cols: b.Columns}
@@ -74,9 +74,9 @@ func (f *fitter) roughness() (operator.Linear, error) {
 // toward returns the point that the penalty pulls to.
 func (f *fitter) toward() []float64 {
 	if len(f.Toward) == 1 {
-		return slices.Repeat(f.Toward, f.joint.Dim)
+		return slices.Repeat(f.Toward, f.dim)
 	}
-	x := make([]float64, f.joint.Dim)
+	x := make([]float64, f.dim)
 	if f.Toward != nil {
 		f.span(len(f.Toward)).Adjoint(x, f.Toward)
 	}

@@ -35,15 +35,15 @@ func (f *fitter) collapsedScale(found *outcome) string {
 		if scale == nil || found.Status == Converged && !found.Blurred {
 			return false
 		}
-		before := floats.Min(f.Evaluator.Value(scale, f.firstStart()))
-		return collapse*floats.Min(f.Evaluator.Value(scale, found.X)) < before
+		before := floats.Min(f.view.Value(scale, f.firstStart()))
+		return collapse*floats.Min(f.view.Value(scale, found.X)) < before
 	}
 	for _, line := range f.joint.Lines {
 		if line.UnknownSD && f.fitsExactly(line, found.X) || narrowed(line.Law) {
 			return "the noise of " + line.Name + " goes to 0"
 		}
 	}
-	for _, b := range f.joint.Blocks {
+	for _, b := range f.blocks {
 		if f.Method == MAP && narrowed(b.Prior.Law) {
 			return "the spread of the prior of " + b.Name + " goes to 0"
 		}
@@ -55,7 +55,7 @@ func (f *fitter) collapsedScale(found *outcome) string {
 // rising in proportion.
 func (f *fitter) runaway(found *outcome) string {
 	start, further := f.firstStart(), slices.Clone(found.X)
-	for _, b := range f.joint.Blocks {
+	for _, b := range f.blocks {
 		for i := b.Offset; i < b.Offset+b.Len && b.Len <= 100; i++ {
 			x, limit := found.X[i], math.NaN()
 			for _, edge := range []float64{0, f.problem.Low[i], f.problem.High[i]} {
@@ -68,7 +68,7 @@ func (f *fitter) runaway(found *outcome) string {
 			}
 			rising := func() bool { return f.problem.Holds(further) && f.problem.Value(further) < found.Value-1e-3 }
 			if !math.IsNaN(limit) && (math.IsInf(found.Value, -1) || found.Blurred && limit == f.problem.Low[i] || rising()) {
-				return f.joint.Name(i) + " goes to " + render.Number(limit, render.UsualDigits)
+				return f.name(i) + " goes to " + render.Number(limit, render.UsualDigits)
 			}
 			further[i] = x
 		}

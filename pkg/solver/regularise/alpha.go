@@ -136,7 +136,8 @@ func (s *search) cross(t float64) (_ float64, atEnd bool, err error) {
 			return t + 1, true, ErrNoFit
 		}
 	}
-	for ; s.solved(t+1) && excess(t+1) <= 0; t++ {
+	for s.solved(t+1) && excess(t+1) <= 0 {
+		t++
 	}
 	if !s.solved(t + 1) {
 		return t, true, nil

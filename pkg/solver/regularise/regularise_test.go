@@ -108,7 +108,7 @@ func TestStructuredAndPartialSpectraAgreeWithTheDenseOne(t *testing.T) {
 func TestLandweberIteratesAsItsFilterSays(t *testing.T) {
 	a, b := signal()
 	spectrum := decompose(a, b)
-	step := 1.5 / math.Pow(spectrum.Values[0], 2)
+	step := 1.5 / spectrum.Values[0] / spectrum.Values[0]
 	it := regularise.Landweber(a, step, nil, nil)
 	x, _, err := it.Run(nil, b, 25)
 	if err != nil || !floats.EqualApprox(x, spectrum.Solve(regularise.Stopped(25, step)), 1e-10) {

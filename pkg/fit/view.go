@@ -1,0 +1,157 @@
+package fit
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/operator"
+)
+
+// A view shows a model in the unknowns that are fitted. Without the prior, those that only
+// it mentions are set aside, so that they take no part in a penalty, a rank or a range.
+type view struct {
+	evaluator *model.Evaluator
+	// blocks holds the fitted unknowns, with offsets among themselves, and all their indices in the model.
+	blocks []model.Block
+	all    []int
+	dim    int
+	// aside names the other unknowns. If there are any, place gives each fitted element's
+	// index in whole, which is a point of the model.
+	aside       []string
+	place       []int
+	whole, grad []float64
+}
+
+func newView(j *model.Joint, evaluator *model.Evaluator, withPrior bool) *view {
+	v := &view{evaluator: evaluator}
+	for k, b := range j.Blocks {
+		if withPrior || j.LogLikelihood.DependsOn(k) || slices.ContainsFunc(j.Supports, func(s model.Support) bool { return s.Event.DependsOn(k) }) {
+			b.Offset, v.dim = v.dim, v.dim+b.Len
+			v.blocks, v.all = append(v.blocks, b), append(v.all, k)
+		} else {
+			v.aside = append(v.aside, b.Name)
+		}
+	}
+	if v.aside == nil {
+		return v
+	}
+	v.grad = make([]float64, j.Dim)
+	for k, b := range j.Blocks {
+		for i := range b.Len {
+			if v.whole = append(v.whole, min(max(1, b.Low), b.High)); slices.Contains(v.all, k) {
+				v.place = append(v.place, b.Offset+i)
+			}
+		}
+	}
+	return v
+}
+
+// name returns that of element i.
+func (v *view) name(i int) string {
+	b := v.blocks[slices.IndexFunc(v.blocks, func(b model.Block) bool { return i < b.Offset+b.Len })]
+	return b.ElementName(i - b.Offset)
+}
+
+// widen returns the model's point for x.
+func (v *view) widen(x []float64) []float64 {
+	if v.aside == nil {
+		return x
+	}
+	for i, k := range v.place {
+		v.whole[k] = x[i]
+	}
+	return v.whole
+}
+
+// narrow sets dst to the fitted elements of a vector of the model, and returns it.
+func (v *view) narrow(dst, whole []float64) []float64 {
+	if v.aside == nil {
+		copy(dst, whole)
+	}
+	for i, k := range v.place {
+		dst[i] = whole[k]
+	}
+	return dst
+}
+
+// expand gives a result a NaN for each element that is set aside.
+func (v *view) expand(r *Result) {
+	n := len(v.whole)
+	spaced := func(x []float64) []float64 {
+		whole := slices.Repeat([]float64{math.NaN()}, n)
+		for i, k := range v.place {
+			whole[k] = x[i]
+		}
+		return whole
+	}
+	if r.Estimate = spaced(r.Estimate); r.StdError != nil {
+		r.StdError = spaced(r.StdError)
+	}
+	if fitted := r.Covariance; fitted != nil && n <= mostCovariance {
+		r.Covariance = slices.Repeat([]float64{math.NaN()}, n*n)
+		for i, k := range v.place {
+			copy(r.Covariance[k*n:], spaced(fitted[i*v.dim:]))
+		}
+	} else {
+		r.Covariance = nil
+	}
+}
+
+// The remaining methods are those of [model.Evaluator].
+
+func (v *view) Value(e *model.Expr, x []float64) []float64 { return v.evaluator.Value(e, v.widen(x)) }
+func (v *view) Supported(x []float64) bool                 { return v.evaluator.Supported(v.widen(x)) }
+
+func (v *view) Affine(e *model.Expr, x []float64) (operator.Linear, []float64) {
+	return v.evaluator.Affine(e, v.all, v.widen(x))
+}
+
+func (v *view) Operator(e *model.Expr, x []float64) operator.Linear {
+	return v.evaluator.Operator(e, v.all, slices.Clone(v.widen(x)))
+}
+
+func (v *view) Log(e *model.Expr, x, grad []float64) float64 {
+	if v.aside == nil || grad == nil {
+		return v.evaluator.Log(e, v.widen(x), grad)
+	}
+	defer v.narrow(grad, v.grad)
+	return v.evaluator.Log(e, v.widen(x), v.grad)
+}
+
+func (v *view) Pull(e *model.Expr, x, weights, grad []float64) {
+	if v.aside == nil {
+		v.evaluator.Pull(e, x, weights, grad)
+		return
+	}
+	v.evaluator.Pull(e, v.widen(x), weights, v.grad)
+	v.narrow(grad, v.grad)
+}
+
+func (v *view) JacobianT(e *model.Expr, x []float64, dst *mat.Dense) []float64 {
+	if v.aside == nil {
+		return v.evaluator.JacobianT(e, x, dst)
+	}
+	dst.Copy(operator.View(v.Operator(e, x)).T())
+	return v.Value(e, x)
+}
+
+func (v *view) Hessian(e *model.Expr, x []float64, dst *mat.SymDense) {
+	if v.aside == nil {
+		v.evaluator.Hessian(e, x, dst)
+		return
+	}
+	whole := mat.NewSymDense(len(v.whole), nil)
+	v.evaluator.Hessian(e, v.widen(x), whole)
+	dst.SubsetSym(whole, v.place)
+}
+
+// DrawBlock reports whether it could draw block k of the view from its prior.
+func (v *view) DrawBlock(rng *rand.Rand, k int, x []float64) bool {
+	whole := v.widen(x)
+	defer v.narrow(x, whole)
+	return v.evaluator.DrawBlock(rng, v.all[k], whole) == nil
+}
