@@ -97,6 +97,9 @@ func within(x, doubt float64) string {
 	if math.IsNaN(x) {
 		return "-"
 	}
+	if math.Abs(x) < doubt/10 {
+		return "0"
+	}
 	return render.Number(x, digitsWithin(x, doubt))
 }
 

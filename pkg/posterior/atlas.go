@@ -36,6 +36,8 @@ type hill struct {
 	LogMass float64 `cbor:"4,keyasint"`
 	// Hits counts the climbs that ended on it.
 	Hits int `cbor:"5,keyasint,omitempty"`
+	// Level is set if its top has no curvature in some direction.
+	Level bool `cbor:"6,keyasint,omitempty"`
 }
 
 // newHill reports false if the covariance is not positive definite.

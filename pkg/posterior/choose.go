@@ -194,6 +194,8 @@ func (r *choiceRun) conclude() (_ *atlas, err error) {
 		}
 	}
 	switch {
+	case r.onRidge(): // The chains start apart, and so show if it has separate parts.
+		found.Hills, found.Rugged = nil, false
 	case r.task.Method != Auto:
 	case found.Rugged && c.Tempers:
 		c.Method, c.Reason = string(sample.SMC), fmt.Sprintf("climbs from %d starts found %d modes, and kept finding more", r.Climbs, len(r.Hills))

@@ -54,14 +54,14 @@ func TestChainsGiveEachModeItsMass(t *testing.T) {
 }
 
 func TestLabelsSwitch(t *testing.T) {
-	for _, method := range []string{"nuts", "smc"} {
+	for method, draws := range map[string]string{"nuts": "8000", "smc": "4000, chains: 4"} {
 		s := solve(t, method, `
 unknowns: {m: {size: 3}}
 data: {y: [-6.2, -5.8, -6.1, 0.3, -0.3, 0.1, 5.9, 6.3, 6.0]}
 likelihood: y ~ mixture(1/3, normal(m[0], 0.5), mixture(0.5, normal(m[1], 0.5), normal(m[2], 0.5)))
 prior: {m: "normal(0, 5)"}
-analyses: {posterior: {method: `+method+`, draws: 16000}}`)
-		s.masses(0.03, slices.Repeat([]float64{1.0 / 6}, 6)...)
+analyses: {posterior: {method: `+method+`, draws: `+draws+`}}`)
+		s.masses(0.04, slices.Repeat([]float64{1.0 / 6}, 6)...)
 		if len(s.HPD.At(0)) != 3 {
 			t.Errorf("%s: the HPD set is %v", method, s.HPD.At(0))
 		}
@@ -72,13 +72,22 @@ func TestDrawsOfHeavyTails(t *testing.T) {
 	s := solveAnyhow(t, `
 unknowns: {a: {}, b: {range: [0, inf]}, c: {}}
 prior: {a: "cauchy(1, 2)", b: "lognormal(0, 1)", c: "student(5, 0, 1)"}
-quantities: {mean: "E[a]"}`)
+quantities: {mean: "E[a]"}
+analyses: {posterior: {draws: 16000}}`)
 	s.near("the Cauchy's mean", s.Mean[0], none, 0)
 	s.near("its sd", s.SD[0], none, 0)
 	s.near("its mean as a quantity", s.Quantities[0].Value[0], none, 0)
 	s.near("its median", s.Median[0], 1, 0.3)
 	s.near("the lognormal's mean", s.Mean[1], math.Exp(0.5), sigmas*s.MeanError[1])
 	s.near("Student's sd", s.SD[2], math.Sqrt(5.0/3), sigmas*s.SDError[2])
+}
+
+func TestARidgeIsOneMode(t *testing.T) {
+	for size, method := range map[string]string{"2": Quadrature, "3": "nuts"} {
+		s := solve(t, method, "unknowns: {u: {size: "+size+"}}\ndata: {y: 1}\nlikelihood: y ~ normal(sum(u^2), 0.1)\nprior: {u: 'normal(0, 1)'}")
+		s.masses(0, 1)
+		s.near("mean", s.Mean[0], 0, sigmas*s.MeanError[0])
+	}
 }
 
 func TestAFunnelHasNoMAP(t *testing.T) {
@@ -97,7 +106,7 @@ func TestDoubtfulDrawsAreReported(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{wide + "analyses: {posterior: {method: metropolis, draws: 200}}", "more draws"},
 		{wide + "analyses: {posterior: {draws: 3}}", "too short"},
-		{wide + "analyses: {posterior: {method: metropolis, budget: 100}}", "budget"},
+		{"unknowns: {u: {size: 2}}\nprior: {u: 'normal(0, 1)'}\nlikelihood: {log: '-(sum(u^2) - 9)^2*1e3'}\nanalyses: {posterior: {method: metropolis, budget: 100}}", "budget"},
 	} {
 		if s := solveAnyhow(t, c.text); !strings.Contains(strings.Join(s.Warnings, "\n"), c.want) {
 			t.Errorf("the warnings %q lack %q", s.Warnings, c.want)

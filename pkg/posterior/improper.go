@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/model"
 )
@@ -76,34 +75,30 @@ func (t *terrain) escapeAlong(top peak, coordinate int, sign float64) (escape, b
 	return escape{t.furthest(top.at, last), top.height - height}, true
 }
 
-// escapeByRidge goes far along the flattest direction, and sees whether a climb from there stays far and high.
-func (t *terrain) escapeByRidge(top peak) (found []escape) {
-	const far, flat = 1e5, 1e-4
-	n, widths := len(top.at), t.widths(top)
-	shape := mat.NewSymDense(n, nil)
-	t.Hessian(top.at, shape)
-	for i := range n {
-		for k := i; k < n; k++ {
-			shape.SetSym(i, k, shape.At(i, k)*widths[i]*widths[k])
-		}
-	}
-	var eigen mat.EigenSym
-	if math.IsNaN(mat.Sum(shape)) || !eigen.Factorize(shape, true) || eigen.Values(nil)[0] > flat {
+// escapeByRidge drags one coordinate along a level ridge, which may bend, to see whether that ever ends.
+func (t *terrain) escapeByRidge(top peak) []escape {
+	const far, level = 1e7, 1e-3
+	widths := t.widths(top)
+	direction := t.ridgeAt(top.at, widths)
+	if direction == nil {
 		return nil
 	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	direction, x := mat.Col(nil, 0, &vectors), make([]float64, t.joint.Dim)
-	floats.Mul(direction, widths)
-	for _, distance := range [2]float64{far, -far} {
-		end, _ := t.climb(floats.AddScaledTo(make([]float64, n), top.at, distance, direction))
-		moved := floats.SubTo(make([]float64, n), end.at, top.at)
-		if floats.Div(moved, widths); end.height > top.height-0.01 && floats.Norm(moved, 2) > far/10 {
-			t.ToX(x, end.at)
-			found = append(found, escape{scalar: t.furthest(top.at, x)})
+	floats.Div(direction, widths)
+	floats.Mul(direction, direction)
+	lead := floats.MaxIdx(direction)
+	for _, distance := range [2]float64{1, -1} {
+		for here := top; here.height > top.height-level; distance *= 3 {
+			if math.Abs(distance) > far {
+				x := make([]float64, t.joint.Dim)
+				t.ToX(x, here.at)
+				return []escape{{scalar: t.furthest(top.at, x)}}
+			}
+			z := slices.Clone(here.at)
+			z[lead] = top.at[lead] + distance*widths[lead]
+			here, _ = t.climb(z, lead)
 		}
 	}
-	return found
+	return nil
 }
 
 // furthest returns the scalar without a proper prior in which x differs most from the point z.

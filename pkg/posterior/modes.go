@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
@@ -114,61 +115,112 @@ func (s *summariser) labeller() (func(x []float64) int, error) {
 	}, nil
 }
 
+// summit is a mode that has been climbed.
+type summit struct {
+	summary.Mode
+	height float64
+}
+
 // settleModes climbs from a point near each mode, joins those that turn out to be
 // one, and gives a summary its modes and its MAP.
 func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summary.Mode) error {
-	const mostClimbs, dip = 4 * mostModes, 1e-4
+	const mostClimbs = 4 * mostModes
 	evaluator := j.Joint.Evaluator()
 	defer func() { j.evaluations += int64(evaluator.Evaluations) }()
-	logDensity := func(x []float64) float64 {
-		for _, b := range j.Joint.Blocks {
-			for i := 0; b.Integer && i < b.Len; i++ {
-				x[b.Offset+i] = math.Round(x[b.Offset+i])
-			}
-		}
-		return evaluator.LogPosterior(x, nil)
-	}
 	byMass := func(a, b summary.Mode) int { return cmp.Compare(b.Mass, a.Mass) }
 	slices.SortStableFunc(near, byMass)
 
-	var peaks []peak
+	var summits []summit
 	var endless, unfinished bool
 	for _, mode := range near[:min(len(near), mostClimbs)] {
 		found, err := polish(ctx, j.Joint, evaluator, mode.At)
-		at := mode.At
 		switch _, refused := errors.AsType[*study.Error](err); {
 		case refused || err == nil && found.Status == fit.Unbounded:
 			endless = true
 		case err != nil:
 			return err
 		default:
-			at, unfinished = found.Estimate, unfinished || found.Status == fit.Stopped
+			mode.At, unfinished = found.Estimate, unfinished || found.Status == fit.Stopped
 		}
-		top := peak{at, logDensity(at)}
-		i := slices.IndexFunc(peaks, func(other peak) bool { return joined(logDensity, top, other, dip) })
-		if i < 0 {
-			i, peaks, s.Modes = len(peaks), append(peaks, top), append(s.Modes, summary.Mode{At: at})
-		} else if top.height > peaks[i].height {
-			peaks[i], s.Modes[i].At = top, at
-		}
-		s.Modes[i].Mass, s.Modes[i].Error = s.Modes[i].Mass+mode.Mass, math.Hypot(s.Modes[i].Error, mode.Error)
+		summits = addSummit(j.Joint, evaluator, summits, mode)
 	}
-	if unfinished {
+	if len(summits) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(summits, func(a, b summit) int { return cmp.Compare(b.height, a.height) })
+	if ridge := countRidge(j.Joint, evaluator, summits, s.MAD); ridge >= ridgePeaks {
+		for _, other := range summits[1:ridge] {
+			summits[0].absorb(other)
+		}
+		summits = slices.Delete(summits, 1, ridge)
+		s.Notes = append(s.Notes, "the density is highest all along a ridge, for which the MAP and one mode stand")
+	}
+	if s.MAP = summits[0].At; endless {
+		s.MAP, s.Notes = nil, append(s.Notes, "there is no MAP, since the joint density rises without limit; a likely point stands for the mode")
+	} else if unfinished {
 		s.Notes = append(s.Notes, "the climb to the MAP or to a mode ran out of steps, so its top may lie further on")
 	}
-	if endless {
-		s.Notes = append(s.Notes, "there is no MAP, since the joint density rises without limit, as it does where a scale can shrink to 0; a mode is given by a likely point near it")
-	} else if len(peaks) > 0 {
-		s.MAP = slices.MaxFunc(peaks, func(a, b peak) int { return cmp.Compare(a.height, b.height) }).at
+	for _, top := range summits {
+		if top.Mass >= faintestMode {
+			s.Modes = append(s.Modes, top.Mode)
+		}
 	}
-	s.Modes = slices.DeleteFunc(s.Modes, func(mode summary.Mode) bool { return mode.Mass < faintestMode })
 	if slices.SortStableFunc(s.Modes, byMass); len(s.Modes) == 1 {
 		s.Modes[0].Mass, s.Modes[0].Error = 1, 0
 	} else if len(s.Modes) > mostModes {
-		s.Modes = s.Modes[:mostModes]
-		s.Notes = append(s.Notes, fmt.Sprintf("only the %d most probable modes are listed; so many may be points along one ridge", mostModes))
+		s.Modes, s.Notes = s.Modes[:mostModes], append(s.Notes, fmt.Sprintf("only the %d most probable modes are listed", mostModes))
 	}
 	return evaluator.Err()
+}
+
+func (s *summit) absorb(other summit) {
+	if s.Mass, s.Error = s.Mass+other.Mass, math.Hypot(s.Error, other.Error); other.height > s.height {
+		s.At, s.height = other.At, other.height
+	}
+}
+
+// addSummit appends a mode, or adds it to one from which no valley parts it.
+func addSummit(j *model.Joint, evaluator *model.Evaluator, summits []summit, mode summary.Mode) []summit {
+	const dip = 1e-4
+	integers := integersOf(j)
+	logDensity := func(x []float64) float64 {
+		for _, i := range integers {
+			x[i] = math.Round(x[i])
+		}
+		return evaluator.LogPosterior(x, nil)
+	}
+	top := summit{mode, logDensity(mode.At)}
+	for i, other := range summits {
+		if joined(logDensity, peak{top.At, top.height}, peak{other.At, other.height}, dip) {
+			summits[i].absorb(top)
+			return summits
+		}
+	}
+	return append(summits, top)
+}
+
+// countRidge counts the first summits that are equally high, and level in some direction.
+func countRidge(j *model.Joint, evaluator *model.Evaluator, summits []summit, widths []float64) int {
+	if len(summits) < ridgePeaks || integersOf(j) != nil {
+		return 0
+	}
+	hessian := mat.NewSymDense(j.Dim, nil)
+	for i, top := range summits {
+		if evaluator.Hessian(j.LogPosterior, top.At, hessian); top.height < summits[0].height-1e-6 || levelDirection(hessian, widths) == nil {
+			return i
+		}
+	}
+	return len(summits)
+}
+
+// integersOf lists the scalars that are whole numbers.
+func integersOf(j *model.Joint) (integers []int) {
+	for _, b := range j.Blocks {
+		for i := 0; b.Integer && i < b.Len; i++ {
+			integers = append(integers, b.Offset+i)
+		}
+	}
+	return integers
 }
 
 // polish returns the local maximum of the density above a point. An integer moves by steps that
@@ -178,12 +230,7 @@ func polish(ctx context.Context, j *model.Joint, evaluator *model.Evaluator, sta
 	climb := func(from []float64) (*fit.Result, error) {
 		return fit.Solve(ctx, j, fit.Options{Method: fit.MAP, Start: from, Brief: true, Evaluator: evaluator})
 	}
-	var integers []int
-	for _, b := range j.Blocks {
-		for i := 0; b.Integer && i < b.Len; i++ {
-			integers = append(integers, b.Offset+i)
-		}
-	}
+	integers := integersOf(j)
 	best, err := climb(start)
 	for moved := len(integers) <= mostIntegers; moved && err == nil; {
 		moved = false

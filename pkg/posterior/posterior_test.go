@@ -119,7 +119,7 @@ func TestRefusals(t *testing.T) {
 		"curved ridge":   {"unknowns: {a: {}, b: {}, c: {}}\ndata: {y: [1, 2, 4], x: [1, 2, 3]}\nlikelihood: y ~ normal(a*b + c*x, 0.1)", "improper"},
 		"separation":     {"unknowns: {a: {}, b: {}, c: {}}\ndata: {y: [0, 0, 1, 1], x: [-2, -1, 1, 2]}\nlikelihood: y ~ bernoulli(logistic(a + b*x + c*x^2))\nprior: {a: 'normal(0, 1)', c: 'normal(0, 1)'}", "as b goes"},
 		"free scale":     {"unknowns: {a: {}, b: {}, s: {range: [0, inf]}}\ndata: {y: 1}\nlikelihood: y ~ normal(a*b, s)\nprior: {a: 'normal(0, 1)', b: 'normal(0, 1)'}", "as s goes"},
-		"no mass":        {"unknowns: {a: {range: [0, 1]}}\ndata: {y: 3}\nlikelihood: y ~ uniform(0, a)", "does not exist"},
+		"no mass":        {"unknowns: {a: {range: [0, 4]}}\nconstraints: {low: 'a < 1', high: 'a > 2'}\nanalyses: [posterior]", "does not exist"},
 		"too many":       {"unknowns: {u: {size: 3, range: [0, 1]}}\nanalyses: {posterior: {method: quadrature}}", "one or two unknowns"},
 		"undefined":      {"unknowns: {u: {size: 3}}\nprior: {u: 'laplace(0, 1)'}\nquantities: {q: 'E[log(u[0])]'}", "undefined"},
 	} {

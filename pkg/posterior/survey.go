@@ -112,11 +112,14 @@ func (t *terrain) scatter(z []float64, seed uint64, index int) error {
 	return nil
 }
 
-// climb returns the peak above a point. It reports false if the climb was cut short.
-func (t *terrain) climb(z []float64) (_ peak, ended bool) {
+// climb returns the peak above a point, with some coordinates held. It reports false if the climb was cut short.
+func (t *terrain) climb(z []float64, held ...int) (_ peak, ended bool) {
 	const mostSteps = 300
 	endless := slices.Repeat([]float64{math.Inf(1)}, len(z))
 	problem := &minimise.Problem{Smooth: t, Low: slices.Repeat([]float64{math.Inf(-1)}, len(z)), High: endless}
+	for _, i := range held {
+		problem.Low[i], problem.High[i] = z[i], z[i]
+	}
 	r, err := minimise.Minimise(problem, z, minimise.Options{Budget: mostSteps})
 	if err != nil {
 		return peak{z, math.Inf(-1)}, false
@@ -147,27 +150,32 @@ func (t *terrain) widths(top peak) []float64 {
 	return widths
 }
 
-// measure returns the Gaussian that fits a peak. It takes the curvature over the peak's own
-// width, which also suits a kink or a flat top.
+// measure returns the Gaussian that fits a peak.
 func (t *terrain) measure(top peak) hill {
-	n, widths := len(top.at), t.widths(top)
+	widths := t.widths(top)
+	h := t.gaussianAt(top.at, widths)
+	h.LogMass, h.Level = top.height+h.LogVolume, t.ridgeAt(top.at, widths) != nil
+	return h
+}
+
+// gaussianAt takes the curvature over a peak's own widths, which also suits a kink or a flat top.
+func (t *terrain) gaussianAt(z, widths []float64) hill {
+	n := len(z)
 	shape := mat.NewSymDense(n, nil)
 	for _, shrink := range [2]float64{1, 1e-3} { // a curved ridge looks like a saddle from afar
-		t.curvature(shape, top.at, floats.ScaleTo(make([]float64, n), shrink, widths), 2)
+		t.curvature(shape, z, floats.ScaleTo(make([]float64, n), shrink, widths), 2)
 		var factor mat.Cholesky
 		if factor.Factorize(shape) {
 			_ = factor.InverseTo(shape) // A poor condition may be only one of units.
-			if h, ok := newHill(top.at, shape); ok {
-				h.LogMass = top.height + h.LogVolume
+			if h, ok := newHill(z, shape); ok {
 				return h
 			}
 		}
 	}
-	h := hill{Centre: top.at, Root: make([]float64, n*n)}
+	h := hill{Centre: z, Root: make([]float64, n*n)}
 	for i, width := range widths {
 		h.Root[i*n+i], h.LogVolume = width, h.LogVolume+math.Log(width)
 	}
-	h.LogMass = top.height + h.LogVolume
 	return h
 }
 
@@ -196,6 +204,20 @@ func climbs(j *model.Joint, space *sample.Space, brief bool) (least, most int) {
 	return 48, 1024
 }
 
+// onRidge reports whether the highest peaks are points along a ridge. Jumps between those would only slow a chain.
+func (s *survey) onRidge() bool {
+	top, level := math.Inf(-1), 0
+	for _, h := range s.Hills {
+		top = max(top, h.height())
+	}
+	for _, h := range s.Hills {
+		if h.Level && h.height() > top-1e-6 {
+			level++
+		}
+	}
+	return level >= ridgePeaks
+}
+
 // settled reports whether one more climb is unlikely to find a new mode. That
 // chance is about the share of the climbs that found a mode which no other did.
 func (s *survey) settled() bool {
@@ -206,7 +228,7 @@ func (s *survey) settled() bool {
 			lone++
 		}
 	}
-	return float64(lone) <= unlikely*float64(s.Climbs)
+	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs)
 }
 
 // step makes one climb.
