@@ -17,10 +17,8 @@ const (
 	// slowCall is the time from which a call is saved at once. Quicker ones wait for the
 	// task's checkpoint, but no longer than maxDelay, nor until they fill more than maxUnsaved.
 	slowCall   = 20 * time.Millisecond
-	maxDelay   = 2 * time.Second
+	maxDelay   = time.Second / 2
 	maxUnsaved = 4 << 20
-	// maxSaving is how many requests to save may be under way before calls wait.
-	maxSaving = 4
 )
 
 // Account makes the calls of one bundle, and charges them to its revision.
@@ -43,14 +41,17 @@ type Account struct {
 	begun  time.Time
 	// failure is the first that a task has been given since it was last taken.
 	failure error
-
-	saving chan struct{}
-	saved  sync.WaitGroup
+	// due says that they are to be saved as soon as the coordinator has taken those before.
+	// saving is set meanwhile, and progress signals each change.
+	due, saving bool
+	progress    sync.Cond
 }
 
 // Account returns that of a bundle. Its calls end with ctx.
 func (l *Library) Account(ctx context.Context, bundle uint64, sitting bus.Sitting) *Account {
-	return &Account{Library: l, ctx: ctx, bundle: bundle, sitting: sitting, saving: make(chan struct{}, maxSaving)}
+	a := &Account{Library: l, ctx: ctx, bundle: bundle, sitting: sitting}
+	a.progress.L = &a.mu
+	return a
 }
 
 // Open reads the models' journals, and rechecks those that have no version.
@@ -123,7 +124,10 @@ func (a *Account) enter(b *book, k key, call job.Call, output []float64, took ti
 	a.size -= d.size
 	d.add(k, call, output)
 	if a.size += d.size; took >= slowCall || a.size >= maxUnsaved || time.Since(a.begun) >= maxDelay {
-		a.send()
+		a.startSaving()
+	}
+	for a.size >= maxUnsaved {
+		a.progress.Wait()
 	}
 }
 
@@ -132,25 +136,45 @@ func (a *Account) Save() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(a.drafts) > 0 || a.calls > 0 {
-		a.send()
+		a.startSaving()
 	}
-	a.saved.Wait()
+	for a.saving {
+		a.progress.Wait()
+	}
 }
 
-// send starts to save what has collected. The caller holds mu.
-func (a *Account) send() {
-	drafts, request := a.drafts, bus.RecordRequest{Request: rand.Uint64(), Owner: a.sitting.Owner, Calls: a.calls}
-	a.drafts, a.size, a.calls = nil, 0, 0
-	a.saving <- struct{}{}
-	a.saved.Go(func() {
-		defer func() { <-a.saving }()
-		for _, d := range drafts {
-			request.Pages = append(request.Pages, job.Page{Journal: d.book.id, Keys: d.keys, Body: encode(d.entries)})
+// startSaving keeps one request under way at most, so a busy coordinator gets fewer and
+// larger ones. The caller holds mu.
+func (a *Account) startSaving() {
+	if a.due = true; !a.saving {
+		a.saving = true
+		go a.saveWhileDue()
+	}
+}
+
+func (a *Account) saveWhileDue() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for a.due {
+		drafts, calls := a.drafts, a.calls
+		a.drafts, a.size, a.calls, a.due = nil, 0, 0, false
+		a.progress.Broadcast()
+		a.mu.Unlock()
+		a.record(drafts, calls)
+		a.mu.Lock()
+	}
+	a.saving = false
+	a.progress.Broadcast()
+}
+
+func (a *Account) record(drafts []*draft, calls int64) {
+	request := bus.RecordRequest{Request: rand.Uint64(), Owner: a.sitting.Owner, Calls: calls}
+	for _, d := range drafts {
+		request.Pages = append(request.Pages, job.Page{Journal: d.book.id, Keys: d.keys, Body: encode(d.entries)})
+	}
+	if numbers, err := bus.Record.Call(a.lasting, a.caller, request); err == nil {
+		for i, d := range drafts {
+			d.book.saved(d, numbers[i])
 		}
-		if numbers, err := bus.Record.Call(a.lasting, a.caller, request); err == nil {
-			for i, d := range drafts {
-				d.book.saved(d, numbers[i])
-			}
-		}
-	})
+	}
 }
