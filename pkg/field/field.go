@@ -86,13 +86,6 @@ type Factor interface {
 	LogDet() float64
 }
 
-// WhiteNoise fills z with independent standard normal draws.
-func WhiteNoise(z []float64, rng *rand.Rand) {
-	for i := range z {
-		z[i] = rng.NormFloat64()
-	}
-}
-
 // Draw overwrites u with a draw of mean zero.
 func Draw(u []float64, c Covariance, rng *rand.Rand) error {
 	root, err := c.Root()

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/operator"
@@ -208,6 +209,29 @@ func TestBesovNormIgnoresTheGrid(t *testing.T) {
 		if got := floats.Norm(c, 1); !scalar.EqualWithinRel(got, want, 1e-12) {
 			t.Errorf("%d cells: got %g, want %g", n, got, want)
 		}
+	}
+}
+
+func TestWhiteNoiseIsNormal(t *testing.T) {
+	if top, bottom := width[layers-1]*(1-height[layers-1]), width[0]*height[1]; !scalar.EqualWithinRel(top, bottom, 1e-9) {
+		t.Errorf("the top layer has the area %g, and the bottom one %g", top, bottom)
+	}
+	// Pearson's statistic over 92 bins, of which the outer ones lie in the tails.
+	const n, bins = 4e6, 92
+	var counts [bins]float64
+	for _, z := range noise(n) {
+		counts[int(min(max(10*z+bins/2, 0), bins-1))]++
+	}
+	statistic, below := 0.0, 0.0
+	for i, count := range counts {
+		upTo := 1.0
+		if i < bins-1 {
+			upTo = distuv.UnitNormal.CDF(float64(i+1-bins/2) / 10)
+		}
+		statistic, below = statistic+math.Pow(count-n*(upTo-below), 2)/(n*(upTo-below)), upTo
+	}
+	if p := (distuv.ChiSquared{K: bins - 1}).Survival(statistic); p < 1e-3 {
+		t.Errorf("the statistic is %g, with p = %g", statistic, p)
 	}
 }
 

@@ -3,6 +3,8 @@ package posterior
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -69,16 +71,29 @@ func (d *director) linear() error {
 	if outcomes, ok, err = d.ask(blocks...); !ok {
 		return err
 	}
-	record := Record{Layout: Layout{Chains: 1, Stride: 1, Length: min(draws, keptLinear(d.choice.Dim))}}
+	var record Record
 	for _, block := range outcomes {
 		if task.Inputs = append(task.Inputs, *block.Sums); block.Kept != nil {
-			record.Segments = append(record.Segments, *block.Kept)
+			record.Blocks = append(record.Blocks, *block.Kept)
 		}
 	}
 	if outcomes, ok, err = d.ask(task); ok {
 		d.Summary, d.Record = outcomes[0].Summary, record
 	}
 	return err
+}
+
+func joinBlocks(blocks []Ref, read func(Ref) ([]byte, error)) (*summary.Detail, error) {
+	var all []byte
+	for _, ref := range blocks {
+		data, err := read(ref)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, data...)
+	}
+	detail := &summary.Detail{Stride: 1, Chains: make([]summary.Chain, 1)}
+	return detail, detail.Chains[0].Values.UnmarshalBinary(all)
 }
 
 func keptLinear(dim int) int { return min(max(linearValues/dim, 1), mostKept) }
@@ -127,8 +142,8 @@ type linearDraws struct {
 	evaluator *model.Evaluator
 	batch     []float64
 	state     struct {
-		Tally linear.Tally    `cbor:"1,keyasint"`
-		Kept  summary.Numbers `cbor:"2,keyasint,omitempty"`
+		Tally linear.Tally `cbor:"1,keyasint"`
+		Kept  []byte       `cbor:"2,keyasint,omitempty"`
 	}
 	outcome Outcome
 }
@@ -154,16 +169,16 @@ func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
 	}
 	p.Count(t, r.evaluator, batch)
 	if room := (min(keptLinear(dim), r.task.Segment.End) - first) * dim; room > 0 {
-		r.state.Kept = append(slices.Grow(r.state.Kept, room), batch[:min(len(batch), room)]...)
+		r.state.Kept = slices.Grow(r.state.Kept, 8*room)
+		for _, value := range batch[:min(len(batch), room)] {
+			r.state.Kept = binary.LittleEndian.AppendUint64(r.state.Kept, math.Float64bits(value))
+		}
 	}
 	if t.Draws < r.length() {
 		return false, nil
 	}
-	if kept := r.state.Kept; len(kept) > 0 {
-		s := stretch{Draws: summary.Chain{Values: kept}, From: t.First, Stride: 1, Tally: tally{Draws: t.First + len(kept)/dim, Mean: p.Mean}}
-		if r.outcome.Kept, err = r.keep(s); err != nil {
-			return false, err
-		}
+	if len(r.state.Kept) > 0 {
+		r.outcome.Kept = new(r.Keep(r.state.Kept))
 	}
 	r.outcome.Sums, err = r.keep(t)
 	return err == nil, err

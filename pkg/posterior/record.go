@@ -13,6 +13,8 @@ type Record struct {
 	// Segments holds those of the first chain, then those of the second, and so on.
 	Segments  []Ref `cbor:"2,keyasint,omitempty"`
 	Marginals *Ref  `cbor:"3,keyasint,omitempty"`
+	// Blocks stands in place of Segments for independent draws. Each is the binary form of some Numbers.
+	Blocks []Ref `cbor:"20,keyasint,omitempty"`
 }
 
 // Layout says which draws of some segments are used: in each chain, Length of
@@ -28,11 +30,14 @@ func (r Record) Refs() []Ref {
 	if r.Marginals != nil {
 		return append(slices.Clip(r.Segments), *r.Marginals)
 	}
-	return r.Segments
+	return slices.Concat(r.Segments, r.Blocks)
 }
 
 // Detail gathers the kept draws and the marginal densities.
 func (r Record) Detail(read func(Ref) ([]byte, error)) (*summary.Detail, error) {
+	if r.Blocks != nil {
+		return joinBlocks(r.Blocks, read)
+	}
 	detail := &summary.Detail{Stride: r.Layout.Stride}
 	var err error
 	detail.Chains, _, err = r.Layout.gather(len(r.Segments), func(i int) ([]byte, error) { return read(r.Segments[i]) })

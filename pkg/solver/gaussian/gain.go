@@ -150,8 +150,9 @@ func (g *gainSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) e
 		return err
 	}
 	_, sources := colour.dims()
-	w, prior := perturbations(len(dst)/g.n, g.m, sources, rng)
-	colour.apply(dst, prior)
+	count := len(dst) / g.n
+	colour.apply(dst, whiteNoise(count*sources, rng))
+	w := whiteNoise(count*g.m, rng)
 	floats.Sub(w, g.push(dst))
 	g.addFlat(dst, g.effects, w, g.estimators)
 	err = g.inverse.solve(ctx, w, forDraws)

@@ -20,11 +20,7 @@ import (
 	"github.com/bip/bip/pkg/operator"
 )
 
-func random(n int, seed uint64) []float64 {
-	z := make([]float64, n)
-	field.WhiteNoise(z, rand.New(rand.NewPCG(seed, 7)))
-	return z
-}
+func random(n int, seed uint64) []float64 { return whiteNoise(n, rand.New(rand.NewPCG(seed, 7))) }
 
 func white(n int, sd ...float64) field.Covariance { return must.Get(field.NewDiagonal(n, sd...)) }
 

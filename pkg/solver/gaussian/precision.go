@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -202,23 +203,18 @@ func (p *precisionSide) mode(ctx context.Context) (xi []float64, deviance float6
 }
 
 func (p *precisionSide) perturb(ctx context.Context, dst []float64, rng *rand.Rand) error {
-	count := len(dst) / p.n
-	noise, prior := perturbations(count, p.m, p.n, rng)
-	z := p.pull(noise)
-	floats.Add(z, p.sqrtAdjoint.of(prior))
+	size := len(dst)
+	room := simd.NewScratch(2*size + size/p.n*p.m)
+	defer room.Release()
+	z, prior, noise := room.Data[:size], room.Data[size:2*size], room.Data[2*size:]
+	field.WhiteNoise(room.Data[size:], rng)
+	p.backward(dst, noise)
+	p.lower.apply(z, dst)
+	p.sqrtAdjoint.apply(dst, prior)
+	kernels.Axpy(1, dst, z)
 	err := p.inverse.solve(ctx, z, forDraws)
 	p.lift.apply(dst, z)
 	return err
-}
-
-// perturbations returns white noise for the data and for the prior, one draw after another.
-func perturbations(count, data, sources int, rng *rand.Rand) (noise, prior []float64) {
-	noise, prior = make([]float64, count*data), make([]float64, count*sources)
-	for k := range count {
-		field.WhiteNoise(noise[k*data:][:data], rng)
-		field.WhiteNoise(prior[k*sources:][:sources], rng)
-	}
-	return noise, prior
 }
 
 func (p *precisionSide) weights(ctx context.Context, f []float64) ([]float64, error) {

@@ -116,8 +116,7 @@ func (p *precisionSide) probeDiagonal() []modes {
 		}
 	}
 	data := power(p.n, func(rng *rand.Rand) []float64 {
-		noise, _ := perturbations(1, p.m, 0, rng)
-		return transform.of(p.pull(noise))
+		return transform.of(p.pull(whiteNoise(p.m, rng)))
 	})
 	for k, b := range p.Prior {
 		n := transform[k].rows
@@ -169,8 +168,7 @@ func (g *gainSide) iterate() error {
 	cosines := fft.NewCosine(grid.Dims())
 	_, sources := colour.dims()
 	spectrum := smooth(power(g.m, func(rng *rand.Rand) []float64 {
-		_, z := perturbations(1, 0, sources, rng)
-		y := g.push(colour.of(z))
+		y := g.push(colour.of(whiteNoise(sources, rng)))
 		floats.Mul(y, even)
 		cosines.Forward(y)
 		return y

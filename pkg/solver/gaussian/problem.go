@@ -248,8 +248,10 @@ func need(rows, cols int, what string) error {
 }
 
 // probe returns a fixed vector of white noise.
-func probe(n int) []float64 {
+func probe(n int) []float64 { return whiteNoise(n, rand.New(rand.NewPCG(1, 2))) }
+
+func whiteNoise(n int, rng *rand.Rand) []float64 {
 	z := make([]float64, n)
-	field.WhiteNoise(z, rand.New(rand.NewPCG(1, 2)))
+	field.WhiteNoise(z, rng)
 	return z
 }

@@ -13,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
-	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
 
@@ -226,8 +225,7 @@ func (r *Reduction) Means(scales ...Scales) *mat.Dense {
 // Draw overwrites x with a draw from the posterior.
 func (r *Reduction) Draw(x []float64, s Scales, rng *rand.Rand) {
 	_, sources := r.colour.dims()
-	z := make([]float64, sources)
-	field.WhiteNoise(z, rng)
+	z := whiteNoise(sources, rng)
 	floats.Scale(s.Prior, z)
 	var modes []float64
 	if len(r.Values) > 0 {
