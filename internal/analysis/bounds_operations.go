@@ -187,7 +187,8 @@ func beginChanges(w *workspace, c chunk) (stepper[insight.Range], error) {
 		}}, nil
 	}
 	if err := run.begin(w, c); err != nil {
-		return &oneStep[insight.Range]{w: w, do: func(context.Context) (insight.Range, error) { return insight.Answer(robust.Range{}, err, 0), nil }}, nil
+		unsolved := insight.Answer(robust.Range{}, err, 0)
+		return &oneStep[insight.Range]{w: w, do: func(context.Context) (insight.Range, error) { return unsolved, nil }}, nil
 	}
 	run.conclude = func(search *bounds.Search, err error) (insight.Range, bool, error) {
 		var found robust.Range

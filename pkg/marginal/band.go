@@ -77,7 +77,7 @@ func (s *Study) Band(quantity int, r *Reduction, v Variation) (*Band, error) {
 		b.question.Hidden = append(b.question.Hidden, int(n))
 	}
 	b.Options.TrustCalls = s.system != nil
-	if b.question.Estimated = !(proven && news.proven); b.question.Estimated {
+	if b.question.Estimated = !proven || !news.proven; b.question.Estimated {
 		b.Options.ProofTolerance = max(b.Options.ProofTolerance, roughProof)
 	}
 	b.element = func(g *formula.Graph, index int) bounds.Quantity {

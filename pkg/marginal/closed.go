@@ -37,6 +37,8 @@ func (c *closedForm) isRandom(n formula.Node) bool {
 	return c.Variables(n)>>c.first&(1<<c.count-1) != 0
 }
 
+func (c *closedForm) independent(a, b formula.Node) bool { return !c.isRandom(a) || !c.isRandom(b) }
+
 func (c *closedForm) needsCovariance() bool {
 	return slices.ContainsFunc(c.results, func(n formula.Node) bool { return c.Variables(n)>>(c.first+c.count) != 0 })
 }
@@ -75,7 +77,7 @@ func (c *closedForm) expect(n formula.Node) (_ formula.Node, ok bool) {
 		}
 		return c.Sum(sum), true
 	}
-	if d := c.Definition(n); d.Op == formula.OpOr && !(c.isRandom(d.A) && c.isRandom(d.B)) {
+	if d := c.Definition(n); d.Op == formula.OpOr && c.independent(d.A, d.B) {
 		a, okA := c.expect(d.A)
 		b, okB := c.expect(d.B)
 		return c.Max(a, b), okA && okB // one of them is 0 or 1
@@ -90,7 +92,7 @@ func (c *closedForm) expect(n formula.Node) (_ formula.Node, ok bool) {
 		}
 		return c.Apply(formula.Exp, c.Add(l.mean, c.Mul(c.Const(0.5), c.variance(l)))), true
 	}
-	if factors := c.Factors(n); len(factors) == 2 && !(c.isRandom(factors[0]) && c.isRandom(factors[1])) {
+	if factors := c.Factors(n); len(factors) == 2 && c.independent(factors[0], factors[1]) {
 		a, okA := c.expect(factors[0])
 		b, okB := c.expect(factors[1])
 		return c.Mul(a, b), okA && okB
