@@ -83,19 +83,19 @@ func (t *terrain) escapeByRidge(top peak) []escape {
 	if direction == nil {
 		return nil
 	}
-	floats.Div(direction, widths)
-	floats.Mul(direction, direction)
-	lead := floats.MaxIdx(direction)
-	for _, distance := range [2]float64{1, -1} {
-		for here := top; here.height > top.height-level; distance *= 3 {
-			if math.Abs(distance) > far {
+	shares := floats.DivTo(make([]float64, len(widths)), direction, widths)
+	lead := floats.MaxIdx(floats.MulTo(shares, shares, shares))
+	for _, sign := range [2]float64{1, -1} {
+		stride := floats.ScaleTo(make([]float64, len(widths)), sign, direction)
+		for here := top; here.height > top.height-level; {
+			if math.Abs(stride[lead]) > far*widths[lead] {
 				x := make([]float64, t.joint.Dim)
 				t.ToX(x, here.at)
 				return []escape{{scalar: t.furthest(top.at, x)}}
 			}
-			z := slices.Clone(here.at)
-			z[lead] = top.at[lead] + distance*widths[lead]
-			here, _ = t.climb(z, lead)
+			next, _ := t.climb(floats.AddTo(make([]float64, len(widths)), here.at, stride), lead)
+			floats.Scale(2, floats.SubTo(stride, next.at, here.at))
+			here = next
 		}
 	}
 	return nil
