@@ -52,14 +52,16 @@ func (t *terrain) checkProper(top peak) (warnings []string, _ error) {
 	return []string{cause + "; these numbers describe only its peak, so give a proper prior or a finite range"}, nil
 }
 
-// escapeAlong follows one coordinate as far as the unknowns stay numbers of a usable size.
+// escapeAlong follows one coordinate until an unknown has grown by thirty orders of magnitude.
 func (t *terrain) escapeAlong(top peak, coordinate int, sign float64) (escape, bool) {
-	const farthest, abyss = 1e30, 1e6
+	const growth, abyss = 1e30, 1e6
 	z, x := slices.Clone(top.at), make([]float64, t.joint.Dim)
+	t.ToX(x, z)
+	farthest := growth * max(floats.Norm(x, math.Inf(1)), 1)
 	var mass, before, height float64 // mass is the log of that within a doubling of the distance
 	var last []float64
 	steps := 0
-	for distance := max(math.Abs(z[coordinate]), 1); distance < farthest; distance *= 2 {
+	for distance := max(1e-6*math.Abs(z[coordinate]), 1); distance < farthest; distance *= 2 {
 		z[coordinate] = top.at[coordinate] + sign*distance
 		if t.ToX(x, z); !(floats.Norm(x, math.Inf(1)) < farthest) || slices.Equal(x, last) {
 			break
@@ -72,7 +74,8 @@ func (t *terrain) escapeAlong(top peak, coordinate int, sign float64) (escape, b
 	if steps < 3 || mass < before-0.01 {
 		return escape{}, false
 	}
-	return escape{t.furthest(top.at, last), top.height - height}, true
+	scalar, moved := t.furthest(top.at, last)
+	return escape{scalar, top.height - height}, moved // A proper prior may be vague enough to look flat.
 }
 
 // escapeByRidge drags one coordinate along a level ridge, which may bend, to see whether that ever ends.
@@ -91,7 +94,10 @@ func (t *terrain) escapeByRidge(top peak) []escape {
 			if math.Abs(stride[lead]) > far*widths[lead] {
 				x := make([]float64, t.joint.Dim)
 				t.ToX(x, here.at)
-				return []escape{{scalar: t.furthest(top.at, x)}}
+				if scalar, moved := t.furthest(top.at, x); moved {
+					return []escape{{scalar: scalar}}
+				}
+				break
 			}
 			next, _ := t.climb(floats.AddTo(make([]float64, len(widths)), here.at, stride), lead)
 			floats.Scale(2, floats.SubTo(stride, next.at, here.at))
@@ -101,16 +107,16 @@ func (t *terrain) escapeByRidge(top peak) []escape {
 	return nil
 }
 
-// furthest returns the scalar without a proper prior in which x differs most from the point z.
-func (t *terrain) furthest(z, x []float64) int {
+// furthest returns the scalar without a proper prior in which x differs most from the point z, and whether it does much.
+func (t *terrain) furthest(z, x []float64) (scalar int, differs bool) {
 	moved := make([]float64, t.joint.Dim)
 	t.ToX(moved, z)
 	for _, b := range t.joint.Blocks {
 		for i := b.Offset; i < b.Offset+b.Len; i++ {
-			if moved[i] = math.Abs(x[i] - moved[i]); b.Prior.Proper {
+			if moved[i] = math.Abs(x[i]-moved[i]) / max(math.Abs(moved[i]), 1); b.Prior.Proper {
 				moved[i] = -1
 			}
 		}
 	}
-	return floats.MaxIdx(moved)
+	return floats.MaxIdx(moved), floats.Max(moved) > 0.5
 }

@@ -112,6 +112,17 @@ func (s solved) evidence(want, slack float64) {
 	s.near("the log evidence", s.LogEvidence.Value, want, slack)
 }
 
+func TestAVaguePriorIsNotImproper(t *testing.T) {
+	j := jointOf(t, `
+unknowns: {mu: {}, u: {size: 3}, v: {range: [0, inf]}}
+data: {y: [1, 2, 4]}
+likelihood: y ~ student(5, mu + u, 1)
+prior: {u: "normal(0, sqrt(v))", v: "gamma(0.001, 0.001)"}`)
+	if _, err := Solve(t.Context(), j, Options{Draws: 40, Brief: true}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"ridge of two":   {"unknowns: {a: {}, b: {}}\ndata: {y: 1}\nlikelihood: y ~ student(4, a + b, 1)", "improper"},

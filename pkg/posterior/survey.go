@@ -114,7 +114,7 @@ func (t *terrain) scatter(z []float64, seed uint64, index int) error {
 
 // climb returns the peak above a point, with some coordinates held. It reports false if the climb was cut short.
 func (t *terrain) climb(z []float64, held ...int) (_ peak, ended bool) {
-	const mostSteps = 300
+	const mostSteps = 120
 	endless := slices.Repeat([]float64{math.Inf(1)}, len(z))
 	problem := &minimise.Problem{Smooth: t, Low: slices.Repeat([]float64{math.Inf(-1)}, len(z)), High: endless}
 	for _, i := range held {
