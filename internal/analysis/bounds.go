@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/job"
@@ -116,7 +118,7 @@ func checkBounds(m *model.Model) error {
 		return err
 	}
 	_, _, err := bounds.FromModel(m, 0)
-	return err
+	return cmp.Or(err, blackbox.Check(m))
 }
 
 // overNames returns the scalars whose prior varies.
@@ -214,9 +216,10 @@ func classOf(s study.Study) (constraints.Class, bool) {
 }
 
 // inParts reports whether the search for a range study's quantity has starts to share out.
+// One that calls an external model has not, since each share would refine its own emulator.
 func inParts(s study.Study) bool {
 	m, err := withoutData(s)
-	if err != nil {
+	if err != nil || ExternalModels(&s) != nil {
 		return false
 	}
 	question, _, err := bounds.FromModel(m, 0)

@@ -13,7 +13,11 @@ import (
 
 // divide returns a point of a study as package marginal takes it, or nil if the scalar form serves:
 // there is no vector to bound or to observe, and no field but what quadrature can integrate out.
+// It is also all that can call an external model.
 func divide(in *instance) (*marginal.Study, error) {
+	if ExternalModels(in.Study) != nil {
+		return nil, nil
+	}
 	fields := marginal.Fields(in.Parsed)
 	if fields == nil || hasPlainPriors(in.Study, fields) {
 		if m, err := in.model(); err == nil && (fields == nil || checkBounds(m) == nil) {

@@ -9,11 +9,13 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
 )
 
 // rangeResult is the result of a task that bounds one quantity.
@@ -137,7 +139,7 @@ func (v *verdict) conflict() *Conflict {
 // rangeRun implements [job.Run] with a search.
 type rangeRun struct {
 	model  *model.Model
-	search *bounds.Search
+	search blackbox.Solver
 	// noEvidence records that the search ended with [robust.ErrNoEvidence].
 	noEvidence bool
 }
@@ -153,7 +155,7 @@ func rangeSolver(part, parts int) solver {
 		if len(start) > 0 {
 			options.Start = slices.Collect(slices.Chunk(packed(start).values(), len(m.Study.Scalars())))
 		}
-		search, err := bounds.NewSearch(question, options)
+		search, err := blackbox.NewSolver(m, question, options)
 		if err == nil && len(checkpoint) > 0 {
 			err = search.UnmarshalBinary(checkpoint)
 		}
@@ -169,11 +171,14 @@ func conflictResult(conflict *Conflict) rangeResult {
 
 func (r *rangeRun) Step(context.Context) (bool, error) {
 	done, err := r.search.Step()
-	if _, undefined := errors.AsType[*formula.UndefinedError](err); err == nil || undefined {
+	if _, undefined := errors.AsType[*formula.UndefinedError](err); err == nil || undefined || r.model.Err() != nil {
 		return done, err
 	}
 	if r.noEvidence = errors.Is(err, robust.ErrNoEvidence); r.noEvidence {
 		return true, nil
+	}
+	if _, placed := errors.AsType[*study.Error](err); placed {
+		return true, err
 	}
 	// A search is a function of the study alone, so whatever else ends it is the study's fault.
 	return true, r.model.Study.Place.Errorf("%v", err)
@@ -186,7 +191,7 @@ func (r *rangeRun) Result() ([]byte, error) {
 	return encode(storedRange(r.search, r.model.ScalarsAt)), nil
 }
 
-func storedRange(search *bounds.Search, scalars func([]float64) []float64) rangeResult {
+func storedRange(search blackbox.Solver, scalars func([]float64) []float64) rangeResult {
 	found := search.Answer()
 	if found.Conflict != nil {
 		return conflictResult(&Conflict{Names: found.Conflict.Names, Proven: found.Conflict.Proven})

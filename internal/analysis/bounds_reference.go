@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/job"
@@ -34,6 +35,7 @@ func storedReference(mean quadrature.Mean) reference {
 // referenceRun implements [job.Run]. It is one step, which the quadrature's
 // budget keeps to seconds and a pause cuts short, so it has nothing to checkpoint.
 type referenceRun struct {
+	model      *model.Model
 	posterior  bounds.Posterior
 	quantities []bounds.Quantity
 	result     []byte
@@ -50,7 +52,7 @@ func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
 			return nil, err
 		}
 	}
-	run := &referenceRun{posterior: bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}}
+	run := &referenceRun{model: m, posterior: bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}}
 	for _, quantity := range m.Quantities {
 		run.quantities = append(run.quantities, bounds.QuantityOf(quantity))
 	}
@@ -58,7 +60,7 @@ func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
 }
 
 func (r *referenceRun) Step(ctx context.Context) (bool, error) {
-	found, err := r.posterior.References(ctx, r.quantities)
+	found, err := blackbox.References(ctx, r.model, &r.posterior, r.quantities)
 	if err != nil {
 		return false, err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/insight"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -100,9 +100,9 @@ func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error)
 		h.Basis.Start = nil
 	}
 	question, options, err := h.Change.Question(m, 0, h.Basis)
-	run := &changeRun{tolerance: options.Tolerance}
+	run := &changeRun{model: m, tolerance: options.Tolerance}
 	if err == nil {
-		run.search, err = bounds.NewSearch(question, options)
+		run.search, err = blackbox.NewSolver(m, question, options)
 	}
 	if err != nil {
 		return settled(encode(insight.Answer(robust.Range{}, err, 0))), nil
@@ -116,13 +116,18 @@ func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error)
 // changeRun implements [job.Run]. A change that cannot be solved is a result, not a
 // failure, and there is no best so far.
 type changeRun struct {
-	search    *bounds.Search
+	model     *model.Model
+	search    blackbox.Solver
 	tolerance float64
 	result    []byte
 }
 
 func (r *changeRun) Step(context.Context) (bool, error) {
-	if done, err := r.search.Step(); done || err != nil {
+	done, err := r.search.Step()
+	if r.model.Err() != nil {
+		return false, err
+	}
+	if done || err != nil {
 		r.result = encode(insight.Answer(r.search.Result(), err, r.tolerance))
 	}
 	return r.result != nil, nil

@@ -43,22 +43,29 @@ func ExternalModels(s *study.Study) (models []job.Model) {
 
 // bound returns a copy of j that calls a task's external models. It serves that task alone.
 func bound(j *model.Joint, supplied map[job.Model]job.Simulator) (*model.Joint, error) {
+	simulators, err := simulatorsOf(j.Externals, supplied)
+	if err != nil {
+		return nil, err
+	}
+	return j.Using(simulators), nil
+}
+
+func simulatorsOf(models []study.Model, supplied map[job.Model]job.Simulator) (_ map[string]model.Simulator, err error) {
 	simulators := map[string]model.Simulator{}
-	for _, m := range j.Externals {
+	for _, m := range models {
 		if caller := supplied[jobModel(m)]; caller != nil {
-			var err error
 			if simulators[m.Name], err = external.NewSimulator(caller, m.Outputs); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return j.Using(simulators), nil
+	return simulators, nil
 }
 
-// supply has the workspace's joint call the external models. Nothing is then remembered
+// supply has the workspace's joint and model call the external models. Nothing is then remembered
 // for other tasks, which may have to call other programs under the same names.
 func (w *workspace) supply(models map[job.Model]job.Simulator) {
-	unbound := w.joint
+	unbound, scalar := w.joint, w.model
 	w.memos = &memos{}
 	w.joint = sync.OnceValues(func() (*model.Joint, error) {
 		j, err := unbound()
@@ -66,5 +73,14 @@ func (w *workspace) supply(models map[job.Model]job.Simulator) {
 			return nil, err
 		}
 		return bound(j, models)
+	})
+	w.model = sync.OnceValues(func() (*model.Model, error) {
+		m, err := scalar()
+		if err != nil {
+			return nil, err
+		}
+		simulators, err := simulatorsOf(m.Study.Models, models)
+		m.Use(simulators)
+		return m, err
 	})
 }

@@ -3,6 +3,7 @@ package bounds
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
@@ -14,12 +15,18 @@ type Posterior struct {
 	Graph                   *formula.Graph
 	LogPrior, LogLikelihood formula.Node
 	Support                 []formula.Node
+	// StandIns, if set, replaces nodes of the formulas, as for [formula.Graph.Substitute].
+	StandIns map[formula.Node]formula.Node
 	// Evaluations counts the work done so far.
 	Evaluations int64
 }
 
 func (p *Posterior) problem(logDensity formula.Node, quantities ...formula.Node) quadrature.Problem {
-	return quadrature.Problem{Graph: p.Graph, LogDensity: logDensity, Support: p.Support, Quantities: quantities}
+	nodes := slices.Concat([]formula.Node{logDensity}, p.Support, quantities)
+	if p.StandIns != nil {
+		nodes = p.Graph.Substitute(p.Graph, p.StandIns, nodes...)
+	}
+	return quadrature.Problem{Graph: p.Graph, LogDensity: nodes[0], Support: slices.Clip(nodes[1:][:len(p.Support)]), Quantities: nodes[1+len(p.Support):]}
 }
 
 func (p *Posterior) means(ctx context.Context, budget int64, nodes ...formula.Node) ([]quadrature.Mean, error) {

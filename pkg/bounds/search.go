@@ -217,18 +217,15 @@ func (s *Search) Answer() Answer {
 	if !q.Estimated && q.Hidden == nil {
 		return a
 	}
-	class := constraints.Of(q.Constraints)
-	discrete := len(q.Kept) == len(q.Hidden) && class.Neighbourhoods == nil &&
-		!slices.ContainsFunc(class.Shapes, func(s constraints.Shape) bool { return s.Kind != constraints.Symmetric })
 	for _, b := range []*robust.Bound{&a.Lower, &a.Upper} {
-		if b.Description != nil && discrete {
+		if b.Description != nil && q.Discrete() {
 			b.Witness, b.Description = b.Description.Atoms, nil
 		}
 		if q.Estimated {
 			b.Outer, b.Status = math.NaN(), robust.Weaker(b.Status, robust.Converged)
 		}
 	}
-	if a.Conflict != nil && q.Estimated && class.Plausible > 0 {
+	if a.Conflict != nil && q.Estimated && constraints.Of(q.Constraints).Plausible > 0 {
 		a.Conflict = &robust.Conflict{Names: a.Conflict.Names}
 	}
 	return a

@@ -42,6 +42,15 @@ func (g *Graph) Call(f Function, args ...Node) Node {
 	return g.push(s, r, flags, depends)
 }
 
+// Needs reports, for each of some nodes, whether any of the others is computed from it.
+func (g *Graph) Needs(others, nodes []Node) []bool {
+	marks, needs := needed(g.code, others), make([]bool, len(nodes))
+	for i, n := range nodes {
+		needs[i] = marks[n]
+	}
+	return needs
+}
+
 // HasCall reports whether n is computed from a call.
 func (g *Graph) HasCall(n Node) bool {
 	for k, mark := range needed(g.code[:n+1], []Node{n}) {

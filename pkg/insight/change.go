@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
@@ -136,7 +137,7 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 	if err != nil {
 		return Range{}, nil, err
 	}
-	now, err := bounds.Solve(q, options)
+	now, err := blackbox.Solve(m, q, options)
 	if err != nil {
 		return Range{}, nil, err
 	}
@@ -158,7 +159,7 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 		var found bounds.Answer
 		q, options, err := c.Question(m, quantity, basis)
 		if err == nil {
-			found, err = bounds.Solve(q, options)
+			found, err = blackbox.Solve(m, q, options)
 		}
 		return Answer(found.Range, err, options.Tolerance)
 	}

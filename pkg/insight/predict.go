@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
@@ -19,12 +20,15 @@ var levels = [2]float64{0.025, 0.975}
 
 // Predict returns the central 95% of the posterior predictive of a candidate that is
 // an observation, under the study's prior and its support constraints, and the
-// evaluations spent. The error is the context's.
+// evaluations spent. The error is the context's, or an external model's.
 func Predict(ctx context.Context, m *model.Model, candidate int) (_ Range, evaluations int64, _ error) {
 	p := &predictor{ctx: ctx, observation: m.Candidates[candidate].Observation}
 	r, err := p.byFormula(m)
 	if errors.Is(err, errNoFormula) {
 		r, err = p.byJoining(m, candidate)
+	}
+	if m.Err() != nil {
+		return Range{}, p.evaluations, m.Err()
 	}
 	return p.conclude(r, err)
 }
@@ -125,7 +129,11 @@ func posteriorOf(m *model.Model) (*bounds.Posterior, error) {
 		return nil, errors.New(m.NoReference)
 	}
 	list, err := constraints.Read(m)
-	return &bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}, err
+	if err != nil {
+		return nil, err
+	}
+	posterior := &bounds.Posterior{Graph: m.Graph, LogPrior: m.LogPrior, LogLikelihood: m.LogLikelihood, Support: constraints.Of(list).Support}
+	return posterior, blackbox.Emulate(m, posterior)
 }
 
 func (p *predictor) central(m *model.Model, survival func(y float64) formula.Node) (Range, error) {

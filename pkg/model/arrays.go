@@ -22,8 +22,6 @@ type arrays struct {
 	whole   map[formula.Node]bool
 	// calls holds the results of models, so that equal calls are made once.
 	calls map[string]*value
-	// outputs holds what use says of the length of each external model's result.
-	outputs []outputUse
 }
 
 type columnKey struct {

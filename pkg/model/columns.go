@@ -16,7 +16,7 @@ func (c *compiler) column(e syntax.Expr) *value {
 	v := c.plain(e)
 	if v.rows == 0 {
 		remedy := "name a data column or a vector here; an expectation is written E[x], and a product x*y"
-		if c.arrays != nil && len(c.expr(v).externals) > 0 {
+		if c.callsExternal(v) {
 			remedy = "if the external model gives several, say how many with outputs"
 		}
 		c.fail(remedy, "%s is one number, not a column", c.show(e))

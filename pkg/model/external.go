@@ -70,14 +70,14 @@ func cloneAll(args [][]float64) [][]float64 {
 // external lowers a call of an external model.
 func (c *compiler) external(e *syntax.Call, index int, args []*value) *value {
 	m := c.Study.Models[index]
-	if c.arrays == nil {
-		c.fail("write the model as a formula", "the external model %s cannot be used in this analysis", m.Name)
-	}
-	use, call := c.arrays.outputs[index], &simulation{model: m}
+	use, call := c.outputs[index], &simulation{model: m}
 	call.outputs, call.atLeast = use.length(m)
 	v, nodes := &value{kind: Number, label: c.show(e)}, make([]*array.Node, len(args))
 	if call.outputs > 1 || use.indexed > 0 {
 		v.rows = call.outputs
+	}
+	if c.arrays == nil {
+		return c.unrolledCall(v, call, args)
 	}
 	for i, arg := range args {
 		nodes[i] = c.array(arg)
@@ -140,7 +140,7 @@ func (s *simulation) run(v *Evaluator, args [][]float64) (result []float64, err 
 	m := s.model
 	simulator := v.joint.simulators[m.Name]
 	if simulator == nil {
-		return nil, m.Place.Errorf("nothing runs the external model %s", m.External).Fix("offer it with --model %s=COMMAND or URL", m.External)
+		return nil, notOffered(m)
 	}
 	var weights []float64
 	if s.gradient {
@@ -164,11 +164,22 @@ func (s *simulation) run(v *Evaluator, args [][]float64) (result []float64, err 
 		}
 		return result, err
 	}
-	if len(result) < s.outputs || len(result) > s.outputs && !s.atLeast {
-		return nil, m.Place.Errorf("the model %s gave %d values at %.6g, but the study expects %d", m.Name, len(result), excerpt(slices.Concat(args...)), s.outputs).
-			Fix("correct the model or, if it is right, give it outputs: %d", len(result))
+	if err := s.checkLength(args, result); err != nil {
+		return nil, err
 	}
 	return result, nil
+}
+
+func notOffered(m study.Model) error {
+	return m.Place.Errorf("nothing runs the external model %s", m.External).Fix("offer it with --model %s=COMMAND or URL", m.External)
+}
+
+func (s *simulation) checkLength(args [][]float64, result []float64) error {
+	if m := s.model; len(result) < s.outputs || len(result) > s.outputs && !s.atLeast {
+		return m.Place.Errorf("the model %s gave %d values at %.6g, but the study expects %d", m.Name, len(result), excerpt(slices.Concat(args...)), s.outputs).
+			Fix("correct the model or, if it is right, give it outputs: %d", len(result))
+	}
+	return nil
 }
 
 // excerpt returns the first few of some numbers, for a message.

@@ -182,7 +182,7 @@ func (j *Joint) findExternals() {
 	}
 	for i, m := range j.Study.Models {
 		if called[m.Name] {
-			if outputs, atLeast := j.compiler.arrays.outputs[i].length(m); !atLeast {
+			if outputs, atLeast := j.compiler.outputs[i].length(m); !atLeast {
 				m.Outputs = outputs
 			}
 			j.Externals = append(j.Externals, m)

@@ -19,6 +19,10 @@ type compiler struct {
 	arrays *arrays
 	// operators holds the linear maps that have been made.
 	operators map[operatorKey]forward
+	// outputs holds what use says of the length of each external model's result.
+	outputs []outputUse
+	// calls holds the calls of external models in an unrolled graph.
+	calls *callSet
 	// unknowns holds the node that formulas see for each scalar of an unrolled graph.
 	unknowns []formula.Node
 	// atoms holds the points of each scalar that has a spike.

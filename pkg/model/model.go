@@ -90,7 +90,10 @@ func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 	defer catch(&err)
 	c := p.newCompiler(slices.Clone(p.variables), swept)
 	g := c.g
+	c.calls = &callSet{running: &running{}}
 	c.placeUnknowns()
+	c.inferOutputs()
+	c.calls.list = nil // any that the inference made had no length yet
 	m := &Model{Parsed: p, Graph: g, HasPrior: len(p.priors) > 0, compiler: c}
 
 	var lines, priors []formula.Node

@@ -24,7 +24,7 @@ func (use outputUse) length(m study.Model) (outputs int, atLeast bool) {
 
 // inferOutputs finds how the study's formulas use the results of external models.
 func (c *compiler) inferOutputs() {
-	c.arrays.outputs = make([]outputUse, len(c.Study.Models))
+	c.outputs = make([]outputUse, len(c.Study.Models))
 	if !slices.ContainsFunc(c.Study.Models, func(m study.Model) bool { return m.Kind == study.External && m.Outputs == 0 }) {
 		return
 	}
@@ -40,7 +40,9 @@ func (c *compiler) inferOutputs() {
 		in.visitRows(c.formula.Expr)
 	}
 	clear(c.defined)
-	clear(c.arrays.calls)
+	if c.arrays != nil {
+		clear(c.arrays.calls)
+	}
 }
 
 // An inference carries what is asked of a formula's length down to the calls in it.
@@ -96,7 +98,7 @@ func (in inference) visit(e syntax.Expr, use outputUse) {
 			}
 		case *syntax.Call:
 			if i, isModel := in.models[e.Name]; isModel {
-				all := &in.arrays.outputs[i]
+				all := &in.outputs[i]
 				*all = outputUse{cmp.Or(all.beside, use.beside), max(all.indexed, use.indexed), all.whole || use.whole}
 			}
 			if !in.mixesRows(e) {

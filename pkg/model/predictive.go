@@ -29,5 +29,6 @@ func (m *Model) WithOutcome(candidate int) (_ *Model, outcome formula.Node, _ er
 	if err != nil {
 		return nil, 0, err
 	}
+	joint.compiler.calls.running = m.compiler.calls.running
 	return joint, joint.Quantities[0].Node, nil
 }

@@ -1,0 +1,138 @@
+package blackbox
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/solver/scatter"
+)
+
+// An emulation stands in for one output. It has a piece for each stretch of values between its
+// breaks, from the lowest, and a border between each piece and the next.
+type emulation struct {
+	pieces, borders []*smooth
+	// breaks holds the site's index of each border's break.
+	breaks []int
+}
+
+// piece returns the number of the piece that holds at u.
+func (e emulation) piece(u []float64) (i int) {
+	for i < len(e.borders) && e.borders[i].at(u) > 0 {
+		i++
+	}
+	return i
+}
+
+func (e emulation) value(u []float64) float64 { return e.pieces[e.piece(u)].at(u) }
+
+// node builds the emulation in a graph.
+func (e emulation) node(g *formula.Graph) formula.Node {
+	n := e.pieces[len(e.borders)].node(g)
+	for i, border := range slices.Backward(e.borders) {
+		n = g.Where(g.Compare(formula.Greater, border.node(g), g.Const(0)), n, e.pieces[i].node(g))
+	}
+	return n
+}
+
+// A pieceKey names the samples of a survey at which an output lies within some values.
+type pieceKey struct {
+	drawn, output int
+	within        interval.Interval
+}
+
+// emulate fits every output to the table.
+func (s *site) emulate() []emulation {
+	emulations := make([]emulation, len(s.call.Outputs))
+	var whole []int
+	for k := range emulations {
+		e, within := &emulations[k], interval.Entire()
+		var ends []sample
+		for i, b := range s.Breaks {
+			if b.Output == k {
+				e.borders, e.breaks = append(e.borders, newSmooth(s, newPatches(s.border(b)), 0, interval.Entire())), append(e.breaks, i)
+				for _, c := range b.Crossings {
+					ends = append(ends, c[:]...)
+				}
+			}
+		}
+		if e.breaks == nil {
+			whole = append(whole, k)
+			continue
+		}
+		for _, i := range e.breaks {
+			within.Hi = s.Breaks[i].Level
+			e.pieces = append(e.pieces, s.fit([]int{k}, within, ends)...)
+			within = interval.Interval{Lo: math.Nextafter(within.Hi, math.Inf(1)), Hi: math.Inf(1)}
+		}
+		e.pieces = append(e.pieces, s.fit([]int{k}, within, ends)...)
+	}
+	if whole != nil {
+		for i, piece := range s.fit(whole, interval.Entire(), nil) {
+			emulations[whole[i]].pieces = []*smooth{piece}
+		}
+	}
+	return emulations
+}
+
+// fit returns smooth functions for some outputs, through the samples at which they are within some values.
+func (s *site) fit(outputs []int, within interval.Interval, more []sample) []*smooth {
+	seen := slices.Repeat([]interval.Interval{{Lo: math.Inf(1), Hi: math.Inf(-1)}}, len(outputs))
+	pick := func(samples []sample) (picked []sample) {
+		for _, from := range samples {
+			y := make([]float64, len(outputs))
+			for i, k := range outputs {
+				if y[i] = from.Y[k]; within.Lo <= y[i] && y[i] <= within.Hi {
+					seen[i].Lo, seen[i].Hi = min(seen[i].Lo, y[i]), max(seen[i].Hi, y[i])
+				}
+			}
+			if !slices.ContainsFunc(y, func(y float64) bool { return y < within.Lo || y > within.Hi || math.IsInf(y, 0) }) {
+				picked = append(picked, sample{X: from.X, Y: y})
+			}
+		}
+		return picked
+	}
+	survey, local := pick(s.Survey), pick(slices.Concat(more, s.Local))
+	pieces := make([]*smooth, len(outputs))
+	var shared *patches
+	for i := range pieces {
+		if len(survey)+len(local) == 0 || seen[i].Lo == seen[i].Hi {
+			pieces[i] = newSmooth(s, nil, 0, interval.Point(max(within.Lo, min(seen[i].Lo, within.Hi))))
+			continue
+		}
+		if shared == nil {
+			shared = s.through(pieceKey{len(s.Survey), outputs[0], within}, survey, local)
+		}
+		pieces[i] = newSmooth(s, shared, i, within.Intersect(natural(seen[i])))
+	}
+	return pieces
+}
+
+func (s *site) through(key pieceKey, survey, local []sample) *patches {
+	all := thinned(slices.Concat(survey, local), s.gap())
+	if len(survey) == 0 {
+		return newPatches(scatter.Spline(all))
+	}
+	if s.trends[key] == nil {
+		s.trends[key] = scatter.NewPolynomial(survey)
+	}
+	// A witness's samples must be met closely, but the survey's only as well as they are printed.
+	miss := 1e-14
+	if len(s.Local) == 0 {
+		miss = max(smoothError/16, 2*s.Rounding)
+	}
+	return newPatches(s.trends[key].Through(all, miss))
+}
+
+// natural returns the limits that an output seems to have by its nature, as a rate or a chance
+// does. A fit that strayed past them could make a formula undefined.
+func natural(seen interval.Interval) interval.Interval {
+	limits := interval.Entire()
+	if seen.Lo >= 0 {
+		if limits.Lo = seen.Lo * 1e-12; seen.Hi <= 1 {
+			limits.Hi = min(1, max(1-(1-seen.Hi)*1e-6, seen.Hi))
+		}
+	}
+	return limits
+}

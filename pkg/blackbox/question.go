@@ -1,0 +1,116 @@
+package blackbox
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
+)
+
+// nodesOf returns where a class holds its formulas.
+func nodesOf(class *constraints.Class) (nodes []*formula.Node) {
+	for i := range class.Moments {
+		nodes = append(nodes, &class.Moments[i].F)
+	}
+	for i := range class.Spreads {
+		nodes = append(nodes, &class.Spreads[i].F)
+	}
+	for i := range class.Support {
+		nodes = append(nodes, &class.Support[i])
+	}
+	return nodes
+}
+
+func classFormulas(list []constraints.Constraint) (formulas []formula.Node) {
+	for _, n := range nodesOf(new(constraints.Of(list))) {
+		formulas = append(formulas, *n)
+	}
+	return formulas
+}
+
+// formulasOf returns all that a question's answer depends on.
+func formulasOf(q bounds.Question) []formula.Node {
+	return append(classFormulas(q.Constraints), q.Quantity.Node, q.LogLikelihood, q.LogPrior, q.KeptLogPrior)
+}
+
+// rewritten is a constraint with other formulas.
+type rewritten struct {
+	constraints.Constraint
+	copies map[formula.Node]formula.Node
+}
+
+func (r rewritten) Restrict(class *constraints.Class) {
+	r.Constraint.Restrict(class)
+	for _, n := range nodesOf(class) {
+		if copied, ok := r.copies[*n]; ok {
+			*n = copied
+		}
+	}
+}
+
+// A proxy is a question as it is put to an emulator.
+type proxy struct {
+	bounds.Question
+	guesses [][]emulation
+	// real and copied hold the formulas of the question, and what they have become.
+	real, copied []formula.Node
+}
+
+func (e *emulator) proxy(q bounds.Question) *proxy {
+	p := &proxy{Question: q, real: formulasOf(q)}
+	p.Graph = q.Graph.Clone()
+	replaced, guesses := e.standIns(p.Graph)
+	p.guesses, p.copied = guesses, p.Graph.Substitute(p.Graph, replaced, p.real...)
+	copies := map[formula.Node]formula.Node{}
+	for i, n := range p.real {
+		copies[n] = p.copied[i]
+	}
+	p.Quantity.Node, p.LogLikelihood, p.LogPrior, p.KeptLogPrior = copies[q.Quantity.Node], copies[q.LogLikelihood], copies[q.LogPrior], copies[q.KeptLogPrior]
+	p.Constraints = nil
+	for _, c := range q.Constraints {
+		p.Constraints = append(p.Constraints, rewritten{c, copies})
+	}
+	return p
+}
+
+// clearanceName is that of the constraint which [proxy.keepClear] adds. No study can use it.
+const clearanceName = " clearance"
+
+// keepClear forbids the points at which the emulator is within a share of its size of the edge of an
+// event. An atom that a solver left on the very edge would be on the wrong side of the real one half the time.
+// A value that is exactly on an edge is that of a plateau, and may stay.
+func (p *proxy) keepClear(first formula.Node, share float64) {
+	g := p.Graph
+	var clear []formula.Node
+	for _, edge := range g.Switches(p.copied...) {
+		if !edge.Jump || edge.Pivot < first || !g.HasCall(edge.Pivot) {
+			continue
+		}
+		size := math.Abs(edge.Threshold)
+		if whole := g.Range(edge.Pivot).Mag(); whole < math.Inf(1) {
+			size = max(size, 1e-3*whole)
+		}
+		margin := share * size
+		event := g.Or(g.Compare(formula.LessOrEqual, edge.Pivot, g.Const(edge.Threshold-margin)), g.Compare(formula.GreaterOrEqual, edge.Pivot, g.Const(edge.Threshold+margin)))
+		if p.isBorder(edge.Pivot) {
+			margin = 100 * fineWidth
+			event = g.Or(g.Compare(formula.LessOrEqual, edge.Pivot, g.Const(-margin)), g.Compare(formula.GreaterOrEqual, edge.Pivot, g.Const(margin)))
+		} else if len(g.Switches(edge.Pivot)) > 0 {
+			event = g.Or(event, g.Compare(formula.Equal, edge.Pivot, g.Const(edge.Threshold)))
+		}
+		if !slices.Contains(clear, event) {
+			clear = append(clear, event)
+		}
+	}
+	if clear != nil {
+		p.Constraints = append(p.Constraints, constraints.NewSupport(clearanceName, g.All(clear)))
+	}
+}
+
+func (p *proxy) isBorder(n formula.Node) bool {
+	return slices.ContainsFunc(slices.Concat(p.guesses...), func(e emulation) bool {
+		return slices.ContainsFunc(e.borders, func(border *smooth) bool { return border.built == n })
+	})
+}

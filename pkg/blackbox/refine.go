@@ -1,0 +1,153 @@
+package blackbox
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/pkg/solver/scatter"
+)
+
+// starStep is the distance of the samples that give an emulation its slopes at an atom.
+const starStep = 0.01
+
+// refine adds the samples that were taken at a witness's atoms to the table, with others around
+// them. It reports whether the emulation's slopes there were in doubt.
+func (s *site) refine(atoms []sample, guess []emulation, around bool) (doubted bool, _ error) {
+	sizes := scatter.Sizes(s.Survey)
+	for _, a := range atoms {
+		for k, y := range a.Y {
+			if miss := math.Abs(guess[k].value(a.X) - y); miss > max(1e-14*sizes[k], s.Rounding/4*math.Abs(y)) {
+				s.Local = append(slices.Clip(s.Local), a)
+				break
+			}
+		}
+	}
+	if s.smooth() && !around {
+		return false, nil
+	}
+	step := starStep
+	if s.dim() == 1 {
+		step = max(starStep/10, 4*s.gap())
+	}
+	known := slices.Concat(s.Survey, s.Local)
+	var wanted [][]float64
+	for _, a := range atoms {
+		for _, u := range s.star(a.X, step) {
+			if d, _ := nearest(known, u); d > 0.75*step {
+				wanted, known = append(wanted, u), append(known, sample{X: u})
+			}
+		}
+	}
+	neighbours, err := s.sample(wanted)
+	// Of samples that are too near each other a fit keeps the last, which should be the atoms.
+	s.Local = slices.Concat(made(neighbours), s.Local)
+	doubted = len(made(neighbours)) > 0
+	for _, e := range guess {
+		for i := 0; i < len(e.borders) && err == nil; i++ {
+			var found bool
+			found, err = s.follow(e.breaks[i], e.borders[i], atoms)
+			doubted = doubted || found
+		}
+	}
+	return doubted, err
+}
+
+// A probe looks for a break along a line, on both sides of where its border is.
+type probe struct {
+	from, direction []float64
+	reach           float64
+}
+
+// follow finds the crossings of a break that are at or around the atoms on its border. It reports
+// whether any was in a new place.
+func (s *site) follow(index int, border *smooth, atoms []sample) (found bool, _ error) {
+	b := s.Breaks[index]
+	var known []sample
+	for _, c := range b.Crossings {
+		known = append(known, c[0])
+	}
+	var exact, rough []probe
+	for _, a := range atoms {
+		p, near := s.aim(border, a.X)
+		if !near {
+			continue
+		}
+		d, i := nearest(known, p.from)
+		if d > 2*fineWidth || i < len(b.Crossings) && b.Crossings[i].width() > fineWidth {
+			p.reach = max(4*fineWidth, min(d*d, d/100), b.Crossings[min(i, len(b.Crossings)-1)].width())
+			exact, known = append(exact, p), append(known, sample{X: p.from})
+		}
+		for _, u := range s.star(p.from, 2*starStep) {
+			if p, near := s.aim(border, u); near {
+				if d, _ := nearest(known, p.from); d > starStep {
+					p.reach = d / 100
+					rough, known = append(rough, p), append(known, sample{X: p.from})
+				}
+			}
+		}
+	}
+	before := len(b.Crossings)
+	if err := s.probe(index, rough, 1e-7); err != nil {
+		return false, err
+	}
+	found = len(s.Breaks[index].Crossings) > before
+	return found, s.probe(index, exact, fineWidth)
+}
+
+// aim returns a probe from the point of a border that is nearest to u, and reports whether that is near.
+// It keeps to the faces of the cube that u is on, if it can.
+func (s *site) aim(border *smooth, u []float64) (probe, bool) {
+	p := probe{from: u}
+	for range 4 {
+		jet := border.patches.Expand(p.from, 0)
+		slope := jet[1 : 1+len(u)]
+		p.direction = slices.Clone(slope)
+		for _, onFace := range [2]bool{true, false} {
+			for j, i := range s.variables {
+				if p.direction[j] = slope[j]; s.domain[i].Integer || onFace && math.Abs(u[j]) > 1-1e-12 {
+					p.direction[j] = 0
+				}
+			}
+			if floats.Norm(p.direction, 2) > floats.Norm(slope, 2)/20 {
+				break
+			}
+		}
+		length := floats.Norm(p.direction, 2)
+		if !(math.Abs(jet[0]) < 5*starStep*length) {
+			return p, false
+		}
+		floats.Scale(1/length, p.direction)
+		p.from = s.place(along(p.from, -jet[0]/length, p.direction))
+	}
+	return p, true
+}
+
+// probe reaches further along each line until it has a crossing, and narrows that.
+func (s *site) probe(index int, probes []probe, width float64) error {
+	const growth, furthest = 16, 1.0
+	var list []crossing
+	for b := s.Breaks[index]; len(probes) > 0; {
+		var points [][]float64
+		for _, p := range probes {
+			points = append(points, along(p.from, -p.reach, p.direction), along(p.from, p.reach, p.direction))
+		}
+		samples, err := s.sample(points)
+		if err != nil {
+			return err
+		}
+		var open []probe
+		for i, p := range probes {
+			switch c := crossing(samples[2*i:]); {
+			case c[0].Y == nil || c[1].Y == nil:
+			case b.side(c[0]) == 0 && b.side(c[1]) == 1:
+				list = append(list, c)
+			case p.reach*growth < furthest:
+				open = append(open, probe{p.from, p.direction, p.reach * growth})
+			}
+		}
+		probes = open
+	}
+	return s.cross(index, list, width)
+}

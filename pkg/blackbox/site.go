@@ -1,0 +1,183 @@
+package blackbox
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/solver/scatter"
+)
+
+type sample = scatter.Sample
+
+// A site is one call in the formulas, as a function of the variables that reach it. Its points
+// lie in the cube [-1, 1]ⁿ, which stands for their ranges. The space of its arguments would be
+// smaller, but may hold inputs that no unknowns give.
+type site struct {
+	table
+	call      *model.Call
+	variables []int
+	domain    []formula.Variable
+	// inputs gives the arguments, and gate the part of the support that can be told without a call.
+	inputs, gate *formula.Evaluator
+	// trends holds the polynomial of each piece of the survey.
+	trends map[pieceKey]*scatter.Polynomial
+}
+
+// A table is all that real calls have shown of a site. Its slices are only appended to, so a
+// copy of it keeps its state.
+type table struct {
+	// Survey depends on the simulator and the ranges alone, so other questions ask for the same calls.
+	Survey []sample
+	// Drawn counts the points of the survey's sequence that have been tried, and Fresh the last ones sampled.
+	Drawn, Fresh int
+	// Error is the worst relative error with which the survey predicted those.
+	Error float64
+	// Rounding is the relative error with which the outputs are printed.
+	Rounding float64
+	Breaks   []breakLine
+	// Local holds the samples that were taken for a witness.
+	Local []sample
+}
+
+func newSite(g *formula.Graph, call *model.Call) *site {
+	s := &site{call: call, domain: g.Domain(), inputs: g.Tape(call.Inputs...).Evaluator(), trends: map[pieceKey]*scatter.Polynomial{}}
+	s.Error = math.Inf(1)
+	for i := range s.domain {
+		if g.Variables(call.Outputs[0]).Has(i) {
+			s.variables = append(s.variables, i)
+		}
+	}
+	return s
+}
+
+func (s *site) dim() int { return len(s.variables) }
+
+// side returns the middle of a coordinate's range, and half its width.
+func (s *site) side(j int) (middle, radius float64) {
+	r := s.domain[s.variables[j]].Range
+	return r.Lo/2 + r.Hi/2, max(r.Hi/2-r.Lo/2, 1e-300)
+}
+
+func (s *site) coordinate(j int, x float64) float64 {
+	middle, radius := s.side(j)
+	return (x - middle) / radius
+}
+
+// project returns the point of the cube for the values of all variables.
+func (s *site) project(x []float64) []float64 {
+	u := make([]float64, s.dim())
+	for j, i := range s.variables {
+		u[j] = s.coordinate(j, x[i])
+	}
+	return u
+}
+
+// lift returns values for all variables, within their ranges, as near as can be to u.
+func (s *site) lift(u []float64) []float64 {
+	x := make([]float64, len(s.domain))
+	for j, i := range s.variables {
+		middle, radius := s.side(j)
+		r := s.domain[i].Range
+		if x[i] = middle + float64(radius*u[j]); math.Abs(u[j]) >= 1 {
+			x[i] = u[j] * math.Inf(1)
+		}
+		if s.domain[i].Integer {
+			x[i], r = math.Round(x[i]), interval.Interval{Lo: math.Ceil(r.Lo), Hi: math.Floor(r.Hi)}
+		}
+		x[i] = max(r.Lo, min(r.Hi, x[i])) + 0
+	}
+	return x
+}
+
+// place returns the point that a call for u is made at.
+func (s *site) place(u []float64) []float64 { return s.project(s.lift(u)) }
+
+func (s *site) admits(x []float64) bool { return s.gate.At(x)[0] == 1 }
+
+// evaluate makes real calls, in one batch, at values of all variables. A sample has no Y where
+// the support or the arguments rule a call out.
+func (s *site) evaluate(points [][]float64) ([]sample, error) {
+	inputs := make([][]float64, len(points))
+	for i, x := range points {
+		if inputs[i] = []float64{math.NaN()}; s.admits(x) {
+			inputs[i] = slices.Clone(s.inputs.At(x))
+		}
+	}
+	outputs, err := s.call.Evaluate(inputs)
+	samples := make([]sample, len(points))
+	for i, x := range points {
+		samples[i] = sample{X: s.project(x), Y: outputs[i]}
+	}
+	return samples, err
+}
+
+// sample is evaluate at points of the cube.
+func (s *site) sample(points [][]float64) ([]sample, error) {
+	lifted := make([][]float64, len(points))
+	for i, u := range points {
+		lifted[i] = s.lift(u)
+	}
+	return s.evaluate(lifted)
+}
+
+func made(samples []sample) []sample {
+	return slices.DeleteFunc(samples, func(s sample) bool { return s.Y == nil })
+}
+
+func distance(a, b []float64) float64 {
+	var sum float64
+	for j, x := range a {
+		sum += float64((x - b[j]) * (x - b[j]))
+	}
+	return math.Sqrt(sum)
+}
+
+// nearest returns the distance from u to the nearest of some samples, and its index.
+func nearest(samples []sample, u []float64) (least float64, index int) {
+	least = math.Inf(1)
+	for i, s := range samples {
+		if d := distance(s.X, u); d < least {
+			least, index = d, i
+		}
+	}
+	return least, index
+}
+
+// thinned leaves out each sample that is near a later one which is kept.
+func thinned(samples []sample, gap float64) (kept []sample) {
+	for _, s := range slices.Backward(samples) {
+		if d, _ := nearest(kept, s.X); d > gap {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+// along returns u + step·direction.
+func along(u []float64, step float64, direction []float64) []float64 {
+	return floats.AddScaledTo(make([]float64, len(u)), u, step, direction)
+}
+
+func between(a, b []float64) []float64 {
+	return floats.ScaleTo(make([]float64, len(a)), 0.5, along(a, 1, b))
+}
+
+// star returns the points that are a step from u along each axis, or two if that is all the range allows.
+func (s *site) star(u []float64, step float64) (points [][]float64) {
+	for j := range u {
+		for _, move := range [2]float64{-step, step} {
+			v := slices.Clone(u)
+			if math.Abs(v[j]+move) > 1 {
+				move *= -2
+			}
+			v[j] += move
+			points = append(points, s.place(v))
+		}
+	}
+	return points
+}

@@ -1,0 +1,149 @@
+package blackbox
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bip/bip/pkg/solver/scatter"
+)
+
+const (
+	// smoothError is the relative error at which a survey need go no further.
+	smoothError = 1e-10
+	// mostDrawn limits a survey that is widened.
+	mostDrawn = 2048
+)
+
+// smooth reports whether the survey has predicted its last points as well as the outputs are printed.
+func (s *site) smooth() bool { return s.Error <= max(smoothError, 4*s.Rounding) }
+
+// surveyed reports whether the survey is enough to start from.
+func (s *site) surveyed() bool { return s.smooth() || s.Drawn >= min(256*s.dim(), 1024) }
+
+// draw returns point k of a sequence that fills the cube. It starts with the corners, if they are few.
+// The rest crowd towards the faces, as polynomials need, and some lie on them, as extreme priors do.
+func (s *site) draw(k int) []float64 {
+	u, root := make([]float64, s.dim()), 2.0
+	for range 60 { // the generalised golden ratio
+		root = math.Pow(1+root, 1/float64(len(u)+1))
+	}
+	for j := range u {
+		_, share := math.Modf(0.5 + float64(float64(k)*math.Pow(root, -float64(j+1))))
+		if u[j] = 1.02 * math.Cos(math.Pi*share); len(u) <= 6 && k < 1<<len(u) {
+			u[j] = float64(k>>j&1*2 - 1)
+		}
+	}
+	return s.place(u)
+}
+
+// widen doubles the survey.
+func (s *site) widen() error {
+	const mostTries = 64
+	count := max(s.Drawn, 32*min(s.dim(), 4))
+	points := s.doubts()
+	for k := s.Drawn; k < s.Drawn+count; k++ {
+		for try := range mostTries { // later stretches of the sequence replace points outside the support
+			if u := s.draw(k + try*mostDrawn); s.admits(s.lift(u)) {
+				points = append(points, u)
+				break
+			}
+		}
+	}
+	var wanted []sample
+	for _, u := range points {
+		known, _ := nearest(s.Survey, u)
+		if twin, _ := nearest(wanted, u); min(known, twin) > s.gap() {
+			wanted = append(wanted, sample{X: u})
+		}
+	}
+	fresh, err := s.sample(pointsOf(wanted))
+	if err != nil {
+		return err
+	}
+	if fresh = made(fresh); len(s.Survey)+len(fresh) == 0 {
+		return s.call.Model.Place.Errorf("no point was found at which to call %s: the support constraints leave too little of the ranges", s.call.Model.Name).
+			Fix("narrow the ranges, or solve an equality for one unknown")
+	}
+	if len(s.Survey) > 0 {
+		s.rank(fresh)
+	}
+	before := s.surveyed() && s.Drawn > 0
+	s.Survey, s.Drawn, s.Fresh = append(slices.Clip(s.Survey), fresh...), s.Drawn+count, len(fresh)
+	s.Rounding = rounding(s.Survey)
+	if s.smooth() || !s.surveyed() {
+		return nil
+	}
+	if !before || len(s.Breaks) == 0 {
+		if err := s.findBreaks(); err != nil {
+			return err
+		}
+	}
+	return s.traceBreaks()
+}
+
+func pointsOf(samples []sample) [][]float64 {
+	points := make([][]float64, len(samples))
+	for i, s := range samples {
+		points[i] = s.X
+	}
+	return points
+}
+
+// rank sorts new samples by how badly the survey predicts them, the worst first, and records that error.
+func (s *site) rank(fresh []sample) {
+	type miss struct {
+		sample
+		error float64
+	}
+	misses, sizes, guess := make([]miss, len(fresh)), scatter.Sizes(slices.Concat(s.Survey, fresh)), s.emulate()
+	for i, f := range fresh {
+		misses[i].sample = f
+		for k, y := range f.Y {
+			if v := guess[k].value(f.X); v != y {
+				misses[i].error = max(misses[i].error, math.Abs(v-y)/sizes[k])
+			}
+		}
+	}
+	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(b.error, a.error) })
+	s.Error = 0
+	for i, m := range misses {
+		fresh[i], s.Error = m.sample, max(s.Error, m.error)
+	}
+}
+
+// doubts returns points around those that were last predicted worst.
+func (s *site) doubts() (points [][]float64) {
+	if s.Fresh == len(s.Survey) || s.smooth() {
+		return nil
+	}
+	for i := len(s.Survey) - s.Fresh; i < len(s.Survey) && len(points) < s.Drawn/4; i++ {
+		u := s.Survey[i].X
+		before, _ := nearest(s.Survey[:i], u)
+		after, _ := nearest(s.Survey[i+1:], u)
+		points = append(points, s.star(u, min(before, after, 0.5)/2)...)
+	}
+	return points
+}
+
+// rounding returns the relative error that printing the outputs may have caused. Numbers
+// that all have three digits or fewer are taken to be exact, as counts and flags are.
+func rounding(samples []sample) float64 {
+	digits := 0
+	for _, sample := range samples[:min(len(samples), 256)] {
+		for _, y := range sample.Y[:min(len(sample.Y), 16)] {
+			if mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(y), 'e', -1, 64), "e"); y != math.Round(y) {
+				digits = max(digits, len(mantissa)-1)
+			}
+		}
+	}
+	if digits <= 3 {
+		return 0
+	}
+	return 5 * math.Pow10(-digits)
+}
+
+// gap returns the least distance between the samples of a fit, below which their difference is mostly rounding.
+func (s *site) gap() float64 { return min(max(2e-5, 100*s.Rounding), 5e-3) }

@@ -1,0 +1,205 @@
+package scatter
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/mat"
+
+	"gonum.org/v1/gonum/blas"
+
+	_ "github.com/bip/bip/internal/kernels" // for its BLAS
+	"github.com/bip/bip/pkg/formula/taylor"
+)
+
+// A Fit is a polynomial plus a multiple of |x - c|³ for each of some centres c. It keeps its
+// work at the last point, which all its outputs share, so it serves one goroutine.
+type Fit struct {
+	Polynomial
+	samples []Sample
+	// centres holds each coordinate of all the centres.
+	centres [][]float64
+	space   taylor.Space
+
+	// values holds the basis at valuesAt, and jets its Taylor coefficients at jetsAt, one row for each.
+	values, valuesAt, jetsAt []float64
+	jets, offsets            [][]float64
+	table                    [][3]float64
+}
+
+// Through returns a fit that passes through some samples, which must be well apart. It is the
+// polynomial alone if that misses none by more than a share of its output's greatest magnitude.
+func (p *Polynomial) Through(samples []Sample, share float64) *Fit {
+	f := newFit(*p, samples, nil)
+	n, tail, outputs := len(samples), 1+p.dim, len(p.coefs)
+	misses, near := mat.NewDense(n+tail, outputs, nil), true
+	sizes := Sizes(samples)
+	for i, s := range samples {
+		for k, y := range s.Y {
+			misses.Set(i, k, y-f.Value(s.X, k))
+			near = near && math.Abs(misses.At(i, k)) <= share*sizes[k]
+		}
+	}
+	if near {
+		return f
+	}
+
+	// The spline needs a linear part, so the polynomial must have one.
+	if len(f.terms) < tail {
+		f.terms = termsFor(p.dim, 3*tail)[:tail]
+	}
+	f = newFit(f.Polynomial, samples, samples)
+	system := mat.NewDense(n+tail, n+tail, nil)
+	for i, s := range samples {
+		f.evaluate(s.X)
+		row := system.RawRowView(i)
+		copy(row[copy(row, f.values[len(f.terms):]):], f.values[:tail])
+		row[i] = 1e-17
+		for j := range tail {
+			system.Set(n+j, i, f.values[j])
+			system.Set(n+j, n+j, -1e-13) // the samples may lie in a plane
+		}
+	}
+	pivots := make([]int, n+tail)
+	if !lapack64.Getrf(system.RawMatrix(), pivots) {
+		return newFit(*p, samples, nil)
+	}
+	lapack64.Getrs(blas.NoTrans, system.RawMatrix(), misses.RawMatrix(), pivots)
+	f.coefs = matrix(outputs, len(f.values))
+	for k, coefs := range f.coefs {
+		solution := mat.Col(nil, k, misses)
+		copy(coefs, p.coefs[k])
+		copy(coefs[len(f.terms):], solution[:n])
+		floats.Add(coefs[:tail], solution[n:])
+	}
+	return f
+}
+
+// Sizes returns the greatest finite magnitude of each output.
+func Sizes(samples []Sample) []float64 {
+	sizes := make([]float64, len(samples[0].Y))
+	for _, s := range samples {
+		for k, y := range s.Y {
+			if !math.IsInf(y, 0) {
+				sizes[k] = max(sizes[k], math.Abs(y))
+			}
+		}
+	}
+	return sizes
+}
+
+// Spline returns the cubic spline alone through one or more samples.
+func Spline(samples []Sample) *Fit {
+	dim := len(samples[0].X)
+	return (&Polynomial{dim, termsFor(dim, 0), matrix(len(samples[0].Y), 1)}).Through(samples, 0)
+}
+
+func newFit(p Polynomial, samples, centres []Sample) *Fit {
+	f := &Fit{Polynomial: p, samples: samples, space: taylor.NewSpace(p.dim), values: make([]float64, len(p.terms)+len(centres))}
+	f.jets = matrix(f.space.Size(), len(f.values))
+	if len(centres) > 0 {
+		f.centres, f.offsets = matrix(p.dim, len(centres)), matrix(p.dim+2, len(centres))
+		for i, c := range centres {
+			setColumn(f.centres, i, c.X)
+		}
+	}
+	return f
+}
+
+// Samples returns those that it was made to pass through.
+func (f *Fit) Samples() []Sample { return f.samples }
+
+// Len returns the number of its terms and centres.
+func (f *Fit) Len() int { return len(f.values) }
+
+// Value returns one output at x.
+func (f *Fit) Value(x []float64, output int) float64 {
+	if !slices.Equal(x, f.valuesAt) {
+		f.evaluate(x)
+	}
+	return floats.Dot(f.coefs[output], f.values)
+}
+
+func (f *Fit) evaluate(x []float64) {
+	var stride int
+	f.valuesAt = append(f.valuesAt[:0], x...)
+	f.table, stride = f.chebyshev(f.table, x)
+	f.basis(f.values, f.table, stride)
+	cubes := f.values[len(f.terms):]
+	clear(cubes)
+	for j, coordinates := range f.centres {
+		for i, c := range coordinates[:len(cubes)] {
+			cubes[i] += float64((x[j] - c) * (x[j] - c))
+		}
+	}
+	for i, square := range cubes {
+		cubes[i] = square * math.Sqrt(square)
+	}
+}
+
+// Expand returns one output's Taylor polynomial at x.
+func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
+	if !slices.Equal(x, f.jetsAt) {
+		f.jetsAt = append(f.jetsAt[:0], x...)
+		f.expandTerms(x)
+		f.expandCubes(x)
+	}
+	jet := make(taylor.Quadratic, len(f.jets))
+	for i, row := range f.jets[1:] {
+		jet[1+i] = floats.Dot(f.coefs[output], row)
+	}
+	jet[0] = f.Value(x, output)
+	return jet
+}
+
+// second returns the place of the coefficient of t[i]*t[j] in a Taylor polynomial, for i <= j.
+func (f *Fit) second(i, j int) int { return 1 + f.dim + i*f.dim - i*(i+1)/2 + j }
+
+func (f *Fit) expandTerms(x []float64) {
+	var stride int
+	f.table, stride = f.chebyshev(f.table, x)
+	jets := f.jets
+	jets[0][0] = 1
+	for n := 1; n < len(f.terms); n++ {
+		t := f.terms[n]
+		factor, j, parent := f.table[t.variable*stride+t.degree], t.variable, jets[0][t.parent]
+		// The parent depends on earlier variables alone.
+		jets[0][n], jets[1+j][n], jets[f.second(j, j)][n] = parent*factor[0], parent*factor[1], parent*factor[2]
+		for i := range j {
+			slope := jets[1+i][t.parent]
+			jets[1+i][n], jets[f.second(i, j)][n] = slope*factor[0], slope*factor[1]
+			for _, row := range jets[f.second(i, i):f.second(i, j)] {
+				row[n] = row[t.parent] * factor[0]
+			}
+		}
+	}
+}
+
+func (f *Fit) expandCubes(x []float64) {
+	if f.centres == nil {
+		return
+	}
+	distance, scaled := f.offsets[f.dim], f.offsets[f.dim+1]
+	clear(distance)
+	for j, coordinates := range f.centres {
+		for i, c := range coordinates {
+			f.offsets[j][i] = x[j] - c
+			distance[i] += float64((x[j] - c) * (x[j] - c))
+		}
+	}
+	for i, square := range distance {
+		distance[i] = math.Sqrt(square) + 1e-100
+	}
+	row := func(i int) []float64 { return f.jets[i][len(f.terms):] }
+	for i, offset := range f.offsets[:f.dim] {
+		floats.Scale(3, floats.MulTo(row(1+i), offset, distance))
+		floats.Scale(3, floats.DivTo(scaled, offset, distance))
+		for j := i; j < f.dim; j++ {
+			floats.MulTo(row(f.second(i, j)), scaled, f.offsets[j])
+		}
+		floats.AddScaled(row(f.second(i, i)), 3, distance)
+		floats.Scale(0.5, row(f.second(i, i)))
+	}
+}

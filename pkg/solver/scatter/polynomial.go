@@ -1,0 +1,168 @@
+// Package scatter approximates a function with any number of outputs from its values at
+// scattered points of the cube [-1, 1]ⁿ.
+//
+// A [Polynomial] follows the trend, and is all that a smooth function needs. A [Fit] adds
+// the cubic spline through what is left, so it can be made exact at any further point.
+package scatter
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A Sample is the function's value Y at X.
+type Sample struct{ X, Y []float64 }
+
+// A term is an earlier term times a Chebyshev polynomial in a later variable. Term 0 is 1.
+type term struct{ parent, variable, degree, total int }
+
+// A Polynomial is a least-squares fit.
+type Polynomial struct {
+	dim   int
+	terms []term
+	// coefs holds those of each output.
+	coefs [][]float64
+}
+
+const (
+	mostDegree = 64
+	mostTerms  = 500
+)
+
+// termsFor returns all the terms up to the greatest total degree that some samples can bear.
+func termsFor(dim, samples int) []term {
+	terms := []term{{variable: -1}}
+	for total := 1; total <= mostDegree; total++ {
+		more := slices.Clip(terms)
+		for i, parent := range terms {
+			for variable := parent.variable + 1; variable < dim; variable++ {
+				more = append(more, term{i, variable, total - parent.total, total})
+			}
+		}
+		if len(more) > min(2*samples/5, mostTerms) {
+			break
+		}
+		terms = more
+	}
+	return terms
+}
+
+// chebyshev returns each polynomial's value, slope and half its curvature at each coordinate.
+func (p *Polynomial) chebyshev(table [][3]float64, x []float64) (_ [][3]float64, stride int) {
+	table, stride = table[:0], max(2, p.terms[len(p.terms)-1].total+1)
+	for _, x := range x {
+		a, b := [3]float64{1}, [3]float64{x, 1}
+		for range stride {
+			table = append(table, a)
+			a, b = b, [3]float64{2*x*b[0] - a[0], 2*(x*b[1]+b[0]) - a[1], 2*(x*b[2]+b[1]) - a[2]}
+		}
+	}
+	return table, stride
+}
+
+// basis sets the value of each term.
+func (p *Polynomial) basis(values []float64, table [][3]float64, stride int) {
+	values[0] = 1
+	for i, t := range p.terms[1:] {
+		values[1+i] = values[t.parent] * table[t.variable*stride+t.degree][0]
+	}
+}
+
+// NewPolynomial fits one or more samples. Its total degree is the one that best predicts
+// each sample from the others.
+func NewPolynomial(samples []Sample) *Polynomial {
+	n, dim := len(samples), len(samples[0].X)
+	p := &Polynomial{dim: dim, terms: termsFor(dim, n)}
+	columns, row := matrix(len(p.terms), n), make([]float64, len(p.terms))
+	residuals := matrix(len(samples[0].Y), n)
+	for i, s := range samples {
+		table, stride := p.chebyshev(nil, s.X)
+		p.basis(row, table, stride)
+		setColumn(columns, i, row)
+		setColumn(residuals, i, s.Y)
+	}
+	sizes := make([]float64, len(residuals))
+	for k, y := range residuals {
+		sizes[k] = max(floats.Norm(y, math.Inf(1)), math.SmallestNonzeroFloat64)
+	}
+
+	// Gram-Schmidt, a term at a time, gives the fit of every degree on its way.
+	upper, leverage := matrix(len(columns), len(columns)), make([]float64, n)
+	p.coefs = matrix(len(residuals), len(columns))
+	best, leastError := 1, math.Inf(1)
+	for j, column := range columns {
+		if orthonormalise(column, columns[:j], upper[j]) {
+			for i, q := range column {
+				leverage[i] += q * q
+			}
+			for k, y := range residuals {
+				p.coefs[k][j] = floats.Dot(column, y)
+				floats.AddScaled(y, -p.coefs[k][j], column)
+			}
+		}
+		if j+1 < len(columns) && p.terms[j+1].total == p.terms[j].total {
+			continue
+		}
+		if e := leftOutError(residuals, sizes, leverage); e < 0.9*leastError {
+			if best, leastError = j+1, e; e < 1e-15 {
+				break
+			}
+		}
+	}
+	p.terms = p.terms[:best]
+	for k, coefs := range p.coefs {
+		p.coefs[k] = coefs[:best]
+		for j := best - 1; j >= 0; j-- {
+			if upper[j][j] != 0 {
+				coefs[j] /= upper[j][j]
+				floats.AddScaled(coefs[:j], -coefs[j], upper[j][:j])
+			}
+		}
+	}
+	return p
+}
+
+// orthonormalise takes the earlier columns out of a column, and records how much of each and
+// what is left. It clears a column that they all but span, as powers of a flag are, and reports false.
+func orthonormalise(column []float64, earlier [][]float64, shares []float64) bool {
+	before := floats.Norm(column, 2)
+	for range 2 {
+		for i, q := range earlier {
+			share := floats.Dot(q, column)
+			floats.AddScaled(column, -share, q)
+			shares[i] += share
+		}
+	}
+	left := floats.Norm(column, 2)
+	if left <= 1e-4*before {
+		clear(column)
+		return false
+	}
+	shares[len(earlier)] = left
+	floats.Scale(1/left, column)
+	return true
+}
+
+// leftOutError returns the root mean square of the relative errors in predicting each sample from the others.
+func leftOutError(residuals [][]float64, sizes, leverage []float64) float64 {
+	var sum float64
+	for k, y := range residuals {
+		for i, r := range y {
+			e := r / sizes[k] / max(1-leverage[i], 1e-9)
+			sum += e * e
+		}
+	}
+	return math.Sqrt(sum / float64(len(residuals)*len(leverage)))
+}
+
+func matrix(rows, columns int) [][]float64 {
+	return slices.Collect(slices.Chunk(make([]float64, rows*columns), columns))
+}
+
+func setColumn(m [][]float64, column int, values []float64) {
+	for i, v := range values {
+		m[i][column] = v
+	}
+}
