@@ -24,10 +24,13 @@ func dominant(n, stride int, diagonal func(i int) int) []float64 {
 // agree compares what a call does to a copy of out with what gonum does.
 func agree(t *testing.T, what string, out []float64, call func(l lapack.Float64, out []float64) bool) []float64 {
 	t.Helper()
+	same := func(a, b float64) bool {
+		return math.Abs(a-b) <= 1e-13*(1+math.Abs(b)) || math.IsNaN(a) && math.IsNaN(b)
+	}
 	got, want := slices.Clone(out), slices.Clone(out)
 	if ok, wantOK := call(tuned{}, got), call(portable, want); ok != wantOK {
 		t.Errorf("%s reports %v", what, ok)
-	} else if ok && !floats.EqualApprox(got, want, 1e-13) {
+	} else if ok && !floats.EqualFunc(got, want, same) {
 		t.Errorf("%s is off by %g", what, floats.Distance(got, want, math.Inf(1)))
 	}
 	return want
@@ -54,9 +57,9 @@ func TestCholeskyAndInversesAgreeWithGonum(t *testing.T) {
 	}
 }
 
-func TestBandSolvesAgreeWithGonum(t *testing.T) {
+func TestBandsAgreeWithGonum(t *testing.T) {
 	for _, n := range []int{1, 5, 24, 25, 150} {
-		for _, kd := range []int{0, 1, 7, 24, 70} {
+		for _, kd := range []int{0, 1, 7, 24, 32, 70} {
 			for _, nrhs := range []int{1, 2, 35} {
 				what, ldab, ldb := fmt.Sprint(n, kd, nrhs), kd+2, nrhs+n%2
 				band, b := dominant(n, ldab, func(int) int { return 0 }), random(n, ldb).RawMatrix().Data
@@ -67,9 +70,10 @@ func TestBandSolvesAgreeWithGonum(t *testing.T) {
 					l.Dpbtrs(blas.Upper, n, kd, nrhs, band, ldab, b, ldb)
 					return true
 				})
-				for _, first := range []float64{3, 0} {
+				for _, first := range []float64{band[0], 0} {
+					band[0] = first
+					agree(t, "Dpbtrf "+what, band, func(l lapack.Float64, band []float64) bool { return l.Dpbtrf(blas.Upper, n, kd, band, ldab) })
 					for _, op := range []blas.Transpose{blas.NoTrans, blas.Trans} {
-						band[0] = first
 						agree(t, "Dtbtrs "+what, b, func(l lapack.Float64, b []float64) bool {
 							return l.Dtbtrs(blas.Upper, op, blas.NonUnit, n, kd, nrhs, band, ldab, b, ldb)
 						})

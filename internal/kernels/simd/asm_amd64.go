@@ -50,6 +50,9 @@ type tile struct {
 	rows, cols, depth int
 	alpha             float64
 	add               bool
+	// triangle, unless it is 0, is where in masks the first row finds which columns it keeps.
+	// Each later row looks one place earlier. Only tile8 heeds it.
+	triangle int
 }
 
 // tile8 takes up to 8 columns.
@@ -62,5 +65,8 @@ func tile8(t *tile)
 //go:noescape
 func tile32(t *tile)
 
-// masks is read by the assembly alone.
-var masks = [16]int64{-1, -1, -1, -1, -1, -1, -1, -1} //nolint:unused
+// masks has 16 lanes set, 16 clear and 16 set. Any 8 in a row are a mask for VMASKMOVPD.
+var masks = [48]int64{
+	-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+	32: -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+}

@@ -105,30 +105,31 @@ func addSymmetricProduct(part blas.Uplo, alpha float64, a view, x, y []float64) 
 
 // addSymmetricRows adds the terms of the triangle's rows from top to before bottom.
 func addSymmetricRows(part blas.Uplo, top, bottom int, alpha float64, a view, x, y []float64) {
-	for i := top; i < bottom; {
-		rows := 4
-		if i+rows > bottom {
-			rows = 1
-		}
-		// The rows are a triangle on the diagonal, and a rectangle from first to before end.
-		first, end, corner := i+rows, len(x), a.from(i, i)
+	beside := func(i, rows int) (first, end int) {
 		if part == blas.Lower {
-			first, end, corner = 0, i, corner.transposed()
+			return 0, i
 		}
-		xs, ys := x[i:i+rows], y[i:i+rows]
-		if rest := a.data[i*a.row:]; first < end && rows == 4 {
-			dotAndAddRows(&rest[first], a.row, end-first, alpha, &x[first], &y[first], &xs[0], &ys[0])
-		} else if first < end {
-			ys[0] += alpha * dot(rest[first:end], x[first:end])
-			axpy(alpha*xs[0], rest[first:end], y[first:end])
+		return i + rows, len(x)
+	}
+	i, r, c := top, a.row, 1 // with these strides, a corner on the diagonal reads as an upper triangle
+	if part == blas.Lower {
+		r, c = c, r
+	}
+	for ; i+4 <= bottom; i += 4 {
+		u, v, d := (*[4]float64)(x[i:]), (*[4]float64)(y[i:]), a.data[i*(r+c):]
+		if first, end := beside(i, 4); first < end {
+			dotAndAddRows(&a.data[i*a.row+first], a.row, end-first, alpha, &x[first], &y[first], &u[0], &v[0])
 		}
-		for r := range xs {
-			sum := 0.0
-			for c, v := range xs {
-				sum += v * corner.data[min(r, c)*corner.row+max(r, c)*corner.col]
-			}
-			ys[r] += alpha * sum
-		}
-		i += rows
+		d01, d02, d03, d12, d13, d23 := d[c], d[2*c], d[3*c], d[r+2*c], d[r+3*c], d[2*r+3*c]
+		v[0] += alpha * (d[0]*u[0] + d01*u[1] + d02*u[2] + d03*u[3])
+		v[1] += alpha * (d01*u[0] + d[r+c]*u[1] + d12*u[2] + d13*u[3])
+		v[2] += alpha * (d02*u[0] + d12*u[1] + d[2*(r+c)]*u[2] + d23*u[3])
+		v[3] += alpha * (d03*u[0] + d13*u[1] + d23*u[2] + d[3*(r+c)]*u[3])
+	}
+	for ; i < bottom; i++ {
+		row := a.data[i*a.row:]
+		first, end := beside(i, 1)
+		y[i] += alpha * (row[i]*x[i] + dot(row[first:end], x[first:end]))
+		axpy(alpha*x[i], row[first:end], y[first:end])
 	}
 }

@@ -209,18 +209,19 @@ func (v view) pack(dst []float64, rows, cols, width int) {
 	}
 }
 
-// runPart is run for a tile that the diagonal crosses. It does not touch the other side.
-func (t tile) runPart(part blas.Uplo, diagonal int, b, c []float64, cols int) {
-	var whole [tileRows * panelWidth]float64
-	stride := t.cRow
-	t.cRow = panelWidth
-	for i := range t.rows {
-		first, end := span(part, diagonal+i, cols)
-		copy(whole[i*panelWidth+first:], c[i*stride+first:i*stride+end])
-	}
-	t.run(b, whole[:], cols)
-	for i := range t.rows {
-		first, end := span(part, diagonal+i, cols)
-		copy(c[i*stride+first:i*stride+end], whole[i*panelWidth+first:])
+// runPart is run for a tile whose first row meets the diagonal in the given column.
+// It does not touch the other side.
+func (t *tile) runPart(part blas.Uplo, diagonal int, b, c []float64, cols int) {
+	first, _ := span(part, diagonal, cols)
+	_, end := span(part, diagonal+t.rows-1, cols)
+	for j := first &^ 7; j < end; j += 8 {
+		switch d := diagonal - j; {
+		case part == blas.Upper && d > -tileRows:
+			t.triangle = 32 - d
+		case part == blas.Lower && d < 8:
+			t.triangle = 15 - d
+		}
+		t.run(b[j:], c[j:], min(8, cols-j))
+		t.triangle = 0
 	}
 }

@@ -80,9 +80,10 @@
 	VMOVUPD     c1, 32(SI)   \
 	END_ROW
 
-// Y12 is all ones if C is to be read, and zero otherwise.
+// CX and R8 point at the masks of the edge and of the triangle. Y12 is all ones if C is to be read.
 #define EDGE4(offset, sum) \
 	VMOVDQU     offset(CX), Y13      \
+	VANDPD      offset(R8), Y13, Y13 \
 	VANDPD      Y12, Y13, Y14        \
 	VMASKMOVPD  offset(SI), Y14, Y14 \
 	VFMADD213PD Y14, Y15, sum        \
@@ -91,6 +92,7 @@
 #define EDGE8(row, c0, c1) \
 	EDGE4(0, c0)  \
 	EDGE4(32, c1) \
+	SUBQ $8, R8   \
 	END_ROW
 
 TEXT ·tile8(SB), NOSPLIT, $0-8
@@ -99,8 +101,9 @@ TEXT ·tile8(SB), NOSPLIT, $0-8
 	ROWS8(CLEAR8)
 	VBROADCASTSD tile_alpha(DI), Y15
 	MOVQ         tile_cols(DI), DX
-	CMPQ         DX, $8
-	JLT          edge
+	MASK(DX, CX)
+	CMPQ         DX, $-8
+	JNE          edge
 	START_B
 	PCALIGN      $32
 
@@ -111,6 +114,9 @@ step:
 	LEAQ    (SI)(DX*8), SI
 	ADDQ    BX, AX
 	JNZ     step
+	MOVQ    tile_triangle(DI), R9
+	TESTQ   R9, R9
+	JNZ     masked
 	START_C
 	JZ      set
 	ROWS8(ADD8)
@@ -120,7 +126,6 @@ set:
 	ROWS8(SET8)
 
 edge:
-	MASK(DX, CX)
 	START_B
 
 edgeStep:
@@ -132,6 +137,14 @@ edgeStep:
 	LEAQ         (SI)(DX*8), SI
 	ADDQ         BX, AX
 	JNZ          edgeStep
+	MOVQ         tile_triangle(DI), R9
+	TESTQ        R9, R9
+	JNZ          masked
+	MOVQ         $8, R9                // every row keeps every column
+
+masked:
+	LEAQ         ·masks(SB), R8
+	LEAQ         (R8)(R9*8), R8
 	START_C
 	VMOVQ        AX, X12
 	VBROADCASTSD X12, Y12
