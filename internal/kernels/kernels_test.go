@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"sync"
 	"testing"
 
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/internal/machine"
 )
 
@@ -274,10 +276,14 @@ func TestOrthogonalIsSafeForConcurrentUse(t *testing.T) {
 	users.Wait()
 }
 
-func TestVectors(t *testing.T) {
-	x, y := []float64{1, 2, 3, 4, 5}, []float64{5, 4, 3, 2, 1}
-	Axpy(2, x, y)
-	if got := Dot(x, y); got != 35+2*55 || got != blas64.Dot(vector(x), vector(y)) {
-		t.Errorf("x·(y + 2x) = %g", got)
+// TestPortablePath runs the other tests as on a processor without AVX2.
+func TestPortablePath(t *testing.T) {
+	if !simd.Enabled {
+		t.Skip("this is the portable path")
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0])
+	child.Env = append(os.Environ(), "GODEBUG=cpu.avx2=off")
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
 	}
 }

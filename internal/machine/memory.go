@@ -39,17 +39,21 @@ func Need[N int | int64 | float64](bytes N, what string) error {
 	if needed < 1<<20 {
 		return nil
 	}
-	limit := systemLimit().least(float64(debug.SetMemoryLimit(-1)), "GOMEMLIMIT")
-	if needed <= limit.bytes && needed+heap() > limit.bytes {
+	limit := lowestLimit()
+	if needed <= limit.bytes && needed+Heap() > limit.bytes {
 		runtime.GC() // some of the heap may be garbage
 	}
-	if used := heap(); needed+used > limit.bytes {
+	if used := Heap(); needed+used > limit.bytes {
 		return &MemoryError{What: what, Needed: needed, Used: used, Limit: limit.bytes, Source: limit.source}
 	}
 	return nil
 }
 
-func heap() float64 {
+// Limit returns the bytes of memory that this process may use.
+func Limit() float64 { return lowestLimit().bytes }
+
+// Heap returns the bytes that its objects take, with those that are yet to be collected.
+func Heap() float64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
 	return float64(sample[0].Value.Uint64())
@@ -66,6 +70,10 @@ func (l limit) least(bytes float64, source string) limit {
 		return limit{bytes, source}
 	}
 	return l
+}
+
+func lowestLimit() limit {
+	return systemLimit().least(float64(debug.SetMemoryLimit(-1)), "GOMEMLIMIT")
 }
 
 var systemLimit = sync.OnceValue(func() limit {

@@ -10,7 +10,7 @@ import (
 
 func init() {
 	if Enabled {
-		blas64.Use(tuned{})
+		blas64.Use(&tuned{})
 	}
 }
 
@@ -19,7 +19,7 @@ func init() {
 type tuned struct{ gonum.Implementation }
 
 // fewTerms is the size of a product below which gonum's plain loops are as fast.
-const fewTerms = 48
+const fewTerms = 128
 
 // operand returns op(A), which is rows x cols, and whether the arguments describe it.
 func operand(op blas.Transpose, rows, cols int, a []float64, stride int) (view, bool) {
@@ -42,14 +42,14 @@ func newTriangle(part blas.Uplo, op blas.Transpose, diag blas.Diag, n int, a []f
 	return t, ok && isTriangle(part) && (t.unit || diag == blas.NonUnit)
 }
 
-func (g tuned) Ddot(n int, x []float64, incX int, y []float64, incY int) float64 {
+func (g *tuned) Ddot(n int, x []float64, incX int, y []float64, incY int) float64 {
 	if incX != 1 || incY != 1 || n < 0 || n > min(len(x), len(y)) {
 		return g.Implementation.Ddot(n, x, incX, y, incY)
 	}
 	return dot(x[:n], y)
 }
 
-func (g tuned) Daxpy(n int, alpha float64, x []float64, incX int, y []float64, incY int) {
+func (g *tuned) Daxpy(n int, alpha float64, x []float64, incX int, y []float64, incY int) {
 	if incX != 1 || incY != 1 || n < 0 || n > min(len(x), len(y)) || alpha == 0 {
 		g.Implementation.Daxpy(n, alpha, x, incX, y, incY)
 		return
@@ -57,7 +57,7 @@ func (g tuned) Daxpy(n int, alpha float64, x []float64, incX int, y []float64, i
 	axpy(alpha, x[:n], y)
 }
 
-func (g tuned) Dscal(n int, alpha float64, x []float64, incX int) {
+func (g *tuned) Dscal(n int, alpha float64, x []float64, incX int) {
 	if incX != 1 || n < 0 || n > len(x) || alpha == 0 {
 		g.Implementation.Dscal(n, alpha, x, incX)
 		return
@@ -65,7 +65,7 @@ func (g tuned) Dscal(n int, alpha float64, x []float64, incX int) {
 	scale(alpha, x[:n])
 }
 
-func (g tuned) Dnrm2(n int, x []float64, incX int) float64 {
+func (g *tuned) Dnrm2(n int, x []float64, incX int) float64 {
 	if incX == 1 && n > 0 && n <= len(x) {
 		// In this range no square has overflowed, and none that matters has underflowed.
 		if squares := dot(x[:n], x); squares > 1e-280 && squares < 1e300 {
@@ -75,12 +75,12 @@ func (g tuned) Dnrm2(n int, x []float64, incX int) float64 {
 	return g.Implementation.Dnrm2(n, x, incX)
 }
 
-func (g tuned) Dgemv(op blas.Transpose, m, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
+func (g *tuned) Dgemv(op blas.Transpose, m, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
 	rows, cols := m, n
 	if op != blas.NoTrans {
 		rows, cols = n, m
 	}
-	if m*n >= fewTerms && alpha != 0 && holds(x, cols, 1, incX) && holds(y, rows, 1, incY) {
+	if m*n >= 8*fewTerms && alpha != 0 && holds(x, cols, 1, incX) && holds(y, rows, 1, incY) {
 		if v, ok := operand(op, rows, cols, a, lda); ok {
 			multiplyVector(rows, cols, alpha, v, x, incX, beta, y, incY)
 			return
@@ -89,7 +89,7 @@ func (g tuned) Dgemv(op blas.Transpose, m, n int, alpha float64, a []float64, ld
 	g.Implementation.Dgemv(op, m, n, alpha, a, lda, x, incX, beta, y, incY)
 }
 
-func (g tuned) Dsymv(part blas.Uplo, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
+func (g *tuned) Dsymv(part blas.Uplo, n int, alpha float64, a []float64, lda int, x []float64, incX int, beta float64, y []float64, incY int) {
 	if n < 16 || alpha == 0 || incX != 1 || incY != 1 || n > min(len(x), len(y)) || !isTriangle(part) || !holds(a, n, n, lda) {
 		g.Implementation.Dsymv(part, n, alpha, a, lda, x, incX, beta, y, incY)
 		return
@@ -98,46 +98,19 @@ func (g tuned) Dsymv(part blas.Uplo, n int, alpha float64, a []float64, lda int,
 	addSymmetricProduct(part, alpha, view{a, lda, 1}, x[:n], y[:n])
 }
 
-func (g tuned) Dger(m, n int, alpha float64, x []float64, incX int, y []float64, incY int, a []float64, lda int) {
-	if n < 32 || alpha == 0 || incY != 1 || n > len(y) || !holds(x, m, 1, incX) || !holds(a, m, n, lda) {
-		g.Implementation.Dger(m, n, alpha, x, incX, y, incY, a, lda)
-		return
-	}
-	for i := range m {
-		axpy(alpha*x[i*incX], y[:n], a[i*lda:])
-	}
-}
-
-func (g tuned) Dsyr(part blas.Uplo, n int, alpha float64, x []float64, incX int, a []float64, lda int) {
-	if n < 16 || alpha == 0 || incX != 1 || n > len(x) || !isTriangle(part) || !holds(a, n, n, lda) {
-		g.Implementation.Dsyr(part, n, alpha, x, incX, a, lda)
-		return
-	}
-	for i := range n {
-		first, end := span(part, i, n)
-		axpy(alpha*x[i], x[first:end], a[i*lda+first:])
-	}
-}
-
-func (g tuned) Dtrsv(part blas.Uplo, op blas.Transpose, diag blas.Diag, n int, a []float64, lda int, x []float64, incX int) {
-	if n < 32 || !applyTriangle(true, blas.Left, part, op, diag, n, 1, 1, a, lda, x, incX) {
+func (g *tuned) Dtrsv(part blas.Uplo, op blas.Transpose, diag blas.Diag, n int, a []float64, lda int, x []float64, incX int) {
+	if n < 128 || !applyTriangle(true, blas.Left, part, op, diag, n, 1, 1, a, lda, x, incX) {
 		g.Implementation.Dtrsv(part, op, diag, n, a, lda, x, incX)
 	}
 }
 
-func (g tuned) Dtrmv(part blas.Uplo, op blas.Transpose, diag blas.Diag, n int, a []float64, lda int, x []float64, incX int) {
-	if n < 64 || !applyTriangle(false, blas.Left, part, op, diag, n, 1, 1, a, lda, x, incX) {
-		g.Implementation.Dtrmv(part, op, diag, n, a, lda, x, incX)
-	}
-}
-
-func (g tuned) Dtrsm(side blas.Side, part blas.Uplo, op blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	if m*n < fewTerms || !applyTriangle(true, side, part, op, diag, m, n, alpha, a, lda, b, ldb) {
+func (g *tuned) Dtrsm(side blas.Side, part blas.Uplo, op blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
+	if m*n < fewTerms && max(m, n) < 32 || !applyTriangle(true, side, part, op, diag, m, n, alpha, a, lda, b, ldb) {
 		g.Implementation.Dtrsm(side, part, op, diag, m, n, alpha, a, lda, b, ldb)
 	}
 }
 
-func (g tuned) Dtrmm(side blas.Side, part blas.Uplo, op blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
+func (g *tuned) Dtrmm(side blas.Side, part blas.Uplo, op blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
 	if m*n < fewTerms || !applyTriangle(false, side, part, op, diag, m, n, alpha, a, lda, b, ldb) {
 		g.Implementation.Dtrmm(side, part, op, diag, m, n, alpha, a, lda, b, ldb)
 	}
@@ -166,7 +139,7 @@ func applyTriangle(inverse bool, side blas.Side, part blas.Uplo, op blas.Transpo
 	return true
 }
 
-func (g tuned) Dgemm(opA, opB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
+func (g *tuned) Dgemm(opA, opB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
 	if m*n*k >= fewTerms && alpha != 0 && holds(c, m, n, ldc) {
 		left, leftOK := operand(opA, m, k, a, lda)
 		right, rightOK := operand(opB, k, n, b, ldb)
@@ -178,8 +151,8 @@ func (g tuned) Dgemm(opA, opB blas.Transpose, m, n, k int, alpha float64, a []fl
 	g.Implementation.Dgemm(opA, opB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 }
 
-func (g tuned) Dsyrk(part blas.Uplo, op blas.Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
-	if n*n*k >= 8*fewTerms && alpha != 0 && isTriangle(part) && holds(c, n, n, ldc) {
+func (g *tuned) Dsyrk(part blas.Uplo, op blas.Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
+	if n*n*k >= 4*fewTerms && alpha != 0 && isTriangle(part) && holds(c, n, n, ldc) {
 		if v, ok := operand(op, n, k, a, lda); ok {
 			multiply(part, n, n, k, alpha, v, v.transposed(), beta, view{c, ldc, 1})
 			return
@@ -188,8 +161,8 @@ func (g tuned) Dsyrk(part blas.Uplo, op blas.Transpose, n, k int, alpha float64,
 	g.Implementation.Dsyrk(part, op, n, k, alpha, a, lda, beta, c, ldc)
 }
 
-func (g tuned) Dsyr2k(part blas.Uplo, op blas.Transpose, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	if n*n*k >= 16*fewTerms && alpha != 0 && isTriangle(part) && holds(c, n, n, ldc) {
+func (g *tuned) Dsyr2k(part blas.Uplo, op blas.Transpose, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
+	if n*n*k >= 6*fewTerms && alpha != 0 && isTriangle(part) && holds(c, n, n, ldc) {
 		left, leftOK := operand(op, n, k, a, lda)
 		right, rightOK := operand(op, n, k, b, ldb)
 		if leftOK && rightOK {
@@ -202,12 +175,12 @@ func (g tuned) Dsyr2k(part blas.Uplo, op blas.Transpose, n, k int, alpha float64
 }
 
 // Dsymm multiplies by a copy of A with both triangles filled.
-func (g tuned) Dsymm(side blas.Side, part blas.Uplo, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
+func (g *tuned) Dsymm(side blas.Side, part blas.Uplo, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
 	order := m
 	if side == blas.Right {
 		order = n
 	}
-	if min(m, n) < 8 || !isSide(side) || !isTriangle(part) || !holds(a, order, order, lda) {
+	if min(m, n) < 10 || !isSide(side) || !isTriangle(part) || !holds(a, order, order, lda) {
 		g.Implementation.Dsymm(side, part, m, n, alpha, a, lda, b, ldb, beta, c, ldc)
 		return
 	}

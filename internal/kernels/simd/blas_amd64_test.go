@@ -85,15 +85,6 @@ func (r arguments) side(m, n int) (side blas.Side, order int) {
 // A call has its arguments drawn, but for the array that it overwrites.
 type call func(b blas.Float64, out []float64)
 
-func triangleVector(f func(blas.Float64, blas.Uplo, blas.Transpose, blas.Diag, int, []float64, int, []float64, int)) func(arguments) ([]float64, call) {
-	return func(r arguments) ([]float64, call) {
-		n, op := r.size(), r.op()
-		part, diag, a, lda := r.triangle(n)
-		x, inc := r.vector(n)
-		return x, func(b blas.Float64, x []float64) { f(b, part, op, diag, n, a, lda, x, inc) }
-	}
-}
-
 func triangleMatrix(f func(blas.Float64, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, float64, []float64, int, []float64, int)) func(arguments) ([]float64, call) {
 	return func(r arguments) ([]float64, call) {
 		m, n, op, alpha := r.size(), r.size(), r.op(), r.factor()
@@ -133,21 +124,12 @@ var routines = map[string]func(r arguments) ([]float64, call){
 		y, incY, beta := r.result(n, 1)
 		return y, func(b blas.Float64, y []float64) { b.Dsymv(part, n, alpha, a, lda, x, incX, beta, y, incY) }
 	},
-	"ger": func(r arguments) ([]float64, call) {
-		m, n, alpha := r.size(), r.size(), r.factor()
-		x, incX := r.vector(m)
-		y, incY := r.vector(n)
-		a, lda, _ := r.result(m, n)
-		return a, func(b blas.Float64, a []float64) { b.Dger(m, n, alpha, x, incX, y, incY, a, lda) }
-	},
-	"syr": func(r arguments) ([]float64, call) {
-		n, part, alpha := r.size(), r.part(), r.factor()
+	"trsv": func(r arguments) ([]float64, call) {
+		n, op := r.size(), r.op()
+		part, diag, a, lda := r.triangle(n)
 		x, inc := r.vector(n)
-		a, lda, _ := r.result(n, n)
-		return a, func(b blas.Float64, a []float64) { b.Dsyr(part, n, alpha, x, inc, a, lda) }
+		return x, func(b blas.Float64, x []float64) { b.Dtrsv(part, op, diag, n, a, lda, x, inc) }
 	},
-	"trsv": triangleVector(blas.Float64.Dtrsv),
-	"trmv": triangleVector(blas.Float64.Dtrmv),
 	"trsm": triangleMatrix(blas.Float64.Dtrsm),
 	"trmm": triangleMatrix(blas.Float64.Dtrmm),
 	"gemm": func(r arguments) ([]float64, call) {
@@ -191,7 +173,7 @@ func (c call) outcome(b blas.Float64, out []float64) (left []float64, cause any)
 
 func agree(t *testing.T, what string, out []float64, c call) {
 	t.Helper()
-	got, gotPanic := c.outcome(tuned{}, out)
+	got, gotPanic := c.outcome(&tuned{}, out)
 	want, wantPanic := c.outcome(gonum.Implementation{}, out)
 	if fmt.Sprint(gotPanic) != fmt.Sprint(wantPanic) {
 		t.Fatalf("%s: panic %v, but gonum's is %v", what, gotPanic, wantPanic)
@@ -255,7 +237,7 @@ func TestSameBitsOnAnySlotsAndVectorWidth(t *testing.T) {
 			for _, slots := range []int{1, 2, 5} {
 				machine.SetSlots(slots)
 				wide = has512 && slots > 1
-				got, _ := c.outcome(tuned{}, out)
+				got, _ := c.outcome(&tuned{}, out)
 				if want == nil {
 					want = got
 				} else if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) }) {
@@ -266,10 +248,23 @@ func TestSameBitsOnAnySlotsAndVectorWidth(t *testing.T) {
 	}
 }
 
+func TestVectorsOfEveryLength(t *testing.T) {
+	for n := range 40 {
+		x, y := slices.Repeat([]float64{math.NaN()}, n+4), make([]float64, n+4)
+		for i := range n {
+			x[i] = float64(i + 1)
+		}
+		Axpy(2, x[:n], y[:n])
+		if got, want := Dot(x[:n], y[:n]), float64(n*(n+1)*(2*n+1)/3); got != want || y[n] != 0 {
+			t.Errorf("twice the sum of %d squares is %g, want %g; the next entry is %g", n, got, want, y[n])
+		}
+	}
+}
+
 func TestNormSurvivesExtremeScales(t *testing.T) {
 	needAssembly(t)
 	for _, unit := range []float64{1e-300, 1e-160, 1, 1e160, 1e300} {
-		if got := (tuned{}).Dnrm2(2, []float64{3 * unit, 4 * unit}, 1); !(math.Abs(got/unit-5) < 1e-14) {
+		if got := (&tuned{}).Dnrm2(2, []float64{3 * unit, 4 * unit}, 1); !(math.Abs(got/unit-5) < 1e-14) {
 			t.Errorf("the norm of (3, 4) times %g is %g", unit, got)
 		}
 	}
@@ -279,8 +274,8 @@ func TestNormSurvivesExtremeScales(t *testing.T) {
 func BenchmarkSmall(b *testing.B) {
 	needAssembly(b)
 	for name, draw := range routines {
-		for _, n := range []int{2, 4, 7, 8, 12, 16, 32, 64} {
-			for _, impl := range []blas.Float64{tuned{}, gonum.Implementation{}} {
+		for _, n := range []int{2, 4, 7, 8, 12, 16, 32, 64, 128} {
+			for _, impl := range []blas.Float64{&tuned{}, gonum.Implementation{}} {
 				var outs [16][]float64
 				var calls [16]call
 				for i := range calls {
