@@ -62,7 +62,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "bipctl",
-		Short:         "Posterior bounds over every prior that fits what you know",
+		Short:         "Fits, posteriors, and posterior bounds over every prior that fits what you know",
 		Example:       "  bipctl run examples/o-rings.yaml\n  bipctl result o-rings --json",
 		SilenceErrors: true,
 		SilenceUsage:  true,

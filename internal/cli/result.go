@@ -189,6 +189,6 @@ func (a *app) writeSweep(revision analysis.Revision) error {
 	if err := table.Close(); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(a.out, "\nFor a point's proof and extreme priors: bipctl result %s --revision %d --point N\n", revision.Status.ID, revision.Status.Revision)
+	_, err := fmt.Fprintf(a.out, "\nFor a point in full: bipctl result %s --revision %d --point N\n", revision.Status.ID, revision.Status.Revision)
 	return err
 }

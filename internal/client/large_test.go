@@ -3,8 +3,11 @@ package client_test
 import (
 	"bytes"
 	"os"
+	"strings"
+	"sync"
 	"testing"
 
+	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/internal/worker"
@@ -103,4 +106,45 @@ func TestADamagedBlobIsComputedAgain(t *testing.T) {
 	}
 	must.Get(c.Reclaim(c.ctx))
 	c.checkDraws(study, c.finish(study, "first"))
+}
+
+// heldPlan calls hold before each step.
+type heldPlan struct {
+	job.Plan
+	hold func()
+}
+
+func (p heldPlan) Next(point int, results [][]byte) (job.Step, error) {
+	p.hold()
+	return p.Plan.Next(point, results)
+}
+
+func TestRequestsAreAnsweredWhileALargeStudyIsPlanned(t *testing.T) {
+	t.Parallel()
+	study := jobtest.Study{First: 1, Points: 500, Stages: 1, Sum: jobtest.Sum{Steps: 3, Label: strings.Repeat("long", 1<<19)}}
+	submission, engine, answered := study.Submission("large"), jobtest.Engine(nil), make(chan struct{})
+	submission.Outline = []byte("outline")
+	planning, plan := make(chan struct{}), engine.Plan
+	hold := sync.OnceFunc(func() {
+		close(planning)
+		<-answered
+	})
+	engine.Plan = func(spec []byte, previous *job.Previous) (job.Plan, error) {
+		p, err := plan(spec, previous)
+		return heldPlan{p, hold}, err
+	}
+	dir := t.TempDir()
+	c := must.Get(client.Open(t.Context(), client.Options{Store: dir, Engine: engine, Create: true}))
+	defer c.Close()
+	go func() {
+		defer close(answered)
+		<-planning
+		other := open(t, dir, nil)
+		defer other.Close()
+		if outline, err := other.Outline(t.Context(), "large", 0); string(outline) != "outline" {
+			t.Errorf("read %.20q, %v", outline, err)
+		}
+	}()
+	status := must.Get(c.Run(t.Context(), submission, client.RunOptions{}))
+	study.Check(t, c.Answers(t.Context(), status.ID, status.Revision))
 }
