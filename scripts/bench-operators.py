@@ -37,12 +37,12 @@ def products(n, per_row, vectors):
 
 
 def seconds(way):
-    number = max(1, int(0.02 / timeit.timeit(way, number=1)))
-    return min(timeit.repeat(way, number=number, repeat=5)) / number
+    number = max(1, int(0.002 / timeit.timeit(way, number=1)))
+    return min(timeit.repeat(way, number=number, repeat=40)) / number
 
 
 def main() -> int:
-    command = ["go", "test", "./pkg/operator", "-run=^$", "-bench=Convolution|Sparse", "-benchtime=30ms", "-count=5", "-cpu=1"]
+    command = ["go", "test", "./pkg/operator", "-run=^$", "-bench=Convolution|Sparse", "-benchtime=2ms", "-count=40", "-cpu=1"]
     output = subprocess.run(command, cwd=Path(__file__).resolve().parent.parent, capture_output=True, text=True, check=True).stdout
     ours = {}
     for group, case, time in re.findall(r"Benchmark(\w+)/(\S+)\s+\d+\s+(\S+) ns/op", output):

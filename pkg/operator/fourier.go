@@ -50,9 +50,9 @@ func newFourier(shape Shape, boundary Boundary, k stencil) *fourier {
 }
 
 func (f *fourier) cost() float64 {
-	const perLevel = 8 // what both transforms take, in terms of a direct sum
+	const overhead, perLevel = 20_000, 5 // what both transforms take, in terms of a direct sum
 	size := float64(f.frame.Len())
-	return math.Ceil(float64(f.shape.Cols)/float64(f.step)) * size * perLevel * (2 + math.Log2(size))
+	return math.Ceil(float64(f.shape.Cols)/float64(f.step)) * (overhead + size*perLevel*(2+math.Log2(size)))
 }
 
 func (f *fourier) convolve(dst, src []float64, adjoint bool) {
