@@ -71,12 +71,15 @@ func (f *fitter) describeLines() {
 		// Each line bears a share of the unknowns, by its rows.
 		if rows := float64(len(line.Observed)); line.UnknownSD && f.Method == MAP {
 			described.SD = math.Sqrt(squares / rows)
-		} else if line.UnknownSD && r.Freedom > 1e-6 {
+		} else if f.leavesSD(line) && r.Freedom > 1e-6 {
 			described.SD = math.Sqrt(squares / (r.Freedom * rows / float64(f.rows())))
 		}
 		r.ResidualSquares, r.Lines = r.ResidualSquares+squares, append(r.Lines, described)
 	}
-	if r.LogLikelihood = f.view.Log(f.joint.LogLikelihood, x, nil); f.Method == MAP {
+	if f.knows(f.joint.LogLikelihood) {
+		r.LogLikelihood = f.view.Log(f.joint.LogLikelihood, x, nil)
+	}
+	if f.Method == MAP {
 		r.LogPosterior = r.LogLikelihood + f.view.Log(f.joint.LogPrior, x, nil)
 	}
 	if f.gaussian && f.unknownSDs == 0 && len(f.data.parts) > 0 {
@@ -90,7 +93,7 @@ func (f *fitter) describeQuantities(s *spread, factor float64) {
 	x := f.result.Estimate
 	for _, q := range f.joint.Quantities {
 		var described Quantity
-		if q.Kind == model.Mean && !q.Event && !slices.ContainsFunc(q.Of.Blocks(), func(k int) bool { return !slices.Contains(f.all, k) }) {
+		if q.Kind == model.Mean && !q.Event && f.knows(q.Of) {
 			described = Quantity{Value: slices.Clone(f.view.Value(q.Of, x)), Vector: !q.Of.IsScalar()}
 			described.StdError = slices.Repeat([]float64{math.NaN()}, q.Of.Len())
 		}

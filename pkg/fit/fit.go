@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
@@ -75,7 +76,7 @@ func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 		return nil, err
 	}
 	if f.aside != nil {
-		f.notef("Not in the likelihood, and so not estimated: %s.", render.List(f.aside))
+		f.notef("No part of what this method fits, and so not estimated: %s.", render.List(f.aside))
 		f.expand(f.result)
 	}
 	return f.result, nil
@@ -97,7 +98,7 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	if len(j.Lines) == 0 && o.Method != MAP {
 		return nil, f.errorf("there is nothing to fit: the study has no likelihood").Fix("add one, as in likelihood: y ~ normal(a + b*x)")
 	}
-	if f.view = newView(j, o.Evaluator, o.Method == MAP); f.dim == 0 {
+	if f.view = newView(j, o.Evaluator, f.concerns); f.dim == 0 {
 		return nil, f.errorf("there is nothing to fit: the likelihood depends on no unknown").Fix("use the unknowns in it")
 	}
 	low, high := j.Ranges()
@@ -114,6 +115,28 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 		}
 	}
 	return f, nil
+}
+
+// concerns reports whether the method estimates a block of the model.
+func (f *fitter) concerns(block int) bool {
+	inLine := func(line model.Line) bool {
+		if f.leavesSD(line) {
+			return line.Args[0].DependsOn(block)
+		}
+		return line.LogDensity.DependsOn(block)
+	}
+	inSupport := func(s model.Support) bool { return s.Event.DependsOn(block) }
+	return f.Method == MAP || slices.ContainsFunc(f.joint.Lines, inLine) || slices.ContainsFunc(f.joint.Supports, inSupport)
+}
+
+// leavesSD reports whether a line's sd is to come from its residuals. Regularisation has no
+// likelihood to maximise, and so also counts an sd that is a formula of unknowns of its own.
+func (f *fitter) leavesSD(line model.Line) bool {
+	if line.UnknownSD || f.Method.Parameter() == "" || line.Family != "normal" {
+		return line.UnknownSD
+	}
+	sd := line.Args[1]
+	return sd.IsScalar() && len(sd.Blocks()) > 0 && !line.Args[0].DependsOn(sd.Blocks()...)
 }
 
 // errorf returns a fault at the place of the study's options.

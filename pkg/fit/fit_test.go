@@ -100,6 +100,7 @@ var closedForms = []struct {
 	{"tsvd", scaled + "analyses: {fit: {method: tsvd, rank: 1}}", []float64{3, 0}, []float64{2, none}, "bias"},
 	{"set aside", strings.Replace(scaled, "{u:", "{d: {range: [2, 9]}, u:", 1) + "prior: {u: gmrf(d)}; analyses: {fit: {method: tsvd, rank: 2}}", []float64{none, 3, 2}, []float64{none, 2, 4}, "not estimated: d"},
 	{"set aside from a search", "unknowns: {d: {integer: true}, r: {}}; " + sample + "likelihood: y ~ laplace(r^2, 1)", []float64{none, 2}, []float64{none, 0.25 / math.Sqrt(5)}, "not estimated: d"},
+	{"noise set aside", "unknowns: {m: {}, s: {range: [2, 9]}}; " + sample + "likelihood: y ~ normal(m, s); analyses: {fit: {method: tsvd, rank: 1}}", []float64{6, none}, []float64{math.Sqrt(118. / 20), none}, "not estimated: s"},
 	{"landweber", scaled + "analyses: {fit: {method: landweber, iterations: 2, step: 1}}", []float64{3, 0.875}, []float64{2, 1.75}, "bias"},
 	{"kaczmarz", scaled + "analyses: {fit: {method: kaczmarz, iterations: 1, step: 0.5}}", []float64{1.5, 1}, []float64{1, 2}, "bias"},
 	{"cgls", scaled + "analyses: {fit: {method: cgls, iterations: 2}}", []float64{3, 2}, nil, "not a linear function"},

@@ -115,7 +115,7 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		}
 		if start = found.X; f.Enforce == minimise.Project && len(f.joint.Supports) == 0 {
 			found.Solver = "QR factorisation with an active set"
-			found.X, err = found.system.Bounded(f.problem.Low, f.problem.High)
+			found.X, err = found.system.Bounded(found.solution, f.problem.Low, f.problem.High)
 			return found, err
 		}
 		// The search needs only the triangle, however many rows there were.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -99,6 +100,9 @@ func (f *fitter) reportSquares(s *squares, penalty *affineMap, found outcome) er
 	if errors == nil && f.Method == LeastSquares && f.rows() < f.dim {
 		f.notef(fewer)
 	}
+	if f.Method == LeastSquares && f.result.Condition > 1e5 && f.dim > 20 {
+		f.notef("The problem is ill-posed, so noise may swamp this estimate. A method such as tikhonov regularises it.")
+	}
 	f.report(found, errors, tooLarge)
 	return nil
 }
@@ -184,7 +188,7 @@ func (f *fitter) noiseFactor() float64 {
 		}
 		return math.NaN()
 	}
-	r.Critical = distuv.StudentsT{Sigma: 1, Nu: r.Freedom}.Quantile((1 + r.Level) / 2)
+	r.Critical = studentReach(r.Level, r.Freedom)
 	switch {
 	case f.problem.Smooth != nil: // its curvature has each sd at its maximum, which is too small
 		return float64(f.rows()) / r.Freedom
@@ -193,6 +197,19 @@ func (f *fitter) noiseFactor() float64 {
 		return math.NaN()
 	}
 	return r.ResidualSquares / r.Freedom
+}
+
+// lastReach holds a level, degrees of freedom and their reach. The quantile costs as much as
+// a small fit, and repeated fits all want the same one.
+var lastReach atomic.Pointer[[3]float64]
+
+func studentReach(level, freedom float64) float64 {
+	last := lastReach.Load()
+	if last == nil || last[0] != level || last[1] != freedom {
+		last = &[3]float64{level, freedom, distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + level) / 2)}
+		lastReach.Store(last)
+	}
+	return last[2]
 }
 
 func (f *fitter) fillErrors(s *spread, factor float64) {

@@ -11,12 +11,8 @@ import (
 	"github.com/bip/bip/pkg/solver/resume"
 )
 
-const (
-	// scoutSteps is the budget of a search from a random start. Only the best is carried on.
-	scoutSteps = 150
-	// enoughAgreeing is how many searches must end at the best optimum for it to be trusted.
-	enoughAgreeing = 4
-)
+// scoutSteps is the budget of a search from a random start. Only the best is carried on.
+const scoutSteps = 150
 
 // search minimises the problem. guide, if not nil, is a least-squares problem whose solution
 // is a good start. Given a start, it makes one local search.
@@ -114,6 +110,11 @@ func (f *fitter) scout(guide *squares) (outcome, error) {
 	} else if f.dim > 50 {
 		most = own
 	}
+	// So many searches must end at the best optimum for it to be trusted.
+	enough := 4
+	if f.rows()*f.dim <= 1000 {
+		enough = 8
+	}
 	var s scouting
 	err := resume.Loop(f.Trail, &s, func() (bool, error) {
 		var found outcome
@@ -143,7 +144,7 @@ func (f *fitter) scout(guide *squares) (outcome, error) {
 		if s.Attempts == own && started && f.problem.Wall == nil {
 			return agreeing > 0 || s.Best.Status == Stopped && f.Budget > 0, nil
 		}
-		return agreeing >= enoughAgreeing && (agreeing == len(s.Ends) || s.Attempts >= most/2), nil
+		return agreeing >= enough && (agreeing == len(s.Ends) || s.Attempts >= most/2), nil
 	})
 	best := s.Best
 	if err != nil || best.X == nil {

@@ -164,14 +164,14 @@ func (f *fitter) readLines() error {
 		switch {
 		case err != nil:
 			return line.Entry.Place.Errorf("%v", err)
-		case line.UnknownSD:
+		case f.leavesSD(line):
 			f.unknownSDs, f.data.sd = f.unknownSDs+1, min(f.data.sd, 1)
 		case line.Family == "lognormal":
 			part.minus = &operand{values: mapped(line.Observed, math.Log)}
 		case line.Family == "poisson":
 			part.scale = &operand{values: mapped(line.Observed, func(count float64) float64 { return math.Sqrt(count + 1) })}
 		}
-		f.gaussian = f.gaussian && (gaussian || line.UnknownSD) && line.Censored == nil
+		f.gaussian = f.gaussian && (gaussian || f.leavesSD(line)) && line.Censored == nil
 		f.data.parts = append(f.data.parts, part)
 	}
 	return nil

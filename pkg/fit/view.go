@@ -11,8 +11,8 @@ import (
 	"github.com/bip/bip/pkg/operator"
 )
 
-// A view shows a model in the unknowns that are fitted. Without the prior, those that only
-// it mentions are set aside, so that they take no part in a penalty, a rank or a range.
+// A view shows a model in the unknowns that are fitted. The others, such as those that
+// only the prior mentions, are set aside and take no part in a penalty, a rank or a range.
 type view struct {
 	evaluator *model.Evaluator
 	// blocks holds the fitted unknowns, with offsets among themselves, and all their indices in the model.
@@ -26,10 +26,10 @@ type view struct {
 	whole, grad []float64
 }
 
-func newView(j *model.Joint, evaluator *model.Evaluator, withPrior bool) *view {
+func newView(j *model.Joint, evaluator *model.Evaluator, fitted func(block int) bool) *view {
 	v := &view{evaluator: evaluator}
 	for k, b := range j.Blocks {
-		if withPrior || j.LogLikelihood.DependsOn(k) || slices.ContainsFunc(j.Supports, func(s model.Support) bool { return s.Event.DependsOn(k) }) {
+		if fitted(k) {
 			b.Offset, v.dim = v.dim, v.dim+b.Len
 			v.blocks, v.all = append(v.blocks, b), append(v.all, k)
 		} else {
@@ -54,6 +54,11 @@ func newView(j *model.Joint, evaluator *model.Evaluator, withPrior bool) *view {
 func (v *view) name(i int) string {
 	b := v.blocks[slices.IndexFunc(v.blocks, func(b model.Block) bool { return i < b.Offset+b.Len })]
 	return b.ElementName(i - b.Offset)
+}
+
+// knows reports whether a formula is free of the unknowns that are set aside.
+func (v *view) knows(e *model.Expr) bool {
+	return !slices.ContainsFunc(e.Blocks(), func(k int) bool { return !slices.Contains(v.all, k) })
 }
 
 // widen returns the model's point for x.

@@ -18,15 +18,17 @@ var ErrCycling = errors.New("the search for the unknowns that lie on their bound
 
 // Bounded minimises ‖Ax − b‖ with low ≤ x ≤ high. An element that a bound holds equals
 // it exactly. Of several solutions, it finds the one of least norm, to about six digits.
-func (s *System) Bounded(low, high []float64) ([]float64, error) {
-	free, err := s.Solve()
-	if err != nil {
-		return nil, err
-	}
+// free is what [System.Solve] gives.
+func (s *System) Bounded(free *Solution, low, high []float64) ([]float64, error) {
 	if Within(free.X, low, high) {
 		return free.X, nil
 	}
-	x, err := s.activeSet(low, high)
+	// The unbounded solution is a good guess, unless ill-conditioning has blown it up.
+	var guess []float64
+	if free.Rank == len(low) && 0 < free.Sensitivity && free.Sensitivity < 1e3*float64(len(low)) {
+		guess = free.X
+	}
+	x, err := s.activeSet(guess, low, high)
 	if err != nil || free.Rank == len(x) || free.Rank == 0 {
 		return x, err
 	}
@@ -41,7 +43,7 @@ func (s *System) Bounded(low, high []float64) ([]float64, error) {
 			low[i], high[i] = x[i], x[i]
 		}
 	}
-	shortest, err := fitted.Damped(1e-7*floats.Max(norms), slices.Repeat([]float64{1}, len(x))).activeSet(low, high)
+	shortest, err := fitted.Damped(1e-7*floats.Max(norms), slices.Repeat([]float64{1}, len(x))).activeSet(nil, low, high)
 	if err == nil && s.Gain(shortest) >= s.Gain(x)*(1-1e-13) {
 		x = shortest
 	}
@@ -81,7 +83,8 @@ type active struct {
 	norms, work  []float64
 }
 
-func (s *System) activeSet(low, high []float64) ([]float64, error) {
+// activeSet starts from a guess, which needs full rank, or else from zero.
+func (s *System) activeSet(guess, low, high []float64) ([]float64, error) {
 	k, n := s.R.Dims()
 	a := &active{
 		w: mat.DenseCopyOf(s.R), residual: slices.Clone(s.C), order: make([]int, n),
@@ -90,9 +93,13 @@ func (s *System) activeSet(low, high []float64) ([]float64, error) {
 	for j := range a.order {
 		a.order[j] = j
 	}
+	copy(a.x, guess)
 	Clamp(a.x, low, high)
 	blas64.Gemv(blas.NoTrans, -1, a.w.RawMatrix(), vector(a.x), 1, vector(a.residual))
-	exact := 4 * eps * norm(a.residual)
+	exact := 4 * eps * max(norm(a.residual), norm(s.C))
+	if guess != nil {
+		a.releaseInside()
+	}
 	for range 30 * (n + 10) {
 		j := a.entering(s.Tolerance, exact)
 		if j < 0 {
@@ -103,6 +110,32 @@ func (s *System) activeSet(low, high []float64) ([]float64, error) {
 		}
 	}
 	return nil, ErrCycling
+}
+
+// releaseInside frees all the unknowns that lie inside their bounds, by one factorisation.
+func (a *active) releaseInside() {
+	for j, x := range a.x {
+		if a.low[j] < x && x < a.high[j] {
+			a.order[a.free], a.order[j] = a.order[j], a.order[a.free]
+			a.free++
+		}
+	}
+	s := Reduce(picked(a.w, a.order), a.residual)
+	a.w, a.residual = s.R, s.C
+	for a.free > 0 && a.advance() {
+	}
+}
+
+// picked returns some columns of r.
+func picked(r *mat.Dense, columns []int) *mat.Dense {
+	p := mat.NewDense(r.RawMatrix().Rows, len(columns), nil)
+	for i := range r.RawMatrix().Rows {
+		from, to := r.RawRowView(i), p.RawRowView(i)
+		for j, k := range columns {
+			to[j] = from[k]
+		}
+	}
+	return p
 }
 
 // held views the rows below the triangle, from a column on.

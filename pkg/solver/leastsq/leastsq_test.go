@@ -76,7 +76,8 @@ func TestBoundedSolutionsMeetTheOptimalityConditions(t *testing.T) {
 		for i := range low {
 			low[i], high[i] = []float64{0, -0.05, 0.01, math.Inf(-1)}[rng.IntN(4)], []float64{0.01, 0.1, math.Inf(1)}[rng.IntN(3)]
 		}
-		x := must.Get(leastsq.Reduce(a, b).Bounded(low, high))
+		system := leastsq.Reduce(a, b)
+		x := must.Get(system.Bounded(must.Get(system.Solve()), low, high))
 		pull := make([]float64, len(x))
 		operator.Dense{Matrix: a}.Adjoint(pull, leastsq.Begin(operator.Dense{Matrix: a}, b, x).Residual)
 		for i, p := range pull {

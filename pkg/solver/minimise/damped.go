@@ -25,6 +25,9 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 		return o.quasiNewton(trail, x, budget)
 	}
 	d := &damped{Result: Result{X: slices.Clone(x), Value: o.tryValue(x)}, Scale: make([]float64, len(x)), Damping: 1e-3}
+	if !finite(d.Value) {
+		return Result{}, ErrUndefined
+	}
 	if len(o.penalties) > 0 {
 		d.Damping = 0
 	}
@@ -79,7 +82,11 @@ func (d *damped) propose(o *objective, s *leastsq.System, damping float64) trial
 	if damping > 0 {
 		solved = s.Damped(math.Sqrt(damping), d.Scale)
 	}
-	back, err := solved.Bounded(low, high)
+	var back []float64
+	free, err := solved.Solve()
+	if err == nil {
+		back, err = solved.Bounded(free, low, high)
+	}
 	if err != nil {
 		return trial{x: d.X, gain: math.NaN()}
 	}

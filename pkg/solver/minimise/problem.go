@@ -154,9 +154,6 @@ func Minimise(p *Problem, start []float64, o Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if !finite(p.Value(x)) {
-		return Result{}, ErrUndefined
-	}
 	var inside Result
 	if o.Enforce == Transform || o.Enforce == Reject && len(p.Terms) == 0 {
 		if inside, err = p.fromInside(x, o); err != nil {

@@ -40,7 +40,9 @@ type secant struct {
 func (o *objective) quasiNewton(trail *resume.Trail, x []float64, budget int) (Result, error) {
 	n := len(x)
 	q := &quasi{Result: Result{X: slices.Clone(x)}, Grad: make([]float64, n)}
-	q.Value = o.value(x, q.Grad)
+	if q.Value = o.value(x, q.Grad); !finite(q.Value) {
+		return Result{}, ErrUndefined
+	}
 	l, direction := newLine(o, n), make([]float64, n)
 	err := resume.Loop(trail, q, func() (bool, error) {
 		if q.Status = q.step(l, direction); q.Status == "" && q.Steps >= budget {

@@ -23,7 +23,7 @@ const (
 	// blockSize is the greatest multiplicity of a singular value that [Leading] is sure to see.
 	blockSize = 8
 	// leadingWork limits the length of the basis vectors times the square of their number.
-	leadingWork = 4e11
+	leadingWork = 1e11
 )
 
 // Leading finds the largest singular values of A by block Lanczos steps. It doubles its
