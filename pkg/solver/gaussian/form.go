@@ -72,7 +72,7 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 		case Auto:
 			applies, limit = applies && c.memory <= max(memory, 2*ordinaryMemory), max(ordinaryWork, iterating)
 		case Cholesky:
-			applies, work = applies && form != Gain, c.factor+typicalDraws*c.draw
+			work = c.factor + typicalDraws*c.draw
 		case RTO:
 			applies, work, limit = applies && c.memory <= memory, c.factor+2*typicalDraws*c.draw, max(iterating, 1e9)
 		case Once:

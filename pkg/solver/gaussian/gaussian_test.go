@@ -331,7 +331,7 @@ func TestChoiceFollowsSizeAndStructure(t *testing.T) {
 	}{
 		{problem(dense(600, 300), 1, gmrf(300, 0, 1)), Auto, Precision},
 		{problem(dense(100, 600), 1, gmrf(600, 0, 1)), Auto, Gain},
-		{problem(dense(100, 600), 1, gmrf(600, 0, 1)), Cholesky, Precision},
+		{problem(dense(100, 600), 1, gmrf(600, 0, 1)), Cholesky, Gain},
 		{problem(convolution(random(25, 1), 1, 1, 100000), 1, gmrf(100000, 0, 1)), Auto, Banded},
 		{problem(operator.Identity(512*512), 1, image.Prior...), Auto, Spectral},
 		{problem(radon, 1, gmrf(128, 128, 1)), Auto, Gain},
