@@ -120,6 +120,8 @@ func TestQuantities(t *testing.T) {
 		{"SD[exp(u[0])]", []float64{math.Exp(1.125) * math.Sqrt(math.Expm1(0.25))}, 1e-7},
 		{"quantile(exp(-u[0]), 0.9)", []float64{math.Exp(-1 + 0.5*normal.Quantile(0.9))}, 1e-6},
 		{"E[u[0]*(u[0] + u[1])]", []float64{3.25}, 1e-7},
+		{"quantile(u[0]*far, 0.5)", []float64{100}, 1e-4},
+		{"E[u[0]/far]", []float64{0.01 * (1 + 1e-4 + 3e-8)}, 1e-8},
 		{"E[log(far)]", []float64{math.Log(100) - 1/2e4 - 3/4e8}, 1e-7},
 		{"E[sum(u^2)]", []float64{14.75}, 0},
 		{"Var[u[0]*u[1]*u[2]]", []float64{1.25*4.25*9.25 - 36}, 0},

@@ -2,11 +2,13 @@ package linear
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/solver/gaussian"
 )
@@ -71,6 +73,9 @@ func (m *Model) Solve(ctx context.Context, method string) (*Posterior, error) {
 	}
 	p := &Posterior{model: m, Method: method}
 	if p.Posterior, err = gaussian.Solve(ctx, problem, form); err != nil {
+		if _, leaner, _ := m.choose(RTO); leaner == gaussian.Iterative && form != leaner && errors.As(err, new(*machine.MemoryError)) {
+			err = fmt.Errorf("%w, or use method rto, which forms no matrix", err)
+		}
 		return nil, m.Explain(err)
 	}
 	if method == Auto {

@@ -66,7 +66,7 @@ func (p *Posterior) quantity(ctx context.Context, s model.Statistic) (q summary.
 		}
 	}
 	for i, root := range roots {
-		e := element{function: f, ctx: ctx, root: root}
+		e := element{function: f, root: root}
 		for _, input := range inputs {
 			e.centre = append(e.centre, input[i])
 		}
@@ -74,8 +74,8 @@ func (p *Posterior) quantity(ctx context.Context, s model.Statistic) (q summary.
 			q.Value = append(q.Value, e.chance())
 			continue
 		}
-		found, err := e.statistic(s)
-		if err != nil || f.evaluations > mostEvaluations && i+1 < len(roots) {
+		found, settled, err := e.statistic(ctx, s)
+		if !settled || f.evaluations > mostEvaluations && i+1 < len(roots) {
 			return summary.Quantity{Vector: q.Vector}, err
 		}
 		if q.Value, q.Error = append(q.Value, found.Value), append(q.Error, found.Error); found.Reason != "" {

@@ -59,10 +59,11 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 	}
 	costs := p.costs()
 	iterating := typicalDraws * costs[Iterative].draw
-	// A factor may be larger than usual if iterating is slow, or if the model's own matrix is as large.
-	memory := float64(ordinaryMemory)
+	// For exact variances a factor may take 2 GB where iterating is slow. Any may be about as large as the model.
+	memory, generous := ordinaryMemory, 2*ordinaryMemory
 	if p.Operator != nil && p.asBlur() == nil {
-		memory = max(4*ordinaryMemory, 3*operator.Cost(p.Operator))
+		memory = max(2*ordinaryMemory, 3*operator.Cost(p.Operator))
+		generous = max(memory, 1<<28)
 	}
 	best, least := Iterative, math.Inf(1)
 	for _, form := range []Form{Spectral, Precision, Banded, Gain} {
@@ -70,7 +71,7 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 		work, limit := c.factor+c.variances, float64(utmostWork)
 		switch purpose {
 		case Auto:
-			applies, limit = applies && c.memory <= max(memory, 2*ordinaryMemory), max(ordinaryWork, iterating)
+			applies, limit = applies && c.memory <= generous, max(ordinaryWork, iterating)
 		case Cholesky:
 			work = c.factor + typicalDraws*c.draw
 		case RTO:
@@ -93,7 +94,7 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 func (p Problem) costs() map[Form]cost {
 	size, flat := p.size()
 	m, n := float64(max(len(p.Data), 1)), float64(size)
-	transform := 5 * streaming * n * math.Log2(n+1) / 4
+	transform := streaming * n * math.Log2(n+1)
 	// The entries of the model, and the work of one product with it and with the prior covariance.
 	var entries, product, covariance, whitening float64
 	if p.Operator != nil {
@@ -125,6 +126,8 @@ func (p Problem) costs() map[Form]cost {
 	blur := p.asBlur()
 	if blur != nil {
 		iterations = 25
+	} else if math.Abs(m-n) <= fewFlat && product < 10*transform {
+		iterations = 60 // much like a blur
 	}
 	costs := map[Form]cost{
 		Precision:  {gram + whitening + n*n*n/6, n * n * n / 6, n*n/2 + whitening/(m+n), n * n},

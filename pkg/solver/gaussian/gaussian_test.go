@@ -257,6 +257,21 @@ func TestFlatPriorIsTheLimitOfAWideOne(t *testing.T) {
 	}
 }
 
+// An offset that only the field's prior tells from the field is far less certain than it would be alone.
+func TestIterationFindsAConfoundedOffset(t *testing.T) {
+	const n = 40 * 40
+	pixels := operator.Select{Index: make([]int, n), Cols: n + 1}
+	for i := range n {
+		pixels.Index[i] = i + 1
+	}
+	blurred := operator.Product{Left: convolution([]float64{0.2, 0.6, 0.2}, 1, 40, 40), Right: pixels}
+	p := problem(operator.Sum{blurred, operator.Select{Index: make([]int, n), Cols: n + 1}}, 1e-3, Block{Size: 1}, gmrf(40, 40, 1))
+	offset := operator.Select{Index: []int{0}, Cols: n + 1}
+	got, want := must.Get(Solve(t.Context(), p, Iterative)), must.Get(Solve(t.Context(), p, Precision))
+	near(t, "the mean", got.Mean, want.Mean, 1e-5)
+	near(t, "the variance", must.Get(got.VariancesOf(t.Context(), offset)), must.Get(want.VariancesOf(t.Context(), offset)), 1e-7)
+}
+
 func TestImproperPosteriorIsRefused(t *testing.T) {
 	for name, columns := range map[string][]float64{
 		"unseen":    {1, 0, 2, 2, 0, 1, 3, 0, 7, 4, 0, 1},

@@ -1,6 +1,7 @@
 package gaussian
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -43,9 +44,12 @@ type conjugate struct {
 	precondition blockMap
 	// bound is at least H⁻¹, so that no preconditioner can hide an error from it.
 	bound blockMap
+	// loosest limits the relative tolerance, unless it is 0.
+	loosest float64
 }
 
 func (c *conjugate) solve(ctx context.Context, batch []float64, t tolerance) error {
+	t.relative = min(t.relative, cmp.Or(c.loosest, 1))
 	for part := range slices.Chunk(batch, c.together*c.n) {
 		if err := c.solveTogether(ctx, part, t); err != nil {
 			return err

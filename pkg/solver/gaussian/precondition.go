@@ -86,22 +86,33 @@ func (p *precisionSide) iterate(ctx context.Context) error {
 		return nil
 	}
 	// Under a flat prior nothing bounds the error, and a direction that the data hardly fix would get
-	// too little variance. So the solver must first recover a known vector.
-	found := make([]float64, p.n)
-	p.product(1)(found, known)
-	if err := c.solve(ctx, found, forDraws); err != nil {
-		return err
+	// too little variance. So every solve goes as far as it takes to recover a known vector.
+	lost := -1
+	for _, c.loosest = range []float64{1e-6, 1e-9, 1e-12} {
+		found := make([]float64, p.n)
+		p.product(1)(found, known)
+		if err := c.solve(ctx, found, forDraws); err != nil {
+			return err
+		}
+		if lost = p.misplaced(found, known); lost < 0 {
+			return nil
+		}
 	}
-	floats.Sub(found, known)
-	lost, scale := p.lift.of(found), p.lift.of(known)
+	return &ImproperError{lost}
+}
+
+// misplaced returns an unknown with a flat prior that is far from its known value, or -1.
+func (p *precisionSide) misplaced(found, known []float64) int {
 	first := 0
 	for _, b := range p.Prior {
-		if part := lost[first:][:b.Size]; b.Covariance == nil && floats.Norm(part, math.Inf(1)) > 0.01*floats.Norm(scale[first:][:b.Size], 2)/math.Sqrt(float64(b.Size)) {
-			return &ImproperError{first + floats.MaxIdx(squares(part, b.Size))}
+		want := known[first:][:b.Size]
+		misses := squares(floats.SubTo(make([]float64, b.Size), found[first:][:b.Size], want), b.Size)
+		if i := floats.MaxIdx(misses); b.Covariance == nil && misses[i] > 1e-4*floats.Dot(want, want)/float64(b.Size) {
+			return first + i
 		}
 		first += b.Size
 	}
-	return nil
+	return -1
 }
 
 // probeDiagonal returns, for each block, the diagonal of H in the basis in which its prior is diagonal.
