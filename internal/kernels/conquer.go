@@ -144,10 +144,11 @@ func (c *conquest) fold(from, into int, grids ...grid) {
 // Grouping the rows by their reach spares the products with zeros, which are nearly half.
 func (c *conquest) mix(rows []int, g grid, split int, left bool) {
 	k, s := len(rows), c.secular
-	scratch := simd.NewScratch(k * (k + 2*g.cols))
+	height := min(k, 384) // of the rows that are made at a time
+	scratch := simd.NewScratch((k + 2*height) * g.cols)
 	defer scratch.Release()
-	weights, both := grid{k, k, k, scratch.Data}, grid{2 * k, g.cols, g.cols, scratch.Data[k*k:]}
-	old, mixed := both.slice(0, k, 0, g.cols), both.from(k, 0)
+	work := grid{k + 2*height, g.cols, g.cols, scratch.Data}
+	old := work.slice(0, k, 0, g.cols)
 	var ends [secondHalf + 1]int
 	next := 0
 	for group := range ends {
@@ -160,13 +161,18 @@ func (c *conquest) mix(rows []int, g grid, split int, left bool) {
 		}
 		ends[group] = next
 	}
-	s.vectors(weights, left)
-	product := func(first, end, from, to int) {
-		blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, weights.slice(0, k, first, end).general(), old.slice(first, end, from, to).general(), 0, mixed.slice(0, k, from, to).general())
-	}
-	product(0, ends[bothHalves], 0, split)
-	product(ends[firstHalf], k, split, g.cols)
-	for j, i := range rows {
-		copy(g.row(i), mixed.row(j))
+	for top := 0; top < k; top += height {
+		count := min(height, k-top)
+		weights, mixed := work.slice(k, k+count, 0, k), work.from(k+height, 0)
+		s.vectors(weights, top, left)
+		product := func(first, end, from, to int) {
+			a, b := weights.slice(0, count, first, end), old.slice(first, end, from, to)
+			blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, a.general(), b.general(), 0, mixed.slice(0, count, from, to).general())
+		}
+		product(0, ends[bothHalves], 0, split)
+		product(ends[firstHalf], k, split, g.cols)
+		for j := range count {
+			copy(g.row(rows[top+j]), mixed.row(j))
+		}
 	}
 }

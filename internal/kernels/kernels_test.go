@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -243,17 +244,30 @@ func TestDecompositionsRefuseWhatIsNotFinite(t *testing.T) {
 	}
 }
 
+func TestDecompositionsRefuseWhatDoesNotFit(t *testing.T) {
+	a := mat.NewDense(2000, 2000, nil)
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(100e6))
+	_, _, errEigen := Eigen(upper(a))
+	_, _, _, errSVD := SVD(a)
+	for _, err := range []error{errEigen, errSVD} {
+		if _, ok := errors.AsType[*machine.MemoryError](err); !ok {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestSameBitsOnAnySlots(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	defer machine.SetSlots(0)
-	a := random(420, 400)
+	a := random(450, 430)
 	var results [2][]*mat.Dense
 	for i, slots := range []int{1, 3} {
 		machine.SetSlots(slots)
-		u, _, v, err := SVD(a)
+		u, values, v, err := SVD(a)
 		if err != nil {
 			t.Fatal(err)
 		}
+		near(t, "U Σ Vᵀ", product(u, banded(values, nil, nil), v.T()), a)
 		_, r := QR(a)
 		results[i] = []*mat.Dense{u, v, r}
 	}

@@ -41,13 +41,13 @@ func (s *secular) value(j int) float64 {
 	return math.Sqrt(-s.roots[j].below(0))
 }
 
-// each calls do for every pole or root.
-func (s *secular) each(do func(j int)) {
+// each calls do for n of the poles or roots.
+func (s *secular) each(n int, do func(j int)) {
 	if len(s.z) >= 256 {
-		machine.Parallel(len(s.z), do)
+		machine.Parallel(n, do)
 		return
 	}
-	for j := range s.z {
+	for j := range n {
 		do(j)
 	}
 }
@@ -58,8 +58,8 @@ func (s *secular) solve() {
 	if len(s.z) == 1 {
 		return
 	}
-	s.each(func(j int) { s.roots[j] = s.root(j) })
-	s.each(func(i int) {
+	s.each(len(s.z), func(j int) { s.roots[j] = s.root(j) })
+	s.each(len(s.z), func(i int) {
 		pole, last := s.poles[i], len(s.z)-1
 		product := s.roots[last].below(pole)
 		for j, r := range s.roots[:last] {
@@ -145,16 +145,16 @@ func twoPoleRoot(c, near, far, gap float64) float64 {
 	return (b - radical) / (2 * c)
 }
 
-// vectors writes the left or the right singular vectors to the rows of dst.
-func (s *secular) vectors(dst grid, left bool) {
+// vectors writes the left or the right singular vectors, from first on, to the rows of dst.
+func (s *secular) vectors(dst grid, first int, left bool) {
 	if len(s.z) == 1 {
 		if dst.data[0] = 1; left && s.z[0] < 0 {
 			dst.data[0] = -1
 		}
 		return
 	}
-	s.each(func(j int) {
-		row, r := dst.row(j), s.roots[j]
+	s.each(dst.rows, func(j int) {
+		row, r := dst.row(j), s.roots[first+j]
 		for i, pole := range s.poles {
 			entry := s.z[i] / r.below(pole)
 			if left {

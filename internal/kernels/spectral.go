@@ -3,6 +3,7 @@ package kernels
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -10,6 +11,8 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/lapack"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/machine"
 )
 
 // smallOrder is the largest order that is left to gonum's QR iterations.
@@ -19,7 +22,12 @@ var errNoConvergence = errors.New("the QR iteration did not converge")
 
 // Eigen factors a as V diag(values) Vᵀ, with values rising and the eigenvectors in V's columns.
 // The values are exact for a matrix within a few roundings of a's norm.
+// It refuses what does not fit in memory.
 func Eigen(a *mat.SymDense) (values []float64, v *mat.Dense, err error) {
+	n := a.SymmetricDim()
+	if err := machine.Need(8*5*n*n, fmt.Sprintf("the eigendecomposition of a %d x %d matrix", n, n)); err != nil {
+		return nil, nil, err
+	}
 	q, diagonal, off := Tridiagonalise(a)
 	values, vectors, err := tridiagonalEigen(diagonal, off)
 	if err != nil {
@@ -73,12 +81,15 @@ func tridiagonalEigen(diagonal, off []float64) (values []float64, vectors grid, 
 
 // SVD factors an m x n matrix as U diag(values) Vᵀ, with min(m, n) values, falling, and as many
 // orthonormal columns in U and in V. The values are exact for a matrix within a few roundings of
-// a's norm.
+// a's norm. It refuses what does not fit in memory.
 func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error) {
 	m, n := a.Dims()
 	if m < n {
 		v, values, u, err = SVD(a.T())
 		return u, values, v, err
+	}
+	if err := machine.Need(8*(3*m+6*n)*n, fmt.Sprintf("the singular value decomposition of a %d x %d matrix", m, n)); err != nil {
+		return nil, nil, nil, err
 	}
 	q, values, off, p := Bidiagonalise(a)
 	left, right, err := bidiagonalSVD(values, off)

@@ -66,7 +66,7 @@ func tile8(t *tile)
 func tile32(t *tile)
 
 // masks has 16 lanes set, 16 clear and 16 set. Any 8 in a row are a mask for VMASKMOVPD.
-var masks = [48]int64{
+var masks = [48]int64{ //nolint:unused // the assembly reads it
 	-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
 	32: -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
 }
