@@ -137,6 +137,9 @@ func (e *Expr) Slopes(blocks []int) []int {
 	return e.blocks
 }
 
+// Compared returns the blocks that e compares, in which its value may jump.
+func (e *Expr) Compared() []int { return e.compiler.blocksOf(e.node.Comparisons()...) }
+
 // An Outline is an expression as a scalar formula of its parts, element by element.
 type Outline struct {
 	// Variable i of Graph is Parts[i], which is a scalar or as long as the expression.

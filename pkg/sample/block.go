@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -19,6 +20,8 @@ const (
 	mostWalked = 6
 	// stepEffort is about how many numbers of x a block's step evaluates.
 	stepEffort = 20_000
+	// batch is how many calls of an external model are asked for at once.
+	batch = 64
 )
 
 func checkSMC(j *model.Joint, c *chart) error {
@@ -34,7 +37,9 @@ func checkSMC(j *model.Joint, c *chart) error {
 }
 
 // slides reports whether particles move by NUTS.
-func slides(j *model.Joint, c *chart) bool { return c.reals > mostWalked && j.ExactGradients() }
+func slides(j *model.Joint, c *chart) bool {
+	return c.reals > mostWalked && j.ExactGradients() && len(c.rough) == 0
+}
 
 // A Block is a population of particles, tempered from the prior to the posterior.
 // Blocks are independent; [Evidence] pools them. It is for one goroutine.
@@ -66,7 +71,11 @@ func (s *Sampler) Block(seed uint64, index, particles int) *Block {
 func (b *Block) reset() {
 	s := b.chart.space(b.joint)
 	b.tempering = &tempering{Space: s, draw: make([]float64, b.joint.Dim)}
-	b.population = smc.New(b.tempering, smc.Options{Particles: b.particles, Reals: s.reals, Integers: s.integers, Gradients: slides(b.joint, b.chart)})
+	options := smc.Options{Particles: b.particles, Reals: s.reals, Integers: s.integers, Gradients: slides(b.joint, b.chart)}
+	if len(b.joint.Externals) > 0 {
+		options.Batch = batch
+	}
+	b.population = smc.New(b.tempering, options)
 }
 
 // Step draws or moves some particles, and reports whether they have reached the
@@ -150,6 +159,16 @@ func (t *tempering) Draw(z []float64, rng *rand.Rand) (exact bool, err error) {
 		}
 	}
 	return false, t.search(t.prior, 1, rng, z)
+}
+
+func (t *tempering) Prefetch(points [][]float64) {
+	var xs [][]float64
+	for _, z := range points {
+		if finite(t.density(t.prior, z, nil)) {
+			xs = append(xs, slices.Clone(t.x))
+		}
+	}
+	t.eval.Prefetch(t.joint.LogLikelihood, xs)
 }
 
 func (t *tempering) Terms(z []float64) (logPrior, logLikelihood float64) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -12,8 +13,12 @@ import (
 	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
-// stateVersion changes whenever a saved state would be read otherwise.
-const stateVersion = 1
+const (
+	// stateVersion changes whenever a saved state would be read otherwise.
+	stateVersion = 1
+	// mostRepeats limits how often a chain that is still climbing warms up again.
+	mostRepeats = 6
+)
 
 var errOtherState = errors.New("the saved state is of another study, method or version")
 
@@ -61,6 +66,10 @@ type chainState struct {
 	Version int
 	// Steps counts those of the Round.
 	Round, Steps int
+	// Climb is how much higher the density is at the end of the last round than in
+	// its middle. While that is much, the round has Repeats.
+	Climb   float64
+	Repeats int
 	// Z is nil before the first step. Held is x, if Z does not determine it.
 	Z, Held    []float64
 	LogDensity float64
@@ -94,7 +103,7 @@ func (c *Chain) reset() {
 	}
 }
 
-// Warmup returns the number of steps before the first draw.
+// Warmup returns the number of steps before the first draw. A chain from a far start may take more.
 func (c *Chain) Warmup() int {
 	steps := 1
 	for _, round := range c.rounds {
@@ -208,13 +217,26 @@ func (c *Chain) warm() {
 			}
 		}
 	}
+	if quarter := length / 4; state.Steps > 3*quarter && state.Steps <= 4*quarter {
+		state.Climb += state.LogDensity / float64(quarter)
+	} else if state.Steps > quarter && state.Steps <= 2*quarter {
+		state.Climb -= state.LogDensity / float64(quarter)
+	}
 	if state.Steps < length {
 		return
 	}
-	if state.Round, state.Steps = state.Round+1, 0; !last {
+	switch {
+	case !last:
+		state.Round++
 		c.relearn()
 		c.stages = c.planStages()
+	case state.Climb > 1+math.Sqrt(float64(c.joint.Dim)) && state.Repeats < mostRepeats:
+		state.Repeats++
+		c.stages = c.planStages()
+	default:
+		state.Round++
 	}
+	state.Steps, state.Climb = 0, 0
 }
 
 // relearn has the links learn, and finds the chain's point in their new coordinates.

@@ -16,8 +16,9 @@ type chart struct {
 	unknowns []*unknown
 	reals    int
 	integers []mcmc.Integers
-	// shaping lists the coordinates that change the correlations of a field. They have no exact gradient.
-	shaping []int
+	// rough lists the coordinates that a gradient does not serve: those that change
+	// the correlations of a field, and those in which the density jumps.
+	rough []int
 	// prior sums the log-priors that no link supplies, and posterior adds the log-likelihood.
 	prior, posterior *model.Expr
 }
@@ -134,17 +135,7 @@ func outline(j *model.Joint, o chartOptions) (*chart, error) {
 		u.chooseForm()
 		u.first, c.reals = c.reals, c.reals+u.count
 	}
-	var shapers []int
-	for _, u := range slices.Backward(c.unknowns) {
-		if slices.Contains(shapers, u.index) {
-			c.shaping, shapers = append(c.shaping, u.coordinates()...), append(shapers, u.Prior.Parents...)
-		}
-		if u.form == byConditioning {
-			for _, arg := range u.law.Args {
-				shapers = append(shapers, arg.Blocks()...)
-			}
-		}
-	}
+	c.findRough(j)
 	for _, u := range c.unknowns {
 		u.firstWhole = c.reals + len(c.integers)
 		for i, w := range u.walls {
@@ -158,6 +149,34 @@ func outline(j *model.Joint, o chartOptions) (*chart, error) {
 		}
 	}
 	return c, nil
+}
+
+func (c *chart) findRough(j *model.Joint) {
+	var blocks []int
+	for _, line := range j.Lines {
+		blocks = append(blocks, compared(&line.Law)...)
+	}
+	for _, u := range slices.Backward(c.unknowns) {
+		if slices.Contains(blocks, u.index) && u.count > 0 {
+			c.rough, blocks = append(c.rough, u.coordinates()...), append(blocks, u.Prior.Parents...)
+		}
+		if blocks = append(blocks, compared(&u.Prior.Law)...); u.form == byConditioning {
+			for _, arg := range u.law.Args {
+				blocks = append(blocks, arg.Blocks()...)
+			}
+		}
+	}
+}
+
+// compared returns the blocks in which the arguments of a law may jump.
+func compared(law *model.Law) (blocks []int) {
+	for _, arg := range law.Args {
+		blocks = append(blocks, arg.Compared()...)
+	}
+	for _, part := range law.Parts {
+		blocks = append(blocks, compared(part)...)
+	}
+	return blocks
 }
 
 func (c *chart) newUnknown(j *model.Joint, b int) *unknown {

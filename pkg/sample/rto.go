@@ -25,7 +25,7 @@ func optimised(j *model.Joint, c *chart) (coordinates []int) {
 			coordinates = append(coordinates, u.coordinates()...)
 		}
 	}
-	return without(coordinates, c.shaping)
+	return without(coordinates, c.rough)
 }
 
 func checkRTO(j *model.Joint, c *chart) error {

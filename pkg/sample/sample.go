@@ -104,10 +104,12 @@ func Suggest(j *model.Joint) Method {
 		return Metropolis
 	case f != nil && f.pays(j):
 		return Gibbs
-	case j.ExactGradients():
+	case j.ExactGradients() && len(c.rough) <= min(mostRough, c.reals-1):
 		return NUTS
-	case len(c.gaussians()) > 12:
+	case len(c.gaussians()) > mostRough:
 		return PCN
+	case c.reals > mostDense:
+		return NUTS
 	}
 	return Metropolis
 }

@@ -126,12 +126,12 @@ func (s *Space) ToZ(z, x []float64) {
 // the support. Unless grad is nil, it is set to the gradient in the real coordinates.
 func (s *Space) LogDensity(z, grad []float64) float64 {
 	logDensity := s.density(s.posterior, z, grad)
-	if grad == nil || len(s.shaping) == 0 {
+	if grad == nil || !slices.ContainsFunc(s.unknowns, func(u *unknown) bool { return u.form == byConditioning }) {
 		return logDensity
 	}
 	const step = 1e-5
 	moved := slices.Clone(z)
-	for _, i := range s.shaping {
+	for _, i := range s.rough {
 		moved[i] = z[i] + step
 		above := s.density(s.posterior, moved, nil)
 		moved[i] = z[i] - step
@@ -141,7 +141,7 @@ func (s *Space) LogDensity(z, grad []float64) float64 {
 }
 
 // density adds the links' terms to one of the chart's sums. Its gradient is
-// incomplete in the shaping coordinates.
+// incomplete in the coordinates that change the correlations of a field.
 func (s *Space) density(sum *model.Expr, z, grad []float64) float64 {
 	logJacobian, logPrior := s.forward(z)
 	if !s.inside || !s.supported() || s.ctx.Err() != nil {

@@ -32,6 +32,9 @@ const (
 	learningRounds = 4
 )
 
+// mostRough is the most coordinates without a useful gradient that are better moved by Metropolis.
+const mostRough = 12
+
 // thinning is how many cheap proposals make one step of a random walk.
 func (c *Chain) thinning(dim int) int {
 	if len(c.joint.Externals) > 0 {
@@ -135,11 +138,15 @@ func (p *planner) walk(coordinates []int, repeats int) {
 
 // nuts moves the coordinates that have a gradient by NUTS, and the others by Metropolis.
 func (p *planner) nuts(coordinates []int) {
-	smooth := without(coordinates, p.chart.shaping)
+	smooth := without(coordinates, p.chart.rough)
+	if len(coordinates)-len(smooth) > mostRough {
+		smooth = coordinates
+	}
 	if len(smooth) > 0 {
 		p.add(smooth, 1, mcmc.NewNUTS(len(smooth), p.steps, cmp.Or(p.options.Acceptance, 0.8)))
 	}
-	p.walk(without(coordinates, smooth), 2*(len(coordinates)-len(smooth)))
+	rough := without(coordinates, smooth)
+	p.walk(rough, max(len(rough), mcmc.MetropolisWarmup(len(rough))/nutsWarmup))
 }
 
 func (p *planner) lattice() {

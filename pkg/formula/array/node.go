@@ -136,6 +136,11 @@ func (a *Node) Functions() (functions []Function) {
 	return functions
 }
 
+// Comparisons returns the comparisons within a, at which its value may jump.
+func (a *Node) Comparisons() []*Node {
+	return slices.DeleteFunc(ordered(a), func(part *Node) bool { return part.op != opCompare })
+}
+
 // ordered returns the nodes and all that they are made of, each after its operands.
 func ordered(nodes ...*Node) (order []*Node) {
 	seen := map[*Node]bool{}

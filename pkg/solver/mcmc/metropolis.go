@@ -68,7 +68,7 @@ func (k *Metropolis) scout(t Target, z []float64, logDensity float64, rng *rand.
 
 func (k *Metropolis) tune(t Target, z []float64, logDensity float64, rng *rand.Rand) (step Transition) {
 	n := len(z)
-	age := float64(k.Steps - min(scoutingSweeps*n, k.Warmup/2))
+	age := tuningAge(k.Steps, k.Warmup, n)
 	k.Steps++
 	if 4*k.Steps > 3*k.Warmup && k.Steps%4 == 0 {
 		step = k.leap(t, z, logDensity, rng)
@@ -86,6 +86,11 @@ func (k *Metropolis) tune(t Target, z []float64, logDensity float64, rng *rand.R
 	return step
 }
 
-// forgetting is a new draw's share of running moments. It weights draws by the
-// cube of their age, which forgets the way in from a poor start.
+// tuningAge is how many steps a kernel's tuning remembers. It stays low for the first
+// third of the warm-up, so that the way in from a poor start is forgotten entirely.
+func tuningAge(steps, warmup, dim int) float64 {
+	return float64(min(steps, 30*dim*dim, warmup/3) + max(0, steps-warmup/3))
+}
+
+// forgetting is a new draw's share of running moments.
 func forgetting(age float64, dim int) float64 { return 4 / (age + 40*float64(dim)) }

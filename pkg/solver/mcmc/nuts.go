@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxDepth limits a trajectory to 2^MaxDepth steps.
+	// MaxDepth is the greatest [NUTS.Depth].
 	MaxDepth = 10
 	// divergence is the error in energy at which a trajectory is abandoned.
 	divergence = 1000
@@ -28,7 +28,9 @@ type Walled interface {
 type NUTS struct {
 	Metric   Metric
 	StepSize float64
-	Tuner    Tuner
+	// Depth limits a trajectory after the warm-up to 2^Depth steps.
+	Depth int
+	Tuner Tuner
 	// Grad is the gradient at At, where the last step ended with LogDensity.
 	At, Grad   []float64
 	LogDensity float64
@@ -68,7 +70,7 @@ type span struct{ sum, first, before []float64 }
 // NewNUTS returns a kernel whose step size is tuned to a mean acceptance, such as 0.8.
 func NewNUTS(dim, warmup int, acceptance float64) *NUTS {
 	vector := func() []float64 { return make([]float64, dim) }
-	k := &NUTS{Metric: Metric{Scale: ones(dim)}, StepSize: 1, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
+	k := &NUTS{Metric: Metric{Scale: ones(dim)}, StepSize: 1, Depth: MaxDepth, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
 	k.At, k.Grad, k.LogDensity = vector(), vector(), math.NaN()
 	k.sum, k.grad, k.work, k.candidate, k.candidateGrad = vector(), vector(), vector(), vector(), vector()
 	for i := range k.ends {
@@ -91,7 +93,7 @@ func (k *NUTS) Step(t Target, z []float64, logDensity float64, rng *rand.Rand) T
 	if k.Tuner.Steps < k.Tuner.Warmup {
 		step = k.tune()
 	} else {
-		step = k.transition(MaxDepth)
+		step = k.transition(k.Depth)
 	}
 	copy(z, k.At)
 	return step

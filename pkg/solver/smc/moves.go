@@ -29,21 +29,28 @@ type Moves struct {
 	Accepted float64
 }
 
+// slideDepth keeps trajectories short, for a population has other ways to cross long distances.
+const slideDepth = 5
+
 type mover struct {
-	proposal []float64
-	nuts     *mcmc.NUTS
-	reals    *mcmc.Part
-	lattice  *mcmc.Lattice
+	proposals   [][]float64
+	corrections []float64
+	nuts        *mcmc.NUTS
+	reals       *mcmc.Part
+	lattice     *mcmc.Lattice
 }
 
 func (p *Population) prepareMoves() {
-	dim := p.Reals + len(p.Integers)
-	p.proposal, p.lattice = make([]float64, dim), mcmc.NewLattice(dim, 0, p.Integers)
+	dim := p.dim()
+	p.corrections, p.lattice = make([]float64, max(1, p.Batch)), mcmc.NewLattice(dim, 0, p.Integers)
+	for range p.corrections {
+		p.proposals = append(p.proposals, make([]float64, dim))
+	}
 	p.Moves.Sizes = [2]float64{1, 1.7 / math.Sqrt(float64(dim))}
 	if p.Gradients {
 		p.nuts, p.reals = mcmc.NewNUTS(p.Reals, 0, 0), mcmc.NewPart(dim, mcmc.Range(0, p.Reals))
 		p.reals.Kernel, p.Moves.Metrics = p.nuts, [2]mcmc.Metric{p.nuts.Metric, p.nuts.Metric}
-		p.Moves.Sizes[0] = math.Pow(float64(dim), -0.25)
+		p.Moves.Sizes[0], p.nuts.Depth = math.Pow(float64(dim), -0.25), slideDepth
 	} else {
 		p.Moves.Shapes = [2]mcmc.Ellipse{mcmc.NewEllipse(p.Reals), mcmc.NewEllipse(p.Reals)}
 	}
@@ -65,8 +72,8 @@ func (p *Population) beginMoves() {
 		case p.Gradients:
 			var window mcmc.Window
 			for i := first; i < first+count; i += 1 + count/200 {
-				p.model.Gradient(p.Particle(i), p.proposal, p.Temperature)
-				window.Add(p.Particle(i)[:p.Reals], p.proposal[:p.Reals])
+				p.model.Gradient(p.Particle(i), p.proposals[0], p.Temperature)
+				window.Add(p.Particle(i)[:p.Reals], p.proposals[0][:p.Reals])
 			}
 			m.Metrics[side] = window.Fit(m.Metrics[side])
 		default:
@@ -106,31 +113,31 @@ func (p *Population) temper(logPrior, logLikelihood float64) float64 {
 	return logPrior + p.Temperature*logLikelihood
 }
 
-// move moves the next particle, and reports whether all have now been mixed enough.
+// move moves the next particles, and reports whether all have now been mixed enough.
 func (p *Population) move(rng *rand.Rand) bool {
-	m, i := &p.Moves, p.Moves.Next
-	z, other, kind := p.Particle(i), 0, m.Sweep%2
-	if i < p.Particles/2 {
-		other = 1
+	m := &p.Moves
+	kind, other, end := m.Sweep%2, 0, p.Particles
+	if m.Next < p.Particles/2 {
+		other, end = 1, p.Particles/2
 	}
-	switch {
-	case kind == 1:
-		p.differ(z, other, rng)
-		m.Accepted += p.offer(i, 0, rng)
-	case p.Reals == 0:
-	case p.Gradients:
-		p.nuts.Metric, p.nuts.StepSize = m.Metrics[other], m.Sizes[0]*(0.7+0.6*rng.Float64())
-		m.Accepted += p.reals.Step(tempered{p}, z, math.NaN(), rng).Acceptance
-		p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(z)
-	default:
-		copy(p.proposal, z)
-		m.Accepted += p.offer(i, m.Shapes[other].Leap(p.proposal[:p.Reals], z[:p.Reals], m.Sizes[0], rng), rng)
+	proposals := p.proposals[:min(len(p.proposals), end-m.Next)]
+	if kind == 0 && p.Gradients {
+		proposals = proposals[:1]
+		p.slide(m.Next, other, rng)
+	} else if kind == 1 || p.Reals > 0 {
+		for k, proposal := range proposals {
+			p.corrections[k] = p.propose(proposal, p.Particle(m.Next+k), other, rng)
+		}
+		p.prefetch(proposals)
+		for k, proposal := range proposals {
+			p.offer(m.Next+k, proposal, p.corrections[k], rng)
+		}
 	}
-	if kind == 0 && len(p.Integers) > 0 {
-		p.lattice.Step(tempered{p}, z, p.temper(p.LogPrior[i], p.LogLikelihood[i]), rng)
-		p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(z)
+	for i := m.Next; i < m.Next+len(proposals) && kind == 0 && len(p.Integers) > 0; i++ {
+		p.lattice.Step(tempered{p}, p.Particle(i), p.temper(p.LogPrior[i], p.LogLikelihood[i]), rng)
+		p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(p.Particle(i))
 	}
-	if m.Next++; m.Next < p.Particles {
+	if m.Next += len(proposals); m.Next < p.Particles {
 		return false
 	}
 	goal := 0.25
@@ -142,8 +149,19 @@ func (p *Population) move(rng *rand.Rand) bool {
 	return p.mixed()
 }
 
-// differ proposes z plus a multiple of the difference of two particles of the other half.
-func (p *Population) differ(z []float64, other int, rng *rand.Rand) {
+// slide moves a particle by NUTS.
+func (p *Population) slide(i, other int, rng *rand.Rand) {
+	p.nuts.Metric, p.nuts.StepSize = p.Moves.Metrics[other], p.Moves.Sizes[0]*(0.7+0.6*rng.Float64())
+	p.Moves.Accepted += p.reals.Step(tempered{p}, p.Particle(i), math.NaN(), rng).Acceptance
+	p.LogPrior[i], p.LogLikelihood[i] = p.model.Terms(p.Particle(i))
+}
+
+// propose sets a proposal for z, and returns the log of the reverse move's density over the forward one's.
+func (p *Population) propose(proposal, z []float64, other int, rng *rand.Rand) float64 {
+	if p.Moves.Sweep%2 == 0 {
+		copy(proposal, z)
+		return p.Moves.Shapes[other].Leap(proposal[:p.Reals], z[:p.Reals], p.Moves.Sizes[0], rng)
+	}
 	first, count := p.half(other)
 	a, b := p.Particle(first+rng.IntN(count)), p.Particle(first+rng.IntN(count))
 	size := 1.0 // from a's mode to b's
@@ -155,31 +173,33 @@ func (p *Population) differ(z []float64, other int, rng *rand.Rand) {
 		if j >= p.Reals {
 			step = math.Round(step)
 		}
-		p.proposal[j] = z[j] + step
+		proposal[j] = z[j] + step
 	}
+	return 0
 }
 
-// offer moves particle i to the proposal by the Metropolis rule, and returns the chance that it did.
-func (p *Population) offer(i int, correction float64, rng *rand.Rand) float64 {
-	logPrior, logLikelihood := p.model.Terms(p.proposal)
+// offer moves particle i to the proposal by the Metropolis rule.
+func (p *Population) offer(i int, proposal []float64, correction float64, rng *rand.Rand) {
+	logPrior, logLikelihood := p.model.Terms(proposal)
 	acceptance := mcmc.Acceptance(p.temper(logPrior, logLikelihood) - p.temper(p.LogPrior[i], p.LogLikelihood[i]) + correction)
 	if rng.Float64() < acceptance {
-		copy(p.Particle(i), p.proposal)
+		copy(p.Particle(i), proposal)
 		p.LogPrior[i], p.LogLikelihood[i] = logPrior, logLikelihood
 	}
-	return acceptance
+	p.Moves.Accepted += acceptance
 }
 
 // mixed reports whether the particles have forgotten where they began, as far as they can.
 // Between separate modes they never do, so it is enough that the forgetting has stalled.
 func (p *Population) mixed() bool {
-	m, dim := &p.Moves, len(p.proposal)
-	enough, most := 0.3, min(20+10*dim, 500)
+	m, dim := &p.Moves, p.dim()
+	// A period is about the sweeps in which a particle should move by its spread.
+	enough, period := 0.3, min(4+dim, 50)
 	if p.Temperature == 1 || p.Temperature == 0 {
 		enough = 0.1
 	}
 	if p.Gradients {
-		most = 20
+		period = 2
 	}
 	enough += math.Sqrt(2 * math.Log(float64(dim+1)) / float64(p.Particles)) // the most that chance gives
 	memory, before, after := 0.0, make([]float64, p.Particles), make([]float64, p.Particles)
@@ -191,10 +211,12 @@ func (p *Population) mixed() bool {
 			memory = correlation
 		}
 	}
-	levelled := !(stat.Correlation(m.LogLikelihood, p.LogLikelihood, nil) > enough)
-	stalled := false
-	if m.Sweep%4 == 0 {
-		stalled, m.Memory = memory > 0.97*m.Memory, memory
+	if level := stat.Correlation(m.LogLikelihood, p.LogLikelihood, nil); level > memory {
+		memory = level
 	}
-	return m.Sweep >= most || levelled && (memory < enough || stalled)
+	stalled := false
+	if m.Sweep%period == 0 {
+		stalled, m.Memory = m.Sweep > period && memory > m.Memory-0.03, memory
+	}
+	return memory < enough || stalled || m.Sweep >= 10*period
 }

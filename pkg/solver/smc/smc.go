@@ -31,6 +31,9 @@ const (
 // ErrImpossible is the error of a prior whose draws nearly all make the data impossible.
 var ErrImpossible = errors.New("the data are impossible at nearly every draw from the prior; narrow the prior to where they can arise, or use another method")
 
+// A Prefetcher is a [Model] that gains from knowing a batch of points before it is asked for their Terms.
+type Prefetcher interface{ Prefetch(points [][]float64) }
+
 // A Model is a proper prior and a likelihood. If it is also [mcmc.Walled], trajectories bounce.
 type Model interface {
 	// Draw sets z to a draw from the prior or, if exact is false, to some point of its support.
@@ -49,6 +52,8 @@ type Options struct {
 	Integers []mcmc.Integers
 	// Gradients says to move by NUTS, which pays beyond a few dimensions.
 	Gradients bool
+	// Batch is how many particles a step draws or moves, if more than one.
+	Batch int
 }
 
 // options keeps the options out of a population's exported fields.
@@ -79,11 +84,12 @@ func New(m Model, o Options) *Population {
 
 // Particle returns the coordinates of one particle.
 func (p *Population) Particle(i int) []float64 {
-	dim := p.Reals + len(p.Integers)
-	return p.Z[i*dim:][:dim]
+	return p.Z[i*p.dim():][:p.dim()]
 }
 
-// Step draws or moves one particle.
+func (p *Population) dim() int { return p.Reals + len(p.Integers) }
+
+// Step draws or moves a batch of particles.
 func (p *Population) Step(rng *rand.Rand) error {
 	switch {
 	case p.Done:
@@ -96,26 +102,35 @@ func (p *Population) Step(rng *rand.Rand) error {
 		p.Unsettled--
 		p.beginMoves()
 	default:
-		p.heat(rng)
+		return p.heat(rng)
 	}
 	return nil
 }
 
-// draw adds a particle, unless the data rule it out.
+func (p *Population) prefetch(points [][]float64) {
+	if m, ok := p.model.(Prefetcher); ok && len(points) > 1 {
+		m.Prefetch(points)
+	}
+}
+
+// draw adds particles, but for exact draws that the data rule out.
 func (p *Population) draw(rng *rand.Rand) error {
-	exact, err := p.model.Draw(p.proposal, rng)
-	if err != nil {
-		return err
+	points := p.proposals[:min(len(p.proposals), p.Particles-len(p.LogPrior))]
+	for _, z := range points {
+		if exact, err := p.model.Draw(z, rng); err != nil {
+			return err
+		} else if !exact {
+			p.Unsettled = settlingRounds
+		}
 	}
-	if !exact {
-		p.Unsettled = settlingRounds
-	}
-	p.Tries++
-	logPrior, logLikelihood := p.model.Terms(p.proposal)
-	if possible := logPrior+logLikelihood > math.Inf(-1); possible || !exact && logPrior > math.Inf(-1) {
-		p.Z, p.LogPrior, p.LogLikelihood = append(p.Z, p.proposal...), append(p.LogPrior, logPrior), append(p.LogLikelihood, logLikelihood)
-	} else if p.Tries > mostTries*(len(p.LogPrior)+10) {
-		return ErrImpossible
+	p.prefetch(points)
+	for _, z := range points {
+		p.Tries++
+		if logPrior, logLikelihood := p.model.Terms(z); logPrior > math.Inf(-1) && (logLikelihood > math.Inf(-1) || p.Unsettled > 0) {
+			p.Z, p.LogPrior, p.LogLikelihood = append(p.Z, z...), append(p.LogPrior, logPrior), append(p.LogLikelihood, logLikelihood)
+		} else if p.Tries > mostTries*(len(p.LogPrior)+10) {
+			return ErrImpossible
+		}
 	}
 	switch {
 	case len(p.LogPrior) < p.Particles:
@@ -123,17 +138,16 @@ func (p *Population) draw(rng *rand.Rand) error {
 		p.beginMoves()
 	default:
 		p.LogEvidence = math.Log(float64(p.Particles-1) / float64(p.Tries-1)) // unbiased, for draws until so many succeed
-		p.heat(rng)
+		return p.heat(rng)
 	}
 	return nil
 }
 
 // heat raises the temperature as far as keeps enough of the particles, and resamples them.
-func (p *Population) heat(rng *rand.Rand) {
+func (p *Population) heat(rng *rand.Rand) error {
 	weights, top := make([]float64, p.Particles), floats.Max(p.LogLikelihood)
 	if math.IsInf(top, -1) {
-		p.LogEvidence, p.Done = top, true
-		return
+		return ErrImpossible
 	}
 	effective := func(rise float64) float64 {
 		for i, logLikelihood := range p.LogLikelihood {
@@ -160,6 +174,7 @@ func (p *Population) heat(rng *rand.Rand) {
 	}
 	p.resample(weights, rng)
 	p.beginMoves()
+	return nil
 }
 
 // resample replaces the particles by systematic sampling, which keeps their order.
@@ -171,7 +186,7 @@ func (p *Population) resample(weights []float64, rng *rand.Rand) {
 		for weights[ancestor] < (float64(i)+offset)/float64(p.Particles)*total {
 			ancestor++
 		}
-		copy(p.Particle(i), z[ancestor*len(p.proposal):])
+		copy(p.Particle(i), z[ancestor*p.dim():])
 		p.LogPrior[i], p.LogLikelihood[i] = logPrior[ancestor], logLikelihood[ancestor]
 	}
 }

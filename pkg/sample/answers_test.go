@@ -1,0 +1,143 @@
+package sample_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/sample"
+	"github.com/bip/bip/pkg/solver/diagnose"
+)
+
+// estimate returns the mean of a formula over some draws, its standard error and the ESS.
+func estimate(j *model.Joint, formula string, xs [][]float64) (mean, stdError, ess float64) {
+	f, eval, values := must.Get(j.Formula(formula)), j.Evaluator(), make([]float64, len(xs))
+	for i, x := range xs {
+		values[i] = eval.Value(f, x)[0]
+	}
+	mean, sd := stat.MeanStdDev(values, nil)
+	ess = diagnose.Of(values).Convergence().BulkESS
+	return mean, sd / math.Sqrt(ess), ess
+}
+
+func TestKnownAnswers(t *testing.T) {
+	const n = 3000
+	unit := distuv.UnitNormal
+	slab := unit.Prob(1.5/math.Hypot(50, 0.5)) / math.Hypot(50, 0.5)
+	every := []sample.Method{sample.NUTS, sample.Metropolis, sample.SMC}
+	for _, c := range []struct {
+		name, study string
+		// holds must be true of every draw, and formula has the mean want.
+		holds, formula string
+		want           float64
+		methods        []sample.Method
+	}{
+		{"prior mean away from zero", `
+unknowns: {u: {size: 3}}
+data: {y: [1, 1, 1]}
+likelihood: y ~ normal(u, 1)
+prior: {u: "normal(9, 2)"}`, "1 > 0", "u[0]", (9.0/4 + 1) / (1.0/4 + 1), []sample.Method{sample.PCN, sample.RTO, sample.Gibbs}},
+		{"truncated normal", `
+unknowns: {a: {range: [1, inf]}}
+prior: {a: "normal(0, 1)"}`, "a >= 1", "a", unit.Prob(1) / unit.Survival(1), append(every, sample.PCN)},
+		{"simplex, a Dirichlet", `
+unknowns: {p: {size: 5, range: [0, 1]}}
+data: {c: [0, 1, 2, 3, 14]}
+likelihood: {log: c*log(p)}
+constraints: {whole: sum(p) = 1}`, "abs(sum(p) - 1) < 1e-14", "p[4]", 15.0 / 25, every},
+		{"ordering, the least of uniforms", `
+unknowns: {p: {size: 9, range: [0, 1]}}
+constraints: {rising: "p[1:] >= p[:8]"}`, "min(p[1:] - p[:8]) >= 0", "p[0]", 0.1, every[:2]},
+		{"thin linear band", `
+unknowns: {a: {}, b: {}}
+prior: {a: "normal(0, 1)", b: "normal(0, 1)"}
+constraints: {band: 3 <= a + b <= 3.000001}`, "3 <= a + b <= 3.000001", "a", 1.5, every},
+		{"thin ring, a von Mises", `
+unknowns: {a: {}, b: {}}
+prior: {a: "normal(1, 1)", b: "normal(0, 1)"}
+constraints: {ring: 0.95 <= a^2 + b^2 <= 1.05}`, "0.95 <= a^2 + b^2 <= 1.05", "a", 0.5651591 / 1.2660659, []sample.Method{sample.NUTS, sample.SMC}},
+		{"funnel", `
+unknowns: {v: {}, x: {size: 9}}
+prior: {v: "normal(0, 3)", x: "normal(0, exp(v/2))"}`, "1 > 0", "v < -3", unit.CDF(-1), every},
+		{"uniform with an unknown end", `
+unknowns: {top: {range: [0, 2]}, x: {}}
+prior: {x: "uniform(0, top)"}`, "0 <= x <= top", "x", 0.5, every},
+		{"thinned Poisson count", `
+unknowns: {n: {integer: true, range: [0, inf]}}
+data: {y: 30}
+likelihood: y ~ binomial(n, 0.25)
+prior: {n: poisson(100)}`, "n >= 30", "n", 30 + 75, every},
+		{"spike and a wide slab", `
+unknowns: {b: {}}
+data: {y: 1.5}
+likelihood: y ~ normal(b, 0.5)
+prior: {b: "mixture(0.5, point(0), normal(0, 50))"}`, "1 > 0", "b = 0", 1 / (1 + slab/(unit.Prob(3)/0.5)), every},
+		{"step in the likelihood", `
+unknowns: {c: {range: [0, 2]}, a: {}}
+data: {y: 2}
+likelihood: y ~ normal(a + where(c < 1, 2, 0), 1)
+prior: {a: "normal(0, 1)"}`, "1 > 0", "c < 1", 1 / (1 + math.Exp(-1)), every},
+	} {
+		for _, m := range c.methods {
+			t.Run(fmt.Sprint(c.name, " by ", m), func(t *testing.T) {
+				t.Parallel()
+				j := joint(c.study)
+				xs, stats := draws(j, m, sample.Options{Seed: 1}, n)
+				if held, _, _ := estimate(j, c.holds, xs); held != 1 {
+					t.Errorf("%s holds for only %g of the draws", c.holds, held)
+				}
+				mean, stdError, ess := estimate(j, c.formula, xs)
+				if !(math.Abs(mean-c.want) < 4*stdError && ess > n/15) || stats.Divergences > n/500 {
+					t.Errorf("mean %.4f ± %.4f, want %.4f; ESS %.0f, %d divergences", mean, stdError, c.want, ess, stats.Divergences)
+				}
+			})
+		}
+	}
+}
+
+// Groups with a standard error of 0.01 need centring, and those with 10 need its opposite.
+func TestGroupEffectsWithWeakAndStrongData(t *testing.T) {
+	for _, errors := range []string{"10, 10, 10, 10, 10, 10", "0.01, 0.01, 0.01, 0.01, 0.01, 0.01", "10, 0.01, 3, 0.01, 1, 0.01"} {
+		for _, level := range []struct{ prior, effect string }{
+			{"normal(mu, tau)", "e"}, {"student(5, mu, tau)", "e"}, {"laplace(mu, tau)", "e"}, {"lognormal(mu, tau)", "log(e)"},
+		} {
+			j := joint(fmt.Sprintf(`
+unknowns: {e: {size: 6}, mu: {}, tau: {range: [0, inf]}}
+data: {y: [1, -1, 0.5, 2, -0.3, 0.1], se: [%s]}
+likelihood: y ~ normal(%s, se)
+prior: {e: "%s", mu: "normal(0, 2)", tau: "normal(0, 2)"}`, errors, level.effect, level.prior))
+			xs, stats := draws(j, sample.NUTS, sample.Options{Seed: 1}, 1000)
+			if _, _, ess := estimate(j, "tau", xs); ess < 150 || stats.Divergences > 2 {
+				t.Errorf("%s with errors %s: ESS %.0f, %d divergences", level.prior, errors, ess, stats.Divergences)
+			}
+		}
+	}
+}
+
+// The data are means over quarters, so the posterior has a limit as the grid is refined.
+func TestMaternSettlesAsTheSizeDoubles(t *testing.T) {
+	var firstMean, firstError float64
+	var first sample.Stats
+	for _, size := range []int{32, 64, 128} {
+		q := size / 4
+		j := joint(fmt.Sprintf(`
+unknowns: {u: {size: %d}}
+data: {y: [2, 3, 1, 0.5]}
+likelihood: y ~ normal([mean(exp(u[:%d])), mean(exp(u[%[2]d:%d])), mean(exp(u[%[3]d:%d])), mean(exp(u[%[4]d:]))], 0.2)
+prior: {u: "0.5 + matern(1, 0.3, 1.5)"}`, size, q, 2*q, 3*q))
+		xs, stats := draws(j, sample.PCN, sample.Options{Seed: 1}, 2000)
+		mean, stdError, ess := estimate(j, "mean(u)", xs)
+		if size == 32 {
+			firstMean, firstError, first = mean, stdError, stats
+		}
+		if math.Abs(mean-firstMean) > 4*math.Hypot(stdError, firstError) || ess < 200 ||
+			math.Abs(stats.Acceptance-first.Acceptance) > 0.07 || math.Abs(math.Log(stats.StepSize/first.StepSize)) > 0.4 {
+			t.Errorf("size %d: mean %.3f, ESS %.0f and %+v; at 32, %.3f and %+v", size, mean, ess, stats, firstMean, first)
+		}
+	}
+}
