@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/study"
@@ -30,7 +30,7 @@ func (a *app) adjustCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			old, err := loadRevision(ctx, c, status)
+			old, err := analysis.Load(ctx, c, status)
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (a *app) adjustCommand() *cobra.Command {
 				return err
 			}
 			if file != "" {
-				submission.Note = shorten(strings.TrimSpace("--file "+file+" "+submission.Note), maxNote)
+				submission.Note = job.Note("--file", file, submission.Note)
 			}
 			if submission.Key == old.Study.Hash() {
 				a.notef("that changes nothing, so no revision is made")

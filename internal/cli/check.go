@@ -15,9 +15,10 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	var input studyFlags
 	command := &cobra.Command{
-		Use:   "check STUDY",
-		Short: "Validate a study, at every point of its sweep, and say what would run",
-		Args:  takes(1, 1),
+		Use:     "check STUDY",
+		Short:   "Validate a study, at every point of its sweep, and say what would run",
+		Example: "  bipctl check study.yaml --set data.y=2",
+		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			s, err := study.Load(args[0], input.Changes)
 			if err == nil {

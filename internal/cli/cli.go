@@ -14,8 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/render"
+	"github.com/bip/bip/internal/version"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -63,7 +65,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "bipctl",
 		Short:         "Fits, posteriors, and posterior bounds over every prior that fits what you know",
-		Example:       "  bipctl run examples/o-rings.yaml\n  bipctl result o-rings --json",
+		Example:       "  bipctl init o-rings\n  bipctl run o-rings.yaml\n  bipctl result o-rings --json",
+		Version:       version.Long(analysis.Engine().Version, bus.Protocol),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -77,10 +80,11 @@ func (a *app) root() *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {
 			command.GroupID = title
+			a.completeArguments(command)
 			root.AddCommand(command)
 		}
 	}
-	group("Start work", a.runCommand(), a.checkCommand(), a.submitCommand(), a.adjustCommand())
+	group("Start work", a.initCommand(), a.runCommand(), a.checkCommand(), a.submitCommand(), a.adjustCommand())
 	group("Steer a study", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.deleteCommand(), a.waitCommand())
 	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand())
 	group("Look after workers and the store",

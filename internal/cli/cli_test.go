@@ -118,8 +118,8 @@ func TestAStudyThatWasGivenUpIsPartialAndSaysSo(t *testing.T) {
 		Progress: job.Progress{Done: 50, Total: 200, Failed: 10, Fraction: 0.25},
 	}
 	const want = "sweep was given up at 25% (50 of 200 points, 10 failed): it crashed"
-	if err := verdict(status); finished(status) || err.Error() != want || exitCode(err) != exitFailed {
-		t.Errorf("finished: %v; verdict: %v", finished(status), err)
+	if err := verdict(status); status.Finished() || err.Error() != want || exitCode(err) != exitFailed {
+		t.Errorf("finished: %v; verdict: %v", status.Finished(), err)
 	}
 }
 

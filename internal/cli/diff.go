@@ -41,7 +41,7 @@ func (a *app) diffCommand() *cobra.Command {
 			}
 			var pair [2]analysis.Revision
 			for i, status := range []job.Status{before, after} {
-				if pair[i], err = loadRevision(ctx, c, status); err != nil {
+				if pair[i], err = analysis.Load(ctx, c, status); err != nil {
 					return err
 				}
 			}

@@ -35,7 +35,7 @@ func (a *app) queryCommand() *cobra.Command {
 			}
 			revisions := make([]analysis.Revision, len(list))
 			for i, status := range list {
-				if revisions[i], err = readRevision(ctx, c, status, c.Outline); err != nil {
+				if revisions[i], err = analysis.LoadOutline(ctx, c, status); err != nil {
 					return err
 				}
 				revisions[i].Study.Data = nil // No field reads it, and a study may have no outline.

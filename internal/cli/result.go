@@ -30,7 +30,7 @@ func (a *app) resultCommand() *cobra.Command {
 		if command.Flags().Changed("point") {
 			return a.printPoint(ctx, c, status, point)
 		}
-		if err := a.printResult(ctx, c, status); err != nil || !finished(status) && status.State != job.Failed {
+		if err := a.printResult(ctx, c, status); err != nil || !status.Finished() && status.State != job.Failed {
 			return err
 		}
 		return verdict(status)
@@ -40,57 +40,30 @@ func (a *app) resultCommand() *cobra.Command {
 	return command
 }
 
-// finished reports whether the revision's work has run to its end, well or badly.
-func finished(status job.Status) bool {
-	return status.State.Answered() || status.State == job.Failed && status.Progress.Done == status.Progress.Total
-}
-
-func loadRevision(ctx context.Context, c *client.Client, status job.Status) (analysis.Revision, error) {
-	return readRevision(ctx, c, status, c.Spec)
-}
-
-// readRevision is loadRevision with a choice of how much of the study to read.
-func readRevision(ctx context.Context, c *client.Client, status job.Status, read func(context.Context, string, int) ([]byte, error)) (analysis.Revision, error) {
-	spec, err := read(ctx, status.ID, status.Revision)
-	if err != nil {
-		return analysis.Revision{}, err
-	}
-	s, err := analysis.ReadSpec(spec)
-	return analysis.Revision{
-		Status: status, Study: s, Answers: c.Answers(ctx, status.ID, status.Revision),
-		Bulk: func(hash job.Hash) ([]byte, error) { return c.Bulk(ctx, hash) },
-	}, err
-}
-
 func (a *app) printResult(ctx context.Context, c *client.Client, status job.Status) error {
-	revision, err := loadRevision(ctx, c, status)
+	revision, err := analysis.Load(ctx, c, status)
 	if err != nil {
 		return err
 	}
-	if len(revision.Study.Sweep) == 0 {
-		point, err := pointOf(revision, 0)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return render.JSON(a.out, append(resultHead(status), point.Members()...))
-		}
-		a.writeHead(status)
-		return point.Write(a.out)
-	}
 	if a.json {
-		return render.JSON(a.out, append(resultHead(status), render.Member{Key: "sweep", Value: sweepStream(revision)}))
+		return revision.WriteJSON(a.out)
 	}
-	a.writeHead(status)
-	return a.writeSweep(revision)
+	if a.writeHead(status); len(revision.Study.Sweep) > 0 {
+		return a.writeSweep(revision)
+	}
+	point, err := revision.Point(0)
+	if err != nil {
+		return err
+	}
+	return point.Write(a.out)
 }
 
 func (a *app) printPoint(ctx context.Context, c *client.Client, status job.Status, index int) error {
-	revision, err := loadRevision(ctx, c, status)
+	revision, err := analysis.Load(ctx, c, status)
 	if err != nil {
 		return err
 	}
-	point, err := pointOf(revision, index)
+	point, err := revision.Point(index)
 	if err != nil {
 		return err
 	}
@@ -109,51 +82,9 @@ func (a *app) printPoint(ctx context.Context, c *client.Client, status job.Statu
 	return err
 }
 
-func pointOf(revision analysis.Revision, index int) (*analysis.Point, error) {
-	count := revision.Study.Sweep.Count()
-	if index >= 0 && index < count {
-		for point, err := range revision.Points() {
-			if err != nil || point.Index == index {
-				return point, err
-			}
-		}
-	}
-	return nil, job.Invalidf("%s has no point %d; give a number from 0 to %d", revision.Status.Name, index, count-1)
-}
-
-func resultHead(status job.Status) render.Object {
-	head := render.Object{
-		{Key: "id", Value: status.ID},
-		{Key: "name", Value: status.Name},
-		{Key: "revision", Value: status.Revision},
-		{Key: "state", Value: string(status.State)},
-		{Key: "partial", Value: !finished(status)},
-		{Key: "progress", Value: status.Progress},
-		{Key: "work", Value: status.Work},
-	}
-	if status.Failure != nil {
-		head = append(head, render.Member{Key: "error", Value: status.Failure.Cause})
-	}
-	return head
-}
-
-func sweepStream(revision analysis.Revision) render.Stream {
-	return func(add func(any) error) error {
-		for point, err := range revision.Points() {
-			if err == nil {
-				err = add(point.Object())
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
 func (a *app) writeHead(status job.Status) {
 	state := string(status.State)
-	if !finished(status) {
+	if !status.Finished() {
 		state += " at " + progressText(status)
 	}
 	fmt.Fprintf(a.out, "%s, %s: %s\n", render.Safe(status.Name), revisionText(status), state)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -142,35 +141,12 @@ func (f *studyFlags) submission(s *study.Study) (job.Submission, error) {
 	}
 	shed()
 	submission := analysis.Submission(s)
-	submission.Fresh, submission.Note = f.fresh, f.note()
-	return submission, nil
-}
-
-// note repeats the flags, to say what sets a revision apart.
-func (f *studyFlags) note() string {
-	var words []string
-	add := func(flag string, values []string) {
-		for _, value := range values {
-			words = append(words, flag, value)
-		}
-	}
-	add("--set", f.Set)
-	add("--off", f.Off)
-	add("--on", f.On)
+	flags := f.Flags()
 	if f.fresh {
-		words = append(words, "--fresh")
+		flags = append(flags, "--fresh")
 	}
-	return shorten(strings.Join(words, " "), maxNote)
-}
-
-// maxNote is the most characters in a note, which travels with every status.
-const maxNote = 200
-
-func shorten(text string, most int) string {
-	if letters := []rune(text); len(letters) > most {
-		return string(letters[:most-3]) + "..."
-	}
-	return text
+	submission.Fresh, submission.Note = f.fresh, job.Note(flags...)
+	return submission, nil
 }
 
 // slotFlags describe this process as a worker.

@@ -20,10 +20,11 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	var revision revisionFlag
 	command := &cobra.Command{
-		Use:   "status ID",
-		Short: "Say where a study stands",
-		Long:  "Say where a study stands. An ID is an id, a unique prefix of one, or a name.",
-		Args:  takes(1, 1),
+		Use:     "status ID",
+		Short:   "Say where a study stands",
+		Example: "  bipctl status o-rings --json",
+		Long:    "Say where a study stands. An ID is an id, a unique prefix of one, or a name.",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			status, err := c.Status(ctx, args[0], int(revision))
 			if err != nil {
@@ -38,9 +39,10 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) waitCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "wait ID",
-		Short: "Show a study's progress until it ends",
-		Args:  takes(1, 1),
+		Use:     "wait ID",
+		Short:   "Show a study's progress until it ends",
+		Example: "  bipctl wait o-rings && bipctl result o-rings",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			ctx, stop := interruptible(ctx)
 			defer stop()
@@ -64,9 +66,10 @@ func (a *app) waitCommand() *cobra.Command {
 func (a *app) listCommand() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use:   "list",
-		Short: "List the stored studies",
-		Args:  takes(0, 0),
+		Use:     "list",
+		Short:   "List the stored studies",
+		Example: "  bipctl list --all",
+		Args:    takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			var list []job.Status
 			err := a.withClient(command.Context(), false, func(c *client.Client) (err error) {

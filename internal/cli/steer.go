@@ -54,9 +54,10 @@ func (a *app) printState(c *client.Client, status job.Status) error {
 // verbCommand returns a command that applies one of the client's verbs to a study.
 func (a *app) verbCommand(name, short string, verb func(*client.Client, context.Context, string) (job.Status, error)) *cobra.Command {
 	return &cobra.Command{
-		Use:   name + " ID",
-		Short: short,
-		Args:  takes(1, 1),
+		Use:     name + " ID",
+		Short:   short,
+		Example: "  bipctl " + name + " o-rings",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			status, err := verb(c, ctx, args[0])
 			if err != nil {
@@ -77,9 +78,10 @@ func (a *app) cancelCommand() *cobra.Command {
 
 func (a *app) deleteCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "delete ID",
-		Short: "Remove a study with all its revisions",
-		Args:  takes(1, 1),
+		Use:     "delete ID",
+		Short:   "Remove a study with all its revisions",
+		Example: "  bipctl delete o-rings && bipctl reclaim",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			status, err := c.Delete(ctx, args[0])
 			if err != nil {
@@ -93,9 +95,10 @@ func (a *app) deleteCommand() *cobra.Command {
 func (a *app) resumeCommand() *cobra.Command {
 	var here hereFlags
 	command := &cobra.Command{
-		Use:   "resume ID",
-		Short: "Continue a paused or cancelled study, or retry a failed one",
-		Args:  takes(1, 1),
+		Use:     "resume ID",
+		Short:   "Continue a paused or cancelled study, or retry a failed one",
+		Example: "  bipctl resume o-rings --run",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := here.check(); err != nil {
 				return err

@@ -12,9 +12,10 @@ import (
 
 func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "backup FILE",
-		Short: "Copy the store to a tar file, even while it is in use",
-		Args:  takes(1, 1),
+		Use:     "backup FILE",
+		Short:   "Copy the store to a tar file, even while it is in use",
+		Example: "  bipctl backup studies.tar",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			size, err := c.Backup(ctx, args[0])
 			if err != nil {
@@ -27,9 +28,10 @@ func (a *app) backupCommand() *cobra.Command {
 
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "verify",
-		Short: "Check every record in the store",
-		Args:  takes(0, 0),
+		Use:     "verify",
+		Short:   "Check every record in the store",
+		Example: "  bipctl verify --store /srv/bip",
+		Args:    takes(0, 0),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			audit, err := c.Verify(ctx)
 			if err != nil {
@@ -51,9 +53,10 @@ func (a *app) verifyCommand() *cobra.Command {
 
 func (a *app) reclaimCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "reclaim",
-		Short: "Free the space of results that no study uses",
-		Args:  takes(0, 0),
+		Use:     "reclaim",
+		Short:   "Free the space of results that no study uses",
+		Example: "  bipctl reclaim",
+		Args:    takes(0, 0),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			freed, err := c.Reclaim(ctx)
 			if err != nil {
@@ -67,9 +70,10 @@ func (a *app) reclaimCommand() *cobra.Command {
 
 func (a *app) rotateCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "rotate",
-		Short: "Replace the credentials, so that old connect files stop working",
-		Args:  takes(0, 0),
+		Use:     "rotate",
+		Short:   "Replace the credentials, so that old connect files stop working",
+		Example: "  bipctl rotate --store /srv/bip",
+		Args:    takes(0, 0),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			if err := c.Rotate(ctx); err != nil {
 				return err

@@ -16,9 +16,10 @@ import (
 
 func (a *app) workersCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "workers",
-		Short: "List the workers, what each runs and its rate",
-		Args:  takes(0, 0),
+		Use:     "workers",
+		Short:   "List the workers, what each runs and its rate",
+		Example: "  bipctl workers --connect connect.json",
+		Args:    takes(0, 0),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, _ []string) error {
 			workers, err := c.Workers(ctx)
 			if err != nil {
@@ -61,9 +62,10 @@ func runningText(worker job.WorkerStatus) string {
 
 func (a *app) drainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "drain WORKER",
-		Short: "Have a worker save its progress, hand back its tasks and exit",
-		Args:  takes(1, 1),
+		Use:     "drain WORKER",
+		Short:   "Have a worker save its progress, hand back its tasks and exit",
+		Example: "  bipctl drain node7-4211",
+		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
 			if err := c.Drain(ctx, args[0]); err != nil {
 				return err

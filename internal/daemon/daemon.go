@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/version"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -25,7 +26,7 @@ func execute(command *cobra.Command, engine job.Engine, args []string, run func(
 	format := command.Flags().String("log-format", "text", "write the log to stderr as `text` or json")
 	var level slog.Level
 	command.Flags().TextVar(&level, "log-level", slog.LevelInfo, "the least `level` to log: debug, info, warn or error")
-	command.Version = fmt.Sprintf("algorithm %s, protocol %d", engine.Version, bus.Protocol)
+	command.Version = version.Long(engine.Version, bus.Protocol)
 	command.Args, command.SilenceErrors, command.SilenceUsage = cobra.NoArgs, true, true
 	command.SetArgs(args)
 	started := false

@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Submission is a study, or a new revision of one, as a client hands it in.
 type Submission struct {
@@ -51,6 +54,21 @@ type Status struct {
 	Retries int       `json:"retries,omitempty"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`
+}
+
+// Finished reports whether the revision's work has run to its end, well or badly.
+func (s Status) Finished() bool {
+	return s.State.Answered() || s.State == Failed && s.Progress.Done == s.Progress.Total
+}
+
+// Note joins some words as a [Submission.Note]. It keeps that short, since it travels with every status.
+func Note(words ...string) string {
+	const most = 200
+	text := strings.TrimSpace(strings.Join(words, " "))
+	if letters := []rune(text); len(letters) > most {
+		return string(letters[:most-3]) + "..."
+	}
+	return text
 }
 
 // Progress counts a revision's points. Done includes the infeasible and the failed.

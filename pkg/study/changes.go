@@ -20,6 +20,19 @@ type Changes struct {
 	Off, On []string
 }
 
+// Flags returns the changes as the words of a command line.
+func (c Changes) Flags() (words []string) {
+	add := func(flag string, values []string) {
+		for _, value := range values {
+			words = append(words, flag, value)
+		}
+	}
+	add("--set", c.Set)
+	add("--off", c.Off)
+	add("--on", c.On)
+	return words
+}
+
 // Apply returns a copy of s with the changes made. Its error is an [*Error].
 func (s *Study) Apply(changes Changes) (*Study, error) {
 	b := builder{Study: s.clone()}
