@@ -32,6 +32,9 @@ func Direct(crew Crew, o Options, earlier *Report) (*Report, error) {
 	d := &director{crew: crew, Options: o, earlier: cmp.Or(earlier, &Report{})}
 	d.Schedule, d.Particles = d.earlier.Schedule, d.earlier.Particles
 	err := d.direct()
+	if d.waiting && d.Summary != nil {
+		d.Summary.Warnings = append(d.Summary.Warnings, "the draws are not finished")
+	}
 	return &d.Report, err
 }
 

@@ -102,11 +102,11 @@ prior: {u: "normal(0, tau)", tau: exponential(1)}`)
 }
 
 func TestDoubtfulDrawsAreReported(t *testing.T) {
-	const wide = "unknowns: {u: {size: 110}}\nprior: {u: 'student(5, 0, 1)'}\n"
+	const wide = "unknowns: {u: {size: 8}}\nprior: {u: 'student(5, 0, 1)'}\n"
 	for _, c := range []struct{ text, want string }{
 		{wide + "analyses: {posterior: {method: metropolis, draws: 200}}", "more draws"},
 		{wide + "analyses: {posterior: {draws: 3}}", "too short"},
-		{wide + "analyses: {posterior: {method: metropolis, chains: 1, budget: 100}}", "budget"},
+		{"unknowns: {u: {size: 2}}\nprior: {u: 'normal(0, 1)'}\nlikelihood: {log: '-(sum(u^2) - 9)^2*100'}\nanalyses: {posterior: {method: pcn, budget: 100}}", "budget"},
 	} {
 		if s := solveAnyhow(t, c.text); !strings.Contains(strings.Join(s.Warnings, "\n"), c.want) {
 			t.Errorf("the warnings %q lack %q", s.Warnings, c.want)

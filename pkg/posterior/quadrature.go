@@ -29,10 +29,8 @@ func scalarForm(j *model.Joint) (*model.Model, error) {
 	if j.Altered {
 		return nil, errors.New("it takes only the study's own data")
 	}
-	for _, support := range j.Supports {
-		if slices.ContainsFunc(support.Margins, func(m model.Margin) bool { return m.Equal }) {
-			return nil, fmt.Errorf("the equality %s leaves no volume to integrate", support.Text)
-		}
+	if equality := equalityOf(j); equality != nil {
+		return nil, fmt.Errorf("the equality %s leaves no volume to integrate", equality.Text)
 	}
 	bare := *j.Study
 	bare.Quantities, bare.NextExperiment = nil, study.NextExperiment{}
@@ -50,6 +48,16 @@ func scalarForm(j *model.Joint) (*model.Model, error) {
 		err = errors.New(m.NoReference)
 	}
 	return m, err
+}
+
+// equalityOf returns the first support constraint that is an equality, or nil.
+func equalityOf(j *model.Joint) *model.Support {
+	for i, support := range j.Supports {
+		if slices.ContainsFunc(support.Margins, func(m model.Margin) bool { return m.Equal }) {
+			return &j.Supports[i]
+		}
+	}
+	return nil
 }
 
 // nodesOf compiles each row of an entry that the joint density has accepted.

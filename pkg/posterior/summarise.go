@@ -121,6 +121,8 @@ func (s *summariser) describeScalar(i int, series *diagnose.Series) {
 	report.Convergence, report.moments = series.Convergence(), 2
 	if block.Integer || block.Prior.Atoms != nil || block.Low == block.High { // a chain may rightly stay at one value
 		report.Stuck, report.fixed = 0, series.Constant()
+	} else if equalityOf(s.Joint) != nil { // it may pin a scalar, to rounding
+		report.fixed = series.Draw(1)-series.Draw(0) <= 1e-13*max(math.Abs(series.Draw(0)), 1e-2)
 	}
 	mean, meanError := series.Mean()
 	sd, sdError := series.SD()

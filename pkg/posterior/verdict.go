@@ -99,6 +99,15 @@ func (s *summariser) warn() {
 	if s.atlas.Rugged && r.Method != string(sample.SMC) {
 		warn("the search kept finding new modes, so the chains may have missed some; give every unknown a proper prior, and use the method smc")
 	}
+	var fixed []string
+	for i, scalar := range s.scalars {
+		if scalar.fixed {
+			fixed = append(fixed, s.Joint.Name(i))
+		}
+	}
+	if fixed != nil {
+		r.Notes = append(r.Notes, "R-hat and ESS leave out "+some(fixed)+", for which all draws agree")
+	}
 	if s.all.Saturated*10 > all.Draws {
 		r.Notes = append(r.Notes, fmt.Sprintf("%d of %d trajectories were cut short, which slows the chains but does not bias them", s.all.Saturated, all.Draws))
 	}
