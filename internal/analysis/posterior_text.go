@@ -116,7 +116,11 @@ func grain(r *summary.Summary, i int) float64 {
 	if !(spread > 0) {
 		spread = r.SD.At(i)
 	}
-	if doubt := r.MeanError.At(i); doubt > spread/1e4 {
+	doubt := r.MeanError.At(i)
+	if math.IsNaN(doubt) {
+		doubt = r.QuantileError.At(i)
+	}
+	if doubt > spread/1e4 {
 		return min(doubt, spread/10)
 	}
 	return spread / 1e4
@@ -186,7 +190,11 @@ func writeModes(text *strings.Builder, s *study.Study, r *summary.Summary) {
 		var places []string
 		for first, u := range placedUnknowns(s) {
 			if at := mode.At[first:][:max(u.Size, 1)]; u.Size > 0 {
-				places = append(places, u.Name+" = "+listOf(at, nil))
+				grains := make([]float64, min(u.Size, listedElements))
+				for i := range grains {
+					grains[i] = grain(r, first+i)
+				}
+				places = append(places, u.Name+" = "+listOf(at, grains))
 			} else {
 				places = append(places, u.Name+" = "+within(at[0], grain(r, first)))
 			}

@@ -67,6 +67,8 @@ type choice struct {
 	Size   int    `cbor:"4,keyasint"`
 	// External is set if an evaluation calls a simulator.
 	External bool `cbor:"5,keyasint,omitempty"`
+	// Chains is their default number.
+	Chains int `cbor:"6,keyasint"`
 	// Linear is set if the study is solved as linear and Gaussian.
 	Linear bool `cbor:"20,keyasint,omitempty"`
 	// Tempers is set if SMC could serve too.
@@ -108,9 +110,12 @@ func (c *choice) leastParticles() int {
 	return 1000
 }
 
+// mostWalked is the most scalars for which a random walk beats trajectories that stumble at every jump.
+const mostWalked = 30
+
 // choose picks a method from the form of the study. It reports whether that needs the modes.
 func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
-	c = &choice{Method: t.Method, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
+	c = &choice{Method: t.Method, Chains: defaultChains, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
 	m, _ := linearModel(j, t.Method)
 	switch c.Linear = m != nil; {
 	case c.Linear, t.Method != Auto:
@@ -119,6 +124,9 @@ func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	default:
 		method := sample.Suggest(j)
 		c.Method, c.Reason = string(method), reasons[method]
+		if name := switchesOn(j); name != "" && method == sample.NUTS && j.Dim <= mostWalked {
+			c.Method, c.Reason = string(sample.Metropolis), "the model switches on "+name+", which gradients do not show"
+		}
 		c.Tempers = !c.External && sample.Check(j, sample.SMC) == nil
 	}
 	return c, c.Method != Quadrature && !c.Linear
@@ -154,6 +162,9 @@ func beginChoice(w *Workspace, t Task) (Run, error) {
 		return nil, refuse(w.Joint, "%v", err)
 	}
 	r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief)
+	if r.terrain.Continuous() < r.terrain.Dim() && !r.choice.costly() && !t.Brief {
+		r.choice.Chains = searchingChains
+	}
 	return r, nil
 }
 

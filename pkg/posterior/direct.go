@@ -136,16 +136,11 @@ func (d *director) draw() error {
 			break
 		}
 	}
-	if !last.apart() {
+	if !last.apart(stubborn) {
 		return nil
 	}
-	chains := d.Report
 	d.choice.Reason = fmt.Sprintf("chains by %s did not agree (R-hat %.2f), as when each stays in one of several modes", last.method, d.Summary.Sampling.RHat)
-	err := d.attempt(string(sample.SMC), 0).run()
-	if err == nil && !d.waiting && !(d.Summary.Sampling.RHat < chains.Summary.Sampling.RHat) {
-		d.Report = chains
-	}
-	return err
+	return d.attempt(string(sample.SMC), 0).run()
 }
 
 // attempt is one sampler's way to a summary.
@@ -167,19 +162,22 @@ func (d *director) attempt(method string, acceptance float64) *attempt {
 	return &attempt{director: d, method: method, acceptance: acceptance}
 }
 
-// apart reports whether the chains disagree so much that particles should be tried instead.
-func (a *attempt) apart() bool {
-	const hopeless, enough = 1.1, 1000
+// Particles take over from chains whose R-hat is above hopeless in the first round, or stubborn later.
+const hopeless, stubborn = 1.5, 1.1
+
+// apart reports whether the chains disagree by more than an R-hat, and particles could be tried instead.
+func (a *attempt) apart(rhat float64) bool {
+	const enough = 1000
 	s := a.Summary.Sampling
-	return a.choice.Tempers && a.Options.method() == Auto && a.method != string(sample.SMC) && s.RHat > hopeless && s.Kept >= enough
+	return a.choice.Tempers && a.Options.method() == Auto && a.method != string(sample.SMC) && s.RHat > rhat && s.Kept >= enough
 }
 
 // run makes the draws that were asked for, or else round after round until they are good or the budget is spent.
 func (a *attempt) run() error {
-	const mostGrowth, patience = 8, 3
+	const mostGrowth = 8
 	goal, budget := a.choice.goal(a.Brief), cmp.Or(a.Budget, a.choice.budget())
 	draws := cmp.Or(a.Draws, a.choice.firstDraws(a.Brief))
-	for round := 1; ; round++ {
+	for tolerated := hopeless; ; tolerated = stubborn {
 		layout, ok, err := a.extend(draws)
 		if !ok || a.diverged {
 			return err
@@ -187,7 +185,7 @@ func (a *attempt) run() error {
 		draws = layout.Chains * a.cuts[len(a.cuts)-1].End
 		affordable := float64(budget) / float64(max(a.spent, int64(draws)))
 		task := Task{Kind: summarising, Method: a.method, Seed: a.Seed, Brief: a.Brief, Level: a.level(), Layout: layout}
-		if a.Draws == 0 && affordable > 1.25 && !(round > patience && a.apart()) {
+		if a.Draws == 0 && affordable > 1.25 {
 			task.Goal = goal
 		}
 		segments := slices.Concat(a.segments...)
@@ -199,6 +197,9 @@ func (a *attempt) run() error {
 		a.Summary, a.Record.Layout, a.Record.Segments = outcomes[0].Summary, layout, segments
 		if a.Summary.Reason = a.choice.Reason; outcomes[0].Shortfall == 0 {
 			a.advise(affordable <= 1.25, budget)
+			return nil
+		}
+		if a.apart(tolerated) {
 			return nil
 		}
 		draws = int(math.Ceil(float64(draws) * min(max(1.2*outcomes[0].Shortfall, 1.5), mostGrowth, affordable)))

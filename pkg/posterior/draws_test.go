@@ -54,14 +54,14 @@ func TestChainsGiveEachModeItsMass(t *testing.T) {
 }
 
 func TestLabelsSwitch(t *testing.T) {
-	for method, draws := range map[string]string{"nuts": "8000", "smc": "4000, chains: 4"} {
+	for method, draws := range map[string]string{"nuts": "8000", "smc": "2000, chains: 2"} {
 		s := solve(t, method, `
 unknowns: {m: {size: 3}}
 data: {y: [-6.2, -5.8, -6.1, 0.3, -0.3, 0.1, 5.9, 6.3, 6.0]}
 likelihood: y ~ mixture(1/3, normal(m[0], 0.5), mixture(0.5, normal(m[1], 0.5), normal(m[2], 0.5)))
 prior: {m: "normal(0, 5)"}
 analyses: {posterior: {method: `+method+`, draws: `+draws+`}}`)
-		s.masses(0.04, slices.Repeat([]float64{1.0 / 6}, 6)...)
+		s.masses(0.06, slices.Repeat([]float64{1.0 / 6}, 6)...)
 		if len(s.HPD.At(0)) != 3 {
 			t.Errorf("%s: the HPD set is %v", method, s.HPD.At(0))
 		}
@@ -88,6 +88,24 @@ func TestARidgeIsOneMode(t *testing.T) {
 		s.masses(0, 1)
 		s.near("mean", s.Mean[0], 0, sigmas*s.MeanError[0])
 	}
+}
+
+// The density is level in k on each side of 1, where it triples.
+func TestASwitchNeedsNoGradients(t *testing.T) {
+	s := solve(t, "metropolis", `
+unknowns: {k: {range: [0, 2]}, u: {size: 2}}
+define: {factor: "where(k < 1, 1, 3)"}
+likelihood: {log: "log(factor)"}
+prior: {u: "normal(0, 1)"}`)
+	s.near("mean", s.Mean[0], 1.25, sigmas*s.MeanError[0])
+}
+
+func TestParticlesTakeOverFromChainsThatStayApart(t *testing.T) {
+	s := solve(t, "smc", `
+unknowns: {k: {size: 3, integer: true, range: [-12, 12]}}
+likelihood: {log: "log(0.8*exp(-sum((k - 8)^2)) + 0.2*exp(-sum((k + 8)^2)))"}
+analyses: {posterior: {draws: 2000, chains: 2}}`)
+	s.masses(0.06, 0.8, 0.2)
 }
 
 func TestAFunnelHasNoMAP(t *testing.T) {

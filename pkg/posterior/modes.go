@@ -24,6 +24,7 @@ const (
 	// faintestMode is the least probability of a mode that is listed, and mostModes limits the list.
 	faintestMode = 1e-4
 	mostModes    = 64
+	mostClimbs   = 4 * mostModes
 
 	pointMassNote = "there is no MAP and no list of modes, since a point mass cannot be compared with a density"
 )
@@ -56,23 +57,29 @@ func (s *summariser) findModes(ctx context.Context) error {
 		s.summary.Notes = append(s.summary.Notes, pointMassNote)
 		return nil
 	}
+	if s.atlas.Rugged {
+		return s.countModes(ctx)
+	}
 	label, err := s.labeller()
 	if err != nil {
 		return err
 	}
 	labels, best := make([]int, s.kept()), map[int]int{}
-	height := func(i int) float64 { return s.chains[i/s.Length].LogDensity[i%s.Length] }
 	for i := range labels {
 		labels[i] = label(s.draw(i))
-		if other, seen := best[labels[i]]; !seen || height(i) > height(other) {
+		if other, seen := best[labels[i]]; !seen || s.height(i) > s.height(other) {
 			best[labels[i]] = i
 		}
 	}
 	const expected = 0.05
+	var unvisited float64
 	for hill, share := range s.atlas.shares() {
-		if _, seen := best[hill]; !seen && share > expected && len(s.atlas.Hills) > 1 {
-			s.summary.Warnings = append(s.summary.Warnings, fmt.Sprintf("no draw lies near a mode that seems to hold %.0f%% of the probability", 100*share))
+		if _, seen := best[hill]; !seen && len(s.atlas.Hills) > 1 {
+			unvisited += share
 		}
+	}
+	if unvisited > expected {
+		s.summary.Warnings = append(s.summary.Warnings, fmt.Sprintf("no draw lies near modes that seem to hold %.0f%% of the probability", 100*unvisited))
 	}
 	var near []summary.Mode
 	series, inside := diagnose.NewSeries(s.Chains, s.Length), make([]float64, len(labels))
@@ -87,6 +94,22 @@ func (s *summariser) findModes(ctx context.Context) error {
 		mass, doubt := series.Mean()
 		near = append(near, summary.Mode{At: slices.Clone(s.draw(best[mode])), Mass: mass, Error: doubt})
 	}
+	return s.settleModes(ctx, s.summary, near)
+}
+
+// countModes is findModes where the atlas lacks many. It sees where the climbs from some of the draws end.
+func (s *summariser) countModes(ctx context.Context) error {
+	count, best := min(mostClimbs-1, s.kept()), 0
+	for i := range s.kept() {
+		if s.height(i) > s.height(best) {
+			best = i
+		}
+	}
+	near := []summary.Mode{{At: slices.Clone(s.draw(best))}}
+	for i := range count {
+		near = append(near, summary.Mode{At: slices.Clone(s.draw(i * s.kept() / count)), Mass: 1 / float64(count), Error: 1 / float64(count)})
+	}
+	s.summary.Notes = append(s.summary.Notes, fmt.Sprintf("there are too many modes to find them all; those listed are where climbs from %d draws ended", count))
 	return s.settleModes(ctx, s.summary, near)
 }
 
@@ -124,7 +147,6 @@ type summit struct {
 // settleModes climbs from a point near each mode, joins those that turn out to be
 // one, and gives a summary its modes and its MAP.
 func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summary.Mode) error {
-	const mostClimbs = 4 * mostModes
 	evaluator := j.Joint.Evaluator()
 	defer func() { j.evaluations += int64(evaluator.Evaluations) }()
 	byMass := func(a, b summary.Mode) int { return cmp.Compare(b.Mass, a.Mass) }

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	defaultChains = 4
-	defaultBlocks = 8
+	// Where no search for modes can be made, more chains start apart in its place.
+	defaultChains, searchingChains = 4, 12
+	defaultBlocks                  = 8
 
 	// Draws are thinned until they hold at most mostValues numbers and are at most
 	// mostKept, but chains need leastKept for any diagnosis.
@@ -39,7 +40,7 @@ func (a *attempt) extend(draws int) (_ Layout, ok bool, err error) {
 	if a.method == string(sample.SMC) {
 		return a.addBlocks(draws)
 	}
-	chains := cmp.Or(a.Chains, min(defaultChains, draws))
+	chains := cmp.Or(a.Chains, min(a.choice.Chains, draws))
 	length := ceilDiv(draws, chains)
 	stride := a.choice.stride(chains, length)
 	if a.segments == nil {

@@ -77,6 +77,9 @@ func (s *summariser) draw(i int) []float64 {
 	return s.chains[i/s.Length].Values[i%s.Length*s.Joint.Dim:][:s.Joint.Dim]
 }
 
+// height returns its log-density.
+func (s *summariser) height(i int) float64 { return s.chains[i/s.Length].LogDensity[i%s.Length] }
+
 // column fills dst with the draws of a scalar.
 func (s *summariser) column(dst []float64, scalar int) {
 	for c, chain := range s.chains {
@@ -163,13 +166,13 @@ func heavy(law *model.Law) bool {
 // momentsOf counts those of the first two moments that draws can estimate. The limits
 // lie short of 1 and 1/2, where they cease to exist, since chains seldom visit a far tail.
 func momentsOf(series *diagnose.Series) int {
-	switch index := series.TailIndex(); {
-	case index > 0.7:
-		return 0
-	case index > 0.45:
+	switch index := series.TailIndex(0.02); {
+	case index <= 0.45:
+		return 2
+	case max(index, series.TailIndex(0.1)-0.1) <= 0.7:
 		return 1
 	}
-	return 2
+	return 0
 }
 
 // noteTails takes out the moments that the tails do not allow.

@@ -129,10 +129,10 @@ func TestHPD(t *testing.T) {
 
 func TestTailIndexAndMAD(t *testing.T) {
 	heavy, light := diagnose.Of(draw(20000, cauchy)), diagnose.Of(draw(20000, mixture(0.01, 1000)))
-	if k, mad := heavy.TailIndex(), heavy.MAD(); math.Abs(k-1) > 0.15 || math.Abs(mad-1) > 0.04 {
+	if k, mad := heavy.TailIndex(0.02), heavy.MAD(); math.Abs(k-1) > 0.15 || math.Abs(mad-1) > 0.04 {
 		t.Errorf("a Cauchy has tail index %g and MAD %g, want 1 and 1", k, mad)
 	}
-	if k := light.TailIndex(); k > 0.2 {
+	if k := light.TailIndex(0.02); k > 0.2 {
 		t.Errorf("a far mode gives the tail index %g", k)
 	}
 }

@@ -155,9 +155,9 @@ func (s *Series) fold() *folding {
 }
 
 // TailIndex estimates k, where the chance of lying further than r from the median
-// falls like r^(-1/k). A mean exists if k < 1, and a variance if k < 1/2. Light
-// tails give a small positive number, and too few draws give 0.
-func (s *Series) TailIndex() float64 {
+// falls like r^(-1/k), from the furthest share of the draws. A mean exists if k < 1, and
+// a variance if k < 1/2. Light tails give a small positive number, and too few draws give 0.
+func (s *Series) TailIndex(share float64) float64 {
 	const fewest = 40
 	distances := s.fold().distances
 	hill := func(count int) (index float64) {
@@ -170,8 +170,8 @@ func (s *Series) TailIndex() float64 {
 		}
 		return index / float64(count)
 	}
-	count := min(len(distances)/10, int(3*math.Sqrt(float64(len(distances)))))
-	if count < fewest {
+	count := max(int(share*float64(len(distances))), fewest)
+	if 8*count > len(distances) {
 		return 0
 	}
 	// A small, far mode looks like a heavy tail, but not among its own draws. Those
