@@ -19,7 +19,7 @@ prior:
 constraints:
   centred: E[theta] = 0
   spread: E[theta^2] <= 1
-  shape: unimodal(theta, 0)
+  sensible: plausible(0.5)        # and explains the data at least half as well as the best
 
 # What to report, under the posterior.
 quantities:

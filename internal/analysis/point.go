@@ -134,9 +134,11 @@ func (p *Point) Write(out io.Writer) error {
 			return err
 		}
 	}
-	for _, found := range p.findings {
-		if err := found.write(out, p.study, p.Partial); err != nil {
-			return err
+	for _, name := range order {
+		if found := p.find(name); found != nil {
+			if err := found.write(out, p.study, p.Partial); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
