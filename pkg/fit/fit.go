@@ -109,7 +109,7 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	for _, block := range f.blocks {
 		f.problem.Groups = append(f.problem.Groups, block.Len)
 	}
-	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser} {
+	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser, f.checkDefined} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -170,6 +170,7 @@ func TestWhatHasNoOptimumNeverReadsAsConverged(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	positive := strings.Replace(direct, "size: 2", "size: 2, range: [0, inf]", 1)
 	for text, want := range map[string]string{
+		line + "likelihood: y ~ normal(a + b/x)":                                                          "row 1",
 		"unknowns: {a: {}}":                                                                               "no likelihood",
 		direct + "analyses: {fit: {alpha: 1}}":                                                            "takes no alpha",
 		direct + "analyses: {fit: {method: tikhonov, alpha: -1}}":                                         "alpha is -1",

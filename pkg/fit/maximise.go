@@ -149,7 +149,7 @@ func (f *fitter) factor(l *affineMap) (found outcome, err error) {
 		return found, err
 	}
 	if found.solution, err = found.system.Solve(); err != nil {
-		return found, f.errorf("the model or the data hold a number that is not finite").Fix("look for a division by 0 or an overflow in the formula")
+		return found, err
 	}
 	if m, n := dense.Dims(); m*n <= 20_000 && found.solution.Sensitivity > 1e3 {
 		found.solution.Refine(dense, l.b)

@@ -196,6 +196,9 @@ func (f *fitter) noiseFactor() float64 {
 		f.notef("There are no standard errors: only some lines give their sd.")
 		return math.NaN()
 	}
+	if r.ResidualSquares == 0 {
+		f.notef("The model fits the data exactly, so the estimated sd and the errors are 0.")
+	}
 	return r.ResidualSquares / r.Freedom
 }
 

@@ -98,7 +98,8 @@ func (s *scouting) failure() error {
 func (f *fitter) scout(guide *squares) (outcome, error) {
 	started := !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !hasStart(b) && !b.Integer && b.Len <= 20 })
 	// The first attempts begin at the study's start, with the guide and without.
-	own, most := 1, min(max(20_000_000/(f.rows()*f.dim*f.dim), 6), 60)
+	work := f.rows() * f.dim * f.dim * (1 + 10*len(f.problem.Terms))
+	own, most := 1, min(max(20_000_000/work, 6), 60)
 	if guide != nil && len(guide.parts) > 0 {
 		own = 2
 	}

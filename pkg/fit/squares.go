@@ -221,3 +221,19 @@ func (f *fitter) unknown(block model.Block) (*operand, error) {
 	}
 	return f.operand(e, block.Len), nil
 }
+
+// checkDefined refuses a linear model with a row that is not finite, since no start mends that.
+func (f *fitter) checkDefined() error {
+	for _, line := range f.joint.Lines {
+		middle, _ := centre(line.Law)
+		if middle == nil || !middle.Affine(f.all) {
+			continue
+		}
+		values := f.view.Value(middle, f.firstStart())
+		if row := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); row >= 0 {
+			return line.Entry.Place.Errorf("the model of %s is not finite in row %d, counted from 0", line.Name, row).
+				Fix("look there for a logarithm of 0, a division by 0 or an overflow")
+		}
+	}
+	return nil
+}

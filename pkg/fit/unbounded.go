@@ -87,7 +87,7 @@ func (f *fitter) findRunaways() {
 	nearer, further := slices.Clone(r.Estimate), slices.Clone(r.Estimate)
 	for i, held := range f.held(r.Estimate) {
 		if x := r.Estimate[i]; !held && !(r.StdError[i] < 100*math.Abs(x)) && f.problem.Low[i] <= 4*x && 4*x <= f.problem.High[i] {
-			loose, nearer[i], further[i] = append(loose, i), x/1e3, 4*x
+			loose, nearer[i], further[i] = append(loose, i), x/1e12, 4*x
 		}
 	}
 	if loose == nil {
@@ -100,7 +100,7 @@ func (f *fitter) findRunaways() {
 	}
 	if f.problem.Holds(further) && f.problem.Value(further) <= here+1e-9*unit && f.problem.Value(nearer) > here+1e-3*unit {
 		r.Status, r.Estimate, r.Covariance, r.Quantities = Unbounded, slices.Clone(r.Estimate), nil, nil
-		r.Notes = []string{fmt.Sprintf("There is no finite best value of %s: the fit improves all the way to infinity. Give a range, or a prior with method: map.", f.names(loose))}
+		r.Notes = []string{fmt.Sprintf("There is no finite best value of %s: the fit is as good or better all the way to infinity. Give a range, or a prior with method: map.", f.names(loose))}
 		for _, i := range loose {
 			r.Estimate[i], r.StdError[i] = math.NaN(), math.NaN()
 		}

@@ -49,6 +49,8 @@ func (p *Problem) solve(x []float64, o Options) (Result, error) {
 		found.Steps += r.Steps
 		r.Result, r.Count = found, r.Count+1
 		switch worst := r.update(inner, found.Value); {
+		case worst <= 1e-6 && o.Enforce == Reject && (found.Status == Stalled || found.Blurred):
+			r.Status, r.Blurred = Converged, false // The barrier has come within rounding of the edge.
 		case worst <= goal && (p.Dense() || tolerance <= goal):
 		case found.Blurred:
 			r.Status = Stalled
