@@ -153,14 +153,17 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 	slices.SortStableFunc(near, byMass)
 
 	var summits []summit
-	var endless, unfinished bool
+	var noMAP string
+	var unfinished bool
 	for _, mode := range near[:min(len(near), mostClimbs)] {
 		found, err := polish(ctx, j.Joint, evaluator, mode.At)
-		switch _, refused := errors.AsType[*study.Error](err); {
-		case refused || err == nil && found.Status == fit.Unbounded:
-			endless = true
+		switch fault, refused := errors.AsType[*study.Error](err); {
+		case refused:
+			noMAP = fault.Cause
 		case err != nil:
 			return err
+		case found.Status == fit.Unbounded:
+			noMAP = "the joint density rises without limit"
 		default:
 			mode.At, unfinished = found.Estimate, unfinished || found.Status == fit.Stopped
 		}
@@ -177,8 +180,8 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 		summits = slices.Delete(summits, 1, ridge)
 		s.Notes = append(s.Notes, "the density is highest all along a ridge, for which the MAP and one mode stand")
 	}
-	if s.MAP = summits[0].At; endless {
-		s.MAP, s.Notes = nil, append(s.Notes, "there is no MAP, since the joint density rises without limit; a likely point stands for the mode")
+	if s.MAP = summits[0].At; noMAP != "" {
+		s.MAP, s.Notes = nil, append(s.Notes, "there is no MAP, since "+noMAP+"; a likely point stands for the mode")
 	} else if unfinished {
 		s.Notes = append(s.Notes, "the climb to the MAP or to a mode ran out of steps, so its top may lie further on")
 	}
