@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times linear Gaussian posteriors beside SciPy and CUQIpy, on one core, in one run (Linux and macOS).
 
-  library  a benchmark of pkg/linear, from a compiled study to its summary
-  bipctl   work.seconds of `bipctl run` on an empty store
+  library  CPU time of a benchmark of pkg/linear, from a compiled study to its summary
+  bipctl   work.seconds of `bipctl run` on an empty store. That is wall time, so it needs a quiet machine.
 
 SciPy's answers are checked against ours. It exits with 1 if a target is missed. Run it with a Python
 that has SciPy and ArviZ, and with CUQIpy on PYTHONPATH.
@@ -13,7 +13,7 @@ os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "GOMAXPROCS"
 
 import argparse
 import json
-import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -41,6 +41,16 @@ def noisy(clean):
     return clean + SD * RANDOM.standard_normal(clean.shape)
 
 
+def run(command):
+    """Returns a command's output and its use of resources."""
+    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return output, usage
+
+
 class Bench:
     def __init__(self, folder, rounds):
         self.folder, self.rounds = folder, rounds
@@ -57,21 +67,20 @@ class Bench:
             "likelihood": f"y ~ normal(G(u), {SD})", "prior": {"u": f"gmrf({PRECISION})"}, "analyses": {"posterior": options}}))
         return path
 
-    def library(self, benchmark, study):
-        command = [self.folder / "linear.test", "-test.run=^$", f"-test.bench={benchmark}", "-test.benchtime=0.3s", f"-test.count={self.rounds}", f"-study={study}"]
-        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        return min(map(float, re.findall(r"([\d.]+) ns/op", output))) / 1e9
+    def library(self, benchmark, study, repeats=3):
+        """Returns the CPU seconds of one repeat. Reading the study cancels between two runs."""
+        def cpu(count):
+            command = [self.folder / "linear.test", "-test.run=^$", f"-test.bench={benchmark}", f"-test.benchtime={count}x", f"-study={study}"]
+            usage = run(command)[1]
+            return usage.ru_utime + usage.ru_stime
+        return statistics.median((cpu(1 + repeats) - cpu(1)) / repeats for _ in range(self.rounds))
 
     def bipctl(self, study, rounds=None):
         """Returns the least work.seconds, the posterior, and the peak memory in MB."""
         seconds = []
         for _ in range(rounds or self.rounds):
             with tempfile.TemporaryDirectory(dir=self.folder) as store:
-                child = subprocess.Popen([self.folder / "bipctl", "run", study, "--json", "--store", store], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-                output = child.stdout.read()
-                _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                sys.exit(f"bipctl run {study} failed")
+                output, usage = run([self.folder / "bipctl", "run", study, "--json", "--store", store])
             result = json.loads(output)
             seconds.append(result["work"]["seconds"])
         return min(seconds), result["posterior"], usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
@@ -133,7 +142,7 @@ def comparisons(bench, peers):
         ours, found, _ = bench.bipctl(study)
         for got, want in zip((found["mean"]["u"], found["sd"]["u"], found["log_evidence"]), expected):
             np.testing.assert_allclose(got, want, rtol=1e-6, atol=1e-8)
-        yield f"exact posterior, n = {n}, library", bench.library("Exact", study), "SciPy", theirs, 1 if n == 2000 else 0
+        yield f"exact posterior, n = {n}, library", bench.library("Exact", study, 3 if n == 2000 else 300), "SciPy", theirs, 1 if n == 2000 else 0
         yield f"exact posterior, n = {n}, bipctl", ours, "SciPy", theirs, 1 if n == 2000 else 0
 
     a, y, study = dense(bench, 1000)
@@ -155,7 +164,7 @@ def comparisons(bench, peers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--peers", type=Path, required=True, help="the folder of peer_cuqipy.py")
-    parser.add_argument("--rounds", type=int, default=3, help="each short time is the least of so many")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each short run is repeated")
     parser.add_argument("--scratch", help="where the studies and stores go; it should be a real disk")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.scratch) as folder:

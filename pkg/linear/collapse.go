@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -22,7 +23,7 @@ type Collapsed struct {
 }
 
 // Collapse prepares for any hyperparameters, given some that are valid in x.
-func (m *Model) Collapse(_ context.Context, x []float64) (*Collapsed, error) {
+func (m *Model) Collapse(ctx context.Context, x []float64) (*Collapsed, error) {
 	const mostNumbers = 4e7
 	v := m.Joint.Evaluator()
 	problem, err := m.Problem(v, x)
@@ -41,7 +42,7 @@ func (m *Model) Collapse(_ context.Context, x []float64) (*Collapsed, error) {
 		c.scaling = scaling
 		c.reduction, err = m.Reduce(v, x, math.Inf(1))
 	}
-	return c, err
+	return c, cmp.Or(err, ctx.Err())
 }
 
 // HasEvidence reports whether Worker.LogEvidence can be had.
@@ -83,7 +84,7 @@ func (w *Worker) move(ctx context.Context, x []float64) (err error) {
 			return errOutOfRange
 		}
 		if w.scaling.Shifts {
-			w.shifted, err = w.Shift(w.reduction, w.v, x)
+			w.shifted, err = w.shift(w.reduction, w.v, x)
 		}
 	} else if problem, invalid := w.Problem(w.v, x); invalid != nil {
 		return errOutOfRange

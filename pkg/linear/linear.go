@@ -141,15 +141,6 @@ func parts(law *model.Law) (mean *model.Expr, spread []*model.Expr) {
 	return nil, nil
 }
 
-// Gather returns the field's part of x.
-func (m *Model) Gather(x []float64) []float64 {
-	u := make([]float64, 0, m.Size)
-	for _, b := range m.Blocks {
-		u = append(u, m.Joint.Blocks[b].Of(x)...)
-	}
-	return u
-}
-
 // Scatter overwrites the field's part of x.
 func (m *Model) Scatter(x, u []float64) {
 	for _, b := range m.Blocks {

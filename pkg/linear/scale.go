@@ -102,8 +102,8 @@ func (m *Model) Reduce(v *model.Evaluator, x []float64, widest float64) (*gaussi
 	return r, m.Explain(err)
 }
 
-// Shift returns a reduction of the model with the means that x gives.
-func (m *Model) Shift(r *gaussian.Reduction, v *model.Evaluator, x []float64) (*gaussian.Reduction, error) {
+// shift returns a reduction of the model with the means that x gives.
+func (m *Model) shift(r *gaussian.Reduction, v *model.Evaluator, x []float64) (*gaussian.Reduction, error) {
 	p := m.at(v, x)
 	p.unit = true
 	problem, err := p.problem()

@@ -151,7 +151,7 @@ func panelSize(n int) int { return max(1, min(192, 1<<21/n)) }
 // of sum, always in the same order. The panels run on any idle slots.
 func sumPanels(ctx context.Context, sum []float64, total, n int, do func(first, count int) ([]float64, error)) error {
 	const together = 8
-	size := panelSize(n)
+	size := min(panelSize(n), 32*(1+total/320)) // narrow panels follow a small triangle closely
 	for start := 0; start < total; start += together * size {
 		var terms [together][]float64
 		var errs [together]error
