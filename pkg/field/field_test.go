@@ -228,7 +228,8 @@ func TestWhiteNoiseIsNormal(t *testing.T) {
 		if i < bins-1 {
 			upTo = distuv.UnitNormal.CDF(float64(i+1-bins/2) / 10)
 		}
-		statistic, below = statistic+math.Pow(count-n*(upTo-below), 2)/(n*(upTo-below)), upTo
+		expected := n * (upTo - below)
+		statistic, below = statistic+(count-expected)*(count-expected)/expected, upTo
 	}
 	if p := (distuv.ChiSquared{K: bins - 1}).Survival(statistic); p < 1e-3 {
 		t.Errorf("the statistic is %g, with p = %g", statistic, p)
