@@ -105,7 +105,7 @@ func (d *density) addKinks(law model.Law, outcome *operand) bool {
 
 func (d *density) Value(x, grad []float64) (value float64) {
 	if clear(grad); d.regular != nil {
-		value = -d.view.Log(d.regular, x, grad)
+		value = -d.logOf(d.regular, x, grad)
 		floats.Scale(-1, grad)
 	}
 	for _, width := range d.widths {
@@ -129,7 +129,7 @@ func (d *density) regularHessian(x []float64, dst *mat.SymDense) {
 		d.hessian = mat.NewSymDense(len(x), nil)
 	}
 	if d.regular != nil && !slices.Equal(x, d.hessianAt) {
-		d.view.Hessian(d.regular, x, d.hessian)
+		d.hessianOf(d.regular, x, d.hessian)
 		d.hessianAt = append(d.hessianAt[:0], x...)
 	}
 	dst.ScaleSym(-1, d.hessian)

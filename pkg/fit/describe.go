@@ -77,10 +77,10 @@ func (f *fitter) describeLines() {
 		r.ResidualSquares, r.Lines = r.ResidualSquares+squares, append(r.Lines, described)
 	}
 	if f.knows(f.joint.LogLikelihood) {
-		r.LogLikelihood = f.view.Log(f.joint.LogLikelihood, x, nil)
+		r.LogLikelihood = f.logOf(f.joint.LogLikelihood, x, nil)
 	}
 	if f.Method == MAP {
-		r.LogPosterior = r.LogLikelihood + f.view.Log(f.joint.LogPrior, x, nil)
+		r.LogPosterior = r.LogLikelihood + f.logOf(f.joint.LogPrior, x, nil)
 	}
 	if f.gaussian && f.unknownSDs == 0 && len(f.data.parts) > 0 {
 		residuals := f.data.residuals().Value(x)
@@ -94,7 +94,7 @@ func (f *fitter) describeQuantities(s *spread, factor float64) {
 	for _, q := range f.joint.Quantities {
 		var described Quantity
 		if q.Kind == model.Mean && !q.Event && f.knows(q.Of) {
-			described = Quantity{Value: slices.Clone(f.view.Value(q.Of, x)), Vector: !q.Of.IsScalar()}
+			described = Quantity{Value: slices.Clone(f.valueOf(q.Of, x)), Vector: !q.Of.IsScalar()}
 			described.StdError = slices.Repeat([]float64{math.NaN()}, q.Of.Len())
 		}
 		if described.Value != nil && s != nil && s.root != nil && float64(q.Of.Len())*float64(len(x))*float64(len(x)) <= denseWork/4 {

@@ -52,7 +52,7 @@ func (o *operand) Value(x []float64) []float64 {
 	if o.formula == nil {
 		return o.values
 	}
-	return o.spread(o.view.Value(o.formula, x))
+	return o.spread(o.view.valueOf(o.formula, x))
 }
 
 func (o *operand) Pull(x, weights, grad []float64) {
@@ -60,9 +60,9 @@ func (o *operand) Pull(x, weights, grad []float64) {
 	case o.formula == nil:
 		clear(grad)
 	case o.values != nil:
-		o.view.Pull(o.formula, x, []float64{floats.Sum(weights)}, grad)
+		o.view.pullOf(o.formula, x, []float64{floats.Sum(weights)}, grad)
 	default:
-		o.view.Pull(o.formula, x, weights, grad)
+		o.view.pullOf(o.formula, x, weights, grad)
 	}
 }
 
@@ -72,9 +72,9 @@ func (o *operand) Jacobian(x []float64, dst *mat.Dense) []float64 {
 		return o.values
 	}
 	if o.values == nil {
-		return o.view.JacobianT(o.formula, x, dst)
+		return o.view.jacobianOf(o.formula, x, dst)
 	}
-	values := o.view.JacobianT(o.formula, x, columns(dst, 0, 1))
+	values := o.view.jacobianOf(o.formula, x, columns(dst, 0, 1))
 	for j := range x {
 		copy(dst.RawRowView(j), o.spread(dst.RawRowView(j)))
 	}

@@ -43,11 +43,11 @@ func (f *fitter) linearised(s *squares, x []float64) *affineMap {
 		case e == nil:
 			a, offset = &operator.Sparse{Cols: len(x), Start: make([]int, part.plus.Len()+1)}, part.plus.values
 		case e.Affine(f.all):
-			a, offset = f.view.Affine(e, x)
+			a, offset = f.affineOf(e, x)
 		default:
-			a, offset = f.view.Operator(e, x), make([]float64, e.Len())
+			a, offset = f.operatorOf(e, x), make([]float64, e.Len())
 			a.Apply(offset, x)
-			floats.SubTo(offset, f.view.Value(e, x), offset)
+			floats.SubTo(offset, f.valueOf(e, x), offset)
 		}
 		if rows := part.plus.Len(); len(offset) < rows {
 			a, offset = operator.Multiply(operator.Select{Index: make([]int, rows), Cols: 1}, a), slices.Repeat(offset, rows)
@@ -229,7 +229,7 @@ func (f *fitter) checkDefined() error {
 		if middle == nil || !middle.Affine(f.all) {
 			continue
 		}
-		values := f.view.Value(middle, f.firstStart())
+		values := f.valueOf(middle, f.firstStart())
 		if row := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); row >= 0 {
 			return line.Entry.Place.Errorf("the model of %s is not finite in row %d, counted from 0", line.Name, row).
 				Fix("look there for a logarithm of 0, a division by 0 or an overflow")

@@ -55,7 +55,7 @@ func (f *fitter) scatteredStart(attempt int, everywhere bool) (best []float64) {
 		for k, b := range f.blocks {
 			switch own := b.Of(x); {
 			case hasStart(b) && !everywhere:
-			case !hasStart(b) && b.Prior.Proper && b.Prior.Family != model.Flat && rng.IntN(2) == 0 && f.view.DrawBlock(rng, k, x):
+			case !hasStart(b) && b.Prior.Proper && b.Prior.Family != model.Flat && rng.IntN(2) == 0 && f.drawBlock(rng, k, x):
 			default:
 				for i := range own {
 					if hasStart(b) && own[i] != 0 && rng.IntN(4) > 0 {

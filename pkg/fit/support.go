@@ -58,7 +58,7 @@ func (f *fitter) allHold(events []*model.Expr) func([]float64) bool {
 	}
 	return func(x []float64) bool {
 		return !slices.ContainsFunc(events, func(e *model.Expr) bool {
-			return slices.ContainsFunc(f.view.Value(e, x), func(v float64) bool { return v != 1 })
+			return slices.ContainsFunc(f.valueOf(e, x), func(v float64) bool { return v != 1 })
 		})
 	}
 }
@@ -72,7 +72,7 @@ func (f *fitter) ranged() bool {
 
 // admits reports whether an estimate that ignored the ranges and constraints meets them.
 func (f *fitter) admits(x []float64) bool {
-	return leastsq.Within(x, f.problem.Low, f.problem.High) && (len(f.joint.Supports) == 0 || f.view.Supported(x))
+	return leastsq.Within(x, f.problem.Low, f.problem.High) && (len(f.joint.Supports) == 0 || f.supported(x))
 }
 
 func (f *fitter) hasEquality() bool {

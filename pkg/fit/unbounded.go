@@ -35,8 +35,8 @@ func (f *fitter) collapsedScale(found *outcome) string {
 		if scale == nil || found.Status == Converged && !found.Blurred {
 			return false
 		}
-		before := floats.Min(f.view.Value(scale, f.firstStart()))
-		return collapse*floats.Min(f.view.Value(scale, found.X)) < before
+		before := floats.Min(f.valueOf(scale, f.firstStart()))
+		return collapse*floats.Min(f.valueOf(scale, found.X)) < before
 	}
 	for _, line := range f.joint.Lines {
 		if line.UnknownSD && f.fitsExactly(line, found.X) || narrowed(line.Law) {

@@ -106,20 +106,20 @@ func (v *view) expand(r *Result) {
 	}
 }
 
-// The remaining methods are those of [model.Evaluator].
+// The remaining methods stand for those of [model.Evaluator].
 
-func (v *view) Value(e *model.Expr, x []float64) []float64 { return v.evaluator.Value(e, v.widen(x)) }
-func (v *view) Supported(x []float64) bool                 { return v.evaluator.Supported(v.widen(x)) }
+func (v *view) valueOf(e *model.Expr, x []float64) []float64 { return v.evaluator.Value(e, v.widen(x)) }
+func (v *view) supported(x []float64) bool                   { return v.evaluator.Supported(v.widen(x)) }
 
-func (v *view) Affine(e *model.Expr, x []float64) (operator.Linear, []float64) {
+func (v *view) affineOf(e *model.Expr, x []float64) (operator.Linear, []float64) {
 	return v.evaluator.Affine(e, v.all, v.widen(x))
 }
 
-func (v *view) Operator(e *model.Expr, x []float64) operator.Linear {
+func (v *view) operatorOf(e *model.Expr, x []float64) operator.Linear {
 	return v.evaluator.Operator(e, v.all, slices.Clone(v.widen(x)))
 }
 
-func (v *view) Log(e *model.Expr, x, grad []float64) float64 {
+func (v *view) logOf(e *model.Expr, x, grad []float64) float64 {
 	if v.aside == nil || grad == nil {
 		return v.evaluator.Log(e, v.widen(x), grad)
 	}
@@ -127,7 +127,7 @@ func (v *view) Log(e *model.Expr, x, grad []float64) float64 {
 	return v.evaluator.Log(e, v.widen(x), v.grad)
 }
 
-func (v *view) Pull(e *model.Expr, x, weights, grad []float64) {
+func (v *view) pullOf(e *model.Expr, x, weights, grad []float64) {
 	if v.aside == nil {
 		v.evaluator.Pull(e, x, weights, grad)
 		return
@@ -136,15 +136,15 @@ func (v *view) Pull(e *model.Expr, x, weights, grad []float64) {
 	v.narrow(grad, v.grad)
 }
 
-func (v *view) JacobianT(e *model.Expr, x []float64, dst *mat.Dense) []float64 {
+func (v *view) jacobianOf(e *model.Expr, x []float64, dst *mat.Dense) []float64 {
 	if v.aside == nil {
 		return v.evaluator.JacobianT(e, x, dst)
 	}
-	dst.Copy(operator.View(v.Operator(e, x)).T())
-	return v.Value(e, x)
+	dst.Copy(operator.View(v.operatorOf(e, x)).T())
+	return v.valueOf(e, x)
 }
 
-func (v *view) Hessian(e *model.Expr, x []float64, dst *mat.SymDense) {
+func (v *view) hessianOf(e *model.Expr, x []float64, dst *mat.SymDense) {
 	if v.aside == nil {
 		v.evaluator.Hessian(e, x, dst)
 		return
@@ -154,8 +154,8 @@ func (v *view) Hessian(e *model.Expr, x []float64, dst *mat.SymDense) {
 	dst.SubsetSym(whole, v.place)
 }
 
-// DrawBlock reports whether it could draw block k of the view from its prior.
-func (v *view) DrawBlock(rng *rand.Rand, k int, x []float64) bool {
+// drawBlock reports whether it could draw block k of the view from its prior.
+func (v *view) drawBlock(rng *rand.Rand, k int, x []float64) bool {
 	whole := v.widen(x)
 	defer v.narrow(x, whole)
 	return v.evaluator.DrawBlock(rng, v.all[k], whole) == nil

@@ -106,8 +106,7 @@ func (s *System) activeSet(guess, low, high []float64) ([]float64, error) {
 			return a.x, nil
 		}
 		a.release(j)
-		for a.advance() {
-		}
+		a.settle()
 	}
 	return nil, ErrCycling
 }
@@ -122,8 +121,7 @@ func (a *active) releaseInside() {
 	}
 	s := Reduce(picked(a.w, a.order), a.residual)
 	a.w, a.residual = s.R, s.C
-	for a.free > 0 && a.advance() {
-	}
+	a.settle()
 }
 
 // picked returns some columns of r.
@@ -197,6 +195,15 @@ func (a *active) release(j int) {
 	a.free++
 }
 
+// settle brings the free unknowns to their optimum, holding each that a bound stops.
+func (a *active) settle() {
+	for a.free > 0 {
+		if !a.advance() {
+			return
+		}
+	}
+}
+
 // advance moves the free unknowns toward their optimum. If a bound stops one, it holds
 // that unknown and reports true.
 func (a *active) advance() (stopped bool) {
@@ -223,7 +230,7 @@ func (a *active) advance() (stopped bool) {
 		a.x[a.order[first]] = edge
 		a.hold(first)
 	}
-	return first >= 0 && a.free > 0
+	return first >= 0
 }
 
 // hold takes column j out of the triangle, and mends that by rotations.
