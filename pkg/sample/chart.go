@@ -233,7 +233,7 @@ func (u *unknown) chooseForm() {
 	u.standard = natural && u.gaussian() && !u.Prior.Cut
 	if _, isField := fieldScales[u.Prior.Family]; isField && natural {
 		u.form = byModes
-		if u.Prior.Family == "matern" && len(u.law.Args[1].Blocks())+len(u.law.Args[2].Blocks()) > 0 {
+		if correlationsUnknown(u.law) {
 			u.form = byConditioning
 		}
 	}

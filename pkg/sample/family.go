@@ -14,6 +14,11 @@ var fieldScales = map[string]struct {
 	power float64
 }{"gmrf": {0, -0.5}, "matern": {0, 1}, "mvnormal": {1, 0.5}, "lmrf": {0, 1}, "besov": {1, 1}}
 
+// correlationsUnknown reports whether a field has an unknown length or smoothness.
+func correlationsUnknown(law *model.Law) bool {
+	return law.Family == "matern" && len(law.Args[1].Blocks())+len(law.Args[2].Blocks()) > 0
+}
+
 // slab returns a law without its point masses, or nil if nothing is left. A
 // mixture of several densities is returned whole.
 func slab(law *model.Law) (rest *model.Law) {

@@ -16,8 +16,12 @@ import (
 	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
-// mostHyperparameters is the most that Gibbs steps are suggested for.
-const mostHyperparameters = 10
+const (
+	// mostHyperparameters is the most that Gibbs steps are suggested for.
+	mostHyperparameters = 10
+	// widestBand is the widest precision matrix that is quicker to factor than to iterate with.
+	widestBand = 150
+)
 
 // A drawnField is the unknowns that a Gibbs step draws whole, given the others.
 // Either they are Gaussian, or it is one unknown whose prior is a scale mixture of Gaussians.
@@ -74,7 +78,11 @@ func (f *drawnField) pays(j *model.Joint) bool {
 	if j.Dim-f.size > mostHyperparameters {
 		return false
 	}
-	if slices.ContainsFunc(f.blocks, func(b int) bool { return j.Blocks[b].Prior.Field != nil }) {
+	if f.gaussian == nil {
+		return f.size <= mostDense
+	}
+	// NUTS too would factor a field whose correlations are unknown.
+	if slices.ContainsFunc(f.blocks, func(b int) bool { return correlationsUnknown(&j.Blocks[b].Prior.Law) }) {
 		return true
 	}
 	_, scales := f.gaussian.Scaling()
@@ -100,7 +108,11 @@ func (f *drawnField) prepare(j *model.Joint) (chartOptions, error) {
 	if f.collapsed, err = f.gaussian.Collapse(context.Background(), s.x); err != nil {
 		return options, err
 	}
-	if f.collapsed.HasEvidence() {
+	problem, err := f.gaussian.Problem(s.eval, s.x)
+	if err != nil {
+		return options, err
+	}
+	if form, _ := formFor(problem, f.size); f.cheap() || form != gaussian.Iterative {
 		options.integrated, f.posterior = f.collapsed, j.Sum(j.LogLikelihood, j.LogPrior)
 	}
 	return options, nil
@@ -113,8 +125,8 @@ func (f *drawnField) drawer(s *Space) fieldDrawer {
 	switch {
 	case s.evidence != nil:
 		return s.evidence
-	case f.collapsed != nil:
-		return f.collapsed.Worker()
+	case f.gaussian != nil:
+		return largeField{f.gaussian, s.eval}
 	}
 	return &scaleMixture{s, f.blocks[0]}
 }
@@ -155,20 +167,63 @@ func (m *scaleMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) er
 	if err != nil {
 		return err
 	}
+	if rows == len(u) && problem.Operator != nil {
+		// The terms determine the field, and are the better unknowns to iterate on.
+		synthesis, terms := operator.Product{Left: operator.Transpose{Of: d}, Right: operator.Diagonal(inverseSquares(d))}, make([]float64, rows)
+		problem.Operator, problem.Mean = operator.Multiply(problem.Operator, synthesis), centres
+		problem.Prior = []gaussian.Block{{Size: rows, Covariance: noise}}
+		err := drawOnce(ctx, terms, problem, rng)
+		synthesis.Apply(u, terms)
+		return err
+	}
 	if problem.Operator != nil {
 		d = operator.Stack{problem.Operator, d}
 	}
 	problem.Operator, problem.Data, problem.Noise = d, append(problem.Data, centres...), append(problem.Noise, noise)
 	problem.Prior = []gaussian.Block{{Size: len(u)}}
-	form, err := gaussian.Choose(problem, gaussian.Once)
+	return drawOnce(ctx, u, problem, rng)
+}
+
+// formFor returns the quickest way to one draw. In all but a small or narrow
+// problem, that is randomise-then-optimise with no matrix formed.
+func formFor(p gaussian.Problem, size int) (gaussian.Form, error) {
+	form, err := gaussian.Choose(p, gaussian.Once)
+	if size > mostDense && form != gaussian.Spectral && (form != gaussian.Banded || operator.Bandwidth(p.Operator) > widestBand) &&
+		(form != gaussian.Gain || len(p.Data) > mostDense) {
+		return gaussian.Iterative, nil
+	}
+	return form, err
+}
+
+func drawOnce(ctx context.Context, u []float64, p gaussian.Problem, rng *rand.Rand) error {
+	form, err := formFor(p, len(u))
 	if err != nil {
 		return err
 	}
-	posterior, err := gaussian.Solve(ctx, problem, form)
+	posterior, err := gaussian.Solve(ctx, p, form)
 	if err != nil {
 		return err
 	}
 	return posterior.Draw(ctx, u, rng)
+}
+
+// A largeField draws a Gaussian field that is too large to integrate out.
+type largeField struct {
+	*linear.Model
+	eval *model.Evaluator
+}
+
+func (f largeField) Draw(ctx context.Context, x []float64, rng *rand.Rand) error {
+	problem, err := f.Problem(f.eval, x)
+	if err != nil {
+		return err
+	}
+	u := make([]float64, f.Size)
+	if err := drawOnce(ctx, u, problem, rng); err != nil {
+		return f.Explain(err)
+	}
+	f.Scatter(x, u)
+	return nil
 }
 
 // mixingVariance draws the variance behind a unit Laplace term of some size. Its

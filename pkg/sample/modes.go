@@ -108,7 +108,7 @@ func orthonormal(columns operator.Linear, sd []float64) basis {
 }
 
 func newBasis(u *unknown) (basis, error) {
-	grid, ones := field.Grid{Size: u.Len, Columns: u.Columns}, slices.Repeat([]float64{1}, u.Len)
+	grid := field.Grid{Size: u.Len, Columns: u.Columns}
 	params := []float64{1, 1, 1}[:len(u.law.Args)]
 	for k, arg := range u.law.Args {
 		if value, ok := arg.Constant(); ok && k != fieldScales[u.law.Family].arg {
@@ -131,11 +131,9 @@ func newBasis(u *unknown) (basis, error) {
 		if err != nil {
 			return basis{}, err
 		}
-		sum, sd := make([]float64, u.Len), make([]float64, u.Len)
-		rows.Adjoint(sum, ones)
-		rows.Apply(sd, sum)
-		for i, square := range sd {
-			sd[i] = 1 / math.Sqrt(square)
+		sd := inverseSquares(rows)
+		for i, variance := range sd {
+			sd[i] = math.Sqrt(variance)
 		}
 		return orthonormal(operator.Product{Left: operator.Transpose{Of: rows}, Right: operator.Diagonal(sd)}, sd), nil
 	case "matern":
@@ -153,7 +151,16 @@ func newBasis(u *unknown) (basis, error) {
 	if err != nil {
 		return basis{}, err
 	}
-	return basis{Linear: root{factor}, inverse: factor.Whiten, sd: ones, logVolume: factor.LogDet() / 2}, nil
+	return basis{Linear: root{factor}, inverse: factor.Whiten, sd: slices.Repeat([]float64{1}, u.Len), logVolume: factor.LogDet() / 2}, nil
+}
+
+// inverseSquares returns one over the squared length of each row of a square matrix whose rows are orthogonal.
+func inverseSquares(rows operator.Linear) []float64 {
+	n, _ := rows.Dims()
+	ones, sum, squares := slices.Repeat([]float64{1}, n), make([]float64, n), make([]float64, n)
+	rows.Adjoint(sum, ones)
+	rows.Apply(squares, sum)
+	return floats.DivTo(squares, ones, squares)
 }
 
 // eigenbasis returns the eigenvectors of a covariance, from the singular vectors of its

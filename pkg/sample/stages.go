@@ -170,7 +170,7 @@ func (c *chart) gaussians() []int {
 			continue
 		}
 		order := u.coordinates()
-		if u.form == byModes && u.basis.sd != nil {
+		if u.basis.sd != nil {
 			slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(u.basis.sd[b-u.first], u.basis.sd[a-u.first]) })
 		}
 		for rank, i := range order {
