@@ -3,6 +3,8 @@ package sample_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -61,6 +63,10 @@ constraints: {band: 3 <= a + b <= 3.000001}`, "3 <= a + b <= 3.000001", "a", 1.5
 unknowns: {a: {}, b: {}}
 prior: {a: "normal(1, 1)", b: "normal(0, 1)"}
 constraints: {ring: 0.95 <= a^2 + b^2 <= 1.05}`, "0.95 <= a^2 + b^2 <= 1.05", "a", 0.5651591 / 1.2660659, []sample.Method{sample.NUTS, sample.SMC}},
+		{"vast ranges", `
+unknowns: {a: {range: [-1e12, 1e12]}, b: {range: [0, 1e9]}}
+data: {t: [-1, 0, 1], y: [1, 2, 3]}
+likelihood: y ~ normal(a + b*t, 0.01)`, "b >= 0", "a", 2, every[:2]},
 		{"funnel", `
 unknowns: {v: {}, x: {size: 9}}
 prior: {v: "normal(0, 3)", x: "normal(0, exp(v/2))"}`, "1 > 0", "v < -3", unit.CDF(-1), every},
@@ -115,6 +121,26 @@ prior: {e: "%s", mu: "normal(0, 2)", tau: "normal(0, 2)"}`, errors, level.effect
 			if _, _, ess := estimate(j, "tau", xs); ess < 150 || stats.Divergences > 2 {
 				t.Errorf("%s with errors %s: ESS %.0f, %d divergences", level.prior, errors, ess, stats.Divergences)
 			}
+		}
+	}
+}
+
+// An image of 4096 cells pins both precisions to a few percent, and is drawn by conjugate gradients.
+func TestGibbsRecoversThePrecisionsOfAnImage(t *testing.T) {
+	row := "[" + strings.Repeat("0, ", 63) + "0]"
+	j := joint(`
+unknowns: {d: {range: [0, inf]}, s: {range: [0, inf]}, u: {size: [64, 64]}}
+models: {G: {convolution: [[0, 0, 0.1, 0, 0], [0, 0.1, 0.1, 0, 0], [0, 0.1, 0.3, 0.1, 0], [0, 0, 0.1, 0, 0], [0, 0, 0.1, 0, 0]]}}
+data: {y: [` + strings.Repeat(row+", ", 63) + row + `]}
+likelihood: y ~ normal(G(u), 1/sqrt(s))
+prior: {u: gmrf(d), d: "gamma(4, 2)", s: "gamma(4, 0.1)"}`)
+	rng, eval, truth := rand.New(rand.NewPCG(1, 2)), j.Evaluator(), make([]float64, j.Dim)
+	truth[0], truth[1] = 2, 40
+	must.Do(eval.DrawBlock(rng, 2, truth))
+	xs, _ := draws(must.Get(j.WithData(must.Get(eval.Simulate(rng, truth)))), sample.Gibbs, sample.Options{Seed: 1, Brief: true}, 60)
+	for i, name := range []string{"d", "s"} {
+		if mean, _, _ := estimate(j, name, xs); !(math.Abs(mean/truth[i]-1) < 0.15) {
+			t.Errorf("%s has mean %.3g, and is %g", name, mean, truth[i])
 		}
 	}
 }

@@ -219,6 +219,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{two + "constraints: {circle: a^2 + b^2 = 1}", sample.NUTS, "study.yaml:3: the constraint circle is an equality"},
 		{two + "constraints: {one: a + b >= 2, other: a + b <= 1}", sample.NUTS, "no point of the ranges meets"},
+		{"unknowns: {e: {size: 3}, t: {range: [0, 1]}}\nprior: {e: 'normal(0, t)'}\nconstraints: {zero: sum(e) = 0}", sample.NUTS, "such as e - mean(e)"},
 		{two, sample.PCN, "pcn needs a Gaussian prior"},
 		{two + "data: {y: 1}\nlikelihood: y ~ poisson(exp(a))", sample.RTO, "study.yaml:4: rto needs data of the form normal"},
 		{"unknowns: {a: {}}\ndata: {y: 1}\nlikelihood: y ~ normal(a, 1)", sample.SMC, "a has none and an endless range"},

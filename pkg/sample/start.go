@@ -80,7 +80,7 @@ func (s *Space) scatter(z []float64, try int, rng *rand.Rand) {
 			u.of(z)[k] *= reach
 		}
 		l.forward(z)
-		switch e, byElement := l.(*elements); {
+		switch {
 		case hasStart(u) && (try < 200 || try%2 == 0):
 			copy(given, starts(u))
 			if !u.Integer && try%8 != 7 {
@@ -94,12 +94,27 @@ func (s *Space) scatter(z []float64, try int, rng *rand.Rand) {
 			if s.eval.DrawBlock(rng, u.index, s.x) == nil {
 				l.inverse(z)
 			}
-		case byElement && try%2 == 1:
-			copy(e.y, u.of(z))
-			e.toZ(z)
+		case u.form == byElements && try%2 == 1 && !slices.ContainsFunc(u.walls, func(w walls) bool { return w.moving() }):
+			for k, w := range u.walls {
+				given[k] = w.nearOne(reach * rng.NormFloat64())
+			}
+			l.inverse(z)
 		}
 		l.forward(z)
 	}
+}
+
+// nearOne maps a number to between the walls, as if a far wall were not there.
+func (w *walls) nearOne(y float64) float64 {
+	const far = 100
+	s := span{low: bound{value: w.low}, high: bound{value: w.high}}
+	if w.low < min(w.high, 0)-far {
+		s.low.value = math.Inf(-1)
+	}
+	if w.high > max(w.low, 0)+far {
+		s.high.value = math.Inf(1)
+	}
+	return s.fill(y)
 }
 
 func hasStart(u *unknown) bool { return u.Start != nil || u.Starts != nil }

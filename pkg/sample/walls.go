@@ -116,6 +116,13 @@ func buildWalls(j *model.Joint, unknowns []*unknown) error {
 	}
 	for _, support := range j.Supports {
 		for _, m := range support.Margins {
+			for _, b := range m.G.Blocks() {
+				// On the plane, a prior's spread t would gain a factor 1/t, which often has no finite integral.
+				if block := j.Blocks[b]; m.Equal && len(block.Prior.Parents) > 0 {
+					return support.Place.Errorf("the constraint %s is an equality on %s, whose prior has unknown parameters, so it would change their prior too", support.Name, block.Name).
+						Fix("meet it by a definition instead, such as %[1]s - mean(%[1]s) for a sum of zero", block.Name)
+				}
+			}
 			if !e.addMargin(j, m) && m.Equal {
 				return support.Place.Errorf("the constraint %s is an equality, and a sampler can keep one only if it is linear in continuous unknowns", support.Name).
 					Fix("solve it for one unknown and put that under define, or allow a margin, as in abs(f - c) <= 0.01")

@@ -30,12 +30,13 @@ func run(k mcmc.Kernel, t mcmc.Target, z []float64, warmup, draws int) (chains [
 	return chains, divergences
 }
 
-func checkMoments(t *testing.T, chain []float64, mean, sd, leastESS float64) {
+// checkMoments checks that draws have a mean of 0 and an sd, and are worth at least some independent ones.
+func checkMoments(t *testing.T, chain []float64, sd, leastESS float64) {
 	t.Helper()
 	ess := diagnose.Of(chain).Convergence().BulkESS
 	var first, second float64
 	for _, v := range chain {
-		score := (v - mean) / sd
+		score := v / sd
 		first, second = first+score/float64(len(chain)), second+score*score/float64(len(chain))
 	}
 	if allowed := 4 / math.Sqrt(leastESS); !(ess >= leastESS && math.Abs(first) < allowed && math.Abs(second-1) < 2*allowed) {
@@ -61,8 +62,8 @@ func TestWarmupLearnsARidge(t *testing.T) {
 	}{"nuts": {mcmc.NewNUTS(2, 600, 0.8), 600}, "metropolis": {mcmc.NewMetropolis(2, 5000), 5000}} {
 		t.Run(name, func(t *testing.T) {
 			chains, divergences := run(c.kernel, mcmc.TargetFunc(ridge), []float64{1, 1}, c.warmup, 6000)
-			checkMoments(t, chains[0], 0, 1e4, 1500)
-			checkMoments(t, chains[1], 0, 1e-3, 1500)
+			checkMoments(t, chains[0], 1e4, 1500)
+			checkMoments(t, chains[1], 1e-3, 1500)
 			if divergences > 0 {
 				t.Errorf("%d divergences", divergences)
 			}
@@ -82,7 +83,7 @@ func TestMetricStaysDiagonalWithoutCorrelation(t *testing.T) {
 		}
 		return sum
 	}), make([]float64, dim), 400, 600)
-	checkMoments(t, chains[0], 0, math.Pi/math.Sqrt(3), 250)
+	checkMoments(t, chains[0], math.Pi/math.Sqrt(3), 250)
 	if len(k.Metric.Stretch) > dim/20 {
 		t.Errorf("the metric has %d directions", len(k.Metric.Stretch))
 	}
@@ -125,14 +126,14 @@ func (ks turns) Step(t mcmc.Target, z []float64, logDensity float64, rng *rand.R
 
 // RTO can propose only one side of this symmetric density, and must not favour it.
 func TestRTOKeepsATargetThatItCannotCover(t *testing.T) {
-	target := mcmc.TargetFunc(func(z, _ []float64) float64 { return -(math.Pow(z[0]*z[0]-1, 2) + z[0]*z[0]) / 2 })
-	var mass, square2 float64
+	target := mcmc.TargetFunc(func(z, _ []float64) float64 { return -((z[0]*z[0]-1)*(z[0]*z[0]-1) + z[0]*z[0]) / 2 })
+	var mass, squares float64
 	for z := -5.0; z < 5; z += 0.001 {
 		density := math.Exp(target([]float64{z}, nil))
-		mass, square2 = mass+density, square2+z*z*density
+		mass, squares = mass+density, squares+z*z*density
 	}
 	chains, _ := run(turns{mcmc.NewRTO(square{}, 2, 1, 30), mcmc.NewPCN(1, 200)}, target, []float64{1}, 200, 20000)
-	checkMoments(t, chains[0], 0, math.Sqrt(square2/mass), 5000)
+	checkMoments(t, chains[0], math.Sqrt(squares/mass), 5000)
 }
 
 func TestIntegerProposalsAreSymmetric(t *testing.T) {

@@ -53,7 +53,7 @@ func (k *Metropolis) leap(t Target, z []float64, logDensity float64, rng *rand.R
 	return settle(t, z, k.proposal, logDensity, k.Shape.Leap(k.proposal, z, 1, rng), rng)
 }
 
-// scout moves one coordinate, and doubles or halves its scale.
+// scout moves one coordinate, and grows or shrinks its scale, by less as the sweeps go on.
 func (k *Metropolis) scout(t Target, z []float64, logDensity float64, rng *rand.Rand) Transition {
 	i := k.Steps % len(z)
 	diagonal := i*len(z) + i
@@ -61,7 +61,8 @@ func (k *Metropolis) scout(t Target, z []float64, logDensity float64, rng *rand.
 	copy(k.proposal, z)
 	k.proposal[i] += 2 * k.Shape.Root[diagonal] * rng.NormFloat64()
 	step := settle(t, z, k.proposal, logDensity, 0, rng)
-	k.Shape.Root[diagonal] *= math.Exp2(2*step.Acceptance - 1)
+	boldness := 3 * (1 - float64(k.Steps)/float64((scoutingSweeps+8)*len(z)))
+	k.Shape.Root[diagonal] *= math.Exp2(boldness * (2*step.Acceptance - 1))
 	k.Shape.Covariance[diagonal], k.Shape.Mean[i] = k.Shape.Root[diagonal]*k.Shape.Root[diagonal], z[i]
 	return step
 }
@@ -79,8 +80,11 @@ func (k *Metropolis) tune(t Target, z []float64, logDensity float64, rng *rand.R
 		step = k.walk(t, z, logDensity, rng)
 		k.Scale *= math.Exp((step.Acceptance - 0.234 - 0.2/float64(n)) / math.Sqrt(age/4+1))
 	}
-	k.Shape.Add(z, forgetting(age, n))
-	if k.Steps%n == 0 {
+	stride := 1 + n/8 // Nearer draws are much alike.
+	if k.Steps%stride == 0 {
+		k.Shape.Add(z, float64(stride)*forgetting(age, n))
+	}
+	if k.Steps%(stride*n) == 0 {
 		k.Shape.Factor()
 	}
 	return step
