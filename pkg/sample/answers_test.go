@@ -125,6 +125,24 @@ prior: {e: "%s", mu: "normal(0, 2)", tau: "normal(0, 2)"}`, errors, level.effect
 	}
 }
 
+// The banded factor of a long field gives the posterior that NUTS does.
+func TestGibbsAgreesWithNUTSOnAnEdge(t *testing.T) {
+	j := joint(`
+unknowns: {u: {size: 12}}
+models: {G: {convolution: [0.2, 0.5, 0.3]}}
+data: {y: [0, 0.1, 0, 0.2, 0.9, 1, 1.1, 1, 0.4, 0, -0.1, 0], w: [1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2]}
+likelihood: y ~ normal(G(u), 0.1*w)
+prior: {u: lmrf(0.2)}`)
+	gibbs, _ := draws(j, sample.Gibbs, sample.Options{Seed: 1}, 4000)
+	nuts, _ := draws(j, sample.NUTS, sample.Options{Seed: 1}, 2000)
+	for _, formula := range []string{"u[3]", "u[8]", "(u[4] - u[3])^2"} {
+		got, gotError, _ := estimate(j, formula, gibbs)
+		if want, wantError, _ := estimate(j, formula, nuts); !(math.Abs(got-want) < 4*math.Hypot(gotError, wantError)) {
+			t.Errorf("%s has mean %.4f, and %.4f under NUTS", formula, got, want)
+		}
+	}
+}
+
 // An image of 4096 cells pins both precisions to a few percent, and is drawn by conjugate gradients.
 func TestGibbsRecoversThePrecisionsOfAnImage(t *testing.T) {
 	row := "[" + strings.Repeat("0, ", 63) + "0]"

@@ -2,13 +2,9 @@ package sample
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
@@ -32,6 +28,8 @@ type drawnField struct {
 	gaussian  *linear.Model
 	collapsed *linear.Collapsed
 	posterior *model.Expr
+	// stiffness is set for a scale mixture that has one.
+	stiffness *stiffness
 }
 
 // A fieldDrawer overwrites the field in x with a draw, given the rest of x.
@@ -60,19 +58,6 @@ func findField(j *model.Joint) (f *drawnField) {
 	return f
 }
 
-// mixesScales reports whether a block is Gaussian given the scales of its Laplace terms.
-func mixesScales(j *model.Joint, b int) bool {
-	block := j.Blocks[b]
-	_, sparse := block.Prior.Field.(field.Sparse)
-	return sparse && !block.Integer && math.IsInf(block.Low, -1) && math.IsInf(block.High, 1) &&
-		!slices.ContainsFunc(j.Blocks, func(child model.Block) bool { return slices.Contains(child.Prior.Parents, b) }) &&
-		!slices.ContainsFunc(j.Supports, func(s model.Support) bool { return s.Event.DependsOn(b) }) &&
-		!slices.ContainsFunc(j.Lines, func(l model.Line) bool {
-			return l.LogDensity.DependsOn(b) &&
-				(l.Family != "normal" || l.UnknownSD || l.Censored != nil || !l.Args[0].Affine([]int{b}) || l.Args[1].DependsOn(b))
-		})
-}
-
 // pays reports whether Gibbs steps are likely to beat NUTS.
 func (f *drawnField) pays(j *model.Joint) bool {
 	if j.Dim-f.size > mostHyperparameters {
@@ -93,6 +78,7 @@ func (f *drawnField) pays(j *model.Joint) bool {
 func (f *drawnField) prepare(j *model.Joint) (chartOptions, error) {
 	options := chartOptions{held: f.blocks}
 	if f.gaussian == nil {
+		f.stiffness = newStiffness(j, f.blocks[0])
 		return options, nil
 	}
 	c, err := newChart(j, options)
@@ -128,60 +114,10 @@ func (f *drawnField) drawer(s *Space) fieldDrawer {
 	case f.gaussian != nil:
 		return largeField{f.gaussian, s.eval}
 	}
+	if f.stiffness != nil {
+		return newQuickMixture(&scaleMixture{s, f.blocks[0]}, f.stiffness)
+	}
 	return &scaleMixture{s, f.blocks[0]}
-}
-
-// A scaleMixture draws a field u whose prior is exp(-|D u|₁). Each term is normal
-// with a variance that is exponential, so given the variances the field is
-// Gaussian: it is as if D u had been seen to be zero, with that noise.
-type scaleMixture struct {
-	*Space
-	block int
-}
-
-func (m *scaleMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) error {
-	block := &m.joint.Blocks[m.block]
-	prior, u := &block.Prior, block.Of(x)
-	params := make([]float64, len(prior.Args))
-	for k, arg := range prior.Args {
-		params[k] = m.eval.Value(arg, x)[0]
-	}
-	d, err := prior.Field.(field.Sparse).Sparsifier(params)
-	if err != nil {
-		return prior.Entry.Place.Errorf("%v", err)
-	}
-	problem, err := linear.Likelihood(m.joint, m.eval, []int{m.block}, x)
-	if err != nil {
-		return err
-	}
-	rows, _ := d.Dims()
-	mean, centres, sd := make([]float64, len(u)), make([]float64, rows), make([]float64, rows)
-	m.addMean(&prior.Law, mean, 1)
-	d.Apply(centres, mean)
-	d.Apply(sd, u)
-	floats.Sub(sd, centres)
-	for i, term := range sd {
-		sd[i] = math.Sqrt(mixingVariance(math.Abs(term), rng))
-	}
-	noise, err := field.NewDiagonal(rows, sd...)
-	if err != nil {
-		return err
-	}
-	if rows == len(u) && problem.Operator != nil {
-		// The terms determine the field, and are the better unknowns to iterate on.
-		synthesis, terms := operator.Product{Left: operator.Transpose{Of: d}, Right: operator.Diagonal(inverseSquares(d))}, make([]float64, rows)
-		problem.Operator, problem.Mean = operator.Multiply(problem.Operator, synthesis), centres
-		problem.Prior = []gaussian.Block{{Size: rows, Covariance: noise}}
-		err := drawOnce(ctx, terms, problem, rng)
-		synthesis.Apply(u, terms)
-		return err
-	}
-	if problem.Operator != nil {
-		d = operator.Stack{problem.Operator, d}
-	}
-	problem.Operator, problem.Data, problem.Noise = d, append(problem.Data, centres...), append(problem.Noise, noise)
-	problem.Prior = []gaussian.Block{{Size: len(u)}}
-	return drawOnce(ctx, u, problem, rng)
 }
 
 // formFor returns the quickest way to one draw. In all but a small or narrow
@@ -224,16 +160,4 @@ func (f largeField) Draw(ctx context.Context, x []float64, rng *rand.Rand) error
 	}
 	f.Scatter(x, u)
 	return nil
-}
-
-// mixingVariance draws the variance behind a unit Laplace term of some size. Its
-// reciprocal is inverse Gaussian, drawn by the method of Michael, Schucany and Haas.
-func mixingVariance(size float64, rng *rand.Rand) float64 {
-	normal := rng.NormFloat64()
-	half := normal * normal / 2
-	variance := size + half + math.Sqrt(half*(half+2*size))
-	if rng.Float64()*(variance+size) > variance {
-		variance = size * size / variance
-	}
-	return max(variance, 1e-12)
 }

@@ -84,6 +84,8 @@ var suite = []struct {
 	{"gibbs collapsed", blurred("gmrf(d)"), sample.Gibbs},
 	{"gibbs on lmrf", blurred("0.5 + lmrf(d)"), sample.Gibbs},
 	{"gibbs on besov", blurred("besov(1, d)"), sample.Gibbs},
+	{"gibbs on besov of unknown smoothness", blurred("besov(d, 0.5)"), sample.Gibbs},
+	{"gibbs on lmrf, with an unknown gain", strings.Replace(blurred("0.5 + lmrf(0.5)"), "G(u)", "d*G(u)", 1), sample.Gibbs},
 	{"nuts with integers and spikes", groups, sample.NUTS},
 	{"nuts with an unknown length", blurred("matern(1, d, 1.5)"), sample.NUTS},
 }
@@ -199,7 +201,7 @@ func TestDrawsCarryTheirLogDensity(t *testing.T) {
 }
 
 func TestStepsDoNotAllocate(t *testing.T) {
-	for _, c := range slices.Concat(suite[:3], suite[9:10]) {
+	for _, c := range slices.Concat(suite[:3], suite[11:12]) {
 		chain := must.Get(sample.New(joint(c.study), c.method)).Chain(sample.Options{Brief: true})
 		for !must.Get(chain.Step(context.Background())) {
 			continue
