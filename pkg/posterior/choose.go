@@ -69,10 +69,10 @@ type choice struct {
 	External bool `cbor:"5,keyasint,omitempty"`
 	// Chains is their default number.
 	Chains int `cbor:"6,keyasint"`
-	// Linear is set if the study is solved as linear and Gaussian.
-	Linear bool `cbor:"20,keyasint,omitempty"`
 	// Tempers is set if SMC could serve too.
 	Tempers bool `cbor:"7,keyasint,omitempty"`
+	// Linear is set if the study is solved as linear and Gaussian.
+	Linear bool `cbor:"20,keyasint,omitempty"`
 }
 
 // costly reports whether each draw takes so long that the least sound number of them must do.
@@ -110,9 +110,6 @@ func (c *choice) leastParticles() int {
 	return 1000
 }
 
-// mostWalked is the most scalars for which a random walk beats trajectories that stumble at every jump.
-const mostWalked = 30
-
 // choose picks a method from the form of the study. It reports whether that needs the modes.
 func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	c = &choice{Method: t.Method, Chains: defaultChains, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
@@ -124,9 +121,6 @@ func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	default:
 		method := sample.Suggest(j)
 		c.Method, c.Reason = string(method), reasons[method]
-		if name := switchesOn(j); name != "" && method == sample.NUTS && j.Dim <= mostWalked {
-			c.Method, c.Reason = string(sample.Metropolis), "the model switches on "+name+", which gradients do not show"
-		}
 		c.Tempers = !c.External && sample.Check(j, sample.SMC) == nil
 	}
 	return c, c.Method != Quadrature && !c.Linear

@@ -90,16 +90,6 @@ func TestARidgeIsOneMode(t *testing.T) {
 	}
 }
 
-// The density is level in k on each side of 1, where it triples.
-func TestASwitchNeedsNoGradients(t *testing.T) {
-	s := solve(t, "metropolis", `
-unknowns: {k: {range: [0, 2]}, u: {size: 2}}
-define: {factor: "where(k < 1, 1, 3)"}
-likelihood: {log: "log(factor)"}
-prior: {u: "normal(0, 1)"}`)
-	s.near("mean", s.Mean[0], 1.25, sigmas*s.MeanError[0])
-}
-
 func TestParticlesTakeOverFromChainsThatStayApart(t *testing.T) {
 	s := solve(t, "smc", `
 unknowns: {k: {size: 3, integer: true, range: [-12, 12]}}

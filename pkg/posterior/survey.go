@@ -101,12 +101,8 @@ func (t *terrain) scatter(z []float64, seed uint64, index int) error {
 	}
 	evaluator, x, drawn := j.Evaluator(), make([]float64, j.Dim), make([]float64, len(z))
 	t.ToX(x, z)
-	for _, block := range j.Order {
-		if j.Blocks[block].Prior.Proper && evaluator.DrawBlock(rng, block, x) != nil {
-			return nil
-		}
-	}
-	if t.ToZ(drawn, x); t.height(drawn) > math.Inf(-1) {
+	failed := slices.ContainsFunc(j.Order, func(block int) bool { return j.Blocks[block].Prior.Proper && evaluator.DrawBlock(rng, block, x) != nil })
+	if t.ToZ(drawn, x); !failed && t.height(drawn) > math.Inf(-1) {
 		copy(z, drawn)
 	}
 	return nil

@@ -43,9 +43,6 @@ func (s *Series) Convergence() Convergence {
 	}
 	s.score(s.sorted, s.order)
 	c.BulkESS = s.effective()
-	if s.Independent {
-		s.split()
-	}
 	c.RHat = s.lagged.rhat()
 	// Two values that are equally common all lie at one distance from the median.
 	if f := s.fold(); f.distances[0] < f.distances[len(f.distances)-1] {
@@ -78,7 +75,7 @@ func (s *Series) score(sorted []float64, order []uint32) {
 // effectiveBelow returns the ESS of the event that a draw is at most x.
 func (s *Series) effectiveBelow(x float64) float64 {
 	count := sort.Search(len(s.sorted), func(i int) bool { return s.sorted[i] > x })
-	if s.Independent || count == len(s.sorted) {
+	if count == len(s.sorted) {
 		return float64(len(s.sorted))
 	}
 	marked := s.order[:count]
@@ -94,10 +91,7 @@ func (s *Series) effectiveBelow(x float64) float64 {
 
 // effective returns the ESS of the mean of work, by Geyer's initial monotone sequence.
 func (s *Series) effective() float64 {
-	switch {
-	case s.Independent:
-		return float64(len(s.work))
-	case s.length < shortest:
+	if s.length < shortest {
 		return float64(s.chains)
 	}
 	c := s.split()

@@ -17,10 +17,6 @@ import (
 // Series holds the draws of one number in several chains of one length. It keeps
 // its memory from one [Series.Load] to the next, and is not safe for concurrent use.
 type Series struct {
-	// Independent declares that each draw is independent of the others, so that
-	// the ESS is their count.
-	Independent bool
-
 	chains, length int
 	values, sorted []float64
 	// order holds the index in values of each of sorted.
