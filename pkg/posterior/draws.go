@@ -154,7 +154,7 @@ func beginDraws(w *Workspace, t Task) (Run, error) {
 }
 
 func (r *drawRun) Step(ctx context.Context) (done bool, err error) {
-	if size := sizeOf(r.Joint); size > 2000 || len(r.Joint.Externals) > 0 {
+	if size := sizeOf(r.Joint); size > 20_000 || len(r.Joint.Externals) > 0 {
 		err = r.moveOnce(ctx)
 	} else {
 		err = r.moveOften(context.WithoutCancel(ctx), 400_000/int64(size+50))
