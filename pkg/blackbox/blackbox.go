@@ -107,6 +107,14 @@ func (e *emulator) rounding() (worst float64) {
 	return worst
 }
 
+// error returns the worst relative error that a survey has shown.
+func (e *emulator) error() (worst float64) {
+	for _, s := range e.sites {
+		worst = max(worst, s.Error)
+	}
+	return worst
+}
+
 // standIns builds the emulations in a clone of the graph, and returns what replaces each variable and output.
 func (e *emulator) standIns(g *formula.Graph) (replaced map[formula.Node]formula.Node, guesses [][]emulation) {
 	replaced = map[formula.Node]formula.Node{}

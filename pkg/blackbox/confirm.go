@@ -38,6 +38,21 @@ func (e *emulator) visit(atoms []robust.Atom, guesses [][]emulation, around bool
 	return doubted, nil
 }
 
+// exact reports whether the emulator is right at some atoms, to within its own rounding.
+func (e *emulator) exact(atoms []robust.Atom, guesses [][]emulation) bool {
+	for i, s := range e.sites {
+		points := make([][]float64, len(atoms))
+		for n, a := range atoms {
+			points[n] = a.At
+		}
+		samples, _ := s.evaluate(points) // visit has made these calls
+		if len(s.missed(made(samples), guesses[i], 0)) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // confirm returns a discrete witness's bound as real calls give it, and reports whether they show it
 // to be admissible: within the support, and within a share of each limit's size.
 func confirm(q bounds.Question, b robust.Bound, logThreshold, slack float64) (robust.Bound, bool) {
@@ -52,7 +67,7 @@ func confirm(q bounds.Question, b robust.Bound, logThreshold, slack float64) (ro
 		return mean
 	}
 	plain := func(y float64) float64 { return y }
-	within := func(x, size, low, high float64) bool { return low-slack*size <= x && x <= high+slack*size }
+	within := func(x, size, low, high float64) bool { return !math.IsNaN(x) && !(x < low-slack*size || x > high+slack*size) }
 	for _, event := range class.Support {
 		admissible = admissible && average(event, func(y float64) float64 { return 1 - y }) == 0
 	}

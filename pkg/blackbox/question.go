@@ -1,6 +1,7 @@
 package blackbox
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -88,17 +89,16 @@ func (p *proxy) keepClear(first formula.Node, share float64) {
 		if !edge.Jump || edge.Pivot < first || !g.HasCall(edge.Pivot) {
 			continue
 		}
-		size := math.Abs(edge.Threshold)
-		if whole := g.Range(edge.Pivot).Mag(); whole < math.Inf(1) {
-			size = max(size, 1e-3*whole)
+		margin, border := share*cmp.Or(math.Abs(edge.Threshold), 1e-3*min(g.Range(edge.Pivot).Mag(), 1e100)), p.isBorder(edge.Pivot)
+		if border {
+			margin = max(10*fineWidth, share/1e4)
 		}
-		margin := share * size
-		event := g.Or(g.Compare(formula.LessOrEqual, edge.Pivot, g.Const(edge.Threshold-margin)), g.Compare(formula.GreaterOrEqual, edge.Pivot, g.Const(edge.Threshold+margin)))
-		if p.isBorder(edge.Pivot) {
-			margin = 100 * fineWidth
-			event = g.Or(g.Compare(formula.LessOrEqual, edge.Pivot, g.Const(-margin)), g.Compare(formula.GreaterOrEqual, edge.Pivot, g.Const(margin)))
-		} else if len(g.Switches(edge.Pivot)) > 0 {
-			event = g.Or(event, g.Compare(formula.Equal, edge.Pivot, g.Const(edge.Threshold)))
+		is := func(r formula.Relation, offset float64) formula.Node {
+			return g.Compare(r, edge.Pivot, g.Const(edge.Threshold+offset))
+		}
+		event := g.Or(is(formula.LessOrEqual, -margin), is(formula.GreaterOrEqual, margin))
+		if !border && len(g.Switches(edge.Pivot)) > 0 {
+			event = g.Or(event, is(formula.Equal, 0))
 		}
 		if !slices.Contains(clear, event) {
 			clear = append(clear, event)

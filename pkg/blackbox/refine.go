@@ -12,18 +12,23 @@ import (
 // starStep is the distance of the samples that give an emulation its slopes at an atom.
 const starStep = 0.01
 
+// missed returns the samples that an emulation misses by more than its own rounding, and a share of their values.
+func (s *site) missed(samples []sample, guess []emulation, share float64) []sample {
+	sizes := scatter.Sizes(s.Survey)
+	return slices.DeleteFunc(slices.Clone(samples), func(a sample) bool {
+		for k, y := range a.Y {
+			if math.Abs(guess[k].value(a.X)-y) > max(1e-14*sizes[k], share*math.Abs(y)) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
 // refine adds the samples that were taken at a witness's atoms to the table, with others around
 // them. It reports whether the emulation's slopes there were in doubt.
 func (s *site) refine(atoms []sample, guess []emulation, around bool) (doubted bool, _ error) {
-	sizes := scatter.Sizes(s.Survey)
-	for _, a := range atoms {
-		for k, y := range a.Y {
-			if miss := math.Abs(guess[k].value(a.X) - y); miss > max(1e-14*sizes[k], s.Rounding/4*math.Abs(y)) {
-				s.Local = append(slices.Clip(s.Local), a)
-				break
-			}
-		}
-	}
+	s.Local = slices.Concat(s.Local, s.missed(atoms, guess, s.Rounding/4))
 	if s.smooth() && !around {
 		return false, nil
 	}

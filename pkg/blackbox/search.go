@@ -170,8 +170,8 @@ func (s *search) begin() (err error) {
 	}
 	options := s.options
 	options.Start, options.Part, options.Parts = s.Start, 0, 1
-	// A proof on an emulator is worth only what it finds on its way.
-	options.ProofTolerance, options.TrustCalls = 1e-3, true
+	// A proof on an emulator is worth only what it finds on its way, which is no finer than the survey.
+	options.ProofTolerance, options.TrustCalls = max(options.ProofTolerance, min(s.emulator.error(), 1e-4)), true
 	for i, e := range s.Ends {
 		if e.Done {
 			options.Only = sideOnly[1-i]
@@ -267,8 +267,12 @@ func (s *search) weigh(found bounds.Answer) error {
 
 // weighAtoms takes a claim with a discrete witness, on the side that sign points to.
 func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) {
-	real, admissible := confirm(s.question, claim, s.LogThreshold, max(s.tolerance()/64, 2*s.emulator.rounding()))
-	if s.flips(claim.Witness) && s.Rounds > 2 && s.close(claim, claim.Value, e.Claim) {
+	slack, flips := max(s.tolerance()/32, 2*s.emulator.rounding()), s.flips(claim.Witness)
+	if !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
+		slack = math.Inf(1) // even a mean of 0 that has no size to be relative to is then met
+	}
+	real, admissible := confirm(s.question, claim, s.LogThreshold, slack)
+	if flips && s.Rounds > 2 && s.close(claim, claim.Value, e.Claim) {
 		s.Clearance *= 8
 	}
 	if admissible && !(sign*real.Value < sign*e.Best.Value && !s.close(claim, real.Value, e.Best.Value)) {

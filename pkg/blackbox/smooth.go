@@ -157,7 +157,6 @@ func (p *patches) over(box []interval.Interval, output int) patch {
 }
 
 func (p *patches) estimate() {
-	const safety = 2
 	n := len(p.box)
 	radii, total := make([]float64, n), 0.0
 	p.centre, p.shares = make([]float64, n), make([]float64, n)
@@ -177,6 +176,18 @@ func (p *patches) estimate() {
 	for k := range p.all {
 		p.all[k] = patch{jet: p.Expand(p.centre, k)}
 	}
+	if total > 1e-5 { // within less, it would find only the fit's own rounding
+		p.try(radii, total > 1e-2)
+	}
+	for k := range p.all {
+		p.all[k].bound(radii)
+	}
+}
+
+// try finds the errors at opposite corners, with each side turned in turn, and at any samples within a wide box.
+func (p *patches) try(radii []float64, wide bool) {
+	const safety = 2
+	n := len(radii)
 	space, offset := taylor.NewSpace(n), make([]float64, n)
 	compare := func(u []float64, value func(output int) float64) {
 		for j := range offset {
@@ -186,7 +197,6 @@ func (p *patches) estimate() {
 			p.all[k].error = max(p.all[k].error, safety*math.Abs(value(k)-space.Value(p.all[k].jet, offset)))
 		}
 	}
-	// It is tried at opposite corners, with each side turned in turn, and at the samples within.
 	u := make([]float64, n)
 	for probe := range 2 * min(1<<(n-1), n+1) {
 		for j := range u {
@@ -196,7 +206,7 @@ func (p *patches) estimate() {
 		}
 		compare(u, func(k int) float64 { return p.Value(u, k) })
 	}
-	if total > 1e-2 {
+	if wide {
 	samples:
 		for _, s := range p.Samples() {
 			for j, x := range s.X {
@@ -206,9 +216,6 @@ func (p *patches) estimate() {
 			}
 			compare(s.X, func(k int) float64 { return s.Y[k] })
 		}
-	}
-	for k := range p.all {
-		p.all[k].bound(radii)
 	}
 }
 

@@ -105,7 +105,8 @@ func NewPolynomial(samples []Sample) *Polynomial {
 		if j+1 < len(columns) && p.terms[j+1].total == p.terms[j].total {
 			continue
 		}
-		if e := leftOutError(residuals, sizes, leverage); e < 0.9*leastError {
+		// A degree must earn its place: where errors fall slowly, as at a kink, it only adds ripples.
+		if e := leftOutError(residuals, sizes, leverage); e < leastError*math.Pow(0.85, float64(p.terms[j].total-p.terms[best-1].total)) {
 			if best, leastError = j+1, e; e < 1e-15 {
 				break
 			}
