@@ -7,7 +7,9 @@
 package blackbox
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -167,7 +169,7 @@ func References(ctx context.Context, m *model.Model, p *bounds.Posterior, quanti
 		return nil, err
 	}
 	rough, err := p.References(ctx, quantities)
-	if err != nil || e.sites == nil {
+	if err != nil || e.sites == nil || !slices.ContainsFunc(rough, func(m quadrature.Mean) bool { return m.Reason == "" }) {
 		return rough, err
 	}
 	if _, err := e.widen(); err != nil {
@@ -175,10 +177,17 @@ func References(ctx context.Context, m *model.Model, p *bounds.Posterior, quanti
 	}
 	p.StandIns, _ = e.standIns(p.Graph)
 	means, err := p.References(ctx, quantities)
-	for i := range means {
-		if means[i].Error += math.Abs(means[i].Value - rough[i].Value); rough[i].Reason != "" {
-			means[i] = rough[i]
+	for i, mean := range means {
+		change := math.Abs(mean.Value - rough[i].Value)
+		switch means[i].Error += change; {
+		case mean.Reason != "" || rough[i].Reason != "":
+			means[i] = quadrature.Mean{Reason: cmp.Or(mean.Reason, rough[i].Reason)}
+		case change > max(referenceTolerance, 8*e.rounding())*math.Abs(mean.Value)+mean.Error+rough[i].Error:
+			means[i] = quadrature.Mean{Reason: fmt.Sprintf("it is about %.4g, but changed by %.1g when the external model's calls were doubled", mean.Value, change)}
 		}
 	}
 	return means, err
 }
+
+// referenceTolerance is the greatest relative change in a reference that has a value.
+const referenceTolerance = 1e-5

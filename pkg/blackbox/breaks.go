@@ -43,6 +43,7 @@ func (s *site) findBreaks() error {
 	s.Breaks = nil
 	for k := range min(len(s.call.Outputs), mostOutputs) {
 		levels, err := s.plateaus(k)
+		plateaus := len(levels)
 		for err == nil && len(s.Breaks)+len(levels) < mostBreaks {
 			var level []float64
 			if level, err = s.jump(k, levels); level == nil {
@@ -52,6 +53,9 @@ func (s *site) findBreaks() error {
 		}
 		if err != nil {
 			return err
+		}
+		if s.dim() > 1 && len(s.Breaks)+len(levels) == mostBreaks { // no few levels follow this jump
+			levels = levels[:plateaus]
 		}
 		slices.Sort(levels)
 		for _, level := range levels[:min(len(levels), mostBreaks-len(s.Breaks))] {

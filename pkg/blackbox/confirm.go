@@ -16,7 +16,7 @@ const mostRefined = 16
 
 // visit makes real calls at some atoms, in one batch for each site, and refines the table around them.
 // It reports whether the emulator's slopes were in doubt there.
-func (e *emulator) visit(atoms []robust.Atom, guesses [][]emulation, around bool) (doubted bool, _ error) {
+func (e *emulator) visit(atoms []robust.Atom, guesses [][]emulation, tolerance float64, around bool) (doubted bool, _ error) {
 	atoms = slices.SortedStableFunc(slices.Values(atoms), func(a, b robust.Atom) int { return cmp.Compare(b.Weight, a.Weight) })
 	for i, s := range e.sites {
 		var points [][]float64
@@ -30,7 +30,7 @@ func (e *emulator) visit(atoms []robust.Atom, guesses [][]emulation, around bool
 			return false, err
 		}
 		samples = made(samples)
-		more, err := s.refine(samples[:min(len(samples), mostRefined)], guesses[i], around)
+		more, err := s.refine(samples[:min(len(samples), mostRefined)], guesses[i], tolerance, around)
 		if doubted = doubted || more; err != nil {
 			return false, err
 		}
@@ -46,7 +46,7 @@ func (e *emulator) exact(atoms []robust.Atom, guesses [][]emulation) bool {
 			points[n] = a.At
 		}
 		samples, _ := s.evaluate(points) // visit has made these calls
-		if len(s.missed(made(samples), guesses[i], 0)) > 0 {
+		if len(s.missed(made(samples), guesses[i], fitRounding, 0)) > 0 {
 			return false
 		}
 	}
@@ -67,7 +67,9 @@ func confirm(q bounds.Question, b robust.Bound, logThreshold, slack float64) (ro
 		return mean
 	}
 	plain := func(y float64) float64 { return y }
-	within := func(x, size, low, high float64) bool { return !math.IsNaN(x) && !(x < low-slack*size || x > high+slack*size) }
+	within := func(x, size, low, high float64) bool {
+		return !math.IsNaN(x) && !(x < low-slack*size || x > high+slack*size)
+	}
 	for _, event := range class.Support {
 		admissible = admissible && average(event, func(y float64) float64 { return 1 - y }) == 0
 	}

@@ -36,6 +36,9 @@ func (e emulation) node(g *formula.Graph) formula.Node {
 	return n
 }
 
+// fitRounding is the relative error that the arithmetic of a fit may have.
+const fitRounding = 1e-14
+
 // A pieceKey names the samples of a survey at which an output lies within some values.
 type pieceKey struct {
 	drawn, output int
@@ -118,7 +121,7 @@ func (s *site) through(key pieceKey, survey, local []sample) *patches {
 		s.trends[key] = scatter.NewPolynomial(survey)
 	}
 	// A witness's samples must be met closely, but the survey's only as well as they are printed.
-	miss := 1e-14
+	miss := fitRounding
 	if len(s.Local) == 0 {
 		miss = max(smoothError/16, 2*s.Rounding)
 	}

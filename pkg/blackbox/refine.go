@@ -12,12 +12,13 @@ import (
 // starStep is the distance of the samples that give an emulation its slopes at an atom.
 const starStep = 0.01
 
-// missed returns the samples that an emulation misses by more than its own rounding, and a share of their values.
-func (s *site) missed(samples []sample, guess []emulation, share float64) []sample {
+// missed returns the samples that an emulation misses by more than one share of an output's greatest
+// magnitude, and another of their own.
+func (s *site) missed(samples []sample, guess []emulation, ofGreatest, ofOwn float64) []sample {
 	sizes := scatter.Sizes(s.Survey)
 	return slices.DeleteFunc(slices.Clone(samples), func(a sample) bool {
 		for k, y := range a.Y {
-			if math.Abs(guess[k].value(a.X)-y) > max(1e-14*sizes[k], share*math.Abs(y)) {
+			if math.Abs(guess[k].value(a.X)-y) > max(ofGreatest*sizes[k], ofOwn*math.Abs(y)) {
 				return false
 			}
 		}
@@ -26,29 +27,17 @@ func (s *site) missed(samples []sample, guess []emulation, share float64) []samp
 }
 
 // refine adds the samples that were taken at a witness's atoms to the table, with others around
-// them. It reports whether the emulation's slopes there were in doubt.
-func (s *site) refine(atoms []sample, guess []emulation, around bool) (doubted bool, _ error) {
-	s.Local = slices.Concat(s.Local, s.missed(atoms, guess, s.Rounding/4))
+// them. It reports whether those put the emulation's slopes in doubt, at some tolerance.
+func (s *site) refine(atoms []sample, guess []emulation, tolerance float64, around bool) (doubted bool, _ error) {
+	s.Local = slices.Concat(s.Local, s.missed(atoms, guess, fitRounding, s.Rounding/4))
 	if s.smooth() && !around {
 		return false, nil
 	}
-	step := starStep
-	if s.dim() == 1 {
-		step = max(starStep/10, 4*s.gap())
-	}
-	known := slices.Concat(s.Survey, s.Local)
-	var wanted [][]float64
-	for _, a := range atoms {
-		for _, u := range s.star(a.X, step) {
-			if d, _ := nearest(known, u); d > 0.75*step {
-				wanted, known = append(wanted, u), append(known, sample{X: u})
-			}
-		}
-	}
-	neighbours, err := s.sample(wanted)
+	neighbours, err := s.sample(s.surround(atoms))
+	neighbours = made(neighbours)
+	doubted = len(s.missed(neighbours, guess, 8*tolerance, 0)) > 0
 	// Of samples that are too near each other a fit keeps the last, which should be the atoms.
-	s.Local = slices.Concat(made(neighbours), s.Local)
-	doubted = len(made(neighbours)) > 0
+	s.Local = slices.Concat(neighbours, s.Local)
 	for _, e := range guess {
 		for i := 0; i < len(e.borders) && err == nil; i++ {
 			var found bool
@@ -57,6 +46,22 @@ func (s *site) refine(atoms []sample, guess []emulation, around bool) (doubted b
 		}
 	}
 	return doubted, err
+}
+
+// surround returns, for each atom, the widest star of points that the table lacks. The stars
+// shrink for as long as an atom stays where it is, as it does on a kink.
+func (s *site) surround(atoms []sample) (points [][]float64) {
+	known := slices.Concat(s.Survey, s.Local)
+	for _, a := range atoms {
+		for step, before := starStep, len(points); len(points) == before && step >= 2*s.gap(); step /= 4 {
+			for _, u := range s.star(a.X, step) {
+				if d, _ := nearest(known, u); d > 0.75*step {
+					points, known = append(points, u), append(known, sample{X: u})
+				}
+			}
+		}
+	}
+	return points
 }
 
 // A probe looks for a break along a line, on both sides of where its border is.

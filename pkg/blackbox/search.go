@@ -59,8 +59,14 @@ func Solve(m *model.Model, q bounds.Question, o bounds.Options) (bounds.Answer, 
 
 var sideOnly = [2]robust.Sides{robust.LowerSide, robust.UpperSide}
 
-// mostRounds limits the searches of the emulator.
-const mostRounds = 30
+const (
+	// mostRounds limits the searches of the emulator.
+	mostRounds = 40
+	// roundBudget is far more than a search over point masses needs, and the rest would go on a proof.
+	roundBudget = 8000
+	// widestSlack is the most by which a witness may ever miss a limit, relative to its size.
+	widestSlack = 1e-4
+)
 
 // A search asks the emulator for the range, checks the answer with real calls, and asks again.
 type search struct {
@@ -97,6 +103,8 @@ type end struct {
 	Best robust.Bound
 	// Claim is the emulator's value in the last round.
 	Claim float64
+	// Slack, if set, is the share by which a witness may miss a limit, since none has met them closely.
+	Slack float64
 	Done  bool
 }
 
@@ -172,6 +180,9 @@ func (s *search) begin() (err error) {
 	options.Start, options.Part, options.Parts = s.Start, 0, 1
 	// A proof on an emulator is worth only what it finds on its way, which is no finer than the survey.
 	options.ProofTolerance, options.TrustCalls = max(options.ProofTolerance, min(s.emulator.error(), 1e-4)), true
+	if options.Budget <= 0 && s.question.Discrete() && constraints.Of(s.question.Constraints).Independence == nil {
+		options.Budget = roundBudget
+	}
 	for i, e := range s.Ends {
 		if e.Done {
 			options.Only = sideOnly[1-i]
@@ -187,7 +198,7 @@ func (s *search) begin() (err error) {
 // inspect tries a point at which a formula of the emulator is undefined, and returns that error
 // if the real one is too.
 func (s *search) inspect(undefined *formula.UndefinedError) error {
-	if _, err := s.emulator.visit([]robust.Atom{{At: undefined.At}}, s.proxy.guesses, false); err != nil {
+	if _, err := s.emulator.visit([]robust.Atom{{At: undefined.At}}, s.proxy.guesses, s.tolerance(), false); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(s.question.Graph.Tape(s.proxy.real...).Evaluator().At(undefined.At), math.IsNaN) {
@@ -238,7 +249,7 @@ func (s *search) weigh(found bounds.Answer) error {
 		if claim.Description != nil {
 			atoms = claim.Description.Atoms
 		}
-		doubted, err := s.emulator.visit(atoms, s.proxy.guesses, s.Rounds > 1)
+		doubted, err := s.emulator.visit(atoms, s.proxy.guesses, s.tolerance(), s.Rounds > 1)
 		if err != nil {
 			return err
 		}
@@ -268,7 +279,10 @@ func (s *search) weigh(found bounds.Answer) error {
 // weighAtoms takes a claim with a discrete witness, on the side that sign points to.
 func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) {
 	slack, flips := max(s.tolerance()/32, 2*s.emulator.rounding()), s.flips(claim.Witness)
-	if !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
+	if e.Best.Witness == nil && s.Rounds > mostRounds/4 { // the simulator may be noisy
+		e.Slack = min(max(4*e.Slack, slack), widestSlack)
+	}
+	if slack = max(slack, e.Slack); !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
 		slack = math.Inf(1) // even a mean of 0 that has no size to be relative to is then met
 	}
 	real, admissible := confirm(s.question, claim, s.LogThreshold, slack)
@@ -284,7 +298,9 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	case s.question.Quantity.Kind == bounds.Mean && sign*e.Best.Value >= limit:
 		e.Done, e.Best.Status = true, robust.Converged
 	case !doubted && (sign*claim.Value <= sign*e.Best.Value || s.close(claim, claim.Value, e.Best.Value)):
-		e.Done, e.Best.Status = true, claim.Status
+		if e.Done, e.Best.Status = true, claim.Status; e.Slack > s.tolerance() {
+			e.Best.Status = robust.Stopped
+		}
 	}
 }
 

@@ -124,7 +124,7 @@ func (f *smooth) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model
 
 func (*smooth) Singular() bool { return false }
 
-func (f *smooth) Cost() int { return 20 + f.patches.Len()/4 }
+func (f *smooth) Cost() int { return 20 + 2*f.patches.Len() }
 
 // patches estimates a fit over boxes. It keeps the last box, which is asked for by every output.
 type patches struct {

@@ -4,11 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
-
-	"gonum.org/v1/gonum/blas"
 
 	_ "github.com/bip/bip/internal/kernels" // for its BLAS
 	"github.com/bip/bip/pkg/formula/taylor"
@@ -21,7 +20,9 @@ type Fit struct {
 	samples []Sample
 	// centres holds each coordinate of all the centres.
 	centres [][]float64
-	space   taylor.Space
+	// lines takes the place of the centres in one variable, with a spline for each output.
+	lines []line
+	space taylor.Space
 
 	// values holds the basis at valuesAt, and jets its Taylor coefficients at jetsAt, one row for each.
 	values, valuesAt, jetsAt []float64
@@ -43,6 +44,11 @@ func (p *Polynomial) Through(samples []Sample, share float64) *Fit {
 		}
 	}
 	if near {
+		return f
+	}
+
+	if p.dim == 1 && n > mostCubes {
+		f.lines = newLines(samples, misses)
 		return f
 	}
 
@@ -119,7 +125,11 @@ func (f *Fit) Value(x []float64, output int) float64 {
 	if !slices.Equal(x, f.valuesAt) {
 		f.evaluate(x)
 	}
-	return floats.Dot(f.coefs[output], f.values)
+	value := floats.Dot(f.coefs[output], f.values)
+	if f.lines != nil {
+		value += f.lines[output].Predict(x[0])
+	}
+	return value
 }
 
 func (f *Fit) evaluate(x []float64) {
@@ -149,6 +159,9 @@ func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
 	jet := make(taylor.Quadratic, len(f.jets))
 	for i, row := range f.jets[1:] {
 		jet[1+i] = floats.Dot(f.coefs[output], row)
+	}
+	if f.lines != nil {
+		f.lines[output].addSlopes(jet, x[0])
 	}
 	jet[0] = f.Value(x, output)
 	return jet
