@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strconv"
@@ -69,8 +70,15 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "keep": keep, "await": await},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "keep": keep, "await": await, "build": build},
 	})
+}
+
+// build is "build NAME": it compiles one of the examples' programs into the script's folder.
+func build(ts *testscript.TestScript, _ bool, args []string) {
+	if output, err := exec.Command("go", "build", "-o", ts.MkAbs(args[0]), "../../examples/"+args[0]).CombinedOutput(); err != nil {
+		ts.Fatalf("%v: %s", err, output)
+	}
 }
 
 // checkJSON is "json PATH WANT [TOLERANCE]", on the last standard output. WANT is JSON, a

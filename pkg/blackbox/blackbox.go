@@ -40,8 +40,8 @@ func Check(m *model.Model) error {
 			return external.Place.Errorf("%s gives %d numbers, and bounds can follow at most %d", external.Name, len(call.Outputs), MaxOutputs).
 				Fix("have it return fewer, or their misfit to the data")
 		}
-		for _, i := range s.variables {
-			if v := s.domain[i]; math.IsInf(v.Range.Mag(), 1) {
+		for _, v := range s.axes {
+			if math.IsInf(v.Range.Mag(), 1) {
 				return external.Place.Errorf("%s reaches the external model %s and has no finite range, so bounds cannot survey the model", v.Name, external.Name).
 					Fix("give %s a range with two ends, within which the model can be run", v.Name)
 			}
@@ -118,13 +118,13 @@ func (e *emulator) error() (worst float64) {
 }
 
 // standIns builds the emulations in a clone of the graph, and returns what replaces each variable and output.
-func (e *emulator) standIns(g *formula.Graph) (replaced map[formula.Node]formula.Node, guesses [][]emulation) {
+func (e *emulator) standIns(g *formula.Graph, integrated bool) (replaced map[formula.Node]formula.Node, guesses [][]emulation) {
 	replaced = map[formula.Node]formula.Node{}
 	for i := range g.Domain() {
 		replaced[g.Var(i)] = g.Var(i)
 	}
 	for _, s := range e.sites {
-		guesses = append(guesses, s.emulate())
+		guesses = append(guesses, s.emulate(s.allowedMiss(integrated)))
 		for k, guess := range guesses[len(guesses)-1] {
 			replaced[s.call.Outputs[k]] = guess.node(g)
 		}
@@ -152,7 +152,7 @@ func emulate(m *model.Model, p *bounds.Posterior, more []formula.Node) (*emulato
 		}
 	}
 	if e.sites != nil {
-		p.StandIns, _ = e.standIns(p.Graph)
+		p.StandIns, _ = e.standIns(p.Graph, true)
 	}
 	return e, nil
 }
@@ -175,7 +175,7 @@ func References(ctx context.Context, m *model.Model, p *bounds.Posterior, quanti
 	if _, err := e.widen(); err != nil {
 		return nil, err
 	}
-	p.StandIns, _ = e.standIns(p.Graph)
+	p.StandIns, _ = e.standIns(p.Graph, true)
 	means, err := p.References(ctx, quantities)
 	for i, mean := range means {
 		change := math.Abs(mean.Value - rough[i].Value)

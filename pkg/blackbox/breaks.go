@@ -238,6 +238,11 @@ func (s *site) border(b breakLine) *scatter.Fit {
 		if wrong < 0 || len(through) == len(zeros)+mostAnchors {
 			return fit
 		}
-		through = append(slices.Clip(through), anchors[wrong])
+		// A sample may be far nearer to the break than to any crossing, and then it is only just wrong.
+		a := anchors[wrong]
+		if miss := math.Abs(fit.Value(a.X, 0)); wrong > 0 && miss > 0 {
+			a.Y = []float64{math.Copysign(min(math.Abs(a.Y[0]), miss), a.Y[0])}
+		}
+		through = append(slices.Clip(through), a)
 	}
 }

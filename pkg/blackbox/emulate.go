@@ -19,13 +19,13 @@ type emulation struct {
 
 // piece returns the number of the piece that holds at u.
 func (e emulation) piece(u []float64) (i int) {
-	for i < len(e.borders) && e.borders[i].at(u) > 0 {
+	for i < len(e.borders) && e.borders[i].Value(u) > 0 {
 		i++
 	}
 	return i
 }
 
-func (e emulation) value(u []float64) float64 { return e.pieces[e.piece(u)].at(u) }
+func (e emulation) value(u []float64) float64 { return e.pieces[e.piece(u)].Value(u) }
 
 // node builds the emulation in a graph.
 func (e emulation) node(g *formula.Graph) formula.Node {
@@ -39,14 +39,28 @@ func (e emulation) node(g *formula.Graph) formula.Node {
 // fitRounding is the relative error that the arithmetic of a fit may have.
 const fitRounding = 1e-14
 
+// allowedMiss returns the share for [site.emulate]. An atom's sample must be met closely, but the
+// survey's only as well as they are printed. Quadrature in several variables can seldom resolve
+// a spline's ripples, and a polynomial's errors mostly cancel in an integral.
+func (s *site) allowedMiss(integrated bool) float64 {
+	switch {
+	case integrated && s.dim() > 1:
+		return max(1e-4, 4*s.Rounding)
+	case integrated || len(s.Local) == 0:
+		return max(smoothError/16, 2*s.Rounding)
+	}
+	return fitRounding
+}
+
 // A pieceKey names the samples of a survey at which an output lies within some values.
 type pieceKey struct {
 	drawn, output int
 	within        interval.Interval
 }
 
-// emulate fits every output to the table.
-func (s *site) emulate() []emulation {
+// emulate fits every output to the table. A polynomial serves alone, with no spline, if it misses no
+// sample by more than a share of the output's size.
+func (s *site) emulate(miss float64) []emulation {
 	emulations := make([]emulation, len(s.call.Outputs))
 	var whole []int
 	for k := range emulations {
@@ -66,13 +80,13 @@ func (s *site) emulate() []emulation {
 		}
 		for _, i := range e.breaks {
 			within.Hi = s.Breaks[i].Level
-			e.pieces = append(e.pieces, s.fit([]int{k}, within, ends)...)
+			e.pieces = append(e.pieces, s.fit([]int{k}, within, ends, miss)...)
 			within = interval.Interval{Lo: math.Nextafter(within.Hi, math.Inf(1)), Hi: math.Inf(1)}
 		}
-		e.pieces = append(e.pieces, s.fit([]int{k}, within, ends)...)
+		e.pieces = append(e.pieces, s.fit([]int{k}, within, ends, miss)...)
 	}
 	if whole != nil {
-		for i, piece := range s.fit(whole, interval.Entire(), nil) {
+		for i, piece := range s.fit(whole, interval.Entire(), nil, miss) {
 			emulations[whole[i]].pieces = []*smooth{piece}
 		}
 	}
@@ -80,7 +94,7 @@ func (s *site) emulate() []emulation {
 }
 
 // fit returns smooth functions for some outputs, through the samples at which they are within some values.
-func (s *site) fit(outputs []int, within interval.Interval, more []sample) []*smooth {
+func (s *site) fit(outputs []int, within interval.Interval, more []sample, miss float64) []*smooth {
 	seen := slices.Repeat([]interval.Interval{{Lo: math.Inf(1), Hi: math.Inf(-1)}}, len(outputs))
 	pick := func(samples []sample) (picked []sample) {
 		for _, from := range samples {
@@ -105,25 +119,20 @@ func (s *site) fit(outputs []int, within interval.Interval, more []sample) []*sm
 			continue
 		}
 		if shared == nil {
-			shared = s.through(pieceKey{len(s.Survey), outputs[0], within}, survey, local)
+			shared = s.through(pieceKey{len(s.Survey), outputs[0], within}, survey, local, miss)
 		}
 		pieces[i] = newSmooth(s, shared, i, within.Intersect(natural(seen[i])))
 	}
 	return pieces
 }
 
-func (s *site) through(key pieceKey, survey, local []sample) *patches {
+func (s *site) through(key pieceKey, survey, local []sample, miss float64) *patches {
 	all := thinned(slices.Concat(survey, local), s.gap())
 	if len(survey) == 0 {
 		return newPatches(scatter.Spline(all))
 	}
 	if s.trends[key] == nil {
 		s.trends[key] = scatter.NewPolynomial(survey)
-	}
-	// A witness's samples must be met closely, but the survey's only as well as they are printed.
-	miss := fitRounding
-	if len(s.Local) == 0 {
-		miss = max(smoothError/16, 2*s.Rounding)
 	}
 	return newPatches(s.trends[key].Through(all, miss))
 }

@@ -62,7 +62,7 @@ type proxy struct {
 func (e *emulator) proxy(q bounds.Question) *proxy {
 	p := &proxy{Question: q, real: formulasOf(q)}
 	p.Graph = q.Graph.Clone()
-	replaced, guesses := e.standIns(p.Graph)
+	replaced, guesses := e.standIns(p.Graph, !q.Discrete())
 	p.guesses, p.copied = guesses, p.Graph.Substitute(p.Graph, replaced, p.real...)
 	copies := map[formula.Node]formula.Node{}
 	for i, n := range p.real {

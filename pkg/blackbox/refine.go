@@ -33,7 +33,10 @@ func (s *site) refine(atoms []sample, guess []emulation, tolerance float64, arou
 	if s.smooth() && !around {
 		return false, nil
 	}
-	neighbours, err := s.sample(s.surround(atoms))
+	level := func(a sample) bool {
+		return !slices.ContainsFunc(guess, func(e emulation) bool { return e.pieces[e.piece(a.X)].patches != nil })
+	}
+	neighbours, err := s.sample(s.surround(slices.DeleteFunc(slices.Clone(atoms), level)))
 	neighbours = made(neighbours)
 	doubted = len(s.missed(neighbours, guess, 8*tolerance, 0)) > 0
 	// Of samples that are too near each other a fit keeps the last, which should be the atoms.
@@ -51,9 +54,10 @@ func (s *site) refine(atoms []sample, guess []emulation, tolerance float64, arou
 // surround returns, for each atom, the widest star of points that the table lacks. The stars
 // shrink for as long as an atom stays where it is, as it does on a kink.
 func (s *site) surround(atoms []sample) (points [][]float64) {
+	const mostPoints = 64
 	known := slices.Concat(s.Survey, s.Local)
 	for _, a := range atoms {
-		for step, before := starStep, len(points); len(points) == before && step >= 2*s.gap(); step /= 4 {
+		for step, before := starStep, len(points); len(points) == before && before < mostPoints && step >= 2*s.gap(); step /= 4 {
 			for _, u := range s.star(a.X, step) {
 				if d, _ := nearest(known, u); d > 0.75*step {
 					points, known = append(points, u), append(known, sample{X: u})
@@ -113,10 +117,10 @@ func (s *site) aim(border *smooth, u []float64) (probe, bool) {
 	for range 4 {
 		jet := border.patches.Expand(p.from, 0)
 		slope := jet[1 : 1+len(u)]
-		p.direction = slices.Clone(slope)
+		p.direction = make([]float64, len(u))
 		for _, onFace := range [2]bool{true, false} {
-			for j, i := range s.variables {
-				if p.direction[j] = slope[j]; s.domain[i].Integer || onFace && math.Abs(u[j]) > 1-1e-12 {
+			for j, a := range s.axes {
+				if p.direction[j] = slope[j]; a.Integer || onFace && math.Abs(u[j]) > 1-1e-12 {
 					p.direction[j] = 0
 				}
 			}

@@ -62,6 +62,8 @@ var sideOnly = [2]robust.Sides{robust.LowerSide, robust.UpperSide}
 const (
 	// mostRounds limits the searches of the emulator.
 	mostRounds = 40
+	// mostLocal limits the samples around atoms, since a fit costs the cube of their number.
+	mostLocal = 1500
 	// roundBudget is far more than a search over point masses needs, and the rest would go on a proof.
 	roundBudget = 8000
 	// widestSlack is the most by which a witness may ever miss a limit, relative to its size.
@@ -162,7 +164,7 @@ func (s *search) advance() error {
 	} else {
 		err = s.doubt(found.Conflict, err)
 	}
-	if s.Rounds >= mostRounds {
+	if s.Rounds >= mostRounds || slices.ContainsFunc(s.emulator.sites, func(s *site) bool { return len(s.Local) > mostLocal }) {
 		s.finish()
 	}
 	return err
@@ -215,7 +217,7 @@ func (s *search) doubt(conflict *robust.Conflict, failure error) error {
 		s.Clearance = 0
 		return nil
 	case failure != nil && !noEvidence:
-		return failure
+		return fmt.Errorf("%w (an emulator of the external model stood in for it, which may be too rough for this)", failure)
 	case s.Ends[0].Best.Witness != nil || s.Ends[1].Best.Witness != nil:
 		s.finish()
 		return nil
@@ -286,7 +288,8 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 		slack = math.Inf(1) // even a mean of 0 that has no size to be relative to is then met
 	}
 	real, admissible := confirm(s.question, claim, s.LogThreshold, slack)
-	if flips && s.Rounds > 2 && s.close(claim, claim.Value, e.Claim) {
+	steady := s.close(claim, claim.Value, e.Claim)
+	if flips && s.Rounds > 2 && steady {
 		s.Clearance *= 8
 	}
 	if admissible && !(sign*real.Value < sign*e.Best.Value && !s.close(claim, real.Value, e.Best.Value)) {
@@ -297,7 +300,14 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	case e.Best.Witness == nil:
 	case s.question.Quantity.Kind == bounds.Mean && sign*e.Best.Value >= limit:
 		e.Done, e.Best.Status = true, robust.Converged
-	case !doubted && (sign*claim.Value <= sign*e.Best.Value || s.close(claim, claim.Value, e.Best.Value)):
+	case (!doubted || s.Rounds > 2 && steady) && (sign*claim.Value <= sign*e.Best.Value || s.close(claim, claim.Value, e.Best.Value)):
+		// A round that our own budget cut short counts once the next gets no further.
+		if claim.Status == robust.Stopped && s.options.Budget <= 0 {
+			if !steady {
+				return
+			}
+			claim.Status = robust.Converged
+		}
 		if e.Done, e.Best.Status = true, claim.Status; e.Slack > s.tolerance() {
 			e.Best.Status = robust.Stopped
 		}

@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/scatter"
 )
@@ -21,7 +20,9 @@ type site struct {
 	table
 	call      *model.Call
 	variables []int
-	domain    []formula.Variable
+	axes      []axis
+	// all counts the graph's variables.
+	all int
 	// inputs gives the arguments, and gate the part of the support that can be told without a call.
 	inputs, gate *formula.Evaluator
 	// trends holds the polynomial of each piece of the survey.
@@ -45,11 +46,11 @@ type table struct {
 }
 
 func newSite(g *formula.Graph, call *model.Call) *site {
-	s := &site{call: call, domain: g.Domain(), inputs: g.Tape(call.Inputs...).Evaluator(), trends: map[pieceKey]*scatter.Polynomial{}}
+	s := &site{call: call, all: len(g.Domain()), inputs: g.Tape(call.Inputs...).Evaluator(), trends: map[pieceKey]*scatter.Polynomial{}}
 	s.Error = math.Inf(1)
-	for i := range s.domain {
+	for i, v := range g.Domain() {
 		if g.Variables(call.Outputs[0]).Has(i) {
-			s.variables = append(s.variables, i)
+			s.variables, s.axes = append(s.variables, i), append(s.axes, newAxis(v))
 		}
 	}
 	return s
@@ -57,39 +58,20 @@ func newSite(g *formula.Graph, call *model.Call) *site {
 
 func (s *site) dim() int { return len(s.variables) }
 
-// side returns the middle of a coordinate's range, and half its width.
-func (s *site) side(j int) (middle, radius float64) {
-	r := s.domain[s.variables[j]].Range
-	return r.Lo/2 + r.Hi/2, max(r.Hi/2-r.Lo/2, 1e-300)
-}
-
-func (s *site) coordinate(j int, x float64) float64 {
-	middle, radius := s.side(j)
-	return (x - middle) / radius
-}
-
 // project returns the point of the cube for the values of all variables.
 func (s *site) project(x []float64) []float64 {
 	u := make([]float64, s.dim())
 	for j, i := range s.variables {
-		u[j] = s.coordinate(j, x[i])
+		u[j] = s.axes[j].coordinate(x[i])
 	}
 	return u
 }
 
 // lift returns values for all variables, within their ranges, as near as can be to u.
 func (s *site) lift(u []float64) []float64 {
-	x := make([]float64, len(s.domain))
+	x := make([]float64, s.all)
 	for j, i := range s.variables {
-		middle, radius := s.side(j)
-		r := s.domain[i].Range
-		if x[i] = middle + float64(radius*u[j]); math.Abs(u[j]) >= 1 {
-			x[i] = u[j] * math.Inf(1)
-		}
-		if s.domain[i].Integer {
-			x[i], r = math.Round(x[i]), interval.Interval{Lo: math.Ceil(r.Lo), Hi: math.Floor(r.Hi)}
-		}
-		x[i] = max(r.Lo, min(r.Hi, x[i])) + 0
+		x[i] = s.axes[j].value(u[j])
 	}
 	return x
 }

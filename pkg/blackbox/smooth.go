@@ -10,7 +10,7 @@ import (
 	"github.com/bip/bip/pkg/solver/scatter"
 )
 
-// A smooth is one output of a fit, kept within limits, as a [formula.Function] of a site's variables.
+// A smooth is one output of a fit, kept within limits, as a [formula.Function] of a site's coordinates.
 //
 // Its enclosures are estimates, so that the solvers' branch and bound can serve as a global
 // search. No result is called proven on the strength of them.
@@ -20,13 +20,12 @@ type smooth struct {
 	patches *patches
 	output  int
 	limits  interval.Interval
-	u       []float64
 	// built is the node that it was last given.
 	built formula.Node
 }
 
 func newSmooth(s *site, p *patches, output int, limits interval.Interval) *smooth {
-	return &smooth{site: s, patches: p, output: output, limits: limits, u: make([]float64, s.dim())}
+	return &smooth{site: s, patches: p, output: output, limits: limits}
 }
 
 func (f *smooth) node(g *formula.Graph) formula.Node {
@@ -35,7 +34,7 @@ func (f *smooth) node(g *formula.Graph) formula.Node {
 	}
 	args := make([]formula.Node, f.site.dim())
 	for j, i := range f.site.variables {
-		args[j] = g.Var(i)
+		args[j] = f.site.axes[j].node(g, g.Var(i))
 	}
 	f.built = g.Call(f, args...)
 	return f.built
@@ -43,29 +42,21 @@ func (f *smooth) node(g *formula.Graph) formula.Node {
 
 func (f *smooth) limit(y float64) float64 { return max(f.limits.Lo, min(f.limits.Hi, y)) }
 
-func (f *smooth) at(u []float64) float64 {
+func (f *smooth) Value(u []float64) float64 {
 	if f.patches == nil {
 		return f.limits.Lo
 	}
 	return f.limit(f.patches.Value(u, f.output))
 }
 
-func (f *smooth) Value(args []float64) float64 {
-	for j, x := range args {
-		f.u[j] = f.site.coordinate(j, x)
-	}
-	return f.at(f.u)
-}
-
 func (f *smooth) Expand(space taylor.Space, jet taylor.Quadratic, args []taylor.Quadratic) {
-	offsets := make([]taylor.Quadratic, len(args))
+	u, offsets := make([]float64, len(args)), make([]taylor.Quadratic, len(args))
 	for j, arg := range args {
-		_, radius := f.site.side(j)
-		f.u[j], offsets[j] = f.site.coordinate(j, arg[0]), make(taylor.Quadratic, len(arg))
-		offsets[j][1:].AddScaled(1/radius, arg[1:])
+		u[j], offsets[j] = arg[0], slices.Clone(arg)
+		offsets[j][0] = 0
 	}
 	clear(jet)
-	own := f.patches.Expand(f.u, f.output)
+	own := f.patches.Expand(u, f.output)
 	factor, product, second := slices.Clone(jet), slices.Clone(jet), own[1+len(args):]
 	for i, offset := range offsets {
 		clear(factor)
@@ -79,11 +70,11 @@ func (f *smooth) Expand(space taylor.Space, jet taylor.Quadratic, args []taylor.
 	}
 }
 
-// over returns the output's patch over some ranges of the variables.
+// over returns the output's patch over some ranges of the coordinates.
 func (f *smooth) over(ranges []interval.Interval) patch {
 	box := make([]interval.Interval, len(ranges))
 	for j, r := range ranges {
-		box[j] = interval.Interval{Lo: max(-1, min(1, f.site.coordinate(j, r.Lo))), Hi: max(-1, min(1, f.site.coordinate(j, r.Hi)))}
+		box[j] = interval.Interval{Lo: max(-1, min(1, r.Lo)), Hi: max(-1, min(1, r.Hi))}
 	}
 	return f.patches.over(box, f.output)
 }
@@ -101,9 +92,8 @@ func (f *smooth) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model
 	models := space.Models(n + 2)
 	offsets, factor, product, second := models[:n], &models[n], &models[n+1], p.jet[1+n:]
 	for j, arg := range args {
-		middle, radius := f.site.side(j)
-		offsets[j].Start(-middle/radius-f.patches.centre[j], 0)
-		offsets[j].AddScaled(1/radius, 0, arg)
+		offsets[j].Start(-f.patches.centre[j], 0)
+		offsets[j].AddScaled(1, 0, arg)
 		space.Measure(&offsets[j])
 	}
 	m.Start(p.jet[0], 0)
@@ -124,7 +114,7 @@ func (f *smooth) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model
 
 func (*smooth) Singular() bool { return false }
 
-func (f *smooth) Cost() int { return 20 + 2*f.patches.Len() }
+func (f *smooth) Cost() int { return f.patches.Cost() }
 
 // patches estimates a fit over boxes. It keeps the last box, which is asked for by every output.
 type patches struct {
@@ -164,7 +154,7 @@ func (p *patches) estimate() {
 		p.centre[j], radii[j] = side.Lo/2+side.Hi/2, side.Hi/2-side.Lo/2
 		total += radii[j]
 	}
-	if total < 1e-15 {
+	if total < 1e-14*float64(n) {
 		for k := range p.all {
 			p.all[k] = patch{span: interval.Point(p.Value(p.centre, k))}
 		}

@@ -98,7 +98,7 @@ func (s *site) rank(fresh []sample) {
 		sample
 		error float64
 	}
-	misses, sizes, guess := make([]miss, len(fresh)), scatter.Sizes(slices.Concat(s.Survey, fresh)), s.emulate()
+	misses, sizes, guess := make([]miss, len(fresh)), scatter.Sizes(slices.Concat(s.Survey, fresh)), s.emulate(2*s.Rounding+fitRounding)
 	for i, f := range fresh {
 		misses[i].sample = f
 		for k, y := range f.Y {

@@ -117,8 +117,8 @@ func newFit(p Polynomial, samples, centres []Sample) *Fit {
 // Samples returns those that it was made to pass through.
 func (f *Fit) Samples() []Sample { return f.samples }
 
-// Len returns the number of its terms and centres.
-func (f *Fit) Len() int { return len(f.values) }
+// Cost weighs the work of one value, as for a step of a formula.
+func (f *Fit) Cost() int { return 20 + len(f.terms)/2 + 2*(len(f.values)-len(f.terms)) }
 
 // Value returns one output at x.
 func (f *Fit) Value(x []float64, output int) float64 {
