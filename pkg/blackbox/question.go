@@ -40,10 +40,22 @@ func formulasOf(q bounds.Question) []formula.Node {
 type rewritten struct {
 	constraints.Constraint
 	copies map[formula.Node]formula.Node
+	// loose holds the formulas whose means need only be within [play] of a fixed limit.
+	loose []formula.Node
 }
+
+// play is the relative width that an equality is given under independence. That solver wants
+// to meet it to 12 digits, which a spline's sum may not have.
+const play = 1e-8
 
 func (r rewritten) Restrict(class *constraints.Class) {
 	r.Constraint.Restrict(class)
+	for i, m := range class.Moments {
+		if m.Low == m.High && slices.Contains(r.loose, m.F) {
+			width := play * math.Abs(m.Low)
+			class.Moments[i].Low, class.Moments[i].High = m.Low-width, m.High+width
+		}
+	}
 	for _, n := range nodesOf(class) {
 		if copied, ok := r.copies[*n]; ok {
 			*n = copied
@@ -69,9 +81,15 @@ func (e *emulator) proxy(q bounds.Question) *proxy {
 		copies[n] = p.copied[i]
 	}
 	p.Quantity.Node, p.LogLikelihood, p.LogPrior, p.KeptLogPrior = copies[q.Quantity.Node], copies[q.LogLikelihood], copies[q.LogPrior], copies[q.KeptLogPrior]
+	var loose []formula.Node
+	if class := constraints.Of(q.Constraints); class.Independence != nil && e.error() > smoothError {
+		loose = slices.DeleteFunc(slices.Clone(p.real), func(n formula.Node) bool {
+			return !q.Graph.HasCall(n) || slices.ContainsFunc(class.Spreads, func(s constraints.Spread) bool { return s.F == n })
+		})
+	}
 	p.Constraints = nil
 	for _, c := range q.Constraints {
-		p.Constraints = append(p.Constraints, rewritten{c, copies})
+		p.Constraints = append(p.Constraints, rewritten{c, copies, loose})
 	}
 	return p
 }

@@ -170,8 +170,8 @@ func (s *search) advance() error {
 	return err
 }
 
-// tolerance is the study's, unless the outputs have too few digits for that.
-func (s *search) tolerance() float64 { return max(s.options.Tolerance, 1e-8, 4*s.emulator.rounding()) }
+// tolerance is the study's, unless an emulator or the outputs have too few digits for that.
+func (s *search) tolerance() float64 { return max(s.options.Tolerance, 1e-7, 4*s.emulator.rounding()) }
 
 func (s *search) begin() (err error) {
 	s.proxy = s.emulator.proxy(s.question)
@@ -179,6 +179,7 @@ func (s *search) begin() (err error) {
 		s.proxy.keepClear(formula.Node(s.question.Graph.Len()), s.Clearance*max(1e-10, s.emulator.rounding()/4))
 	}
 	options := s.options
+	options.Tolerance = max(options.Tolerance, play)
 	options.Start, options.Part, options.Parts = s.Start, 0, 1
 	// A proof on an emulator is worth only what it finds on its way, which is no finer than the survey.
 	options.ProofTolerance, options.TrustCalls = max(options.ProofTolerance, min(s.emulator.error(), 1e-4)), true
@@ -280,7 +281,7 @@ func (s *search) weigh(found bounds.Answer) error {
 
 // weighAtoms takes a claim with a discrete witness, on the side that sign points to.
 func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) {
-	slack, flips := max(s.tolerance()/32, 2*s.emulator.rounding()), s.flips(claim.Witness)
+	slack, flips := max(s.tolerance()/32, 3*play, 2*s.emulator.rounding()), s.flips(claim.Witness)
 	if e.Best.Witness == nil && s.Rounds > mostRounds/4 { // the simulator may be noisy
 		e.Slack = min(max(4*e.Slack, slack), widestSlack)
 	}

@@ -1,0 +1,207 @@
+package blackbox_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/pkg/blackbox"
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+// box is a simulator that prints so many digits, and fails at every so many calls.
+type box struct {
+	f              func(x []float64) []float64
+	digits, period int
+	calls          [][]float64
+	announced      int
+}
+
+var errCrash = errors.New("it crashed")
+
+func (b *box) Evaluate(args [][]float64) ([]float64, error) {
+	if b.calls = append(b.calls, slices.Concat(args...)); b.period > 0 && len(b.calls)%b.period == 0 {
+		return nil, errCrash
+	}
+	y := b.f(slices.Concat(args...))
+	for i := range y {
+		y[i] = must.Get(strconv.ParseFloat(strconv.FormatFloat(y[i], 'e', b.digits-1, 64), 64))
+	}
+	return y, nil
+}
+
+func (b *box) Prefetch(calls [][][]float64) error {
+	b.announced += len(calls)
+	return nil
+}
+
+func one(f func(x []float64) float64) func([]float64) []float64 {
+	return func(x []float64) []float64 { return []float64{f(x)} }
+}
+
+func identity(x []float64) []float64 { return x }
+
+func area(x []float64) float64 {
+	c := math.Cos(x[1] * math.Pi / 180)
+	limit := 0.5794 * math.Pow(x[0]/math.Pow(c, 0.4482), 1.4004)
+	return 10.3963 * math.Pow(x[0]/1.778, 0.4757) * math.Pow(c, 1.0275) * math.Pow(max(0, math.Tanh(x[2]/limit-1)), 0.4682)
+}
+
+const plate = `
+unknowns: {h: {range: [1.524, 2.667]}, o: {range: [0, 30]}, v: {range: [2.1, 2.8]}}
+constraints: {apart: "independent(h, o, v)", mean: "5.5 <= E[G(h, o, v)] <= 7.5"}
+quantities: {q: "P[G(h, o, v) <= 0]"}`
+
+func compile(text string, b *box) (*model.Model, bounds.Question, bounds.Options) {
+	m := must.Get(model.Compile(must.Get(study.Parse([]byte(text+"\nmodels: {G: {external: g}}"), "test.yaml", study.Changes{}))))
+	m.Use(map[string]model.Simulator{"G": b})
+	q, o, err := bounds.FromModel(m, 0)
+	if err != nil {
+		panic(err)
+	}
+	return m, q, o
+}
+
+func TestKnownBounds(t *testing.T) {
+	const line = "unknowns: {x: {range: [-12, 12]}}\n"
+	const standard = line + "constraints: {a: 'E[x] = 0', b: 'E[x^2] = 1'}\n"
+	const observed = line + "data: {y: 1.5}\nlikelihood: y ~ normal(G(x), 1)\nprior: {x: 'normal(0, 1)'}\nquantities: {q: 'E[x]'}\n"
+	const square = "unknowns: {x: {range: [0, 1]}, z: {range: [0, 1]}}\n"
+	absolute := one(func(x []float64) float64 { return math.Abs(x[0]) })
+	for _, c := range []struct {
+		name, study  string
+		f            func([]float64) []float64
+		digits       int
+		lower, upper float64
+	}{
+		{"Owhadi's plate, with a plateau", plate, one(area), 0, 0, 0.378970530369},
+		{"the plate in six digits", plate, one(area), 6, 0, 0.378970530369},
+		{"Chebyshev, with a kink", standard + "quantities: {q: 'P[G(x) >= 6]'}", absolute, 0, 0, 1.0 / 36},
+		{"Cantelli, with a jump", standard + "quantities: {q: 'P[G(x) > 5]'}", one(func(x []float64) float64 { return x[0]/10 + 5*math.Floor(1+(x[0]-3)/100) }), 0, 0, 0.1},
+		{"a moment of a call in a call", line + "constraints: {a: 'E[G(x)] = 0', b: 'Var[G(G(x))] = 1'}\nquantities: {q: 'P[G(x) >= 2]'}", identity, 0, 0, 0.2},
+		{"a quantile", line + "constraints: {a: 'E[x] = 3', b: 'Var[x] <= 1'}\nquantities: {q: 'quantile(G(x), 0.9)'}", identity, 0, 3 - 1.0/3, 6},
+		{"Gauss's inequality", line + "constraints: {a: 'unimodal(x, 0)', b: 'E[x^2] = 1'}\nquantities: {q: 'P[G(x) >= 6]'}", absolute, 0, 0, 1.0 / 81},
+		{"Sivaganesan and Berger", observed + "constraints: {a: contamination(0.1)}", identity, 0, 0.6883483881, 1.0086545480},
+		{"DeRobertis and Hartigan", observed + "constraints: {a: density_ratio(2)}", identity, 8, 0.5548174532, 0.9451825468},
+		{"Markov, on a support that a call gives", square + "constraints: {a: 'G(x, z)[0] <= 0.8', b: 'E[x] = 0.2'}\nquantities: {q: 'E[G(x, z)[1]]'}",
+			func(x []float64) []float64 { return []float64{x[0] + x[1], x[0] * x[0]} }, 0, 0.04, 0.16},
+		{"a model that fails outside the support", square + "constraints: {a: x + z <= 1, b: 'E[x + z] = 0.5'}\nquantities: {q: 'E[G(x, z)]'}",
+			one(func(x []float64) float64 {
+				if x[0]+x[1] > 1 {
+					panic("called outside the support")
+				}
+				return x[0] * x[1]
+			}), 0, 0, 0.125},
+		{"an integer", "unknowns: {n: {range: [0, 9], integer: true}}\nconstraints: {a: 'E[n] = 2.5'}\nquantities: {q: 'E[G(n)]'}",
+			one(func(x []float64) float64 { return math.Exp2(x[0]) }), 0, 6, 1 + 511*2.5/9},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			b := &box{f: c.f, digits: c.digits}
+			m, q, o := compile(c.study, b)
+			found := must.Get(blackbox.Solve(m, q, o))
+			for i, end := range [2]robust.Bound{found.Lower, found.Upper} {
+				want := [2]float64{c.lower, c.upper}[i]
+				if !(math.Abs(end.Value-want) <= 3e-6*want+1e-9) || end.Status != robust.Converged || !math.IsNaN(end.Outer) {
+					t.Errorf("got %v, %s with the outer bound %v, want %v", end.Value, end.Status, end.Outer, want)
+				}
+			}
+			seen := map[string]bool{}
+			for _, x := range b.calls {
+				for j, v := range m.Graph.Domain()[:len(x)] {
+					if !v.Range.Contains(x[j]) || v.Integer && x[j] != math.Round(x[j]) || seen[fmt.Sprint(x)] {
+						t.Fatalf("the call at %v is outside the ranges, or repeated", x)
+					}
+				}
+				seen[fmt.Sprint(x)] = true
+			}
+			if len(b.calls) > 2500 || 2*b.announced < len(b.calls) {
+				t.Errorf("it made %d calls, of which %d in batches", len(b.calls), b.announced)
+			}
+		})
+	}
+}
+
+func TestAWitnessHoldsWithRealCalls(t *testing.T) {
+	upper := must.Get(blackbox.Solve(compile(plate, &box{f: one(area)}))).Upper
+	var mean, noHole float64
+	for _, a := range upper.Witness {
+		if mean += a.Weight * area(a.At); area(a.At) == 0 {
+			noHole += a.Weight
+		}
+	}
+	if mean < 5.5*(1-1e-7) || math.Abs(noHole-upper.Value) > 1e-14 {
+		t.Errorf("the witness has the mean %v and the value %v, not %v", mean, noHole, upper.Value)
+	}
+}
+
+func TestANoisyModelIsNotCalledConverged(t *testing.T) {
+	noisy := one(func(x []float64) float64 { return x[0] * x[0] * (1 + 1e-4*math.Sin(1e9*x[0])) })
+	found := must.Get(blackbox.Solve(compile("unknowns: {x: {range: [0, 10]}}\nconstraints: {a: 'E[G(x)] = 2'}\nquantities: {q: 'E[x]'}", &box{f: noisy})))
+	if got := found.Upper; got.Status != robust.Stopped || !(math.Abs(got.Value-math.Sqrt2) < 1e-3) {
+		t.Errorf("got %v, %s", got.Value, got.Status)
+	}
+}
+
+func TestFailuresAndCheckpointsChangeNothing(t *testing.T) {
+	const text = `
+unknowns: {x: {range: [0, 1]}, z: {range: [0, 1]}}
+constraints: {a: "E[x] = 0.3", b: "E[z] = 0.2"}
+quantities: {q: "P[G(x, z) > 0]"}`
+	f := one(func(x []float64) float64 { return max(0, x[0]*x[0]+x[1]-1) })
+	want := must.Get(blackbox.Solve(compile(text, &box{f: f})))
+
+	b, failures := &box{f: f, period: 900}, 0
+	var checkpoint []byte
+	for {
+		s := must.Get(blackbox.NewSolver(compile(text, b)))
+		if checkpoint != nil {
+			if err := s.UnmarshalBinary(checkpoint); err != nil {
+				t.Fatal(err)
+			}
+		}
+		done, err := s.Step()
+		if errors.Is(err, errCrash) && !done {
+			failures++
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if checkpoint = must.Get(s.MarshalBinary()); done {
+			if got := s.Answer(); fmt.Sprint(got.Lower, got.Upper) != fmt.Sprint(want.Lower, want.Upper) || failures == 0 {
+				t.Errorf("after %d failures got %v, want %v", failures, got, want)
+			}
+			return
+		}
+	}
+}
+
+func TestAConflictIsProvenOnlyWithoutCalls(t *testing.T) {
+	for second, proven := range map[string]bool{"E[G(x)] = 0.9": false, "E[x^2] = 0.9": true} {
+		text := "unknowns: {x: {range: [0, 1]}}\nconstraints: {a: 'E[x] = 0.5', b: '" + second + "', c: 'E[x^3] <= 1'}\nquantities: {q: 'P[G(x) > 0.5]'}"
+		got := must.Get(blackbox.Solve(compile(text, &box{f: identity}))).Conflict
+		if got == nil || !slices.Equal(got.Names, []string{"a", "b"}) || got.Proven != proven {
+			t.Errorf("with %s got %v", second, got)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"unknowns: {x: {}}\nquantities: {q: 'E[G(x)]'}":                                             "x reaches the external model G and has no finite range",
+		"unknowns: {x: {size: 21, range: [0, 1]}}\nquantities: {q: 'E[G(x)]'}":                      "depends on 21 unknowns",
+		"unknowns: {x: {range: [0, 1]}}\nquantities: {q: 'E[G(x, x)]'}":                             "gave 2 values",
+		"unknowns: {x: {range: [-1, 1]}}\nquantities: {q: 'E[sqrt(G(x))]'}":                         "undefined",
+		"unknowns: {x: {range: [0, 1]}}\nconstraints: {a: x^3 = 0.123}\nquantities: {q: 'E[G(x)]'}": "leave too little",
+	} {
+		if _, err := blackbox.Solve(compile(text, &box{f: identity})); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
