@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Start work", a.initCommand(), a.runCommand(), a.checkCommand(), a.submitCommand(), a.adjustCommand())
 	group("Steer a study", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.deleteCommand(), a.waitCommand())
-	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand())
+	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand(), a.reportCommand(), a.exportCommand())
 	group("Look after workers and the store",
 		a.workersCommand(), a.drainCommand(), a.backupCommand(), a.verifyCommand(), a.reclaimCommand(), a.rotateCommand())
 	root.AddCommand(cellCommand())

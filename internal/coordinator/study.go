@@ -152,7 +152,7 @@ func (c *Coordinator) describe(r *revision) job.Status {
 	status := job.Status{
 		ID: saved.ID, Name: saved.Name, Revision: saved.Number, Revisions: saved.Number,
 		State: saved.State, Progress: saved.Progress, Work: saved.Work, Note: saved.Note,
-		Requires: saved.Requires, Models: saved.Models, Afresh: saved.Afresh,
+		Requires: saved.Requires, Models: saved.Models, Afresh: saved.Afresh, Algorithm: saved.Engine,
 		Failure: saved.Failure, Created: saved.Created, Updated: saved.Updated,
 	}
 	if s := c.studies[r.ID]; s != nil {

@@ -33,7 +33,7 @@ func (c *CSV) Add(cells ...any) error {
 		case string:
 			c.row = append(c.row, inert(value))
 		default:
-			c.row = append(c.row, cellText(value))
+			c.row = append(c.row, Cell(value))
 		}
 	}
 	return c.out.Write(c.row)

@@ -53,7 +53,7 @@ func NewTable(out io.Writer, indent string, header ...string) *Table {
 func (t *Table) Add(cells ...any) error {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
-		row[i] = cellText(cell)
+		row[i] = Cell(cell)
 	}
 	if t.hold(row); len(t.held) < heldRows {
 		return nil
@@ -92,7 +92,8 @@ func (t *Table) Close() error {
 	return nil
 }
 
-func cellText(cell any) string {
+// Cell returns a cell as a [Table] shows it.
+func Cell(cell any) string {
 	switch value := cell.(type) {
 	case nil:
 		return "-"

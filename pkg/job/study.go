@@ -40,6 +40,8 @@ type Status struct {
 	Note      string   `json:"note,omitempty"`
 	Requires  []string `json:"requires,omitempty"`
 	Models    []Model  `json:"models,omitempty"`
+	// Algorithm is the [Engine.Version] that it was submitted to.
+	Algorithm string `json:"algorithm,omitempty"`
 	// Afresh says why its earlier work was last thrown away, if it ever was.
 	Afresh string `json:"afresh,omitempty"`
 	// Failure is that of the lowest point that failed, or what stopped the study.
