@@ -44,7 +44,6 @@ def peers(n: int) -> dict:
         "pivoted-qr": lambda: lapack.dgeqp3(columns, lwork=66 * (n + 1)),
         "tridiagonal": lambda: lapack.dsytrd(columns, lower=True, lwork=64 * n),
         "eigen": lambda: linalg.eigh(columns, driver="evd", check_finite=False),
-        "singular-values": lambda: linalg.svdvals(columns, check_finite=False),
         "svd": lambda: linalg.svd(columns, full_matrices=False, check_finite=False),
         "fft": lambda: fft.rfft(a.ravel()),
         "fft2": lambda: fft.rfft2(a),

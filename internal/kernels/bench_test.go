@@ -55,7 +55,6 @@ func BenchmarkKernels(b *testing.B) {
 		{"pivoted-qr", func() { PivotedQR(a) }},
 		{"tridiagonal", func() { Tridiagonalise(upper(a)) }},
 		{"eigen", func() { _, _, _ = Eigen(upper(a)) }},
-		{"singular-values", func() { _, _ = SingularValues(a) }},
 		{"svd", func() { _, _, _, _ = SVD(a) }},
 		{"fft", func() { line.Forward(spectrum, x) }},
 		{"fft2", func() { plan.Forward(spectrum, x) }},

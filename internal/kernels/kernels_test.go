@@ -199,11 +199,6 @@ func TestBidiagonaliseAndSVD(t *testing.T) {
 		orthonormal(t, "U", u)
 		orthonormal(t, "V", v)
 		near(t, "U Σ Vᵀ", product(u, banded(values, nil, nil), v.T()), a)
-		alone, err := SingularValues(a)
-		if err != nil {
-			t.Fatal(err)
-		}
-		near(t, "the values alone", mat.NewVecDense(len(alone), alone), mat.NewVecDense(len(values), values))
 	})
 }
 
@@ -233,9 +228,8 @@ func TestDecompositionsRefuseWhatIsNotFinite(t *testing.T) {
 					a.Set(at[0], at[1], bad)
 					_, _, errEigen := Eigen(upper(a))
 					_, _, _, errSVD := SVD(a)
-					_, errValues := SingularValues(a)
-					if !errors.Is(errEigen, ErrNotFinite) || !errors.Is(errSVD, ErrNotFinite) || !errors.Is(errValues, ErrNotFinite) {
-						t.Errorf("%g at %v in order %d: %v, %v, %v", bad, at, n, errEigen, errSVD, errValues)
+					if !errors.Is(errEigen, ErrNotFinite) || !errors.Is(errSVD, ErrNotFinite) {
+						t.Errorf("%g at %v in order %d: %v, %v", bad, at, n, errEigen, errSVD)
 					}
 					PivotedQR(a) // must end
 				}

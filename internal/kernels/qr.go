@@ -13,43 +13,44 @@ import (
 const panelSteps = 32
 
 // QR factors an m x n matrix as Q [R; 0], where R is min(m, n) x n and zero below its diagonal.
-func QR(a mat.Matrix) (q *Orthogonal, r *mat.Dense) {
-	q, columns := factorQR(columnsOf(a))
-	return q, columns.asColumns()
-}
+func QR(a mat.Matrix) (q *Orthogonal, r *mat.Dense) { return factorQR(columnsOf(a)) }
 
-// factorQR turns the columns of a matrix, which are f's rows, into reflectors, and returns those of R.
-func factorQR(f grid) (q *Orthogonal, r grid) {
+// factorQR turns the columns of a matrix, which are f's rows, into reflectors.
+func factorQR(f grid) (*Orthogonal, *mat.Dense) {
 	tau := make([]float64, min(f.rows, f.cols))
-	r = newGrid(f.rows, len(tau))
-	// eliminate makes reflectors of the rows from top to before bottom. It splits off a block or
-	// a half, so that nearly all the work is in matrix products.
-	var eliminate func(top, bottom int)
-	eliminate = func(top, bottom int) {
-		for bottom-top > 1 {
-			middle := top + min(blockReflectors, (bottom-top+1)/2)
-			eliminate(top, middle)
-			reflectors{top, f.slice(top, middle, top, f.cols), tau[top:middle]}.apply(blas.Trans, f.slice(middle, bottom, 0, f.cols))
-			top = middle
+	r := mat.NewDense(len(tau), f.rows, nil)
+	// eliminate makes reflectors of the rows from top to before middle, and applies them to the
+	// rows up to before bottom. Halving leaves nearly all the work to matrix products.
+	var eliminate func(top, middle, bottom int)
+	eliminate = func(top, middle, bottom int) {
+		if middle-top == 1 {
+			var beta float64
+			beta, tau[top] = newReflector(f.row(top)[top:])
+			r.Set(top, top, beta)
+		} else {
+			half := (top + middle + 1) / 2
+			eliminate(top, half, middle)
+			for i := half; i < middle; i++ {
+				clear(f.row(i)[top:half]) // R has them now, and the reflectors start later
+			}
+			eliminate(half, middle, middle)
 		}
-		row := f.row(top)
-		copy(r.row(top), row[:top])
-		clear(row[:top])
-		r.row(top)[top], tau[top] = newReflector(row[top:])
+		if middle < bottom {
+			reflectors{top, f.slice(top, middle, top, f.cols), tau[top:middle]}.apply(blas.Trans, f.slice(middle, bottom, 0, f.cols))
+			f.slice(middle, bottom, top, middle).transposeTo(asGrid(r).from(top, middle))
+		}
 	}
-	eliminate(0, len(tau))
-	q = (&Orthogonal{order: f.cols}).extend(0, f, tau)
-	q.apply(blas.Trans, f.from(len(tau), 0))
-	for i := len(tau); i < f.rows; i++ {
-		copy(r.row(i), f.row(i))
+	for top := 0; top < len(tau); top += blockReflectors {
+		eliminate(top, min(top+blockReflectors, len(tau)), f.rows)
 	}
-	return q, r
+	return (&Orthogonal{order: f.cols}).extend(0, f, tau), r
 }
 
-// shorten is factorQR if the columns are so long that a slower reduction had better work on R.
+// shorten is factorQR if the columns are so long that a slower reduction had better work on R's.
 func shorten(f grid) (*Orthogonal, grid) {
 	if f.cols >= 2*f.rows && f.rows >= panelSteps {
-		return factorQR(f)
+		q, r := factorQR(f)
+		return q, columnsOf(r)
 	}
 	return &Orthogonal{order: f.cols}, f
 }

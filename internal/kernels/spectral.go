@@ -111,40 +111,19 @@ func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error)
 // bidiagonalSVD overwrites d with the singular values, falling, and returns the vectors as rows.
 func bidiagonalSVD(d, e []float64) (left, right grid, err error) {
 	n := len(d)
-	if n <= smallOrder {
-		left, right = identity(n, n), identity(n, n)
-		err = iterateQR(d, e, left, right)
-		return asGrid(left.asColumns()), right, err
-	}
 	if _, err := largest(d, e); err != nil {
 		return grid{}, grid{}, err
+	}
+	if n <= smallOrder {
+		u, vt := identity(n, n), identity(n, n)
+		if !portable.Dbdsqr(blas.Upper, n, n, n, 0, d, e, vt.data, vt.stride, u.data, u.stride, nil, 1, make([]float64, 4*n)) {
+			return grid{}, grid{}, errNoConvergence
+		}
+		return asGrid(u.asColumns()), vt, nil
 	}
 	left, right = divideAndConquer(d, e, true)
 	sortRows(d, func(a, b float64) int { return cmp.Compare(b, a) }, left, right)
 	return left, right, nil
-}
-
-// SingularValues returns the values of SVD alone, in less than half the time.
-func SingularValues(a mat.Matrix) ([]float64, error) {
-	if m, n := a.Dims(); m < n {
-		a = a.T()
-	}
-	_, values, off, _ := Bidiagonalise(a)
-	if err := iterateQR(values, off, newGrid(0, 0), newGrid(0, 0)); err != nil {
-		return nil, err
-	}
-	return values, nil
-}
-
-// iterateQR diagonalises a bidiagonal matrix, rotating the columns of u and the rows of vt.
-func iterateQR(d, e []float64, u, vt grid) error {
-	if _, err := largest(d, e); err != nil {
-		return err
-	}
-	if !portable.Dbdsqr(blas.Upper, len(d), vt.cols, u.rows, 0, d, e, vt.data, vt.stride, u.data, u.stride, nil, 1, make([]float64, 4*len(d))) {
-		return errNoConvergence
-	}
-	return nil
 }
 
 // sortRows sorts the keys, and with them the rows of each grid.
