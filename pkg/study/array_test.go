@@ -31,6 +31,19 @@ func TestEveryFormOfAMatrixIsTheSame(t *testing.T) {
 		"commas.csv":              "1,0,3\r\n-4,5,0\r\n",
 		"semicolons.csv":          "1,0;0;3,0;\n-4;5;0;\n",
 		"spaces.txt":              "# saved\n 1.0e+00 0 3\n-4 5 0\n",
+		"pandas.csv":              ",0,1,2\n0,1.0,0.0,3.0\n1,-4.0,5.0,0.0\n",
+		"pandas-twice.csv":        "Unnamed: 0,0,1,2\n0,1,0,3\n1,-4,5,0\n",
+		"write.csv":               "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,0,3\n\"2\",-4,5,0\n",
+		"write.csv2":              "\"\";\"V1\";\"V2\";\"V3\"\n\"top\";1,0;0;3\n\"low\";-4;5;0\n",
+		"write.table":             "\"V1\" \"V2\" \"V3\"\n\"1\" 1 0 3\n\"2\" -4 5 0\n",
+		"writetable.csv":          "Var1,Var2,Var3\n1,0,3\n-4,5,0\n",
+		"matlab.txt":              "% saved row by row\n   1.0000000e+00   0.0000000e+00   3.0000000e+00\r\n  -4.0000000e+00   5.0000000e+00   0.0000000e+00\r\n",
+		"matlab-tabs.txt":         "   1.0000000e+00\t   0.0000000e+00\t   3.0000000e+00\t\n  -4.0000000e+00\t   5.0000000e+00\t   0.0000000e+00\t\n",
+		"octave.mat":              "# Created by Octave\n# name: A\n# type: matrix\n# rows: 2\n# columns: 3\n 1 0 3\n -4 5 0\n\n\n",
+		"savetxt.txt":             "# the blur matrix\n1.000000000000000000e+00 0.000000000000000000e+00 3.000000000000000000e+00\n-4.000000000000000000e+00 5 0\n",
+		"titled.csv":              "Blur matrix,,\n,,\n1,0,3\n-4,5,0\n",
+		"exported.csv":            "Exported,2024-03-01\nBy,the lab\n\n1,0,3\n-4,5,0\n",
+		"decimal-commas.txt":      "1,0 0,0 3,0\n-4,0 5,0 0,0\n",
 		"rows.npy":                numPy("<f8", "False", "(2, 3)", binary.LittleEndian, want),
 		"columns.npy":             numPy(">f4", "True", "(2, 3)", binary.BigEndian, []float32{1, -4, 0, 5, 3, 0}),
 		"whole.NPY":               numPy("<i2", "False", "(2, 3)", binary.LittleEndian, []int16{1, 0, 3, -4, 5, 0}),
@@ -55,6 +68,14 @@ func TestEveryFormOfAMatrixIsTheSame(t *testing.T) {
 	}
 }
 
+func TestAColumnOfAnArrayIsChosenByNumber(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "a.npy", numPy("<f8", "False", "(2, 3)", binary.LittleEndian, []float64{1, 2, 3, 4, 5, 6}))
+	if d := parse(t, "unknowns: {u: {}}\ndata: {y: {file: a.npy, column: 3}}").Data[0]; d.Columns != 0 || !reflect.DeepEqual(d.Values, []float64{3, 6}) {
+		t.Errorf("got %d columns of %v", d.Columns, d.Values)
+	}
+}
+
 func TestHalfOfASymmetricMatrixIsMirrored(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for text, want := range map[string][]float64{
@@ -76,16 +97,32 @@ func TestBadArrays(t *testing.T) {
 		{"[[1, 2], [3]]", "", "s.yaml:3", "row 2 of matrix has 1 values but row 1 has 2"},
 		{"a.csv", "1.5,2\n3,NaN\n", "a.csv:2", "row 2"},
 		{"a.csv", "1.5,2,3\n3,,4\n", "a.csv:2", "empty"},
-		{"a.npy", numPy("<f8", "False", "(2, 2)", binary.LittleEndian, []float64{1, 2, math.NaN(), 4}), "a.npy", "row 2, column 1 is NaN"},
-		{"a.npy", numPy("<f8", "False", "(2, 2)", binary.LittleEndian, []float64{1, 2, 3}), "a.npy", "promises 32 bytes"},
-		{"a.npy", numPy("<f8", "False", "(99999999, 99999999)", binary.LittleEndian, 1.0), "a.npy", "more than"},
-		{"a.npy", numPy("<c16", "False", "(1,)", binary.LittleEndian, []float64{1, 2}), "a.npy", "not a real number"},
-		{"a.npy", numPy("|O", "False", "(1,)", binary.LittleEndian, 1.0), "a.npy", "not a real number"},
-		{"a.npy", "\x93NUMPY\x01\x00\x02\x00{}", "a.npy", "damaged"},
+		{"a.npy", numPy("<f8", "False", "(2, 2)", binary.LittleEndian, []float64{1, 2, math.NaN(), 4}), "s.yaml:3", "row 2, column 1 is NaN"},
+		{"a.npy", numPy("<f8", "False", "(2, 2)", binary.LittleEndian, []float64{1, 2, 3}), "s.yaml:3", "promises 32 bytes"},
+		{"a.npy", numPy("<f8", "False", "(99999999, 99999999)", binary.LittleEndian, 1.0), "s.yaml:3", "more than"},
+		{"a.npy", numPy("<c16", "False", "(1,)", binary.LittleEndian, []float64{1, 2}), "s.yaml:3", "not a real number"},
+		{"a.npy", numPy("|O", "False", "(1,)", binary.LittleEndian, 1.0), "s.yaml:3", "not a real number"},
+		{"a.npy", "\x93NUMPY\x01\x00\x02\x00{}", "s.yaml:3", "damaged"},
 		{"a.mtx", banner + "2 2 2\n1 1 1\n", "a.mtx:3", "ends after 1 of its 2"},
 		{"a.mtx", banner + "2 2 1\n1 1 1\n2 2 1\n", "a.mtx:4", "more than its 1"},
 		{"a.mtx", banner + "2 2 1\n0 1 1\n", "a.mtx:3", "counted from 1"},
 		{"a.mtx", banner + "2 2 1\n2 1 nan\n", "a.mtx:3", "row 2, column 1"},
+		{"a.csv", "1.5,,3\n3,,4\n", "a.csv:1", "row 1 of column 2 is empty"},
+		{"a.csv", "p,q,r\n1,NA,3\n3,NA,4\n", "a.csv:2", "row 1 of column q is NA"},
+		{"a.csv", "p,q\n1,low\n3,high\n4,5\n", "a.csv:2", `"low"`},
+		{"a.csv", "1,two,3\n4,5,6\n7,8,9\n", "a.csv:1", `"two"`},
+		{"a.csv", "1,2,3,4\n4,5,6\n7,8,9\n", "a.csv:1", "4 cells"},
+		{"a.csv", "1 2\n4 5 6\n7 8 9\n", "a.csv:1", "2 cells"},
+		{"a.csv", ",1,2\n4,5,6\n7,8,9\n", "a.csv:1", "empty"},
+		{"a.csv", "0,1,2\n0.5,1.0,2.5\n", "a.csv:1", "header=False"},
+		{"a.csv", "0,1,2,3,4\n17,200,3,3,90\n", "a.csv:1", "header=False"},
+		{"a.xls", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\x00\x00\x00", "a.xls:1", "save the sheet as .xlsx"},
+		{"a.ods", "PK\x03\x04\x14\x00\x00", "a.ods:1", "save the sheet as .xlsx"},
+		{"a.npz", "PK\x03\x04\x14\x00\x00", "a.npz:1", "numpy.save"},
+		{"a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1\n", "a.mtx:4", "both sides"},
+		{"a.mtx", banner + "2 2 1\n2 1 1,5\n", "a.mtx:3", "1,5"},
+		{"a.mtx", banner + "2 2 2\n2 1 1e308\n2 1 1e308\n", "s.yaml:3", "row 2, column 1 is +Inf"},
+		{"a.mtx", "%%MatrixMarket matrix array real general\n9999 9999\n", "a.mtx:2", "more than"},
 		{"a.mtx", "1 2\n", "a.mtx:1", "first line"},
 	} {
 		if c.text != "" {

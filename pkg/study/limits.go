@@ -1,19 +1,21 @@
 package study
 
+import "github.com/bip/bip/internal/datafile"
+
 // Input past one of these limits is refused.
 const (
 	// MaxStudyBytes limits the size of a study file.
 	MaxStudyBytes = 16 << 20
 	// MaxDataBytes limits the size of a data file.
-	MaxDataBytes = 1 << 30
+	MaxDataBytes = datafile.MaxBytes
 	// MaxRows limits the length of a data column.
-	MaxRows = 2_000_000
+	MaxRows = datafile.MaxRows
 	// MaxColumns limits the columns of a table or of a matrix in a text file.
-	MaxColumns = 100_000
+	MaxColumns = datafile.MaxColumns
 	// MaxValues limits the values of a matrix, not counting the zeros of a sparse one.
-	MaxValues = 80_000_000
+	MaxValues = datafile.MaxValues
 	// MaxEntries limits the entries under one key, and the named columns of a table.
-	MaxEntries = 1000
+	MaxEntries = datafile.MaxNamed
 	// MaxSize limits the elements of all unknowns together.
 	MaxSize = 1 << 22
 	// MaxDraws and MaxChains limit a posterior's sample.

@@ -5,14 +5,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bip/bip/internal/datafile"
 )
 
 // Load reads the study file at path and the data files that it names, then
 // makes the changes. Its error is an [*Error].
 func Load(path string, changes Changes) (*Study, error) {
-	raw, err := readFile(path, Place{}, MaxStudyBytes)
+	raw, err := datafile.ReadBytes(path, MaxStudyBytes)
 	if err != nil {
-		return nil, err
+		return nil, &Error{Cause: err.Cause, Remedy: err.Remedy}
 	}
 	return Parse(raw, path, changes)
 }
@@ -32,15 +34,12 @@ func Parse(contents []byte, path string, changes Changes) (*Study, error) {
 	return b.result(changes)
 }
 
-// Text copied from a web page or a paper is often spaced with no-break spaces.
-var noBreakSpace = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
-
 func (b *builder) readDocument(contents []byte, path string) *Error {
 	text, err := decodeText(contents, path)
 	if err != nil {
 		return err
 	}
-	root, err := parseYAML(noBreakSpace.Replace(text), path)
+	root, err := parseYAML(text, path)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/bip/bip/internal/datafile"
 )
 
 const (
@@ -42,6 +44,11 @@ func (b *builder) setSection(v value) *Error {
 		b.Data, b.files, b.setData = nil, nil, nil
 		if v.isScalar() && !v.isNull() {
 			b.files = []dataFile{{entry: v, path: v.path()}}
+			return nil
+		}
+		if file, err := v.file(); err == nil && file.sheet != "" && file.column == "" && datafile.IsWorkbook(file.path) {
+			file.name = ""
+			b.files = []dataFile{*file}
 			return nil
 		}
 	case "define":

@@ -87,7 +87,7 @@ func (v value) setting(rules ...string) (s Setting, err *Error) {
 	default:
 		var file *dataFile
 		if s.Datum, file, err = v.datum(); file != nil {
-			s.Datum, err = file.readArray()
+			s.Datum, err = file.readSetting()
 		}
 	}
 	return s, err

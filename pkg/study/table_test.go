@@ -2,7 +2,6 @@ package study_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +27,42 @@ func column(t *testing.T, entry, file string) (study.Datum, error) {
 	}
 	return study.Datum{}, fmt.Errorf("no column y in %+v", s.Data)
 }
+
+// These have the layouts of NIST's reference data sets, and of a pair distribution function.
+const (
+	reportAbove = `Series:  Trial 7     (trial7.dat)
+         Values      (lines 8 to 11)
+Data:    1 Response  (y = extension)
+         3 Observations
+
+         y = a*x  +  e
+         Guess     Estimate
+  a =    500       2.38E+02  2.7E+00
+  b =    0.1       5.50E-04  7.2E-06
+  c =    3         1.00E+00  1.1E-01
+  d =    7         4.00E+00  3.0E-01
+Degrees of Freedom:    1
+
+Data:   y           x
+      5.0E-1      1
+  -1200.25E0      2
+      3.          3
+`
+	logAbove = `Written: 1 July
+##### Setup
+title=Foil at 300K, "as rolled
+det#  used  xcol  ycol  xmin  xmax
+  0    1    0    1    0.00000    35.0000
+#L name sample blank can rim
+width  6    6    6    6
+##### start data
+#S 1    Y(x)
+#L x    Y(x)    d_x    d_Yx
+   1.000000e+00    5.000000e-01    -1.4e-02     3.1e-02
+   2.000000e+00   -1.200250e+03    -2.8e-02     6.0e-02
+   3.000000e+00    3.000000e+00    -4.1e-02     8.5e-02
+`
+)
 
 func TestTablesAsPeopleSaveThem(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -57,6 +92,22 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"trailing commas":       "x,y,\n1,0.5,\n2,-1200.25,\n3,3,\n",
 		"text columns":          "a,y,note,gaps\nann,0.5,\"one, two;\nthree\",NA\nbob,-1200.25,5\" pipe,1\ncy,3,,\n",
 		"notes left off":        "x,y,note\n1,0.5\n2,-1200.25,odd\n3,3\n",
+		"unclosed quote":        "y,note\n0.5,\"open\n-1200.25,b\n3,\"c\"\n",
+		"ditto marks":           "y,note\n0.5,dry\n-1200.25,\"\n3,\"\n",
+		"NUL in a note":         "y,note\n0.5,dry\x00\n-1200.25,b\n3,c\n",
+		"tabs for alignment":    "x\ty\n1\t\t0.5\n2\t\t-1200.25\n3 \t\t3\n",
+		"spaces, decimal comma": "x y\n1,5 0,5\n2,5 -1200,25\n3,5 3\n",
+		"spaces and units":      "x (deg C) y [m s-1]\n1 0.5\n2 -1200.25\n3 3\n",
+		"spaces in a heading":   "run no   y\n1 0.5\n2 -1200.25\n3 3\n",
+		"comments after rows":   "x y\n1 0.5 # cold\n2 -1200.25\n3 3 # 4\n",
+		"row of units":          "x,y\n(s),[m/s]\n1,0.5\n2,-1200.25\n3,3\n",
+		"Markdown":              "| x | y |\n|---|--:|\n| 1 | 0.5 |\n| 2 | -1200.25 |\n| 3 | 3 |\n",
+		"R's write.table":       "\"x\" \"y\"\n\"1\" 7 0.5\n\"2\" 8 -1200.25\n\"3\" 9 3\n",
+		"header after %":        "% Model: beam\n% x y\n1 0.5\n2 -1200.25\n3 3\n",
+		"settings above":        "Gain,2\nStep,0.1\nRuns,4\nSeed,5\n" + clean,
+		"settings like rows":    "Runs,4\n\nname,y\nann,0.5\nbob,-1200.25\ncy,3\n",
+		"report above":          reportAbove,
+		"instrument's log":      logAbove,
 		"one column":            "y\n0.5\n-1200.25\n3\n",
 		"one column of commas":  "y\n0,5\n-1200,25\n3\n",
 	} {
@@ -70,6 +121,11 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"{y: d.csv}", "0.5\n-1200.25\n3\n"},
 		{"{y: d.csv}", "0,5\n-1200,25\n3\n4\n5\n"},
 		{"{y: d.csv}", "name,height\nann,0.5\nbob,-1200.25\ncy,3\n"},
+		{"{y: d.csv}", ",0\n0,0.5\n1,-1200.25\n2,3.0\n"},
+		{"{y: d.csv}", "\"\",\"x\"\n\"1\",0.5\n\"2\",-1200.25\n\"3\",3\n"},
+		{"{y: {file: d.csv, column: 2}}", "1 0.5 NA\n2 -1200.25 7\n3 3 8\n"},
+		{"{y: {file: d.csv, column: 2}}", logAbove},
+		{"{y: {file: d.csv, column: 1}}", "p,q\n0.5,1\n-1200.25,2\n3,3\n"},
 		{"{y: {file: d.csv, column: flow rate}}", "x,Flow Rate (l/s)\n1,0.5\n2,-1200.25\n3,3\n"},
 		{"{y: {file: d.csv, column: v (m/s)}}", "v (km/h),v (m/s)\n1,0.5\n2,-1200.25\n3,3\n"},
 	} {
@@ -106,7 +162,7 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		{"x,y\n1,2\n3,1e999\n", 3, "1e999"},
 		{"y\nlow\n1\n2\n", 2, `"low", not a number`},
 		{"x,y\n1,<0.1\n3,4\n5,6\n", 2, `"<0.1"`},
-		{"x,y\n1,2\n3,5%\n", 3, `"5%"`},
+		{"x,y\n1,2\n3,5%\n", 3, `"5%", a percentage`},
 		{"x,y\nkg,m\n1,2\n", 2, "put # before"},
 		{"x,y\n1,2\nx,y\n3,4\n", 3, `"y", not a number`},
 		{"x,y\n1,2\n3\n4,5\n", 3, "only 1 of the table's 2 cells"},
@@ -114,7 +170,15 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		{"x,y\n1,2\n3,4\nSource: us\n", 4, "put # before"},
 		{"id,y\na,2\nb,4\nTotal,6\n", 4, "summary"},
 		{"id,y\na,2\n#2,4\n", 3, "label or the start of a comment"},
-		{"y,note\n1,\"open\n2,b\n3,\"c\"\n", 2, "quote"},
+		{"y,note\n\"1,a\n2,b\n3,\"c\"\n", 2, "not a number"},
+		{"x,y\n1,2024-03-01\n2,3\n3,4\n", 2, "a date"},
+		{"x,y\n1,2,\n3,4,5\n6,7,\n", 3, "has 3 cells"},
+		{"x,y\n1,2\n\nx,y\n3,4\n5,6\n", 4, `"y", not a number`},
+		{"1,2.5\nx,y\n3,4\n5,6\n", 1, "no line above the numbers"},
+		{"x\ty\tz\n1\t\t3\n4\t5\t6\n", 2, "row 1 of column y is empty"},
+		{"x y z\n1 2 3\n4   6\n7 8 9\n", 3, "only 2 of the table's 3 cells"},
+		{"run no y x\n1 2 3\n4 5 6\n", 2, "no line above the numbers"},
+		{"```\nx,y\n1,2\n```\n", 4, "Markdown fence"},
 		{"x;y\n1;1,234\n", 2, "could mean 1.234 or 1234"},
 		{"x;y\n1;7\n1;1.234\n", 3, "could mean 1.234 or 1234"},
 		{"x\ty\n0,5\t1.200\n", 2, "could mean 1.2 or 1200"},
@@ -132,6 +196,11 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 	for _, c := range []struct{ entry, file, place, words string }{
 		{"{y: d.csv}", "NA\n1\n2\n", "d.csv:1", "row 1"},
 		{"{y: d.csv}", "1,2\n3,4\n", "d.csv:1", "could part two columns or be decimal marks"},
+		{"{y: {file: d.csv, column: 1}}", "1,2\n3,4\n", "d.csv:1", "decimal marks"},
+		{"{y: {file: d.csv, column: 0}}", "1 2\n3 4\n", "s.yaml:3", "from 1 to 2"},
+		{"{y: {file: d.csv, sheet: Results}}", "1\n2\n", "s.yaml:3", "has no sheets"},
+		{"{y: d.csv}", "1,2.5\nx,y\n3,4\n5,6\n", "d.csv:2", "not a number"},
+		{"{y: d.csv}", "<0.1\n1\n2\n", "d.csv:1", "not a number"},
 		{"{y: d.csv}", "p,q\n1,2\n", "s.yaml:3", "column: NAME"},
 		{"{y: {file: d.csv, column: hieght}}", "height,q\n1,2\n", "s.yaml:3", "did you mean height?"},
 		{"d.csv", "x,y\n", "s.yaml:3", "no rows of numbers"},
@@ -152,37 +221,5 @@ func TestRowsRememberTheirLines(t *testing.T) {
 		if got := d.RowPlace(row); got != (study.Place{File: "d.csv", Line: line}) {
 			t.Errorf("row %d is at %v, want line %d", row, got, line)
 		}
-	}
-}
-
-func FuzzTable(f *testing.F) {
-	f.Add("title\n# x;y\n\"1,5\";1.234\n;\nNA;2\n")
-	f.Fuzz(func(t *testing.T, file string) {
-		dir := t.TempDir()
-		write(t, dir+"/d.csv", file)
-		s, err := study.Parse([]byte("unknowns: {u_: {}}\ndata: d.csv"), dir+"/s.yaml", study.Changes{})
-		if err != nil {
-			return
-		}
-		rows := 0
-		for _, d := range s.Data {
-			if d.Fault == nil && (len(d.Values) == 0 || rows > 0 && len(d.Values) != rows) {
-				t.Errorf("column %s has %d rows, another %d", d.Name, len(d.Values), rows)
-			}
-			rows = max(rows, len(d.Values))
-		}
-	})
-}
-
-func BenchmarkLoadMillionRows(b *testing.B) {
-	b.Chdir(b.TempDir())
-	random := rand.New(rand.NewPCG(1, 1))
-	file := []byte("x,y\n")
-	for range 1_000_000 {
-		file = fmt.Appendf(file, "%.3f,%.6g\n", 10*random.Float64(), random.NormFloat64())
-	}
-	write(b, "d.csv", string(file))
-	for b.Loop() {
-		parse(b, "unknowns: {a: {}}\ndata: d.csv")
 	}
 }

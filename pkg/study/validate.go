@@ -9,7 +9,7 @@ import (
 )
 
 func badName(name string, place Place) *Error {
-	example := joinWords(name)
+	example := syntax.JoinWords(name)
 	if example == "" {
 		example = "x1"
 	}

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/bip/bip/internal/datafile"
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/formula/syntax"
 )
@@ -127,7 +128,7 @@ func (v value) fields(example string) ([]value, *Error) {
 		if field.isNull() && tightColon().MatchString(field.key) {
 			return nil, key.mismatch("a name", example)
 		}
-		if field.isNull() && v.node.Style&yaml.FlowStyle != 0 && isNumeral(field.key) {
+		if field.isNull() && v.node.Style&yaml.FlowStyle != 0 && datafile.IsNumber(field.key) {
 			return nil, field.place.Errorf("%s stands alone after a comma", field.key).Fix("write numbers with a decimal point and no thousands separators")
 		}
 		if err := field.checkWhole(v); err != nil {

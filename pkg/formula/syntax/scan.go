@@ -74,6 +74,14 @@ func Words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
 }
 
+// JoinWords makes a name of text, such as flow_rate of "flow rate". It is empty if there is none.
+func JoinWords(text string) string {
+	if name := strings.Join(Words(text), "_"); IsName(name) {
+		return name
+	}
+	return ""
+}
+
 // Fold returns the form in which names are compared. It is Unicode's NFKC, so
 // the micro sign is the letter μ, and a typeset 𝑥 is x.
 func Fold(name string) string { return norm.NFKC.String(name) }

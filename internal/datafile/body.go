@@ -1,0 +1,268 @@
+package datafile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bip/bip/internal/suggest"
+)
+
+// A body is the rows of a table, read.
+type body struct {
+	*Table
+	columns []column
+	// matrix, if not nil, takes the numbers of all columns, row by row.
+	matrix *[]float64
+	rows   int
+	runs   [][2]int
+	// first holds the cells of the first row, and last the line of the latest.
+	first []cell
+	last  int
+	// label is the latest row's label, if it is that of a summary.
+	label string
+	// shortest is the fewest cells in a row so far, and longest the most that one may fill.
+	shortest, longest int
+	// most is the most rows that there may be.
+	most int
+	// marks holds the kinds in the columns of numbers.
+	marks kind
+}
+
+type column struct {
+	heading string
+	// values is nil if the column has no number in its first row, and so is of no use.
+	values *[]float64
+	// seen holds the kinds of its cells, and firsts the first cell of each.
+	seen   kind
+	firsts []placedCell
+}
+
+type placedCell struct {
+	cell
+	row, line int
+}
+
+// read reads the rows into columns of their own, or else into matrix.
+func (t *Table) read(matrix *[]float64) (*body, *Error) {
+	b := &body{Table: t, matrix: matrix, columns: make([]column, max(t.width, len(t.header.headings))), most: MaxRows}
+	for i, heading := range t.header.headings {
+		b.columns[i].heading = heading
+	}
+	b.shortest, b.longest = len(b.columns), cmp.Or(len(t.header.headings), len(b.columns))
+	for i := range t.sheet {
+		if err := b.add(&t.sheet[i]); err != nil {
+			return nil, err
+		}
+	}
+	for s := (scanner{text: t.text, delimiter: t.delimiter}); s.next(); {
+		if err := b.add(&s.record); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case b.rows == 0:
+		return nil, t.noRows()
+	case b.label != "":
+		return nil, errorAt(b.last, "the last row is labelled %q, so it looks like a summary and not an observation", b.label).
+			fix("remove it, put # before it, or give it another label")
+	}
+	for _, c := range b.columns {
+		if c.seen&^number == 0 {
+			b.marks |= c.seen
+		}
+	}
+	return b, nil
+}
+
+var numberedLabel = pattern(`^#\d`)
+
+func (b *body) add(row *record) *Error {
+	switch {
+	case row.line < b.start:
+		return nil
+	case !row.isComment():
+	case b.numeric[0] > 0 && numberedLabel().MatchString(row.cells[0].text):
+		return errorAt(row.line, "%q could be a row's label or the start of a comment", suggest.Excerpt(row.cells[0].text)).
+			fix("remove the # to keep the row, or put a space after it to leave the row out")
+	default:
+		return nil
+	}
+	if len(row.cells) < b.shortest || len(row.cells) > b.longest || b.rows == 0 || b.rows == b.most {
+		if err := b.admit(*row); err != nil {
+			return err
+		}
+	}
+	if row.line != b.last+1 || b.rows == 0 {
+		b.runs = append(b.runs, [2]int{b.rows, row.line})
+	}
+	b.label = b.label[:0]
+	for i := range min(len(row.cells), len(b.columns)) {
+		c, cell := &b.columns[i], &row.cells[i]
+		if c.seen&cell.kind == 0 {
+			c.note(placedCell{*cell, b.rows, row.line})
+		}
+		if c.values != nil {
+			*c.values = append(*c.values, cell.value)
+		}
+		if cell.kind == words && isSummaryLabel(cell.text) {
+			b.label = cell.text
+		}
+	}
+	b.rows, b.last = b.rows+1, row.line
+	return nil
+}
+
+func (c *column) note(first placedCell) {
+	if c.seen&first.kind == 0 {
+		first.text = strings.Clone(suggest.Excerpt(first.text))
+		c.seen, c.firsts = c.seen|first.kind, append(c.firsts, first)
+	}
+}
+
+func isSummaryLabel(text string) bool {
+	text = strings.TrimSuffix(text, ":")
+	for _, label := range [...]string{"total", "totals", "grand total", "grand totals", "sum", "mean", "average"} {
+		if len(text) == len(label) && strings.EqualFold(text, label) {
+			return true
+		}
+	}
+	return false
+}
+
+// admit refuses a row past the limits, or one whose cells may have slipped into other columns.
+func (b *body) admit(row record) *Error {
+	width := b.longest
+	switch {
+	case b.rows == MaxRows:
+		return errorAt(row.line, "the file has more than %d rows", MaxRows).fix("summarise the data, for example as counts")
+	case b.rows == b.most:
+		return errorAt(row.line, "the matrix has more than %d values", MaxValues).fix("save a sparse matrix as Matrix Market")
+	case strings.HasPrefix(row.cells[0].text, "```"):
+		return errorAt(row.line, "this line is a Markdown fence").fix("remove it")
+	case row.filled() > width:
+		return errorAt(row.line, "this row has %d cells, but the table has %d columns", row.filled(), width).
+			fix("put quotes around a cell that contains the separator, such as a number with a decimal comma")
+	case len(row.cells) < width && b.header.line == 0 && b.rows == 0:
+		return errorAt(row.line, "this line has %d cells, but the rows below have %d", len(row.cells), width).
+			fix("name every column, put quotes around numbers with decimal commas, or put # before a title")
+	case len(row.cells) <= b.numeric[len(b.numeric)-1]:
+		return errorAt(row.line, "this row has only %d of the table's %d cells", len(row.cells), width).
+			fix("fill in what is missing, or put # before a line that is not data")
+	}
+	for ; b.shortest > len(row.cells); b.shortest-- {
+		b.columns[b.shortest-1].note(placedCell{cell{kind: empty}, b.rows, row.line})
+	}
+	if b.rows == 0 {
+		return b.allocate(row)
+	}
+	return nil
+}
+
+// allocate makes room, once, for the columns that start with a number.
+func (b *body) allocate(first record) *Error {
+	b.first = slices.Clone(first.cells)
+	var kept []*column
+	for i := count(b.matrix != nil && b.header.hasIndex()); i < len(b.columns); i++ {
+		if first.cell(i).is(number) {
+			kept = append(kept, &b.columns[i])
+		}
+	}
+	width := max(len(kept), 1)
+	if b.matrix != nil {
+		b.most = min(MaxRows, MaxValues/width)
+	}
+	lines := strings.Count(b.text, "\n")
+	if lines == 0 {
+		lines = strings.Count(b.text, "\r")
+	}
+	rows := min(len(b.sheet)+min(lines, len(b.text)/(2*width))+1, b.most)
+	if err := needRoom(rows*width, b.path); err != nil {
+		return err
+	}
+	room := make([]float64, rows*width)
+	for i, c := range kept {
+		if c.values = b.matrix; b.matrix == nil {
+			c.values = new(room[i*rows : i*rows : (i+1)*rows])
+		} else {
+			*b.matrix = room[:0]
+		}
+	}
+	return nil
+}
+
+// fault returns the first reason why a column cannot be used.
+func (b *body) fault(c *column) *Error {
+	if i := slices.IndexFunc(c.firsts, func(first placedCell) bool { return !first.is(number) }); i >= 0 {
+		return b.notANumber(c, c.firsts[i])
+	}
+	for _, first := range c.firsts {
+		if first.is(maybePoint|maybeComma) && !b.isDecimalMark(c, first.kind>>2) {
+			return errorAt(first.line, "row %d of %s could mean %v or %v", first.row+1, b.title(c), first.value, math.Round(first.value*1000)).
+				fix("write numbers without thousands separators and with one kind of decimal mark, and add a 0 to this one if it is %v", first.value)
+		}
+	}
+	return nil
+}
+
+// isDecimalMark accepts the mark in 1,234 or 1.234 only if the other cells of its column, or
+// else of the file, bear it out. With nothing to go by, a point is a decimal point unless the
+// file has semicolons.
+func (b *body) isDecimalMark(c *column, mark kind) bool {
+	own, file := c.seen&(point|comma), b.marks&(point|comma)
+	return own == mark || file == mark || file == 0 && mark == point && b.delimiter != ';'
+}
+
+var dateOrTime = pattern(`^\d{1,4}[-/.]\d\d?[-/.]\d|^\d\d?:\d\d`)
+
+func (b *body) notANumber(c *column, first placedCell) *Error {
+	is := func(format string, args ...any) *Error {
+		return errorAt(first.line, "row %d of %s is "+format, append([]any{first.row + 1, b.title(c)}, args...)...)
+	}
+	switch {
+	case first.is(empty):
+		return is("empty").fix("fill it in, or remove the row")
+	case first.is(missing):
+		return is("%s, not a finite number", first.text).fix("give its value, or remove the line")
+	case first.text == uncomputed:
+		return is("a formula that has not been computed").fix("open the workbook in a spreadsheet program, and save it again")
+	case dateOrTime().MatchString(first.text):
+		return is("%q, a date or a time", first.text).fix("give it as a number, such as the days since the first row")
+	case IsNumber(strings.TrimSuffix(first.text, "%")):
+		return is("%q, a percentage", first.text).fix("write it as a fraction, or leave out the %%")
+	}
+	return is("%q, not a number", first.text).fix("write a plain number without a unit, or put # before a line that is not data")
+}
+
+func (b *body) title(c *column) string {
+	for i := range b.columns {
+		if &b.columns[i] == c && len(b.columns) > 1 && (c.heading == "" || !b.header.isPlain()) {
+			return "column " + strconv.Itoa(i+1)
+		}
+	}
+	if c.heading == "" {
+		return "the column"
+	}
+	return "column " + suggest.Excerpt(c.heading)
+}
+
+func (b *body) markOrSeparator() *Error {
+	return errorAt(b.runs[0][1], "the commas could part two columns or be decimal marks").
+		fix("put a space after each comma for two columns, or a line with the column's name above one")
+}
+
+// mayStartWithNumbering reports a first row of 0, 1, 2, ... that is unlike the rest: they
+// all have decimals or, in a wider matrix, the second row does not count too.
+func (b *body) mayStartWithNumbering(a Array) bool {
+	if a.Columns < 3 || b.rows < 2 || !countsFromZero(b.first) {
+		return false
+	}
+	second, decimals, counts := a.Values[a.Columns:2*a.Columns], true, true
+	for i, x := range second {
+		decimals = decimals && b.columns[i].seen != unmarked
+		counts = counts && (i == 0 || math.Abs(x-second[i-1]) == 1)
+	}
+	return decimals || a.Columns >= 5 && !counts
+}
