@@ -38,6 +38,8 @@ type hill struct {
 	Hits int `cbor:"5,keyasint,omitempty"`
 	// Level is set if its top has no curvature in some direction.
 	Level bool `cbor:"6,keyasint,omitempty"`
+	// Slope is set if it is no top, but where a climb gave up on a ridge that still rises.
+	Slope bool `cbor:"7,keyasint,omitempty"`
 }
 
 // newHill reports false if the covariance is not positive definite.

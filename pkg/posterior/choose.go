@@ -188,8 +188,8 @@ func (r *choiceRun) conclude() (_ *atlas, err error) {
 	found, c := r.survey.atlas(), r.choice
 	if !properPrior(r.Joint) && !c.External { // a simulator is spared absurd inputs
 		top := peak{at: make([]float64, r.terrain.Dim())}
-		if len(found.Hills) > 0 {
-			copy(top.at, found.Hills[0].Centre)
+		if len(r.Hills) > 0 {
+			copy(top.at, r.Hills[0].Centre)
 		} else if err := r.terrain.scatter(top.at, r.task.Seed, 0); err != nil {
 			return nil, err
 		}

@@ -121,3 +121,16 @@ func TestDoubtfulDrawsAreReported(t *testing.T) {
 		}
 	}
 }
+
+// With flat priors the density of the standardised effects rises without end as tau grows.
+// The means are from a grid over mu and tau, with the effects integrated out.
+func TestFlatHyperpriorsAreOneMode(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {mu: {}, tau: {range: [0, inf]}, effect: {size: 8}}
+data: {y: [28, 8, -3, 7, -1, 1, 18, 12], s: [15, 10, 16, 11, 9, 11, 10, 18]}
+likelihood: y ~ normal(effect, s)
+prior: {effect: "normal(mu, tau)"}`)
+	s.masses(0, 1)
+	s.near("mu", s.Mean[0], 7.932, sigmas*s.MeanError[0])
+	s.near("tau", s.Mean[1], 6.575, sigmas*s.MeanError[1])
+}

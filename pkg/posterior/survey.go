@@ -147,10 +147,11 @@ func (t *terrain) widths(top peak) []float64 {
 }
 
 // measure returns the Gaussian that fits a peak.
-func (t *terrain) measure(top peak) hill {
+func (t *terrain) measure(top peak, ended bool) hill {
 	widths := t.widths(top)
 	h := t.gaussianAt(top.at, widths)
 	h.LogMass, h.Level = top.height+h.LogVolume, t.ridgeAt(top.at, widths) != nil
+	h.Slope = h.Level && !ended
 	return h
 }
 
@@ -220,7 +221,7 @@ func (s *survey) settled() bool {
 	const unlikely = 0.01
 	lone := 0
 	for _, h := range s.Hills {
-		if h.Hits == 1 {
+		if h.Hits == 1 && !h.Slope {
 			lone++
 		}
 	}
@@ -244,9 +245,9 @@ func (s *survey) step(t *terrain, seed uint64) error {
 		return h.whiten(scratch, top.at) < near*near && math.Abs(h.height()-top.height) < dip || joined(t.height, top, peak{h.Centre, h.height()}, dip)
 	})
 	if i < 0 {
-		i, s.Hills = len(s.Hills), append(s.Hills, t.measure(top))
+		i, s.Hills = len(s.Hills), append(s.Hills, t.measure(top, ended))
 	} else if hits := s.Hills[i].Hits; top.height > s.Hills[i].height()+dip {
-		s.Hills[i] = t.measure(top)
+		s.Hills[i] = t.measure(top, ended)
 		s.Hills[i].Hits = hits
 	}
 	s.Hills[i].Hits++
@@ -258,16 +259,16 @@ func (s *survey) atlas() *atlas {
 	// A Gaussian can misjudge the mass of a skewed mode many times over.
 	const negligible, doubtful = 1e-5, 0.1
 	slices.SortStableFunc(s.Hills, func(a, b hill) int { return cmp.Compare(b.LogMass, a.LogMass) })
-	a := &atlas{Hills: s.Hills}
+	a := &atlas{Hills: slices.DeleteFunc(slices.Clone(s.Hills), func(h hill) bool { return h.Slope })}
 	count, lone := 0, 0.0
 	for i, share := range a.shares() {
 		if share > negligible {
 			count++
 		}
-		if s.Hills[i].Hits == 1 || i >= mostModes {
+		if a.Hills[i].Hits == 1 || i >= mostModes {
 			lone += share
 		}
 	}
-	a.Hills, a.Rugged = a.Hills[:min(count, mostModes)], lone > doubtful && len(s.Hills) > 2
+	a.Hills, a.Rugged = a.Hills[:min(count, mostModes)], lone > doubtful && len(a.Hills) > 2
 	return a
 }
