@@ -173,7 +173,7 @@ func (r *choiceRun) Step(ctx context.Context) (done bool, err error) {
 			r.survey = before
 		}
 	}()
-	if r.Climbs < r.least || r.Climbs < r.most && !r.settled() {
+	if r.Climbs < r.least || r.Climbs < r.most && !r.settled(r.least) {
 		return false, r.step(r.terrain, r.task.Seed)
 	}
 	found, err := r.conclude()

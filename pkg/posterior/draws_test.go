@@ -3,6 +3,7 @@ package posterior
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -133,4 +134,17 @@ prior: {effect: "normal(mu, tau)"}`)
 	s.masses(0, 1)
 	s.near("mu", s.Mean[0], 7.932, sigmas*s.MeanError[0])
 	s.near("tau", s.Mean[1], 6.575, sigmas*s.MeanError[1])
+}
+
+// Each element has two modes, whose odds are exp(2√2 m) to within the width of a mode.
+func TestFaintModesAreFound(t *testing.T) {
+	for seed := range 4 {
+		s := solve(t, "nuts", `
+unknowns: {x: {size: 3}}
+data: {y: [2, 2, 2], m: [0.1, 0.35, 0.6]}
+likelihood: y ~ normal(x^2, 0.2)
+prior: {x: "normal(m, 1)"}
+seed: `+strconv.Itoa(seed+1))
+		s.masses(0.025, 0.350, 0.264, 0.131, 0.099, 0.065, 0.049, 0.024, 0.018)
+	}
 }

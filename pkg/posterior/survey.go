@@ -217,15 +217,19 @@ func (s *survey) onRidge() bool {
 
 // settled reports whether one more climb is unlikely to find a new mode. That
 // chance is about the share of the climbs that found a mode which no other did.
-func (s *survey) settled() bool {
+// Each mode that is known hints at more, and so calls for some climbs of its own.
+func (s *survey) settled(least int) bool {
 	const unlikely = 0.01
-	lone := 0
+	lone, tops := 0, 0
 	for _, h := range s.Hills {
-		if h.Hits == 1 && !h.Slope {
+		if h.Slope {
+			continue
+		}
+		if tops++; h.Hits == 1 {
 			lone++
 		}
 	}
-	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs)
+	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs) && s.Climbs >= least*(tops+1)/2
 }
 
 // step makes one climb.
