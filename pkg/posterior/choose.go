@@ -155,7 +155,9 @@ func beginChoice(w *Workspace, t Task) (Run, error) {
 	if r.terrain, err = newTerrain(context.Background(), w.Joint); err != nil {
 		return nil, refuse(w.Joint, "%v", err)
 	}
-	r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief)
+	if r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief); r.most > 0 && !t.Brief {
+		r.terrain.diver = newDiver(w.Joint)
+	}
 	if r.terrain.Continuous() < r.terrain.Dim() && !r.choice.costly() && !t.Brief {
 		r.choice.Chains = searchingChains
 	}

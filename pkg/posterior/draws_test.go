@@ -148,3 +148,13 @@ seed: `+strconv.Itoa(seed+1))
 		s.masses(0.025, 0.350, 0.264, 0.131, 0.099, 0.065, 0.049, 0.024, 0.018)
 	}
 }
+
+// The basins of the narrow modes are less than a thousandth of the box.
+func TestNarrowModesAreFound(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {x: {size: 6, range: [-10, 10]}}
+define: {a: "sum((x + 3)^2)", b: "sum((x - 3)^2)/0.2^2", c: "sum((x - [5, -5, 0, 1, 2, -4])^2)/0.1^2"}
+likelihood: {log: "log(0.3*exp(-a/2) + 0.6*exp(-b/2)/0.2^6 + 0.1*exp(-c/2)/0.1^6)"}`)
+	s.masses(0.02, 0.6, 0.3, 0.1)
+	s.evidence(3*math.Log(2*math.Pi)-6*math.Log(20), 0.03)
+}

@@ -26,11 +26,16 @@ func scalarForm(j *model.Joint) (*model.Model, error) {
 	if j.Dim > mostIntegrated {
 		return nil, fmt.Errorf("it takes one or two unknowns, and there are %d", j.Dim)
 	}
-	if j.Altered {
-		return nil, errors.New("it takes only the study's own data")
-	}
 	if equality := equalityOf(j); equality != nil {
 		return nil, fmt.Errorf("the equality %s leaves no volume to integrate", equality.Text)
+	}
+	return unrolled(j)
+}
+
+// unrolled returns the density as one formula of scalars, or says why it has no such form.
+func unrolled(j *model.Joint) (*model.Model, error) {
+	if j.Altered {
+		return nil, errors.New("it takes only the study's own data")
 	}
 	bare := *j.Study
 	bare.Quantities, bare.NextExperiment = nil, study.NextExperiment{}

@@ -31,6 +31,8 @@ type terrain struct {
 	joint       *model.Joint
 	ctx         context.Context
 	evaluations int64
+	// diver is set if a survey can use one.
+	diver *diver
 }
 
 func newTerrain(ctx context.Context, j *model.Joint) (*terrain, error) {
@@ -92,6 +94,7 @@ func (t *terrain) curvature(dst *mat.SymDense, z, steps []float64, sides int) {
 
 // scatter sets z to one of a sequence of starts. Those of the samplers heed the unknowns'
 // own, and lean to where the density is high, so every other one is drawn from the priors.
+// Half of those then dive.
 func (t *terrain) scatter(z []float64, seed uint64, index int) error {
 	j, rng := t.joint, rand.New(rand.NewPCG(seed, surveyStream+uint64(index)))
 	if err := t.Start(rng, z); errors.Is(err, sample.ErrNoStart) {
@@ -102,6 +105,9 @@ func (t *terrain) scatter(z []float64, seed uint64, index int) error {
 	evaluator, x, drawn := j.Evaluator(), make([]float64, j.Dim), make([]float64, len(z))
 	t.ToX(x, z)
 	failed := slices.ContainsFunc(j.Order, func(block int) bool { return j.Blocks[block].Prior.Proper && evaluator.DrawBlock(rng, block, x) != nil })
+	if t.diver != nil && index%4 == 3 && !failed {
+		t.diver.dive(x, rng)
+	}
 	if t.ToZ(drawn, x); !failed && t.height(drawn) > math.Inf(-1) {
 		copy(z, drawn)
 	}
