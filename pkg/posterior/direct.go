@@ -119,8 +119,8 @@ func (d *director) complete(solved *summary.Summary) {
 	solved.Notes = append(solved.Notes, fmt.Sprintf("the quantities that have a Monte Carlo error were estimated from %d draws by %s", drawn.Sampling.Draws, drawn.Method))
 }
 
-// acceptances are the targets at which NUTS runs, one after another while any
-// trajectory diverges. Zero is the sampler's own.
+// acceptances are the targets at which NUTS runs, alone or within Gibbs, one after another
+// while any trajectory diverges. Zero is the sampler's own.
 var acceptances = []float64{0, 0.95, 0.995}
 
 // draw runs the chosen sampler, and stronger ones while that fails.
@@ -128,7 +128,7 @@ func (d *director) draw() error {
 	var last *attempt
 	for i, acceptance := range acceptances {
 		last = d.attempt(d.choice.Method, acceptance)
-		last.fragile = d.choice.Method == string(sample.NUTS) && i+1 < len(acceptances) && !d.Brief
+		last.fragile = i+1 < len(acceptances) && !d.Brief
 		if err := last.run(); err != nil || d.waiting {
 			return err
 		}

@@ -158,3 +158,13 @@ likelihood: {log: "log(0.3*exp(-a/2) + 0.6*exp(-b/2)/0.2^6 + 0.1*exp(-c/2)/0.1^6
 	s.masses(0.02, 0.6, 0.3, 0.1)
 	s.evidence(3*math.Log(2*math.Pi)-6*math.Log(20), 0.03)
 }
+
+// The mean of the least of three standard normals is -3/(2√π).
+func TestGibbsShortensStepsThatDiverge(t *testing.T) {
+	s := solve(t, "gibbs", `
+unknowns: {a: {}, b: {}, c: {}}
+prior: {a: "normal(0, 1)", b: "normal(0, 1)", c: "normal(0, 1)"}
+constraints: {ordered: a <= b <= c}
+analyses: {posterior: {method: gibbs}}`)
+	s.near("mean", s.Mean[0], -1.5/math.SqrtPi, sigmas*s.MeanError[0])
+}
