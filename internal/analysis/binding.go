@@ -53,7 +53,9 @@ func followBinding(s *study.Study, shared blobs) sequel {
 		p.changes = append(p.changes, shared.newTemplate(changeKind, "", rangeStudy(s, i)))
 	}
 	bare := *s
-	bare.Likelihood, bare.Quantities, bare.NextExperiment, bare.Constraints = nil, nil, study.NextExperiment{}, p.on
+	if bare.Constraints = p.on; ExternalModels(s) == nil { // the rest may say how many outputs one has
+		bare.Likelihood, bare.Quantities, bare.NextExperiment = nil, nil, study.NextExperiment{}
+	}
 	p.parsed = sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(&bare) })
 	return p.follow
 }

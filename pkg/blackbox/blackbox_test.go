@@ -100,6 +100,13 @@ func TestKnownBounds(t *testing.T) {
 				}
 				return x[0] * x[1]
 			}), 0, 0, 0.125},
+		{"Cantelli, with a narrow window", standard + "quantities: {q: 'E[G(x)]'}",
+			one(func(x []float64) float64 {
+				if 2 <= x[0] && x[0] <= 2.3 {
+					return 1
+				}
+				return 0
+			}), 0, 0, 0.2},
 		{"an integer", "unknowns: {n: {range: [0, 9], integer: true}}\nconstraints: {a: 'E[n] = 2.5'}\nquantities: {q: 'E[G(n)]'}",
 			one(func(x []float64) float64 { return math.Exp2(x[0]) }), 0, 6, 1 + 511*2.5/9},
 	} {

@@ -17,6 +17,7 @@ type breakLine struct {
 	// Level is the greatest value on the lower side.
 	Level     float64
 	Crossings []crossing
+	Root      root
 }
 
 // A crossing is a sample on the lower side of a break, and one on the upper.
@@ -191,9 +192,19 @@ func (s *site) traceBreaks() error {
 		if s.dim() == 1 {
 			width = fineWidth
 		}
-		if err := s.cross(i, spread(pairs, b.Crossings, s.Drawn/16), width); err != nil {
+		err := s.cross(i, spread(pairs, b.Crossings, s.Drawn/16), width)
+		if err == nil && b.Crossings == nil {
+			s.Breaks[i].Root, err = s.findRoot(b, pairs[len(pairs)/2])
+		}
+		if err != nil {
 			return err
 		}
+		// Without the ends of the crossings, a piece's polynomial could run wild on its way to them.
+		var ends []sample
+		for _, c := range s.Breaks[i].Crossings[len(b.Crossings):] {
+			ends = append(ends, c[:]...)
+		}
+		s.Survey = append(ends, s.Survey...)
 	}
 	return nil
 }

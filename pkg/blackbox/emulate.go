@@ -25,7 +25,10 @@ func (e emulation) piece(u []float64) (i int) {
 	return i
 }
 
-func (e emulation) value(u []float64) float64 { return e.pieces[e.piece(u)].Value(u) }
+func (e emulation) value(u []float64) float64 {
+	piece := e.pieces[e.piece(u)]
+	return piece.root.output(piece.Value(u))
+}
 
 // node builds the emulation in a graph.
 func (e emulation) node(g *formula.Graph) formula.Node {
@@ -78,15 +81,21 @@ func (s *site) emulate(miss float64) []emulation {
 			whole = append(whole, k)
 			continue
 		}
+		var bend root
 		for _, i := range e.breaks {
-			within.Hi = s.Breaks[i].Level
-			e.pieces = append(e.pieces, s.fit([]int{k}, within, ends, miss)...)
-			within = interval.Interval{Lo: math.Nextafter(within.Hi, math.Inf(1)), Hi: math.Inf(1)}
+			b := s.Breaks[i]
+			if within.Hi = b.Level; b.Root.Sign < 0 {
+				bend = b.Root
+			}
+			e.pieces = append(e.pieces, s.fit([]int{k}, within, bend, ends, miss)...)
+			if within, bend = (interval.Interval{Lo: math.Nextafter(b.Level, math.Inf(1)), Hi: math.Inf(1)}), (root{}); b.Root.Sign > 0 {
+				bend = b.Root
+			}
 		}
-		e.pieces = append(e.pieces, s.fit([]int{k}, within, ends, miss)...)
+		e.pieces = append(e.pieces, s.fit([]int{k}, within, bend, ends, miss)...)
 	}
 	if whole != nil {
-		for i, piece := range s.fit(whole, interval.Entire(), nil, miss) {
+		for i, piece := range s.fit(whole, interval.Entire(), root{}, nil, miss) {
 			emulations[whole[i]].pieces = []*smooth{piece}
 		}
 	}
@@ -94,7 +103,7 @@ func (s *site) emulate(miss float64) []emulation {
 }
 
 // fit returns smooth functions for some outputs, through the samples at which they are within some values.
-func (s *site) fit(outputs []int, within interval.Interval, more []sample, miss float64) []*smooth {
+func (s *site) fit(outputs []int, within interval.Interval, bend root, more []sample, miss float64) []*smooth {
 	seen := slices.Repeat([]interval.Interval{{Lo: math.Inf(1), Hi: math.Inf(-1)}}, len(outputs))
 	pick := func(samples []sample) (picked []sample) {
 		for _, from := range samples {
@@ -105,6 +114,7 @@ func (s *site) fit(outputs []int, within interval.Interval, more []sample, miss 
 				}
 			}
 			if !slices.ContainsFunc(y, func(y float64) bool { return y < within.Lo || y > within.Hi || math.IsInf(y, 0) }) {
+				y[0] = bend.straighten(y[0]) // only a lone output has a root
 				picked = append(picked, sample{X: from.X, Y: y})
 			}
 		}
@@ -121,7 +131,8 @@ func (s *site) fit(outputs []int, within interval.Interval, more []sample, miss 
 		if shared == nil {
 			shared = s.through(pieceKey{len(s.Survey), outputs[0], within}, survey, local, miss)
 		}
-		pieces[i] = newSmooth(s, shared, i, within.Intersect(natural(seen[i])))
+		pieces[i] = newSmooth(s, shared, i, bend.limits(within.Intersect(natural(seen[i]))))
+		pieces[i].root = bend
 	}
 	return pieces
 }

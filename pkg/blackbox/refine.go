@@ -44,7 +44,7 @@ func (s *site) refine(atoms []sample, guess []emulation, tolerance float64, arou
 	for _, e := range guess {
 		for i := 0; i < len(e.borders) && err == nil; i++ {
 			var found bool
-			found, err = s.follow(e.breaks[i], e.borders[i], atoms)
+			found, err = s.follow(e.breaks[i], e.borders[i], atoms, tolerance)
 			doubted = doubted || found
 		}
 	}
@@ -75,8 +75,8 @@ type probe struct {
 }
 
 // follow finds the crossings of a break that are at or around the atoms on its border. It reports
-// whether any was in a new place.
-func (s *site) follow(index int, border *smooth, atoms []sample) (found bool, _ error) {
+// whether any was in a new place, or not where the border has it.
+func (s *site) follow(index int, border *smooth, atoms []sample, tolerance float64) (bool, error) {
 	b := s.Breaks[index]
 	var known []sample
 	for _, c := range b.Crossings {
@@ -106,8 +106,10 @@ func (s *site) follow(index int, border *smooth, atoms []sample) (found bool, _ 
 	if err := s.probe(index, rough, 1e-7); err != nil {
 		return false, err
 	}
-	found = len(s.Breaks[index].Crossings) > before
-	return found, s.probe(index, exact, fineWidth)
+	after := len(s.Breaks[index].Crossings)
+	err := s.probe(index, exact, fineWidth)
+	missed := func(c crossing) bool { return math.Abs(border.Value(c[0].X)) > tolerance/32 }
+	return after > before || slices.ContainsFunc(s.Breaks[index].Crossings[after:], missed), err
 }
 
 // aim returns a probe from the point of a border that is nearest to u, and reports whether that is near.

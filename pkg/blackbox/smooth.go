@@ -20,6 +20,8 @@ type smooth struct {
 	patches *patches
 	output  int
 	limits  interval.Interval
+	// root makes the function's value the output.
+	root root
 	// built is the node that it was last given.
 	built formula.Node
 }
@@ -37,7 +39,7 @@ func (f *smooth) node(g *formula.Graph) formula.Node {
 		args[j] = f.site.axes[j].node(g, g.Var(i))
 	}
 	f.built = g.Call(f, args...)
-	return f.built
+	return f.root.node(g, f.built)
 }
 
 func (f *smooth) limit(y float64) float64 { return max(f.limits.Lo, min(f.limits.Hi, y)) }

@@ -73,6 +73,9 @@ func (s *site) widen() error {
 	before := s.surveyed() && s.Drawn > 0
 	s.Survey, s.Drawn, s.Fresh = append(slices.Clip(s.Survey), fresh...), s.Drawn+count, len(fresh)
 	s.Rounding = rounding(s.Survey)
+	if !slices.ContainsFunc(s.Survey, func(other sample) bool { return !slices.Equal(other.Y, s.Survey[0].Y) }) {
+		s.Error = 1 // all that matters of the model is yet to be found
+	}
 	if s.smooth() || !s.surveyed() {
 		return nil
 	}
