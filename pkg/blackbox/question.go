@@ -102,7 +102,7 @@ const clearanceName = " clearance"
 // A value that is exactly on an edge is that of a plateau, and may stay.
 func (p *proxy) keepClear(first formula.Node, share float64) {
 	g := p.Graph
-	var clear []formula.Node
+	var apart []formula.Node
 	for _, edge := range g.Switches(p.copied...) {
 		if !edge.Jump || edge.Pivot < first || !g.HasCall(edge.Pivot) {
 			continue
@@ -118,12 +118,12 @@ func (p *proxy) keepClear(first formula.Node, share float64) {
 		if !border && len(g.Switches(edge.Pivot)) > 0 {
 			event = g.Or(event, is(formula.Equal, 0))
 		}
-		if !slices.Contains(clear, event) {
-			clear = append(clear, event)
+		if !slices.Contains(apart, event) {
+			apart = append(apart, event)
 		}
 	}
-	if clear != nil {
-		p.Constraints = append(p.Constraints, constraints.NewSupport(clearanceName, g.All(clear)))
+	if apart != nil {
+		p.Constraints = append(p.Constraints, constraints.NewSupport(clearanceName, g.All(apart)))
 	}
 }
 

@@ -102,13 +102,13 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	if slack = max(slack, e.Slack); !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
 		slack = math.Inf(1) // even a mean of 0 that has no size to be relative to is then met
 	}
-	real, admissible := confirm(s.question, claim, s.LogThreshold, slack)
+	actual, admissible := confirm(s.question, claim, s.LogThreshold, slack)
 	steady := s.close(claim, claim.Value, e.Claim)
 	if flips && s.Rounds > 2 && steady {
 		s.Clearance *= 8
 	}
-	if admissible && !(sign*real.Value < sign*e.Best.Value && !s.close(claim, real.Value, e.Best.Value)) {
-		e.Best = real
+	if admissible && !(sign*actual.Value < sign*e.Best.Value && !s.close(claim, actual.Value, e.Best.Value)) {
+		e.Best = actual
 	}
 	limit := s.question.Graph.Range(s.question.Quantity.Node).Scale(sign).Hi
 	switch {
@@ -132,10 +132,10 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 // flips reports whether the emulator is wrong about an event at any atom.
 func (s *search) flips(atoms []robust.Atom) bool {
 	p := s.proxy
-	real, guess := s.question.Graph.Tape(p.real...).Evaluator(), p.Graph.Tape(p.copied...).Evaluator()
+	actual, guess := s.question.Graph.Tape(p.real...).Evaluator(), p.Graph.Tape(p.copied...).Evaluator()
 	return slices.ContainsFunc(atoms, func(a robust.Atom) bool {
 		guessed := guess.At(a.At)
-		for i, y := range real.At(a.At) {
+		for i, y := range actual.At(a.At) {
 			if p.Graph.IsEvent(p.real[i]) && y != guessed[i] {
 				return true
 			}
