@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/bip/bip/internal/jobtest/cputime"
 )
 
 func write(t testing.TB, name, text string) string {
@@ -182,7 +184,7 @@ func BenchmarkMillionRows(b *testing.B) {
 				text = fmt.Appendf(text, format+","+format+"\n", random.NormFloat64(), random.NormFloat64())
 			}
 			path := write(b, "d.csv", string(text))
-			for b.Loop() {
+			for range cputime.Loop(b) {
 				if _, err := readY(path, ""); err != nil {
 					b.Fatal(err)
 				}

@@ -1,11 +1,8 @@
-//go:build unix
-
 package kernels
 
 import (
 	"flag"
 	"slices"
-	"syscall"
 	"testing"
 
 	"gonum.org/v1/gonum/blas"
@@ -13,20 +10,13 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/internal/kernels/fft"
 )
 
 var order = flag.Int("order", 500, "the order of the benchmarks' matrices")
 
-func cpuSeconds(b *testing.B) float64 {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
-	}
-	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
-}
-
-// BenchmarkKernels is what scripts/bench-kernels.py sets beside SciPy. A routine that overwrites its
+// BenchmarkKernels is what scripts/bench sets beside SciPy. A routine that overwrites its
 // argument pays for a copy, as SciPy's does.
 func BenchmarkKernels(b *testing.B) {
 	n := *order
@@ -63,11 +53,9 @@ func BenchmarkKernels(b *testing.B) {
 	} {
 		b.Run(k.name, func(b *testing.B) {
 			k.run()
-			start := cpuSeconds(b)
-			for b.Loop() {
+			for range cputime.Loop(b) {
 				k.run()
 			}
-			b.ReportMetric(1e9*(cpuSeconds(b)-start)/float64(b.N), "cpu-ns/op")
 		})
 	}
 }

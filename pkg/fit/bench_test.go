@@ -4,6 +4,7 @@ import (
 	"flag"
 	"testing"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
@@ -17,7 +18,7 @@ func BenchmarkSolve(b *testing.B) {
 	s := must.Get(study.Load(*studyPath, study.Changes{}))
 	j, options := must.Get(must.Get(model.Parse(s)).Joint(nil)), must.Get(fit.OptionsOf(s, nil))
 	options.Brief = true
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		must.Get(fit.Solve(b.Context(), j, options))
 	}
 }

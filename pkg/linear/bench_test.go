@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
@@ -23,7 +24,7 @@ func benchModel() *linear.Model {
 // BenchmarkExact finds the mean, the standard deviations and the evidence.
 func BenchmarkExact(b *testing.B) {
 	m := benchModel()
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		must.Get(m.Solve(b.Context(), linear.Exact)).Summary(0.95, nil)
 	}
 }
@@ -31,7 +32,7 @@ func BenchmarkExact(b *testing.B) {
 // BenchmarkPrecisions finds the evidence and the mean at 100 prior precisions, from 0.01 to 100 times the study's.
 func BenchmarkPrecisions(b *testing.B) {
 	m, scales := benchModel(), make([]gaussian.Scales, 100)
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		r := must.Get(m.Reduce(m.Joint.Evaluator(), nil, 10))
 		for i := range scales {
 			scales[i] = gaussian.Scales{Prior: math.Pow(10, 1-2*float64(i)/99), Noise: 1}
@@ -45,7 +46,7 @@ func BenchmarkPrecisions(b *testing.B) {
 func BenchmarkDraws(b *testing.B) {
 	m, rng := benchModel(), rand.New(rand.NewPCG(1, 2))
 	draws := max(m.Joint.Study.Posterior.Draws, 1)
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		p, v, tally := must.Get(m.Solve(b.Context(), linear.RTO)), m.Joint.Evaluator(), new(linear.Tally)
 		for batch := make([]float64, min(draws, 250)*m.Size); tally.Draws < draws; {
 			batch = batch[:min(len(batch), (draws-tally.Draws)*m.Size)]

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/pkg/model"
 )
 
@@ -66,7 +67,7 @@ func BenchmarkLarge(b *testing.B) {
 		run := func(what string, f func()) {
 			b.Run(c.name+"/"+what, func(b *testing.B) {
 				f()
-				for b.Loop() {
+				for range cputime.Loop(b) {
 					f()
 				}
 			})
@@ -91,7 +92,7 @@ func BenchmarkLarge(b *testing.B) {
 func BenchmarkWithData(b *testing.B) {
 	j := joint(b, decay)
 	x, grad := []float64{30, 0.5}, make([]float64, 2)
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		again, _ := j.WithData([][]float64{j.Lines[0].Observed})
 		again.Evaluator().LogPosterior(x, grad)
 	}

@@ -8,16 +8,18 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/jobtest/cputime"
 )
 
-// The names of these benchmarks are read by scripts/bench-operators.py.
+// The names of these benchmarks are read by scripts/bench.
 
 func benchProduct(b *testing.B, name string, a Linear) {
 	rows, cols := a.Dims()
 	x, y := noise(rand.New(rand.NewPCG(1, 1)), cols), make([]float64, rows)
 	a.Apply(y, x)
 	b.Run(name, func(b *testing.B) {
-		for b.Loop() {
+		for range cputime.Loop(b) {
 			a.Apply(y, x)
 		}
 	})
@@ -57,7 +59,7 @@ func BenchmarkSparse(b *testing.B) {
 		}
 		x, y := mat.NewDense(c.vectors, c.n, noise(random, c.n*c.vectors)), mat.NewDense(c.vectors, c.n, nil)
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
+			for range cputime.Loop(b) {
 				ApplyRows(y, a, x)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/study"
 )
@@ -25,7 +26,7 @@ func BenchmarkBounds(b *testing.B) {
 		b.Run(s.Name, func(b *testing.B) {
 			b.ReportAllocs()
 			var r robust.Range
-			for b.Loop() {
+			for range cputime.Loop(b) {
 				r, err = robust.Bounds(compile(b, s), robust.Options{})
 				if err != nil || r.Lower.Status != robust.Certified || r.Upper.Status != robust.Certified {
 					b.Fatalf("not certified: %+v, %v", r, err)

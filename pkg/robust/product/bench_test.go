@@ -3,6 +3,7 @@ package product_test
 import (
 	"testing"
 
+	"github.com/bip/bip/internal/jobtest/cputime"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/product"
 )
@@ -12,7 +13,7 @@ func measure(b *testing.B, problem func() product.Problem, only robust.Sides) {
 	var evaluations int64
 	var r robust.Range
 	seed, least := uint64(0), 0.0
-	for b.Loop() {
+	for range cputime.Loop(b) {
 		r = finish(b, problem(), robust.Options{Seed: seed, Only: only}, 0, 1)
 		if seed == 0 || r.Upper.Value < least {
 			least = r.Upper.Value

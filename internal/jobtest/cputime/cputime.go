@@ -1,0 +1,21 @@
+// Package cputime lets a benchmark report CPU time, which other work on the machine hardly changes.
+package cputime
+
+import (
+	"iter"
+	"testing"
+)
+
+// Loop stands for [testing.B.Loop]. It also reports the process's CPU time for each pass, as
+// the metric cpu-ns/op that scripts/bench reads.
+func Loop(b *testing.B) iter.Seq[struct{}] {
+	return func(yield func(struct{}) bool) {
+		start := nanoseconds()
+		for b.Loop() {
+			if !yield(struct{}{}) {
+				return
+			}
+		}
+		b.ReportMetric(float64(nanoseconds()-start)/float64(b.N), "cpu-ns/op")
+	}
+}

@@ -1,0 +1,143 @@
+"""Builds bip's programs and benchmarks, and measures them and their peers."""
+import argparse
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Callable
+
+ROOT = Path(__file__).resolve().parents[2]
+# A call is repeated for SHORT seconds. A contender that has taken LONG sits out the remaining rounds.
+SHORT, LONG = 0.1, 2.5
+
+
+@dataclass
+class Cost:
+    """The seconds and the peak memory of some work, and its answer."""
+    cpu: float = 0
+    wall: float = 0
+    megabytes: float = 0
+    answer: Any = None
+
+    def times(self, factor: float) -> "Cost":
+        return replace(self, cpu=self.cpu * factor, wall=self.wall * factor)
+
+
+def launch(command: list[str], folder: Path, options: dict) -> Cost:
+    """Runs a process to its end. The answer is the file that holds its output."""
+    output = folder / "output"
+    with output.open("w") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdout=stdout, stderr=stderr, **options)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        if status:
+            stderr.seek(0)
+            raise RuntimeError(f"{' '.join(command)} failed:\n{stderr.read()[-2000:]}{output.read_text()[-2000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e6, output)
+
+
+def call(f: Callable, *args) -> Cost:
+    """Times a call in this process. A short one is repeated, after the first has warmed it up."""
+    start = time.process_time()
+    answer = f(*args)
+    calls, spent = 1, time.process_time() - start
+    if spent < SHORT:
+        calls, start = int(SHORT / max(spent, 1e-5)) + 1, time.process_time()
+        for _ in range(calls):
+            f(*args)
+        spent = time.process_time() - start
+    return Cost(spent / calls, answer=answer)
+
+
+class Bench:
+    """One run's options and its folder."""
+
+    def __init__(self, args: argparse.Namespace):
+        self.args = args
+        self.folder = Path(tempfile.mkdtemp(prefix="bench-", dir=args.scratch))
+        # A child's peak memory starts from its parent's, so a process that stays small launches them all.
+        self.launcher = multiprocessing.get_context("fork").Pool(1)
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_) -> None:
+        self.launcher.terminate()
+        if self.args.keep:
+            print(f"The files are in {self.folder}.", file=sys.stderr)
+        else:
+            shutil.rmtree(self.folder)
+
+    def given(self, option: str) -> Path:
+        if not (folder := getattr(self.args, option)):
+            raise RuntimeError(f"this case needs --{option}")
+        return folder
+
+    def turns(self, *contenders: Callable[[], Cost]) -> list[Cost]:
+        """Returns the median cost of each contender."""
+        samples, spent = [[] for _ in contenders], [0.0] * len(contenders)
+        for _ in range(self.args.rounds):
+            for i, contender in enumerate(contenders):
+                if spent[i] < LONG:
+                    start = time.monotonic()
+                    samples[i].append(contender())
+                    spent[i] += time.monotonic() - start
+        return [replace(costs[0], **{part: statistics.median(getattr(cost, part) for cost in costs) for part in ("cpu", "wall", "megabytes")})
+                for costs in samples]
+
+    def median(self, f: Callable[..., Cost], *args) -> Cost:
+        return self.turns(lambda: f(*args))[0]
+
+    def process(self, *command: object, cwd: Path | None = None, **variables: str) -> Cost:
+        """Times a whole process. The answer is its output."""
+        cost = self.launcher.apply(launch, (list(map(str, command)), self.folder, {"cwd": cwd, "env": os.environ | variables}))
+        return replace(cost, answer=cost.answer.read_text())
+
+    @cache
+    def built(self, package: str) -> Path:
+        """Returns a program of cmd, or the test binary of another package."""
+        binary, how = self.folder / package.replace("/", "-"), ["build"] if package.startswith("cmd/") else ["test", "-c"]
+        self.process("go", *how, "-o", binary, f"./{package}", cwd=ROOT, CGO_ENABLED="0")
+        return binary
+
+    def library(self, package: str, name: str, *flags: str, repeats: int = 0, cores: int = 1) -> Cost:
+        """Times one repeat of a Go benchmark. The answer is its metrics, by their units."""
+        pattern = "/".join(f"^{re.escape(part)}$" for part in f"Benchmark{name}".split("/"))
+        cost = self.process(self.built(package), "-test.run=^$", f"-test.bench={pattern}", f"-test.benchtime={f'{repeats}x' if repeats else f'{SHORT}s'}",
+                            *flags, cwd=ROOT / package, GOMAXPROCS=str(cores))
+        metrics = {unit: float(value) for value, unit in re.findall(r"\t *([\d.]+) (\S+)", cost.answer)}
+        return Cost(metrics.get("cpu-ns/op", 0) / 1e9, metrics["ns/op"] / 1e9, cost.megabytes, metrics)
+
+    def bipctl(self, study: Path) -> Cost:
+        """Times a whole `bipctl run` on an empty store. The answer is its result."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as store:
+            return parsed(self.process(self.built("cmd/bipctl"), "run", study, "--json", "--store", store))
+
+    def script(self, name: str, *args: object) -> Cost:
+        """Times a whole process of one of the peers' scripts. The answer is the JSON that it ends with."""
+        cost = self.process(sys.executable, self.given("peers") / name, *args)
+        return replace(cost, answer=json.loads(cost.answer.splitlines()[-1]))
+
+
+def parsed(cost: Cost) -> Cost:
+    return replace(cost, answer=json.loads(cost.answer))
+
+
+def inner(script: Cost) -> Cost:
+    """Returns the CPU time that a peer's script gives for its work, after its imports."""
+    return replace(script, cpu=script.answer["cpu_s"])
+
+
+def require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise RuntimeError(fault)

@@ -1,0 +1,65 @@
+"""Writes studies and their data, and sets them against the functions of peers.py."""
+import json
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+import numpy as np
+from scipy import io, sparse
+
+from . import peers
+from .measure import Bench, call, parsed, require
+from .table import LIBRARY, RUN, Row
+
+POSITIVE = {"range": [0, "inf"]}
+
+
+def write(bench: Bench, name: str, study: dict) -> Path:
+    """Writes a study in a folder of its own. Each array goes to a file that is named after its key."""
+    folder = bench.folder / name
+    folder.mkdir(exist_ok=True)
+
+    def saved(key, value):
+        if isinstance(value, dict):
+            return {k: saved(k, v) for k, v in value.items()}
+        if sparse.issparse(value):
+            io.mmwrite(folder / f"{key}.mtx", value)
+            return f"{key}.mtx"
+        if isinstance(value, np.ndarray):
+            np.save(folder / f"{key}.npy", np.ascontiguousarray(value))
+            return f"{key}.npy"
+        return value
+
+    path = folder / f"{name}.json"
+    path.write_text(json.dumps(saved("", study)))
+    return path
+
+
+def against_scipy(bench: Bench, work: str, size: str, study: Path, benchmark: tuple[str, str], ways: list[Callable],
+                  compared: Callable[[dict], list], tolerance: float, least: float = 2, least_process: float = 2):
+    """Yields a library row and a process row, beside the fastest of SciPy's ways on the study's files.
+
+    compared picks from a result the lists that the ways return.
+    """
+    data = peers.load(study.parent)
+    ours, *calls = bench.turns(partial(bench.library, *benchmark, f"-study={study}"), *(partial(call, partial(way, **data)) for way in ways))
+    theirs, way = min(zip(calls, ways), key=lambda pair: pair[0].cpu)
+    peer = way.__doc__
+    yield Row(work, size, LIBRARY, ours, peer, theirs, least)
+
+    ours, theirs = bench.turns(partial(bench.bipctl, study), lambda: parsed(bench.process(sys.executable, peers.__file__, way.__name__, study.parent)))
+    for got, want in zip(compared(ours.answer), theirs.answer):
+        got, want = np.array(got, float), np.array(want, float)
+        difference = np.max(np.abs(np.nan_to_num(got) - want)) / np.max(np.abs(want))
+        require(difference < tolerance, f"bip and SciPy differ by {difference:.1e}")
+    yield Row(work, size, RUN, ours, peer, theirs, least_process)
+
+
+def profile(n: int) -> np.ndarray:
+    t = (np.arange(n) + 0.5) / n
+    return np.exp(-0.5 * ((t - 0.3) / 0.08) ** 2) + ((0.6 < t) & (t < 0.8))
+
+
+def bell(width: float, reach: int) -> np.ndarray:
+    return np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2) / (width * np.sqrt(2 * np.pi))
