@@ -7,54 +7,51 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/figure"
-	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/dual"
 )
 
-// dualProblem returns what both ends share, or says why the range has no dual function to draw.
-func (e *extremes) dualProblem() (_ dual.Problem, obstacle string) {
-	q := e.question
-	if len(e.unknowns) > 2 {
-		return dual.Problem{}, "there are more than two unknowns"
+// dualProblem returns the range as a problem over point masses, or says why it has no dual function to draw.
+func (e *extremes) dualProblem() (_ *robust.Problem, obstacle string) {
+	switch {
+	case len(e.unknowns) > 2:
+		return nil, "there are more than two unknowns"
+	case e.question == nil || e.costly() || len(e.unknowns) == 2 && e.unimodal() != nil:
+		return nil, "it would take much work to compute"
 	}
-	if q == nil {
-		return dual.Problem{}, "its likelihood is not quick to compute again"
+	e.question.LogThreshold = e.found.LogThreshold
+	if problem := e.question.OverPoints(); problem != nil {
+		return problem, ""
 	}
-	g, class := q.Graph, constraints.Of(q.Constraints)
-	moments, free := class.FixSpreads(g)
-	if q.Quantity.Kind != bounds.Mean || free != nil || class.Shapes != nil || class.Independence != nil || class.Neighbourhoods != nil {
-		return dual.Problem{}, "one is drawn only for a mean or a probability, under limits on moments, the support and the evidence"
-	}
-	if threshold := e.found.LogThreshold; threshold != nil {
-		moments = append(moments, constraints.Moment{F: g.Apply(formula.Exp, g.Sub(q.LogLikelihood, g.Const(*threshold))), Low: 1, High: math.Inf(1)})
-	}
-	return dual.Problem{Graph: g, LogLikelihood: q.LogLikelihood, Quantity: q.Quantity.Node, Moments: moments, Support: class.Support}, ""
+	return nil, "a spread, a quantile or the evidence has none, and nor has a class with independence, limits on a density, or a spread about a free mean"
 }
 
 func (e *extremes) drawDuals() {
 	problem, obstacle := e.dualProblem()
-	if obstacle != "" {
+	if problem == nil {
 		e.omit("No dual function is drawn for %s: %s.", e.name, obstacle)
 		return
 	}
 	f := figure.Figure{Name: "dual-" + e.name, Title: "Why no prior takes " + e.name + " further"}
-	gain := "A point's gain is its quantity less the bound, times its likelihood over the evidence. "
-	f.Caption = gain + "The dual function, made of the constraints, stays on one side of it and touches it at the atoms."
+	f.Caption = "The dual function, made of the constraints, stays on one side of the gain and touches it at the atoms."
+	draw := e.curvesPlot
 	if len(e.unknowns) == 2 {
-		f.Caption = gain + "The colour is how far the dual function, made of the constraints, stays clear of it; they touch at the atoms."
+		f.Caption, draw = "The colour is how far the dual function, made of the constraints, stays clear of the gain; they touch at the atoms.", e.gapPlot
 	}
+	f.Caption += " The gain is the quantity less the bound, times the likelihood over the evidence"
+	if class := constraints.Of(e.question.Constraints); class.Shapes != nil || class.Neighbourhoods != nil {
+		f.Caption += ", averaged over the prior that a point stands for in this class"
+	}
+	f.Caption += "."
 	for _, d := range sides {
 		end := d.of(e.found)
-		if len(end.Atoms) == 0 {
+		atoms := e.points(*problem, end)
+		if atoms == nil {
 			continue
 		}
-		problem.Direction, problem.Tolerance = d.direction, e.slack(end)/10
-		problem.Bound = robust.Bound{Value: end.Value, LogEvidence: end.LogEvidence, Witness: e.atoms(end)}
-		plot, ok := e.dualPlot(problem)
-		if plot.Title = e.endTitle(d); ok && e.update(end, problem.Bound.Witness, 1) != nil {
+		if plot, ok := draw(*problem, dual.End{Direction: d.direction, Value: end.Value, Witness: atoms, Tolerance: e.slack(end) / 10}); ok {
+			plot.Title = e.endTitle(d)
 			f.Plots = append(f.Plots, plot)
 		} else {
 			e.omit("No dual function is drawn for the %s end of %s: none was found that holds everywhere.", d.name, e.name)
@@ -63,11 +60,25 @@ func (e *extremes) drawDuals() {
 	e.add(f)
 }
 
+// points returns the atoms of a witness as a prior on the problem's points. Those of a
+// contamination are only its free part, and those of a symmetric prior lie on both sides.
+func (e *extremes) points(problem robust.Problem, end *end) []robust.Atom {
+	atoms := e.atoms(end)
+	total := floats.Sum(weightsOf(atoms))
+	for k, atom := range atoms {
+		atoms[k].Weight /= total
+		for i, v := range problem.Graph.Domain() {
+			atom.At[i] += 2 * (min(max(atom.At[i], v.Range.Lo), v.Range.Hi) - atom.At[i])
+		}
+	}
+	return atoms
+}
+
 // window returns the axis and the even grid on which an unknown is shown: around the atoms, within its range.
-func (e *extremes) window(i, count int) (figure.Axis, []float64) {
-	axis, v := e.axis(i), e.question.Graph.Domain()[i]
+func (e *extremes) window(problem robust.Problem, i, count int) (figure.Axis, []float64) {
+	axis, v := e.axis(i), problem.Graph.Domain()[i]
 	axis.Log = axis.Log && len(e.unknowns) == 1
-	at := coordinate(slices.Concat(e.atoms(&e.found.Lower), e.atoms(&e.found.Upper)), i)
+	at := coordinate(slices.Concat(e.points(problem, &e.found.Lower), e.points(problem, &e.found.Upper)), i)
 	low, high := around(axis.Log, 0.35, at)
 	if room := min(v.Range.Width(), 1+math.Abs(low)); low == high {
 		low, high = low-room, high+room
@@ -84,15 +95,13 @@ func (e *extremes) window(i, count int) (figure.Axis, []float64) {
 	}
 }
 
-func (e *extremes) dualPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
-	atoms, domain := problem.Bound.Witness, problem.Graph.Domain()
-	if len(domain) == 2 {
-		return e.gapPlot(problem)
-	}
-	axis, x := e.window(0, 800)
+// curvesPlot shows the gain and the dual function along one unknown.
+func (e *extremes) curvesPlot(problem robust.Problem, end dual.End) (_ figure.Plot, ok bool) {
+	atoms, domain := end.Witness, problem.Graph.Domain()
+	axis, x := e.window(problem, 0, 800)
 	all := slices.Concat(x, probes(domain[0], coordinate(atoms, 0), 2000))
 	slices.Sort(all)
-	function := dual.Recover(problem, slices.Collect(slices.Chunk(all, 1)))
+	function := dual.Recover(problem, end, slices.Collect(slices.Chunk(all, 1)))
 	if function == nil {
 		return figure.Plot{}, false
 	}
@@ -114,8 +123,11 @@ func (e *extremes) dualPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
 		plot.Layers[0].Mark = figure.Rings
 	}
 	// Either curve may run far from where they touch, on its own side.
-	low, high := figure.Extent(touches)
-	if reach := 3 * (high - low); reach > problem.Tolerance {
+	first, last := figure.Extent(coordinate(atoms, 0))
+	from, _ := slices.BinarySearch(x, first)
+	to, _ := slices.BinarySearch(x, last)
+	low, high := figure.Extent(touches, duals[from:to])
+	if reach := 1.5 * (high - low); reach > end.Tolerance {
 		least, most := figure.Extent(gains, duals)
 		plot.Y.Min, plot.Y.Max = around(false, 0.05, []float64{max(least, low-reach), min(most, high+reach)})
 	}
@@ -123,9 +135,9 @@ func (e *extremes) dualPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
 }
 
 // gapPlot shows the distance between the dual function and the gain over two unknowns, in decades.
-func (e *extremes) gapPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
+func (e *extremes) gapPlot(problem robust.Problem, end dual.End) (_ figure.Plot, ok bool) {
 	const cells, decades = 120, 4
-	atoms, domain := problem.Bound.Witness, problem.Graph.Domain()
+	atoms, domain := end.Witness, problem.Graph.Domain()
 	plane := func(xs, ys []float64) (points [][]float64) {
 		for _, y := range ys {
 			for _, x := range xs {
@@ -134,8 +146,8 @@ func (e *extremes) gapPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
 		}
 		return points
 	}
-	xAxis, xs := e.window(0, cells)
-	yAxis, ys := e.window(1, cells)
+	xAxis, xs := e.window(problem, 0, cells)
+	yAxis, ys := e.window(problem, 1, cells)
 	sparse := func(i int) []float64 {
 		all := probes(domain[i], coordinate(atoms, i), 60)
 		if len(all) <= cells {
@@ -148,13 +160,13 @@ func (e *extremes) gapPlot(problem dual.Problem) (_ figure.Plot, ok bool) {
 		return kept
 	}
 	shown := plane(xs, ys)
-	function := dual.Recover(problem, slices.Concat(shown, plane(sparse(0), sparse(1))))
+	function := dual.Recover(problem, end, slices.Concat(shown, plane(sparse(0), sparse(1))))
 	if function == nil || len(xs) < 2 || len(ys) < 2 || xs[0] == xs[1] || ys[0] == ys[1] {
 		return figure.Plot{}, false
 	}
 	gaps := listOfEach(shown, func(x []float64) float64 {
 		gain, dual := function.At(x)
-		return math.Log10(max(float64(problem.Direction)*(dual-gain), problem.Tolerance/100, 1e-290))
+		return math.Log10(max(float64(end.Direction)*(dual-gain), end.Tolerance/100, 1e-290))
 	})
 	raster := &figure.Raster{Label: "log10 of the distance from the gain", Values: gaps, Columns: len(xs)}
 	raster.Min, raster.Max = figure.Extent(gaps)

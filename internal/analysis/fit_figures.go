@@ -59,7 +59,7 @@ func (f *fitFinding) figures(sc *scene) error {
 		sc.add(figure.Figure{
 			Name: "picard", Title: "Picard plot", Caption: "Where the coefficients stop falling with the singular values they are noise, which their ratio would put into the estimate.",
 			Plots: []figure.Plot{{X: figure.Axis{Label: "index", Whole: true}, Y: figure.Axis{Label: "size", Log: true}, Layers: []figure.Layer{
-				{Mark: figure.Rings, Label: "their ratio", Colour: figure.Grey, X: x, Y: floats.DivTo(make([]float64, len(x)), p.Coefficients, p.Values)},
+				{Mark: figure.Rings, Label: "coefficient / singular value", Colour: figure.Grey, X: x, Y: floats.DivTo(make([]float64, len(x)), p.Coefficients, p.Values)},
 				{Mark: figure.Dots, Label: "coefficient of the data", Colour: figure.Vermilion, X: x, Y: p.Coefficients},
 				{Label: "singular value", X: x, Y: p.Values},
 			}}},

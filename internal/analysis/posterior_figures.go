@@ -199,7 +199,7 @@ func tracePlot(sc *scene, name string, chains [][]float64, detail *summary.Detai
 	plot := figure.Plot{X: figure.Axis{Label: "kept draw", Whole: true}, Y: figure.Axis{Label: name}}
 	divergent := figure.Layer{Mark: figure.Diamonds, Label: "divergence", Colour: figure.Black}
 	for c, draws := range chains[:min(len(chains), mostChains)] {
-		plot.Layers = append(plot.Layers, figure.Layer{Mark: figure.Thin, Label: fmt.Sprint("chain ", c), Colour: figure.Colour(c), X: figure.Indices(len(draws)), Y: draws})
+		plot.Layers = append(plot.Layers, figure.Layer{Mark: figure.Thin, Label: fmt.Sprint("chain ", c+1), Colour: figure.Colour(c), X: figure.Indices(len(draws)), Y: draws})
 		for _, k := range detail.Chains[c].Divergent {
 			divergent.X, divergent.Y = append(divergent.X, float64(k)), append(divergent.Y, draws[k])
 		}

@@ -30,20 +30,19 @@ type spread struct {
 // spreadPlot draws a described prior of one continuous unknown, if its cells give the end's value.
 func (e *extremes) spreadPlot(end *end) (_ []figure.Plot, caption string) {
 	q := e.question
-	if end.Description == nil || q == nil || len(e.unknowns) != 1 || q.Graph.Domain()[0].Integer {
+	if end.Description == nil || q == nil || len(e.unknowns) != 1 || q.Graph.Domain()[0].Integer || e.costly() {
 		return nil, ""
 	}
-	class := constraints.Of(q.Constraints)
-	s := spread{description: end.Description, atoms: e.atoms(end), formulas: q.Graph.Tape(q.LogPrior, q.LogLikelihood, q.Graph.All(class.Support)).Evaluator()}
+	support := q.Graph.All(constraints.Of(q.Constraints).Support)
+	s := spread{description: end.Description, atoms: e.atoms(end), formulas: q.Graph.Tape(q.LogPrior, q.LogLikelihood, support).Evaluator()}
 	_, s.scaled = s.Numbers["high"]
 	edges := coordinate(s.atoms, 0)
-	for _, shape := range class.Shapes {
-		if shape.Kind == constraints.Unimodal {
-			s.mode, s.rays, edges = shape.Centre, slices.Clone(s.atoms), append(edges, shape.Centre)
-			s.atoms = slices.DeleteFunc(s.atoms, func(a robust.Atom) bool { return math.Abs(a.At[0]-s.mode) > 1e-9*(1+math.Abs(s.mode)) })
-			s.rays = slices.DeleteFunc(s.rays, func(a robust.Atom) bool { return math.Abs(a.At[0]-s.mode) <= 1e-9*(1+math.Abs(s.mode)) })
-			break
+	if shape := e.unimodal(); shape != nil {
+		atMode := func(a robust.Atom) bool {
+			return math.Abs(a.At[0]-shape.Centre) <= 1e-9*max(math.Abs(shape.Centre), min(q.Graph.Domain()[0].Range.Width(), 1))
 		}
+		s.mode, s.rays, edges = shape.Centre, slices.DeleteFunc(slices.Clone(s.atoms), atMode), append(edges, shape.Centre)
+		s.atoms = slices.DeleteFunc(s.atoms, func(a robust.Atom) bool { return !atMode(a) })
 	}
 	for _, stretch := range s.Raised {
 		edges = append(edges, stretch[:]...)
@@ -75,7 +74,7 @@ func (e *extremes) spreadPlot(end *end) (_ []figure.Plot, caption string) {
 				x, y = append(x, edges[k], edges[k+1]), append(y, mass/(edges[k+1]-edges[k]), mass/(edges[k+1]-edges[k]))
 			}
 		}
-		plot.Layers = append(plot.Layers, figure.Layer{Label: []string{"prior", "posterior"}[i], Colour: figure.Colour(i), X: x, Y: y})
+		plot.Layers = append(plot.Layers, figure.Layer{Mark: []figure.Mark{figure.Line, figure.Dashed}[i], Label: []string{"prior", "posterior"}[i], Colour: figure.Colour(i), X: x, Y: y})
 	}
 	plot.X.Min, plot.X.Max = around(plot.X.Log, 0.08, bulk)
 	return []figure.Plot{plot}, caption

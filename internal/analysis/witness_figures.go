@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"github.com/bip/bip/internal/figure"
+	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/marginal"
 	"github.com/bip/bip/pkg/robust"
 )
@@ -93,6 +95,22 @@ func (e *extremes) atoms(end *end) (atoms []robust.Atom) {
 	return atoms
 }
 
+// costly reports whether the formulas are too long to compute at thousands of points.
+func (e *extremes) costly() bool {
+	const mostSteps = 20_000
+	cost := e.question.Graph.Tape(e.question.LogLikelihood).Cost()
+	return cost > mostSteps || cost > mostSteps/20 && e.unimodal() != nil
+}
+
+// unimodal returns the class's shape of that kind, or nil.
+func (e *extremes) unimodal() *constraints.Shape {
+	shapes := constraints.Of(e.question.Constraints).Shapes
+	if i := slices.IndexFunc(shapes, func(s constraints.Shape) bool { return s.Kind == constraints.Unimodal }); i >= 0 {
+		return &shapes[i]
+	}
+	return nil
+}
+
 // slack is the error in the quantity that a picture may have.
 func (e *extremes) slack(end *end) float64 {
 	width := e.found.width()
@@ -127,7 +145,7 @@ func weightsOf(atoms []robust.Atom) []float64 {
 }
 
 func (e *extremes) endTitle(d side) string {
-	return d.name + " end: " + e.name + " = " + valueText(d.value(e.found), roughDigits+e.found.digits(e.Study)-7)
+	return d.name + " end: " + e.name + " = " + valueText(d.value(e.found), roughDigits+e.found.digits(e.Study)-render.UsualDigits)
 }
 
 // axis returns that of an unknown, which is logarithmic if its range spans decades.
@@ -164,7 +182,11 @@ func (e *extremes) drawPriors() {
 			f.Plots = append(f.Plots, column[row])
 		}
 	}
-	f.Columns = len(columns)
+	if f.Columns = len(columns); f.Columns == 2 {
+		left, right := &f.Plots[0].X, &f.Plots[1].X
+		left.Min, left.Max = min(left.Min, right.Min), max(left.Max, right.Max)
+		right.Min, right.Max = left.Min, left.Max
+	}
 	e.add(f)
 }
 

@@ -31,7 +31,7 @@ type Report struct {
 
 type section struct {
 	Title string
-	// Lead comes before the figures, and Details after them.
+	// Lead comes before the first figure, and Details after it.
 	Lead, Details []block
 	Figures       []*picture
 	Omissions     []string
@@ -113,13 +113,15 @@ func warningsOf(p *analysis.Point) []string {
 	return p.Warnings()
 }
 
-// add takes the first sentence of a section's text as its lead.
+// add takes the first sentence of a section's text, with any table under it, as its lead.
 func (r *Report) add(found analysis.Section) *section {
 	title := strings.ReplaceAll(found.Analysis, "_", " ")
 	s := section{Title: strings.ToUpper(title[:1]) + title[1:], Omissions: found.Omissions, Details: blocksOf(found.Text)}
-	if len(s.Details) > 1 && !s.Details[0].Aligned && !s.Details[1].Aligned || len(s.Details) == 1 {
-		s.Lead, s.Details = s.Details[:1], s.Details[1:]
+	lead := min(len(s.Details), 1)
+	if len(s.Details) > 1 && s.Details[1].Aligned {
+		lead++
 	}
+	s.Lead, s.Details = s.Details[:lead], s.Details[lead:]
 	for _, f := range found.Figures {
 		p := &picture{Figure: f, Number: len(r.figures) + 1}
 		r.figures, s.Figures = append(r.figures, p), append(s.Figures, p)

@@ -1,7 +1,6 @@
 package paint
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -13,22 +12,23 @@ import (
 	"github.com/bip/bip/internal/figure"
 )
 
-const tickSize = 8
+// The sizes of letters.
+const tickSize, labelSize, titleSize = 8, 9, 9.5
 
 // setAxis gives an axis of about that length its limits, and ticks whose labels stay apart.
 func setAxis(a *plot.Axis, spec figure.Axis, values [][]float64, length vg.Length, across bool) {
 	a.Padding, a.Width, a.Tick.Width, a.Tick.Length = 0, 0.6, 0.6, 3.5
-	a.Label.TextStyle.Font, a.Label.Padding, a.Tick.Label.Font = sans(9), 3, sans(tickSize)
+	a.Label.TextStyle.Font, a.Label.Padding, a.Tick.Label.Font = sans(labelSize), 3, sans(tickSize)
 	a.Label.Text = shorten(spec.Label, a.Label.TextStyle, length+20)
 	if a.Min, a.Max = limits(spec, values); spec.Log {
 		a.Scale = plot.LogScale{}
 	}
 	var ticks []plot.Tick
-	for most := max(int(length/28), 4); most > 0; most-- {
+	for most := min(max(int(length/20), 5), 10); most > 0; most-- {
 		switch {
 		case spec.Names != nil:
 			ticks = namedTicks(spec.Names, 3*most)
-		case spec.Log && a.Max > 8*a.Min:
+		case spec.Log && a.Max > 6*a.Min:
 			ticks = logTicks(a.Min, a.Max, most)
 		default:
 			ticks = linearTicks(a.Min, a.Max, most, spec.Whole)
@@ -84,9 +84,9 @@ func crowded(a *plot.Axis, ticks []plot.Tick, length vg.Length, across bool) boo
 		if tick.IsMinor() {
 			continue
 		}
-		at, half := length*vg.Length(a.Norm(tick.Value)), vg.Length(tickSize)
+		at, half := length*vg.Length(a.Norm(tick.Value)), vg.Length(0.75*tickSize)
 		if across {
-			half = a.Tick.Label.Width(tick.Label)/2 + 5
+			half = a.Tick.Label.Width(tick.Label)/2 + 3
 		}
 		if at-half < end {
 			return true
@@ -112,7 +112,7 @@ func linearTicks(low, high float64, most int, whole bool) (ticks []plot.Tick) {
 	power := int(math.Floor(math.Log10(least)))
 	factor := 1.0
 	for _, factor = range []float64{1, 2, 5, 10} {
-		if factor*math.Pow10(power) >= least*0.85 {
+		if factor*math.Pow10(power) >= least*0.8 {
 			break
 		}
 	}
@@ -141,6 +141,9 @@ func exponential(x float64, decimals int) string {
 		digits = strings.TrimSuffix(strings.TrimRight(digits, "0"), ".")
 	}
 	exponent, _ := strconv.Atoi(power)
+	if exponent == 0 {
+		return digits
+	}
 	return digits + "e" + strconv.Itoa(exponent)
 }
 
@@ -151,13 +154,13 @@ func logTicks(low, high float64, most int) (ticks []plot.Tick) {
 	for power := int(math.Floor(math.Log10(low))); float64(power) <= math.Log10(high)+1e-9; power++ {
 		for factor := 1; factor < 10 && (factor == 1 || decades < 7); factor++ {
 			tick := plot.Tick{Value: float64(factor) * math.Pow10(power)}
-			if factor == 1 && power%stride == 0 || (factor == 2 || factor == 5) && decades < min(2.2, float64(most)/2.5) {
+			if factor == 1 && power%stride == 0 || (factor == 2 || factor == 5) && decades < min(2.5, float64(most)/2.5) {
 				if tick.Label = exponential(tick.Value, 0); low >= 1e-4 && high < 1e6 {
 					tick.Label = strconv.FormatFloat(tick.Value, 'f', max(-power, 0), 64)
 				}
 				tick.Label = strings.ReplaceAll(tick.Label, "-", "−")
 			}
-			if tick.Value >= low && tick.Value <= high && cmp.Or(tick.Label != "", decades < 30) {
+			if tick.Value >= low && tick.Value <= high && (tick.Label != "" || decades < 30) {
 				ticks = append(ticks, tick)
 			}
 		}

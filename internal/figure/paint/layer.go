@@ -213,7 +213,10 @@ func drawPoint(c draw.Canvas, layer figure.Layer, at vg.Point, radius vg.Length)
 	switch layer.Mark {
 	case figure.Rings:
 		c.SetLineStyle(draw.LineStyle{Color: colour, Width: min(radius/2.5, 1)})
-		c.Stroke(circle(radius + min(radius/2, 1.4)))
+		if layer.Weight == nil { // so that a dot fits inside
+			radius *= 1.5
+		}
+		c.Stroke(circle(radius))
 	case figure.Diamonds:
 		c.FillPolygon(color.White, diamond(1.7*radius+1.2))
 		c.FillPolygon(colour, diamond(1.7*radius))

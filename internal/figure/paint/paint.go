@@ -25,7 +25,7 @@ import (
 // Lengths are in points. A figure is as wide as the text of a journal's page.
 const (
 	width      = 7 * vg.Inch
-	margin     = 4
+	margin     = 6
 	gutter     = 14
 	legendLine = 14
 	dpi        = 200
@@ -144,10 +144,10 @@ func (l layout) draw(c draw.Canvas) {
 
 const keySample = 18
 
-func keyLabel(layer figure.Layer) string { return shorten(layer.Label, lettering(9), width/2) }
+func keyLabel(layer figure.Layer) string { return shorten(layer.Label, lettering(labelSize), width/2) }
 
 func keyWidth(layer figure.Layer) vg.Length {
-	return keySample + 4 + lettering(9).Width(keyLabel(layer)) + gutter
+	return keySample + 4 + lettering(labelSize).Width(keyLabel(layer)) + gutter
 }
 
 // drawKeys centres one line of the legend.
@@ -156,7 +156,7 @@ func drawKeys(c draw.Canvas, keys []figure.Layer, y vg.Length) {
 	for _, key := range keys {
 		x -= keyWidth(key) / 2
 	}
-	style := lettering(9)
+	style := lettering(labelSize)
 	style.YAlign = text.YCenter
 	for _, key := range keys {
 		drawSample(c, key, vg.Point{X: x, Y: y}, vg.Point{X: x + keySample, Y: y})

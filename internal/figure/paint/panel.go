@@ -2,6 +2,7 @@ package paint
 
 import (
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -36,13 +37,14 @@ func newPanel(spec figure.Plot, c draw.Canvas) *panel {
 		}
 	}
 	size, title := p.canvas.Size(), &p.axes.Title
-	title.TextStyle.Font, title.Padding = sans(9.5), 4
-	title.Text, p.axes.BackgroundColor = shorten(spec.Title, title.TextStyle, size.X-20), nil
+	title.TextStyle.Font, title.Padding = sans(titleSize), 5
+	title.Text, p.axes.BackgroundColor = blank(spec.Title), nil
 	setAxis(&p.axes.Y, spec.Y, ys, size.Y-45, false)
 	setAxis(&p.axes.X, spec.X, xs, size.X-45, true)
 	if spec.Raster == nil && spec.Y.Names != nil || spec.Raster != nil && spec.Raster.Image {
 		p.axes.Y.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
 	}
+	p.axes.X.Label.Text, p.axes.Y.Label.Text = blank(spec.X.Label), blank(spec.Y.Label)
 	p.axes.Add(p)
 	p.inset = p.axes.DataCanvas(p.canvas).Min.X - p.left
 	return p
@@ -67,16 +69,34 @@ func (p *panel) draw() {
 		below.Min.Y, below.Max.Y = p.canvas.Min.Y-scaleHeight, p.canvas.Min.Y-6
 		drawScale(below, r)
 	}
-	// The title is centred on the data, and not on the labels too.
-	title := p.axes.Title
-	data := p.axes.DataCanvas(p.canvas)
-	if title.Text != "" {
-		half := title.TextStyle.Width(title.Text) / 2
-		at := vg.Point{X: min(data.Center().X, p.canvas.Max.X-half), Y: p.canvas.Max.Y + title.TextStyle.FontExtents().Descent}
-		p.canvas.FillText(title.TextStyle, at, title.Text)
-		p.axes.Title.Text = " "
-	}
 	p.axes.Draw(p.canvas)
+	p.drawLabels()
+}
+
+// blank keeps room for a label that gonum is not to draw: it would shrink the data to fit a long one.
+func blank(label string) string {
+	if label == "" {
+		return ""
+	}
+	return " "
+}
+
+// drawLabels centres the title and the axes' labels on the data, as far as the cell allows.
+func (p *panel) drawLabels() {
+	c, middle := p.canvas, p.axes.DataCanvas(p.canvas)
+	across := func(label string, size, y vg.Length) {
+		style := lettering(size)
+		label = shorten(label, style, c.Max.X-p.left)
+		half := style.Width(label) / 2
+		c.FillText(style, vg.Point{X: min(middle.Center().X+half, c.Max.X) - 2*half, Y: y}, label)
+	}
+	across(p.spec.Title, titleSize, c.Max.Y-titleSize)
+	across(p.spec.X.Label, labelSize, c.Min.Y)
+	style := lettering(labelSize)
+	label := shorten(p.spec.Y.Label, style, c.Size().Y)
+	half := style.Width(label) / 2
+	style.Rotation = math.Pi / 2
+	c.FillText(style, vg.Point{X: c.Min.X + labelSize, Y: min(middle.Center().Y+half, c.Max.Y) - 2*half}, label)
 }
 
 // Plot implements [plot.Plotter].
@@ -90,7 +110,7 @@ func (p *panel) Plot(c draw.Canvas, axes *plot.Plot) {
 		pen{c, axes, layer}.draw()
 	}
 	if p.spec.Raster == nil && !slices.ContainsFunc(p.spec.Layers, visible) {
-		style := lettering(9)
+		style := lettering(labelSize)
 		style.XAlign, style.YAlign, style.Color = draw.XCenter, draw.YCenter, ink(figure.Grey, 1)
 		c.FillText(style, c.Center(), "no finite value")
 	}

@@ -161,6 +161,22 @@ func names(g *formula.Graph, variables []int) string {
 // New returns a search at its start. The error is Check's, a [*formula.UndefinedError],
 // or the reason why a prior cannot be integrated.
 func New(p Problem, o robust.Options) (robust.Solver, error) {
+	s := new(solver)
+	reduced, err := s.reduce(p, &o)
+	if err == nil {
+		s.Search, err = robust.NewSearch(*reduced, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Reduce returns the problem over point masses that a search solves. Its errors are those of [New].
+func Reduce(p Problem) (*robust.Problem, error) { return new(solver).reduce(p, &robust.Options{}) }
+
+// reduce also suits the options to the reduced problem.
+func (s *solver) reduce(p Problem, o *robust.Options) (*robust.Problem, error) {
 	pl, err := newPlan(p)
 	if err != nil {
 		return nil, err
@@ -168,7 +184,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 	if !(o.Tolerance > 0) {
 		o.Tolerance = robust.DefaultTolerance
 	}
-	s := &solver{plan: pl, domain: p.Graph.Domain(), own: p.Graph.Range(p.Quantity)}
+	s.plan, s.domain, s.own = pl, p.Graph.Domain(), p.Graph.Range(p.Quantity)
 	r := newReduction(p, max(o.Tolerance, o.ProofTolerance), &s.gaps)
 	if err := p.Graph.FindUndefined(p.Graph.All(r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
 		return nil, err
@@ -197,10 +213,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 		// A box costs far more here, so the usual least budget would be too long.
 		o.Budget = max(1500, 1e7/int64(r.g.Tape(r.logLikelihood, r.quantity).Cost()+500)) << (2 * min(2, len(s.domain)-1))
 	}
-	if s.Search, err = robust.NewSearch(reduced, o); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return &reduced, nil
 }
 
 // average applies the shapes and integrates out the kept variables.

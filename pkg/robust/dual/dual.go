@@ -21,28 +21,31 @@ import (
 	"github.com/bip/bip/pkg/robust/internal/simplex"
 )
 
-// Problem is one end of a range, over a class of moments and support constraints.
-type Problem struct {
-	Graph                   *formula.Graph
-	LogLikelihood, Quantity formula.Node
-	Moments                 []constraints.Moment
-	Support                 []formula.Node
-	Bound                   robust.Bound
+// End is one end of the range of a problem, whose constraints are moments and support constraints.
+type End struct {
 	// Direction is -1 for the lower end and +1 for the upper.
 	Direction int
+	Value     float64
+	Witness   []robust.Atom
 	// Tolerance is how far the gain may pass the dual function, in the quantity's units.
 	Tolerance float64
 }
 
 // Function is a dual function. It serves one goroutine.
 type Function struct {
-	Problem
-	evaluator *formula.Evaluator
-	// means holds each moment's mean under the witness.
-	means []float64
-	// The function is constant plus prices times the moments' functions less means, all times Direction.
-	constant float64
-	prices   []float64
+	end         End
+	evaluator   *formula.Evaluator
+	logEvidence float64
+	rows        []row
+	// The function is the sum of the prices times a point's column, times the direction.
+	prices, column []float64
+}
+
+// A row is one limit on a moment: the mean of sign times the moment's function less limit is at most 0.
+type row struct {
+	moment      int
+	sign, limit float64
+	equality    bool
 }
 
 // The outputs of the evaluator, which the moments' functions follow.
@@ -53,77 +56,86 @@ const (
 	firstMoment
 )
 
-// Recover returns a dual function that holds at the points and touches the gain at the atoms, or nil if it finds none.
-func Recover(p Problem, points [][]float64) *Function {
-	outputs := []formula.Node{p.Graph.All(p.Support), p.LogLikelihood, p.Quantity}
-	for _, m := range p.Moments {
-		outputs = append(outputs, m.F)
-	}
-	f := &Function{Problem: p, evaluator: p.Graph.Tape(outputs...).Evaluator(), means: make([]float64, len(p.Moments)), prices: make([]float64, len(p.Moments))}
-	sizes := make([]float64, len(p.Moments))
-	for _, atom := range p.Bound.Witness {
-		points = append(slices.Clip(points), atom.At)
-		for j, g := range f.evaluator.At(atom.At)[firstMoment:] {
-			f.means[j], sizes[j] = f.means[j]+atom.Weight*g, sizes[j]+atom.Weight*math.Abs(g)
+// Recover returns a dual function that holds at the points and touches the gain at the atoms,
+// or nil if it finds none. It adds nodes to the graph.
+func Recover(p robust.Problem, end End, points [][]float64) *Function {
+	class := constraints.Of(p.Constraints)
+	outputs := []formula.Node{p.Graph.All(class.Support), p.LogLikelihood, p.Quantity}
+	f := &Function{end: end}
+	for j, m := range class.Moments {
+		if outputs = append(outputs, m.F); m.High < math.Inf(1) {
+			f.rows = append(f.rows, row{j, 1, m.High, m.Low == m.High})
+		}
+		if m.Low > math.Inf(-1) && m.Low != m.High {
+			f.rows = append(f.rows, row{j, -1, m.Low, false})
 		}
 	}
-	if !f.solve(points, sizes) || !(f.constant <= p.Tolerance) {
+	f.evaluator, f.column = p.Graph.Tape(outputs...).Evaluator(), make([]float64, 1+len(f.rows))
+	witness, logs := make([]float64, len(f.column)), []float64{math.Inf(-1)}
+	for _, atom := range end.Witness {
+		points, logs = append(slices.Clip(points), atom.At), append(logs, math.Log(atom.Weight)+f.evaluator.At(atom.At)[likelihoodOutput])
+		f.gain(atom.At)
+		floats.AddScaled(witness, atom.Weight, f.column)
+	}
+	f.logEvidence = floats.LogSumExp(logs)
+	if !f.solve(witness, points) || !(f.prices[0] <= end.Tolerance) {
 		return nil
 	}
-	for _, x := range points {
-		if gain, dual := f.At(x); float64(p.Direction)*(gain-dual) > p.Tolerance+1e-6*math.Abs(dual) {
-			return nil
-		}
+	var clearance float64
+	for _, atom := range end.Witness {
+		gain, dual := f.At(atom.At)
+		clearance += atom.Weight * math.Abs(dual-gain)
+	}
+	if !(clearance <= 2*end.Tolerance) {
+		return nil
 	}
 	return f
 }
 
-// solve finds the prices as the duals of the best prior on the points. It starts from a column that
-// stands for the witness, whose gain is 0. A moment that is at neither limit gets no price.
-func (f *Function) solve(points [][]float64, sizes []float64) bool {
-	rows := 1 + len(f.Moments)
-	program := simplex.New(rows)
-	for i := range rows {
-		program.Append()[i], program.Basis[i], program.Barred[i] = 1, i, i > 0
-	}
-	for j, m := range f.Moments {
-		for k, limit := range [2]float64{m.Low, m.High} {
-			// A mean that is not held from below can be made up by a slack, and likewise from above.
-			if !(math.Abs(f.means[j]-limit) <= 1e-7*sizes[j]) {
-				program.Append()[1+j] = float64(1 - 2*k)
-			}
+// solve finds the prices as the duals of the best prior on the points, and reports whether they hold
+// at all of them. It starts from the witness's mean column, whose gain is 0, and a slack for each row.
+func (f *Function) solve(witness []float64, points [][]float64) bool {
+	program := simplex.New(len(witness))
+	program.Append()[0] = 1
+	for i, r := range f.rows {
+		program.Append()[1+i] = 1
+		if program.Basis[1+i], program.Barred[1+i] = 1+i, r.equality; !r.equality {
+			program.Column(0)[1+i] = min(witness[1+i], 0)
 		}
 	}
 	for _, x := range points {
-		gain, moments := f.gain(x)
-		if floats.Sub(moments, f.means); math.IsNaN(gain) || math.IsNaN(0*floats.Sum(moments)) {
-			continue
+		if gain := f.gain(x); !math.IsNaN(gain + 0*floats.Sum(f.column)) {
+			copy(program.Append(), f.column)
+			program.Cost[program.Len()-1] = float64(f.end.Direction) * gain
 		}
-		column := program.Append()
-		column[0], program.Cost[program.Len()-1] = 1, float64(f.Direction)*gain
-		copy(column[1:], moments)
 	}
-	ok := program.Solve()
-	f.constant, f.prices = program.Duals[0], program.Duals[1:]
-	return ok
+	holds := program.Solve()
+	for j := 0; j < program.Len() && holds; j++ {
+		gain, size := program.Reduced(j)
+		holds = program.Barred[j] || gain <= 1e-9*size || j >= len(witness) && gain <= f.end.Tolerance
+	}
+	f.prices = program.Duals
+	return holds
 }
 
-// gain also returns the moments' functions, until the next call. It is NaN outside the support.
-func (f *Function) gain(x []float64) (gain float64, moments []float64) {
-	const mostLog = 300
+// gain is NaN outside the support. It also sets the column: 1, and then the value of each row.
+func (f *Function) gain(x []float64) float64 {
+	const mostLog, most = 300, 1e200
 	out := f.evaluator.At(x)
-	if out[supportOutput] != 1 || math.IsInf(out[quantityOutput], 0) {
-		return math.NaN(), out[firstMoment:]
+	f.column[0] = 1
+	for i, r := range f.rows {
+		f.column[1+i] = r.sign * (out[firstMoment+r.moment] - r.limit)
 	}
-	return (out[quantityOutput] - f.Bound.Value) * math.Exp(min(out[likelihoodOutput]-f.Bound.LogEvidence, mostLog)), out[firstMoment:]
+	if out[supportOutput] != 1 {
+		return math.NaN()
+	}
+	return max(-most, min((out[quantityOutput]-f.end.Value)*math.Exp(min(out[likelihoodOutput]-f.logEvidence, mostLog)), most))
 }
 
 // At returns the gain and the dual function at a point. Both are NaN where no prior may go.
 func (f *Function) At(x []float64) (gain, dual float64) {
-	gain, moments := f.gain(x)
-	if math.IsNaN(gain) {
+	if gain = f.gain(x); math.IsNaN(gain) {
 		return gain, gain
 	}
-	floats.Sub(moments, f.means)
-	return gain, float64(f.Direction) * (f.constant + floats.Dot(f.prices, moments))
+	return gain, float64(f.end.Direction) * floats.Dot(f.prices, f.column)
 }
