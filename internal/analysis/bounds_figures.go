@@ -23,7 +23,7 @@ func (f *boundsFinding) elements(s *study.Study, quantity int) *band {
 func (f *boundsFinding) warnings(s *study.Study) (warnings []string) {
 	for i, quantity := range s.Quantities {
 		b := f.elements(s, i)
-		for _, status := range []robust.Status{robust.Stopped, robust.Converged} {
+		for _, status := range []robust.Status{robust.Unbounded, robust.Stopped, robust.Converged} {
 			if count := b.count(func(d side, r *quantityRange) bool { return d.of(r).Status == status }); count > 0 {
 				warnings = append(warnings, fmt.Sprintf("%s: at %d of its %d ends %s.", quantity.Name, count, 2*len(b.Ranges), statusMeaning[status]))
 			}

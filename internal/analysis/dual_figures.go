@@ -110,6 +110,7 @@ func (e *extremes) curvesPlot(problem robust.Problem, end dual.End) (_ figure.Pl
 	for k := range x {
 		gains[k], duals[k] = function.At(x[k : k+1])
 	}
+	atoms = function.Touching()
 	touches := listOfEach(atoms, func(a robust.Atom) float64 {
 		gain, _ := function.At(a.At)
 		return gain
@@ -126,7 +127,7 @@ func (e *extremes) curvesPlot(problem robust.Problem, end dual.End) (_ figure.Pl
 	first, last := figure.Extent(coordinate(atoms, 0))
 	from, _ := slices.BinarySearch(x, first)
 	to, _ := slices.BinarySearch(x, last)
-	low, high := figure.Extent(touches, duals[from:to])
+	low, high := figure.Extent(touches, duals[from:max(from, to)])
 	if reach := 1.5 * (high - low); reach > end.Tolerance {
 		least, most := figure.Extent(gains, duals)
 		plot.Y.Min, plot.Y.Max = around(false, 0.05, []float64{max(least, low-reach), min(most, high+reach)})
@@ -164,6 +165,7 @@ func (e *extremes) gapPlot(problem robust.Problem, end dual.End) (_ figure.Plot,
 	if function == nil || len(xs) < 2 || len(ys) < 2 || xs[0] == xs[1] || ys[0] == ys[1] {
 		return figure.Plot{}, false
 	}
+	atoms = function.Touching()
 	gaps := listOfEach(shown, func(x []float64) float64 {
 		gain, dual := function.At(x)
 		return math.Log10(max(float64(end.Direction)*(dual-gain), end.Tolerance/100, 1e-290))

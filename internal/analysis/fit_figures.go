@@ -42,7 +42,7 @@ func (f *fitFinding) figures(sc *scene) error {
 	}
 	for i, line := range firstFew(sc, r.Lines, "lines of the likelihood") {
 		if line.Fitted != nil {
-			sc.add(lineFigure(sc.Study, i, line))
+			sc.add(f.lineFigure(sc, i))
 		}
 	}
 	for i, q := range firstFew(sc, r.Quantities, "quantities") {
@@ -81,24 +81,35 @@ func abscissa(s *study.Study, index int, line fit.Line) (column study.Datum, ok 
 	return columns[0], true
 }
 
-func lineFigure(s *study.Study, index int, line fit.Line) figure.Figure {
-	f := figure.Figure{Name: "data-" + line.Name, Title: "The fit to " + line.Name, Caption: "A pattern in the residuals, which are the data less the fit, is something that the model misses."}
+// wholeLine returns a line with the rows that the stored result leaves out.
+func (f *fitFinding) wholeLine(sc *scene, index int) fit.Line {
+	if f.Result.Lines[index].Stride > 1 && sc.joint() != nil {
+		return f.Result.WholeLine(sc.joint(), index)
+	}
+	return f.Result.Lines[index]
+}
+
+func (f *fitFinding) lineFigure(sc *scene, index int) figure.Figure {
+	s, line := sc.Study, f.Result.Lines[index]
+	drawn := figure.Figure{Name: "data-" + line.Name, Title: "The fit to " + line.Name, Caption: "A pattern in the residuals, which are the data less the fit, is something that the model misses."}
+	if i := slices.IndexFunc(s.Data, func(d study.Datum) bool { return d.Name == line.Name && d.Columns > 0 }); i >= 0 {
+		if line = f.wholeLine(sc, index); line.Stride == 1 {
+			observed, columns := s.Data[i].Values, s.Data[i].Columns
+			drawn.Plots = []figure.Plot{figure.Image("data", line.Name, observed, columns), figure.Image("fit", line.Name, line.Fitted, columns), figure.Image("residuals", "residual", line.Residuals, columns)}
+			drawn.Plots[1].Raster.Min, drawn.Plots[1].Raster.Max = figure.Extent(observed)
+			drawn.Plots[2].Raster.Signed = true
+			return drawn
+		}
+	}
 	count := len(line.Fitted)
 	observed := floats.AddTo(make([]float64, count), line.Fitted, line.Residuals)
-	if i := slices.IndexFunc(s.Data, func(d study.Datum) bool { return d.Name == line.Name }); i >= 0 && s.Data[i].Columns > 0 && line.Stride == 1 {
-		columns := s.Data[i].Columns
-		f.Plots = []figure.Plot{figure.Image("data", line.Name, observed, columns), figure.Image("fit", line.Name, line.Fitted, columns), figure.Image("residuals", "residual", line.Residuals, columns)}
-		f.Plots[1].Raster.Min, f.Plots[1].Raster.Max = figure.Extent(observed)
-		f.Plots[2].Raster.Signed = true
-		return f
-	}
 	axis, x := figure.Axis{Label: "row", Whole: true}, floats.ScaleTo(make([]float64, count), float64(line.Stride), figure.Indices(count))
 	if column, ok := abscissa(s, index, line); ok {
 		x = listOfEach(x, func(row float64) float64 { return column.Values[int(row)] })
 		axis = figure.Axis{Label: column.Name, Log: figure.Spread(x)}
 	}
 	if line.Stride > 1 {
-		f.Caption += " One row in " + valueText(float64(line.Stride), 7) + " is shown."
+		drawn.Caption += " One row in " + valueText(float64(line.Stride), 7) + " is shown."
 	}
 	sorted, order := slices.Clone(x), make([]int, count)
 	floats.ArgsortStable(sorted, order)
@@ -106,11 +117,11 @@ func lineFigure(s *study.Study, index int, line fit.Line) figure.Figure {
 	if axis.Whole && count <= listedElements {
 		curve.Mark = figure.Rings
 	}
-	f.Plots = []figure.Plot{
+	drawn.Plots = []figure.Plot{
 		{X: axis, Y: figure.Axis{Label: line.Name}, Layers: []figure.Layer{{Mark: figure.Dots, Label: "data", X: x, Y: observed}, curve}},
 		{X: axis, Y: figure.Axis{Label: "residual"}, Layers: []figure.Layer{{Mark: figure.Level, Colour: figure.Black, Y: one(0)}, {Mark: figure.Dots, X: x, Y: line.Residuals}}},
 	}
-	return f
+	return drawn
 }
 
 func curveFigure(r *fit.Result) figure.Figure {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -81,7 +82,7 @@ func (f *posteriorFinding) figures(sc *scene) error {
 		case u.first < len(detail.Marginals):
 			drawMarginal(&plot, detail.Marginals[u.first])
 		case len(pooled[len(pooled)-1]) > 0:
-			drawHistogram(&plot, pooled[len(pooled)-1])
+			drawSample(&plot, pooled[len(pooled)-1])
 		default:
 			continue
 		}
@@ -164,17 +165,37 @@ func drawMasses(plot *figure.Plot, at, masses []float64) {
 	plot.Layers = append(plot.Layers, stems(at, masses, head)...)
 }
 
-// drawHistogram leaves out the furthest draws, which would squeeze the rest into one bin.
-func drawHistogram(plot *figure.Plot, draws []float64) {
-	draws = slices.Sorted(slices.Values(draws))
-	quantile := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, draws, nil) }
-	reach := quantile(0.975) - quantile(0.025)
-	low, high := max(draws[0], quantile(0.025)-reach/2), min(draws[len(draws)-1], quantile(0.975)+reach/2)
-	bins, share := min(max(int(math.Sqrt(float64(len(draws)))/1.5), 8), 60), 1/float64(len(draws))
-	if plot.X.Whole && high-low < 100 || !(low < high) {
-		drawMasses(plot, draws, slices.Repeat(one(share), len(draws)))
-		return
+// drawSample shows a value that many draws share as a point mass, and the rest as a histogram.
+func drawSample(plot *figure.Plot, draws []float64) {
+	draws, share := slices.Sorted(slices.Values(draws)), 1/float64(len(draws))
+	few := plot.X.Whole && draws[len(draws)-1]-draws[0] < 100
+	var rest, at, masses []float64
+	for len(draws) > 0 {
+		count, _ := slices.BinarySearch(draws, math.Nextafter(draws[0], math.Inf(1)))
+		count = max(count, 1)
+		if mass := share * float64(count); few || !plot.X.Whole && mass > 0.05 && count > 20 {
+			at, masses = append(at, draws[0]), append(masses, mass)
+		} else {
+			rest = append(rest, draws[:count]...)
+		}
+		draws = draws[count:]
 	}
+	if rest != nil && rest[0] < rest[len(rest)-1] {
+		drawHistogram(plot, rest, share)
+	} else if rest != nil {
+		at, masses = append(at, rest[0]), append(masses, share*float64(len(rest)))
+	}
+	if at != nil {
+		drawMasses(plot, at, masses)
+	}
+}
+
+// drawHistogram takes sorted draws and the probability of each. It leaves out the furthest, which would squeeze the rest into one bin.
+func drawHistogram(plot *figure.Plot, draws []float64, share float64) {
+	quantile := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, draws, nil) }
+	reach := cmp.Or(quantile(0.975)-quantile(0.025), math.Inf(1))
+	low, high := max(draws[0], quantile(0.025)-reach/2), min(draws[len(draws)-1], quantile(0.975)+reach/2)
+	bins := min(max(int(math.Sqrt(float64(len(draws)))/1.5), 8), 60)
 	if plot.X.Whole { // each bin holds as many whole numbers
 		width := math.Ceil((high - low + 1) / float64(bins))
 		low = math.Floor(low) - 0.5

@@ -36,10 +36,11 @@ func (e *extremes) spreadPlot(end *end) (_ []figure.Plot, caption string) {
 	support := q.Graph.All(constraints.Of(q.Constraints).Support)
 	s := spread{description: end.Description, atoms: e.atoms(end), formulas: q.Graph.Tape(q.LogPrior, q.LogLikelihood, support).Evaluator()}
 	_, s.scaled = s.Numbers["high"]
-	edges := coordinate(s.atoms, 0)
+	// What is narrower than a hair is drawn as an atom.
+	edges, hair := coordinate(s.atoms, 0), 1e-9*min(q.Graph.Domain()[0].Range.Width(), 1)
 	if shape := e.unimodal(); shape != nil {
 		atMode := func(a robust.Atom) bool {
-			return math.Abs(a.At[0]-shape.Centre) <= 1e-9*max(math.Abs(shape.Centre), min(q.Graph.Domain()[0].Range.Width(), 1))
+			return math.Abs(a.At[0]-shape.Centre) <= max(hair, 1e-12*math.Abs(shape.Centre))
 		}
 		s.mode, s.rays, edges = shape.Centre, slices.DeleteFunc(slices.Clone(s.atoms), atMode), append(edges, shape.Centre)
 		s.atoms = slices.DeleteFunc(s.atoms, func(a robust.Atom) bool { return !atMode(a) })
@@ -75,6 +76,9 @@ func (e *extremes) spreadPlot(end *end) (_ []figure.Plot, caption string) {
 			}
 		}
 		plot.Layers = append(plot.Layers, figure.Layer{Mark: []figure.Mark{figure.Line, figure.Dashed}[i], Label: []string{"prior", "posterior"}[i], Colour: figure.Colour(i), X: x, Y: y})
+	}
+	if low, high := figure.Extent(bulk); high-low <= hair && !plot.X.Log {
+		bulk = []float64{low - 1e8*hair, high + 1e8*hair}
 	}
 	plot.X.Min, plot.X.Max = around(plot.X.Log, 0.08, bulk)
 	return []figure.Plot{plot}, caption

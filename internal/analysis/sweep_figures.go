@@ -119,11 +119,14 @@ func (c *Curves) Section() Section {
 		case len(axes) == 1:
 			f.Plots, f.Caption = []figure.Plot{curve.along(axes[0])}, "Each value of "+axes[0].name+" was solved by itself; a gap is a point without a result."
 		case len(axes) == 2 && len(axes[1].values) <= mostLines:
-			f.Plots, f.Caption = []figure.Plot{curve.family(axes[0], axes[1])}, "Each colour is one value of "+axes[1].name+"; a band spans the range or the interval, and a gap is a point without a result."
+			f.Plots, f.Caption = []figure.Plot{curve.family(axes[0], axes[1])}, "Each colour is one value of "+axes[1].name+"."
+			if curve.values[1] != nil {
+				f.Caption += " Its band spans the range or the interval, and a dashed line is the " + strings.Replace(curve.labels[0], referenceLabel, "value "+referenceLabel, 1) + "."
+			}
 		case len(axes) == 2:
 			f.Plots, f.Caption = curve.maps(axes[0], axes[1]), "Each cell is one point of the sweep; a grey one has no finite result."
 		default:
-			f.Plots, f.Caption = curve.envelopes(axes), "A band spans all the results at one value of an axis, so the axis that matters most has the narrowest."
+			f.Plots, f.Caption = curve.envelopes(axes), "A band spans all the results at one value of an axis, over every value of the other axes."
 		}
 		sc.add(f)
 	}
@@ -202,8 +205,8 @@ func (c curve) family(a, b gridAxis) figure.Plot {
 		}
 		for _, k := range []int{1, 2, 0} {
 			layer := figure.Layer{Label: label, Colour: colour, X: a.values, Y: a.line(c.values[k], from)}
-			if k == 0 && c.labels[k] != "" {
-				layer.Mark, layer.Label = figure.Dashed, c.labels[k]+", "+label
+			if k == 0 && c.values[1] != nil {
+				layer.Mark = figure.Dashed
 			}
 			if layer.Y != nil {
 				plot.Layers = append(plot.Layers, layer)

@@ -99,7 +99,8 @@ func (f *fitFinding) tables(t *tables) error {
 		t.quantity(fitName, i, q.Vector, q.Value, q.StdError)
 	}
 	add := t.table("fit_residuals", "data row fitted residual")
-	for _, line := range r.Lines {
+	for i := range r.Lines {
+		line := f.wholeLine(t.scene, i)
 		for k, fitted := range line.Fitted {
 			add(line.Name, k*line.Stride, fitted, line.Residuals[k])
 		}
@@ -195,7 +196,7 @@ func (t *tables) draws(chains []summary.Chain) {
 func (f *boundsFinding) tables(t *tables) error {
 	s := t.Study
 	addRange := t.table(boundsName, "quantity element end value outer status log_evidence reference")
-	addAtom, searched := t.table("bounds_atoms", "quantity element end atom weight unknown value description"), f.searched(s)
+	addAtom, names := t.table("bounds_atoms", "quantity element end atom weight unknown value description"), unknownNames(f.searched(s))
 	for i, quantity := range s.Quantities {
 		b := f.elements(s, i)
 		for k := range b.Ranges {
@@ -206,7 +207,7 @@ func (f *boundsFinding) tables(t *tables) error {
 				if e.Description != nil {
 					atoms, description = e.Description.Atoms, e.Description.Text
 				}
-				names, rows := unknownNames(searched), atoms.values()
+				rows := atoms.values()
 				for at, x := range rows {
 					if atom, column := at/(1+len(names)), at%(1+len(names)); column > 0 && !math.IsNaN(x) {
 						addAtom(quantity.Name, element, d.name, atom, rows[at-column], names[column-1], x, description)

@@ -31,10 +31,7 @@ func WritePoint(f *folder.Folder, r analysis.Revision, index int) error {
 
 func write(f *folder.Folder, r analysis.Revision, points iter.Seq2[*analysis.Point, error]) error {
 	text := StudyOf(r.Study)
-	f.Put("study.yaml", func(out io.Writer) error {
-		_, err := io.WriteString(out, text.YAML)
-		return err
-	})
+	f.PutText("study.yaml", text.YAML)
 	for _, file := range text.Files {
 		f.Put(file.Name, file.Write)
 	}

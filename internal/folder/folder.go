@@ -84,6 +84,13 @@ func (f *Folder) Put(name string, fill func(io.Writer) error) {
 	file.Finish(fill(file))
 }
 
+// PutText is [Folder.Put] for contents at hand.
+func (f *Folder) PutText(name, text string) {
+	file := f.Create(name)
+	_, err := file.WriteString(text)
+	file.Finish(err)
+}
+
 // Finish ends a file, given any error in making its contents.
 func (w *File) Finish(err error) {
 	f := w.folder
@@ -152,15 +159,12 @@ func (f *Folder) digestOf(name string) string {
 type Names map[string]bool
 
 // New returns the text's letters, digits, underscores and inner hyphens, with an underscore for
-// anything else. A number follows if that is taken, even in another letter case.
+// anything else between them. A number follows if that is taken, even in another letter case.
 func (n Names) New(text string) string {
 	const mostBytes = 200
-	plain := strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) || r == '-' {
-			return r
-		}
-		return '_'
-	}, strings.TrimLeft(text, "-"))
+	plain := strings.TrimLeft(strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && r != '-' && r != '_'
+	}), "_"), "-")
 	plain = cmp.Or(strings.ToValidUTF8(plain[:min(len(plain), mostBytes)], ""), "_")
 	name := plain
 	for i := 2; n[strings.ToLower(name)]; i++ {

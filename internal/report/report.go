@@ -60,7 +60,6 @@ func New(revision analysis.Revision) (*Report, error) {
 	if err := r.addSweep(revision); err != nil {
 		return nil, err
 	}
-	r.draw()
 	return r, nil
 }
 
@@ -78,16 +77,13 @@ func OfPoint(revision analysis.Revision, index int) (*Report, error) {
 	if sweep := revision.Study.Sweep; len(sweep) > 0 {
 		r.Place = fmt.Sprintf("point %d, where %s", index, sweep.Describe(index))
 	}
-	if r.Warnings = append(r.Warnings, warningsOf(point)...); point.State == job.Failed && revision.Study.Sweep.Count() == 1 {
-		r.Warnings = warningsOf(point)
-	}
+	r.Warnings = append(r.Warnings, warningsOf(point)...)
 	for _, s := range sections {
 		r.add(s)
 	}
 	if sections == nil {
 		r.add(analysis.Section{Analysis: "no result", Text: analysis.Summary(revision.Study)})
 	}
-	r.draw()
 	return r, nil
 }
 
@@ -123,7 +119,7 @@ func (r *Report) add(found analysis.Section) *section {
 	}
 	s.Lead, s.Details = s.Details[:lead], s.Details[lead:]
 	for _, f := range found.Figures {
-		p := &picture{Figure: f, Number: len(r.figures) + 1}
+		p := &picture{Figure: f, Number: len(r.figures) + 1, svg: paint.SVG(f)}
 		r.figures, s.Figures = append(r.figures, p), append(s.Figures, p)
 	}
 	r.Sections = append(r.Sections, s)
@@ -146,39 +142,24 @@ func blocksOf(text string) (blocks []block) {
 	return blocks
 }
 
-func (r *Report) draw() { r.eachPicture(func(p *picture) { p.svg = paint.SVG(p.Figure) }) }
-
-// eachPicture uses every CPU.
-func (r *Report) eachPicture(do func(*picture)) {
-	var group sync.WaitGroup
-	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for _, p := range r.figures {
-		slots <- struct{}{}
-		group.Go(func() {
-			do(p)
-			<-slots
-		})
-	}
-	group.Wait()
-}
-
 // PageName is the name of the page among the files of a report.
 const PageName = "report.html"
 
 // WriteFiles writes the page, and each figure as SVG and as PNG.
 func (r *Report) WriteFiles(f *folder.Folder) error {
-	f.Put(PageName, r.WritePage)
-	taken, names := folder.Names{}, []string(nil)
+	var group sync.WaitGroup
+	names, slots := folder.Names{}, make(chan struct{}, runtime.GOMAXPROCS(0))
 	for _, p := range r.figures {
-		names = append(names, "figures/"+taken.New(p.Name))
-	}
-	r.eachPicture(func(p *picture) {
-		f.Put(names[p.Number-1]+".png", func(out io.Writer) error { return paint.PNG(out, p.Figure) })
-		f.Put(names[p.Number-1]+".svg", func(out io.Writer) error {
-			_, err := out.Write(p.svg)
-			return err
+		name := "figures/" + names.New(p.Name)
+		group.Go(func() {
+			slots <- struct{}{}
+			f.Put(name+".png", func(out io.Writer) error { return paint.PNG(out, p.Figure) })
+			<-slots
 		})
-	})
+		f.PutText(name+".svg", string(p.svg))
+	}
+	f.Put(PageName, r.WritePage)
+	group.Wait()
 	return nil
 }
 

@@ -26,7 +26,26 @@ func thinned(values []float64, most int, factor float64) (kept []float64, stride
 
 // fitted returns the centre or the mean of each row of a line at x, or nil if it has none.
 func (f *fitter) fitted(line model.Line, x []float64) []float64 {
-	arg := func(i int) []float64 { return slices.Clone(f.operand(line.Args[i], len(line.Observed)).Value(x)) }
+	return fittedFrom(line, func(e *model.Expr) []float64 { return f.operand(e, len(line.Observed)).Value(x) })
+}
+
+// WholeLine returns a line of the result with all of its rows, given the study that was fitted.
+// One whose rows only an external model could give stays as it is.
+func (r *Result) WholeLine(j *model.Joint, index int) Line {
+	whole, line := r.Lines[index], j.Lines[index]
+	if whole.Stride > 1 && len(j.Externals) == 0 {
+		evaluator := j.Evaluator()
+		whole.Stride, whole.Fitted = 1, fittedFrom(line, func(e *model.Expr) []float64 {
+			return slices.Repeat(evaluator.Value(e, r.Estimate), len(line.Observed)/e.Len())
+		})
+		whole.Residuals = floats.SubTo(make([]float64, len(line.Observed)), line.Observed, whole.Fitted)
+	}
+	return whole
+}
+
+// fittedFrom takes what gives an argument's value in each row.
+func fittedFrom(line model.Line, rows func(*model.Expr) []float64) []float64 {
+	arg := func(i int) []float64 { return slices.Clone(rows(line.Args[i])) }
 	switch line.Family {
 	case "lognormal":
 		return mapped(arg(0), math.Exp)
@@ -45,7 +64,7 @@ func (f *fitter) fitted(line model.Line, x []float64) []float64 {
 		return mapped(floats.AddTo(low, low, arg(1)), func(sum float64) float64 { return sum / 2 })
 	}
 	if middle, _ := centre(line.Law); middle != nil {
-		return f.operand(middle, len(line.Observed)).Value(x)
+		return rows(middle)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/bip/bip/internal/figure"
 )
@@ -19,6 +20,9 @@ const tickSize, labelSize, titleSize = 8, 9, 9.5
 func setAxis(a *plot.Axis, spec figure.Axis, values [][]float64, length vg.Length, across bool) {
 	a.Padding, a.Width, a.Tick.Width, a.Tick.Length = 0, 0.6, 0.6, 3.5
 	a.Label.TextStyle.Font, a.Label.Padding, a.Tick.Label.Font = sans(labelSize), 3, sans(tickSize)
+	if across { // clear of the ticks
+		a.Tick.Label.YAlign, a.Label.Padding = 1.2*draw.YTop, 2
+	}
 	a.Label.Text = shorten(spec.Label, a.Label.TextStyle, length+20)
 	if a.Min, a.Max = limits(spec, values); spec.Log {
 		a.Scale = plot.LogScale{}
@@ -49,7 +53,7 @@ func limits(spec figure.Axis, values [][]float64) (low, high float64) {
 	switch {
 	case spec.Names != nil:
 		return -0.5, float64(len(spec.Names)) - 0.5
-	case spec.Min < spec.Max && figure.Finite(spec.Min) && figure.Finite(spec.Max):
+	case spec.Max-spec.Min > 1e-290 && figure.Finite(spec.Min) && figure.Finite(spec.Max):
 		return spec.Min, spec.Max
 	case spec.Log:
 		logs := slices.Concat(values...)

@@ -139,3 +139,11 @@ func (f *Function) At(x []float64) (gain, dual float64) {
 	}
 	return gain, float64(f.end.Direction) * floats.Dot(f.prices, f.column)
 }
+
+// Touching returns the atoms of the witness, but for any so light that the function need not touch the gain there.
+func (f *Function) Touching() []robust.Atom {
+	return slices.DeleteFunc(slices.Clone(f.end.Witness), func(atom robust.Atom) bool {
+		gain, dual := f.At(atom.At)
+		return math.Abs(dual-gain) > 10*f.end.Tolerance+1e-3*math.Abs(gain)
+	})
+}
