@@ -282,3 +282,20 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+// As the prior widens, the posterior of u from y ~ normal(2u, 0.1) tends to normal(y/2, 0.05).
+func TestAVastPriorLeavesThePosteriorToTheData(t *testing.T) {
+	for prior, within := range map[string]string{"gmrf(h)": "[0, 1e-6]", "normal(0, h)": "[1e3, inf]"} {
+		for quantity, want := range map[string]float64{"SD[u[0]]": 0.05, "quantile(u[0], 0.8413447460685429)": 0.55} {
+			got := solve(t, fmt.Sprintf(`
+unknowns: {u: {size: 2}, h: {range: %s}}
+data: {y: [1, 1]}
+likelihood: y ~ normal(2*u, 0.1)
+prior: {u: "%s"}
+quantities: {q: "%s"}`, within, prior, quantity), 0, marginal.Variation{}).Upper.Value
+			if !(math.Abs(got-want) < 1e-5) {
+				t.Errorf("under %s, %s reaches %g, want %g", prior, quantity, got, want)
+			}
+		}
+	}
+}

@@ -38,7 +38,7 @@ func (y *system) terms(g *formula.Graph, unknowns []formula.Node, r *Reduction, 
 	if _, fixed := g.Constant(ratio); !fixed {
 		held = clamp(g, ratio, leastRatio*scale, greatestRatio*scale)
 		if !(g.Range(ratio).Lo >= leastRatio*scale) {
-			t.noise = g.Max(t.noise, g.Mul(g.Const(leastRatio*scale), t.prior))
+			t.holdVariances(leastRatio * scale)
 		}
 	}
 	t.proven = held == ratio && t.grid.Spectra[0].Proves(g.Range(ratio).Lo)
@@ -52,6 +52,18 @@ func (y *system) terms(g *formula.Graph, unknowns []formula.Node, r *Reduction, 
 	}
 	t.residuals, t.weights = append(t.residuals, spectral.Residual(len(t.residuals)+outcome)), append(t.weights, g.Const(1))
 	return t
+}
+
+// holdVariances keeps the ratio of the variances from falling below least. The posterior then rests on
+// the noise alone if the prior is vast, and on the prior alone if the noise is nothing beside the data.
+// So the noise is raised only while it stays negligible, and the prior is lowered for the rest.
+func (t *terms) holdVariances(least float64) {
+	const negligible = 1e-18
+	first := &t.grid.Spectra[0]
+	data := spectral.Residual(first.Residuals.Len() - 1)
+	floor := negligible * first.At(spectral.Product(data, data), greatestRatio*t.grid.Scale())
+	t.noise = t.Max(t.noise, t.Min(t.Mul(t.Const(least), t.prior), t.Const(floor)))
+	t.prior = t.Min(t.prior, t.Div(t.noise, t.Const(least)))
 }
 
 // logEvidence returns the log of the density of the data that involve the field.
