@@ -156,7 +156,7 @@ func Exact(ctx context.Context, j *model.Joint, o Options) ([]Risk, error) {
 	if o.Size > 1 { // The mean of the repeats is sufficient.
 		problem.Operator = operator.Scaled{Factor: math.Sqrt(float64(o.Size)), Of: problem.Operator}
 	}
-	found, err := gaussian.LeastSquaresRisk(problem, truth, o.level())
+	found, err := gaussian.LeastSquaresRisk(problem, truth, o.level(), unmentioned(j)...)
 	risks := []Risk{{Bias: found.Bias, MSE: found.MSE, Coverage: found.Coverage}}
 	if err != nil || len(Estimators(j.Study)) == 1 {
 		return risks, m.Explain(err)
@@ -164,6 +164,16 @@ func Exact(ctx context.Context, j *model.Joint, o Options) ([]Risk, error) {
 	found, err = posteriorRisk(ctx, problem, truth, o.level())
 	ofMean := Risk{Bias: found.Bias, MSE: found.MSE, Coverage: found.Coverage}
 	return append(risks, ofMean, ofMean), m.Explain(err) // The mode is the mean.
+}
+
+// unmentioned returns the elements of the unknowns that the likelihood does not mention.
+func unmentioned(j *model.Joint) (elements []int) {
+	for k, b := range j.Blocks {
+		for i := 0; i < b.Len && !slices.ContainsFunc(j.Lines, func(l model.Line) bool { return l.LogDensity.DependsOn(k) }); i++ {
+			elements = append(elements, b.Offset+i)
+		}
+	}
+	return elements
 }
 
 func posteriorRisk(ctx context.Context, p gaussian.Problem, truth []float64, level float64) (gaussian.Risk, error) {

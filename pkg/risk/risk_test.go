@@ -123,3 +123,19 @@ func ExampleExact() {
 	// map: MSE 2.50
 	// posterior_mean: MSE 2.50
 }
+
+// Least squares takes each u as its datum, with an error of variance 1, and says nothing of m.
+func TestLeastSquaresLeavesOutWhatOnlyAPriorMentions(t *testing.T) {
+	for _, truth := range []string{"{}", "{m: 5, u: 4}"} {
+		j := joint(`
+unknowns: {m: {}, u: {size: 3}}
+data: {y: [1, 2, 3]}
+likelihood: y ~ normal(u, 1)
+prior: {m: "normal(7, 2)", u: "normal(m, 1)"}
+analyses: {risk: {truth: ` + truth + "}}")
+		got := must(risk.Exact(t.Context(), j, must(risk.OptionsOf(j))))[risk.LeastSquares]
+		if checkNear(t, "the MSE", got.MSE, 0, 3); !math.IsNaN(got.Bias[0]) {
+			t.Errorf("m has the bias %g", got.Bias[0])
+		}
+	}
+}

@@ -65,8 +65,9 @@ func (p *Posterior) Risk(ctx context.Context, truth []float64, level float64) (R
 
 // LeastSquaresRisk returns the risk of the weighted least-squares estimate of least norm, with its
 // confidence intervals at a level. A nil truth is drawn from the prior. Only the unknowns that the data
-// determine have an interval, and Coverage is NaN if none does.
-func LeastSquaresRisk(p Problem, truth []float64, level float64) (Risk, error) {
+// determine have an interval, and Coverage is NaN if none does. aside lists unknowns on which the data do
+// not depend, and that are not estimated: their Bias is NaN, and MSE leaves them out.
+func LeastSquaresRisk(p Problem, truth []float64, level float64, aside ...int) (Risk, error) {
 	prior, err := newSystem(p)
 	if err != nil {
 		return Risk{}, err
@@ -103,25 +104,39 @@ func LeastSquaresRisk(p Problem, truth []float64, level float64) (Risk, error) {
 		if s.flat > 0 {
 			return Risk{}, errFlatTruth
 		}
-		truth, risk.MSE = prior.centre, risk.MSE+prior.varianceOutside(seen)
+		truth, risk.MSE = prior.centre, risk.MSE+prior.varianceOutside(seen, aside)
 	}
 	floats.Sub(risk.Bias, truth)
 	for mode := range slices.Chunk(seen, s.n) {
 		kernels.Axpy(kernels.Dot(mode, truth), mode, risk.Bias)
 	}
-	risk.MSE += kernels.Dot(risk.Bias, risk.Bias)
+	for _, i := range aside {
+		risk.Bias[i] = math.NaN()
+	}
+	for _, bias := range risk.Bias {
+		if !math.IsNaN(bias) {
+			risk.MSE += bias * bias
+		}
+	}
 	return risk, nil
 }
 
-// varianceOutside returns the total prior variance of x, less that along a batch of orthonormal vectors.
-func (s *system) varianceOutside(modes []float64) (total float64) {
+// varianceOutside returns the total prior variance of x, less that along a batch of orthonormal vectors
+// and that of the unknowns aside.
+func (s *system) varianceOutside(modes []float64, aside []int) (total float64) {
 	along := func(vectors []float64) float64 {
 		f := times(operator.Transpose{Of: s.spread}, vectors)
 		return kernels.Dot(f, s.covariance().of(f))
 	}
 	size := panelSize(s.n)
 	for first := 0; first < s.n; first += size {
-		total += along(units(first, min(size, s.n-first), s.n))
+		panel := units(first, min(size, s.n-first), s.n)
+		for _, i := range aside {
+			if first <= i && i < first+size {
+				panel[(i-first)*s.n+i] = 0
+			}
+		}
+		total += along(panel)
 	}
 	for panel := range slices.Chunk(modes, size*s.n) {
 		total -= along(panel)
