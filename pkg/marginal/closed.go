@@ -1,6 +1,7 @@
 package marginal
 
 import (
+	"math"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
@@ -175,6 +176,19 @@ func (c *closedForm) line(n formula.Node) (l line, ok bool) {
 	return l, ok
 }
 
+// normalised scales a line that has one slope, a constant, so that this is 1 or −1. Its sign stays as it is.
+func (c *closedForm) normalised(l line) line {
+	if len(l.slopes) != 1 {
+		return l
+	}
+	slope, fixed := c.Constant(l.slopes[0])
+	if !fixed || slope == 0 {
+		return l
+	}
+	sign := c.Const(math.Copysign(1, slope))
+	return line{c.Div(l.mean, c.Mul(sign, l.slopes[0])), []formula.Node{sign}}
+}
+
 func (c *closedForm) negated(lines ...line) (opposites []line) {
 	for _, l := range lines {
 		slopes := make([]formula.Node, len(l.slopes))
@@ -223,7 +237,7 @@ func (c *closedForm) margins(event formula.Node) (lines []line, either, ok bool)
 	}
 	for _, pivot := range pivots {
 		l, ok := c.line(c.Sub(pivot, c.Const(d.K)))
-		if lines = append(lines, l); !ok {
+		if lines = append(lines, c.normalised(l)); !ok {
 			return nil, false, false
 		}
 	}

@@ -1,6 +1,7 @@
 package marginal
 
 import (
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -64,31 +65,47 @@ type functional struct {
 	entries *operator.Sparse
 }
 
-// setOf returns the index among the functionals of a part's share.
-func (s *Study) setOf(part *model.Expr) int {
+// multipleOf returns the factor by which f is other, to rounding, or 0 if there is none.
+func (f functional) multipleOf(other functional) float64 {
+	a, b := f.entries, other.entries
+	if b == nil || !slices.Equal(a.Start, b.Start) || !slices.Equal(a.Index, b.Index) {
+		return 0
+	}
+	factor := 1.0
+	if len(a.Value) > 0 {
+		factor = a.Value[0] / b.Value[0]
+	}
+	if !slices.EqualFunc(a.Value, b.Value, func(x, y float64) bool { return math.Abs(x-factor*y) <= 0x1p-51*math.Abs(x) }) {
+		return 0
+	}
+	return factor
+}
+
+// setOf returns a part's share as a multiple of one of the functionals.
+func (s *Study) setOf(part *model.Expr) (set int, factor float64) {
 	f := functional{Linear: s.joint.Evaluator().Operator(part, s.field, make([]float64, s.joint.Dim))}
-	if rows, cols := f.Dims(); operator.Entries(f.Linear) <= float64(rows+cols) {
+	if rows, cols := f.Dims(); rows == 1 || operator.Entries(f.Linear) <= float64(rows+cols) {
 		f.entries = operator.ToSparse(f.Linear)
-		if i := slices.IndexFunc(s.functionals, func(other functional) bool {
-			a, b := f.entries, other.entries
-			return b != nil && slices.Equal(a.Start, b.Start) && slices.Equal(a.Index, b.Index) && slices.Equal(a.Value, b.Value)
-		}); i >= 0 {
-			return i
+		for i, other := range s.functionals {
+			if factor := f.multipleOf(other); factor != 0 {
+				return i, factor
+			}
 		}
 	}
 	s.functionals = append(s.functionals, f)
-	return len(s.functionals) - 1
+	return len(s.functionals) - 1, 1
 }
 
-// A share is a set of functionals, and the parts that it is added to.
+// A share is a set of functionals, and the parts that it is added to, each times a factor.
 type share struct {
-	set   int
-	parts []int
+	set     int
+	parts   []int
+	factors []float64
 }
 
 func (s share) addTo(g *formula.Graph, parts []formula.Node, n formula.Node) {
-	for _, part := range s.parts {
-		parts[part] = g.Add(parts[part], n)
+	for i, part := range s.parts {
+		parts[part] = g.Add(parts[part], g.Mul(g.Const(s.factors[i]), n))
 	}
 }
 
@@ -120,12 +137,12 @@ func (s *Study) newForm(entry study.Entry, of *model.Expr, kind model.Kind) (*fo
 		if !o.Parts[i].DependsOn(s.field...) {
 			continue
 		}
-		set := s.setOf(o.Parts[i])
-		if k := slices.IndexFunc(f.shares, func(other share) bool { return other.set == set }); k >= 0 {
-			f.shares[k].parts = append(f.shares[k].parts, i)
-		} else {
-			f.shares = append(f.shares, share{set, []int{i}})
+		set, factor := s.setOf(o.Parts[i])
+		k := slices.IndexFunc(f.shares, func(other share) bool { return other.set == set })
+		if k < 0 {
+			k, f.shares = len(f.shares), append(f.shares, share{set: set})
 		}
+		f.shares[k].parts, f.shares[k].factors = append(f.shares[k].parts, i), append(f.shares[k].factors, factor)
 	}
 	for ; ok && f.numeric <= min(mostNormals, len(f.shares)); f.numeric++ {
 		if f.closed = f.solve(kind); f.closed != nil {
