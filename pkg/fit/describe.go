@@ -116,7 +116,7 @@ func (f *fitter) describeQuantities(s *spread, factor float64) {
 			described = Quantity{Value: slices.Clone(f.valueOf(q.Of, x)), Vector: !q.Of.IsScalar()}
 			described.StdError = slices.Repeat([]float64{math.NaN()}, q.Of.Len())
 		}
-		if described.Value != nil && s != nil && s.root != nil && float64(q.Of.Len())*float64(len(x))*float64(len(x)) <= denseWork/4 {
+		if described.Value != nil && s != nil && (s.root != nil || s.of != nil) && float64(q.Of.Len())*float64(len(x))*float64(len(x)) <= denseWork/4 {
 			slopes, gradient := jacobian(f.operand(q.Of, q.Of.Len()), x), make([]float64, len(x))
 			for i := range described.Value {
 				for j := range gradient {

@@ -59,12 +59,22 @@ func (f *fitter) explain(err error) error {
 	return err
 }
 
+// mostTruncated is the size of the largest blur that is decomposed whole for TSVD, which has no
+// iteration to turn to.
+const mostTruncated = 6600
+
 // decompose returns the whole spectrum of a problem, or nil if that would cost too much.
 func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
 	var spectrum *regularise.Spectrum
 	var err error
 	if f.dim > mostCovariance {
-		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b)
+		mostDense := 0
+		if worthFactoring && f.Method == TSVD {
+			mostDense = mostTruncated
+		} else if worthFactoring && factorable(problem.a) {
+			mostDense = f.dim
+		}
+		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b, mostDense)
 	}
 	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
 		system, _, tooLarge := reduce(problem)
@@ -89,7 +99,7 @@ func (f *fitter) describeChoice(choice regularise.Choice) {
 // reportFilter fills the result of a filtered spectrum, whose estimate is x.
 func (f *fitter) reportFilter(spectrum *regularise.Spectrum, filter regularise.Filter, choice regularise.Choice, x []float64) {
 	f.describeChoice(choice)
-	s := &spread{root: spectrum.Root(filter), variances: spectrum.Variance(filter), rank: float64(f.rows()) - spectrum.At(filter).Freedom}
+	s := &spread{root: spectrum.Root(filter), variances: spectrum.Variance(filter), of: spectrum.VarianceOf(filter), rank: float64(f.rows()) - spectrum.At(filter).Freedom}
 	f.report(finished(x, "singular value decomposition", 0), s, "")
 }
 

@@ -19,6 +19,8 @@ type spread struct {
 	// root times its transpose is the covariance. Where that is too large, there are only variances.
 	root      *mat.Dense
 	variances []float64
+	// of, if set, gives the variance of a weighted sum without the root.
+	of func(weights []float64) float64
 	// solution, if set, tells what is determined, in the coordinates of face.
 	solution *leastsq.Solution
 	face     *mat.Dense
@@ -28,6 +30,9 @@ type spread struct {
 
 // variance returns that of weights·x, or NaN if the data do not determine it.
 func (s *spread) variance(weights []float64) float64 {
+	if s.of != nil {
+		return s.of(weights)
+	}
 	if s.root == nil || s.solution != nil && !s.solution.Determines(along(s.face, weights)) {
 		return math.NaN()
 	}

@@ -96,7 +96,7 @@ func TestStructuredAndPartialSpectraAgreeWithTheDenseOne(t *testing.T) {
 	a, b := blurred(operator.Shape{Rows: 12, Cols: 17}, operator.Shape{Rows: 3, Cols: 3}, 1, 4, 2, 3, 12, 6, 2, 8, 4)
 	want := decompose(a, b)
 	leading := must.Get(regularise.Leading(nil, a, b, 5, func(s *regularise.Spectrum) bool { return len(s.Values) >= 5 }))
-	for name, got := range map[string]*regularise.Spectrum{"blur": must.Get(regularise.DecomposeBlur(a, b)), "leading": leading} {
+	for name, got := range map[string]*regularise.Spectrum{"blur": must.Get(regularise.DecomposeBlur(a, b, 0)), "leading": leading} {
 		filter := regularise.Truncated(5)
 		if !floats.EqualApprox(got.Solve(filter), want.Solve(filter), 1e-7) || !floats.EqualApprox(got.Variance(filter), want.Variance(filter), 1e-9) ||
 			!near(got.At(filter).Residual, want.At(filter).Residual, 1e-9) {
@@ -159,4 +159,39 @@ func Example() {
 	rank := int(must.Get(spectrum.ChooseRank(regularise.Discrepancy)).Amount)
 	fmt.Printf("rank %d: %.1f\n", rank, spectrum.Solve(regularise.Truncated(rank))[:2])
 	// Output: rank 2: [1.0 2.0]
+}
+
+// Tikhonov's estimate is K b, with K = (AᵀA + αI)⁻¹Aᵀ, and so has the covariance K Kᵀ.
+func TestEveryKindOfBlurMatchesTheNormalEquations(t *testing.T) {
+	const alpha = 0.7
+	kernels := [][]float64{{1, 2, 0, 3, 9, 1, -1, 2, 4}, {1, 2, 0, 3, 9, 3, 0, 2, 1}, {1, 2, 4, 2, 4, 8, 3, 6, 12}}
+	for i := range 2 * 3 * 4 {
+		shape, size := []operator.Shape{{Rows: 5, Cols: 7}, {Rows: 6, Cols: 4}, operator.Vector(31), operator.Vector(64)}[i/6], operator.Shape{Rows: 3, Cols: 3}
+		if shape.Rows == 1 {
+			size = operator.Vector(9)
+		}
+		_, b := blurred(shape, size, kernels[0]...)
+		a := operator.Scaled{Factor: -0.5, Of: must.Get(operator.NewConvolution(kernels[i%3], size, shape, operator.Boundary(i/3%2)))}
+		dense, n := operator.ToDense(a), len(b)
+		var normal, k, covariance mat.Dense
+		normal.Mul(dense.T(), dense)
+		for j := range n {
+			normal.Set(j, j, normal.At(j, j)+alpha)
+		}
+		must.Do(k.Solve(&normal, dense.T()))
+		covariance.Mul(&k, k.T())
+		var x mat.VecDense
+		data := mat.NewVecDense(n, b)
+		x.MulVec(&k, data)
+		s, filter := must.Get(regularise.DecomposeBlur(a, b, n)), regularise.Tikhonov(alpha)
+		got := append(s.Solve(filter), s.Variance(filter)[n-2], s.VarianceOf(filter)(b))
+		if want := append(x.RawVector().Data, covariance.At(n-2, n-2), mat.Inner(data, &covariance, data)); !floats.EqualApprox(got, want, 1e-9) {
+			t.Errorf("blur %d: got %v, want %v", i, got, want)
+		}
+		// A rank of 2 parts a periodic blur's pair of waves.
+		cut, unit := regularise.Truncated(2), make([]float64, n)
+		if unit[3] = 1; math.Abs(s.Variance(cut)[3]-s.VarianceOf(cut)(unit)) > 1e-14 {
+			t.Errorf("blur %d: an element has two variances", i)
+		}
+	}
 }

@@ -1,10 +1,8 @@
 package regularise
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -37,9 +35,11 @@ type Spectrum struct {
 	gains []float64
 }
 
-// A basis adds up its vectors, or their squares element by element, with weights.
 type basis interface {
+	// combine adds up the leading vectors, or their squares element by element, with weights.
 	combine(weights []float64, squared bool) []float64
+	// project returns the inner product of x with each vector.
+	project(x []float64) []float64
 }
 
 // columns is a basis in the leading columns of a matrix.
@@ -55,6 +55,8 @@ func (c columns) combine(weights []float64, squared bool) []float64 {
 	}
 	return sum
 }
+
+func (c columns) project(x []float64) []float64 { return along(c.Dense, x) }
 
 // Decompose finds the spectrum of a reduced problem with so many rows.
 func Decompose(s *leastsq.System, rows int) (*Spectrum, error) {
@@ -145,6 +147,16 @@ func (s *Spectrum) Variance(f Filter) []float64 {
 	return s.basis.combine(weights, true)
 }
 
+// VarianceOf returns what gives the variance of a weighted sum of the elements of a filter's solution.
+func (s *Spectrum) VarianceOf(f Filter) func(weights []float64) float64 {
+	gains := s.amplification(f)
+	return func(weights []float64) float64 {
+		parts := s.basis.project(weights)[:len(gains)]
+		floats.Mul(parts, gains)
+		return kernels.Dot(parts, parts)
+	}
+}
+
 // Root returns a matrix whose product with its transpose is the covariance of a filter's
 // solution under noise of variance 1, or nil if the singular vectors are not kept as a matrix.
 func (s *Spectrum) Root(f Filter) *mat.Dense {
@@ -167,69 +179,4 @@ func (s *Spectrum) amplification(f Filter) []float64 {
 		weights[i] = kept / s.gains[i]
 	}
 	return weights
-}
-
-// outer is the basis of images that are a column of down times a column of across, transposed.
-type outer struct {
-	down, across *mat.Dense
-	// order gives the pair of each vector, as an index into an image.
-	order []int
-}
-
-func (o outer) combine(weights []float64, squared bool) []float64 {
-	down, across := o.down, o.across
-	if squared {
-		down, across = new(mat.Dense), new(mat.Dense)
-		down.MulElem(o.down, o.down)
-		across.MulElem(o.across, o.across)
-	}
-	grid := make([]float64, len(o.order))
-	for i, w := range weights {
-		grid[o.order[i]] = w
-	}
-	var image mat.Dense
-	image.Product(down, mat.NewDense(down.RawMatrix().Rows, across.RawMatrix().Rows, grid), across.T())
-	return image.RawMatrix().Data
-}
-
-// DecomposeBlur finds the whole spectrum of a convolution of images whose kernel is a
-// column times a row, from those of its two sides. For any other operator it returns nil.
-func DecomposeBlur(a operator.Linear, b []float64) (*Spectrum, error) {
-	factor := 1.0
-	if scaled, ok := a.(operator.Scaled); ok {
-		factor, a = scaled.Factor, scaled.Of
-	}
-	blur, ok := a.(*operator.Convolution)
-	if !ok || min(blur.Shape().Rows, blur.Shape().Cols) == 1 {
-		return nil, nil
-	}
-	shape := blur.Shape()
-	kernel, size := blur.Kernel()
-	column, strengths, row, err := kernels.SVD(mat.NewDense(size.Rows, size.Cols, kernel))
-	if err != nil || len(strengths) > 1 && strengths[1] > 1e-14*strengths[0] {
-		return nil, err
-	}
-	var u, v [2]*mat.Dense
-	var sides [2][]float64
-	for i, side := range [][]float64{mat.Col(nil, 0, column), mat.Col(nil, 0, row)} {
-		line, err := operator.NewConvolution(side, operator.Vector(len(side)), operator.Vector([]int{shape.Rows, shape.Cols}[i]), blur.Boundary())
-		if err != nil {
-			return nil, err
-		}
-		if u[i], sides[i], v[i], err = kernels.SVD(operator.ToDense(line)); err != nil {
-			return nil, err
-		}
-	}
-	var grid mat.Dense
-	grid.Product(u[0].T(), mat.NewDense(shape.Rows, shape.Cols, b), u[1])
-	products, order := make([]float64, len(b)), make([]int, len(b))
-	for i := range order {
-		order[i], products[i] = i, math.Abs(factor)*strengths[0]*sides[0][i/shape.Cols]*sides[1][i%shape.Cols]
-	}
-	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(products[j], products[i]), i-j) })
-	values, coefficients := make([]float64, len(b)), make([]float64, len(b))
-	for i, pair := range order {
-		values[i], coefficients[i] = products[pair], math.Copysign(1, factor)*grid.At(pair/shape.Cols, pair%shape.Cols)
-	}
-	return newSpectrum(values, coefficients, 0, len(b), outer{v[0], v[1], order})
 }
