@@ -195,3 +195,20 @@ func TestEveryKindOfBlurMatchesTheNormalEquations(t *testing.T) {
 		}
 	}
 }
+
+// Four components carry signal, and the rest noise of size 1, but for a chance 4.5 along a tiny singular value.
+func TestGCVIsNotLuredByOneLargeNoiseTerm(t *testing.T) {
+	a, b := mat.NewDense(40, 8, nil), make([]float64, 40)
+	for i := range b {
+		b[i] = 1
+	}
+	for i := range 8 {
+		a.Set(i, i, math.Pow(30, float64(3-i)))
+		b[i] = max(10*a.At(i, i), 1)
+	}
+	b[7] = 4.5
+	s := decompose(operator.Dense{Matrix: a}, b)
+	if rank, alpha := must.Get(s.ChooseRank(regularise.GCV)).Amount, must.Get(s.ChooseAlpha(regularise.GCV)).Amount; rank != 4 || alpha < 1e-3 {
+		t.Errorf("the rank is %g and alpha %g", rank, alpha)
+	}
+}

@@ -80,9 +80,40 @@ func (r Rule) choice(curve []Point, i int) Choice {
 	return Choice{Point: curve[i], Curve: curve, AtEnd: i == 0 || r == GCV && i == len(curve)-1}
 }
 
-// leastGCV returns the index of the least score. Where few degrees of freedom are left
-// the score is mostly chance, and so must be significantly less than a minimum elsewhere.
+// leastGCV returns the index of the least score, but for minima that chance explains.
 func leastGCV(curve []Point, rows int) int {
+	best := leastSound(curve, rows)
+	for {
+		earlier := -1
+		for i := 1; i < best; i++ {
+			score := curve[i].GCV(rows)
+			dips := score <= curve[i-1].GCV(rows) && score < curve[i+1].GCV(rows)
+			if dips && amplifiesNoise(curve[i], curve[best]) && (earlier < 0 || score < curve[earlier].GCV(rows)) {
+				earlier = i
+			}
+		}
+		if earlier < 0 {
+			return best
+		}
+		best = earlier
+	}
+}
+
+// amplifiesNoise reports whether a later solution is a hundred times as large as an earlier one, and
+// yet does not fit significantly better, by Fisher's test. One large noise term among tiny singular
+// values makes such a minimum.
+func amplifiesNoise(earlier, later Point) bool {
+	spent := earlier.Freedom - later.Freedom
+	if !(later.Penalty > 1e4*earlier.Penalty && spent > 0 && later.Freedom > 0) {
+		return false
+	}
+	ratio := (earlier.Residual - later.Residual) / spent / (later.Residual / later.Freedom)
+	return ratio <= 0 || ratio < math.Inf(1) && distuv.F{D1: spent, D2: later.Freedom}.CDF(ratio) < 1-1e-4
+}
+
+// leastSound returns the index of the least score. Where few degrees of freedom are left
+// the score is mostly chance, and so must be significantly less than a minimum elsewhere.
+func leastSound(curve []Point, rows int) int {
 	best, sound, lastSound := 0, 0, 0
 	for i, p := range curve {
 		if p.GCV(rows) < curve[best].GCV(rows) {
