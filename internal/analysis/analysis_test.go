@@ -98,12 +98,16 @@ func (s *solving) run(task job.Task, between func(job.Run) job.Run) (result []by
 
 func (s *solving) answer(point int) (job.Answer, error) {
 	var results [][]byte
-	for _, task := range s.tasks(point) {
-		result, _ := s.run(task, nil)
-		results = append(results, result)
+	for {
+		step, err := s.Next(point, results)
+		if len(step.Tasks) == 0 {
+			return job.Answer{Point: point, State: job.Done, Body: step.Body}, err
+		}
+		for _, task := range step.Tasks {
+			result, _ := s.run(task, nil)
+			results = append(results, result)
+		}
 	}
-	step, err := s.Next(point, results)
-	return job.Answer{Point: point, State: job.Done, Body: step.Body}, err
 }
 
 func (s *solving) point(index int) *Point {

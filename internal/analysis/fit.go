@@ -68,15 +68,24 @@ func followFit(s *study.Study, shared blobs) sequel {
 	needed.Fit.Listed = true
 	t := shared.operations(needed)
 	return func(l *ledger) (finding, error) {
-		result, err := fitOperation.ask(l, t, struct{}{}).value()
-		if result == nil {
+		outcome, err := fitOperation.ask(l, t, struct{}{}).value()
+		switch {
+		case outcome.Conflict != nil:
+			return nil, askProof(l, t, outcome.Conflict)
+		case outcome.Result == nil:
 			return nil, err
 		}
-		return &fitFinding{result}, err
+		return &fitFinding{outcome.Result}, err
 	}
 }
 
-var fitOperation = newOperation("fit.solve", func(w *workspace, _ struct{}) (stepper[*fit.Result], error) {
+// A fitOutcome is an estimate, or else the names of the constraints that allowed none.
+type fitOutcome struct {
+	Result   *fit.Result `cbor:"1,keyasint,omitempty"`
+	Conflict []string    `cbor:"2,keyasint,omitempty"`
+}
+
+var fitOperation = newOperation("fit.estimate", func(w *workspace, _ struct{}) (stepper[fitOutcome], error) {
 	j, err := w.joint()
 	if err != nil {
 		return nil, err
@@ -92,7 +101,7 @@ type fitting struct {
 	// saved is where the next coroutine begins.
 	saved   fitCheckpoint
 	running *fitRun
-	result  *fit.Result
+	outcome *fitOutcome
 }
 
 type fitCheckpoint struct {
@@ -150,8 +159,12 @@ func (f *fitting) Step(ctx context.Context) (done bool, err error) {
 	stop := context.AfterFunc(ctx, r.cancel)
 	_, paused := r.next()
 	interrupted := !stop()
+	if conflict, ok := errors.AsType[*fit.ConflictError](r.err); ok {
+		f.outcome = &fitOutcome{Conflict: conflict.Names}
+		return true, nil
+	}
 	if !paused && r.err == nil {
-		f.result = r.result
+		f.outcome = &fitOutcome{Result: r.result}
 		return true, nil
 	}
 	// An external call that fails in mid-step spoils the trail, so there each sound state is saved.
@@ -179,8 +192,11 @@ func (f *fitting) MarshalBinary() (_ []byte, err error) {
 }
 
 func (f *fitting) UnmarshalBinary(data []byte) error { return decode(data, &f.saved) }
-func (f *fitting) Result() (*fit.Result, bool)       { return f.result, f.result != nil }
 func (*fitting) Progress() float64                   { return 0 }
+
+func (f *fitting) Result() (fitOutcome, bool) {
+	return *cmp.Or(f.outcome, new(fitOutcome)), f.outcome != nil
+}
 
 func (f *fitting) Evaluations() int64 {
 	if f.running == nil {

@@ -67,3 +67,20 @@ func TestAFitGivesTheSameBitsAfterCheckpointsAndInterruptions(t *testing.T) {
 		t.Errorf("the results differ after %d steps", steps)
 	}
 }
+
+func TestAFitNamesTheConstraintsThatClash(t *testing.T) {
+	for size, proven := range map[string]bool{"3": true, "300": false} {
+		s := solve(t, parse(t, `
+unknowns: {u: {size: 3}}
+data: {y: 1}
+likelihood: y ~ normal(mean(u), 1)
+constraints: {total: mean(u) >= least, idle: "u[0] >= -7", each: u <= 0.5}
+sweep: {least: [0.2, 0.8]}`, "unknowns.u.size="+size), nil)
+		if s.point(0).Fit() == nil {
+			t.Error("constraints that can be met gave no fit")
+		}
+		if c := s.point(1).Conflict; c == nil || strings.Join(c.Names, " ") != "each total" || c.Proven != proven {
+			t.Errorf("%s elements: the conflict is %v", size, c)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func Check(j *model.Joint, o Options) error {
 	return err
 }
 
-// Solve fits a study. A fault of the study is a [*study.Error].
+// Solve fits a study. A fault of the study is a [*study.Error], which a [*ConflictError] may wrap.
 func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 	f, err := prepare(j, o)
 	if err != nil {

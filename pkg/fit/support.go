@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/minimise"
@@ -13,19 +12,42 @@ import (
 
 // readSupports adds the support constraints to the problem, and settles how they are kept.
 func (f *fitter) readSupports() error {
-	var strict, walls []*model.Expr
 	for _, s := range f.joint.Supports {
-		equality := slices.ContainsFunc(s.Margins, func(m model.Margin) bool { return m.Equal })
 		switch {
 		case f.Enforce == minimise.Transform:
 			return s.Place.Errorf("enforce: transform can keep ranges, but not the constraint %s", s.Name).Fix("remove enforce, or write the constraint as a range")
-		case f.Enforce == minimise.Reject && equality:
+		case f.Enforce == minimise.Reject && isEquality(s):
 			return s.Place.Errorf("enforce: reject cannot keep the equality %s, which almost every step breaks", s.Name).Fix("use enforce: project")
 		case f.Enforce == minimise.Project && s.Margins == nil:
 			return s.Place.Errorf("enforce: project cannot keep %s, which is not a list of comparisons joined by and", s.Name).Fix("use enforce: reject")
-		case s.Margins == nil:
+		}
+	}
+	f.constrain(&f.problem, f.joint.Supports)
+	// The density of a uniform line jumps to 0 at its edges, so they are best approached from inside.
+	uniform := slices.IndexFunc(f.joint.Lines, func(l model.Line) bool { return l.Family == "uniform" })
+	if uniform >= 0 && f.Enforce != "" && f.Enforce != minimise.Reject {
+		return f.joint.Lines[uniform].Entry.Place.Errorf("enforce: %s cannot keep the data inside a uniform distribution", f.Enforce).Fix("use enforce: reject")
+	}
+	if f.Enforce == "" && (f.problem.Wall != nil || uniform >= 0) {
+		f.Enforce = minimise.Reject
+	}
+	if f.Enforce = cmp.Or(f.Enforce, minimise.Project); f.ranged() || len(f.joint.Supports) > 0 {
+		f.result.Enforce = f.Enforce
+	}
+	return nil
+}
+
+func isEquality(s model.Support) bool {
+	return slices.ContainsFunc(s.Margins, func(m model.Margin) bool { return m.Equal })
+}
+
+// constrain adds support constraints to a problem.
+func (f *fitter) constrain(p *minimise.Problem, supports []model.Support) {
+	var strict, walls []*model.Expr
+	for _, s := range supports {
+		if s.Margins == nil {
 			walls = append(walls, s.Event)
-		case !equality:
+		} else if !isEquality(s) {
 			strict = append(strict, s.Event)
 		}
 		for _, m := range s.Margins {
@@ -33,22 +55,10 @@ func (f *fitter) readSupports() error {
 			if m.Equal {
 				term.Kind = minimise.Zero
 			}
-			f.problem.Terms = append(f.problem.Terms, term)
+			p.Terms = append(p.Terms, term)
 		}
 	}
-	f.problem.Allowed, f.problem.Wall = f.allHold(strict), f.allHold(walls)
-	// The density of a uniform line jumps to 0 at its edges, so they are best approached from inside.
-	uniform := slices.IndexFunc(f.joint.Lines, func(l model.Line) bool { return l.Family == "uniform" })
-	if uniform >= 0 && f.Enforce != "" && f.Enforce != minimise.Reject {
-		return f.joint.Lines[uniform].Entry.Place.Errorf("enforce: %s cannot keep the data inside a uniform distribution", f.Enforce).Fix("use enforce: reject")
-	}
-	if f.Enforce == "" && (walls != nil || uniform >= 0) {
-		f.Enforce = minimise.Reject
-	}
-	if f.Enforce = cmp.Or(f.Enforce, minimise.Project); f.ranged() || len(f.joint.Supports) > 0 {
-		f.result.Enforce = f.Enforce
-	}
-	return nil
+	p.Allowed, p.Wall = f.allHold(strict), f.allHold(walls)
 }
 
 // allHold returns the test that the events hold in every row, or nil if there are none.
@@ -77,19 +87,6 @@ func (f *fitter) admits(x []float64) bool {
 
 func (f *fitter) hasEquality() bool {
 	return slices.ContainsFunc(f.problem.Terms, func(t minimise.Term) bool { return t.Kind == minimise.Zero })
-}
-
-// infeasible is the error of a fit that found no admissible point.
-func (f *fitter) infeasible() error {
-	if len(f.joint.Supports) == 0 {
-		return f.errorf("the search found no values of the unknowns that make the data possible").Fix("widen the noise or the ranges, or give a start that does")
-	}
-	var names []string
-	for _, s := range f.joint.Supports {
-		names = append(names, s.Name)
-	}
-	return f.joint.Supports[0].Place.Errorf("the search found no values within the ranges that meet %s", render.List(names)).
-		Fix("see that they can hold together, or give a start that meets them")
 }
 
 // checkPriors refuses a posterior that has no mode, and narrows each range to where its prior lives.
