@@ -39,7 +39,7 @@ func (p *Posterior) quantity(ctx context.Context, s model.Statistic) (q summary.
 	}
 	outline, ok := s.Of.Split(at.Blocks)
 	if !ok {
-		return q, nil
+		return p.termByTerm(ctx, s)
 	}
 	var random []int
 	inputs := make([][]float64, len(outline.Parts))
@@ -86,6 +86,23 @@ func (p *Posterior) quantity(ctx context.Context, s model.Statistic) (q summary.
 		p.notes = append(p.notes, fmt.Sprintf("%s leaves out the posterior beyond %d standard deviations, where its formula is undefined or has a pole", s.Name, farTail))
 	}
 	return q, nil
+}
+
+// termByTerm is [Posterior.quantity] for what is not a formula of a few functionals, but may be a sum of such.
+func (p *Posterior) termByTerm(ctx context.Context, s model.Statistic) (summary.Quantity, error) {
+	terms, divisor := Summands(p.model.Joint, s)
+	if terms == nil || terms.IsScalar() {
+		return summary.Quantity{Vector: !s.Of.IsScalar()}, nil
+	}
+	s.Of = terms
+	q, err := p.quantity(ctx, s)
+	for _, each := range []*summary.Numbers{&q.Value, &q.Error} {
+		if *each != nil {
+			*each = []float64{floats.Sum(*each) / divisor}
+		}
+	}
+	q.Vector = false
+	return q, err
 }
 
 func (p *Posterior) affineStatistic(ctx context.Context, at point, s model.Statistic) ([]float64, error) {

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/study"
@@ -155,25 +155,18 @@ func (s *Study) newForm(entry study.Entry, of *model.Expr, kind model.Kind) (*fo
 // quantityForm also takes E[sum(f)] and E[mean(f)] for any f that has a form, term by term.
 func (s *Study) quantityForm(q model.Statistic) (*form, error) {
 	f, refusal := s.newForm(q.Entry, q.Of, q.Kind)
-	e, _ := syntax.Parse(q.Text)
-	mean, ok := e.(*syntax.Index)
-	if refusal == nil || !ok || q.Kind != model.Mean {
-		return f, refusal
+	if refusal == nil {
+		return f, nil
 	}
-	total, ok := mean.At.(*syntax.Call)
-	if !ok || total.Name != "sum" && total.Name != "mean" || len(total.Args) != 1 {
+	terms, divisor := linear.Summands(s.joint, q)
+	if terms == nil {
 		return nil, refusal
 	}
-	terms, err := s.joint.Formula(total.Args[0].Where().Of(q.Text))
-	if err == nil {
-		f, err = s.newForm(q.Entry, terms, q.Kind)
-	}
+	f, err := s.newForm(q.Entry, terms, q.Kind)
 	if err != nil || f.numeric > 0 {
 		return nil, refusal
 	}
-	if f.count, f.divisor = terms.Len(), 1; total.Name == "mean" {
-		f.divisor = float64(f.count)
-	}
+	f.count, f.divisor = terms.Len(), divisor
 	return f, nil
 }
 

@@ -113,6 +113,7 @@ func TestEachKindOfQuantity(t *testing.T) {
 		"E[h*u[0]*u[1]]":                              mean(func(b belief) float64 { return b.at[0] * (b.mean[0]*b.mean[1] + b.covariance.At(0, 1)) }),
 		"E[sum(u^2)]":                                 mean(func(b belief) float64 { return floats.Dot(b.mean, b.mean) + mat.Trace(b.covariance) }),
 		"E[mean(u[0:2] > 0.5)]":                       mean(func(b belief) float64 { return (b.of(1).Survival(0.5) + b.of(0, 1).Survival(0.5)) / 2 }),
+		"E[dot(u, 2*u)]":                              mean(func(b belief) float64 { return 2 * (floats.Dot(b.mean, b.mean) + mat.Trace(b.covariance)) }),
 		"E[u[0]^4]":                                   mean(power(4)),
 		"E[2*exp(u[0]) - 1]":                          mean(func(b belief) float64 { return 2*lognormal(1)(b) - 1 }),
 		"P[u[0] + 0.3 <= u[1]]":                       mean(func(b belief) float64 { return b.of(1, -1).CDF(-0.3) }),
