@@ -113,7 +113,9 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		if found, err = f.factor(l); err != nil || f.admits(found.X) {
 			return found, err
 		}
-		if start = found.X; f.Enforce == minimise.Project && len(f.joint.Supports) == 0 {
+		// Of many solutions, a search would end at any. The active set finds that of least norm.
+		if start = found.X; (f.Enforce == minimise.Project || found.solution.Rank < f.dim) && len(f.joint.Supports) == 0 {
+			f.result.Enforce = minimise.Project
 			found.Solver = "QR factorisation with an active set"
 			found.X, err = found.system.Bounded(found.solution, f.problem.Low, f.problem.High)
 			return found, err
