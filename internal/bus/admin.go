@@ -26,6 +26,9 @@ var (
 	Reclaim = Verb[Nothing, job.Reclaimed]{"reclaim", Admin}
 	Rotate  = Verb[Nothing, Nothing]{"rotate", Admin}
 
+	// Dashboard returns a link that signs one browser in.
+	Dashboard = Verb[Nothing, string]{"dashboard", Admin}
+
 	// Identify finds the one study that a ref can mean, and Delete takes its id.
 	Identify = Verb[Ref, job.Status]{"identify", Admin}
 	Delete   = Verb[string, Nothing]{"delete", Admin}

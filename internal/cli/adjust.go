@@ -7,8 +7,6 @@ import (
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
-	"github.com/bip/bip/pkg/job"
-	"github.com/bip/bip/pkg/study"
 )
 
 func (a *app) adjustCommand() *cobra.Command {
@@ -26,38 +24,16 @@ func (a *app) adjustCommand() *cobra.Command {
 			if err := here.check(); err != nil {
 				return err
 			}
-			status, err := c.Status(ctx, args[0], 0)
+			old, err := c.Status(ctx, args[0], 0)
 			if err != nil {
 				return err
 			}
-			old, err := analysis.Load(ctx, c, status)
+			status, err := analysis.Adjust(ctx, c, args[0], old, file, input.Changes)
 			if err != nil {
 				return err
 			}
-			var changed *study.Study
-			if file != "" {
-				changed, err = study.Load(file, input.Changes)
-			} else {
-				changed, err = old.Study.Apply(input.Changes)
-			}
-			if err != nil {
-				return err
-			}
-			if file == "" && changed.Name != status.Name {
-				return job.Invalidf("--set name: a study keeps its name in every revision; use `bipctl submit STUDY --set name=...` for a study of another name")
-			}
-			changed.Name = status.Name
-			submission, err := input.submission(changed)
-			if err != nil {
-				return err
-			}
-			if file != "" {
-				submission.Note = job.Note("--file", file, submission.Note)
-			}
-			if submission.Key == old.Study.Hash() {
+			if status.Revision == old.Revision {
 				a.notef("that changes nothing, so no revision is made")
-			} else if status, err = c.Adjust(ctx, args[0], status.Revision, submission); err != nil {
-				return err
 			}
 			return a.finishHere(ctx, c, status, here)
 		}),

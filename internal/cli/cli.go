@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 	group("Steer a study", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.deleteCommand(), a.waitCommand())
 	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand(), a.reportCommand(), a.exportCommand())
 	group("Look after workers and the store",
-		a.workersCommand(), a.drainCommand(), a.backupCommand(), a.verifyCommand(), a.reclaimCommand(), a.rotateCommand())
+		a.dashboardCommand(), a.workersCommand(), a.drainCommand(), a.backupCommand(), a.verifyCommand(), a.reclaimCommand(), a.rotateCommand())
 	root.AddCommand(cellCommand())
 	return root
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -83,7 +82,7 @@ func (a *app) work(ctx context.Context, c *client.Client, slots slotFlags, resum
 		return fmt.Errorf("%w: %s is paused at %s; %s resumes it", errInterrupted, status.Name, progressText(status), resumer)
 	}
 	if err == nil {
-		shed()
+		machine.Shed()
 		err = a.printResult(context.WithoutCancel(ctx), c, status)
 	}
 	if err != nil {
@@ -122,31 +121,14 @@ func (f *studyFlags) load(path string) (job.Submission, error) {
 	if err != nil {
 		return job.Submission{}, err
 	}
-	defer shed()
-	return f.submission(s)
-}
-
-// shed gives back the memory of large files and arrays that are no longer needed. The
-// collector would otherwise let the next copy of a large study lie beside them.
-func shed() {
-	const large = 128 << 20
-	if machine.Heap() > large {
-		debug.FreeOSMemory()
-	}
-}
-
-func (f *studyFlags) submission(s *study.Study) (job.Submission, error) {
-	if err := analysis.CheckPromptly(s); err != nil {
-		return job.Submission{}, err
-	}
-	shed()
-	submission := analysis.Submission(s)
+	defer machine.Shed()
 	flags := f.Flags()
 	if f.fresh {
 		flags = append(flags, "--fresh")
 	}
-	submission.Fresh, submission.Note = f.fresh, job.Note(flags...)
-	return submission, nil
+	submission, err := analysis.Prepare(s, flags...)
+	submission.Fresh = f.fresh
+	return submission, err
 }
 
 // slotFlags describe this process as a worker.

@@ -92,6 +92,10 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	}
 }
 
+// Within returns a client for the process that holds h. It takes any number of requests
+// at once, and must not be closed or asked to work.
+func Within(h *host.Host) *Client { return &Client{host: h} }
+
 // invalid marks an error as the request's fault, and keeps its chain.
 type invalid struct{ error }
 

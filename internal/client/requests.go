@@ -154,3 +154,8 @@ func (c *Client) Rotate(ctx context.Context) error {
 	_, err := bus.Rotate.Call(ctx, retrying{c}, bus.Nothing{})
 	return err
 }
+
+// Dashboard returns a link that signs one browser in to the coordinator's dashboard.
+func (c *Client) Dashboard(ctx context.Context) (string, error) {
+	return bus.Dashboard.Call(ctx, retrying{c}, bus.Nothing{})
+}

@@ -30,7 +30,7 @@ func Coordinator(engine job.Engine, beat time.Duration, args []string) int {
 		Long: "A coordinator keeps studies in a store, and hands their tasks to workers. Once ready it writes\n" +
 			"two connect files there: connect.json for bipctl, and worker.json, which can only take work.\n" +
 			"The address, credentials and certificate stay the same from one start to the next.",
-		Example: "  coordinator --store .bip\n  coordinator --store /data/bip --listen 0.0.0.0:4222 --advertise login1.example.org",
+		Example: "  coordinator --store .bip --http :8080\n  coordinator --store /data/bip --listen 0.0.0.0:4222 --advertise login1.example.org",
 	}
 	options := host.Options{Create: true, Engine: engine, Beat: beat}
 	var service host.Service
@@ -41,7 +41,7 @@ func Coordinator(engine job.Engine, beat time.Duration, args []string) int {
 	flags.StringVar(&service.Listen, "listen", "", "listen on `HOST:PORT`, with TLS beyond loopback (default as last time, at first a free port on 127.0.0.1)")
 	flags.StringVar(&service.Advertise, "advertise", "", "the `HOST[:PORT]` to put in the connect files")
 	flags.BoolVar(&service.TLS, "tls", false, "use TLS on loopback too")
-	httpAddress := flags.String("http", "", "serve /healthz and /metrics on `HOST:PORT`")
+	httpAddress := flags.String("http", "", "serve the dashboard, /healthz and /metrics on `HOST:PORT`")
 	flags.StringSliceVar(&external.urls, "nats", nil, "use the NATS server or cluster at `URL`, with JetStream, in place of the embedded one")
 	flags.StringVar(&external.credentials, "nats-creds", "", "the coordinator's NATS credentials or NKey seed `FILE`")
 	flags.StringVar(&external.workerCredentials, "nats-worker-creds", "", "the workers' NATS credentials or NKey seed `FILE`")
@@ -81,7 +81,7 @@ func coordinate(ctx context.Context, options host.Options, service host.Service,
 	}
 	defer func() { err = errors.Join(err, h.Close()) }()
 	if monitored != nil {
-		defer startMonitor(h.Coordinator, monitored).Close()
+		defer serveHTTP(h, monitored)()
 	}
 	if err := h.Serve(ctx, service); err != nil && ctx.Err() == nil {
 		return err

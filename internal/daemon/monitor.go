@@ -2,35 +2,19 @@ package daemon
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bip/bip/internal/coordinator"
-	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/pkg/job"
 )
 
-func listenHTTP(address string) (net.Listener, error) {
-	name, port, err := host.SplitAddress("--http", address)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(name, strconv.Itoa(port)))
-	if err != nil {
-		return nil, fmt.Errorf("--http: %w", err)
-	}
-	return listener, nil
-}
-
-// startMonitor serves /healthz and /metrics. They need no credentials, so they show
+// monitor returns the routes /healthz and /metrics. They need no credentials, so they show
 // counts alone: no name, path or result.
-func startMonitor(c *coordinator.Coordinator, listener net.Listener) *http.Server {
+func monitor(c *coordinator.Coordinator) *http.ServeMux {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
@@ -46,10 +30,7 @@ func startMonitor(c *coordinator.Coordinator, listener net.Listener) *http.Serve
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // it ends when it is closed
-	c.Log.Info("serving /healthz and /metrics", "http", listener.Addr().String())
-	return server
+	return routes
 }
 
 var studiesMetric = prometheus.NewDesc("bip_studies", "Studies, by the state of their newest revision.", []string{"state"}, nil)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
@@ -50,6 +51,9 @@ type Host struct {
 	// Local answers this process's requests.
 	Local bus.Handlers
 
+	// secret is apart from mu, which is held while an external server is awaited.
+	secret atomic.Value
+
 	mu       sync.Mutex
 	embedded *bus.Embedded
 	hub      *bus.Hub
@@ -71,6 +75,9 @@ func Open(o Options) (*Host, error) {
 	}
 	h := &Host{Coordinator: c, Local: c.Handlers()}
 	bus.Rotate.Handle(h.Local, func(context.Context, bus.Nothing) (bus.Nothing, error) { return bus.Nothing{}, h.rotate() })
+	bus.Dashboard.Handle(h.Local, func(context.Context, bus.Nothing) (string, error) {
+		return "", job.Invalidf("no dashboard is served for this store; start `coordinator` on it with --http :8080")
+	})
 	if err := h.removeOwnerFile(); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}

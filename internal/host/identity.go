@@ -65,6 +65,12 @@ func (h *Host) writeIdentity(id identity) error {
 	return durable.WriteFile(h.path(identityFile), text)
 }
 
+// AdminSecret returns the secret of the present [ConnectFile]. It is empty until h serves.
+func (h *Host) AdminSecret() string {
+	secret, _ := h.secret.Load().(string)
+	return secret
+}
+
 // evictionDelay lets the reply to a rotation reach its client, who is then among the evicted.
 const evictionDelay = 100 * time.Millisecond
 
@@ -104,6 +110,7 @@ func (h *Host) rotate() error {
 }
 
 func (h *Host) admit(secrets bus.Secrets) {
+	h.secret.Store(secrets[bus.Admin])
 	h.hub.Admit(secrets)
 	if h.embedded == nil {
 		return

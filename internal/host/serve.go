@@ -91,6 +91,7 @@ func (h *Host) Serve(ctx context.Context, service Service) error {
 		return err
 	}
 	h.lasting = true
+	h.secret.Store(admin.Secret)
 	if err := h.start(id.Secrets, true, owner); err != nil {
 		return err
 	}
@@ -144,7 +145,7 @@ func (h *Host) listen(service Service, id *identity) (given, nearby []string, er
 			return nil, nil, err
 		}
 	}
-	id.TLS = id.TLS || service.TLS || !isLoopback(id.Host) || !isLoopback(givenHost)
+	id.TLS = id.TLS || service.TLS || !IsLoopback(id.Host) || !IsLoopback(givenHost)
 
 	options := bus.EmbeddedOptions{Host: id.Host, Port: cmp.Or(port, lastPort), Prefix: id.Prefix, Secrets: id.Secrets}
 	if id.TLS {
@@ -181,7 +182,8 @@ func splitAdvertised(address string) (host string, port int, err error) {
 	return SplitAddress("--advertise", address)
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host, as written, can only mean this machine.
+func IsLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && ip.IsLoopback()
 }

@@ -85,3 +85,12 @@ var systemLimit = sync.OnceValue(func() limit {
 		least(float64(cgroup), "the limit of this process's container").
 		least(ulimit(), "this process's ulimit")
 })
+
+// Shed gives back the memory of large files and arrays that are no longer needed. The
+// collector would otherwise let the next copy of a large study lie beside them.
+func Shed() {
+	const large = 128 << 20
+	if Heap() > large {
+		debug.FreeOSMemory()
+	}
+}

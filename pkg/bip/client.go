@@ -47,28 +47,20 @@ func (c *Client) Close() error { return c.inner.Close() }
 // Submit checks a study and queues it, or resumes it if it is known. A fault of
 // the study is a [*study.Error].
 func (c *Client) Submit(ctx context.Context, s *study.Study) (job.Status, error) {
-	if err := analysis.CheckPromptly(s); err != nil {
+	submission, err := analysis.Prepare(s)
+	if err != nil {
 		return job.Status{}, err
 	}
-	return c.inner.Submit(ctx, analysis.Submission(s))
+	return c.inner.Submit(ctx, submission)
 }
 
 // Adjust queues a new revision of a study, which reuses what the changes do not touch.
 func (c *Client) Adjust(ctx context.Context, ref string, changes study.Changes) (job.Status, error) {
-	old, err := c.revision(ctx, ref, 0)
+	old, err := c.Status(ctx, ref)
 	if err != nil {
-		return job.Status{}, err
+		return old, err
 	}
-	s, err := old.Study.Apply(changes)
-	if err == nil {
-		err = analysis.CheckPromptly(s)
-	}
-	if err != nil || s.Hash() == old.Study.Hash() {
-		return old.Status, err
-	}
-	submission := analysis.Submission(s)
-	submission.Name, submission.Note = old.Status.Name, job.Note(changes.Flags()...)
-	return c.inner.Adjust(ctx, ref, old.Status.Revision, submission)
+	return analysis.Adjust(ctx, c.inner, ref, old, "", changes)
 }
 
 // Worker describes this process as a worker.
