@@ -2,9 +2,7 @@ package datafile
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bip/bip/internal/suggest"
@@ -16,8 +14,9 @@ type body struct {
 	columns []column
 	// matrix, if not nil, takes the numbers of all columns, row by row.
 	matrix *[]float64
-	rows   int
-	runs   [][2]int
+	// stride is the number of values that a row adds to a column's list.
+	stride, rows int
+	runs         [][2]int
 	// first holds the cells of the first row, and last the line of the latest.
 	first []cell
 	last  int
@@ -60,6 +59,9 @@ func (t *Table) read(matrix *[]float64) (*body, *Error) {
 	for s := (scanner{text: t.text, delimiter: t.delimiter}); s.next(); {
 		if err := b.add(&s.record); err != nil {
 			return nil, err
+		}
+		if b.last == s.ends && b.stride > 0 {
+			b.addAlike(&s)
 		}
 	}
 	switch {
@@ -171,8 +173,8 @@ func (b *body) allocate(first record) *Error {
 		}
 	}
 	width := max(len(kept), 1)
-	if b.matrix != nil {
-		b.most = min(MaxRows, MaxValues/width)
+	if b.stride = min(len(kept), 1); b.matrix != nil {
+		b.stride, b.most = len(kept), min(MaxRows, MaxValues/width)
 	}
 	lines := strings.Count(b.text, "\n")
 	if lines == 0 {
@@ -182,7 +184,7 @@ func (b *body) allocate(first record) *Error {
 	if err := needRoom(rows*width, b.path); err != nil {
 		return err
 	}
-	room := make([]float64, rows*width)
+	room := makeLarge[float64](rows * width)
 	for i, c := range kept {
 		if c.values = b.matrix; b.matrix == nil {
 			c.values = new(room[i*rows : i*rows : (i+1)*rows])
@@ -191,78 +193,4 @@ func (b *body) allocate(first record) *Error {
 		}
 	}
 	return nil
-}
-
-// fault returns the first reason why a column cannot be used.
-func (b *body) fault(c *column) *Error {
-	if i := slices.IndexFunc(c.firsts, func(first placedCell) bool { return !first.is(number) }); i >= 0 {
-		return b.notANumber(c, c.firsts[i])
-	}
-	for _, first := range c.firsts {
-		if first.is(maybePoint|maybeComma) && !b.isDecimalMark(c, first.kind>>2) {
-			return errorAt(first.line, "row %d of %s could mean %v or %v", first.row+1, b.title(c), first.value, math.Round(first.value*1000)).
-				fix("write numbers without thousands separators and with one kind of decimal mark, and add a 0 to this one if it is %v", first.value)
-		}
-	}
-	return nil
-}
-
-// isDecimalMark accepts the mark in 1,234 or 1.234 only if the other cells of its column, or
-// else of the file, bear it out. With nothing to go by, a point is a decimal point unless the
-// file has semicolons.
-func (b *body) isDecimalMark(c *column, mark kind) bool {
-	own, file := c.seen&(point|comma), b.marks&(point|comma)
-	return own == mark || file == mark || file == 0 && mark == point && b.delimiter != ';'
-}
-
-var dateOrTime = pattern(`^\d{1,4}[-/.]\d\d?[-/.]\d|^\d\d?:\d\d`)
-
-func (b *body) notANumber(c *column, first placedCell) *Error {
-	is := func(format string, args ...any) *Error {
-		return errorAt(first.line, "row %d of %s is "+format, append([]any{first.row + 1, b.title(c)}, args...)...)
-	}
-	switch {
-	case first.is(empty):
-		return is("empty").fix("fill it in, or remove the row")
-	case first.is(missing):
-		return is("%s, not a finite number", first.text).fix("give its value, or remove the line")
-	case first.text == uncomputed:
-		return is("a formula that has not been computed").fix("open the workbook in a spreadsheet program, and save it again")
-	case dateOrTime().MatchString(first.text):
-		return is("%q, a date or a time", first.text).fix("give it as a number, such as the days since the first row")
-	case IsNumber(strings.TrimSuffix(first.text, "%")):
-		return is("%q, a percentage", first.text).fix("write it as a fraction, or leave out the %%")
-	}
-	return is("%q, not a number", first.text).fix("write a plain number without a unit, or put # before a line that is not data")
-}
-
-func (b *body) title(c *column) string {
-	for i := range b.columns {
-		if &b.columns[i] == c && len(b.columns) > 1 && (c.heading == "" || !b.header.isPlain()) {
-			return "column " + strconv.Itoa(i+1)
-		}
-	}
-	if c.heading == "" {
-		return "the column"
-	}
-	return "column " + suggest.Excerpt(c.heading)
-}
-
-func (b *body) markOrSeparator() *Error {
-	return errorAt(b.runs[0][1], "the commas could part two columns or be decimal marks").
-		fix("put a space after each comma for two columns, or a line with the column's name above one")
-}
-
-// mayStartWithNumbering reports a first row of 0, 1, 2, ... that is unlike the rest: they
-// all have decimals or, in a wider matrix, the second row does not count too.
-func (b *body) mayStartWithNumbering(a Array) bool {
-	if a.Columns < 3 || b.rows < 2 || !countsFromZero(b.first) {
-		return false
-	}
-	second, decimals, counts := a.Values[a.Columns:2*a.Columns], true, true
-	for i, x := range second {
-		decimals = decimals && b.columns[i].seen != unmarked
-		counts = counts && (i == 0 || math.Abs(x-second[i-1]) == 1)
-	}
-	return decimals || a.Columns >= 5 && !counts
 }

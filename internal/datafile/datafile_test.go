@@ -46,7 +46,8 @@ func sameAsStrconv(t *testing.T, text string) {
 
 func TestNumbersAreRoundedCorrectly(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	texts := []string{"-0", "9007199254740993", "18446744073709551617", "1e22", "1e23", "4.9e-324", "1e-400", "1.7976931348623157e308", ".5", "5.", "0.000000000000000000000012"}
+	texts := []string{"-0", "9007199254740993", "18446744073709551617", "1e22", "1e23", "4.9e-324", "1e-400", "1.7976931348623157e308", ".5", "5.", "0.000000000000000000000012",
+		"4503599627370496.5", "4503599627370497.5", "4503599627370496.501", "9999999999999999999e-27", "0e-25"}
 	for range 50_000 {
 		x := random.NormFloat64() * math.Pow(10, 12*random.NormFloat64())
 		texts = append(texts, strconv.FormatFloat(x, "efg"[random.IntN(3)], random.IntN(22)-1, 64))
@@ -155,7 +156,46 @@ func FuzzTable(f *testing.F) {
 	for _, seed := range []string{"title\n# x;y\n\"1,5\";1.234\n;\nNA;2\n", "Data: x (s) y\n---\n1 2 # a\r\n3\t4", ",0,1\n0,1,2\n", "\"V1\" \"V2\"\n\"1\" 2 3\n", "1,2\n3,4"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) { fuzzTable(t, &Table{layout: textLayout(text, wantXY), text: text}) })
+	f.Add("a,x,y,\n" + strings.Repeat("\"b\",1,2.5,\r\n", 5) + "# c,1,2.5,\nd,1,2.5,\nd,1,2.5,\nd,1,2.5,7\nd,1,2.5,\n")
+	f.Add("1 2 a\n1 2 a\n1 2 b\n1 2 \n1 2 3\n1 2 a\n1 2\n1 2\n1 2\n1 2 c\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		table := &Table{layout: textLayout(text, wantXY), text: text, digest: hashAside(nil)}
+		if fuzzTable(t, table); table.numeric == nil || len(text) > sampleRecords {
+			return
+		}
+		// The rows of a sheet are added one by one, without addAlike.
+		oneByOne := &Table{layout: table.layout, sheet: sample(text, table.delimiter)}
+		for _, asMatrix := range []bool{false, true} {
+			if got, want := outcome(table, asMatrix), outcome(oneByOne, asMatrix); got != want {
+				t.Errorf("got  %s\nwant %s", got, want)
+			}
+		}
+	})
+}
+
+func outcome(table *Table, asMatrix bool) string {
+	var matrix *[]float64
+	if asMatrix {
+		matrix = new([]float64)
+	}
+	b, err := table.read(matrix)
+	if err != nil {
+		return fmt.Sprint(err.Line, err)
+	}
+	text, spoilt := fmt.Sprint(b.rows, b.runs), false
+	for i := range b.columns {
+		c := &b.columns[i]
+		err := b.fault(c)
+		if spoilt = spoilt || err != nil && c.values != nil; asMatrix {
+			text += fmt.Sprint(c.seen, err)
+		} else if text += fmt.Sprint(err); err == nil {
+			text += fmt.Sprint(*c.values)
+		}
+	}
+	if asMatrix && !spoilt {
+		text += fmt.Sprint(*matrix)
+	}
+	return text
 }
 
 func fuzzArray(f *testing.F, name string, seeds ...string) {

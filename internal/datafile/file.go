@@ -1,105 +1,95 @@
 package datafile
 
 import (
-	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"errors"
-	"hash"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// A file is open for reading. It hashes its bytes as they pass, and fails past a limit.
-type file struct {
-	os   *os.File
-	path string
-	// size is 0 for a pipe.
-	size, limit, read int64
-	hash              hash.Hash
-}
-
-var errTooLarge = errors.New("too large")
-
-const chunkBytes = 64 << 10
-
-func openFile(path string, limit int64) (*file, *Error) {
-	f := &file{path: path, limit: limit, hash: sha256.New()}
+// openFile refuses a file of more than limit bytes. The size of a pipe is 0.
+func openFile(path string, limit int64) (_ *os.File, size int64, _ *Error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, f.explain(err)
+		return nil, 0, unreadable(path, err)
 	}
-	if f.size = info.Size(); f.size > limit {
-		return nil, f.explain(errTooLarge)
+	if info.Size() > limit {
+		return nil, 0, tooLarge(path, limit)
 	}
-	if f.os, err = os.Open(path); err != nil {
-		return nil, f.explain(err)
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, 0, unreadable(path, err)
 	}
-	return f, nil
+	return f, info.Size(), nil
 }
 
-func (f *file) Read(p []byte) (int, error) {
-	n, err := f.os.Read(p)
-	f.hash.Write(p[:n])
-	if f.read += int64(n); f.read > f.limit {
-		return n, errTooLarge
-	}
-	return n, err
+func tooLarge(path string, limit int64) *Error {
+	return errorf("%s is larger than %d MB", path, limit>>20).fix("keep only what the study needs, with long columns in a data file")
 }
 
-func (f *file) close() { _ = f.os.Close() } // nothing was written
-
-func (f *file) explain(err error) *Error {
-	if errors.Is(err, errTooLarge) {
-		return errorf("%s is larger than %d MB", f.path, f.limit>>20).fix("keep only what the study needs, with long columns in a data file")
-	}
+func unreadable(path string, err error) *Error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
-	return errorf("cannot read %s: %v", f.path, err).fix("check the path and the file's permissions")
+	return errorf("cannot read %s: %v", path, err).fix("check the path and the file's permissions")
 }
 
 // ReadBytes returns the contents of a file of at most limit bytes.
 func ReadBytes(path string, limit int64) ([]byte, *Error) {
-	f, fault := openFile(path, limit)
+	f, size, fault := openFile(path, limit)
 	if fault != nil {
 		return nil, fault
 	}
-	defer f.close()
-	contents, err := io.ReadAll(f)
-	if err != nil {
-		return nil, f.explain(err)
+	defer f.Close()
+	if fault := needRoom(int(size/8), path); fault != nil {
+		return nil, fault
 	}
-	return contents, nil
+	contents := bytes.NewBuffer(makeLarge[byte](int(size) + bytes.MinRead)[:0])
+	if _, err := contents.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
+		return nil, unreadable(path, err)
+	}
+	if int64(contents.Len()) > limit {
+		return nil, tooLarge(path, limit)
+	}
+	return contents.Bytes(), nil
 }
 
-// Decode returns a reader of r's text, without a byte-order mark. Marked UTF-16 becomes UTF-8.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+// Decode returns text without its byte-order mark. Marked UTF-16 becomes UTF-8, and unmarked
+// text is not copied.
+func Decode(raw string) string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw) // Neither fails: what is invalid is replaced.
+	return text
+}
 
-// readText returns a file's text, which is the only copy in memory, and the file's digest.
-func readText(path string) (string, []byte, *Error) {
-	f, fault := openFile(path, MaxBytes)
-	if fault != nil {
-		return "", nil, fault
+// readText returns a file's text, and a function that waits for the file's digest.
+func readText(path string) (text string, digest func() []byte, _ *Error) {
+	raw, err := ReadBytes(path, MaxBytes)
+	if err != nil {
+		return "", nil, err
 	}
-	defer f.close()
-	if fault := needRoom(int(f.size/8), path); fault != nil {
-		return "", nil, fault
-	}
-	r := bufio.NewReader(Decode(bufio.NewReaderSize(f, min(int(f.size)+512, chunkBytes))))
-	if start, _ := r.Peek(256); strings.Count(string(start), "\x00") > 1 {
+	text = Decode(unsafe.String(unsafe.SliceData(raw), len(raw))) // Nothing writes to raw again.
+	if strings.Count(text[:min(len(text), 256)], "\x00") > 1 {
 		return "", nil, notText(path)
 	}
-	var text strings.Builder
-	text.Grow(int(f.size))
-	if _, err := r.WriteTo(&text); err != nil {
-		return "", nil, f.explain(err)
-	}
-	return text.String(), f.hash.Sum(nil), nil
+	return text, hashAside(raw), nil
+}
+
+// hashAside computes a SHA-256 on another core, if there is one.
+func hashAside(raw []byte) (wait func() []byte) {
+	wait = sync.OnceValue(func() []byte {
+		digest := sha256.Sum256(raw)
+		return digest[:]
+	})
+	go wait()
+	return wait
 }
 
 // notText goes by the extension only once the contents have failed, since instruments

@@ -28,7 +28,8 @@ var marketMirrors = map[string]int{"general": 0, "symmetric": 1, "skew-symmetric
 
 func readMatrixMarket(path string) (a Array, err *Error) {
 	m := market{path: path, scanner: scanner{delimiter: blanks}}
-	if m.text, a.Digest, err = readText(path); err != nil {
+	var digest func() []byte
+	if m.text, digest, err = readText(path); err != nil {
 		return a, err
 	}
 	if err := cmp.Or(m.readBanner(), m.readSize()); err != nil {
@@ -42,6 +43,7 @@ func readMatrixMarket(path string) (a Array, err *Error) {
 	if err == nil && m.nextLine() {
 		err = errorAt(m.line, "the file has more than its %d entries", m.promised).fix("correct the line that gives its size")
 	}
+	a.Digest = digest()
 	return a, err
 }
 
@@ -130,7 +132,7 @@ func (m *market) readDense(a *Array) *Error {
 		return err
 	}
 	if m.promised <= len(m.text) { // A shorter file fails below, and needs no room.
-		a.Values = make([]float64, m.rows*m.columns)
+		a.Values = makeLarge[float64](m.rows * m.columns)
 	}
 	for column := range m.columns {
 		for row := count(m.mirror != 0) * (column + count(m.mirror < 0)); row < m.rows; row++ {
@@ -162,7 +164,7 @@ func (m *market) readSparse(a *Array) *Error {
 	if err := needRoom(4*room, m.path); err != nil {
 		return err
 	}
-	entries := make([]marketEntry, 0, room)
+	entries := makeLarge[marketEntry](room)[:0]
 	for range m.promised {
 		if err := m.nextEntry(); err != nil {
 			return err
@@ -199,7 +201,7 @@ func (m *market) ordered(entries []marketEntry) (cells, values []float64) {
 	for i := range ends[1:] {
 		ends[i+1] += ends[i]
 	}
-	cells, values = make([]float64, len(entries)), make([]float64, len(entries))
+	cells, values = makeLarge[float64](len(entries)), makeLarge[float64](len(entries))
 	for _, e := range entries {
 		at := &ends[e.row>>shift]
 		cells[*at], values[*at] = float64(int(e.row)*m.columns+int(e.column)), e.value

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"io"
 	"math"
@@ -23,6 +24,8 @@ var numPyTypes = map[string]func(cell []byte) float64{
 	"u1": func(b []byte) float64 { return float64(b[0]) },
 	"b1": func(b []byte) float64 { return float64(b[0]) },
 }
+
+const chunkBytes = 64 << 10
 
 // A numPyHeader describes the array that follows it.
 type numPyHeader struct {
@@ -63,12 +66,14 @@ func readNumPyHeader(r io.Reader) (h numPyHeader, ok bool) {
 
 // readNumPy converts a .npy file as it reads it, so that only the result is held in memory.
 func readNumPy(path string) (Array, *Error) {
-	f, err := openFile(path, MaxBytes)
+	f, size, err := openFile(path, MaxBytes)
 	if err != nil {
 		return Array{}, err
 	}
-	defer f.close()
-	h, ok := readNumPyHeader(f)
+	defer f.Close()
+	digest := sha256.New()
+	rest := &io.LimitedReader{R: io.TeeReader(f, digest), N: size}
+	h, ok := readNumPyHeader(rest)
 	sides := slices.Concat(h.shape, []int{1, 1})
 	rows, columns := sides[0], sides[1]
 	switch {
@@ -83,17 +88,17 @@ func readNumPy(path string) (Array, *Error) {
 	case rows > MaxValues/columns:
 		return Array{}, errorf("%s has more than %d values", path, MaxValues).fix("save a sparse matrix as Matrix Market")
 	}
-	if promised := rows * columns * int(h.kind[2]-'0'); int64(promised) != f.size-f.read {
-		return Array{}, errorf("the header of %s promises %d bytes of numbers, and %d follow", path, promised, f.size-f.read).fix("save or copy the file again")
+	if promised := rows * columns * int(h.kind[2]-'0'); int64(promised) != rest.N {
+		return Array{}, errorf("the header of %s promises %d bytes of numbers, and %d follow", path, promised, rest.N).fix("save or copy the file again")
 	}
 	if err := needRoom(rows*columns, path); err != nil {
 		return Array{}, err
 	}
-	a := Array{Values: make([]float64, rows*columns), Columns: columns * count(len(h.shape) == 2), Scalar: len(h.shape) == 0}
-	if err := h.readValues(f, a.Values, columns); err != nil {
-		return Array{}, f.explain(err)
+	a := Array{Values: makeLarge[float64](rows * columns), Columns: columns * count(len(h.shape) == 2), Scalar: len(h.shape) == 0}
+	if err := h.readValues(rest, a.Values, columns); err != nil {
+		return Array{}, unreadable(path, err)
 	}
-	a.Digest = f.hash.Sum(nil)
+	a.Digest = digest.Sum(nil)
 	return a, a.checkFinite(path)
 }
 

@@ -72,12 +72,10 @@ func (s *scanner) next() bool {
 // readLine reads up to a line end that is not in quotes, and reports whether that was a record.
 func (s *scanner) readLine() bool {
 	text, delimiter, cells, at := s.text, s.delimiter, s.cells[:0], s.at
-	mark := byte(',' + 2*count(delimiter == ',')) // a point, if commas part the cells
+	mark := s.mark()
 	var seen kind
 	for {
-		for at < len(text) && isBlank(text[at]) && (text[at] != delimiter || delimiter == blanks) {
-			at++
-		}
+		at = skipBlanks(text, at, delimiter)
 		value, k, end := scanNumber(text, at, mark)
 		if k != 0 && end < len(text) && (text[end] == delimiter || isLineEnd(text[end])) {
 			cells = append(cells, cell{text: text[at:end], value: value, kind: k})
@@ -99,6 +97,22 @@ func (s *scanner) readLine() bool {
 	s.at, s.ends, s.cells = at, s.ends+1, cells
 	// A lone "" is how programs write a missing value in a single column.
 	return seen != empty || len(cells) == 1 && cells[0].quoted
+}
+
+// mark returns the decimal mark that a bare number may have besides a point.
+func (s *scanner) mark() byte {
+	if s.delimiter == ',' {
+		return '.'
+	}
+	return ','
+}
+
+// skipBlanks passes the spaces around a cell, and tabs unless they part the cells.
+func skipBlanks(text string, at int, delimiter byte) int {
+	for uint(at) < uint(len(text)) && (text[at] == ' ' || text[at] == '\t' && delimiter != '\t') {
+		at++
+	}
+	return at
 }
 
 func isBlank(b byte) bool   { return b == ' ' || b == '\t' }
@@ -133,9 +147,15 @@ func (s *scanner) readAny(at int, inComment bool) (c cell, end int) {
 			return c, end
 		}
 	}
-	for end = at; !s.endsCell(end); end++ {
-	}
+	end = s.endOfCell(at)
 	return readCell(s.text[at:end]), end
+}
+
+func (s *scanner) endOfCell(at int) int {
+	for !s.endsCell(at) {
+		at++
+	}
+	return at
 }
 
 // readQuoted fails unless a quote opens the cell and another closes it. Any other quote is

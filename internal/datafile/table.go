@@ -14,7 +14,7 @@ import (
 type Table struct {
 	layout
 	path   string
-	digest []byte
+	digest func() []byte
 	// The rows are in text or, for a worksheet, in sheet.
 	text  string
 	sheet []record
@@ -100,7 +100,7 @@ func (t *Table) column(i int) (Array, *Error) {
 	if err := t.body.fault(c); err != nil {
 		return Array{}, err
 	}
-	return Array{Values: *c.values, Digest: t.digest, Runs: t.body.runs}, nil
+	return Array{Values: *c.values, Digest: t.digest(), Runs: t.body.runs}, nil
 }
 
 // Column returns the column with a heading, or else with that number, counted from 1.
@@ -177,7 +177,7 @@ func (t *Table) Matrix() (Array, *Error) {
 	if err != nil {
 		return Array{}, err
 	}
-	a := Array{Values: values, Digest: t.digest, Runs: b.runs}
+	a := Array{Values: values, Digest: t.digest(), Runs: b.runs}
 	isUsed := func(c column) bool { return c.seen != empty || c.heading != "" && t.header.isPlain() }
 	end := len(b.columns)
 	for !isUsed(b.columns[end-1]) {
@@ -207,6 +207,9 @@ func (t *Table) Matrix() (Array, *Error) {
 
 // commasMayBeMarks reports lines such as 12,5, in a file that shows no other way to read them.
 func (t *Table) commasMayBeMarks(b *body) bool {
-	return t.header.line == 0 && t.delimiter == ',' && len(b.columns) == 2 && b.columns[1].seen == unmarked &&
-		!strings.ContainsAny(t.text[strings.Index(t.text, b.first[0].text+","+b.first[1].text)+1:], " .") && !strings.Contains(t.text, ",-") && !b.first[1].quoted
+	if t.header.isPlain() || t.delimiter != ',' || len(b.columns) != 2 || b.columns[0].seen|b.columns[1].seen != unmarked {
+		return false
+	}
+	first := strings.Index(t.text, b.first[0].text+","+b.first[1].text)
+	return first >= 0 && !strings.Contains(t.text[first:], ",-") && !strings.Contains(t.text[first:], ", ")
 }

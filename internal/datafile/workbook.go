@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"archive/zip"
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -47,16 +48,12 @@ var errBomb = errors.New("unpacks to too much")
 
 // openWorkbook takes the sheet that was asked for, or else the visible one with the best table.
 func (t *Table) openWorkbook(sheet string, wanted map[string]bool) *Error {
-	f, fault := openFile(t.path, MaxBytes)
+	raw, fault := ReadBytes(t.path, MaxBytes)
 	if fault != nil {
 		return fault
 	}
-	defer f.close()
-	if _, err := io.Copy(io.Discard, f); err != nil {
-		return f.explain(err)
-	}
-	t.digest = f.hash.Sum(nil)
-	w, err := readWorkbook(f)
+	t.digest = hashAside(raw)
+	w, err := readWorkbook(raw)
 	if err != nil {
 		return t.explainWorkbook(err)
 	}
@@ -107,9 +104,9 @@ func (w *workbook) choose(name, file string) ([]worksheet, *Error) {
 	return nil, errorf("%s has no sheet %q", file, suggest.Excerpt(name)).fix("%s", suggest.Remedy(name, "sheets", names))
 }
 
-func readWorkbook(f *file) (w *workbook, err error) {
+func readWorkbook(raw []byte) (w *workbook, err error) {
 	w = &workbook{parts: map[string]string{}}
-	if w.zip, err = zip.NewReader(f.os, f.size); err != nil {
+	if w.zip, err = zip.NewReader(bytes.NewReader(raw), int64(len(raw))); err != nil {
 		return nil, err
 	}
 	var links struct {

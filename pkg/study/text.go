@@ -1,8 +1,6 @@
 package study
 
 import (
-	"bytes"
-	"io"
 	"regexp"
 	"strings"
 	"sync"
@@ -16,11 +14,11 @@ var plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u
 
 // decodeText returns the text of a study file.
 func decodeText(contents []byte, path string) (string, *Error) {
-	text, err := io.ReadAll(datafile.Decode(bytes.NewReader(contents)))
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+	text := datafile.Decode(string(contents))
+	if strings.Contains(text, "\x00") {
 		return "", Place{File: path, Line: 1}.Errorf("this is not a text file in UTF-8 or marked UTF-16").Fix("save it as UTF-8 text")
 	}
-	return plainText.Replace(strings.ToValidUTF8(string(text), "\ufffd")), nil
+	return plainText.Replace(strings.ToValidUTF8(text, "\ufffd")), nil
 }
 
 // pattern compiles a regular expression on first use, since most runs need few of them.
