@@ -84,7 +84,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Start work", a.initCommand(), a.runCommand(), a.checkCommand(), a.submitCommand(), a.adjustCommand())
+	group("Start work", a.initCommand(), a.runCommand(), a.checkCommand(), a.submitCommand(), a.adjustCommand(), a.schemaCommand())
 	group("Steer a study", a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.deleteCommand(), a.waitCommand())
 	group("Read results", a.resultCommand(), a.statusCommand(), a.listCommand(), a.queryCommand(), a.diffCommand(), a.reportCommand(), a.exportCommand())
 	group("Look after workers and the store",

@@ -26,6 +26,8 @@ var entryExamples = map[string]string{
 // setSection replaces what stands under a top-level key.
 func (b *builder) setSection(v value) *Error {
 	switch v.key {
+	case "$schema": // for editors
+		return nil
 	case "name":
 		return b.setName(v)
 	case "likelihood":
