@@ -2,8 +2,8 @@
 // tasks, runs them as kernels, and reads their stored answers back as results.
 //
 // Each analysis is one value, which its file registers. It names the tasks of a point and
-// merges their results into a finding, which can describe itself as JSON, as
-// text and as fields. Nothing outside this package knows one analysis from another.
+// merges their results into a finding, which can describe itself as JSON, text,
+// fields, figures and tables. Nothing outside this package knows one analysis from another.
 package analysis
 
 import (

@@ -25,7 +25,7 @@ func (f *boundsFinding) warnings(s *study.Study) (warnings []string) {
 		b := f.elements(s, i)
 		for _, status := range []robust.Status{robust.Unbounded, robust.Stopped, robust.Converged} {
 			if count := b.count(func(d side, r *quantityRange) bool { return d.of(r).Status == status }); count > 0 {
-				warnings = append(warnings, fmt.Sprintf("%s: at %d of its %d ends %s.", quantity.Name, count, 2*len(b.Ranges), statusMeaning[status]))
+				warnings = append(warnings, fmt.Sprintf("%s: at %s %s.", quantity.Name, render.Count(count, "end"), statusMeaning[status]))
 			}
 		}
 		for _, side := range sides {
@@ -45,7 +45,7 @@ const (
 	referenceLabel = "under the study's prior"
 )
 
-func (f *boundsFinding) figures(sc *scene) error {
+func (f *boundsFinding) figures(sc *scene) {
 	quantities := firstFew(sc, sc.Study.Quantities, "quantities")
 	ranges := figure.Figure{
 		Name: "ranges", Title: "Ranges", Columns: 1,
@@ -76,7 +76,6 @@ func (f *boundsFinding) figures(sc *scene) error {
 			e.drawDuals()
 		}
 	}
-	return nil
 }
 
 // lists returns each element's lower end, upper end and reference value.

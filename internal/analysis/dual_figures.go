@@ -18,7 +18,7 @@ func (e *extremes) dualProblem() (_ *robust.Problem, obstacle string) {
 	case len(e.unknowns) > 2:
 		return nil, "there are more than two unknowns"
 	case e.question == nil || e.costly() || len(e.unknowns) == 2 && e.unimodal() != nil:
-		return nil, "it would take much work to compute"
+		return nil, "it would take calls of an external model, or long sums or integrals at every point"
 	}
 	e.question.LogThreshold = e.found.LogThreshold
 	if problem := e.question.OverPoints(); problem != nil {

@@ -12,14 +12,6 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// exhibit is a finding that reports and exports can show.
-type exhibit interface {
-	// warnings returns each reason to distrust the numbers.
-	warnings(*study.Study) []string
-	figures(*scene) error
-	tables(*tables) error
-}
-
 // A Section is what one analysis found at a point.
 type Section struct {
 	Analysis string
@@ -40,19 +32,17 @@ func (r Revision) Sections(p *Point) ([]Section, error) {
 		if err := found.write(&text, r.Study, p.Partial); err != nil {
 			return nil, err
 		}
-		if err := found.finding.(exhibit).figures(sc); err != nil {
-			return nil, err
-		}
+		found.figures(sc)
 		sc.section.Text = text.String()
 		sections = append(sections, sc.section)
 	}
-	return sections, nil
+	return sections, sc.err
 }
 
 // Warnings returns a sentence for each reason to distrust the numbers of a point's findings.
 func (p *Point) Warnings() (warnings []string) {
 	for _, found := range p.findings {
-		warnings = append(warnings, found.finding.(exhibit).warnings(p.study)...)
+		warnings = append(warnings, found.warnings(p.study)...)
 	}
 	return warnings
 }
@@ -63,6 +53,7 @@ type scene struct {
 	point    *Point
 	instance func() (*instance, error)
 	section  Section
+	err      error
 }
 
 func (r Revision) scene(p *Point) *scene {

@@ -27,7 +27,7 @@ func (f *fitFinding) intervals() (low, high []float64) {
 	return low, high
 }
 
-func (f *fitFinding) figures(sc *scene) error {
+func (f *fitFinding) figures(sc *scene) {
 	r := f.Result
 	low, high := f.intervals()
 	for _, u := range firstFew(sc, vectorsOf(sc.Study), "vectors") {
@@ -65,7 +65,6 @@ func (f *fitFinding) figures(sc *scene) error {
 			}}},
 		})
 	}
-	return nil
 }
 
 // abscissa returns the one other column of data that a line of the likelihood uses, if there is just one.

@@ -28,7 +28,7 @@ func averaged(name string, band bool) string {
 	return name
 }
 
-func (f *bindingFinding) figures(sc *scene) error {
+func (f *bindingFinding) figures(sc *scene) {
 	on := switchedOn(sc.Study)
 	for i, q := range firstFew(sc, f.Quantities, "quantities") {
 		name, now := sc.Study.Quantities[i].Name, []float64{q.Now.Ends[0].Value, q.Now.Ends[1].Value}
@@ -51,7 +51,6 @@ func (f *bindingFinding) figures(sc *scene) error {
 			Caption: "The further a bar reaches past the dotted lines, the more the result rests on the constraint that it leaves out.",
 		})
 	}
-	return nil
 }
 
 func (f *experimentFinding) warnings(s *study.Study) (warnings []string) {
@@ -63,7 +62,7 @@ func (f *experimentFinding) warnings(s *study.Study) (warnings []string) {
 	return warnings
 }
 
-func (f *experimentFinding) figures(sc *scene) error {
+func (f *experimentFinding) figures(sc *scene) {
 	s := sc.Study
 	name := s.Quantities[s.NextQuantity()].Name
 	widths := figure.Layer{Mark: figure.Bars, Label: "the widest that it may leave", Colour: figure.Vermilion}
@@ -106,7 +105,6 @@ func (f *experimentFinding) figures(sc *scene) error {
 		sc.add(figure.Figure{Name: "ranking", Title: "Which experiment narrows " + name + " most", Caption: "The shortest bar is the best experiment, whatever its outcome.", Plots: []figure.Plot{ranking}})
 	}
 	sc.add(outcomes)
-	return nil
 }
 
 // shareY gives plots one vertical scale.

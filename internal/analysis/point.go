@@ -36,6 +36,11 @@ type finding interface {
 	write(out io.Writer, s *study.Study, partial bool) error
 	// remark says in a few words what a row of numbers would hide, or is empty.
 	remark(s *study.Study) string
+	// warnings returns each reason to distrust the numbers, as a sentence.
+	warnings(s *study.Study) []string
+	// figures and tables show the finding in a report and in an export.
+	figures(*scene)
+	tables(*tables)
 }
 
 type namedFinding struct {

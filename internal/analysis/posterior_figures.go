@@ -48,10 +48,10 @@ func watched(s *study.Study) (scalars []placed) {
 	return slices.Concat(scalars, elements, middles)
 }
 
-func (f *posteriorFinding) figures(sc *scene) error {
+func (f *posteriorFinding) figures(sc *scene) {
 	r := f.Report.Summary
 	for _, u := range firstFew(sc, vectorsOf(sc.Study), "vectors") {
-		if r.Mean != nil {
+		if r.Mean != nil && r.SD != nil {
 			sc.add(fieldFigure(r, u))
 		}
 	}
@@ -63,10 +63,7 @@ func (f *posteriorFinding) figures(sc *scene) error {
 	// A Gaussian posterior needs none of its draws, which may be many.
 	gaussian, detail := r.Method == posterior.Exact || f.Report.Plan != nil, &summary.Detail{}
 	if !gaussian {
-		var err error
-		if detail, err = sc.point.PosteriorDetail(sc.Bulk); err != nil {
-			return err
-		}
+		detail = sc.detail()
 	}
 	scalars, dimension := firstFew(sc, watched(sc.Study), "unknowns"), dimensionOf(sc.Study)
 	marginals := figure.Figure{Name: "marginals", Title: "Marginal posteriors", Caption: "The distribution of each unknown by itself, with its equal-tailed interval between the dotted lines."}
@@ -95,7 +92,15 @@ func (f *posteriorFinding) figures(sc *scene) error {
 	sc.add(marginals)
 	sc.add(pairsFigure(scalars, pooled))
 	sc.add(traces)
-	return nil
+}
+
+// detail returns the draws or densities of the point's posterior. If they cannot be read it is empty, and the scene keeps the error.
+func (sc *scene) detail() *summary.Detail {
+	detail, err := sc.point.PosteriorDetail(sc.Bulk)
+	if sc.err = err; err != nil {
+		return &summary.Detail{}
+	}
+	return detail
 }
 
 func dimensionOf(s *study.Study) (scalars int) {
@@ -213,14 +218,18 @@ func drawHistogram(plot *figure.Plot, draws []float64, share float64) {
 }
 
 func tracePlot(sc *scene, name string, chains [][]float64, detail *summary.Detail) figure.Plot {
-	const mostChains = 6
+	const mostChains, mostDraws = 6, 500
 	if len(chains) > mostChains {
 		sc.omit("The traces show the first %d of the %d chains.", mostChains, len(chains))
+	}
+	x := evenly(figure.Indices(len(chains[0])), mostDraws)
+	if len(x) < len(chains[0]) {
+		sc.omit("The traces show %d evenly spaced draws of each chain, and every divergence.", mostDraws)
 	}
 	plot := figure.Plot{X: figure.Axis{Label: "kept draw", Whole: true}, Y: figure.Axis{Label: name}}
 	divergent := figure.Layer{Mark: figure.Diamonds, Label: "divergence", Colour: figure.Black}
 	for c, draws := range chains[:min(len(chains), mostChains)] {
-		plot.Layers = append(plot.Layers, figure.Layer{Mark: figure.Thin, Label: fmt.Sprint("chain ", c+1), Colour: figure.Colour(c), X: figure.Indices(len(draws)), Y: draws})
+		plot.Layers = append(plot.Layers, figure.Layer{Mark: figure.Thin, Label: fmt.Sprint("chain ", c+1), Colour: figure.Colour(c), X: x, Y: evenly(draws, mostDraws)})
 		for _, k := range detail.Chains[c].Divergent {
 			divergent.X, divergent.Y = append(divergent.X, float64(k)), append(divergent.Y, draws[k])
 		}
@@ -229,16 +238,18 @@ func tracePlot(sc *scene, name string, chains [][]float64, detail *summary.Detai
 	return plot
 }
 
+// evenly returns at most so many of the values, evenly spaced.
+func evenly(values []float64, most int) []float64 {
+	count := min(len(values), most)
+	return listOfEach(figure.Indices(count), func(k float64) float64 { return values[int(k)*len(values)/count] })
+}
+
 func pairsFigure(scalars []placed, draws [][]float64) figure.Figure {
 	const mostScalars, mostDraws = 4, 1000
 	f := figure.Figure{Name: "pairs", Title: "Pairs of unknowns", Caption: "Each dot is a draw; a narrow or curved cloud means that the data fix a combination of the two."}
-	some := func(values []float64) []float64 {
-		count := min(len(values), mostDraws)
-		return listOfEach(figure.Indices(count), func(k float64) float64 { return values[int(k)*len(values)/count] })
-	}
 	for j := 1; j < min(len(scalars), mostScalars) && len(draws[0]) > 0; j++ {
 		for i := range j {
-			f.Plots = append(f.Plots, figure.Plot{X: figure.Axis{Label: scalars[i].Name}, Y: figure.Axis{Label: scalars[j].Name}, Layers: []figure.Layer{{Mark: figure.Cloud, X: some(draws[i]), Y: some(draws[j])}}})
+			f.Plots = append(f.Plots, figure.Plot{X: figure.Axis{Label: scalars[i].Name}, Y: figure.Axis{Label: scalars[j].Name}, Layers: []figure.Layer{{Mark: figure.Cloud, X: evenly(draws[i], mostDraws), Y: evenly(draws[j], mostDraws)}}})
 		}
 	}
 	return f

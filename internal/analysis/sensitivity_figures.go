@@ -11,7 +11,7 @@ import (
 
 func (f *stabilityFinding) warnings(*study.Study) []string { return f.Warnings }
 
-func (f *stabilityFinding) figures(sc *scene) error {
+func (f *stabilityFinding) figures(sc *scene) {
 	plot, bars := figure.Plot{X: figure.Axis{Label: "Hellinger distance", Max: 1}}, figure.Layer{Mark: figure.Bars}
 	for i, variant := range firstFew(sc, sc.Study.Stability.Against, "variants") {
 		bars.X, bars.End, bars.Y = append(bars.X, 0), append(bars.End, measured(f.Hellinger[i]).Value), append(bars.Y, float64(i))
@@ -20,7 +20,6 @@ func (f *stabilityFinding) figures(sc *scene) error {
 	if plot.Layers = []figure.Layer{bars}; bars.X != nil {
 		sc.add(figure.Figure{Name: "distances", Title: "How far the posterior moves", Caption: "A change at 0 leaves the posterior as it is, and one at 1 leaves nothing of it.", Plots: []figure.Plot{plot}})
 	}
-	return nil
 }
 
 // known returns the indices of the sizes that have results, from the least size, and each size once.
@@ -34,11 +33,11 @@ func (f *riskFinding) known(s *study.Study) (order []int) {
 	return slices.CompactFunc(order, func(i, j int) bool { return sizeAt(s, i) == sizeAt(s, j) })
 }
 
-func (f *riskFinding) figures(sc *scene) error {
+func (f *riskFinding) figures(sc *scene) {
 	s := sc.Study
 	order := f.known(s)
 	if order == nil {
-		return nil
+		return
 	}
 	sizes := listOfEach(order, func(i int) float64 { return float64(sizeAt(s, i)) })
 	x := figure.Axis{Label: "repeats of the experiment", Log: true, Whole: true}
@@ -74,5 +73,4 @@ func (f *riskFinding) figures(sc *scene) error {
 		Name: "sizes", Title: "The errors of the estimators", Plots: plots,
 		Caption: "A consistent estimator's error falls with more data, and honest intervals cover as promised; whiskers are two standard errors.",
 	})
-	return nil
 }

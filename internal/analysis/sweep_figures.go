@@ -79,7 +79,7 @@ func (c *Curves) Add(p *Point) {
 			if field == nil {
 				continue
 			}
-			value, values := math.NaN(), &c.curves[i].values[k]
+			var value float64
 			switch cell := render.Plain(field.Value(p)).(type) {
 			case float64:
 				value = cell
@@ -88,6 +88,7 @@ func (c *Curves) Add(p *Point) {
 			default:
 				continue
 			}
+			values := &c.curves[i].values[k]
 			if *values == nil {
 				*values = slices.Repeat(one(math.NaN()), c.sweep.Count())
 			}

@@ -24,11 +24,9 @@ type Sink interface {
 func (r Revision) Tables(p *Point, sink Sink) error {
 	t := &tables{r.scene(p), sink}
 	for _, found := range p.findings {
-		if err := found.finding.(exhibit).tables(t); err != nil {
-			return err
-		}
+		found.tables(t)
 	}
-	return nil
+	return t.err
 }
 
 type tables struct {
@@ -81,7 +79,7 @@ func (t *tables) quantity(analysis string, index int, vector bool, values, error
 	}
 }
 
-func (f *fitFinding) tables(t *tables) error {
+func (f *fitFinding) tables(t *tables) {
 	r := f.Result
 	low, high := f.intervals()
 	var pValues []float64
@@ -117,20 +115,16 @@ func (f *fitFinding) tables(t *tables) error {
 			add(k*p.Stride, value, p.Coefficients[k])
 		}
 	}
-	return nil
 }
 
-func (f *posteriorFinding) tables(t *tables) error {
+func (f *posteriorFinding) tables(t *tables) {
 	r := f.Report.Summary
 	t.byUnknown(posteriorName, "mean sd median low high map mean_error", r.Mean, r.SD, r.Median, r.Low, r.High, r.MAP, r.MeanError)
 	for i := range r.Quantities {
 		q := quantityOf(r, i)
 		t.quantity(posteriorName, i, q.Vector, q.Value, q.Error)
 	}
-	detail, err := t.point.PosteriorDetail(t.Bulk)
-	if err != nil {
-		return err
-	}
+	detail := t.detail()
 	add := t.table("posterior_marginals", "unknown value density probability")
 	for i, name := range unknownNamesUpTo(t.Study, len(detail.Marginals)) {
 		m := detail.Marginals[i]
@@ -144,7 +138,6 @@ func (f *posteriorFinding) tables(t *tables) error {
 	if len(detail.Chains) > 0 {
 		t.draws(detail.Chains)
 	}
-	return nil
 }
 
 // unknownNamesUpTo names the first scalars, at no cost if none is wanted.
@@ -193,7 +186,7 @@ func (t *tables) draws(chains []summary.Chain) {
 	}
 }
 
-func (f *boundsFinding) tables(t *tables) error {
+func (f *boundsFinding) tables(t *tables) {
 	s := t.Study
 	addRange := t.table(boundsName, "quantity element end value outer status log_evidence reference")
 	addAtom, names := t.table("bounds_atoms", "quantity element end atom weight unknown value description"), unknownNames(f.searched(s))
@@ -222,10 +215,9 @@ func (f *boundsFinding) tables(t *tables) error {
 			}
 		}
 	}
-	return nil
 }
 
-func (f *bindingFinding) tables(t *tables) error {
+func (f *bindingFinding) tables(t *tables) {
 	add, on := t.table(bindingName, "quantity constraint rank end binding price price_error limit without without_status"), switchedOn(t.Study)
 	for i, q := range f.Quantities {
 		for rank, j := range q.ranking() {
@@ -235,10 +227,9 @@ func (f *bindingFinding) tables(t *tables) error {
 			}
 		}
 	}
-	return nil
 }
 
-func (f *experimentFinding) tables(t *tables) error {
+func (f *experimentFinding) tables(t *tables) {
 	addCandidate := t.table(experimentName, "candidate rank width widest_at width_now caveat")
 	addOutcome := t.table(experimentName+"_outcomes", "candidate outcome lower upper status")
 	for rank, i := range insight.Ranking(f.Prospects) {
@@ -248,19 +239,17 @@ func (f *experimentFinding) tables(t *tables) error {
 			addOutcome(name, o.Value, o.Range.Ends[0].Value, o.Range.Ends[1].Value, rangeStatus(o.Range))
 		}
 	}
-	return nil
 }
 
-func (f *stabilityFinding) tables(t *tables) error {
+func (f *stabilityFinding) tables(t *tables) {
 	add := t.table(stabilityName, "measure variant value error")
 	for i, variant := range t.Study.Stability.Against {
 		add("hellinger", variant.Name, measured(f.Hellinger[i]).Value, measured(f.Hellinger[i]).Error)
 	}
 	add("lipschitz", nil, measured(f.Lipschitz).Value, measured(f.Lipschitz).Error)
-	return nil
 }
 
-func (f *riskFinding) tables(t *tables) error {
+func (f *riskFinding) tables(t *tables) {
 	add, addBias := t.table(riskName, "size estimator mse mse_error coverage coverage_error failed"), t.table("risk_bias", "size estimator unknown element bias error")
 	for _, i := range f.known(t.Study) {
 		for estimator, r := range f.Sizes[i].Risks {
@@ -268,10 +257,9 @@ func (f *riskFinding) tables(t *tables) error {
 			add(size, name, r.MSE, r.MSEError, r.Coverage, r.CoverageError, r.Failed)
 			for first, u := range placedUnknowns(t.Study) {
 				for k, bias := range shareOf(r.Bias, first, u) {
-					addBias(size, name, u.Name, orNil(u.Size > 0, k), bias, summary.Numbers(r.BiasError).At(first+k))
+					addBias(size, name, u.Name, orNil(u.Size > 0, k), bias, r.BiasError.At(first+k))
 				}
 			}
 		}
 	}
-	return nil
 }

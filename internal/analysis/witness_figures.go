@@ -210,7 +210,7 @@ func (e *extremes) atomPlots(end *end) (plots []figure.Plot, caption string) {
 		reading = "Only the atoms of a prior that the text describes are shown"
 	} else if len(e.Study.Likelihood) > 0 {
 		if posterior = e.update(end, atoms, 1); posterior == nil {
-			e.omit("The posteriors under the extreme priors of %s are not drawn, since the likelihood at their atoms is not quick to compute again.", e.name)
+			e.omit("The posteriors under the extreme priors of %s are not drawn, since the likelihood at their atoms is not stored and would take real work.", e.name)
 		}
 	}
 	if len(shown) == 2 && !math.IsNaN(atoms[0].At[shown[0]]+atoms[0].At[shown[1]]) {

@@ -21,7 +21,7 @@ func setAxis(a *plot.Axis, spec figure.Axis, values [][]float64, length vg.Lengt
 	a.Padding, a.Width, a.Tick.Width, a.Tick.Length = 0, 0.6, 0.6, 3.5
 	a.Label.TextStyle.Font, a.Label.Padding, a.Tick.Label.Font = sans(labelSize), 3, sans(tickSize)
 	if across { // clear of the ticks
-		a.Tick.Label.YAlign, a.Label.Padding = 1.2*draw.YTop, 2
+		a.Tick.Label.YAlign, a.Label.Padding = 1.2*draw.YTop, 4
 	}
 	a.Label.Text = shorten(spec.Label, a.Label.TextStyle, length+20)
 	if a.Min, a.Max = limits(spec, values); spec.Log {

@@ -97,7 +97,7 @@ func (l layout) rowHeight(row []figure.Plot) (height vg.Length) {
 		case r != nil:
 			own += scaleHeight + 10
 		case p.Y.Names != nil:
-			own = 36 + 19*vg.Length(len(p.Y.Names))
+			own = 40 + 19*vg.Length(len(p.Y.Names))
 		}
 		if p.Title != "" {
 			own += 14
