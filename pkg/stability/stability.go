@@ -7,9 +7,11 @@ package stability
 
 import (
 	"context"
+	"errors"
 	"math"
 	"reflect"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/gaussian"
@@ -61,9 +63,12 @@ func ExactHellinger(ctx context.Context, p, q *model.Joint) (*Measure, error) {
 			return nil, err
 		}
 	}
-	// Whatever stands in the way of the closed form, drawing either gets past or explains.
-	if d, err := gaussian.Hellinger(ctx, problems[0], problems[1]); err == nil {
+	// Whatever else stands in the way of the closed form, drawing either gets past or explains.
+	switch d, err := gaussian.Hellinger(ctx, problems[0], problems[1]); {
+	case err == nil:
 		return &Measure{Value: d}, nil
+	case errors.As(err, new(*machine.MemoryError)): // the machine must not choose the method
+		return nil, err
 	}
 	return nil, ctx.Err()
 }

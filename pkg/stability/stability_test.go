@@ -2,10 +2,13 @@ package stability_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"testing"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior"
 	"github.com/bip/bip/pkg/posterior/summary"
@@ -97,4 +100,12 @@ prior: {x: "normal(0, 1)"}`
 	d := must(stability.ExactHellinger(context.Background(), joint(text), joint(text, "data.y=2")))
 	fmt.Printf("%.6f %.6f\n", d.Value, math.Sqrt(1-math.Exp(-1.0/16)))
 	// Output: 0.246144 0.246144
+}
+
+func TestALackOfMemoryDoesNotChangeTheMethod(t *testing.T) {
+	const field = "unknowns: {u: {size: 4000}}\nprior: {u: gmrf(1)}"
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(200e6))
+	if d, err := stability.ExactHellinger(t.Context(), joint(field), joint(field, "prior.u=gmrf(1.01)")); !errors.As(err, new(*machine.MemoryError)) {
+		t.Errorf("got %v and %v", d, err)
+	}
 }
