@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/resume"
@@ -282,5 +284,17 @@ func TestAnExternalModelIsDifferencedWithinTheRanges(t *testing.T) {
 	r := must.Get(fit.Solve(t.Context(), j.Using(map[string]model.Simulator{"M": decay{}}), options))
 	if r.Status != fit.Converged || !agree(r.Estimate, []float64{2, math.Ln2}) || math.Abs(r.StdError[1]-0.1) > 1e-6 {
 		t.Errorf("%s at %v ± %v", r.Status, r.Estimate, r.StdError)
+	}
+}
+
+// A fault of the study is stored, and would outlast a move to a larger machine.
+func TestALackOfMemoryIsNotTheStudysFault(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(200e6))
+	for _, sd := range []string{"1", "exp(s)"} {
+		_, err := solve("unknowns: {s: {}, u: {size: 9000}}; data: {y: 1}; likelihood: y ~ normal(s + mean(exp(u)), 1); " +
+			"prior: {u: 'matern(" + sd + ", 0.1, 1.5)'}; analyses: {fit: {method: map}}")
+		if !errors.As(err, new(*machine.MemoryError)) {
+			t.Errorf("with an sd of %s: got %T: %[2]v", sd, err)
+		}
 	}
 }

@@ -163,7 +163,7 @@ func (f *fitter) readLines() error {
 		gaussian, err := f.weigh(f.data, part, line.Law)
 		switch {
 		case err != nil:
-			return line.Entry.Place.Errorf("%v", err)
+			return model.Placed(line.Entry.Place, err)
 		case f.leavesSD(line):
 			f.unknownSDs, f.data.sd = f.unknownSDs+1, min(f.data.sd, 1)
 		case line.Family == "lognormal":
@@ -205,7 +205,7 @@ func (f *fitter) withPriors() (_ *squares, whole bool, err error) {
 		}
 		gaussian, err := f.weigh(s, part, law)
 		if err != nil {
-			return nil, false, block.Prior.Entry.Place.Errorf("%v", err)
+			return nil, false, model.Placed(block.Prior.Entry.Place, err)
 		}
 		if whole = whole && gaussian; gaussian {
 			s.parts = append(s.parts, part)

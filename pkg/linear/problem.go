@@ -1,21 +1,17 @@
 package linear
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/gaussian"
-	"github.com/bip/bip/pkg/study"
 )
 
 // Problem returns the field's problem at the hyperparameters in x, which may be nil if there are none.
@@ -57,7 +53,7 @@ func (p point) likelihood() (problem gaussian.Problem, _ error) {
 		a, offset := p.affine(mean, len(line.Observed))
 		noise, err := p.covariance(&line.Law, len(line.Observed))
 		if err != nil {
-			return problem, placed(line.Entry.Place, fmt.Errorf("in the likelihood of %s, %w", line.Name, err))
+			return problem, model.Placed(line.Entry.Place, fmt.Errorf("in the likelihood of %s, %w", line.Name, err))
 		}
 		stack, problem.Noise = append(stack, a), append(problem.Noise, noise)
 		problem.Data = append(problem.Data, floats.SubTo(offset, line.Observed, offset)...)
@@ -82,7 +78,7 @@ func (p point) problem() (gaussian.Problem, error) {
 		mean, _ := parts(&b.Prior.Law)
 		if mean != nil {
 			if block.Covariance, err = p.covariance(&b.Prior.Law, b.Len); err != nil {
-				return problem, placed(b.Prior.Entry.Place, fmt.Errorf("in the prior of %s, %w", b.Name, err))
+				return problem, model.Placed(b.Prior.Entry.Place, fmt.Errorf("in the prior of %s, %w", b.Name, err))
 			}
 		}
 		links, offset := p.affine(mean, b.Len)
@@ -175,17 +171,7 @@ func (m *Model) Explain(err error) error {
 		}
 	}
 	if len(m.Lines) > 0 {
-		return placed(m.Joint.Lines[m.Lines[0]].Entry.Place, err)
+		return model.Placed(m.Joint.Lines[m.Lines[0]].Entry.Place, err)
 	}
-	return placed(m.Joint.Blocks[m.Blocks[0]].Place, err)
-}
-
-// placed makes an error that reads "cause; remedy" the study's fault.
-func placed(place study.Place, err error) error {
-	if err == nil || errors.As(err, new(*study.Error)) || errors.As(err, new(*machine.MemoryError)) ||
-		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	cause, remedy, _ := strings.Cut(err.Error(), "; ")
-	return &study.Error{Place: place, Cause: cause, Remedy: remedy}
+	return model.Placed(m.Joint.Blocks[m.Blocks[0]].Place, err)
 }

@@ -112,7 +112,7 @@ func (v *Evaluator) Draw(rng *rand.Rand, law *Law, x, dst []float64) (err error)
 		err = field.Draw(dst, law.Covariance.Scaled(math.Sqrt(v.Value(law.Args[1], x)[0])), rng)
 	}
 	if err != nil {
-		return law.entry.Place.Errorf("%v", err)
+		return Placed(law.entry.Place, err)
 	}
 	if mean := v.Value(law.Mean, x); len(mean) == 1 {
 		floats.AddConst(mean[0], dst)

@@ -203,7 +203,7 @@ func (f *fieldDensity) Start(environment any) func(dst []float64, args [][]float
 		}
 		logDensity, err := f.prior.LogDensity(args[0], parameters, du, dparameters)
 		if err != nil && v.err == nil {
-			v.err = f.entry.Place.Errorf("%v", err)
+			v.err = Placed(f.entry.Place, err)
 		}
 		switch {
 		case err != nil || f.gradient && math.IsInf(logDensity, -1):
