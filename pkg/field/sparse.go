@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/combin"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -55,10 +56,13 @@ func (f lmrf) LogDensity(u, params, du, dparams []float64) (float64, error) {
 	steps := borrow(f.edges.count())
 	defer scratch.Put(steps)
 	f.edges.Apply(*steps, u)
-	norm := floats.Norm(*steps, 1) / scale
+	norm := blas64.Asum(blas64.Vector{N: len(*steps), Inc: 1, Data: *steps}) / scale
 	if du != nil {
+		slope := 1 / scale
 		for i, v := range *steps {
-			(*steps)[i] = -sign(v) / scale
+			if v != 0 {
+				(*steps)[i] = math.Copysign(slope, -v)
+			}
 		}
 		f.edges.Adjoint(du, *steps)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -182,6 +183,28 @@ prior: {u: "0.5 + matern(1, 0.3, 1.5)"}`, size, q, 2*q, 3*q))
 		if math.Abs(mean-firstMean) > 4*math.Hypot(stdError, firstError) || ess < 200 ||
 			math.Abs(stats.Acceptance-first.Acceptance) > 0.07 || math.Abs(math.Log(stats.StepSize/first.StepSize)) > 0.4 {
 			t.Errorf("size %d: mean %.3f, ESS %.0f and %+v; at 32, %.3f and %+v", size, mean, ess, stats, firstMean, first)
+		}
+	}
+}
+
+// The cells on the rim of a blurred square are the slowest to mix.
+func TestNUTSMixesTheEdgesOfAnImage(t *testing.T) {
+	const side, n = 12, 300
+	var rows []string
+	profile := []float64{0, 0, 0, 1, 2, 3, 3, 2, 1, 0, 0, 0} // of the cells 4 to 7, after the blur
+	for _, across := range profile {
+		rows = append(rows, strings.ReplaceAll(fmt.Sprint(floats.ScaleTo(make([]float64, side), across/9, profile)), " ", ", "))
+	}
+	j := joint(`
+unknowns: {u: {size: [12, 12]}}
+models: {G: {convolution: [[1, 1, 1], [1, 1, 1], [1, 1, 1]]}}
+data: {y: [` + strings.Join(rows, ", ") + `]}
+likelihood: y ~ normal(G(u)/9, 0.05)
+prior: {u: lmrf(0.03)}`)
+	xs, _ := draws(j, sample.NUTS, sample.Options{Seed: 1}, n)
+	for _, cell := range []string{"u[4][4]", "u[4][7]", "u[7][4]", "u[7][7]"} {
+		if _, _, ess := estimate(j, cell, xs); ess < n/5 {
+			t.Errorf("%d draws of %s are worth %.0f", n, cell, ess)
 		}
 	}
 }

@@ -199,6 +199,11 @@ func (u *unknown) gaussian() bool {
 	return slices.Contains([]string{"normal", "lognormal", "mvnormal", "gmrf", "matern"}, u.Prior.Family)
 }
 
+// sparseImage reports whether the unknown is an image with an edge-preserving prior.
+func (u *unknown) sparseImage() bool {
+	return u.Columns > 1 && slices.Contains([]string{"lmrf", "besov"}, u.Prior.Family)
+}
+
 // spiked reports whether the prior has both a density and point masses.
 func (u *unknown) spiked() bool { return u.law != nil && !u.Integer && len(u.Prior.Atoms) > 0 }
 

@@ -15,6 +15,8 @@ import (
 const (
 	// mostHyperparameters is the most that Gibbs steps are suggested for.
 	mostHyperparameters = 10
+	// mostFactored is the largest field whose precision matrix is worth factoring for each draw.
+	mostFactored = 1200
 	// widestBand is the widest precision matrix that is quicker to factor than to iterate with.
 	widestBand = 150
 )

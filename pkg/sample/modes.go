@@ -39,9 +39,16 @@ func (l *modes) place() {
 	l.spread[0] = math.Pow(l.argument, l.power)
 }
 
+// plain reports that the coefficients are only scaled, by a constant.
+func (l *modes) plain() bool { return len(l.u.Prior.Parents) == 0 && !l.u.standard }
+
 func (l *modes) forward(z []float64) (logJacobian, logPrior float64) {
-	l.place()
-	logJacobian, logPrior = l.toY(z)
+	if l.place(); l.plain() {
+		floats.ScaleTo(l.y, l.spread[0], l.u.of(z))
+		logJacobian = float64(l.u.Len) * math.Log(l.spread[0])
+	} else {
+		logJacobian, logPrior = l.toY(z)
+	}
 	l.u.basis.colour(l.u.Of(l.s.x), l.y, l.work)
 	l.s.addMean(l.u.law, l.u.Of(l.s.x), 1)
 	if logJacobian += l.u.basis.logVolume; !l.u.standard {
@@ -52,7 +59,10 @@ func (l *modes) forward(z []float64) (logJacobian, logPrior float64) {
 
 func (l *modes) backward(grad []float64, own bool) {
 	l.u.basis.Adjoint(l.dy, l.u.Of(l.s.adjoint))
-	floats.Mul(l.dy, l.u.basis.sd)
+	if floats.Mul(l.dy, l.u.basis.sd); l.plain() {
+		floats.ScaleTo(l.u.of(grad), l.spread[0], l.dy)
+		return
+	}
 	l.pullBack(grad, own)
 	l.weight[0] = l.dSpread[0] * l.power * l.spread[0] / l.argument
 	l.s.pull(l.scale, l.weight[:])
@@ -119,6 +129,10 @@ func newBasis(u *unknown) (basis, error) {
 	var err error
 	switch u.law.Family {
 	case "gmrf", "lmrf":
+		if u.sparseImage() {
+			// Cells on an edge are far less certain than the rest, which a scale for each cell can follow.
+			return orthonormal(operator.Identity(u.Len), slices.Repeat([]float64{1}, u.Len)), nil
+		}
 		covariance, _ = field.GMRF(grid).Covariance(params)
 		sd := covariance.(*field.Markov).Spectrum()
 		for i, precision := range sd {

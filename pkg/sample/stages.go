@@ -35,6 +35,10 @@ const (
 // mostRough is the most coordinates without a useful gradient that are better moved by Metropolis.
 const mostRough = 12
 
+// fewDirections is what the metric of a sparse image gets. Its kinks keep the steps
+// short whatever the metric, and its gradient costs less than a few dozen directions.
+const fewDirections = 4
+
 // thinning is how many cheap proposals make one step of a random walk.
 func (c *Chain) thinning(dim int) int {
 	if len(c.joint.Externals) > 0 {
@@ -143,7 +147,11 @@ func (p *planner) nuts(coordinates []int) {
 		smooth = coordinates
 	}
 	if len(smooth) > 0 {
-		p.add(smooth, 1, mcmc.NewNUTS(len(smooth), p.steps, cmp.Or(p.options.Acceptance, 0.8)))
+		kernel := mcmc.NewNUTS(len(smooth), p.steps, cmp.Or(p.options.Acceptance, 0.8))
+		if slices.ContainsFunc(p.chart.unknowns, (*unknown).sparseImage) {
+			kernel.MostDirections = fewDirections
+		}
+		p.add(smooth, 1, kernel)
 	}
 	rough := without(coordinates, smooth)
 	p.walk(rough, max(len(rough), mcmc.MetropolisWarmup(len(rough))/nutsWarmup))

@@ -32,7 +32,7 @@ type stiffness struct {
 func newStiffness(j *model.Joint, b int) *stiffness {
 	block, blocks := &j.Blocks[b], []int{b}
 	n, params := block.Len, make([]float64, len(block.Prior.Args))
-	if n > mostDense {
+	if n > mostFactored {
 		return nil
 	}
 	for k, arg := range block.Prior.Args {

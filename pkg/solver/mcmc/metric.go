@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -40,6 +41,21 @@ func (m *Metric) stretch(v []float64) {
 		direction := m.Directions[i*len(v):][:len(v)]
 		kernels.Axpy((stretch-1)*kernels.Dot(direction, v), direction, v)
 	}
+}
+
+// strongest returns the metric with at most so many of its directions.
+func (m Metric) strongest(count int) Metric {
+	order, n := Range(0, len(m.Stretch)), len(m.Scale)
+	if len(order) <= count {
+		return m
+	}
+	strength := func(i int) float64 { return math.Abs(math.Log(m.Stretch[i])) }
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(strength(b), strength(a)) })
+	few := Metric{Scale: m.Scale}
+	for _, i := range order[:count] {
+		few.Directions, few.Stretch = append(few.Directions, m.Directions[i*n:][:n]...), append(few.Stretch, m.Stretch[i])
+	}
+	return few
 }
 
 const (

@@ -30,7 +30,9 @@ type NUTS struct {
 	StepSize float64
 	// Depth limits a trajectory after the warm-up to 2^Depth steps.
 	Depth int
-	Tuner Tuner
+	// MostDirections limits those of the metric. Each adds to the cost of a step.
+	MostDirections int
+	Tuner          Tuner
 	// Grad is the gradient at At, where the last step ended with LogDensity.
 	At, Grad   []float64
 	LogDensity float64
@@ -70,7 +72,7 @@ type span struct{ sum, first, before []float64 }
 // NewNUTS returns a kernel whose step size is tuned to a mean acceptance, such as 0.8.
 func NewNUTS(dim, warmup int, acceptance float64) *NUTS {
 	vector := func() []float64 { return make([]float64, dim) }
-	k := &NUTS{Metric: Metric{Scale: ones(dim)}, StepSize: 1, Depth: MaxDepth, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
+	k := &NUTS{Metric: Metric{Scale: ones(dim)}, StepSize: 1, Depth: MaxDepth, MostDirections: dim, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
 	k.At, k.Grad, k.LogDensity = vector(), vector(), math.NaN()
 	k.sum, k.grad, k.work, k.candidate, k.candidateGrad = vector(), vector(), vector(), vector(), vector()
 	for i := range k.ends {

@@ -58,7 +58,7 @@ func (k *NUTS) tune() Transition {
 		}
 		t.Window.Add(k.At, k.Grad)
 		if t.Window.Count >= leastWindow && slices.ContainsFunc(windowEnds[:], func(f float64) bool { return at(f) == t.Steps }) {
-			k.Metric = t.Window.Fit(k.Metric)
+			k.Metric = t.Window.Fit(k.Metric).strongest(k.MostDirections)
 			t.Window, t.Count = Window{}, 0
 		}
 	}
