@@ -94,13 +94,13 @@ func (c *choice) firstDraws(brief bool) int {
 	return 8000
 }
 
-// budget returns the evaluations after which no further round begins.
-func (c *choice) budget() int64 {
-	const least, most = 200_000, 20_000_000
+// budget returns the evaluations after which no further round begins, given those of the first.
+func (c *choice) budget(first int64) int64 {
+	const least, most, rounds = 200_000, 20_000_000, 6
 	if c.External {
 		return least
 	}
-	return max(most*200/int64(c.Size+200), least)
+	return max(most*200/int64(c.Size+200), least, rounds*first)
 }
 
 func (c *choice) leastParticles() int {

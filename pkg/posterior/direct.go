@@ -175,7 +175,7 @@ func (a *attempt) apart(rhat float64) bool {
 // run makes the draws that were asked for, or else round after round until they are good or the budget is spent.
 func (a *attempt) run() error {
 	const mostGrowth = 8
-	goal, budget := a.choice.goal(a.Brief), cmp.Or(a.Budget, a.choice.budget())
+	goal, budget := a.choice.goal(a.Brief), a.Budget
 	draws := cmp.Or(a.Draws, a.choice.firstDraws(a.Brief))
 	for tolerated := hopeless; ; tolerated = stubborn {
 		layout, ok, err := a.extend(draws)
@@ -183,6 +183,7 @@ func (a *attempt) run() error {
 			return err
 		}
 		draws = layout.Chains * a.cuts[len(a.cuts)-1].End
+		budget = cmp.Or(budget, a.choice.budget(a.spent))
 		affordable := float64(budget) / float64(max(a.spent, int64(draws)))
 		task := Task{Kind: summarising, Method: a.method, Seed: a.Seed, Brief: a.Brief, Level: a.level(), Layout: layout}
 		if a.Draws == 0 && affordable > 1.25 {

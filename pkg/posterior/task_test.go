@@ -144,3 +144,10 @@ func TestSegmentsJoinAtTheCoarserStride(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestBudgetOutlastsALongWarmup(t *testing.T) {
+	const first = 1_000_000
+	if budget := (&choice{Size: 2 * 64 * 64}).budget(first); budget < 2*first {
+		t.Errorf("a budget of %d leaves no second round", budget)
+	}
+}
