@@ -24,7 +24,6 @@ type Collapsed struct {
 
 // Collapse prepares for any hyperparameters, given some that are valid in x.
 func (m *Model) Collapse(ctx context.Context, x []float64) (*Collapsed, error) {
-	const mostNumbers = 4e7
 	v := m.Joint.Evaluator()
 	problem, err := m.Problem(v, x)
 	if err != nil {
@@ -34,15 +33,32 @@ func (m *Model) Collapse(ctx context.Context, x []float64) (*Collapsed, error) {
 	if c.form, err = gaussian.Choose(problem, gaussian.Once); err != nil {
 		return nil, m.Explain(err)
 	}
-	rows, cols, mostWork := float64(len(problem.Data)), float64(m.Size), 5e10
+	mostWork := mostReductionWork
 	if c.form == gaussian.Banded || c.form == gaussian.Spectral {
 		mostWork = 2e9 // beyond which a draw from the reduction costs more than such a factorisation
 	}
-	if scaling, ok := m.Scaling(); ok && rows*cols <= mostNumbers && rows*cols*min(rows, cols) <= mostWork {
+	if scaling, ok := m.Scaling(); ok && m.reducesWithin(mostWork) {
 		c.scaling = scaling
 		c.reduction, err = m.Reduce(v, x, math.Inf(1))
 	}
 	return c, cmp.Or(err, ctx.Err())
+}
+
+const mostReductionWork = 5e10
+
+// Reducible reports whether one affordable reduction can serve all hyperparameters.
+func (m *Model) Reducible() bool {
+	_, scales := m.Scaling()
+	return scales && m.reducesWithin(mostReductionWork)
+}
+
+func (m *Model) reducesWithin(work float64) bool {
+	const mostNumbers = 4e7
+	rows, cols := 0.0, float64(m.Size)
+	for _, line := range m.Lines {
+		rows += float64(len(m.Joint.Lines[line].Observed))
+	}
+	return rows*cols <= mostNumbers && rows*cols*min(rows, cols) <= work
 }
 
 // HasEvidence reports whether Worker.LogEvidence can be had.

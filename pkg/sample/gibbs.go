@@ -73,7 +73,7 @@ func (f *drawnField) pays(j *model.Joint) bool {
 		return true
 	}
 	_, scales := f.gaussian.Scaling()
-	return scales && f.size >= 16 && f.size <= mostDense
+	return f.size >= 16 && (scales && f.size <= mostDense || f.gaussian.Reducible())
 }
 
 // prepare does the work that all chains share, and returns how to chart the other unknowns.

@@ -275,3 +275,15 @@ prior: {a: "normal(1, 1)"}
 		t.Errorf("a failed simulator gave %v", err)
 	}
 }
+
+func TestFewViewsOfAnImageGetGibbs(t *testing.T) {
+	j := joint(`
+unknowns: {u: {size: [40, 40]}, delta: {}}
+models: {scan: {radon: {angles: [0, 60, 120], detectors: 2}}}
+data: {y: [[1, 2], [2, 1], [1, 1]]}
+likelihood: y ~ normal(scan(u), 0.2)
+prior: {u: gmrf(delta), delta: "lognormal(0, 1)"}`)
+	if method := sample.Suggest(j); method != sample.Gibbs {
+		t.Errorf("got %s", method)
+	}
+}
