@@ -116,7 +116,7 @@ func (c *Chain) Warmup() int {
 // gave a draw. After an error the chain can go on only from a saved state.
 func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
 	s, state := c.space, &c.state
-	s.ctx, c.x = ctx, nil
+	s.ctx, s.refusal, c.x = ctx, nil, nil
 	if state.Z == nil {
 		return false, c.begin()
 	}
@@ -130,6 +130,11 @@ func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
 		}
 		if drawn {
 			state.Totals.add(step, acceptance, i == 0)
+		}
+	}
+	if drawn && s.refusal != nil {
+		if err := c.checkRefusal(); err != nil {
+			return false, err
 		}
 	}
 	if c.field != nil && (drawn || c.chart.integrated == nil) {

@@ -163,3 +163,26 @@ func (f largeField) Draw(ctx context.Context, x []float64, rng *rand.Rand) error
 	f.Scatter(x, u)
 	return nil
 }
+
+// checkRefusal follows the line from the chain's point to one where the field could not be
+// integrated out. It returns the refusal if the density has not died away by then.
+func (c *Chain) checkRefusal() error {
+	const negligible, halvings = 6, 8
+	s, refusal := c.space, c.space.refusal
+	near, far, between := slices.Clone(c.state.Z), slices.Clone(s.refused), slices.Clone(c.state.Z)
+	for range halvings {
+		for i := range s.reals {
+			between[i] = (near[i] + far[i]) / 2
+		}
+		s.refusal = nil
+		switch logDensity := s.density(s.posterior, between, nil); {
+		case s.refusal != nil:
+			copy(far, between)
+		case logDensity < c.state.LogDensity-negligible:
+			return nil
+		default:
+			copy(near, between)
+		}
+	}
+	return refusal
+}

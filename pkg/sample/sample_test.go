@@ -287,3 +287,25 @@ prior: {u: gmrf(delta), delta: "lognormal(0, 1)"}`)
 		t.Errorf("got %s", method)
 	}
 }
+
+// A cell is seen twice with the same value, so the likelihood rises as the noise falls, past what can be solved.
+func TestGibbsRefusesWhatItCannotSolve(t *testing.T) {
+	for centre, refused := range map[string]bool{"0": false, "-25": true} {
+		j := joint(`
+unknowns: {u: {size: 2}, s: {}, length: {range: [0.1, 1]}}
+models: {G: {matrix: [[1, 1], [1, 1]]}}
+data: {y: [1, 1]}
+likelihood: y ~ normal(G(u), s)
+prior: {u: "matern(1, length, 0.5)", s: "lognormal(` + centre + `, 2)"}`)
+		sampler, err := sample.New(j, sample.Gibbs)
+		if err == nil {
+			chain := sampler.Chain(sample.Options{Seed: 1})
+			for i := 0; i < 2000 && err == nil; i++ {
+				_, err = chain.Step(t.Context())
+			}
+		}
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "ill-conditioned") {
+			t.Errorf("about %s: %v", centre, err)
+		}
+	}
+}

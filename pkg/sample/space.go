@@ -26,6 +26,9 @@ type Space struct {
 	eval  *model.Evaluator
 	// evidence stands for the lines and priors of unknowns that are integrated out.
 	evidence *linear.Worker
+	// refusal is why that could not be had at the coordinates refused, or nil.
+	refusal error
+	refused []float64
 	// links has one for each block that is not held, parents first.
 	links []link
 	// ctx, once it ends, makes every density zero, which ends a step quickly.
@@ -156,7 +159,7 @@ func (s *Space) density(sum *model.Expr, z, grad []float64) float64 {
 	}
 	logDensity := logJacobian + logPrior + s.eval.Log(sum, s.x, adjoint)
 	if s.evidence != nil && sum == s.posterior && finite(logDensity) {
-		logDensity += s.integral()
+		logDensity += s.integral(z)
 	}
 	if !finite(logDensity) {
 		return math.Inf(-1)
@@ -169,7 +172,8 @@ func (s *Space) density(sum *model.Expr, z, grad []float64) float64 {
 
 // integral returns the evidence at x. It is nothing where the noise is too small
 // beside the prior to compute, which a vague hyperprior lets a proposal reach.
-func (s *Space) integral() float64 {
+// [Chain.checkRefusal] sees to it that no mass is lost there.
+func (s *Space) integral(z []float64) float64 {
 	logEvidence, err := s.evidence.LogEvidence(s.ctx, s.x)
 	if err == nil {
 		return logEvidence
@@ -177,6 +181,7 @@ func (s *Space) integral() float64 {
 	if _, fault := errors.AsType[*study.Error](err); !fault {
 		s.fail(err)
 	}
+	s.refusal, s.refused = err, append(s.refused[:0], z...)
 	return math.Inf(-1)
 }
 
