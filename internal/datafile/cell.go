@@ -1,6 +1,10 @@
 package datafile
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/bip/bip/pkg/formula/syntax"
+)
 
 // A kind says what a cell holds and, for a number, what it shows of the file's decimal
 // mark. Kinds are bits, so that a set of them is a kind too.
@@ -51,7 +55,7 @@ func readCell(text string) cell {
 	case IsMissing(text):
 		c.kind = missing
 	case mayBeTypeset(text):
-		if text = plainSigns.Replace(text); !c.read(text) {
+		if text = plainSigns.Replace(strings.Map(syntax.Narrow, text)); !c.read(text) {
 			c.readGrouped(text)
 		}
 	}

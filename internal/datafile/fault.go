@@ -40,6 +40,8 @@ func (b *body) notANumber(c *column, first placedCell) *Error {
 	switch {
 	case first.is(empty):
 		return is("empty").fix("fill it in, or remove the row")
+	case first.row == 0 && len(b.numeric) > 1 && (record{cells: b.first}).count(number) == 0 && (record{cells: b.first}).count(words) > 0:
+		return is("%q, and the row has no numbers", first.text).fix("if it gives units, put # before it, or put them in brackets")
 	case first.is(missing):
 		return is("%s, not a finite number", first.text).fix("give its value, or remove the line")
 	case first.text == uncomputed:

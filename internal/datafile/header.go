@@ -46,7 +46,7 @@ func (l *layout) findHeader(lead, rows []record, wanted map[string]bool) (best h
 			isWanted := name != "" && wanted[LooseName(name)]
 			_, numeric := slices.BinarySearch(l.numeric, column)
 			h.used += count(isWanted)
-			h.names += count(numeric && (isWanted || counted || name != "" && readCell(heading).is(words)))
+			h.names += count(numeric && (isWanted || counted || name != "" && !IsMissing(heading) && !IsNumber(heading) && !roughNumber(heading)))
 		}
 		// A spreadsheet pads a title to the table's width.
 		isTitle := h.used == 0 && row.filled() == 1 && len(l.numeric) > 1
@@ -75,8 +75,17 @@ func (l *layout) headings(row record, widest int) (headings []string) {
 			return nil
 		}
 	}
-	headings[0] = strings.TrimLeft(headings[0], "# ")
+	if row.isComment() {
+		headings[0] = strings.TrimLeft(headings[0], "# ")
+	}
 	return headings
+}
+
+// roughNumber reports a cell such as "about 5", which is spoilt data and not a heading.
+func roughNumber(text string) bool {
+	word, rest, _ := strings.Cut(text, " ")
+	word = strings.ToLower(strings.TrimSuffix(word, "."))
+	return slices.Contains([]string{"about", "approx", "approximately", "around", "ca", "circa", "over", "under", "above", "below"}, word) && IsNumber(rest)
 }
 
 func isAssignment(word string) bool { return word == "=" || strings.HasSuffix(word, ":") }

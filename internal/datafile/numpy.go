@@ -113,6 +113,13 @@ func (h numPyHeader) readValues(r io.Reader, values []float64, columns int) erro
 		if _, err := io.ReadFull(r, buffer); err != nil {
 			return err
 		}
+		if h.kind == "<f8" && !h.fortran { // as nearly all files are
+			for i := range values[at : at+len(buffer)/8] {
+				values[at+i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[8*i:]))
+			}
+			at += len(buffer) / 8
+			continue
+		}
 		for i := 0; i < len(buffer); i += size {
 			if h.kind[0] == '>' {
 				slices.Reverse(buffer[i : i+size])

@@ -94,7 +94,7 @@ func (s *scanner) readLine() bool {
 	if at < len(text) && text[at] == '\n' && text[at-1] == '\r' {
 		at++
 	}
-	s.at, s.ends, s.cells = at, s.ends+1, cells
+	s.at, s.ends, s.cells = min(at, len(text)), s.ends+1, cells
 	// A lone "" is how programs write a missing value in a single column.
 	return seen != empty || len(cells) == 1 && cells[0].quoted
 }
@@ -200,7 +200,7 @@ const sampleRecords, sampleBytes, fewestRecords = 1000, 256 << 10, 8
 func sample(text string, delimiter byte) (rows []record) {
 	s := scanner{text: text, delimiter: delimiter}
 	for start := 0; len(rows) < sampleRecords && (start < sampleBytes || len(rows) < fewestRecords) && s.next(); start = s.at {
-		rows = append(rows, record{s.line, slices.Clone(s.cells), text[start:min(s.at, len(text))]})
+		rows = append(rows, record{s.line, slices.Clone(s.cells), text[start:s.at]})
 	}
 	return rows
 }

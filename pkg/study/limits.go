@@ -6,6 +6,8 @@ import "github.com/bip/bip/internal/datafile"
 const (
 	// MaxStudyBytes limits the size of a study file.
 	MaxStudyBytes = 16 << 20
+	// MaxNesting limits the depth of lists and maps within each other.
+	MaxNesting = 32
 	// MaxDataBytes limits the size of a data file.
 	MaxDataBytes = datafile.MaxBytes
 	// MaxRows limits the length of a data column.

@@ -35,6 +35,9 @@ func Parse(contents []byte, path string, changes Changes) (*Study, error) {
 }
 
 func (b *builder) readDocument(contents []byte, path string) *Error {
+	if len(contents) > MaxStudyBytes {
+		return b.Place.Errorf("the study is larger than %d MB", MaxStudyBytes>>20).Fix("put long columns in a data file")
+	}
 	text, err := decodeText(contents, path)
 	if err != nil {
 		return err
@@ -99,7 +102,7 @@ func checkLabel(name string, place Place) *Error {
 		return place.Errorf("a name is longer than %d bytes", MaxNameBytes).Fix("shorten it")
 	case strings.ContainsRune(name, utf8.RuneError):
 		return place.Errorf("the name %s is not valid UTF-8", name).Fix("save the file as UTF-8")
-	case strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
+	case strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }):
 		return place.Errorf("the name %q has a control character", name).Fix("retype it")
 	}
 	return nil

@@ -224,6 +224,35 @@ func TestBadStudies(t *testing.T) {
 	}
 }
 
+func TestBombsAreRefused(t *testing.T) {
+	laughs, columns := "a0: &a0 [1, 1]\n", "data:\n  y: &y ["+strings.Repeat("1, ", 20_000)+"1]\n"
+	for i := range 29 {
+		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
+	}
+	for i := range 900 {
+		columns += fmt.Sprintf("  y%d: *y\n", i)
+	}
+	for text, words := range map[string]string{
+		laughs: "aliases written out", columns: "aliases written out",
+		"data: &a [*a]": "nested more than 32",
+		"data: " + strings.Repeat("[", 50) + strings.Repeat("]", 50): "nested more than 32",
+		"data: " + strings.Repeat("[", 100_000):                      "nested more than 32",
+		"data:\n" + strings.Repeat("- ", 100_000):                    "nested more than 32",
+	} {
+		if _, err := study.Parse([]byte(text), "s.yaml", study.Changes{}); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%.40q: got %v, want %s", text, err, words)
+		}
+	}
+}
+
+func TestAliasesStandForTheirValuesEverywhere(t *testing.T) {
+	s := parse(t, "$schema: study.schema.json\nunknowns: {x: &unit {range: [0, &top 7]}, z: *unit}\nanalyses: {stability: {against: {low: {unknowns.x.range: [-1, *top]}}}}")
+	varied, err := s.Varied(s.Stability.Against[0])
+	if err != nil || s.Unknowns[1].High != 7 || varied.Unknowns[0].Low != -1 || varied.Unknowns[0].High != 7 {
+		t.Errorf("got %+v, %v", varied, err)
+	}
+}
+
 func TestOversizedFilesAreRefusedUnread(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "big", "")
@@ -258,11 +287,38 @@ func TestSweepPoints(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(whole)
+	f.Add(strings.ReplaceAll(inverse, "other.csv", "&a [1]"))
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.NewReplacer("/", "*", `\`, "").Replace(text) // no data file outside the empty folder
 		_, err := study.Parse([]byte(text), t.TempDir()+"/s.yaml", study.Changes{})
 		if fault, ok := errors.AsType[*study.Error](err); err != nil && (!ok || fault.Place.Line < 1 || fault.Remedy == "") {
 			t.Errorf("an error without a place or a remedy: %v", err)
+		}
+	})
+}
+
+func FuzzSet(f *testing.F) {
+	for _, seed := range []string{
+		"data.y=[[1, 2]]", "unknowns.u.size=[2, 3]", "sweep.strength={from: 0, to: 1, count: 3}", "models.R.radon.angles=guess", "risk.truth.u=null",
+		"stability.against.a={unknowns.u.range: [0, 9]}", `next_experiment.candidates.c="E[u]"`,
+	} {
+		f.Add(seed)
+	}
+	s := parse(f, strings.ReplaceAll(inverse, "other.csv", "[1]"))
+	before := s.Hash()
+	f.Fuzz(func(t *testing.T, setting string) {
+		setting = strings.NewReplacer("/", "*", `\`, "").Replace(setting) // no data file outside this folder
+		changed, err := s.Apply(study.Changes{Set: []string{setting}})
+		if fault, ok := errors.AsType[*study.Error](err); err != nil && (!ok || fault.Place.File == "" || fault.Remedy == "") {
+			t.Errorf("an error without a place or a remedy: %v", err)
+		}
+		if s.Hash() != before {
+			t.Error("the original was changed")
+		}
+		if err == nil {
+			if _, err := study.Decode(changed.Encode()); err != nil {
+				t.Error(err)
+			}
 		}
 	})
 }

@@ -108,6 +108,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"settings like rows":    "Runs,4\n\nname,y\nann,0.5\nbob,-1200.25\ncy,3\n",
 		"report above":          reportAbove,
 		"instrument's log":      logAbove,
+		"no end after a note":   "note,y\na,0.5\nb,-1200.25\nc,3",
+		"full-width digits":     "x,y\n1,０．５\n2,－１２００．２５\n3,３\n",
 		"one column":            "y\n0.5\n-1200.25\n3\n",
 		"one column of commas":  "y\n0,5\n-1200,25\n3\n",
 	} {
@@ -200,6 +202,8 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		{"{y: {file: d.csv, column: 0}}", "1 2\n3 4\n", "s.yaml:3", "from 1 to 2"},
 		{"{y: {file: d.csv, sheet: Results}}", "1\n2\n", "s.yaml:3", "has no sheets"},
 		{"{y: d.csv}", "1,2.5\nx,y\n3,4\n5,6\n", "d.csv:2", "not a number"},
+		{"{y: d.csv}", "#DIV/0!\n1\n2\n", "d.csv:1", "row 1"},
+		{"{y: d.csv}", "about 5\n1\n2\n", "d.csv:1", "not a number"},
 		{"{y: d.csv}", "<0.1\n1\n2\n", "d.csv:1", "not a number"},
 		{"{y: d.csv}", "p,q\n1,2\n", "s.yaml:3", "column: NAME"},
 		{"{y: {file: d.csv, column: hieght}}", "height,q\n1,2\n", "s.yaml:3", "did you mean height?"},

@@ -37,7 +37,7 @@ func parseYAML(text, file string) (*yaml.Node, *Error) {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, resolveAliases(root, file)
 		case err != nil:
 			return nil, explainYAML(err, text, file)
 		case len(document.Content) == 0 || (value{node: document.Content[0]}).isNull():
@@ -49,11 +49,42 @@ func parseYAML(text, file string) (*yaml.Node, *Error) {
 	}
 }
 
+// resolveAliases puts in place of each alias what it stands for. It refuses a document that
+// would pass the limits if it were written out, as a few aliases of aliases can.
+func resolveAliases(root *yaml.Node, file string) *Error {
+	left := MaxStudyBytes
+	var walk func(node *yaml.Node, line, depth int) *Error
+	walk = func(node *yaml.Node, line, depth int) *Error {
+		if depth > MaxNesting {
+			return tooDeep(Place{file, line})
+		}
+		if left -= 1 + len(node.Value); left < 0 {
+			return Place{file, line}.Errorf("with its aliases written out, the study is larger than %d MB", MaxStudyBytes>>20).Fix("name shared numbers under data, and shared formulas under define")
+		}
+		for i, child := range node.Content {
+			if child.Kind == yaml.AliasNode {
+				target := *child.Alias
+				target.Anchor, target.Line, target.Column = "", child.Line, child.Column
+				node.Content[i] = &target
+			}
+			if err := walk(node.Content[i], max(line, child.Line), depth+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if root == nil {
+		return nil
+	}
+	return walk(root, root.Line, 0)
+}
+
+func tooDeep(place Place) *Error {
+	return place.Errorf("lists and maps are nested more than %d deep", MaxNesting).Fix("check the brackets and aliases")
+}
+
 // child returns a node inside v, placed at the given line.
 func (v value) child(node *yaml.Node, key string, line int) value {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
 	v.node, v.key = node, key
 	if v.place.Line > 0 { // a flag has no lines
 		v.place.Line = line

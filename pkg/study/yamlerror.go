@@ -42,6 +42,8 @@ func explainYAML(err error, text, file string) *Error {
 	}
 	quoted := suggest.Excerpt(start + `"` + formula + `"`)
 	switch indent := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsSpace))]; {
+	case strings.Contains(fault.Message, "max depth"):
+		return tooDeep(place)
 	case strings.HasPrefix(line, "```"):
 		return place.Errorf("this line is a Markdown fence").Fix("remove it")
 	case strings.Contains(indent, "\t") && !inFlow:

@@ -1,6 +1,9 @@
 package syntax
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A formula past one of these limits is refused.
 const (
@@ -260,6 +263,16 @@ func (p *parser) unexpected(wanted string) {
 		p.fail(t.Span, "[...] holds one formula, not several", "join events with and")
 	case t.kind == numberToken && p.last.kind == numberToken:
 		p.fail(t.Span, "the number "+before+" is followed by "+word, "write one number without separators, or put an operator between them")
+	case t.text == "|" && wanted == "~":
+		p.fail(t.Span, "the likelihood has a condition before its ~", "leave it out, as in y ~ normal(mu, 1)")
+	case t.text == "(" && p.last.kind == raisedToken:
+		p.fail(t.Span, "an operator is missing before (", "to multiply, put * there; for sin²(x), write sin(x)^2")
+	case p.last.kind == numberToken && t.text == "x" && p.tokens[1].value == 10:
+		p.fail(t.Span, "the letter x stands between "+before+" and 10", "to multiply, write "+before+"*10")
+	case p.last.kind == numberToken && p.last.End == t.Start && strings.TrimRight(word, "0123456789") == "D":
+		p.fail(t.Span, "the number "+before+" is followed by "+word, "write an exponent with e, as in 1.5e-3; to multiply, write "+before+"*"+word)
+	case p.last.kind == nameToken && (t.kind == nameToken || t.kind == numberToken):
+		p.fail(t.Span, "an operator is missing between "+before+" and "+word, "to multiply, write "+before+"*"+word+"; to call a function, write "+before+"("+word+")")
 	case t.kind == numberToken || t.kind == nameToken || t.text == "(" || t.text == "√":
 		p.fail(t.Span, "an operator is missing between "+before+" and "+word, "to multiply, write "+before+"*"+word)
 	case wanted != "":

@@ -31,13 +31,13 @@ type token struct {
 
 // symbols maps each spelling of one or two characters to the plain one.
 var symbols = map[string]string{
-	"+": "+", "-": "-", "−": "-", "–": "-", "‐": "-", "‑": "-",
-	"*": "*", "×": "*", "·": "*", "⋅": "*", "∙": "*", "∗": "*",
+	"+": "+", "-": "-", "−": "-", "–": "-", "‐": "-", "‑": "-", "—": "-", "‒": "-",
+	"*": "*", "×": "*", "·": "*", "⋅": "*", "∙": "*", "∗": "*", "✕": "*", "⨯": "*", "•": "*",
 	"/": "/", "÷": "/", "⁄": "/", "∕": "/", "^": "^", "**": "^", "√": "√",
 	"<": "<", "<=": "<=", "≤": "<=", "⩽": "<=", "≦": "<=",
 	">": ">", ">=": ">=", "≥": ">=", "⩾": ">=", "≧": ">=",
 	"=": "=", "==": "=", "!=": "!=", "≠": "!=", "∧": "and", "∨": "or", "¬": "not",
-	"(": "(", ")": ")", "[": "[", "]": "]", ",": ",", ":": ":", "|": "|", "~": "~", "∼": "~",
+	"(": "(", ")": ")", "[": "[", "]": "]", ",": ",", ":": ":", "|": "|", "∣": "|", "~": "~", "∼": "~",
 }
 
 // mistakes maps symbols of other languages to what is written here.
@@ -48,13 +48,25 @@ var mistakes = map[string]string{
 	"%": "write a percentage as a fraction, such as 0.05",
 	"{": "use round brackets", "}": "use round brackets",
 	"±": "write both limits, as in 1 <= E[x] <= 3", "≈": "write =, or both limits",
+	"≃": "write =, or both limits", "≅": "write =, or both limits", "~=": "write !=",
+	"∈": "write both limits, as in 0 <= x <= 1", "≪": "write <= and a number", "≫": "write >= and a number",
+	"∑": "write sum(...)", "∏": "write exp(sum(log(...)))", "⟨": "write E[...] for a mean", "‖": "write sqrt(sum(x^2)) for a norm",
+	"∛": "write x^(1/3)", "°": "write an angle in radians, such as 30*pi/180", "′": "give it a name such as x1", "'": "give it a name such as x1",
+	".*": "write *, which works row by row", "./": "write /, which works row by row", ".^": "write ^, which works row by row",
+	".": "write exp(x) for np.exp(x), and use _ within a name", ";": "remove it, and give each formula an entry of its own",
+	`\`: latexRemedy, "$": latexRemedy,
 	"#": "put a space before the # of a comment",
 	"“": "remove the curly quotes", "‘": "remove the curly quotes",
 }
 
+const latexRemedy = `write a/b for \frac{a}{b}, <= for \le, * for \cdot and alpha for \alpha, with no $`
+
 const raisedRunes = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻"
 
-var numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+−]?\d+)?`)
+var (
+	numberPattern  = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+−]?\d+)?`)
+	raisedFraction = regexp.MustCompile(`^[·˙./][⁰¹²³⁴⁵⁶⁷⁸⁹]`)
+)
 
 func isNameRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || '₀' <= r && r <= '₉'
@@ -85,6 +97,14 @@ func JoinWords(text string) string {
 // Fold returns the form in which names are compared. It is Unicode's NFKC, so
 // the micro sign is the letter μ, and a typeset 𝑥 is x.
 func Fold(name string) string { return norm.NFKC.String(name) }
+
+// Narrow maps a full-width character, as East Asian keyboards type it, to ASCII.
+func Narrow(r rune) rune {
+	if '！' <= r && r <= '～' {
+		return r - '！' + '!'
+	}
+	return r
+}
 
 // scan splits text into tokens, the last of which is an endToken.
 func scan(text string) ([]token, *Error) {
@@ -122,18 +142,27 @@ func scanToken(rest string, at int) (token, *Error) {
 	case first == '∞':
 		return token{Span: span("∞"), kind: nameToken, text: "∞"}, nil
 	case strings.ContainsRune(raisedRunes, first):
-		return number(raisedToken, run(func(r rune) bool { return strings.ContainsRune(raisedRunes, r) }))
+		word := run(func(r rune) bool { return strings.ContainsRune(raisedRunes, r) })
+		if strings.Trim(word, "⁺⁻") == "" || raisedFraction.MatchString(rest[len(word):]) {
+			return token{}, &Error{span(word), "only a whole number can be a superscript", "write the power with ^, as in x^0.5 or x^(-n)"}
+		}
+		return number(raisedToken, word)
+	case strings.Contains(Fold(rest[:size]), "⁄") && unicode.IsNumber(first):
+		return token{}, &Error{span(rest[:size]), rest[:size] + " is not read as a number", "write (" + strings.Replace(Fold(rest[:size]), "⁄", "/", 1) + ")"}
 	}
 	if word := numberPattern.FindString(rest); word != "" {
 		return number(numberToken, word)
 	}
 	for _, word := range []string{rest[:min(2, len(rest))], rest[:size]} {
-		if plain, ok := symbols[word]; ok {
+		if plain, ok := symbols[strings.Map(Narrow, word)]; ok {
 			return token{Span: span(word), kind: symbolToken, text: plain}, nil
 		}
 		if remedy, ok := mistakes[word]; ok {
 			return token{}, &Error{span(word), word + " is not an operator", remedy}
 		}
+	}
+	if narrow := Narrow(first); narrow != first {
+		return token{}, &Error{span(rest[:size]), fmt.Sprintf("%c is a full-width character", first), fmt.Sprintf("write %c", narrow)}
 	}
 	if first == utf8.RuneError {
 		return token{}, &Error{span(rest[:size]), "a character is not valid UTF-8", "save the file as UTF-8"}
