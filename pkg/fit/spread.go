@@ -230,6 +230,10 @@ func (s *spread) elementVariances(n int) []float64 {
 	}
 	variances, unit := make([]float64, n), make([]float64, n)
 	for i := range variances {
+		if s.root != nil && (s.solution == nil || s.solution.Rank == len(s.solution.X)) {
+			variances[i] = kernels.Dot(s.root.RawRowView(i), s.root.RawRowView(i))
+			continue
+		}
 		unit[i] = 1
 		variances[i], unit[i] = s.variance(unit), 0
 	}

@@ -23,6 +23,11 @@ func (s *System) Bounded(free *Solution, low, high []float64) ([]float64, error)
 	if Within(free.X, low, high) {
 		return free.X, nil
 	}
+	if s.normal != nil && free.Rank == len(low) {
+		if x := s.exchange(free.X, low, high); x != nil {
+			return x, nil
+		}
+	}
 	// The unbounded solution is a good guess, unless ill-conditioning has blown it up.
 	var guess []float64
 	if free.Rank == len(low) && 0 < free.Sensitivity && free.Sensitivity < 1e3*float64(len(low)) {

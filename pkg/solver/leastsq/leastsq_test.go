@@ -28,7 +28,7 @@ func problem(rng *rand.Rand, m, n, rank int) (*mat.Dense, []float64) {
 	return &a, random(rng, m, 1).RawMatrix().Data
 }
 
-var shapes = [][3]int{{1, 1, 1}, {7, 3, 3}, {700, 5, 5}, {9, 6, 4}, {4, 9, 4}, {60, 40, 40}, {30, 50, 20}}
+var shapes = [][3]int{{1, 1, 1}, {7, 3, 3}, {700, 5, 5}, {9, 6, 4}, {4, 9, 4}, {60, 40, 40}, {30, 50, 20}, {90, 20, 20}}
 
 func TestSolutionsAndSingularValuesAgreeWithGonum(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -56,6 +56,20 @@ func TestSolutionsAndSingularValuesAgreeWithGonum(t *testing.T) {
 			if along := math.Abs(floats.Dot(mat.Col(nil, i, &u), b)); !(math.Abs(values[i]-value)+math.Abs(coefficients[i]-along) < 1e-9) {
 				t.Errorf("%v: component %d is %g, %g; want %g, %g", shape, i, values[i], coefficients[i], value, along)
 			}
+		}
+	}
+}
+
+// The columns are whole numbers, and so is the data, so the solution is known exactly.
+func TestAccuracyFollowsTheConditionNumberAndNotItsSquare(t *testing.T) {
+	rng, want := rand.New(rand.NewPCG(4, 4)), slices.Repeat([]float64{1}, 30)
+	for _, common := range []float64{0, 1e3, 4e3, 1e5, 1e7, 1e9} {
+		a, b := mat.NewDense(200, len(want), nil), make([]float64, 200)
+		a.Apply(func(int, int, float64) float64 { return common + math.Round(100*rng.NormFloat64()) }, a)
+		operator.Dense{Matrix: a}.Apply(b, want)
+		system, allowed := leastsq.Reduce(a, b), 1e-14*mat.Cond(a, 2)
+		if wrong := floats.Distance(must.Get(system.Solve()).X, want, math.Inf(1)); !(wrong < allowed && system.Rest < 1e-28*floats.Dot(b, b)) {
+			t.Errorf("%g in common: wrong by %g, of %g allowed, with a rest of %g", common, wrong, allowed, system.Rest)
 		}
 	}
 }

@@ -79,22 +79,38 @@ func (s *System) solveRegular(norms []float64) *Solution {
 	if k < n {
 		return nil
 	}
-	root := mat.DenseCopyOf(s.R)
-	if !lapack64.Trtri(upper(root, n)) {
-		return nil
+	root := s.inverse
+	if root == nil {
+		root = invert(s.R)
 	}
-	var size float64 // the Frobenius norm of the scaled inverse, squared
-	for i, length := range norms {
-		row := length * norm(root.RawRowView(i)[i:])
-		size += row * row
-	}
-	sensitivity := math.Sqrt(size * float64(n))
+	sensitivity := math.Sqrt(magnification(root, norms) * float64(n))
 	if !(sensitivity*s.Tolerance < 1) {
 		return nil
 	}
 	x := slices.Clone(s.C)
 	blas64.Trsv(blas.NoTrans, upper(s.R, n), vector(x))
 	return &Solution{X: x, Rank: n, Root: root, Sensitivity: sensitivity, norms: norms}
+}
+
+// invert returns the inverse of a square triangle, or nil if it has none.
+func invert(r *mat.Dense) *mat.Dense {
+	inverse := mat.DenseCopyOf(r)
+	if !lapack64.Trtri(upper(inverse, inverse.RawMatrix().Cols)) {
+		return nil
+	}
+	return inverse
+}
+
+// magnification returns the squared Frobenius norm of R⁻¹, once R's columns are divided by their norms.
+func magnification(inverse *mat.Dense, norms []float64) (size float64) {
+	if inverse == nil {
+		return math.Inf(1)
+	}
+	for i, length := range norms {
+		row := length * norm(inverse.RawRowView(i)[i:])
+		size += row * row
+	}
+	return size
 }
 
 // Determines reports whether weights·x is the same for every least-squares solution.

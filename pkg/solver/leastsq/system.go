@@ -4,6 +4,7 @@ package leastsq
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -26,19 +27,30 @@ type System struct {
 	// Tolerance is the relative accuracy of the columns of A. Columns that are dependent
 	// to within it count as dependent.
 	Tolerance float64
+
+	// If R came from the normal equations, these are AᵀA, R⁻¹ and the lengths of A's columns.
+	normal  *mat.SymDense
+	inverse *mat.Dense
+	norms   []float64
 }
 
 // Problems of up to narrow columns are reduced in blocks of rows that stay in the cache.
 const narrow, blockRows = 24, 248
 
-// Reduce factors a by Householder reflections. A nil b is zero. It is fastest on a
-// narrow matrix that is the transpose of a [mat.Dense].
+// leastNormal is the least rows times columns squared at which the normal equations are quicker.
+const leastNormal = 2000
+
+// Reduce factors a by Householder reflections or, if it is well-conditioned, by the normal
+// equations. A nil b is zero.
 func Reduce(a mat.Matrix, b []float64) *System {
 	m, n := a.Dims()
 	if b == nil {
 		b = make([]float64, m)
 	}
 	s := &System{Tolerance: eps * float64(max(8, n, min(m, 1000)))}
+	if m >= n && m*n*n >= leastNormal && s.reduceNormal(a, b) {
+		return s
+	}
 	if n <= narrow && m >= n {
 		s.reduceNarrow(a, b)
 		return s
@@ -118,6 +130,9 @@ func norm(x []float64) float64 {
 
 // Norms returns the lengths of the columns of A.
 func (s *System) Norms() []float64 {
+	if s.norms != nil {
+		return slices.Clone(s.norms)
+	}
 	k, n := s.R.Dims()
 	norms, column := make([]float64, n), make([]float64, k)
 	for j := range norms {
@@ -208,9 +223,11 @@ func (s *System) Pull() []float64 {
 }
 
 // SolveNormal overwrites g with (AᵀA)⁻¹g, for a system of full rank.
-func (s *System) SolveNormal(g []float64) {
-	blas64.Trsv(blas.Trans, upper(s.R, len(g)), vector(g))
-	blas64.Trsv(blas.NoTrans, upper(s.R, len(g)), vector(g))
+func (s *System) SolveNormal(g []float64) { solveFactored(upper(s.R, len(g)), g) }
+
+func solveFactored(r blas64.Triangular, g []float64) {
+	blas64.Trsv(blas.Trans, r, vector(g))
+	blas64.Trsv(blas.NoTrans, r, vector(g))
 }
 
 func vector(x []float64) blas64.Vector { return blas64.Vector{N: len(x), Inc: 1, Data: x} }
