@@ -24,7 +24,7 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 	if !o.Dense() {
 		return o.quasiNewton(trail, x, budget)
 	}
-	d := &damped{Result: Result{X: slices.Clone(x), Value: o.tryValue(x)}, Scale: make([]float64, len(x)), Damping: 1e-3}
+	d := &damped{Result: Result{X: slices.Clone(x), Value: o.valueAhead(x)}, Scale: make([]float64, len(x)), Damping: 1e-3}
 	if !finite(d.Value) {
 		return Result{}, ErrUndefined
 	}
@@ -138,7 +138,10 @@ func (d *damped) step(o *objective, s *leastsq.System) Status {
 			d.X, d.Value, d.Gain = x, value, d.Value-value
 			return ""
 		}
-		d.Damping = max(d.Damping*growth, 1e-16)
+		if d.Damping = max(d.Damping*growth, 1e-16); len(o.ahead) > 0 {
+			o.gaussNewton(d.X) // A bend needs the Jacobian here.
+		}
+		d.Curvature.Carry = false
 		t = d.propose(o, s, d.Damping)
 	}
 	if d.propose(o, s, 0).gain <= max(1e-8, 10*o.Accuracy)*unit || d.stationary(o, s, unit) {
@@ -152,6 +155,9 @@ func (d *damped) step(o *objective, s *leastsq.System) Status {
 func (d *damped) try(o *objective, t trial) ([]float64, float64) {
 	if !d.modest(o, t) {
 		return nil, math.Inf(1)
+	}
+	if d.Curvature.Carry { // The model was good, and will hardly need a bend.
+		return t.x, o.valueAhead(t.x)
 	}
 	x, value := t.x, o.tryValue(t.x)
 	if o.Squares == nil || len(o.penalties) > 0 || t.damped == nil || d.Damping == 0 {
@@ -222,11 +228,14 @@ func (d *damped) polish(o *objective, t trial, noise, negligible float64) Status
 	if o.Smooth != nil && len(o.penalties) == 0 && t.gain <= 1e3*negligible && t.damped != nil {
 		return Converged // where the Hessian is, which the caller may want again
 	}
-	value := o.tryValue(t.x)
+	last, evaluate := o.Squares != nil && t.gain*t.gain <= negligible*d.Promise || t.gain <= negligible, o.valueAhead
+	if last {
+		evaluate = o.tryValue
+	}
+	value := evaluate(t.x)
 	if !(value <= d.Value+noise) {
 		return Converged
 	}
-	last := o.Squares != nil && t.gain*t.gain <= negligible*d.Promise || t.gain <= negligible
 	d.Curvature.Carry = len(o.penalties) == 0 && !last
 	if d.X, d.Value, d.Promise, d.Damping = t.x, value, t.gain, 0; last {
 		return Converged

@@ -23,6 +23,8 @@ type objective struct {
 	jacobian         *mat.Dense
 	pull, slopes     []float64
 	trial, trialGrad []float64
+	// ahead is the point of both, if the last value came with its Jacobian, and else empty.
+	ahead []float64
 }
 
 // A penalty stands in for a term.
@@ -57,7 +59,7 @@ func (o *objective) value(x, grad []float64) (value float64) {
 		return math.Inf(1)
 	}
 	if o.Squares != nil {
-		o.residuals = o.Squares.Value(x)
+		o.residuals, o.ahead = o.Squares.Value(x), o.ahead[:0]
 		if value = kernels.Dot(o.residuals, o.residuals) / 2; grad != nil {
 			o.Squares.Pull(x, o.residuals, grad)
 		}
@@ -81,6 +83,20 @@ func (o *objective) value(x, grad []float64) (value float64) {
 		return math.Inf(1)
 	}
 	return value
+}
+
+// valueAhead is tryValue at a point that is all but sure to be the next. Least squares then takes the
+// Jacobian at once, which gives the residuals too.
+func (o *objective) valueAhead(x []float64) float64 {
+	if o.Squares == nil || len(o.penalties) > 0 || o.Wall != nil || o.Accuracy > 0 {
+		return o.tryValue(x)
+	}
+	o.residuals, o.jacobian = o.transposed(o.Squares, x, o.jacobian)
+	o.ahead = append(o.ahead[:0], x...)
+	if value := kernels.Dot(o.residuals, o.residuals) / 2; !math.IsNaN(value) {
+		return value
+	}
+	return math.Inf(1)
 }
 
 // unit is the size of a change of the objective that would plainly matter, near a value.
@@ -140,9 +156,11 @@ func (o *objective) linearised(k int, x []float64) (rows *mat.Dense, residuals, 
 }
 
 func (o *objective) gaussNewton(x []float64) *leastsq.System {
-	var r []float64
-	r, o.jacobian = o.transposed(o.Squares, x, o.jacobian)
-	s := leastsq.Reduce(o.jacobian.T(), r)
+	if !slices.Equal(x, o.ahead) {
+		o.residuals, o.jacobian = o.transposed(o.Squares, x, o.jacobian)
+	}
+	o.ahead = o.ahead[:0]
+	s := leastsq.Reduce(o.jacobian.T(), o.residuals)
 	for k := range o.penalties {
 		rows, residuals, slopes := o.linearised(k, x)
 		if s = s.With(rows.T(), residuals); !o.Terms[k].Affine {
