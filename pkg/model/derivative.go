@@ -176,7 +176,13 @@ func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
 			dst.SetSym(i, k, dst.At(i, k)+h)
 		}
 	}
-	if work := make([]float64, dim); gradient != nil && v.machine(v.state(gradient), forPush) != nil {
+	if m := v.hessianMachine(gradient); m != nil {
+		columns := make([]float64, dim*dim)
+		v.run(v.state(gradient), m, x, columns, nil)
+		for i := range dim {
+			add(i, columns[i*dim:][:dim])
+		}
+	} else if work := make([]float64, dim); gradient != nil && v.machine(v.state(gradient), forPush) != nil {
 		for i := range work {
 			work[i] = 1
 			add(i, v.Push(gradient, x, work))
@@ -191,6 +197,16 @@ func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
 		}
 		v.differences(e, e.blocks, x, slices.Clone(f(x)), f, add)
 	}
+}
+
+// hessianMachine returns one that finds all the derivatives of a gradient in one pass, so that
+// they share their costly functions. It is nil unless they are few, and formulas.
+func (v *Evaluator) hessianMachine(gradient *Expr) *array.Machine {
+	const few = 12
+	if gradient == nil || v.joint.Dim > few {
+		return nil
+	}
+	return v.machine(v.state(gradient), forEachPush)
 }
 
 // DataGradient overwrites dst with the derivative of a line's log-density in each

@@ -49,6 +49,7 @@ const (
 	forGradient
 	forPull
 	forPush
+	forEachPush
 	purposes
 )
 
@@ -106,14 +107,29 @@ func (e *Expr) program(p purpose, dim int) *array.Program {
 			slope = array.Pull(e.node, array.Const(1), all)
 		case forPull:
 			slope = array.Pull(e.node, array.Input(givenArray, array.Span{Len: e.Len()}), all)
-		default:
+		case forPush:
 			slope = array.Push(e.node, array.Input(givenArray, all))
+		case forEachPush:
+			slope = pushEach(e.node, dim)
 		}
 		if slope == nil {
 			return nil
 		}
 		return array.Compile(value, array.Output{Node: slope, Array: slopeArray, Stride: 1})
 	})
+}
+
+// pushEach returns the derivatives of a along each element of x, end to end, or nil if it has none.
+func pushEach(a *array.Node, dim int) *array.Node {
+	slopes := make([]*array.Node, dim)
+	for i := range slopes {
+		unit := make([]float64, dim)
+		unit[i] = 1
+		if slopes[i] = array.Push(a, array.Const(unit...)); slopes[i] == nil {
+			return nil
+		}
+	}
+	return array.Join(slopes...)
 }
 
 // run runs a machine of an expression, and returns the expression's value.

@@ -16,15 +16,15 @@ var assembly = map[operation]kernel{
 	{op: opSub}:                             subAVX,
 	{op: opMul}:                             mulAVX,
 	{op: opSquare}:                          mulAVX,
-	{op: opTimes}:                           timesAVX,
-	{op: opDiv}:                             divAVX,
+	{op: opTimes}:                           widened(timesAVX, timesWide),
+	{op: opDiv}:                             widened(divAVX, divWide),
 	{op: opAbs}:                             absAVX,
 	{op: opSign}:                            signAVX,
-	{op: opExp}:                             expAVX,
-	{op: opLog}:                             logAVX,
+	{op: opExp}:                             widened(expAVX, expWide),
+	{op: opLog}:                             widened(logAVX, logWide),
 	{op: opMin}:                             minAVX,
 	{op: opMax}:                             maxAVX,
-	{op: opAnd}:                             timesAVX,
+	{op: opAnd}:                             widened(timesAVX, timesWide),
 	{op: opCompare, relation: formula.Less}: belowAVX,
 	{op: opCompare, relation: formula.LessOrEqual}:    atMostAVX,
 	{op: opCompare, relation: formula.Equal}:          equalAVX,
@@ -32,11 +32,27 @@ var assembly = map[operation]kernel{
 	{op: opCompare, relation: formula.GreaterOrEqual}: atLeastAVX,
 	{op: opCompare, relation: formula.Greater}:        aboveAVX,
 	{op: opUnary, fn: formula.Sqrt}:                   sqrtAVX,
-	{op: opUnary, fn: formula.Log1p}:                  log1pAVX,
-	{op: opUnary, fn: formula.Logistic}:               logisticAVX,
-	{op: opUnary, fn: formula.Softplus}:               softplusAVX,
+	{op: opUnary, fn: formula.Log1p}:                  widened(log1pAVX, log1pWide),
+	{op: opUnary, fn: formula.Logistic}:               widened(logisticAVX, logisticWide),
+	{op: opUnary, fn: formula.Softplus}:               widened(softplusAVX, softplusWide),
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
 	{op: opUnary, fn: formula.Cos}:                    cosAVX,
+}
+
+// wideLanes is the number of elements in a register of AVX-512.
+const wideLanes = 8
+
+// widened returns a kernel that uses AVX-512 where it can. The two give the same bits.
+func widened(narrow, wide kernel) kernel {
+	if !cpu.X86.HasAVX512F || !cpu.X86.HasAVX512DQ {
+		return narrow
+	}
+	return func(dst, a, b []float64) bool {
+		if len(dst) < 2*wideLanes {
+			return narrow(dst, a, b)
+		}
+		return wide(dst, a, b)
+	}
 }
 
 func addAVX(dst, a, b []float64) bool
@@ -63,9 +79,17 @@ func softplusAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
 func cosAVX(dst, a, b []float64) bool
 
+func timesWide(dst, a, b []float64) bool
+func divWide(dst, a, b []float64) bool
+func expWide(dst, a, b []float64) bool
+func logWide(dst, a, b []float64) bool
+func log1pWide(dst, a, b []float64) bool
+func logisticWide(dst, a, b []float64) bool
+func softplusWide(dst, a, b []float64) bool
+
 func whereAVX(dst, a, b, test []float64)
 
-// The rest is read by the assembly alone, which takes each number in all four lanes.
+// The rest is read by the assembly alone, which takes each number in all lanes.
 
 // The Taylor coefficients, from the highest power down: of exp(r), of sin(r)/r in r², and
 // of (log((1+s)/(1-s))/s - 2)/s² in s².
@@ -78,10 +102,10 @@ var (
 )
 
 //nolint:unused
-func series(terms int, coefficient func(k float64) float64) (table [14][lanes]float64) {
+func series(terms int, coefficient func(k float64) float64) (table [14][wideLanes]float64) {
 	for i := range terms {
 		c := coefficient(float64(terms - 1 - i))
-		table[i] = [lanes]float64{c, c, c, c}
+		table[i] = [wideLanes]float64{c, c, c, c, c, c, c, c}
 	}
 	return table
 }

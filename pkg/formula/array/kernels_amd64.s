@@ -5,7 +5,11 @@
 	DATA name<>+8(SB)/8, bits  \
 	DATA name<>+16(SB)/8, bits \
 	DATA name<>+24(SB)/8, bits \
-	GLOBL name<>(SB), RODATA|NOPTR, $32
+	DATA name<>+32(SB)/8, bits \
+	DATA name<>+40(SB)/8, bits \
+	DATA name<>+48(SB)/8, bits \
+	DATA name<>+56(SB)/8, bits \
+	GLOBL name<>(SB), RODATA|NOPTR, $64
 
 CONSTANT(half, $0.5)
 CONSTANT(one, $1.0)
@@ -34,8 +38,14 @@ CONSTANT(pi1, $3.141592653589793)
 CONSTANT(pi2, $1.2246467991473532e-16)
 CONSTANT(pi3, $-2.9947698097183397e-33)
 
+// These are all that differs for AVX-512, at the end of this file. WIDTH is that of a register, in bytes.
+#define WIDTH 32
+#define COMPARE(predicate, b, a, mask) VCMPPD predicate, b, a, mask
+#define BLEND(signs, negative, positive, dst) VBLENDVPD signs, negative, positive, dst
+#define TEST(mask) VTESTPD mask, mask
+
 // OPERAND points reg at an operand, and sets mask to what an offset into it is cut to. A
-// scalar is spread over four lanes of the frame.
+// scalar is spread over a register's width of the frame.
 #define OPERAND(length, reg, mask, spread, ready) \
 	MOVQ         $-1, mask \
 	CMPQ         length, $1 \
@@ -49,22 +59,22 @@ ready:
 // KERNEL defines a kernel, whose BODY turns Y0 and the lanes at (BX)(R11*1) into Y0. It
 // sets a lane of Y15 where it leaves NaN.
 #define KERNEL(name, BODY) \
-TEXT name(SB), NOSPLIT, $64-73        \
+TEXT name(SB), NOSPLIT, $128-73       \
 	EACH(BODY)                        \
-	VTESTPD   Y15, Y15                \
+	TEST(Y15)                         \
 	SETNE     ret+72(FP)              \
 	VZEROUPPER                        \
 	RET
 
-// EACH takes four elements at a time. The last four may overlap those before.
+// EACH takes a register of elements at a time. The last may overlap the one before.
 #define EACH(BODY) \
 	MOVQ      dst_base+0(FP), DI      \
 	MOVQ      dst_len+8(FP), CX       \
 	MOVQ      a_base+24(FP), SI       \
 	MOVQ      b_base+48(FP), BX       \
 	OPERAND(a_len+32(FP), SI, R8, 0, first) \
-	OPERAND(b_len+56(FP), BX, R9, 32, second) \
-	LEAQ      -32(CX*8), CX           \
+	OPERAND(b_len+56(FP), BX, R9, 64, second) \
+	LEAQ      -WIDTH(CX*8), CX        \
 	XORQ      AX, AX                  \
 	VXORPD    X14, X14, X14           \
 	VXORPD    X15, X15, X15           \
@@ -77,11 +87,11 @@ loop:                                 \
 	VMOVUPD   (SI)(R10*1), Y0         \
 	BODY                              \
 	VMOVUPD   Y0, (DI)(AX*1)          \
-	ADDQ      $32, AX                 \
+	ADDQ      $WIDTH, AX              \
 	CMPQ      AX, CX                  \
 	JLE       loop                    \
 	SUBQ      CX, AX                  \
-	CMPQ      AX, $32                 \
+	CMPQ      AX, $WIDTH              \
 	MOVQ      CX, AX                  \
 	JLT       loop
 
@@ -105,7 +115,7 @@ loop:                                 \
 
 #define TIMES \
 	MUL                          \
-	VCMPPD UNORDERED, Y0, Y0, Y1 \
+	COMPARE(UNORDERED, Y0, Y0, Y1) \
 	VORPD  Y1, Y15, Y15
 
 // ORDERED applies an operation to Y0 and Y1, with NaN where either is NaN.
@@ -141,15 +151,23 @@ loop:                                 \
 // HORNER10 sets sum to the polynomial in x of the first ten coefficients of a table.
 #define HORNER10(table, x, sum) \
 	VMOVUPD     table+0(SB), sum      \
-	VFMADD213PD table+32(SB), x, sum  \
 	VFMADD213PD table+64(SB), x, sum  \
-	VFMADD213PD table+96(SB), x, sum  \
-	VFMADD213PD table+128(SB), x, sum \
-	VFMADD213PD table+160(SB), x, sum \
-	VFMADD213PD table+192(SB), x, sum \
-	VFMADD213PD table+224(SB), x, sum \
+	VFMADD213PD table+128(SB), x, sum  \
+	VFMADD213PD table+192(SB), x, sum  \
 	VFMADD213PD table+256(SB), x, sum \
-	VFMADD213PD table+288(SB), x, sum
+	VFMADD213PD table+320(SB), x, sum \
+	VFMADD213PD table+384(SB), x, sum \
+	VFMADD213PD table+448(SB), x, sum \
+	VFMADD213PD table+512(SB), x, sum \
+	VFMADD213PD table+576(SB), x, sum
+
+// ALTERNATE is HORNER10 for every second coefficient, in the square of x. Two such chains run side by side.
+#define ALTERNATE(table, first, square, sum) \
+	VMOVUPD     table+(first)(SB), sum             \
+	VFMADD213PD table+(first+128)(SB), square, sum  \
+	VFMADD213PD table+(first+256)(SB), square, sum \
+	VFMADD213PD table+(first+384)(SB), square, sum \
+	VFMADD213PD table+(first+512)(SB), square, sum
 
 // EXP is 2^k·exp(r), with x = k·ln 2 + r. The power comes in two halves, so that it can
 // underflow gradually. A minimum or maximum keeps the NaN of its first operand.
@@ -163,11 +181,14 @@ loop:                                 \
 	VSUBPD       rounder<>(SB), Y1, Y1       \
 	VFNMADD231PD ln2Hi<>(SB), Y1, Y0         \
 	VFNMADD231PD ln2Lo<>(SB), Y1, Y0         \
-	HORNER10(·expSeries, Y0, Y2)             \
-	VFMADD213PD  ·expSeries+320(SB), Y0, Y2  \
-	VFMADD213PD  ·expSeries+352(SB), Y0, Y2  \
-	VFMADD213PD  ·expSeries+384(SB), Y0, Y2  \
-	VFMADD213PD  ·expSeries+416(SB), Y0, Y2  \
+	VMULPD       Y0, Y0, Y4                  \
+	ALTERNATE(·expSeries, 0, Y4, Y2)         \
+	ALTERNATE(·expSeries, 64, Y4, Y3)        \
+	VFMADD213PD  ·expSeries+640(SB), Y4, Y2  \
+	VFMADD213PD  ·expSeries+704(SB), Y4, Y3  \
+	VFMADD213PD  Y3, Y0, Y2                  \
+	VFMADD213PD  ·expSeries+768(SB), Y0, Y2  \
+	VFMADD213PD  ·expSeries+832(SB), Y0, Y2  \
 	VMOVUPD      biasedRounder<>(SB), Y3     \
 	VFMADD231PD  half<>(SB), Y1, Y3          \
 	VSUBPD       biasedRounder<>(SB), Y3, Y4 \
@@ -182,14 +203,14 @@ loop:                                 \
 // s = f/(2 + f), that log is 2s + s·R for a series R, and 2s is f - s·f. It leaves every x
 // that is not positive, normal and finite.
 #define LOG \
-	VCMPPD       NOT_AT_LEAST, leastNormal<>(SB), Y0, Y5 \
-	VCMPPD       NOT_BELOW, infinity<>(SB), Y0, Y1       \
+	COMPARE(NOT_AT_LEAST, leastNormal<>(SB), Y0, Y5) \
+	COMPARE(NOT_BELOW, infinity<>(SB), Y0, Y1)       \
 	VORPD        Y1, Y5, Y5                  \
 	VPADDQ       rootHalfToOne<>(SB), Y0, Y0 \
 	VPSRLQ       $52, Y0, Y1                 \
-	VPOR         rounder<>(SB), Y1, Y1       \
+	VORPD        rounder<>(SB), Y1, Y1       \
 	VSUBPD       biasedRounder<>(SB), Y1, Y1 \
-	VPAND        mantissa<>(SB), Y0, Y0      \
+	VANDPD       mantissa<>(SB), Y0, Y0      \
 	VPADDQ       rootHalf<>(SB), Y0, Y0      \
 	VSUBPD       one<>(SB), Y0, Y0           \
 	VADDPD       two<>(SB), Y0, Y2           \
@@ -220,7 +241,7 @@ loop:                                 \
 	VORPD     signBit<>(SB), Y0, Y0 \
 	EXP                             \
 	VMOVUPD   one<>(SB), Y1         \
-	VBLENDVPD Y8, Y0, Y1, Y2        \
+	BLEND(Y8, Y0, Y1, Y2)           \
 	VADDPD    Y1, Y0, Y0            \
 	VDIVPD    Y0, Y2, Y0
 
@@ -291,9 +312,38 @@ KERNEL(·softplusAVX, SOFTPLUS)
 KERNEL(·sinAVX, SIN)
 KERNEL(·cosAVX, COS)
 
-TEXT ·whereAVX(SB), NOSPLIT, $96-96
+TEXT ·whereAVX(SB), NOSPLIT, $192-96
 	MOVQ test_base+72(FP), DX
-	OPERAND(test_len+80(FP), DX, R12, 64, third)
+	OPERAND(test_len+80(FP), DX, R12, 128, third)
 	EACH(WHERE)
 	VZEROUPPER
 	RET
+
+// The costly kernels again, for AVX-512: the same operations on eight lanes, and so the same bits.
+#undef WIDTH
+#undef COMPARE
+#undef BLEND
+#undef TEST
+#define WIDTH 64
+#define COMPARE(predicate, b, a, mask) VCMPPD predicate, b, a, K1; VPMOVM2Q K1, mask
+#define BLEND(signs, negative, positive, dst) VPMOVQ2M signs, K1; VBLENDMPD negative, positive, K1, dst
+#define TEST(mask) VPMOVQ2M mask, K1; KORTESTB K1, K1
+#define Y0 Z0
+#define Y1 Z1
+#define Y2 Z2
+#define Y3 Z3
+#define Y4 Z4
+#define Y5 Z5
+#define Y6 Z6
+#define Y7 Z7
+#define Y8 Z8
+#define Y14 Z14
+#define Y15 Z15
+
+KERNEL(·timesWide, TIMES)
+KERNEL(·divWide, DIV)
+KERNEL(·expWide, EXP)
+KERNEL(·logWide, LOG)
+KERNEL(·log1pWide, LOG1P)
+KERNEL(·logisticWide, LOGISTIC)
+KERNEL(·softplusWide, SOFTPLUS)

@@ -56,6 +56,22 @@ func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 	}
 }
 
+// Long and short batches may take kernels of different widths.
+func TestResultsDoNotDependOnTheLengthOfABatch(t *testing.T) {
+	rng, x := rand.New(rand.NewPCG(3, 4)), make([]float64, 4000)
+	for i := range x {
+		x[i] = rng.NormFloat64() * math.Exp(3*rng.NormFloat64())
+	}
+	for o := range assembly {
+		long := runBatch(o, x, x)
+		for i := 0; i < len(x); i += lanes {
+			if short := runBatch(o, x[i:i+lanes], x[i:i+lanes]); !floats.Same(short, long[i:i+lanes]) {
+				t.Fatalf("%+v of %v: %v alone, and %v in a long batch", o, x[i:i+lanes], short, long[i:i+lanes])
+			}
+		}
+	}
+}
+
 func TestChoose(t *testing.T) {
 	nan, got := math.NaN(), make([]float64, 5)
 	for _, c := range [][4][]float64{
