@@ -123,11 +123,8 @@ func (p *Posterior) NeedsDraws() bool {
 	return p.variances == nil || slices.ContainsFunc(p.quantities, func(q summary.Quantity) bool { return q.Value == nil })
 }
 
-// Sample fills a batch with independent draws by the posterior's method.
+// Sample fills a batch with independent draws.
 func (p *Posterior) Sample(ctx context.Context, batch []float64, rng *rand.Rand) error {
-	if p.Method == RTO {
-		return p.model.Explain(p.Perturb(ctx, batch, rng))
-	}
 	return p.model.Explain(p.Draw(ctx, batch, rng))
 }
 

@@ -33,7 +33,7 @@ const (
 	Auto     Purpose = iota // exact variances if they are affordable, and else Iterative
 	Exact                   // exact variances
 	Cholesky                // Posterior.Draw
-	RTO                     // Posterior.Perturb
+	RTO                     // Posterior.Draw, with a factor only where that beats iterating
 	Once                    // the evidence if it is affordable, and one draw
 )
 
@@ -75,7 +75,7 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 		case Cholesky:
 			work = c.factor + typicalDraws*c.draw
 		case RTO:
-			applies, work, limit = applies && c.memory <= memory, c.factor+2*typicalDraws*c.draw, max(iterating, 1e9)
+			applies, work, limit = applies && c.memory <= memory, c.factor+typicalDraws*c.draw, max(iterating, 1e9)
 		case Once:
 			applies, work, limit = applies && c.memory <= memory, c.factor, max(10*costs[Iterative].draw, 2e9)
 		}
