@@ -302,3 +302,19 @@ quantities: {q: "%s"}`, within, prior, quantity), 0, marginal.Variation{}).Upper
 		}
 	}
 }
+
+// The mean of u[0] is 3l/(l + d), and all else is symmetric in l and d. A point mass with a large l and a
+// d of 1/9 explains the data far better than the vague priors do.
+func TestAContaminationIsSearchedThoughItsRangesReachZero(t *testing.T) {
+	got := solve(t, `
+unknowns: {u: {size: 2}, l: {range: [0, 1e5]}, d: {range: [0, 1e5]}}
+data: {y: [3, 3]}
+likelihood: y ~ normal(u, 1/sqrt(l))
+prior: {u: "normal(0, 1/sqrt(d))", d: "gamma(1, 1e-4)", l: "gamma(1, 1e-4)"}
+constraints: {doubt: contamination(0.1)}
+quantities: {q: "E[u[0]]"}
+analyses: {bounds: {tolerance: 1e-3}}`, 0, marginal.Variation{})
+	if low, high := got.Lower.Value, got.Upper.Value; !(high > 2.9 && math.Abs(low+high-3) < 1e-2) {
+		t.Errorf("the range is %g to %g", low, high)
+	}
+}

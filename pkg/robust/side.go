@@ -305,7 +305,9 @@ func (s *Search) doubt(d *side) (gap float64) {
 			gap += 2 * part
 		}
 	}
-	return gap
+	// A far wider one, as a singular atom asks for, would hold before it had searched anything.
+	const widest = 0.01
+	return min(gap, widest*max(d.Best.Summary.MeanSize, s.gaps(d).width))
 }
 
 // accept ends the side with a proven outer bound.
