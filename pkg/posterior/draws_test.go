@@ -168,3 +168,13 @@ constraints: {ordered: a <= b <= c}
 analyses: {posterior: {method: gibbs}}`)
 	s.near("mean", s.Mean[0], -1.5/math.SqrtPi, sigmas*s.MeanError[0])
 }
+
+func TestIntegersGetTheDrawsAskedFor(t *testing.T) {
+	s := solve(t, "metropolis", `
+unknowns: {n: {size: 3, integer: true}}
+prior: {n: poisson(4)}
+analyses: {posterior: {draws: 10000}}`)
+	if s.Sampling.Draws != 10000 {
+		t.Errorf("%d draws", s.Sampling.Draws)
+	}
+}

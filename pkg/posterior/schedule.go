@@ -10,7 +10,7 @@ import (
 
 const (
 	// Where no search for modes can be made, more chains start apart in its place.
-	defaultChains, searchingChains = 4, 12
+	defaultChains, searchingChains = 4, 10
 	defaultBlocks                  = 8
 
 	// Draws are thinned until they hold at most mostValues numbers and are at most
