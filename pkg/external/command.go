@@ -172,7 +172,8 @@ func (p *process) withholding() error {
 		return nil
 	}
 	return lasting{errors.New("it buffers its output, and answers only when its input ends; have it read one line at a time " +
-		"and flush after each answer: print(..., flush=True) in Python, flush(6) in Fortran, fflush(stdout) in C")}
+		"and flush after each answer: print(..., flush=True) in Python, flush(6) in Fortran, fflush(stdout) in C, " +
+		"fflush() in awk; mawk also needs -W interactive")}
 }
 
 // readAnswer reads on where a line has wrapped: while a bracket is open, as NumPy leaves
