@@ -178,3 +178,15 @@ analyses: {posterior: {draws: 10000}}`)
 		t.Errorf("%d draws", s.Sampling.Draws)
 	}
 }
+
+// Without data the precision keeps its prior, of mean 2, but the joint mode is at (3 + 100/2)/2.
+func TestAnUntypicalMAPGetsANote(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {delta: {}, u: {size: 100}}
+prior: {delta: "gamma(4, 2)", u: "normal(0, 1/sqrt(delta))"}
+analyses: {posterior: {method: nuts, draws: 4000}}`)
+	s.near("MAP", s.MAP[0], 26.5, 1e-3)
+	if !strings.Contains(strings.Join(s.Notes, " "), "the MAP of delta lies far outside") {
+		t.Errorf("the notes are %q", s.Notes)
+	}
+}

@@ -184,6 +184,8 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 		s.MAP, s.Notes = nil, append(s.Notes, "there is no MAP, since "+noMAP+"; a likely point stands for the mode")
 	} else if unfinished {
 		s.Notes = append(s.Notes, "the climb to the MAP or to a mode ran out of steps, so its top may lie further on")
+	} else if far := outlying(j.Joint, s); far != nil && len(summits) == 1 {
+		s.Notes = append(s.Notes, "the joint density peaks where there is little probability, so the MAP of "+some(far)+" lies far outside the interval; use the median")
 	}
 	for _, top := range summits {
 		if top.Mass >= faintestMode {
@@ -196,6 +198,16 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 		s.Modes, s.Notes = s.Modes[:mostModes], append(s.Notes, fmt.Sprintf("only the %d most probable modes are listed", mostModes))
 	}
 	return evaluator.Err()
+}
+
+// outlying names the scalars whose MAP misses their interval by more than its width, as the precision of a field does.
+func outlying(j *model.Joint, s *summary.Summary) (names []string) {
+	for i, at := range s.MAP {
+		if width := s.High[i] - s.Low[i]; width > 0 && (at < s.Low[i]-width || at > s.High[i]+width) {
+			names = append(names, j.Name(i))
+		}
+	}
+	return names
 }
 
 func (s *summit) absorb(other summit) {
