@@ -84,3 +84,17 @@ sweep: {least: [0.2, 0.8]}`, "unknowns.u.size="+size), nil)
 		}
 	}
 }
+
+func TestAPosteriorNamesTheConstraintsThatClash(t *testing.T) {
+	for _, size := range []string{"2", "3"} {
+		for _, total := range []string{"mean(u) >= 2", "mean(u^2) >= 2"} {
+			s := solve(t, parse(t, `
+unknowns: {u: {size: `+size+`, range: [0, 5]}}
+prior: {u: "normal(0, 1)"}
+constraints: {total: `+total+`, idle: "u[0] <= 4", each: u <= 0.5}`), nil)
+			if c := s.point(0).Conflict; c == nil || strings.Join(c.Names, " ") != "each total" {
+				t.Errorf("%s elements and %s: the conflict is %v", size, total, c)
+			}
+		}
+	}
+}

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/posterior"
@@ -85,7 +86,7 @@ func followPosterior(s *study.Study, shared blobs) sequel {
 		}
 		var err error
 		if found.Report, err = posterior.Direct(&posteriorCrew{l, bare, whole}, posterior.OptionsOf(s), earlier); err != nil {
-			return nil, err
+			return nil, proveConflict(l, bare, err)
 		}
 		if found.Report.Summary == nil {
 			return nil, nil
@@ -97,6 +98,14 @@ func followPosterior(s *study.Study, shared blobs) sequel {
 		}
 		return found, nil
 	}
+}
+
+// proveConflict returns an error of [posterior.Direct] as it is, or as [askProof] does if constraints clash.
+func proveConflict(l *ledger, t *template, err error) error {
+	if clash, ok := errors.AsType[*posterior.ConflictError](err); ok {
+		return askProof(l, t, clash.Names)
+	}
+	return err
 }
 
 var posteriorOperation = newOperation(posteriorName, func(w *workspace, t posterior.Task) (stepper[posterior.Outcome], error) {

@@ -122,7 +122,7 @@ func (p *stabilityPlanner) measure(l *ledger, found *stabilityFinding, variant *
 		crew := &watchedCrew{Crew: &posteriorCrew{l, t, t}}
 		report, err := posterior.Direct(crew, p.options, nil)
 		if err != nil {
-			return nil, err
+			return nil, proveConflict(l, t, err)
 		}
 		if ready = ready && !crew.waiting; ready {
 			found.warn(report.Summary.Warnings)

@@ -3,6 +3,7 @@ package posterior
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,7 @@ func refuse(j *model.Joint, format string, args ...any) *study.Error {
 }
 
 // Check quickly refuses, with a [*study.Error], a method that cannot find a posterior.
+// Constraints that clash are no fault of the method, and are left to the first task.
 func Check(j *model.Joint, o Options) error {
 	m, err := linearModel(j, o.method())
 	if m != nil {
@@ -26,21 +28,24 @@ func Check(j *model.Joint, o Options) error {
 	} else if err != nil {
 		return err
 	}
+	failure := "the method " + o.Method + " cannot"
 	switch method := o.method(); method {
 	case Auto:
-		if err = sample.Check(j, sample.Suggest(j)); err != nil && !integrable(j) {
-			return refuse(j, "no method can find this posterior: %v", err)
+		if failure, err = "no method can", sample.Check(j, sample.Suggest(j)); err != nil && integrable(j) {
+			return nil
 		}
-		return nil
 	case Quadrature:
 		_, err = scalarForm(j)
 	default:
 		err = sample.Check(j, sample.Method(method))
 	}
-	if err != nil {
-		return refuse(j, "the method %s cannot find this posterior: %v", o.Method, err)
+	if err == nil || errors.Is(err, sample.ErrClash) {
+		return nil
 	}
-	return nil
+	if fault, placed := errors.AsType[*study.Error](err); placed {
+		return fault.Place.Errorf("%s find this posterior: %s", failure, fault.Cause).Fix("%s", fault.Remedy)
+	}
+	return refuse(j, "%s find this posterior: %v", failure, err)
 }
 
 // integrable reports whether quadrature can find a posterior at a cost that a sampler would not beat many times over.

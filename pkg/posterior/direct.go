@@ -54,6 +54,9 @@ type director struct {
 func (d *director) ask(tasks ...Task) (_ []Outcome, ok bool, _ error) {
 	outcomes, done, err := d.crew.Ask(tasks...)
 	d.waiting = !done
+	if i := slices.IndexFunc(outcomes, func(o Outcome) bool { return o.Conflict != nil }); i >= 0 {
+		return nil, false, &ConflictError{outcomes[i].Conflict}
+	}
 	return outcomes, done && err == nil, err
 }
 

@@ -81,6 +81,8 @@ type Outcome struct {
 	Obstacle string `cbor:"5,keyasint,omitempty"`
 	// Shortfall is the factor by which the draws must grow to reach the goal, or 0 if they have.
 	Shortfall float64 `cbor:"6,keyasint,omitempty"`
+	// Conflict names the constraints that kept the task from its work.
+	Conflict []string `cbor:"7,keyasint,omitempty"`
 }
 
 // Workspace is what a task works with.
@@ -121,6 +123,17 @@ type Run interface {
 
 // Begin starts a task.
 func Begin(w *Workspace, t Task) (Run, error) {
+	run, err := begin(w, t)
+	if len(w.Joint.Supports) == 0 {
+		return run, err
+	}
+	if err != nil {
+		run = &oneStep{do: func(*job, context.Context) (Outcome, error) { return Outcome{}, err }}
+	}
+	return &constrainedRun{Run: run, joint: w.Joint}, nil
+}
+
+func begin(w *Workspace, t Task) (Run, error) {
 	if t.Kind != solving {
 		w.Joint = w.Joint.Condensed()
 	}

@@ -22,6 +22,9 @@ const (
 // ErrNoStart is the error of a posterior that is zero wherever it was tried.
 var ErrNoStart = errors.New("found no point that meets the constraints and makes the data possible; give the unknowns a start that does, or narrow their ranges or priors")
 
+// ErrClash is the error of linear constraints that contradict each other or the ranges.
+var ErrClash = errors.New("no point of the ranges meets all the support constraints; loosen a constraint or widen a range")
+
 // Start sets z to a random point where the density is not zero. It is near the
 // unknowns' start where they have one, and otherwise as dispersed as the prior.
 func (s *Space) Start(rng *rand.Rand, z []float64) error {

@@ -135,7 +135,7 @@ func buildWalls(j *model.Joint, unknowns []*unknown) error {
 		}
 	}
 	if e.clash || slices.ContainsFunc(e.walls, func(w *walls) bool { return w != nil && w.low > w.high }) {
-		return j.Supports[0].Place.Errorf("no point of the ranges meets all the support constraints").Fix("loosen a constraint or widen a range")
+		return ErrClash
 	}
 	return nil
 }
