@@ -309,3 +309,23 @@ prior: {u: "matern(1, length, 0.5)", s: "lognormal(` + centre + `, 2)"}`)
 		}
 	}
 }
+
+func TestCheckpointKeepsTheBitsOfParticlesThatSlide(t *testing.T) {
+	s := must.Get(sample.New(joint(`
+unknowns: {u: {size: 7}}
+data: {y: 1}
+likelihood: y ~ normal(sum(u), 0.5)
+prior: {u: "normal(0, 1)"}`), sample.SMC))
+	whole, broken := s.Block(3, 1, 100), s.Block(3, 1, 100)
+	for done := false; !done; done = must.Get(whole.Step(t.Context())) {
+		state := must.Get(broken.MarshalBinary())
+		broken = s.Block(3, 1, 100)
+		if err := broken.UnmarshalBinary(state); err != nil {
+			t.Fatal(err)
+		}
+		must.Get(broken.Step(t.Context()))
+	}
+	if !slices.Equal(must.Get(whole.MarshalBinary()), must.Get(broken.MarshalBinary())) {
+		t.Error("the resumed state differs from the unbroken one")
+	}
+}

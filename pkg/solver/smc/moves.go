@@ -49,7 +49,10 @@ func (p *Population) prepareMoves() {
 	p.Moves.Sizes = [2]float64{1, 1.7 / math.Sqrt(float64(dim))}
 	if p.Gradients {
 		p.nuts, p.reals = mcmc.NewNUTS(p.Reals, 0, 0), mcmc.NewPart(dim, mcmc.Range(0, p.Reals))
-		p.reals.Kernel, p.Moves.Metrics = p.nuts, [2]mcmc.Metric{p.nuts.Metric, p.nuts.Metric}
+		p.reals.Kernel = p.nuts
+		for side := range p.Moves.Metrics { // A saved state is decoded into these, so they must not share memory.
+			p.Moves.Metrics[side].Scale = slices.Clone(p.nuts.Metric.Scale)
+		}
 		p.Moves.Sizes[0], p.nuts.Depth = math.Pow(float64(dim), -0.25), slideDepth
 	} else {
 		p.Moves.Shapes = [2]mcmc.Ellipse{mcmc.NewEllipse(p.Reals), mcmc.NewEllipse(p.Reals)}
