@@ -50,9 +50,7 @@ func StudyOf(s *study.Study) Study {
 	}
 	w.write(0, entry{"name", quoted(s.Name)},
 		entry{"unknowns", each(s.Unknowns, w.unknown)},
-		entry{"data", w.data("", s.Data)},
 		entry{"define", formulas(s.Defines)},
-		entry{"models", each(s.Models, w.model)},
 		entry{"likelihood", each(s.Likelihood, likelihoodLine)},
 		entry{"prior", formulas(s.Prior)},
 		entry{"constraints", formulas(constraints)},
@@ -60,7 +58,10 @@ func StudyOf(s *study.Study) Study {
 		entry{"analyses", w.analyses()},
 		entry{"sweep", each(s.Sweep, axis)},
 		entry{"seed", strconv.FormatUint(s.Seed, 10)},
-		entry{"requires", w.option(s.Requires)})
+		entry{"requires", w.option(s.Requires)},
+		// Long lists of numbers come last, where they hide nothing.
+		entry{"models", each(s.Models, w.model)},
+		entry{"data", w.data("", s.Data)})
 	return Study{YAML: w.text.String(), Files: w.files, Flags: changes.Flags()}
 }
 
