@@ -49,7 +49,7 @@ func (f *boundsFinding) figures(sc *scene) {
 	quantities := firstFew(sc, sc.Study.Quantities, "quantities")
 	ranges := figure.Figure{
 		Name: "ranges", Title: "Ranges", Columns: 1,
-		Caption: "A bar spans the values that admissible priors give, beside how far its ends are proven; an arrow is an end without a limit.",
+		Caption: "A bar spans the values that admissible priors give, with its status on the left; an arrow is an end without a limit.",
 	}
 	for i, quantity := range quantities {
 		if r := &f.Ranges[i]; f.Bands[i] == nil && r.width() >= math.Inf(-1) {
