@@ -282,6 +282,13 @@ func (s *Search) Result() Range {
 	if math.IsInf(r.BestLogEvidence, -1) {
 		r.BestLogEvidence = math.NaN()
 	}
+	// Until a side has its proof, the quantity's own range is all that is proven.
+	for i, b := range []*Bound{&r.Lower, &r.Upper} {
+		sign := s.Sides[i].Sign
+		if own := s.unpinnedRange.Scale(sign).Hi; s.Phase != finished && b.Status == Searching && math.IsNaN(b.Outer) && !math.IsInf(own, 0) {
+			b.Outer = sign*own + 0
+		}
+	}
 	if s.Conflict != nil && s.Phase == finished {
 		r.Conflict = &Conflict{s.Conflict.Names(func(i int) string { return s.problem.Constraints[i].Name() }), s.Conflict.Proven}
 	}
