@@ -141,7 +141,10 @@ func TestBrowserFollowsAndSteersAStudy(t *testing.T) {
 	b.awaitText("#view .notice", "Waiting")
 	s.hire(hostile)
 	s.steps.Store(2)
-	b.await(`$("progress").value > 0 && $("progress").value < 1 && $(".chart") && shows("#results", "searching")`)
+	b.await(`$("progress").value > 0 && $("progress").value < 1 && shows("#results", "searching")`)
+	jobtest.Until(t, "the range is sampled", func() bool {
+		return slices.ContainsFunc(s.board.history.of(s.status(id)), func(at sample) bool { return at.ranges[0].Lower.Gap() < math.Inf(1) })
+	})
 
 	b.do(click("#steer"))
 	b.awaitText("#standing", "paused")
@@ -151,7 +154,8 @@ func TestBrowserFollowsAndSteersAStudy(t *testing.T) {
 	b.do(chromedp.KeyEvent(kb.Enter)) // the button has kept the focus, and now resumes
 	s.steps.Store(math.MaxInt64)
 	b.awaitText("#standing", "done")
-	b.await(`shows(".range", "0.2\t") && shows(".range", "certified") && $(".chart").naturalWidth > 0`)
+	b.await(`shows(".range", "0.2\t") && shows(".range", "certified") && $(".chart")`)
+	must.Get(chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.querySelector(".chart").decode().then(() => true)`, chromedp.EvalAwaitPromise)))
 
 	b.do(click(`[role=switch][value=mean]`))
 	b.awaitText("#standing", "done revision 2")

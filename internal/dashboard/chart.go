@@ -4,6 +4,9 @@ import (
 	"encoding/base64"
 	"html/template"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/figure"
@@ -12,11 +15,24 @@ import (
 
 // chart returns a picture of how a quantity's gaps have closed, or nothing if that was not seen.
 func chart(samples []sample, quantity int) template.URL {
-	if len(samples) < 2 || quantity >= len(samples[0].ranges) {
+	if len(samples) == 0 || quantity >= len(samples[0].ranges) {
+		return ""
+	}
+	samples = slices.DeleteFunc(slices.Clone(samples), func(s sample) bool {
+		return math.IsNaN(s.ranges[quantity].Lower.Value.Value) && math.IsNaN(s.ranges[quantity].Upper.Value.Value)
+	})
+	if !slices.ContainsFunc(samples, func(s sample) bool { return moved(samples[0].ranges[quantity], s.ranges[quantity]) }) {
 		return ""
 	}
 	svg := paint.SVG(closing(samples, quantity))
 	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
+}
+
+func moved(from, to analysis.Bracketed) bool {
+	numbers := func(b analysis.Bracketed) []float64 {
+		return []float64{b.Lower.Value.Value, b.Lower.Outer.Value, b.Upper.Value.Value, b.Upper.Outer.Value}
+	}
+	return !floats.Same(numbers(from), numbers(to))
 }
 
 // closing plots each end's value and outer bound against time and, if it is ever finite, the gap between them.

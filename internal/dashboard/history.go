@@ -91,6 +91,7 @@ func (h *history) watch(ctx context.Context, c *client.Client, beat time.Duratio
 
 // observe takes a sample. An error leaves a hole, and the revision's page shows its cause.
 func (h *history) observe(ctx context.Context, c *client.Client, key revisionKey, elapsed time.Duration) {
+	defer func() { _ = recover() }() // no study may take the coordinator down by being watched
 	status, err := c.Status(ctx, key.id, key.number)
 	if err != nil || status.Progress.Total > 1 {
 		return
@@ -99,7 +100,7 @@ func (h *history) observe(ctx context.Context, c *client.Client, key revisionKey
 	if t.running += elapsed; t.plain {
 		return
 	}
-	revision, err := analysis.LoadOutline(ctx, c, status)
+	revision, err := analysis.Load(ctx, c, status)
 	if err != nil {
 		return
 	}

@@ -62,7 +62,7 @@ func (d *Dashboard) study(out io.Writer, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	revision, err := analysis.LoadOutline(r.Context(), d.client, status)
+	revision, err := analysis.Load(r.Context(), d.client, status)
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,11 @@ func (v *studyView) addResults(revision analysis.Revision, samples []sample) err
 		point.Partial = false // the page says so itself
 		row := pointRow{Point: point, Remark: point.Remark()}
 		for _, field := range fields {
-			row.Cells = append(row.Cells, render.Cell(field.Value(point)))
+			value := field.Value(point)
+			if x, unrounded := value.(float64); unrounded {
+				value = render.Number(x, render.UsualDigits)
+			}
+			row.Cells = append(row.Cells, render.Cell(value))
 		}
 		if v.Rows = append(v.Rows, row); len(v.Rows) == shownPoints {
 			break

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/internal/report"
 	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/robust"
 )
 
 func TestStudiesArePagedAndFound(t *testing.T) {
@@ -52,6 +54,19 @@ func TestASwitchMakesOneRevision(t *testing.T) {
 	s.send(token, "GET "+at+"?revision=1", nil).want(http.StatusOK, ">0.2<", "earlier revision", "disabled")
 }
 
+func TestAnUnfinishedEndIsBoundedByTheQuantitysOwnRange(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.steps.Store(1)
+	s.hire("one")
+	status := s.submit("cantelli", cantelli)
+	jobtest.Until(t, "the range is sampled", func() bool { return s.board.history.of(status) != nil })
+	tail := s.board.history.of(status)[0].ranges[0]
+	if u := tail.Upper; u.Status != robust.Searching || u.Outer.Value != 1 || tail.Lower.Outer.Value != 0 || u.Value.Value > 0.2+1e-9 {
+		t.Errorf("a probability of at most 0.2 is so far %+v", tail)
+	}
+}
+
 func TestTheReportIsThatOfTheCommand(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -76,10 +91,18 @@ func TestEachKindOfOutcomeIsShown(t *testing.T) {
 	token := s.signIn()
 	s.send(token, "GET /api/studies/"+s.submit("fit", measured).ID, nil).want(http.StatusOK, "No result yet", "Waiting:", "This study has none")
 	s.hire("one")
+	const field = `
+unknowns: {u: {size: 3}, delta: {range: [1, 10]}}
+data: {y: [1, 2, 4]}
+likelihood: y ~ normal(u, 1)
+prior: {u: gmrf(delta)}
+constraints: {typical: "E[delta] = 3"}
+quantities: {signal: "E[u]"}`
 	for id, want := range map[string]string{
 		"fit": "<dd>2.5", // the mean of the data
-		s.submit("posterior", measured+"prior: {x: 'normal(1, 1)'}").ID:                                                        "<dd>2", // (1 + 1 + 4)/3
-		s.submit("clash", cantelli, "constraints.mean=E[x] = 2").ID:                                                            "no prior meets the constraints mean and variance together",
+		s.submit("posterior", measured+"prior: {x: 'normal(1, 1)'}").ID: "<dd>2", // (1 + 1 + 4)/3
+		s.submit("band", field).ID:                                      "a mean over 3 elements",
+		s.submit("clash", cantelli, "constraints.mean=E[x] = 2").ID:     "no prior meets the constraints mean and variance together",
 		s.submit("free", cantelli, "unknowns.x.range=[-.inf, .inf]", "constraints.variance=null", "quantities.tail=E[x^2]").ID: "unbounded",
 	} {
 		s.finish(id)

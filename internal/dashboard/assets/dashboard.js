@@ -4,6 +4,7 @@ const [view, signIn, signOut, link, connection, failure] =
   ["view", "sign-in", "sign-out", "link", "connection", "failure"].map((id) => document.getElementById(id));
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const unreachable = "The coordinator cannot be reached.";
+const nothing = '<div class="card empty"><h1>Nothing to show</h1><p><a href="/">Go to the studies</a></p></div>';
 
 // A Refusal is a reply that is not a success. Its status is 0 if there was no reply.
 class Refusal extends Error {
@@ -85,9 +86,9 @@ async function refresh() {
     say(failure, reply.message);
     return refresh();
   }
-  if (!away) show(reply instanceof Refusal ? "" : reply);
+  if (!away) show(reply instanceof Refusal ? nothing : reply);
   say(connection, away ? `${unreachable} This page will carry on when it is back.` : reply.message);
-  if (!document.hidden && !isStill()) timer = setTimeout(refresh, Math.max(1000, away ? 0 : 4 * (performance.now() - start)));
+  if (!document.hidden && !isStill()) timer = setTimeout(refresh, Math.max(1000, away ? 0 : 9 * (performance.now() - start)));
 }
 
 const isStill = () => view.querySelector("[data-still]") !== null;
