@@ -34,7 +34,9 @@ type revisionKey struct {
 
 type track struct {
 	// created tells the revision from one that was deleted, and had the same key.
-	created, seen time.Time
+	created time.Time
+	// updated is as of the last sample.
+	updated time.Time
 	// plain marks a revision that will never have a sample.
 	plain bool
 	// running is how long it has been seen to run.
@@ -64,38 +66,33 @@ func (h *history) track(status job.Status) *track {
 	return &track{created: status.Created}
 }
 
-// watch samples what the workers hold, at most once a beat, and once more when they let go of it.
+// watch samples what the workers hold, and what has a track and has changed, at most once a beat.
 func (h *history) watch(ctx context.Context, c *client.Client, beat time.Duration) {
-	var held map[revisionKey]bool
 	for last := time.Now(); bus.Sleep(ctx, max(beat, restRatio*time.Since(last))); {
 		elapsed := time.Since(last)
 		last = last.Add(elapsed)
-		wanted := held
-		held = map[revisionKey]bool{}
+		held := map[revisionKey]bool{}
+		for key := range h.tracks { // which only this goroutine changes
+			held[key] = false
+		}
 		workers, _ := c.Workers(ctx) // failing that, there is nothing to watch
 		for _, w := range workers {
 			for _, slot := range w.Running {
 				held[revisionKey{slot.ID, slot.Revision}] = true
 			}
 		}
-		for key := range held {
-			h.observe(ctx, c, key, elapsed)
-		}
-		for key := range wanted {
-			if !held[key] {
-				h.observe(ctx, c, key, elapsed)
+		for key, isHeld := range held {
+			status, err := c.Status(ctx, key.id, key.number)
+			if err == nil && status.Progress.Total == 1 && (isHeld || !status.Updated.Equal(h.track(status).updated)) {
+				h.observe(ctx, c, status, elapsed)
 			}
 		}
 	}
 }
 
 // observe takes a sample. An error leaves a hole, and the revision's page shows its cause.
-func (h *history) observe(ctx context.Context, c *client.Client, key revisionKey, elapsed time.Duration) {
+func (h *history) observe(ctx context.Context, c *client.Client, status job.Status, elapsed time.Duration) {
 	defer func() { _ = recover() }() // no study may take the coordinator down by being watched
-	status, err := c.Status(ctx, key.id, key.number)
-	if err != nil || status.Progress.Total > 1 {
-		return
-	}
 	t := h.keep(status)
 	if t.running += elapsed; t.plain {
 		return
@@ -119,9 +116,9 @@ func (h *history) keep(status job.Status) *track {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t := h.track(status)
-	h.tracks[revisionKey{status.ID, status.Revision}], t.seen = t, time.Now()
+	h.tracks[revisionKey{status.ID, status.Revision}], t.updated = t, status.Updated
 	if len(h.tracks) > mostTracks {
-		delete(h.tracks, slices.MinFunc(slices.Collect(maps.Keys(h.tracks)), func(a, b revisionKey) int { return h.tracks[a].seen.Compare(h.tracks[b].seen) }))
+		delete(h.tracks, slices.MinFunc(slices.Collect(maps.Keys(h.tracks)), func(a, b revisionKey) int { return h.tracks[a].updated.Compare(h.tracks[b].updated) }))
 	}
 	return t
 }
