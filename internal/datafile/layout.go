@@ -167,6 +167,10 @@ var (
 )
 
 func isDecoration(row record) bool {
-	return !slices.ContainsFunc(row.cells, func(c cell) bool { return !c.is(empty) && !(c.is(words) && decoration().MatchString(c.text)) }) &&
-		row.count(words) > 0
+	for _, c := range row.cells {
+		if !c.is(empty) && !decoration().MatchString(c.text) {
+			return false
+		}
+	}
+	return row.count(words) > 0
 }

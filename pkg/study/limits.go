@@ -20,10 +20,14 @@ const (
 	MaxEntries = datafile.MaxNamed
 	// MaxSize limits the elements of all unknowns together.
 	MaxSize = 1 << 22
-	// MaxDraws and MaxChains limit a posterior's sample.
-	MaxDraws, MaxChains = 100_000_000, 1024
-	// MaxReplicates limits the simulated data sets of risk, and MaxRepeats each of its sizes.
-	MaxReplicates, MaxRepeats = 10_000_000, 1_000_000
+	// MaxDraws limits a posterior's sample.
+	MaxDraws = 100_000_000
+	// MaxChains limits the chains that draw it.
+	MaxChains = 1024
+	// MaxReplicates limits the simulated data sets of risk.
+	MaxReplicates = 10_000_000
+	// MaxRepeats limits each of the sizes of risk.
+	MaxRepeats = 1_000_000
 	// MaxNameBytes limits the length of a name.
 	MaxNameBytes = 200
 	// MaxSweepPoints limits the number of points in a sweep.

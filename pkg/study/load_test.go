@@ -234,6 +234,7 @@ func TestBombsAreRefused(t *testing.T) {
 	}
 	for text, words := range map[string]string{
 		laughs: "aliases written out", columns: "aliases written out",
+		"data: {y: [" + strings.Repeat("1,", 3*study.MaxRows) + "1]}": "more than 2000000 values",
 		"data: &a [*a]": "nested more than 32",
 		"data: " + strings.Repeat("[", 50) + strings.Repeat("]", 50): "nested more than 32",
 		"data: " + strings.Repeat("[", 100_000):                      "nested more than 32",

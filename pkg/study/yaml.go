@@ -31,6 +31,13 @@ var versionDirective = pattern(`(?m)^%YAML 1\.2\b`)
 
 // parseYAML returns the one document in text, or nil if it is empty.
 func parseYAML(text, file string) (*yaml.Node, *Error) {
+	line := 1
+	for entry := range strings.SplitSeq(text, ":") { // Parsing so long a list would take seconds and gigabytes.
+		if strings.Count(entry, ",") > MaxRows {
+			return nil, Place{file, line}.Errorf("this list has more than %d values", MaxRows).Fix("put a matrix in a file, or summarise the data, for example as counts")
+		}
+		line += strings.Count(entry, "\n")
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(versionDirective().ReplaceAllString(text, "%YAML 1.1")))
 	var root *yaml.Node
 	for {
