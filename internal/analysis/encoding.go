@@ -29,11 +29,27 @@ const (
 func Submission(s *study.Study) job.Submission {
 	submission := job.Submission{Name: s.Name, Key: s.Hash(), Spec: encodeSpec(s), Requires: s.Requires, Models: ExternalModels(s)}
 	if submission.Spec[0] == largeSpecFormat {
-		outline := *s
-		outline.Data, outline.Models = nil, nil
-		submission.Outline = encodeSpec(&outline)
+		submission.Outline = encodeSpec(outline(*s))
 	}
 	return submission
+}
+
+// outline returns a study without the long lists of its data and models. It keeps
+// their names, on which the reading of its formulas depends.
+func outline(s study.Study) *study.Study {
+	empty := func(d *study.Datum) {
+		if len(d.Values) >= longList {
+			d.Values, d.Sparse = nil, nil
+		}
+	}
+	s.Data, s.Models = slices.Clone(s.Data), slices.Clone(s.Models)
+	for i := range s.Data {
+		empty(&s.Data[i])
+	}
+	for i := range s.Models {
+		empty(&s.Models[i].Numbers.Datum)
+	}
+	return &s
 }
 
 func encodeSpec(s *study.Study) []byte {

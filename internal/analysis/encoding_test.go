@@ -23,3 +23,15 @@ func TestALargeSpecIsReadInPlaceAndItsOutlineIsSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutlineHasTheAnalysesOfItsStudy(t *testing.T) {
+	s := parse(t, `
+unknowns: {u: {size: 3}}
+models: {G: {convolution: [1]}}
+constraints: {positive: "G(u) >= 0"}
+data: {y: [`+strings.Repeat("1, ", longList)+`1]}`)
+	outline, err := ReadSpec(Submission(s).Outline)
+	if got := defaultAnalysis(must(t, outline, err)); got != "fit" {
+		t.Errorf("the default analysis is %s", got)
+	}
+}

@@ -22,7 +22,7 @@ func Load(ctx context.Context, source Source, status job.Status) (Revision, erro
 	return load(ctx, source, status, source.Spec)
 }
 
-// LoadOutline is [Load] for a caller that needs neither the data nor the models of a large study.
+// LoadOutline is [Load] for a caller that does not need the long lists of numbers in a study.
 func LoadOutline(ctx context.Context, source Source, status job.Status) (Revision, error) {
 	return load(ctx, source, status, source.Outline)
 }

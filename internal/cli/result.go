@@ -41,7 +41,7 @@ func (a *app) resultCommand() *cobra.Command {
 }
 
 func (a *app) printResult(ctx context.Context, c *client.Client, status job.Status) error {
-	revision, err := analysis.Load(ctx, c, status)
+	revision, err := analysis.LoadOutline(ctx, c, status)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (a *app) printResult(ctx context.Context, c *client.Client, status job.Stat
 }
 
 func (a *app) printPoint(ctx context.Context, c *client.Client, status job.Status, index int) error {
-	revision, err := analysis.Load(ctx, c, status)
+	revision, err := analysis.LoadOutline(ctx, c, status)
 	if err != nil {
 		return err
 	}
