@@ -7,6 +7,7 @@ import csv
 import json
 import os
 from functools import partial
+from itertools import count
 
 from .deployment import deployed
 from .measure import ROOT, Cost, require
@@ -42,13 +43,14 @@ def throughput(bench):
         with deployed(bench) as d:
             return sweep(d, name, POINTS)
 
-    def theirs(name):
-        return Cost(wall=bench.script("peer_dask.py", name, "--tasks", POINTS).answer["wall_s"])
+    def theirs(name, tasks):
+        return Cost(wall=bench.script("peer_dask.py", name, "--tasks", tasks).answer["wall_s"] * POINTS / tasks)
 
-    trivial, cantelli, pathos, dask = bench.turns(partial(ours, "trivial"), partial(ours, "cantelli"), partial(theirs, "pathos"), partial(theirs, "dask"))
+    trivial, cantelli, pathos, dask = bench.turns(partial(ours, "trivial"), partial(ours, "cantelli"),
+                                                  partial(theirs, "pathos", POINTS), partial(theirs, "dask", 5000))
     row = partial(Row, size=f"{POINTS:,} points", way=SUBMIT, wall=True)
     yield row("sweep of a trivial bound, 2 workers", ours=trivial, peer="pathos", theirs=pathos)
-    yield row("sweep of a trivial bound, 2 workers", ours=trivial, peer="dask", theirs=dask, least=10)
+    yield row("sweep of a trivial bound, 2 workers", ours=trivial, peer="dask, scaled from 5,000 tasks", theirs=dask, least=10)
     yield row("sweep of Cantelli's bound, 2 workers", ours=cantelli)
 
 
@@ -62,15 +64,17 @@ def scaling(bench):
     yield Row("sweep of o-rings, 2 workers", "1,500 points", SUBMIT, two, "bip, 1 worker", one, 1.8, wall=True)
 
 
-def command(d, size, work, seconds, *args):
-    ours = d.bench.median(d.bipctl, *args)
-    return Row(work, size, f"`bipctl {args[0]}`", ours, limit=within(ours, seconds) if seconds else ("", True), wall=True)
+def timed(work, size, command, ours, seconds):
+    return Row(work, size, f"`bipctl {command}`", ours, limit=within(ours, seconds) if seconds else ("", True), wall=True)
 
 
 def store(studies, bench):
     size, everything = f"{STORED:,} results in {studies:,} stud{'y' if studies == 1 else 'ies'}", "bounds.q.upper.value > 0.01"
     with deployed(bench) as d:
-        stored, row = sweep(d, "cantelli", STORED, studies), partial(command, d, size)
+        def row(work, seconds, *args):
+            return timed(work, size, args[0], bench.median(d.bipctl, *args), seconds)
+
+        stored = sweep(d, "cantelli", STORED, studies)
         yield row("status of a study", 0.05, "status", "cantelli", "--json")
         yield row("list of the studies", 0, "list")
         yield row("result of a study, JSON", 0, "result", "cantelli", "--json")
@@ -80,6 +84,16 @@ def store(studies, bench):
         yield Row("solving and storing; the coordinator's memory after the queries", size, SUBMIT, stored, limit=under(stored, 300), wall=True)
 
 
+def documents(bench):
+    points = 10_000
+    with deployed(bench) as d:
+        sweep(d, "cantelli", points)
+        folders = (d.folder / f"out-{i}" for i in count())
+        for name, work, seconds in ("report", "report of a sweep", 2), ("export", "export of a sweep", 0):
+            ours = bench.median(lambda: d.bipctl(name, "cantelli", "--out", next(folders)))
+            yield timed(work, f"{points:,} points", name, ours, seconds)
+
+
 def waiting(wait, bench):
     """Efficiency is the share of the workers' time that is spent in tasks."""
     ours = bench.library("internal/daemon", f"WaitingWorkers/{wait}", repeats=1, cores=os.cpu_count())
@@ -87,8 +101,8 @@ def waiting(wait, bench):
     yield Row(f"tasks that wait {wait}: {efficiency:.0f}% efficient", "64 workers", LIBRARY, ours, limit=("90% efficient", efficiency >= 90), wall=True)
 
 
-def alone(work, size, benchmark, bench):
-    ours = bench.median(partial(bench.library, "internal/client", benchmark, cores=os.cpu_count()))
+def alone(work, size, benchmark, repeats, bench):
+    ours = bench.median(partial(bench.library, "internal/client", benchmark, repeats=repeats, cores=os.cpu_count()))
     yield Row(work, size, LIBRARY, ours, wall=True)
 
 
@@ -99,10 +113,10 @@ def external(bench):
 
 
 CASES = {
-    "throughput": throughput, "scaling": scaling, "store-one": partial(store, 1), "store-many": partial(store, 1000),
+    "throughput": throughput, "scaling": scaling, "store-one": partial(store, 1), "store-many": partial(store, 1000), "documents": documents,
     **{f"waiting-{wait}": partial(waiting, wait) for wait in ("10ms", "100ms", "1s")},
-    "empty": partial(alone, "empty sweep points in one process, each saved", "200,000 points", "EmptyPoints"),
-    "round-trip": partial(alone, "one task's round trip", "", "Stage"),
-    "cold": partial(alone, "a run of one task in a new store, with NATS started and stopped", "", "ColdRun"),
+    "empty": partial(alone, "empty sweep points in one process, each saved", "200,000 points", "EmptyPoints", 1),
+    "round-trip": partial(alone, "one task's round trip", "", "Stage", 2000),
+    "cold": partial(alone, "a run of one task in a new store, with NATS started and stopped", "", "ColdRun", 30),
     "external": external,
 }

@@ -1,6 +1,6 @@
 """Fits beside SciPy. Both sides find the estimate and its standard errors, or where a row says so the estimate alone.
 
-`bipctl run` also gives the rank, the condition and the Picard plot, which the peer is spared.
+`bipctl run` also gives singular values, so a process of the peer finds them too where the model is a dense matrix.
 """
 from functools import partial
 
@@ -20,10 +20,10 @@ def compare(bench, name, work, size, ways, study, least=2, **options):
     def compared(result):
         fit = result["fit"]
         require(fit["converged"], "the fit did not converge")
-        return [np.hstack(list((fit.get(part) or {"": []}).values())) for part in ("estimate", "std_error")]
+        return [np.hstack(list((fit.get(part) or {"": []}).values())) for part in ("estimate", "std_error")] + [fit.get("condition_number")]
 
     path = write(bench, f"{name}-{size.split()[0].replace(',', '')}", study | {"analyses": {"fit": options}})
-    return against_scipy(bench, work, size, path, ("pkg/fit", "Solve"), ways, compared, 1e-3, least, least)
+    return against_scipy(bench, work, size, path, ("pkg/fit", "Solve"), ways, compared, 1e-3, least)
 
 
 def starts(names, values):

@@ -33,7 +33,7 @@ def exact(n, bench):
         found = result["posterior"]
         return found["mean"]["u"], found["sd"]["u"], found["log_evidence"]
 
-    return against_scipy(bench, "exact posterior: means, sds and evidence", f"{n:,} unknowns", dense(bench, n), ("pkg/linear", "Exact"), [peers.exact], compared, 1e-6, 1, 1)
+    return against_scipy(bench, "exact posterior: means, sds and evidence", f"{n:,} unknowns", dense(bench, n), ("pkg/linear", "Exact"), [peers.exact], compared, 1e-6, 1)
 
 
 def precisions(bench):

@@ -13,11 +13,11 @@ import time
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 ROOT = Path(__file__).resolve().parents[2]
 # A call is repeated for SHORT seconds. A contender that has taken LONG sits out the remaining rounds.
-SHORT, LONG = 0.1, 2.5
+SHORT, LONG = 0.1, 2
 
 
 @dataclass
@@ -136,6 +136,10 @@ def parsed(cost: Cost) -> Cost:
 def inner(script: Cost) -> Cost:
     """Returns the CPU time that a peer's script gives for its work, after its imports."""
     return replace(script, cpu=script.answer["cpu_s"])
+
+
+def fastest(names: Iterable[str], costs: list[Cost]) -> tuple[str, Cost | None]:
+    return min(zip(names, costs), key=lambda pair: pair[1].cpu, default=("", None))
 
 
 def require(condition: bool, fault: str) -> None:

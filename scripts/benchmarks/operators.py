@@ -5,15 +5,14 @@ import numpy as np
 from scipy import fft, ndimage, signal, sparse
 
 from . import peers
-from .measure import call
+from .measure import call, fastest
 from .studies import bell
 from .table import LIBRARY, Row, shape
 
 
 def compare(bench, benchmark, work, size, ways):
     ours, *calls = bench.turns(partial(bench.library, "pkg/operator", benchmark), *(partial(call, way) for way in ways.values()))
-    theirs, way = min(zip(calls, ways), key=lambda pair: pair[0].cpu, default=(None, ""))
-    yield Row(work, size, LIBRARY, ours, way, theirs)
+    yield Row(work, size, LIBRARY, ours, *fastest(ways, calls))
 
 
 def convolution(rows, cols, height, width, kind, bench):

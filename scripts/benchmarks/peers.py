@@ -60,18 +60,24 @@ def lbfgs(**data):
     return logistic("L-BFGS-B", **data)
 
 
+def condition(a):
+    """Returns a list of the condition number, in a process. There bip gives all the singular values too."""
+    return [np.linalg.cond(a)] if __name__ == "__main__" else []
+
+
 def lstsq(matrix, y):
     """NumPy `lstsq`"""
-    x, (squares,), *_ = np.linalg.lstsq(matrix, y)
-    return x, errors(matrix.T @ matrix, squares, len(y) - len(x))
+    x, (squares,), _, values = np.linalg.lstsq(matrix, y)
+    return x, errors(matrix.T @ matrix, squares, len(y) - len(x)), values[0] / values[-1]
 
 
 def gels(matrix, y):
     """LAPACK `dgels`, through SciPy"""
     m, n = matrix.shape
     factors, c, _ = scipy.linalg.lapack.dgels(matrix, y, lwork=65 * n)
-    inverse, _ = scipy.linalg.lapack.dtrtri(np.triu(factors[:n]))
-    return c[:n], np.sqrt(np.einsum("ij,ij->i", inverse, inverse) * (c[n:] @ c[n:]) / (m - n))
+    triangle = np.triu(factors[:n])
+    inverse, _ = scipy.linalg.lapack.dtrtri(triangle)
+    return c[:n], np.sqrt(np.einsum("ij,ij->i", inverse, inverse) * (c[n:] @ c[n:]) / (m - n)), *condition(triangle)
 
 
 def nnls(matrix, y):
@@ -79,7 +85,7 @@ def nnls(matrix, y):
     x, residual = scipy.optimize.nnls(matrix, y)
     free, spread = matrix[:, x > 0], np.zeros(len(x))
     spread[x > 0] = errors(free.T @ free, residual**2, len(y) - free.shape[1])
-    return x, spread
+    return x, spread, *condition(matrix)
 
 
 def lsqr(matrix, y):

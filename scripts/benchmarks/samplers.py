@@ -5,6 +5,7 @@ that of the whole process, with warm-up and summaries; CUQIpy's leaves out its i
 """
 import importlib
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -17,9 +18,10 @@ DRAWS = 20_000
 
 
 def cuqipy(bench):
-    sys.dont_write_bytecode = True
+    sys.dont_write_bytecode = True  # in the peers' folder
     sys.path.append(str(bench.given("peers")))
-    return importlib.import_module("peer_cuqipy")
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        return importlib.import_module("peer_cuqipy")
 
 
 def deblurring(peer):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import io, sparse
 
 from . import peers
-from .measure import Bench, call, parsed, require
+from .measure import Bench, call, fastest, require
 from .table import LIBRARY, RUN, Row
 
 POSITIVE = {"range": [0, "inf"]}
@@ -37,23 +37,22 @@ def write(bench: Bench, name: str, study: dict) -> Path:
 
 
 def against_scipy(bench: Bench, work: str, size: str, study: Path, benchmark: tuple[str, str], ways: list[Callable],
-                  compared: Callable[[dict], list], tolerance: float, least: float = 2, least_process: float = 2):
+                  compared: Callable[[dict], list], tolerance: float, least: float):
     """Yields a library row and a process row, beside the fastest of SciPy's ways on the study's files.
 
     compared picks from a result the lists that the ways return.
     """
-    data = peers.load(study.parent)
+    data, names = peers.load(study.parent), [way.__doc__ for way in ways]
     ours, *calls = bench.turns(partial(bench.library, *benchmark, f"-study={study}"), *(partial(call, partial(way, **data)) for way in ways))
-    theirs, way = min(zip(calls, ways), key=lambda pair: pair[0].cpu)
-    peer = way.__doc__
-    yield Row(work, size, LIBRARY, ours, peer, theirs, least)
+    yield Row(work, size, LIBRARY, ours, *fastest(names, calls), least)
 
-    ours, theirs = bench.turns(partial(bench.bipctl, study), lambda: parsed(bench.process(sys.executable, peers.__file__, way.__name__, study.parent)))
-    for got, want in zip(compared(ours.answer), theirs.answer):
+    ours, *processes = bench.turns(partial(bench.bipctl, study), *(partial(bench.process, sys.executable, peers.__file__, way.__name__, study.parent) for way in ways))
+    peer, theirs = fastest(names, processes)
+    for got, want in zip(compared(ours.answer), json.loads(theirs.answer)):
         got, want = np.array(got, float), np.array(want, float)
         difference = np.max(np.abs(np.nan_to_num(got) - want)) / np.max(np.abs(want))
         require(difference < tolerance, f"bip and SciPy differ by {difference:.1e}")
-    yield Row(work, size, RUN, ours, peer, theirs, least_process)
+    yield Row(work, size, RUN, ours, peer, theirs, least)
 
 
 def profile(n: int) -> np.ndarray:
