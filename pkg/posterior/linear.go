@@ -169,10 +169,14 @@ func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
 	}
 	p.Count(t, r.evaluator, batch)
 	if room := (min(keptLinear(dim), r.task.Segment.End) - first) * dim; room > 0 {
-		r.state.Kept = slices.Grow(r.state.Kept, 8*room)
-		for _, value := range batch[:min(len(batch), room)] {
-			r.state.Kept = binary.LittleEndian.AppendUint64(r.state.Kept, math.Float64bits(value))
+		kept := r.state.Kept
+		if kept == nil {
+			kept = make([]byte, 0, 8*room) // which, unlike growing, does not clear fresh memory again
 		}
+		for _, value := range batch[:min(len(batch), room)] {
+			kept = binary.LittleEndian.AppendUint64(kept, math.Float64bits(value))
+		}
+		r.state.Kept = kept
 	}
 	if t.Draws < r.length() {
 		return false, nil
