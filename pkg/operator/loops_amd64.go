@@ -10,3 +10,8 @@ func combineWide(dst *float64, length int, src, weights *float64, index *int32, 
 //
 //go:noescape
 func sparseRows(dst, x []float64, start []int, index []int32, value []float64) (ok bool)
+
+// castWide is [view.shadow] for count pixels, four at a time, in a row whose first shadow begins at edge.
+//
+//go:noescape
+func castWide(s *strip, v *view, edge, col float64, count int)

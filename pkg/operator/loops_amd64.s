@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 #define CLEAR(offset, sum) VXORPD sum, sum, sum
@@ -125,4 +126,80 @@ done:
 
 fault:
 	MOVB $0, ok+120(FP)
+	RET
+
+DATA counting<>+0(SB)/8, $0.0
+DATA counting<>+8(SB)/8, $1.0
+DATA counting<>+16(SB)/8, $2.0
+DATA counting<>+24(SB)/8, $3.0
+DATA counting<>+32(SB)/8, $4.0
+GLOBL counting<>(SB), RODATA|NOPTR, $40
+
+#define ZERO Y6
+#define UNIT Y7
+#define SHORT Y8
+#define LONG Y9
+#define BEND Y10
+#define AREA Y11
+
+TEXT ·castWide(SB), NOSPLIT, $0-40
+	MOVQ         s+0(FP), DI
+	MOVQ         v+8(FP), SI
+	VBROADCASTSD edge+16(FP), Y12
+	VBROADCASTSD col+24(FP), Y13
+	MOVQ         count+32(FP), CX
+	VADDPD       counting<>(SB), Y13, Y13
+	VXORPD       ZERO, ZERO, ZERO
+	VBROADCASTSD counting<>+8(SB), UNIT
+	VBROADCASTSD counting<>+32(SB), Y14
+	VBROADCASTSD view_short(SI), SHORT
+	VBROADCASTSD view_long(SI), LONG
+	VBROADCASTSD view_bend(SI), BEND
+	VBROADCASTSD view_area(SI), AREA
+	XORQ         AX, AX
+
+pixels:
+	VBROADCASTSD view_across(SI), Y0
+	VMULPD       Y13, Y0, Y0
+	VADDPD       Y12, Y0, Y0          // edge
+	VBROADCASTSD view_last(SI), Y1
+	VCMPPD       $1, Y1, Y0, Y1       // edge < last
+	VCMPPD       $13, ZERO, Y0, Y5    // edge >= 0
+	VANDPD       Y1, Y5, Y5           // whether it hits the line
+	VANDPD       Y5, Y0, Y0
+	VROUNDPD     $1, Y0, Y1
+	VCVTTPD2DQY  Y1, X2
+	VMOVDQU      X2, strip_first(DI)(AX*4)
+	VADDPD       UNIT, Y1, Y1
+	VSUBPD       Y0, Y1, Y0           // gap
+	VADDPD       SHORT, LONG, Y1
+	VSUBPD       Y0, Y1, Y1
+	VMAXPD       ZERO, Y1, Y1         // rest
+	VMINPD       SHORT, Y0, Y2
+	VSUBPD       Y2, Y0, Y3
+	VMULPD       Y2, Y2, Y2
+	VMULPD       BEND, Y2, Y2
+	VBROADCASTSD view_height(SI), Y4
+	VFMADD231PD  Y4, Y3, Y2           // a, up to the fall
+	VMULPD       Y1, Y1, Y3
+	VFNMADD213PD AREA, BEND, Y3       // a, in the fall
+	VCMPPD       $13, LONG, Y0, Y4    // gap >= long
+	VBLENDVPD    Y4, Y3, Y2, Y2
+	VSUBPD       UNIT, Y1, Y1
+	VMAXPD       ZERO, Y1, Y1         // tip
+	VMULPD       Y1, Y1, Y1
+	VMULPD       BEND, Y1, Y1         // c
+	VSUBPD       Y2, AREA, Y3
+	VSUBPD       Y1, Y3, Y3           // b
+	VANDPD       Y5, Y2, Y2
+	VANDPD       Y5, Y3, Y3
+	VANDPD       Y5, Y1, Y1
+	VMOVUPD      Y2, strip_a(DI)(AX*8)
+	VMOVUPD      Y3, strip_b(DI)(AX*8)
+	VMOVUPD      Y1, strip_c(DI)(AX*8)
+	VADDPD       Y14, Y13, Y13
+	ADDQ         $4, AX
+	CMPQ         AX, CX
+	JLT          pixels
+	VZEROUPPER
 	RET

@@ -224,6 +224,23 @@ func TestRadonProjectsABoxToItsChords(t *testing.T) {
 	}
 }
 
+func TestRadonOfAWideImageAgreesWithItsMatrix(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 6))
+	for _, detectors := range []int{0, 301, 40} {
+		r := must(NewRadon(Shape{7, 301}, []float64{0, 1e-9, 17, 45, 90, 133, 180, 300}, detectors))
+		r.stored = nil
+		matrix := ToSparse(r)
+		for _, pair := range [][2]Linear{{r, matrix}, {Transpose{Of: r}, Transpose{Of: matrix}}} {
+			rows, cols := pair[0].Dims()
+			x, got, want := noise(random, cols), make([]float64, rows), make([]float64, rows)
+			pair[0].Apply(got, x)
+			if pair[1].Apply(want, x); !floats.EqualApprox(got, want, 1e-12) {
+				t.Errorf("%d detectors, %T: they differ by %g", detectors, pair[0], floats.Distance(got, want, math.Inf(1)))
+			}
+		}
+	}
+}
+
 func TestRadonSeesTheWholeImageByDefault(t *testing.T) {
 	x := noise(rand.New(rand.NewPCG(5, 5)), 9*16)
 	r := must(NewRadon(Shape{9, 16}, []float64{0, 29.4, 45, 60.6, 90}, 0))

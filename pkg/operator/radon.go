@@ -180,25 +180,58 @@ func (v *view) shadow(edge float64) (first int, a, b, c float64) {
 	return first, a, v.area - a - c, c
 }
 
-func (v *view) project(line, x []float64, image Shape) {
+// A strip holds the shadows of some neighbours in a row of pixels.
+type strip struct {
+	first   [stripPixels]int32
+	a, b, c [stripPixels]float64
+}
+
+const stripPixels = 128
+
+// cast fills s with the shadows of count pixels of a row, from a column on.
+func (v *view) cast(s *strip, row, col, count int) {
+	if simd.Enabled {
+		castWide(s, v, v.edge(row, 0), float64(col), count)
+		return
+	}
+	for k := range count {
+		first, a, b, c := v.shadow(v.edge(row, col+k))
+		s.first[k], s.a[k], s.b[k], s.c[k] = int32(first), a, b, c
+	}
+}
+
+// eachStrip visits all the pixels, with their shadows.
+func (v *view) eachStrip(x []float64, image Shape, visit func(s *strip, pixels []float64)) {
+	var s strip
 	for row := range image.Rows {
-		for col, value := range x[row*image.Cols:][:image.Cols] {
-			first, a, b, c := v.shadow(v.edge(row, col))
-			hit := line[first : first+3]
-			hit[0] += a * value
-			hit[1] += b * value
-			hit[2] += c * value
+		for col := 0; col < image.Cols; col += stripPixels {
+			count := min(stripPixels, image.Cols-col)
+			v.cast(&s, row, col, count)
+			visit(&s, x[row*image.Cols+col:][:count])
 		}
 	}
 }
 
-func (v *view) backProject(x, line []float64, image Shape) {
-	for row := range image.Rows {
-		pixels := x[row*image.Cols:][:image.Cols]
-		for col := range pixels {
-			first, a, b, c := v.shadow(v.edge(row, col))
-			hit := line[first : first+3]
-			pixels[col] += a*hit[0] + b*hit[1] + c*hit[2]
+func (v *view) project(line, x []float64, image Shape) {
+	// Neighbours hit the same detectors. Taken apart, they need not wait for each other's sums.
+	const apart = 8
+	v.eachStrip(x, image, func(s *strip, pixels []float64) {
+		for start := range apart {
+			for k := start; k < len(pixels); k += apart {
+				hit, value := (*[3]float64)(line[s.first[k]:]), pixels[k]
+				hit[0] += s.a[k] * value
+				hit[1] += s.b[k] * value
+				hit[2] += s.c[k] * value
+			}
 		}
-	}
+	})
+}
+
+func (v *view) backProject(x, line []float64, image Shape) {
+	v.eachStrip(x, image, func(s *strip, pixels []float64) {
+		for k := range pixels {
+			hit := (*[3]float64)(line[s.first[k]:])
+			pixels[k] += s.a[k]*hit[0] + s.b[k]*hit[1] + s.c[k]*hit[2]
+		}
+	})
 }
