@@ -318,3 +318,15 @@ analyses: {bounds: {tolerance: 1e-3}}`, 0, marginal.Variation{})
 		t.Errorf("the range is %g to %g", low, high)
 	}
 }
+
+// Every prior on part of a range is one on the whole of it.
+func TestAnEndlessRangeReachesAsFarAsAPartOfIt(t *testing.T) {
+	upper := func(within string) float64 {
+		text := strings.NewReplacer("[1, 10000]", within, "gmrf(delta)", "gmrf(20)", "G(u), 0.05", "G(u), delta",
+			`"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `"E[delta^2] = 0.01"`).Replace(blurred(1, 40, "E[u[12]]"))
+		return solve(t, text, 0, marginal.Variation{}).Upper.Value
+	}
+	if whole, part := upper("[0, inf]"), upper("[1e-4, 1e3]"); !(whole >= part*(1-1e-6)) {
+		t.Errorf("the whole range reaches %g, and a part of it %g", whole, part)
+	}
+}

@@ -130,7 +130,9 @@ func (s *Search) compile() {
 		s.sources = newSources(s.system, p.Graph, p.Derived)
 	}
 	if s.options.TrustCalls {
-		s.trustCalls(p.Graph, p.Derived)
+		if s.trustCalls(p.Graph, p.Derived); s.endless {
+			s.dropRemoteEdges(p.Graph)
+		}
 	}
 	if before != nil {
 		s.evaluations = before.evaluations

@@ -178,6 +178,21 @@ func (s *system) findUnits() {
 	}
 }
 
+// dropRemoteEdges forgets the far edges of the likelihood. A trusted call's arguments are held within
+// such limits, which tell nothing of the problem's size.
+func (s *system) dropRemoteEdges(g *formula.Graph) {
+	const remote = 1e6
+	models := g.Tape(s.nodes[outLogLikelihood]).Modeller()
+	models.Model(formula.Box{Sides: slices.Clone(s.sides)})
+	for i, limits := range models.Edges(s.sides) {
+		s.edges[i] = slices.DeleteFunc(s.edges[i], func(x float64) bool {
+			return math.Abs(x) > remote*max(1, s.sides[i].Mig()) && slices.Contains(limits, x)
+		})
+	}
+	s.findUnits()
+	s.findTypical()
+}
+
 // core returns the part of a side that is within a unit of its point nearest to 0.
 func (s *system) core(i int) interval.Interval {
 	return s.sides[i].Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Shift(clamp(0, s.sides[i])))
