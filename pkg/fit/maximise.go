@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
@@ -138,10 +139,31 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 	case start == nil:
 		start = make([]float64, f.dim)
 	}
-	system := found.system
-	found, err = f.search(nil, start)
+	system, free := found.system, found.solution
+	if found, err = f.search(nil, start); err == nil && free != nil && 0 < free.Rank && free.Rank < f.dim && found.Status == Converged {
+		found.X, err = f.shortest(system.R, free.Rank, found.X)
+	}
 	found.system = system
 	return found, err
+}
+
+// shortest returns the admissible point of least norm that a model of some rank cannot tell from x,
+// or x if the search for it fails.
+func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, error) {
+	q, _, _ := kernels.PivotedQR(model.T())
+	seen := &affineMap{a: operator.Dense{Matrix: mat.DenseCopyOf(q.Columns(rank).T())}, b: make([]float64, rank)}
+	seen.a.Apply(seen.b, x)
+	p := f.problem
+	p.Squares = &affineMap{a: operator.Identity(len(x)), b: make([]float64, len(x))}
+	p.Terms = append(slices.Clip(p.Terms), minimise.Term{Map: seen, Kind: minimise.Zero, Affine: true})
+	found, err := minimise.Minimise(&p, x, minimise.Options{Trail: f.Trail})
+	switch {
+	case err != nil && !isBadStart(err):
+		return nil, err
+	case err != nil || found.Status != Converged:
+		return x, nil
+	}
+	return found.X, nil
 }
 
 // factor solves a linear problem without its ranges and constraints.
