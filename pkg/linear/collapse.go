@@ -61,9 +61,6 @@ func (m *Model) reducesWithin(work float64) bool {
 	return rows*cols <= mostNumbers && rows*cols*min(rows, cols) <= work
 }
 
-// HasEvidence reports whether Worker.LogEvidence can be had.
-func (c *Collapsed) HasEvidence() bool { return c.reduction != nil || c.form != gaussian.Iterative }
-
 // Cheap reports whether Worker.LogEvidence needs no factorisation.
 func (c *Collapsed) Cheap() bool { return c.reduction != nil }
 

@@ -87,7 +87,7 @@ func (m *Model) obstacle() *study.Error {
 		case !math.IsInf(b.Low, -1) || !math.IsInf(b.High, 1):
 			return b.Place.Errorf("%s has a range, so it is not Gaussian", b.Name)
 		case b.Prior.Family != model.Flat:
-			if cause := m.notGaussian(&b.Prior.Law); cause != "" {
+			if cause := m.NotGaussian(&b.Prior.Law); cause != "" {
 				return b.Prior.Entry.Place.Errorf("the prior of %s %s", b.Name, cause)
 			}
 		}
@@ -109,19 +109,21 @@ func (m *Model) likelihoodObstacle() *study.Error {
 		case line.Censored != nil:
 			return line.Entry.Place.Errorf("%s is censored, so the posterior is not Gaussian", line.Name)
 		}
-		if cause := m.notGaussian(&line.Law); cause != "" {
+		if cause := m.NotGaussian(&line.Law); cause != "" {
 			return line.Entry.Place.Errorf("the likelihood %s", cause)
 		}
 	}
 	return nil
 }
 
-// notGaussian ends a sentence about a law, or is empty if the law is Gaussian with an affine mean.
-func (m *Model) notGaussian(law *model.Law) string {
+// NotGaussian ends a sentence about a law, or is empty if the law is Gaussian with an affine mean.
+func (m *Model) NotGaussian(law *model.Law) string {
 	mean, spread := parts(law)
 	switch {
 	case mean == nil:
 		return "is not Gaussian"
+	case len(spread) == 0:
+		return "has no sd"
 	case slices.ContainsFunc(spread, func(e *model.Expr) bool { return e.DependsOn(m.Blocks...) }):
 		return "has a spread that depends on the unknowns"
 	case !mean.Affine(m.Blocks):

@@ -34,14 +34,15 @@ func (s *Study) newObservation(candidate int) (*form, error) {
 			Fix("state it on the parameters of that prior, or observe the field, as in normal(%s[0], 0.1)", s.fieldName())
 	case !s.involvesField(candidate):
 		return nil, nil
-	case s.IsVector(candidate):
+	}
+	if cause := s.linear.NotGaussian(c.Observation); cause != "" {
+		return nil, s.refuse(c.Place, "the candidate "+c.Name+" "+cause)
+	}
+	if s.IsVector(candidate) {
 		_, err := s.newSystem(c)
 		return nil, err
 	}
-	law, err := s.observation(c.Observation, c.Entry)
-	if err != nil {
-		return nil, err
-	}
+	law := newGaussian(c.Observation, c.Entry)
 	f, err := s.newForm(c.Entry, law.mean, model.Quantile)
 	if err != nil {
 		return nil, err
@@ -206,11 +207,7 @@ func (s *Study) draw(ctx context.Context, c *model.Statistic, count int, r *Redu
 }
 
 func (s *Study) fieldDrawer(ctx context.Context, x []float64) (*linear.Worker, error) {
-	conditional, err := linear.Conditional(s.joint, s.field)
-	if err != nil {
-		return nil, err
-	}
-	collapsed, err := conditional.Collapse(ctx, x)
+	collapsed, err := s.linear.Collapse(ctx, x)
 	if err != nil {
 		return nil, err
 	}

@@ -258,25 +258,25 @@ func TestReductionResumesToTheSameBits(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	base := precision.text("E[u[0]]")
 	for _, c := range []struct{ old, new, want string }{
-		{"normal(A(u), 0.3)", "normal(A(exp(u)), 0.3)", "s.yaml:5: bounds cannot integrate out u, because this mean is not linear in it"},
-		{"normal(A(u), 0.3)", "laplace(A(u), 0.3)", "this noise is not normal"},
-		{"normal(A(u), 0.3)", "normal(A(u))", "the noise has no sd"},
-		{"normal(A(u), 0.3)", "normal(A(u), exp(u[0]))", "the size of this noise depends on it"},
+		{"normal(A(u), 0.3)", "normal(A(exp(u)), 0.3)", "s.yaml:5: bounds cannot integrate out u: the likelihood has a mean that is not linear"},
+		{"normal(A(u), 0.3)", "laplace(A(u), 0.3)", "the likelihood is not Gaussian"},
+		{"normal(A(u), 0.3)", "normal(A(u))", "the sd of y is not given"},
+		{"normal(A(u), 0.3)", "normal(A(u), exp(u[0]))", "has a spread that depends on"},
 		{"gmrf(h)", "gmrf(h - 1)", "s.yaml:6: gmrf(h - 1) is undefined at h = 0."},
 		{"gmrf(h)", "matern(1, h - 0.5, 1.5)", "s.yaml:6: at h = 0.5, "},
-		{"gmrf(h)", "mixture(0.5, normal(0, h), normal(0, 1))", "its prior is not Gaussian"},
+		{"gmrf(h)", "mixture(0.5, normal(0, h), normal(0, 1))", "the prior of u is not Gaussian"},
 		{"E[u[0]]", "P[max(u) > 1]", "s.yaml:8: q is not a formula of a few linear summaries of u"},
 		{"E[u[0]]", "E[log(u[0])]", "s.yaml:8: E[log(u[0])] is undefined"},
 		{`"E[h] = 8"}`, `"E[u[0]^2] = 8"}` + "\nanalyses: {bounds: {over: [h]}}", "the constraint centre involves u"},
 		{`"E[u[0]]"}`, withCandidate(`"E[u[0]]"}`+"\n", "E[u[1]^2]"), "the candidate c is information on the prior of u"},
-		{`"E[u[0]]"}`, withCandidate(`"E[u[0]]"}`+"\n", "poisson(exp(u[1]))"), "this noise is not normal"},
+		{`"E[u[0]]"}`, withCandidate(`"E[u[0]]"}`+"\n", "poisson(exp(u[1]))"), "the candidate c is not Gaussian"},
 	} {
 		if _, err := tryDivide(strings.Replace(base, c.old, c.new, 1)); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("with %s: got %v, want %q", c.new, err, c.want)
 		}
 	}
 	for want, c := range map[string][2]string{
-		"u is confined to a range":        {"size: 40", "size: 40, range: [0, inf]"},
+		"u has a range":                   {"size: 40", "size: 40, range: [0, inf]"},
 		"the constraint scale involves u": {"E[log10(delta)] = 2", "E[u[0]] = 0"},
 		"and u has 40 elements":           {"quantities:", "analyses: {bounds: {over: [u]}}\nquantities:"},
 	} {

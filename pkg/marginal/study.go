@@ -17,6 +17,7 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/insight"
+	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
 )
@@ -31,7 +32,8 @@ type Study struct {
 	joint *model.Joint
 	// field and hyper list the blocks of the joint.
 	field, hyper []int
-	// system is nil without a field.
+	// linear and system are nil without a field.
+	linear *linear.Model
 	system *system
 	// forms holds one for each quantity, and observations one for each candidate. Each is nil unless
 	// it involves the field, and so is that of an observation that is a vector.
@@ -78,6 +80,9 @@ func New(p *model.Parsed, swept []float64, fields []string) (*Study, error) {
 	}
 	if s.Rest, err = s.rest(); err != nil || s.field == nil {
 		return s, err
+	}
+	if err := s.recognise(); err != nil {
+		return nil, err
 	}
 	if s.system, err = s.newSystem(nil); err != nil {
 		return nil, err
@@ -128,12 +133,6 @@ func (s *Study) rest() (*study.Study, error) {
 	for _, line := range s.joint.Lines {
 		if !line.LogDensity.DependsOn(s.field...) {
 			rest.Likelihood = append(rest.Likelihood, line.Entry)
-		}
-	}
-	for _, b := range s.hyper {
-		if prior := s.joint.Blocks[b].Prior; prior.LogDensity.DependsOn(s.field...) {
-			return nil, prior.Entry.Place.Errorf("the prior of %s depends on %s, so bounds cannot integrate that out", prior.Entry.Name, s.fieldName()).
-				Fix("let it depend on scalars alone")
 		}
 	}
 	return rest, nil

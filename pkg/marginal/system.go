@@ -1,6 +1,7 @@
 package marginal
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/marginal/internal/spectral"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
@@ -56,40 +58,32 @@ type axis struct {
 	study.Unknown
 }
 
-const linearRemedy = "bounds need a linear model, normal noise and a Gaussian prior; posterior can sample any study"
-
-func newGaussian(law *model.Law, entry study.Entry) (g gaussian, ok bool) {
-	g = gaussian{Law: law, entry: entry, mean: law.Mean, power: 2}
-	switch {
-	case law.Family == "normal" && len(law.Args) == 2:
+// newGaussian takes a law that package linear has recognised.
+func newGaussian(law *model.Law, entry study.Entry) gaussian {
+	g := gaussian{Law: law, entry: entry, mean: law.Mean, spread: law.Args[0], power: 2}
+	switch law.Family {
+	case "normal":
 		g.mean, g.spread = law.Args[0], law.Args[1]
-	case law.Family == "mvnormal":
+	case "mvnormal":
 		g.spread, g.power = law.Args[1], 1
-	case law.Family == "gmrf":
-		g.spread, g.power = law.Args[0], -1
-	case law.Family == "matern":
-		g.spread = law.Args[0]
+	case "gmrf":
+		g.power = -1
 	}
-	return g, g.spread != nil
+	return g
 }
 
-// observation returns the law of a line or of a candidate that involves the field.
-func (s *Study) observation(law *model.Law, entry study.Entry) (gaussian, error) {
-	g, ok := newGaussian(law, entry)
-	refuse := func(cause, remedy string) (gaussian, error) {
-		return g, entry.Place.Errorf("bounds cannot integrate out %s, because %s", s.fieldName(), cause).Fix("%s", remedy)
+// recognise sets the study's linear model, or says why it has none.
+func (s *Study) recognise() (err error) {
+	s.linear, err = linear.Conditional(s.joint, s.field)
+	if obstacle, ok := errors.AsType[*study.Error](err); ok {
+		return s.refuse(obstacle.Place, obstacle.Cause)
 	}
-	switch {
-	case law.Family == "normal" && !ok:
-		return refuse("the noise has no sd", "give it one, which may be an unknown, as in normal(mean, sigma)")
-	case !ok:
-		return refuse("this noise is not normal", linearRemedy)
-	case !g.mean.Affine(s.field):
-		return refuse("this mean is not linear in it", linearRemedy)
-	case g.spread.DependsOn(s.field...):
-		return refuse("the size of this noise depends on it", linearRemedy)
-	}
-	return g, nil
+	return err
+}
+
+func (s *Study) refuse(place study.Place, cause string) error {
+	return place.Errorf("bounds cannot integrate out %s: %s", s.fieldName(), cause).
+		Fix("they need a linear model, normal noise whose sd is a number or an unknown, and a Gaussian prior with no range; posterior can sample any study")
 }
 
 // newSystem returns the study's system, with one more line if a candidate is given.
@@ -102,35 +96,23 @@ func (s *Study) newSystem(candidate *model.Statistic) (*system, error) {
 	y.graph = formula.NewGraph(variables)
 	for _, index := range s.field {
 		b := &s.joint.Blocks[index]
-		g, ok := newGaussian(&b.Prior.Law, b.Prior.Entry)
-		switch {
-		case !isFree(b.Unknown):
-			return nil, b.Place.Errorf("%s is confined to a range or to integers, so it is not Gaussian and bounds cannot integrate it out", b.Name).Fix("remove that, or use fit or posterior")
-		case !ok:
-			return nil, b.Prior.Entry.Place.Errorf("bounds cannot integrate out %s, because its prior is not Gaussian", b.Name).Fix(linearRemedy)
-		case slices.ContainsFunc(b.Prior.Parents, func(parent int) bool { return slices.Contains(s.field, parent) }):
+		if slices.ContainsFunc(b.Prior.Parents, func(parent int) bool { return slices.Contains(s.field, parent) }) {
 			return nil, b.Prior.Entry.Place.Errorf("bounds cannot integrate out %s, because its prior depends on another vector", b.Name).
 				Fix("give it a prior of its own, and add the other vector to it in the likelihood")
 		}
-		y.prior.laws = append(y.prior.laws, g)
+		y.prior.laws = append(y.prior.laws, newGaussian(&b.Prior.Law, b.Prior.Entry))
 	}
-	lines := s.joint.Lines
-	if candidate != nil {
-		lines = append(slices.Clip(lines), model.Line{Law: *candidate.Observation, Entry: candidate.Entry, Observed: make([]float64, candidate.Observation.Len)})
-	}
-	for i, line := range lines {
-		if line.LogDensity != nil && !line.LogDensity.DependsOn(s.field...) {
-			continue
-		}
-		if line.Censored != nil {
-			return nil, line.Entry.Place.Errorf("bounds cannot integrate out %s, because these data are censored", s.fieldName()).Fix(linearRemedy)
-		}
-		g, err := s.observation(&lines[i].Law, line.Entry)
-		if err != nil {
-			return nil, err
-		}
-		g.observed = line.Observed
+	observe := func(law *model.Law, entry study.Entry, observed []float64) {
+		g := newGaussian(law, entry)
+		g.observed = observed
 		y.noise.laws = append(y.noise.laws, g)
+	}
+	for _, i := range s.linear.Lines {
+		line := &s.joint.Lines[i]
+		observe(&line.Law, line.Entry, line.Observed)
+	}
+	if candidate != nil {
+		observe(candidate.Observation, candidate.Entry, make([]float64, candidate.Observation.Len))
 	}
 	return y, y.assignParts()
 }
