@@ -323,7 +323,8 @@ analyses: {bounds: {tolerance: 1e-3}}`, 0, marginal.Variation{})
 func TestAnEndlessRangeReachesAsFarAsAPartOfIt(t *testing.T) {
 	upper := func(within string) float64 {
 		text := strings.NewReplacer("[1, 10000]", within, "gmrf(delta)", "gmrf(20)", "G(u), 0.05", "G(u), delta",
-			`"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `"E[delta^2] = 0.01"`).Replace(blurred(1, 40, "E[u[12]]"))
+			"0.06, 0.24, 0.4, 0.24, 0.06", "0.05, 0.1, 0.3, 0.3, 0.15, 0.07, 0.03",
+			`"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `"E[delta^2] = 0.01"`).Replace(blurred(1, 40, "E[u[9]]"))
 		return solve(t, text, 0, marginal.Variation{}).Upper.Value
 	}
 	if whole, part := upper("[0, inf]"), upper("[1e-4, 1e3]"); !(whole >= part*(1-1e-6)) {
