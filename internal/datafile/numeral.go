@@ -27,14 +27,16 @@ func scanNumber(s string, at int, mark byte) (value float64, k kind, end int) {
 		if k = point; s[end] != '.' {
 			k = comma
 		}
-		for end++; end+8 <= len(s); end += 8 {
-			digits, ok := eightDigits(s[end : end+8])
-			if !ok {
-				break
-			}
-			mantissa = 1e8*mantissa + digits
+		// Fractions vary in length, which a loop over single digits would mispredict.
+		size := uint(8)
+		for end++; size == 8 && end+8 <= len(s); end += int(size) {
+			word := binary.LittleEndian.Uint64([]byte(s[end:end+8])) ^ '0'*eachByte
+			size = uint(bits.TrailingZeros64((word|(word+6*eachByte))&(0xf0*eachByte))) / 8
+			mantissa = wholePowers[size]*mantissa + joinDigits(word<<(64-8*size))
 		}
-		end, mantissa = scanDigits(s, end, mantissa)
+		if size == 8 {
+			end, mantissa = scanDigits(s, end, mantissa)
+		}
 		fraction = end - first - whole - 1
 	}
 	if fraction == 0 && (whole == 0 || k == comma) {
@@ -67,16 +69,15 @@ func scanNumber(s string, at int, mark byte) (value float64, k kind, end int) {
 	return math.Float64frombits(math.Float64bits(value) | uint64(negative)<<63), k, end
 }
 
-// eightDigits returns the value of eight bytes, if all are digits, by joining them in pairs.
-func eightDigits(s string) (uint64, bool) {
-	const ones = 0x0101010101010101
-	n := binary.LittleEndian.Uint64([]byte(s)) ^ '0'*ones
-	if (n|(n+6*ones))&(0xf0*ones) != 0 {
-		return 0, false
-	}
+const eachByte = 0x0101010101010101
+
+var wholePowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// joinDigits returns the number whose digits are the bytes of n, from the lowest, by joining them in pairs.
+func joinDigits(n uint64) uint64 {
 	n = (10*n + n>>8) & 0x00ff00ff00ff00ff
 	n = (100*n + n>>16) & 0x0000ffff0000ffff
-	return (10000*n + n>>32) & 0xffffffff, true
+	return (10000*n + n>>32) & 0xffffffff
 }
 
 // powersOfFive holds those that fit in 64 bits.
