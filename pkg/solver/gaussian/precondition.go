@@ -21,7 +21,7 @@ func iterative(ctx context.Context, s *system) (side, error) {
 	}
 	if s.flat <= fewFlat && !s.sparsePrior() {
 		g := newGainSide(s)
-		if err := g.iterate(); err != nil {
+		if err := g.iterate(ctx); err != nil {
 			return nil, err
 		}
 		_, err := g.fitFlat(ctx)
@@ -43,13 +43,13 @@ func together(s *system) int {
 }
 
 // power estimates the diagonal of a matrix from vectors that have it as their covariance.
-func power(n int, sample func(rng *rand.Rand) []float64) []float64 {
+func power(ctx context.Context, n int, sample func(rng *rand.Rand) []float64) ([]float64, error) {
 	const probes = 24
 	rng, sum := rand.New(rand.NewPCG(3, 4)), make([]float64, n)
-	for range probes {
+	for i := 0; i < probes && ctx.Err() == nil; i++ {
 		floats.AddScaled(sum, 1.0/probes, squares(sample(rng), n))
 	}
-	return sum
+	return sum, ctx.Err()
 }
 
 // smooth averages a noisy spectrum over neighbouring frequencies.
@@ -72,8 +72,12 @@ func (p *precisionSide) iterate(ctx context.Context) error {
 		c.precondition = blockMap{b.modes().inverse()}
 		return nil
 	}
+	diagonals, err := p.probeDiagonal(ctx)
+	if err != nil {
+		return err
+	}
 	var known []float64
-	for k, m := range p.probeDiagonal() {
+	for k, m := range diagonals {
 		if i := slices.IndexFunc(m.sd, func(sd float64) bool { return math.IsInf(sd, 0) }); i >= 0 {
 			first, _ := p.lift[:k].dims()
 			return &ImproperError{first + i}
@@ -116,7 +120,7 @@ func (p *precisionSide) misplaced(found, known []float64) int {
 }
 
 // probeDiagonal returns, for each block, the diagonal of H in the basis in which its prior is diagonal.
-func (p *precisionSide) probeDiagonal() []modes {
+func (p *precisionSide) probeDiagonal(ctx context.Context) ([]modes, error) {
 	blocks, transform := make([]modes, len(p.Prior)), make(blockMap, len(p.Prior))
 	for k, b := range p.Prior {
 		transform[k] = square(p.precision[k].rows, identity)
@@ -126,9 +130,12 @@ func (p *precisionSide) probeDiagonal() []modes {
 			transform[k].apply = func(dst, x []float64) { copy(dst, x); sines.Forward(dst) }
 		}
 	}
-	data := power(p.n, func(rng *rand.Rand) []float64 {
+	data, err := power(ctx, p.n, func(rng *rand.Rand) []float64 {
 		return transform.of(p.pull(whiteNoise(p.m, rng)))
 	})
+	if err != nil {
+		return nil, err
+	}
 	for k, b := range p.Prior {
 		n := transform[k].rows
 		diagonal := data[:n]
@@ -139,7 +146,7 @@ func (p *precisionSide) probeDiagonal() []modes {
 		}
 		blocks[k], data = newModes(blocks[k].grid, blocks[k].basis, diagonal), data[n:]
 	}
-	return blocks
+	return blocks, nil
 }
 
 func (p *precisionSide) product(count int) func(dst, z []float64) {
@@ -159,7 +166,7 @@ func (p *precisionSide) product(count int) func(dst, z []float64) {
 
 // iterate preconditions H with its diagonal in the cosine basis, if the data lie on the grid of a
 // stationary field. Otherwise H is best left alone: it is the identity but for what the data inform.
-func (g *gainSide) iterate() error {
+func (g *gainSide) iterate(ctx context.Context) error {
 	same := blockMap{square(g.m, identity)}
 	c := &conjugate{n: g.m, together: together(g.system), precondition: same, bound: same}
 	c.product = func(int) func(dst, w []float64) { return g.product }
@@ -178,12 +185,16 @@ func (g *gainSide) iterate() error {
 	grid, even := g.Prior[k].Covariance.(*field.Stationary).Grid(), g.evening(k)
 	cosines := fft.NewCosine(grid.Dims())
 	_, sources := colour.dims()
-	spectrum := smooth(power(g.m, func(rng *rand.Rand) []float64 {
+	spectrum, err := power(ctx, g.m, func(rng *rand.Rand) []float64 {
 		y := g.push(colour.of(whiteNoise(sources, rng)))
 		floats.Mul(y, even)
 		cosines.Forward(y)
 		return y
-	}), grid)
+	})
+	if err != nil {
+		return err
+	}
+	spectrum = smooth(spectrum, grid)
 	floats.AddConst(floats.Dot(even, even)/float64(g.m), spectrum)
 	m := newModes(grid, cosines, spectrum)
 	c.precondition = blockMap{square(g.m, func(dst, r []float64) {
