@@ -131,7 +131,7 @@ func (d *director) draw() error {
 	var last *attempt
 	for i, acceptance := range acceptances {
 		last = d.attempt(d.choice.Method, acceptance)
-		last.fragile = i+1 < len(acceptances) && !d.Brief
+		last.fragile = i+1 < len(acceptances)
 		if err := last.run(); err != nil || d.waiting {
 			return err
 		}

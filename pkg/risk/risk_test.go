@@ -139,3 +139,16 @@ analyses: {risk: {truth: ` + truth + "}}")
 		}
 	}
 }
+
+// Near y = 0 the posterior has a flat top and steep sides, from which long steps diverge.
+func TestReplicatesShortenStepsThatDiverge(t *testing.T) {
+	mean := simulate(t, joint(`
+unknowns: {x: {range: [-4, 4]}}
+data: {y: 0}
+likelihood: y ~ normal(x^2, 0.2)
+prior: {x: "normal(0.3, 1)"}
+analyses: {risk: {truth: {x: 0.5}}}`), 1, 30)[risk.PosteriorMean]
+	if mean.Doubtful > 1 {
+		t.Errorf("%d of 30 posteriors are doubtful", mean.Doubtful)
+	}
+}
