@@ -12,10 +12,10 @@ var accelerated = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 // assembly holds the kernels for AVX2 and FMA. Its functions are good to 3 ulps.
 var assembly = map[operation]kernel{
-	{op: opAdd}:                             addAVX,
-	{op: opSub}:                             subAVX,
-	{op: opMul}:                             mulAVX,
-	{op: opSquare}:                          mulAVX,
+	{op: opAdd}:                             widened(addAVX, addWide),
+	{op: opSub}:                             widened(subAVX, subWide),
+	{op: opMul}:                             widened(mulAVX, mulWide),
+	{op: opSquare}:                          widened(mulAVX, mulWide),
 	{op: opTimes}:                           widened(timesAVX, timesWide),
 	{op: opDiv}:                             widened(divAVX, divWide),
 	{op: opAbs}:                             absAVX,
@@ -79,6 +79,9 @@ func softplusAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
 func cosAVX(dst, a, b []float64) bool
 
+func addWide(dst, a, b []float64) bool
+func subWide(dst, a, b []float64) bool
+func mulWide(dst, a, b []float64) bool
 func timesWide(dst, a, b []float64) bool
 func divWide(dst, a, b []float64) bool
 func expWide(dst, a, b []float64) bool

@@ -319,7 +319,7 @@ TEXT ·whereAVX(SB), NOSPLIT, $192-96
 	VZEROUPPER
 	RET
 
-// The costly kernels again, for AVX-512: the same operations on eight lanes, and so the same bits.
+// The common kernels again, for AVX-512: the same operations on eight lanes, and so the same bits.
 #undef WIDTH
 #undef COMPARE
 #undef BLEND
@@ -340,6 +340,9 @@ TEXT ·whereAVX(SB), NOSPLIT, $192-96
 #define Y14 Z14
 #define Y15 Z15
 
+KERNEL(·addWide, ADD)
+KERNEL(·subWide, SUB)
+KERNEL(·mulWide, MUL)
 KERNEL(·timesWide, TIMES)
 KERNEL(·divWide, DIV)
 KERNEL(·expWide, EXP)

@@ -178,6 +178,10 @@ func Compile(outputs ...Output) *Program {
 }
 
 func (p *Program) allocate(n, step int) ref {
+	const line = 8 // A long vector starts on a cache line, so that no load straddles two.
+	if n >= 4*line {
+		p.size += -p.size & (line - 1)
+	}
 	p.size += n
 	return ref{array: p.own, offset: p.size - n, step: step, n: n}
 }
