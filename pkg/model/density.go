@@ -47,6 +47,9 @@ func (c *compiler) newDensity(e syntax.Expr) (*density, []*value) {
 	if vectorFamilies[name] != nil {
 		c.fail("use it alone, as the prior of a vector or, for mvnormal, in the likelihood", "%s(...) cannot be used here", name)
 	}
+	if name == "n" || name == "gaussian" {
+		c.fail("write normal(mean, sd), with the sd rather than the variance", "unknown distribution %s", call.Name)
+	}
 	if !ok {
 		c.fail(suggest.Remedy(name, "distributions", slices.Concat(slices.Sorted(maps.Keys(families)), compounds, slices.Sorted(maps.Keys(vectorFamilies)))), "unknown distribution %s", suggest.Excerpt(call.Name))
 	}

@@ -278,6 +278,7 @@ func TestBadLikelihoods(t *testing.T) {
 		{"y ~ normal(a*n[:2], 1)", 8, "y has 3 rows but n[:2] has 2"},
 		{"a ~ normal(0, 1)", 8, "cannot be observed"},
 		{"y ~ norml(a, 1)", 8, "did you mean normal?"},
+		{"y ~ N(a, 1)", 8, "write normal(mean, sd)"},
 		{"y ~ student(a, 1)", 8, "student(df, centre, scale)"},
 		{"y ~ a + 1", 8, "not a distribution"},
 		{"y ~ normal(a)", 8, "not under bounds"},
