@@ -80,15 +80,7 @@ func writeEstimates(text *strings.Builder, s *study.Study, r *fit.Result) {
 			listed, _ = true, scalars.Add(row[:len(header)]...)
 		}
 	}
-	if listed {
-		text.WriteString("\n")
-		_ = scalars.Close()
-	}
-	if abridged {
-		text.WriteString("\n")
-		_ = fields.Close()
-		text.WriteString("  (--json lists every element)\n")
-	}
+	closeUnknowns(text, scalars, fields, listed, abridged)
 }
 
 func fitQuantityLines(s *study.Study, r *fit.Result) (lines [][2]string) {

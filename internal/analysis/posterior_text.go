@@ -152,6 +152,11 @@ func writeMarginals(text *strings.Builder, s *study.Study, r *summary.Summary) {
 			_ = scalars.Add(scalar.Name, show(r.Mean), show(r.SD), show(r.Median), "["+show(r.Low)+", "+show(r.High)+"]", strings.Join(set, " "), show(r.MAP))
 		}
 	}
+	closeUnknowns(text, scalars, fields, listed, abridged)
+}
+
+// closeUnknowns ends the tables of scalars and of long vectors, leaving out one that has no rows.
+func closeUnknowns(text *strings.Builder, scalars, fields *render.Table, listed, abridged bool) {
 	if listed {
 		text.WriteString("\n")
 		_ = scalars.Close()
