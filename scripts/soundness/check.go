@@ -1,0 +1,191 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/study"
+)
+
+// solve takes a study from its text to its range, with the default options.
+func solve(text string) (_ bounds.Answer, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("crash: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	s, err := study.Parse([]byte(text), "study.yaml", study.Changes{})
+	if err != nil {
+		return bounds.Answer{}, err
+	}
+	m, err := model.Compile(s)
+	if err != nil {
+		return bounds.Answer{}, err
+	}
+	question, options, err := bounds.FromModel(m, 0)
+	if err != nil {
+		return bounds.Answer{}, err
+	}
+	return bounds.Solve(question, options)
+}
+
+// verdict is what the check of one study found.
+type verdict struct {
+	faults []string
+	// close counts the bounds that the grid came within 1% of the range's width of, and unread
+	// the witnesses that could not be checked.
+	close, unread int
+}
+
+func (v *verdict) fault(format string, args ...any) {
+	v.faults = append(v.faults, fmt.Sprintf(format, args...))
+}
+
+// accuracy is the relative error allowed to a witness's moments and value.
+func (t *trial) accuracy() float64 {
+	switch {
+	case t.most > 0:
+		return 1e-6
+	case t.discrete():
+		return 1e-9
+	}
+	return 1e-7
+}
+
+// check compares an answer with the brute force.
+func (t *trial) check(a bounds.Answer) (v verdict) {
+	b := brute{trial: t, guides: []prior{t.member}, logThreshold: math.NaN()}
+	if a.Conflict != nil || t.alpha > 0 {
+		best := math.Inf(-1)
+		b.search([]goal{{sign: 1}}, func(p prior) {
+			_, logEvidence := p.posterior()
+			best = max(best, logEvidence)
+		})
+		if a.Conflict != nil {
+			if best > math.Inf(-1) {
+				v.fault("false infeasible: %+v", *a.Conflict)
+			}
+			return v
+		}
+		if b.logThreshold = a.LogThreshold; !(a.LogThreshold > best+math.Log(t.alpha)-robust.DefaultTolerance) {
+			v.fault("the log threshold is %v, but a prior has a log evidence of %v", a.LogThreshold, best)
+		}
+	}
+	for i, bound := range []robust.Bound{a.Lower, a.Upper} {
+		side := sideCheck{b, &v, bound, []string{"lower", "upper"}[i], float64(2*i - 1), a.Upper.Value - a.Lower.Value}
+		switch {
+		case bound.Status == robust.Unbounded && t.endless:
+		case math.IsNaN(bound.Value):
+			v.fault("the %s bound is %s, with no value", side.name, bound.Status)
+		default:
+			side.run()
+		}
+	}
+	return v
+}
+
+// sideCheck checks one end of a range.
+type sideCheck struct {
+	brute
+	*verdict
+	bound       robust.Bound
+	name        string
+	sign, width float64
+}
+
+// claim is a number that no admissible prior may pass.
+type claim struct {
+	name string
+	at   float64
+}
+
+func (s sideCheck) run() {
+	b, floor := s.bound, 1e-9
+	if s.kind == evidence {
+		floor = 1e-300
+	} else if s.kind == deviation {
+		floor = 1e-7
+	}
+	slack := s.accuracy()*math.Abs(b.Value) + floor
+	if s.sign*b.Outer < s.sign*b.Value {
+		s.fault("the %s outer %v is inside the value %v", s.name, b.Outer, b.Value)
+	}
+	size := s.checkWitness(slack)
+	var claims []claim
+	if !math.IsNaN(b.Outer) {
+		claims = append(claims, claim{"outer", b.Outer + s.sign*(1e-8*math.Abs(b.Outer)+floor)})
+	}
+	if b.Status == robust.Certified || b.Status == robust.Converged {
+		claims = append(claims, claim{string(b.Status) + " value", b.Value + s.sign*(2*robust.DefaultTolerance*size+floor)})
+	}
+	near := b.Value - s.sign*(0.01*s.width+slack)
+	if s.kind == quantile {
+		for _, c := range claims {
+			if s.quantilePasses(c.at) {
+				s.fault("a prior passes the %s %s %v", s.name, c.name, c.at)
+			}
+		}
+		if s.quantilePasses(near) {
+			s.close++
+		}
+		return
+	}
+	best := math.Inf(-1)
+	s.search(s.goals(s.sign), func(p prior) { best = max(best, s.sign*s.value(p)) })
+	for _, c := range claims {
+		if best > s.sign*c.at {
+			s.fault("a prior reaches %v, past the %s %s %v", s.sign*best, s.name, c.name, c.at)
+		}
+	}
+	if best >= s.sign*near {
+		s.close++
+	}
+}
+
+func (s sideCheck) quantilePasses(cut float64) (passes bool) {
+	s.near = append(s.near, point{cut})
+	s.search([]goal{{f: s.atMost(cut), sign: -s.sign}}, func(p prior) {
+		posterior, _ := p.posterior()
+		passes = passes || s.sign*(s.level-posterior.mean(s.atMost(cut))) > 1e-9
+	})
+	return passes
+}
+
+// checkWitness also lets the witness guide the search. It returns the size to which the
+// value's tolerance is relative.
+func (s *sideCheck) checkWitness(slack float64) (size float64) {
+	value := s.bound.Value
+	p, err := s.witness(s.bound, []float64{value - slack, value + slack})
+	if errors.Is(err, errUnread) {
+		s.unread++
+		return math.Abs(value)
+	}
+	if err != nil {
+		s.fault("the %s witness %v", s.name, err)
+		return math.Abs(value)
+	}
+	if breach := s.breach(p, s.logThreshold, s.accuracy()); breach != "" {
+		s.fault("the %s witness %s", s.name, breach)
+	}
+	s.guides = []prior{s.member, p}
+	for _, a := range atomsOf(s.bound) {
+		s.near = append(s.near, pointOf(a))
+	}
+	posterior, _ := p.posterior()
+	if size = math.Abs(value); s.kind == mean {
+		size = posterior.mean(func(x point) float64 { return math.Abs(s.quantity.at(x)) })
+	}
+	if s.kind != quantile {
+		if got := s.value(p); !(math.Abs(got-value) <= slack+s.accuracy()*size) {
+			s.fault("the %s witness attains %v, not %v", s.name, got, value)
+		}
+	} else if below, upTo := posterior.mean(s.atMost(value-slack)), posterior.mean(s.atMost(value+slack)); !(below <= s.level+1e-6 && s.level-1e-6 <= upTo) {
+		s.fault("the %s witness has a probability from %v to %v at its quantile %v", s.name, below, upTo, value)
+	}
+	return size
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+)
+
+// point holds the unknowns x and z.
+type point [2]float64
+
+var names = [2]string{"x", "z"}
+
+// function is a formula as a study gives it and as Go computes it.
+type function struct {
+	text    string
+	at      func(point) float64
+	isEvent bool
+}
+
+func event(text string, holds func(point) bool) function {
+	return function{text, func(p point) float64 {
+		if holds(p) {
+			return 1
+		}
+		return 0
+	}, true}
+}
+
+func number(text string, at func(point) float64) function { return function{text: text, at: at} }
+
+func unknown(i int) function { return number(names[i], func(p point) float64 { return p[i] }) }
+
+// statistic writes the function's mean.
+func (f function) statistic() string {
+	if f.isEvent {
+		return "P[" + f.text + "]"
+	}
+	return "E[" + f.text + "]"
+}
+
+func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
+
+// quarter draws a place for an edge or a kink. Quadrature has a break at each.
+func quarter(r *rand.Rand) float64 { return float64(r.IntN(13)-4) / 4 }
+
+// terms draws which unknowns a formula's A and B are, and its constant C.
+func (t *trial) terms() (a, b int, c float64, fill func(string) string) {
+	a, b, c = t.IntN(len(t.axes)), t.IntN(len(t.axes)), quarter(t.Rand)
+	return a, b, c, strings.NewReplacer("A", names[a], "B", names[b], "C", fmt.Sprintf("(%v)", c)).Replace
+}
+
+func (t *trial) randomNumber() function {
+	a, b, c, fill := t.terms()
+	list := []function{
+		unknown(a), unknown(a), unknown(b),
+		number(fill("A^2"), func(p point) float64 { return p[a] * p[a] }),
+		number(fill("abs(A - C)"), func(p point) float64 { return math.Abs(p[a] - c) }),
+		number(fill("max(A, C)"), func(p point) float64 { return max(p[a], c) }),
+		number(fill("logistic(A - 2*B)"), func(p point) float64 { return 1 / (1 + math.Exp(2*p[b]-p[a])) }),
+	}
+	if !t.endless {
+		list = append(list,
+			number(fill("A*B"), func(p point) float64 { return p[a] * p[b] }),
+			number(fill("A^3"), func(p point) float64 { return p[a] * p[a] * p[a] }),
+			number(fill("exp(A/2)"), func(p point) float64 { return math.Exp(p[a] / 2) }),
+			number(fill("sin(2*A + B)"), func(p point) float64 { return math.Sin(2*p[a] + p[b]) }),
+			number(fill("sqrt(A + 4)"), func(p point) float64 { return math.Sqrt(p[a] + 4) }),
+			number(fill("where(A > C, B^2, 1)"), func(p point) float64 {
+				if p[a] > c {
+					return p[b] * p[b]
+				}
+				return 1
+			}))
+	}
+	return pick(t.Rand, list...)
+}
+
+func (t *trial) randomEvent() function {
+	a, b, c, fill := t.terms()
+	list := []function{
+		event(fill("A <= C"), func(p point) bool { return p[a] <= c }),
+		event(fill("A > C"), func(p point) bool { return p[a] > c }),
+		event(fill("A >= C"), func(p point) bool { return p[a] >= c }),
+		event(fill("C - 1 < A <= C"), func(p point) bool { return c-1 < p[a] && p[a] <= c }),
+	}
+	if t.discrete() { // quadrature has no breaks on these edges
+		list = append(list,
+			event(fill("A + B >= C"), func(p point) bool { return p[a]+p[b] >= c }),
+			event(fill("A*B < C + 1.125"), func(p point) bool { return p[a]*p[b] < c+1.125 }))
+	}
+	return pick(t.Rand, list...)
+}
+
+func (t *trial) randomFunction() function {
+	if t.IntN(3) == 0 {
+		return t.randomEvent()
+	}
+	return t.randomNumber()
+}
+
+func (t *trial) randomSupport() function {
+	list := []function{
+		event("x >= -0.75", func(p point) bool { return p[0] >= -0.75 }),
+		event("abs(x - 1.5) >= 0.25", func(p point) bool { return math.Abs(p[0]-1.5) >= 0.25 }),
+	}
+	if t.discrete() && len(t.axes) == 2 {
+		list = append(list,
+			event("x + z <= 2.5", func(p point) bool { return p[0]+p[1] <= 2.5 }),
+			event("x^2 + z^2 <= 6", func(p point) bool { return p[0]*p[0]+p[1]*p[1] <= 6 }))
+	}
+	return pick(t.Rand, list...)
+}
+
+func logNormal(x, mean, sd float64) float64 {
+	return -(x-mean)*(x-mean)/(2*sd*sd) - math.Log(sd*math.Sqrt(2*math.Pi))
+}
+
+// randomLikelihood returns a study's lines for its data, with their log-likelihood.
+func (t *trial) randomLikelihood() function {
+	a, b, y, fill := t.terms()
+	sd, count := pick(t.Rand, 0.4, 1, 2), float64(t.IntN(5))
+	if t.discrete() && t.IntN(4) == 0 {
+		sd = 0.1
+	}
+	observed := func(y any, law string, at func(point) float64) function {
+		return number(fmt.Sprintf("data: {y: %v}\nlikelihood: y ~ %s\n", y, fill(law)), at)
+	}
+	list := []function{
+		number("", func(point) float64 { return 0 }),
+		observed(y, fmt.Sprintf("normal(A, %v)", sd), func(p point) float64 { return logNormal(y, p[a], sd) }),
+		observed(fmt.Sprintf("[%v, 0.3]", y), "normal(A + B/2, 1)", func(p point) float64 { return logNormal(y, p[a]+p[b]/2, 1) + logNormal(0.3, p[a]+p[b]/2, 1) }),
+		observed(y, "laplace(A, 1)", func(p point) float64 { return -math.Abs(y-p[a]) - math.Ln2 }),
+		observed(y, "cauchy(A, 0.5)", func(p point) float64 { return -math.Log(math.Pi / 2 * (1 + 4*(y-p[a])*(y-p[a]))) }),
+	}
+	if !t.endless {
+		list = append(list,
+			observed(count, "poisson(exp(A/2))", func(p point) float64 { return count*p[a]/2 - math.Exp(p[a]/2) - math.Log(math.Gamma(count+1)) }),
+			observed(1, "bernoulli(logistic(A + B))", func(p point) float64 { return -math.Log1p(math.Exp(-p[a] - p[b])) }))
+	}
+	return pick(t.Rand, list...)
+}
+
+// randomDensity returns a prior for one unknown, with its density up to a constant.
+func (t *trial) randomDensity(i int) function {
+	list := []function{
+		number("normal(0, 1)", func(p point) float64 { return math.Exp(-p[i] * p[i] / 2) }),
+		number("laplace(0.5, 1)", func(p point) float64 { return math.Exp(-math.Abs(p[i] - 0.5)) }),
+		number("cauchy(0, 1)", func(p point) float64 { return 1 / (1 + p[i]*p[i]) }),
+	}
+	if t.class == kept && i == 1 {
+		list = append(list, number("normal(x/2, 1)", func(p point) float64 { return math.Exp(logNormal(p[1], p[0]/2, 1)) }))
+	}
+	return pick(t.Rand, list...)
+}

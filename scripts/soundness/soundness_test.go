@@ -1,0 +1,45 @@
+package main
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/robust"
+)
+
+func TestRandomStudiesAreSound(t *testing.T) {
+	var report strings.Builder
+	if all := run(t.Context(), &report, 0, 4*uint64(len(classes))); all.faulty > 0 || all.close < all.bounds*3/4 || all.certified < all.bounds/2 {
+		t.Error("\n" + report.String())
+	}
+}
+
+func TestFalseAnswersAreCaught(t *testing.T) {
+	for want, spoil := range map[string]func(a *bounds.Answer){
+		"false infeasible":      func(a *bounds.Answer) { a.Conflict = &robust.Conflict{} },
+		"upper outer":           func(a *bounds.Answer) { a.Upper, a.Upper.Outer = a.Lower, a.Lower.Value },
+		"upper converged value": func(a *bounds.Answer) { a.Upper, a.Upper.Outer, a.Upper.Status = a.Lower, math.NaN(), robust.Converged },
+		"lower witness attains": func(a *bounds.Answer) { a.Lower.Value += 1e-4 },
+		"has a moment":          func(a *bounds.Answer) { a.Lower.Witness = []robust.Atom{{Weight: 1, At: []float64{1}}} },
+		"off the support":       func(a *bounds.Answer) { a.Lower.Witness[0].At[0] = 2.5 },
+	} {
+		// Markov's inequality: P[x >= 1] is from 0 to 1/2.
+		trial := &trial{
+			class: moments, axes: []axis{{0, 2, false}}, eps: 1, kind: mean,
+			constraints: []string{"E[x] = 0.5"}, moments: []limit{{unknown(0).at, 0.5, 0.5}},
+			quantity: event("x >= 1", func(p point) bool { return p[0] >= 1 }),
+			support:  event("", func(point) bool { return true }), logLikelihood: number("", func(point) float64 { return 0 }),
+		}
+		answer, err := solve(trial.String())
+		if v := trial.check(answer); err != nil || v.faults != nil || v.close != 2 {
+			t.Fatalf("the true answer: %+v, %v", v, err)
+		}
+		spoil(&answer)
+		if faults := trial.check(answer).faults; !slices.ContainsFunc(faults, func(f string) bool { return strings.Contains(f, want) }) {
+			t.Errorf("got %q, want %q", faults, want)
+		}
+	}
+}
