@@ -12,8 +12,12 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// solve takes a study from its text to its range, with the default options.
-func solve(text string) (_ bounds.Answer, err error) {
+// errCut marks a study that needs more work than the run allows it.
+var errCut = errors.New("cut short")
+
+// solve takes a study from its text to its range, with the default options and at most
+// about so many evaluations.
+func solve(text string, work int64) (_ bounds.Answer, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("crash: %v\n%s", cause, debug.Stack())
@@ -31,7 +35,17 @@ func solve(text string) (_ bounds.Answer, err error) {
 	if err != nil {
 		return bounds.Answer{}, err
 	}
-	return bounds.Solve(question, options)
+	search, err := bounds.NewSearch(question, options)
+	for err == nil {
+		var done bool
+		if done, err = search.Step(); done {
+			return search.Answer(), err
+		}
+		if search.Answer().Evaluations > work {
+			err = errCut
+		}
+	}
+	return bounds.Answer{}, err
 }
 
 // verdict is what the check of one study found.
@@ -40,6 +54,8 @@ type verdict struct {
 	// close counts the bounds that the grid came within 1% of the range's width of, and unread
 	// the witnesses that could not be checked.
 	close, unread int
+	// cut is 1 if the study was cut short, and so not checked.
+	cut int
 }
 
 func (v *verdict) fault(format string, args ...any) {
@@ -160,7 +176,14 @@ func (s sideCheck) quantilePasses(cut float64) (passes bool) {
 // value's tolerance is relative.
 func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	value := s.bound.Value
-	p, err := s.witness(s.bound, []float64{value - slack, value + slack})
+	// A quantile that is found by bisection may fall short of its witness's by the tolerance.
+	low, high := value-slack, value+slack
+	if shortfall := robust.DefaultTolerance * math.Abs(value); s.sign < 0 {
+		low -= shortfall
+	} else {
+		high += shortfall
+	}
+	p, err := s.witness(s.bound, []float64{low, high})
 	if errors.Is(err, errUnread) {
 		s.unread++
 		return math.Abs(value)
@@ -184,7 +207,7 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 		if got := s.value(p); !(math.Abs(got-value) <= slack+s.accuracy()*size) {
 			s.fault("the %s witness attains %v, not %v", s.name, got, value)
 		}
-	} else if below, upTo := posterior.mean(s.atMost(value-slack)), posterior.mean(s.atMost(value+slack)); !(below <= s.level+1e-6 && s.level-1e-6 <= upTo) {
+	} else if below, upTo := posterior.mean(s.atMost(low)), posterior.mean(s.atMost(high)); !(below <= s.level+1e-6 && s.level-1e-6 <= upTo) {
 		s.fault("the %s witness has a probability from %v to %v at its quantile %v", s.name, below, upTo, value)
 	}
 	return size

@@ -108,13 +108,17 @@ func (t *trial) atMost(cut float64) func(point) float64 {
 
 // breach says which limit a prior misses by more than the relative tolerance, if any.
 func (t *trial) breach(p prior, logThreshold, tolerance float64) string {
+	rounding := 4e-15
+	if t.most > 0 { // a density meets its limits to the accuracy of its integrals
+		rounding = max(rounding, tolerance*1e-4)
+	}
 	misses := func(l limit) bool {
 		for i, end := range []float64{l.low, l.high} {
 			if math.IsInf(end, 0) {
 				continue
 			}
 			excess := float64(2*i-1) * p.mean(func(x point) float64 { return l.f(x) - end })
-			if !(excess <= tolerance*p.mean(func(x point) float64 { return math.Abs(l.f(x) - end) })+4e-15*math.Abs(end)) {
+			if !(excess <= tolerance*p.mean(func(x point) float64 { return math.Abs(l.f(x) - end) })+rounding*math.Abs(end)) {
 				return true
 			}
 		}

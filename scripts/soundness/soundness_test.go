@@ -12,7 +12,7 @@ import (
 
 func TestRandomStudiesAreSound(t *testing.T) {
 	var report strings.Builder
-	if all := run(t.Context(), &report, 0, 4*uint64(len(classes))); all.faulty > 0 || all.close < all.bounds*3/4 || all.certified < all.bounds/2 {
+	if all := run(t.Context(), &report, 0, 4*uint64(len(classes)), usualWork); all.faulty > 0 || all.close < all.bounds*3/4 || all.certified < all.bounds/2 {
 		t.Error("\n" + report.String())
 	}
 }
@@ -33,7 +33,7 @@ func TestFalseAnswersAreCaught(t *testing.T) {
 			quantity: event("x >= 1", func(p point) bool { return p[0] >= 1 }),
 			support:  event("", func(point) bool { return true }), logLikelihood: number("", func(point) float64 { return 0 }),
 		}
-		answer, err := solve(trial.String())
+		answer, err := solve(trial.String(), usualWork)
 		if v := trial.check(answer); err != nil || v.faults != nil || v.close != 2 {
 			t.Fatalf("the true answer: %+v, %v", v, err)
 		}

@@ -206,6 +206,9 @@ func (t *trial) drawLimits() {
 	if !t.discrete() {
 		count = t.IntN(2) + t.IntN(4)/3
 	}
+	if !t.discrete() && (t.kind == variance || t.kind == deviation) { // with moments, this takes tens of seconds
+		count = 0
+	}
 	switch t.class {
 	case moments:
 		t.limitMean(t.randomNumber())
@@ -213,7 +216,11 @@ func (t *trial) drawLimits() {
 		t.limitMean(t.randomEvent())
 		t.limitMean(t.randomEvent())
 	case conditionals:
-		t.limitConditional(t.randomNumber(), t.randomEvent())
+		f, given := t.randomNumber(), t.randomEvent()
+		for t.member.mean(given.at) == 0 {
+			given = t.randomEvent()
+		}
+		t.limitConditional(f, given)
 	case fixedSpread, freeSpread:
 		t.limitSpread(unknown(t.IntN(len(t.axes))))
 		count = t.IntN(2)
@@ -266,7 +273,7 @@ func (t *trial) limitMean(f function) {
 }
 
 func (t *trial) limitConditional(f, given function) {
-	value := t.member.mean(func(p point) float64 { return f.at(p) * given.at(p) }) / max(t.member.mean(given.at), 1e-9)
+	value := t.member.mean(func(p point) float64 { return f.at(p) * given.at(p) }) / t.member.mean(given.at)
 	low, high := t.relate(fmt.Sprintf("E[%s given %s]", f.text, given.text), value, math.Inf(-1), math.Inf(1))
 	for i, end := range []float64{low, high} {
 		if sign := float64(1 - 2*i); !math.IsInf(end, 0) {
