@@ -103,6 +103,7 @@ var knownCases = []struct {
 	{"a high quantile", spec{ten, "E[x] = 3; Var[x] <= 1", "quantile(x, 0.9)", ""}, 3 - 1.0/3, 6},
 	{"a low quantile on the line", spec{line, standard, "quantile(x, 0.01)", ""}, -math.Sqrt(99), 1 / math.Sqrt(99)},
 	{"Markov's quantile at 1e-12", spec{"x: {range: [0, inf]}", "E[x] = 1", "quantile(-x, 1e-12)", ""}, -1e12, 0},
+	{"a quantile with only a mean", spec{line, "E[x] = 0", "quantile(x, 0.9)", ""}, -inf, inf},
 	{"a tiny quantile", spec{unit, "E[x] = 1e-14", "quantile(x, 0.9)", ""}, 0, 1e-13},
 	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
 	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},
@@ -145,6 +146,43 @@ func TestQuantileIsResolvedFarFromZero(t *testing.T) {
 	a := spec{line, "E[x] = 1e6; SD[x] = 0.01", "quantile(x, 0.9)", ""}.solve(t)
 	if low, high := (a.Lower.Value-1e6)/0.01, (a.Upper.Value-1e6)/0.01; !(math.Abs(low+1.0/3) < 1e-3 && math.Abs(high-3) < 1e-3) {
 		t.Errorf("got %v to %v deviations", low, high)
+	}
+}
+
+// Mass that is further out still can balance any event.
+func TestAMeanDoesNotLimitADistantTail(t *testing.T) {
+	if b := (spec{line, "E[x] = 0", "P[x > -1e50]", ""}).solve(t).Lower; !(b.Value < 1e-12) {
+		t.Errorf("got %+v, want 0", b)
+	}
+}
+
+// Of a distant pair, the data favour the one on their own side of the centre.
+func TestSymmetricPairsFollowTheDataWithoutEnd(t *testing.T) {
+	a := spec{line, "symmetric(x, 0.5)", "E[x]", `data: {y: 0.3}, likelihood: "y ~ normal(x, 1)"`}.solve(t)
+	if a.Lower.Status != robust.Unbounded || a.Upper.Value != 0.5 {
+		t.Errorf("got %+v to %+v", a.Lower, a.Upper)
+	}
+}
+
+// The two nearly tie but for a weight p each, with (1 - p)² = 0.9. That weight moves a
+// mean by at most sqrt(p/(1 - p)) deviations.
+func TestIndependentSpreadsWithFreeMeans(t *testing.T) {
+	q, o := spec{unit + ", z: {range: [0, 1]}", "independent(x, z); SD[x] <= 0.1; SD[z] <= 0.1; P[x > z] >= 0.9", "E[x - z]", ""}.question(t)
+	o.Only = robust.LowerSide
+	a, err := bounds.Solve(q, o)
+	want := -0.2 * math.Sqrt(1/math.Sqrt(0.9)-1)
+	if b := a.Lower; !(math.Abs(b.Value/want-1) < 1e-6) || b.Outer > want || b.Status != robust.Converged || len(b.Witness[0].At) != 2 {
+		t.Errorf("got %+v, %v, want %v", b, err, want)
+	}
+}
+
+// By Stirling's formula, the greatest chance of a count y is 1/sqrt(2 pi y).
+func TestHugePoissonCount(t *testing.T) {
+	for _, unknowns := range []string{"x: {range: [0, inf]}", "x: {range: [0.99999e12, 1.00001e12]}"} {
+		b := spec{unknowns, "E[x] = 1e12", "evidence", `data: {y: 1e12}, likelihood: "y ~ poisson(x)"`}.solve(t).Upper
+		if want := 1 / math.Sqrt(2*math.Pi*1e12); !(math.Abs(b.Value/want-1) < 1e-6) || b.Outer < want*(1-1e-9) {
+			t.Errorf("%s: got %+v, want %v", unknowns, b, want)
+		}
 	}
 }
 

@@ -30,6 +30,8 @@ type task struct {
 	anyPoint bool
 	// threshold, if set, is one more moment.
 	threshold *threshold
+	// centred holds spreads whose centres a search under independence moves itself.
+	centred []centred
 }
 
 // with returns t with more moments.
@@ -107,6 +109,9 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 	case averages:
 		return averaged.New(q.averagedProblem(t), options)
 	case products:
+		if t.centred != nil {
+			return product.New(withCentres(q.productProblem(t), t.centred), options, 0, 1)
+		}
 		if !s.direct || s.asked > 1 {
 			return product.New(q.productProblem(t), options, 0, 1)
 		}

@@ -73,8 +73,8 @@ type meanBox struct {
 }
 
 func (m *meanSearch) run() error {
-	const mostBoxes, loosest = 400, 1e-3
-	tolerance := m.task.tolerance
+	const loosest = 1e-3
+	mostBoxes, tolerance := 400, m.task.tolerance
 	m.task.tolerance /= 8
 	whole, err := m.meanRanges()
 	if err != nil || m.result.Conflict != nil {
@@ -82,6 +82,13 @@ func (m *meanSearch) run() error {
 	}
 	if slices.ContainsFunc(whole, func(r interval.Interval) bool { return math.IsInf(r.Mag(), 1) }) {
 		m.task.budget = witnessBudget / 3 // far out, a proof is not to be expected, and failing is slow
+	}
+	searched, err := m.moveCentres(whole)
+	if err != nil {
+		return err
+	}
+	if searched { // the boxes can only add a proof, and each takes a local search
+		mostBoxes = 2
 	}
 	m.task.tolerance = max(tolerance/8, loosest)
 	if err := m.visit(whole, math.Inf(1)); err != nil {
@@ -143,7 +150,7 @@ func (m *meanSearch) run() error {
 	if !m.proven {
 		limit = own
 	}
-	*m.side.of(m.result) = m.side.judged(m.best, min(limit, own), allowed(), settled)
+	*m.side.of(m.result) = m.side.judged(m.best, min(limit, own), allowed(), settled || searched)
 	return nil
 }
 
@@ -227,13 +234,18 @@ func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom)
 	if gain := m.side.reach(bound) - m.side.reach(m.best); far && gain > 1e-3*math.Abs(bound.Value) && gain < math.Inf(1) {
 		bound = unbounded
 	}
+	m.offer(bound)
+	return err
+}
+
+// offer keeps a bound whose witness meets the spreads, if it is the best so far.
+func (m *meanSearch) offer(bound robust.Bound) {
 	if m.side.reach(bound) > m.side.reach(m.best) {
-		m.best, m.bestTolerance = bound, t.tolerance
+		m.best, m.bestTolerance = bound, m.task.tolerance
 		if !(m.result.BestLogEvidence >= bound.LogEvidence) {
 			m.result.BestLogEvidence = bound.LogEvidence
 		}
 	}
-	return err
 }
 
 // extreme returns the side's bound for a linear task or, if that has no prior, a conflict.

@@ -243,6 +243,19 @@ func (m *master) temper(o *objective, size float64) bool {
 	return true
 }
 
+// stretch moves the basis to the atoms with the greatest moments. Beside atoms near 0,
+// the gain of one that is 1e50 away is lost in rounding, however much it could add
+// together with another as far on the other side.
+func (m *master) stretch() {
+	basis := slices.Clone(m.lp.Basis)
+	for a := range m.atoms {
+		m.lp.Cost[m.column(a)] = 1
+	}
+	if !m.lp.Solve() {
+		copy(m.lp.Basis, basis)
+	}
+}
+
 func (m *master) readDuals(o *objective) {
 	o.Duals = o.Duals[:0]
 	for r, row := range m.rows {

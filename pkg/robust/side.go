@@ -321,6 +321,9 @@ func (s *Search) accept(outer float64) {
 // retreat follows a failure to prove: it searches further out, or aims for a wider gap.
 func (s *Search) retreat() {
 	d := s.side()
+	if s.endless && s.stalled() {
+		s.master.stretch()
+	}
 	switch next := d.Attempt + 1; {
 	case s.canWiden() && !s.levelledOff(d):
 		s.nextStage()

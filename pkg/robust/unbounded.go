@@ -23,6 +23,9 @@ func (s *Search) runsAway(d *side) bool {
 			return true
 		}
 	}
+	if s.outgrowsDigits(d) {
+		return true
+	}
 	p := s.restore(d.Best.Atoms)
 	for k, m := range p {
 		if s.endless && d.Sign*m.out[outQuantity] > 1e250 && value > astronomical {
@@ -38,6 +41,30 @@ func (s *Search) runsAway(d *side) bool {
 }
 
 const astronomical = 1e30
+
+// outgrowsDigits reports whether the value grew with each widening until an atom came
+// to where the formulas lose their digits, so that the later stages had nothing to search.
+func (s *Search) outgrowsDigits(d *side) bool {
+	values := slices.Compact(append(slices.Clone(d.Stages), d.value()))
+	for len(values) > 3 && values[len(values)-1] < 2*values[len(values)-2] { // these only crept up to that place
+		values = values[:len(values)-1]
+	}
+	n := len(values)
+	if n < 3 || !s.keepsGrowing(values[n-3], values[n-2], values[n-1]) {
+		return false
+	}
+	near := s.reached(1)
+	return slices.ContainsFunc(d.Best.Atoms, func(a Atom) bool {
+		further := slices.Clone(a.At)
+		for i, x := range further {
+			if !near[i].Contains(x) {
+				further[i] *= 16
+			}
+		}
+		out := s.evaluate(further)
+		return !s.admits(a.At, near) && out != nil && !s.accurate(further, out)
+	})
+}
 
 // keepsGrowing reports whether three values rise by steps that do not shrink.
 func (s *Search) keepsGrowing(first, second, third float64) bool {
