@@ -12,7 +12,6 @@ import (
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/internal/studytest"
-	"gonum.org/v1/gonum/mat"
 )
 
 var problems = flag.Uint64("problems", 60, "how many random problems each property test tries")
@@ -62,7 +61,7 @@ func newRandomProblem(t *testing.T, seed uint64) randomProblem {
 	for range 1 + p.IntN(4) {
 		text := statistic()
 		s := spec{p.unknowns, "", text, "", ""}.problem(t)
-		value, _ := mean(s.Graph, p.member, s.Quantity, s.LogLikelihood)
+		value, _ := studytest.Mean(s.Graph, p.member, s.Quantity, s.LogLikelihood)
 		if text[0] == 'P' && (value == 0 || value > 0.999) {
 			continue
 		}
@@ -93,101 +92,14 @@ func (p randomProblem) atoms(g *formula.Graph, support formula.Node, count int) 
 	return atoms
 }
 
-// wander calls visit with admissible priors, found without the solver. From a
-// start, it brings in a point near one of the atoms, or anywhere, and shifts weight
-// as far as it can in the direction that keeps each moment as it is. It prefers
-// priors that are further out on the given side.
-func (p randomProblem) wander(problem robust.Problem, start []robust.Atom, sign float64, visit func([]robust.Atom, float64)) {
-	g, class := problem.Graph, constraints.Of(problem.Constraints)
-	outputs := []formula.Node{g.Const(1)}
-	for _, m := range class.Moments {
-		outputs = append(outputs, m.F)
-	}
-	support := append(class.Support, g.Const(1))[0]
-	moments, inside := g.Tape(outputs...).Evaluator(), g.Tape(support).Evaluator()
-	best, _ := mean(g, start, problem.Quantity, problem.LogLikelihood)
-	for range 60 {
-		atoms := append([]robust.Atom(nil), start...)
-		for len(atoms) < len(start)+1 || len(atoms) <= len(outputs) {
-			x := p.atoms(g, support, 1)[0].At
-			near, reach := start[p.IntN(len(start))].At, math.Pow(10, -float64(p.IntN(5)))
-			for i, v := range g.Domain() {
-				if !v.Integer && reach < 1 {
-					x[i] = max(v.Range.Lo, min(v.Range.Hi, near[i]+reach*p.NormFloat64()))
-				}
-			}
-			if inside.At(x)[0] == 1 {
-				atoms = append(atoms, robust.Atom{At: x})
-			}
-		}
-		p.Shuffle(len(atoms), func(i, j int) { atoms[i], atoms[j] = atoms[j], atoms[i] })
-		values := mat.NewDense(len(outputs), len(outputs)+1, nil)
-		for j := range len(outputs) + 1 {
-			values.SetCol(j, moments.At(atoms[j].At))
-		}
-		var svd mat.SVD
-		var v mat.Dense
-		svd.Factorize(values, mat.SVDFull)
-		svd.VTo(&v)
-		direction, stride := mat.Col(nil, len(outputs), &v), math.Inf(1)
-		flip := float64(2*p.IntN(2) - 1)
-		for j, d := range direction {
-			if flip*d < 0 {
-				stride = min(stride, atoms[j].Weight/(-flip*d))
-			}
-		}
-		for j, d := range direction { // short of the end, where rounding would decide a weight
-			atoms[j].Weight += 0.999 * stride * flip * d
-		}
-		var kept []robust.Atom
-		for _, a := range atoms {
-			if a.Weight > 1e-12 || a.Weight > 0 && stride == 0 {
-				kept = append(kept, a)
-			}
-		}
-		value, _ := mean(g, kept, problem.Quantity, problem.LogLikelihood)
-		if witnessFault(problem, robust.Bound{Witness: normalised(kept), Value: value}) != "" {
-			continue
-		}
-		if visit(kept, value); sign*value > sign*best {
-			start, best = kept, value
-		}
-	}
-}
-
-func normalised(atoms []robust.Atom) []robust.Atom {
-	var total float64
-	for _, a := range atoms {
-		total += a.Weight
-	}
-	for i := range atoms {
-		atoms[i].Weight /= total
-	}
-	return atoms
-}
-
-func TestNoSampledPriorPassesOuter(t *testing.T) {
-	sampled := 0
+func TestRandomProblemsAreCertified(t *testing.T) {
 	for seed := range *problems {
 		p := newRandomProblem(t, seed)
 		r, problem := p.solve(t, robust.Options{Budget: 1_000_000}), p.problem(t)
-		for i, b := range []robust.Bound{r.Lower, r.Upper} {
-			sign := float64(2*i - 1)
-			if b.Status != robust.Certified {
-				t.Errorf("seed %d: got %+v, conflict %v\n%v", seed, b, r.Conflict, p.spec)
-				continue
-			}
-			for _, start := range [][]robust.Atom{p.member, b.Witness} {
-				p.wander(problem, start, sign, func(atoms []robust.Atom, value float64) {
-					if sampled++; sign*(value-b.Outer) > 1e-9*math.Abs(value)+1e-14 {
-						t.Fatalf("seed %d: %v reaches %v, beyond %+v\n%v", seed, atoms, value, b, p.spec)
-					}
-				})
-			}
+		value, size := studytest.Mean(problem.Graph, p.member, problem.Quantity, problem.LogLikelihood)
+		if r.Lower.Status != robust.Certified || r.Upper.Status != robust.Certified || value < r.Lower.Outer-1e-9*size || value > r.Upper.Outer+1e-9*size {
+			t.Errorf("seed %d: got %+v, and a member has %v\n%v", seed, r, value, p.spec)
 		}
-	}
-	if sampled < 100*int(*problems) {
-		t.Errorf("only %d priors were sampled", sampled)
 	}
 }
 

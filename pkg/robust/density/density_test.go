@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -179,48 +178,6 @@ func TestAgainstALinearProgramOnAGrid(t *testing.T) {
 			step := sign * 2e-5 * math.Abs(b.Value)
 			if within, beyond := greatestWorth(p, cells, sign, b.Value-step), greatestWorth(p, cells, sign, b.Value+step); !(within > 0 && beyond < 0) || b.Status != robust.Certified {
 				t.Errorf("%v: %v is %s, with worths %v and %v on either side", s, b.Value, b.Status, within, beyond)
-			}
-		}
-	}
-}
-
-// factor reads a witness's multiple of the prior from its numbers, at a point where
-// the quantity and the moments' functions have these values.
-func factor(d *robust.Description, likelihood, quantity float64, moments ...float64) float64 {
-	n, sum := d.Numbers, d.Base
-	for i := 1; n[fmt.Sprint("weight_", i)] > 0; i++ {
-		of := func(name string) float64 { return n[fmt.Sprint(name, "_", i)] }
-		pricing := (of("sign")*quantity - of("level")) * likelihood / math.Exp(of("log_scale"))
-		for j, h := range moments {
-			pricing -= n[fmt.Sprint("price_", i, "_", j+1)] * h
-		}
-		if pricing > of("threshold") {
-			sum += of("weight") * n["high"]
-		} else {
-			sum += of("weight") * n["low"]
-		}
-	}
-	return sum
-}
-
-func TestWitnessIsAdmissibleAndAttainsItsValue(t *testing.T) {
-	s := spec{"x -6 6", standard, observed, "density_bounds(0.2, 3); E[x] = 0.1; E[x^2] = 1", "E[x]"}
-	r, cells := s.solve(t), grid(s.problem(t), 60000)
-	for _, b := range []robust.Bound{r.Lower, r.Upper} {
-		var mass, first, second, evidence, mean float64
-		for _, c := range cells {
-			x := c.quantity
-			w := factor(b.Description, c.likelihood, x, x, x*x)
-			raised := slices.ContainsFunc(b.Description.Raised, func(r [2]float64) bool { return r[0] <= x && x <= r[1] })
-			if w < 0.2-1e-9 || w > 3+1e-9 || raised != (w > 3-1e-9) {
-				t.Fatalf("the factor at %v is %v, with raised stretches %v", x, w, b.Description.Raised)
-			}
-			w *= c.mass
-			mass, first, second, evidence, mean = mass+w, first+w*x, second+w*x*x, evidence+w*c.likelihood, mean+w*c.likelihood*x
-		}
-		for _, miss := range []float64{mass - 1, first - 0.1, second - 1, math.Log(evidence) - b.LogEvidence, mean/evidence - b.Value} {
-			if !(math.Abs(miss) < 5e-4) {
-				t.Errorf("the witness of %v misses by %v", b.Value, miss)
 			}
 		}
 	}

@@ -77,35 +77,8 @@ func checkWitness(t testing.TB, p product.Problem, b robust.Bound) {
 		}
 		return sum
 	}
-	if total := mean(func([]float64) float64 { return 1 }); math.Abs(total-1) > 1e-12 {
-		t.Errorf("the weights sum to %v", total)
-	}
-	for _, a := range b.Witness {
-		for i, v := range p.Graph.Domain() {
-			if x := a.At[i]; !v.Range.Contains(x) || v.Integer && x != math.Round(x) {
-				t.Errorf("an atom has %s = %v", v.Name, x)
-			}
-		}
-		for _, event := range p.Class.Support {
-			if p.Graph.Tape(event).Evaluator().At(a.At)[0] != 1 {
-				t.Errorf("the atom at %v is off the support", a.At)
-			}
-		}
-	}
-	for _, m := range p.Class.Moments {
-		f := p.Graph.Tape(m.F).Evaluator()
-		got := mean(func(x []float64) float64 { return f.At(x)[0] })
-		slack := 1e-11 * mean(func(x []float64) float64 { return math.Abs(f.At(x)[0]) })
-		if !(m.Low-slack <= got && got <= m.High+slack) {
-			t.Errorf("a moment is %v, not within [%v, %v]", got, m.Low, m.High)
-		}
-	}
-	f := p.Graph.Tape(p.Quantity, p.LogLikelihood).Evaluator()
-	posterior := func(of func(q float64) float64) float64 {
-		return mean(func(x []float64) float64 { return of(f.At(x)[0]) * math.Exp(f.At(x)[1]-b.LogEvidence) })
-	}
-	if got := posterior(func(q float64) float64 { return q }); !(math.Abs(got-b.Value) <= 1e-8*posterior(math.Abs)) {
-		t.Errorf("the witness attains %v, not %v", got, b.Value)
+	if fault := studytest.WitnessFault(p.Graph, p.Class, p.Quantity, p.LogLikelihood, b, 1e-10); fault != "" {
+		t.Errorf("the witness %s", fault)
 	}
 	for _, statement := range p.Class.Independence {
 		for _, a := range b.Witness {
