@@ -11,8 +11,8 @@ func poisson(d *density, s sample, args []formula.Node) {
 	g, rate := d.g, args[0]
 	count, size := s.total(), g.Const(s.size())
 	term := d.decay(count, size, rate, d.log(rate))
-	sum, fixed := g.Constant(count)
-	if !fixed || sum < largeCount {
+	sum, _ := g.Constant(count)
+	if s.values == nil || sum < largeCount {
 		d.normalise(g.Neg(s.logFactorials(g.Const(0), 1)))
 		d.add(term)
 		return
