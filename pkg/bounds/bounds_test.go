@@ -164,6 +164,19 @@ func TestSymmetricPairsFollowTheDataWithoutEnd(t *testing.T) {
 	}
 }
 
+// Under Laplace noise, the odds of a distant pair are exp(2(0.5 - 0.3)) however far out it is.
+func TestRoundingDoesNotTiltADistantPair(t *testing.T) {
+	b := spec{line, "symmetric(x, 0.5)", "P[x < 0]", `data: {y: 0.3}, likelihood: "y ~ laplace(x, 1)"`}.solve(t).Upper
+	if want := 1 / (1 + math.Exp(-0.4)); !(math.Abs(b.Value-want) < 1e-7) {
+		t.Errorf("got %+v, want %v", b, want)
+	}
+	// Under Cauchy noise the mean of the pair 0.5 ± r is 0.5 - 0.4 r²/(r² + 1.04).
+	a := spec{line, "symmetric(x, 0.5)", "E[x]", `data: {y: 0.3}, likelihood: "y ~ cauchy(x, 1)"`}.solve(t)
+	if !(math.Abs(a.Lower.Value-0.1) < 1e-6 && math.Abs(a.Upper.Value-0.5) < 1e-6) {
+		t.Errorf("got %+v to %+v, want 0.1 to 0.5", a.Lower, a.Upper)
+	}
+}
+
 // The two nearly tie but for a weight p each, with (1 - p)² = 0.9. That weight moves a
 // mean by at most sqrt(p/(1 - p)) deviations.
 func TestIndependentSpreadsWithFreeMeans(t *testing.T) {

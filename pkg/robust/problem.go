@@ -38,6 +38,9 @@ type Derivation struct {
 	// Values and Logs are the formulas that they were made from, the second being log
 	// likelihoods. A point is usable if these keep their digits there.
 	Values, Logs []formula.Node
+	// Means are averages of Values[0] that may cancel far out on an endless side. A point
+	// there is usable if they keep 7 digits.
+	Means []formula.Node
 	// Unproven means that the enclosures are too loose for a proof. A survey of
 	// scattered points takes its place, as it does where a proof fails. The caller
 	// answers for the points at which a formula is NaN.

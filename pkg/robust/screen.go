@@ -108,7 +108,7 @@ func (s *system) pole(x []float64, q float64) float64 {
 // prior does.
 func (s *system) accurate(x, out []float64) bool {
 	if s.sources != nil {
-		return s.sources.accurate(x, s.trusted)
+		return s.sources.accurate(x, s.trusted, s.endless && !s.admits(x, s.reached(0)))
 	}
 	if !s.encloseAt(x) {
 		return false
@@ -147,21 +147,25 @@ type sources struct {
 	points  *formula.Evaluator
 	boxes   *formula.Encloser
 	typical []float64
-	// logs is the first output that is a log likelihood.
-	logs     int
-	unproven bool
+	// logs and means are the first outputs of those kinds.
+	logs, means int
+	unproven    bool
 }
 
 func newSources(s *system, g *formula.Graph, d *Derivation) *sources {
-	t := g.Tape(slices.Concat(d.Values, d.Logs)...)
+	t := g.Tape(slices.Concat(d.Values, d.Logs, d.Means)...)
 	points := t.Evaluator()
-	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values), d.Unproven}
+	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values), len(d.Values) + len(d.Logs), d.Unproven}
 }
 
-func (s *sources) accurate(x []float64, trusted map[int]bool) bool {
+func (s *sources) accurate(x []float64, trusted map[int]bool, far bool) bool {
 	s.boxes.Enclose(formula.PointBox(x))
 	for i, v := range s.points.At(x) {
-		if !math.IsNaN(v) && !trusted[i] && !keepsDigits(v, s.boxes.Range(i), s.typical[i], i >= s.logs) {
+		switch r := s.boxes.Range(i); {
+		case math.IsNaN(v) || trusted[i]:
+		case i < s.means && !keepsDigits(v, r, s.typical[i], i >= s.logs):
+			return false
+		case i >= s.means && far && r.Width() > 1e-7*(math.Abs(v)+s.typical[0]):
 			return false
 		}
 	}

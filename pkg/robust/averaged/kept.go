@@ -17,6 +17,7 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 	onRay := func(n formula.Node) bool { return y != nil && g.Variables(n).Has(y.variable) }
 	cut := slices.DeleteFunc(slices.Clone(r.support), func(n formula.Node) bool { return !onKept(n) })
 	r.support, r.Values, r.Logs = slices.DeleteFunc(r.support, onKept), slices.DeleteFunc(r.Values, onKept), slices.DeleteFunc(r.Logs, onKept)
+	r.Means = slices.DeleteFunc(r.Means, onKept)
 	if y != nil {
 		r.edgesToSupport(y, kept)
 		if err := r.confine(y); err != nil {

@@ -61,12 +61,12 @@ func (r *reduction) into(g *formula.Graph, x int, by formula.Node) *reduction {
 	variables[x] = by
 	c := *r
 	c.g, c.moments, c.support, c.Values, c.Logs = g, slices.Clone(r.moments), slices.Clone(r.support), slices.Clone(r.Values), slices.Clone(r.Logs)
-	c.total = slices.Clone(r.total)
+	c.total, c.Means = slices.Clone(r.total), slices.Clone(r.Means)
 	places := []*formula.Node{&c.logLikelihood, &c.quantity}
 	for i := range c.moments {
 		places = append(places, &c.moments[i].F)
 	}
-	for _, list := range [][]formula.Node{c.support, c.Values, c.Logs, c.total} {
+	for _, list := range [][]formula.Node{c.support, c.Values, c.Logs, c.Means, c.total} {
 		for i := range list {
 			places = append(places, &list[i])
 		}

@@ -99,11 +99,11 @@ func (r *reduction) mirror(s *reflection) *reduction {
 			same := g.Sub(a.total[0], b.total[0])
 			odds = g.Neg(g.Cap(g.Neg(g.Cap(odds, same)), g.Neg(same)))
 		}
-		if !g.HasCall(odds) && !g.Singular(odds) { // far out, rounding would decide which of the pair the data favour
-			a.Logs = append(a.Logs, g.Apply(formula.Logistic, odds))
-		}
 		both := mix(g, share{a.logLikelihood, a.quantity}, share{b.logLikelihood, b.quantity}, odds)
 		a.logLikelihood, a.quantity = g.Sub(both.log, g.Apply(formula.Log, g.Const(2))), both.mean
+		if !g.HasCall(both.mean) { // far out, rounding would decide how the pair share the posterior
+			a.Means = append(a.Means, both.mean)
+		}
 	} else {
 		a.quantity = mean(r.quantity, a.quantity, b.quantity)
 	}
