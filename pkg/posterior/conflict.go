@@ -13,8 +13,11 @@ import (
 // A ConflictError names a smallest set of support constraints that no search could meet together.
 type ConflictError struct{ Names []string }
 
-func (e *ConflictError) Error() string {
-	return "the search found no values within the ranges that meet " + render.List(e.Names)
+func (e *ConflictError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the conflict as a [*study.Error].
+func (e *ConflictError) Unwrap() error {
+	return &study.Error{Cause: "the posterior does not exist: no values were found that meet " + render.List(e.Names), Remedy: "loosen a constraint or widen a range"}
 }
 
 // constrainedRun is a run of a study with support constraints. If it fails because

@@ -70,7 +70,7 @@ func (r *Result) Detail() (*summary.Detail, error) {
 }
 
 // Solve finds the posterior in this process. An error that is the study's fault,
-// such as an improper posterior, is a [*study.Error] or a [*ConflictError].
+// such as an improper posterior, is a [*study.Error], which a [*ConflictError] may wrap.
 func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 	if err := Check(j, o); err != nil {
 		return nil, err
