@@ -80,13 +80,13 @@ func factorable(a operator.Linear) bool {
 }
 
 // reduce factors a linear problem.
-func reduce(l *affineMap) (*leastsq.System, *mat.Dense, error) {
+func reduce(l *affineMap, by func(mat.Matrix, []float64) *leastsq.System) (*leastsq.System, *mat.Dense, error) {
 	m, n := l.a.Dims()
 	if err := machine.Need(8*(2*float64(m)+6*float64(min(m, n)))*float64(n), fmt.Sprintf("the factorisation of a %d x %d model", m, n)); err != nil {
 		return nil, nil, err
 	}
 	dense := operator.View(l.a)
-	return leastsq.Reduce(dense, l.b), dense, nil
+	return by(dense, l.b), dense, nil
 }
 
 // iterative returns the limits of a matrix-free solve.
@@ -117,7 +117,7 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		// Of many solutions, a search would end at any. The active set finds that of least norm.
 		if start = found.X; (f.Enforce == minimise.Project || found.solution.Rank < f.dim) && len(f.joint.Supports) == 0 {
 			f.result.Enforce = minimise.Project
-			found.Solver = "QR factorisation with an active set"
+			found.Solver += " with an active set"
 			found.X, err = found.system.Bounded(found.solution, f.problem.Low, f.problem.High)
 			return found, err
 		}
@@ -169,7 +169,11 @@ func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, e
 // factor solves a linear problem without its ranges and constraints.
 func (f *fitter) factor(l *affineMap) (found outcome, err error) {
 	var dense *mat.Dense
-	if found.system, dense, err = reduce(l); err != nil {
+	by := leastsq.Reduce
+	if f.ranged() { // The active set is much quicker on the normal equations.
+		by = leastsq.ReduceQuickly
+	}
+	if found.system, dense, err = reduce(l, by); err != nil {
 		return found, err
 	}
 	if found.solution, err = found.system.Solve(); err != nil {
@@ -179,5 +183,8 @@ func (f *fitter) factor(l *affineMap) (found outcome, err error) {
 		found.solution.Refine(dense, l.b)
 	}
 	found.X, found.Status, found.Solver = found.solution.X, Converged, "QR factorisation"
+	if found.system.Normal() {
+		found.Solver = "Cholesky factorisation"
+	}
 	return found, nil
 }

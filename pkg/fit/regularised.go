@@ -10,6 +10,7 @@ import (
 
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/minimise"
 	"github.com/bip/bip/pkg/solver/regularise"
 )
@@ -77,7 +78,7 @@ func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise
 		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b, mostDense)
 	}
 	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
-		system, _, tooLarge := reduce(problem)
+		system, _, tooLarge := reduce(problem, leastsq.Reduce)
 		if tooLarge != nil {
 			return nil, tooLarge
 		}

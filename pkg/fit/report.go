@@ -32,7 +32,7 @@ func (f *fitter) dataSystem(s *squares, x []float64) (*leastsq.System, error) {
 		return nil, nil
 	}
 	if s.affine(f.all) && f.integers() == nil {
-		system, _, err := reduce(f.linearised(s, x))
+		system, _, err := reduce(f.linearised(s, x), leastsq.Reduce)
 		return system, err
 	}
 	slopes := mat.NewDense(len(x), residuals.Len(), nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/regularise"
 	"github.com/bip/bip/pkg/solver/resume"
 )
@@ -133,7 +134,7 @@ func (f *fitter) filterTikhonov(l operator.Linear) (solved bool, err error) {
 	case plain:
 		spectrum, err = f.decompose(problem, worthwhile)
 	case worthwhile && factorable(operator.Stack{problem.a, l, operator.Identity(n)}):
-		system, _, err := reduce(problem)
+		system, _, err := reduce(problem, leastsq.Reduce)
 		if err == nil {
 			err = f.diagnose(system, nil)
 		}

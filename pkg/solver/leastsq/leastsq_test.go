@@ -67,7 +67,7 @@ func TestAccuracyFollowsTheConditionNumberAndNotItsSquare(t *testing.T) {
 		a, b := mat.NewDense(200, len(want), nil), make([]float64, 200)
 		a.Apply(func(int, int, float64) float64 { return common + math.Round(100*rng.NormFloat64()) }, a)
 		operator.Dense{Matrix: a}.Apply(b, want)
-		system, allowed := leastsq.Reduce(a, b), 1e-14*mat.Cond(a, 2)
+		system, allowed := leastsq.ReduceQuickly(a, b), 1e-14*mat.Cond(a, 2)
 		if wrong := floats.Distance(must.Get(system.Solve()).X, want, math.Inf(1)); !(wrong < allowed && system.Rest < 1e-28*floats.Dot(b, b)) {
 			t.Errorf("%g in common: wrong by %g, of %g allowed, with a rest of %g", common, wrong, allowed, system.Rest)
 		}
@@ -84,13 +84,16 @@ func TestCGLSSaysWhenItsBudgetRunsOut(t *testing.T) {
 // A point is the minimum of a convex problem if and only if it meets Karush, Kuhn and Tucker's conditions.
 func TestBoundedSolutionsMeetTheOptimalityConditions(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	for _, shape := range slices.Repeat(shapes, 10) {
+	for round, shape := range slices.Repeat(shapes, 20) {
 		a, b := problem(rng, shape[0], shape[1], shape[2])
 		low, high := make([]float64, shape[1]), make([]float64, shape[1])
 		for i := range low {
 			low[i], high[i] = []float64{0, -0.05, 0.01, math.Inf(-1)}[rng.IntN(4)], []float64{0.01, 0.1, math.Inf(1)}[rng.IntN(3)]
 		}
 		system := leastsq.Reduce(a, b)
+		if round/len(shapes)%2 == 0 {
+			system = leastsq.ReduceQuickly(a, b)
+		}
 		x := must.Get(system.Bounded(must.Get(system.Solve()), low, high))
 		pull := make([]float64, len(x))
 		operator.Dense{Matrix: a}.Adjoint(pull, leastsq.Begin(operator.Dense{Matrix: a}, b, x).Residual)

@@ -40,15 +40,23 @@ const narrow, blockRows = 24, 248
 // leastNormal is the least rows times columns squared at which the normal equations are quicker.
 const leastNormal = 2000
 
-// Reduce factors a by Householder reflections or, if it is well-conditioned, by the normal
-// equations. A nil b is zero.
-func Reduce(a mat.Matrix, b []float64) *System {
+// Reduce factors a by Householder reflections. A nil b is zero.
+func Reduce(a mat.Matrix, b []float64) *System { return reduce(a, b, false) }
+
+// ReduceQuickly is [Reduce] for the steps of a search. It takes the normal equations
+// where a is so well-conditioned that they keep 11 digits.
+func ReduceQuickly(a mat.Matrix, b []float64) *System { return reduce(a, b, true) }
+
+// Normal reports whether R came from the normal equations.
+func (s *System) Normal() bool { return s.normal != nil }
+
+func reduce(a mat.Matrix, b []float64, quickly bool) *System {
 	m, n := a.Dims()
 	if b == nil {
 		b = make([]float64, m)
 	}
 	s := &System{Tolerance: eps * float64(max(8, n, min(m, 1000)))}
-	if m >= n && m*n*n >= leastNormal && s.reduceNormal(a, b) {
+	if quickly && m >= n && m*n*n >= leastNormal && s.reduceNormal(a, b) {
 		return s
 	}
 	if n <= narrow && m >= n {

@@ -136,7 +136,7 @@ func convex(h *mat.SymDense, grad []float64) *leastsq.System {
 		if values[0] < -1e-5 { // Leave a saddle even where the gradient is zero.
 			c[0] = math.Copysign(max(math.Abs(c[0]), kick), c[0])
 		}
-		s := leastsq.Reduce(root, c)
+		s := leastsq.ReduceQuickly(root, c)
 		root, c = s.R, s.C
 	}
 	for i := range n {

@@ -160,7 +160,7 @@ func (o *objective) gaussNewton(x []float64) *leastsq.System {
 		o.residuals, o.jacobian = o.transposed(o.Squares, x, o.jacobian)
 	}
 	o.ahead = o.ahead[:0]
-	s := leastsq.Reduce(o.jacobian.T(), o.residuals)
+	s := leastsq.ReduceQuickly(o.jacobian.T(), o.residuals)
 	for k := range o.penalties {
 		rows, residuals, slopes := o.linearised(k, x)
 		if s = s.With(rows.T(), residuals); !o.Terms[k].Affine {
