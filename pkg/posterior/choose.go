@@ -158,7 +158,7 @@ func beginChoice(w *Workspace, t Task) (Run, error) {
 	}
 	var err error
 	if r.terrain, err = newTerrain(context.Background(), w.Joint); err != nil {
-		return nil, refuse(w.Joint, "%v", err)
+		return nil, model.Placed(cmp.Or(w.Joint.Study.Posterior.Place, w.Joint.Study.Place), err)
 	}
 	if r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief); r.most > 0 && !t.Brief {
 		r.terrain.diver = newDiver(w.Joint)

@@ -98,7 +98,7 @@ func newChart(j *model.Joint, o chartOptions) (*chart, error) {
 	for _, u := range c.unknowns {
 		if u.form == byModes {
 			if u.basis, err = newBasis(u); err != nil {
-				return nil, u.Prior.Entry.Place.Errorf("%v", err)
+				return nil, model.Placed(u.Prior.Entry.Place, err)
 			}
 		}
 		if !u.standard {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/field"
+	"github.com/bip/bip/pkg/model"
 )
 
 // conditioned is the link of a Gaussian field whose correlations are unknown, so
@@ -58,7 +59,7 @@ func (l *conditioned) place() bool {
 	}
 	factor, err := covariance.Factor()
 	if err != nil {
-		l.s.fail(l.u.Prior.Entry.Place.Errorf("%v", err))
+		l.s.fail(model.Placed(l.u.Prior.Entry.Place, err))
 		return false
 	}
 	if n := l.u.Len; l.Precision != nil {

@@ -45,7 +45,7 @@ func (m *scaleMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) er
 	}
 	d, err := prior.Field.(field.Sparse).Sparsifier(params)
 	if err != nil {
-		return prior.Entry.Place.Errorf("%v", err)
+		return model.Placed(prior.Entry.Place, err)
 	}
 	problem, err := linear.Likelihood(m.joint, m.eval, []int{m.block}, x)
 	if err != nil {
