@@ -20,7 +20,7 @@ import (
 	"github.com/bip/bip/internal/cli"
 	"github.com/bip/bip/internal/coordinator"
 	"github.com/bip/bip/internal/daemon"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 // A stored fit keeps only some of its residuals. The least-squares constant through 0, 1, ..., n-1 is (n-1)/2.

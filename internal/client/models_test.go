@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"

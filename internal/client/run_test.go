@@ -14,7 +14,7 @@ import (
 
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
 )
 

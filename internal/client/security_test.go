@@ -13,7 +13,7 @@ import (
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/job"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bip/bip/internal/coordinator"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 // BenchmarkWaitingWorkers times ten seconds of waiting tasks for each of 64 one-slot

@@ -21,7 +21,7 @@ import (
 	"github.com/bip/bip/internal/coordinator"
 	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
 )
 

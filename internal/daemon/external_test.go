@@ -25,7 +25,7 @@ import (
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 // natsServer is an external NATS server, which can be started again.

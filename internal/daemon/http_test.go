@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 func TestABareHTTPPortServesTheDashboardOnLoopback(t *testing.T) {

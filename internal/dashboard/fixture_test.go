@@ -20,7 +20,7 @@ import (
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/host"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/worker"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/study"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/jobtest"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/report"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/robust"

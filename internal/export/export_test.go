@@ -11,7 +11,7 @@ import (
 	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/bip/bip/internal/figure"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/study"
 )
 

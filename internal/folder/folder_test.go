@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 type files = map[string]string

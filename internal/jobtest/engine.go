@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
 )
 

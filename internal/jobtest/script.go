@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 // Script is an external model in the shell's language, which logs its starts and its inputs.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/model"

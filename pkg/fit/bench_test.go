@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/bip/bip/internal/jobtest/cputime"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"

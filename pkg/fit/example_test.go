@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"

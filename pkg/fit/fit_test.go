@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/jobtest/must"
 	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/resume"

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/bip/bip/internal/modeltest"
 	"github.com/bip/bip/pkg/linear"
 )
 
 // One observation of a normal mean, with a normal prior.
 func Example() {
-	m, err := linear.Recognise(joint(`
+	m, err := linear.Recognise(modeltest.Joint(`
 unknowns: {theta: {}}
 data: {y: 3}
 likelihood: y ~ normal(theta, 1)

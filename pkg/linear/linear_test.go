@@ -9,23 +9,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/modeltest"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/solver/gaussian"
 	"github.com/bip/bip/pkg/study"
 )
-
-func joint(text string) *model.Joint {
-	s := must.Get(study.Parse([]byte(text), "study.yaml", study.Changes{}))
-	return must.Get(must.Get(model.Parse(s)).Joint(nil))
-}
 
 // summarise solves a study, with two runs of draws if it needs any.
 func summarise(t *testing.T, j *model.Joint, method string) *summary.Summary {
@@ -75,7 +72,7 @@ func TestBayesRuleHolds(t *testing.T) {
 		"mvnormal":        "unknowns: {u: {size: 2}}\nlikelihood: y ~ normal(u[0] + u[1]*x, 1)\nprior: {u: 'mvnormal(z, Q)'}",
 		"no data":         "unknowns: {u: {size: 4}}\nprior: {u: 'normal(x, w)'}",
 	} {
-		j := joint(text + shared)
+		j := modeltest.Joint(text + shared)
 		s, v := summarise(t, j, linear.Auto), j.Evaluator()
 		p := must.Get(must.Get(linear.Recognise(j)).Solve(t.Context(), linear.Cholesky))
 		precision, covariance := matrices(j, s.Mean)
@@ -133,7 +130,7 @@ func TestQuantities(t *testing.T) {
 		{"quantile(max(u - c), 0.125)", []float64{0}, 0},
 		{"evidence", []float64{1}, 1e-14},
 	} {
-		j := joint("unknowns: {u: {size: 3}, far: {}}\ndata: {c: [1, 2, 3]}\nprior: {u: 'normal(c, 0.5)', far: 'normal(100, 1)'}\nquantities: {q: '" + c.text + "'}")
+		j := modeltest.Joint("unknowns: {u: {size: 3}, far: {}}\ndata: {c: [1, 2, 3]}\nprior: {u: 'normal(c, 0.5)', far: 'normal(100, 1)'}\nquantities: {q: '" + c.text + "'}")
 		s := summarise(t, j, linear.Auto)
 		q := s.Quantities[0]
 		if (s.Sampling != nil) != (c.tolerance == 0) {
@@ -147,7 +144,7 @@ func TestQuantities(t *testing.T) {
 }
 
 func TestWhatDoesNotExistHasAReason(t *testing.T) {
-	s := summarise(t, joint("unknowns: {u: {size: 4}}\nlikelihood: y ~ normal(u, 1)\nquantities: {a: 'E[1/u[0]]', b: 'E[log(u[0])]', c: 'E[sum(sqrt(u))]', d: evidence}"+shared), linear.Auto)
+	s := summarise(t, modeltest.Joint("unknowns: {u: {size: 4}}\nlikelihood: y ~ normal(u, 1)\nquantities: {a: 'E[1/u[0]]', b: 'E[log(u[0])]', c: 'E[sum(sqrt(u))]', d: evidence}"+shared), linear.Auto)
 	for i, q := range s.Quantities {
 		if !math.IsNaN(q.Value[0]) || q.Reason == "" {
 			t.Errorf("quantity %d is %v", i, q)
@@ -171,7 +168,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"b has no prior, and the dat": "unknowns: {a: {}, b: {}}\nlikelihood: y ~ normal(a*x + 2*b*x, 1)",
 		"5 unknowns have no prior":    "unknowns: {u: {size: 5}}\nlikelihood: y ~ normal(u[0:4], 1)",
 	} {
-		m, err := linear.Recognise(joint(text + shared))
+		m, err := linear.Recognise(modeltest.Joint(text + shared))
 		if err == nil {
 			_, err = m.Solve(t.Context(), linear.Auto)
 		}
@@ -192,7 +189,7 @@ func TestCollapseMatchesAFactorisationAtEachPoint(t *testing.T) {
 		{"normal(G(u), s)", "matern(1, d, 2)", false},
 		{"normal(d*G(u), s + w)", "gmrf(2)", false},
 	} {
-		j := joint(fmt.Sprintf("unknowns: {d: {range: [0, 9]}, u: {size: 4}, s: {range: [0, 9]}}\nlikelihood: y ~ %s\nprior: {u: '%s'}%s", c.noise, c.prior, shared))
+		j := modeltest.Joint(fmt.Sprintf("unknowns: {d: {range: [0, 9]}, u: {size: 4}, s: {range: [0, 9]}}\nlikelihood: y ~ %s\nprior: {u: '%s'}%s", c.noise, c.prior, shared))
 		blocks := linear.Field(j, []int{0, 1, 2})
 		m := must.Get(linear.Conditional(j, blocks))
 		collapsed := must.Get(m.Collapse(t.Context(), []float64{1, 0, 0, 0, 0, 1}))

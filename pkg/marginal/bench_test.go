@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/marginal"
 )
@@ -44,10 +45,10 @@ func BenchmarkBand(b *testing.B) {
 		b.Run(fmt.Sprintf("%dx%d %s", c.rows, c.cols, c.quantity), func(b *testing.B) {
 			for b.Loop() {
 				s := divide(b, blurred(c.rows, c.cols, c.quantity))
-				band := must(s.Band(0, must(s.Reduce(b.Context())), marginal.Variation{}))
+				band := must.Get(s.Band(0, must.Get(s.Reduce(b.Context())), marginal.Variation{}))
 				certified := 0.0
 				for i := range c.rows * c.cols {
-					if r := must(bounds.Solve(band.Question(i), band.Options)); r.Lower.Status == "certified" && r.Upper.Status == "certified" {
+					if r := must.Get(bounds.Solve(band.Question(i), band.Options)); r.Lower.Status == "certified" && r.Upper.Status == "certified" {
 						certified++
 					}
 				}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/must"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
@@ -20,13 +22,6 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func list(x []float64) string { return strings.ReplaceAll(fmt.Sprint(x), " ", ", ") }
 
 func rowsOf(m mat.Matrix) string {
@@ -38,7 +33,7 @@ func rowsOf(m mat.Matrix) string {
 }
 
 func tryDivide(text string) (*marginal.Study, error) {
-	p := must(model.Parse(must(study.Parse([]byte(text), "s.yaml", study.Changes{}))))
+	p := must.Get(model.Parse(must.Get(study.Parse([]byte(text), "s.yaml", study.Changes{}))))
 	s, err := marginal.New(p, nil, marginal.Fields(p))
 	if err == nil {
 		err = s.Check()
@@ -241,6 +236,6 @@ func (c trial) check(t *testing.T, r bounds.Answer, quantity func(mixture) float
 func solve(t *testing.T, text string, element int, v marginal.Variation) bounds.Answer {
 	t.Helper()
 	s := divide(t, text)
-	band := must(s.Band(0, must(s.Reduce(t.Context())), v))
-	return must(bounds.Solve(band.Question(element), band.Options))
+	band := must.Get(s.Band(0, must.Get(s.Reduce(t.Context())), v))
+	return must.Get(bounds.Solve(band.Question(element), band.Options))
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/must"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -171,7 +173,7 @@ func TestOneMoreNumberIsOneMoreRow(t *testing.T) {
 	c.check(t, r, mean(func(b belief) float64 { return b.of(0, 1).Survival(0.6) }), robust.Certified)
 
 	s := divide(t, text)
-	predicted, _, err := s.Predict(t.Context(), 0, must(s.Reduce(t.Context())))
+	predicted, _, err := s.Predict(t.Context(), 0, must.Get(s.Reduce(t.Context())))
 	for side, level := range []float64{0.025, 0.975} {
 		got := flatPosterior(precision).expect(func(b belief) float64 {
 			return distuv.Normal{Mu: b.mean[0], Sigma: math.Hypot(b.of(1).Sigma, 0.1)}.CDF(predicted.Ends[side].Value)
@@ -197,7 +199,7 @@ func TestReferenceIsTheMeanUnderTheStudysPrior(t *testing.T) {
 	flat := flatPosterior(precision)
 	for text, quantity := range map[string]func(mixture) float64{"E[u]": mean(func(b belief) float64 { return b.mean[0] }), "quantile(u, 0.9)": quantile(0.9), "evidence": mixture.evidence} {
 		s := divide(t, precision.text(text))
-		got, _, err := must(s.Band(0, must(s.Reduce(t.Context())), marginal.Variation{})).Reference(t.Context(), 0)
+		got, _, err := must.Get(s.Band(0, must.Get(s.Reduce(t.Context())), marginal.Variation{})).Reference(t.Context(), 0)
 		if want := quantity(flat); err != nil || !(math.Abs(got.Value-want) < 1e-5*want) {
 			t.Errorf("%s = %+v (%v), want %v", text, got, err, want)
 		}
@@ -207,8 +209,8 @@ func TestReferenceIsTheMeanUnderTheStudysPrior(t *testing.T) {
 func TestVectorOutcomesAreDrawnFromThePredictive(t *testing.T) {
 	const draws = 300
 	s := divide(t, withCandidate(precision.text("E[u[3]]"), "normal(u[0:2], 0.1)"))
-	before := must(s.Reduce(t.Context()))
-	after := must(must(s.After(0, draws, before)).Run(t.Context()))
+	before := must.Get(s.Reduce(t.Context()))
+	after := must.Get(must.Get(s.After(0, draws, before)).Run(t.Context()))
 	flat, outcomes := flatPosterior(precision), after.Outcomes()
 	for cell := range 2 {
 		centre := flat.expect(func(b belief) float64 { return b.mean[cell] })
@@ -224,8 +226,8 @@ func TestVectorOutcomesAreDrawnFromThePredictive(t *testing.T) {
 			t.Errorf("cell %d: the standard scores have mean %v and mean square %v", cell, sum/draws, squares/draws)
 		}
 	}
-	band := must(s.Band(0, before, marginal.Variation{Change: insight.Change{Kind: insight.Learned, Value: 5}, After: after}))
-	observing(precision, 0.1, outcomes[5]...).check(t, must(bounds.Solve(band.Question(0), band.Options)), mean(func(b belief) float64 { return b.mean[3] }), robust.Certified)
+	band := must.Get(s.Band(0, before, marginal.Variation{Change: insight.Change{Kind: insight.Learned, Value: 5}, After: after}))
+	observing(precision, 0.1, outcomes[5]...).check(t, must.Get(bounds.Solve(band.Question(0), band.Options)), mean(func(b belief) float64 { return b.mean[3] }), robust.Certified)
 }
 
 // A fixed factorisation has enclosures too wide for the search's own test of lost digits.
@@ -248,9 +250,9 @@ func TestReductionResumesToTheSameBits(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		done, saved = must(r.Step(t.Context())), must(r.MarshalBinary())
+		done, saved = must.Get(r.Step(t.Context())), must.Get(r.MarshalBinary())
 	}
-	if !slices.Equal(saved, must(must(s.Reduce(t.Context())).MarshalBinary())) {
+	if !slices.Equal(saved, must.Get(must.Get(s.Reduce(t.Context())).MarshalBinary())) {
 		t.Error("a reduction that is saved at each step differs")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/bip/bip/internal/must"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -40,7 +42,7 @@ func BenchmarkConvolution(b *testing.B) {
 				k.weights[at] = math.Exp(-float64(down*down+across*across) / 50)
 			}
 		}
-		benchProduct(b, fmt.Sprintf("%d-%d-%d-%d-%s", c.input.Rows, c.input.Cols, c.kernel.Rows, c.kernel.Cols, c.kind), must(NewConvolution(k.weights, c.kernel, c.input, Zero)))
+		benchProduct(b, fmt.Sprintf("%d-%d-%d-%d-%s", c.input.Rows, c.input.Cols, c.kernel.Rows, c.kernel.Cols, c.kind), must.Get(NewConvolution(k.weights, c.kernel, c.input, Zero)))
 	}
 }
 
@@ -68,6 +70,6 @@ func BenchmarkSparse(b *testing.B) {
 
 func BenchmarkRadon(b *testing.B) {
 	for _, c := range []struct{ side, angles int }{{64, 30}, {256, 90}} {
-		benchProduct(b, fmt.Sprintf("%d-%d", c.side, c.angles), must(NewRadon(Shape{c.side, c.side}, floats.Span(make([]float64, c.angles), 0, 178), 0)))
+		benchProduct(b, fmt.Sprintf("%d-%d", c.side, c.angles), must.Get(NewRadon(Shape{c.side, c.side}, floats.Span(make([]float64, c.angles), 0, 178), 0)))
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/bip/bip/internal/must"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -19,13 +21,6 @@ func noise(random *rand.Rand, n int) []float64 {
 	return x
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // opaque hides an operator's type.
 type opaque struct{ Linear }
 
@@ -36,16 +31,16 @@ func menagerie() map[string]Linear {
 	for range 150 {
 		entries = append(entries, Entry{random.IntN(40), random.IntN(60), random.NormFloat64()})
 	}
-	sparse := must(NewSparse(40, 60, entries))
-	blur := must(NewConvolution(noise(random, 9), Shape{3, 3}, Shape{3, 4}, Zero))
-	free := must(NewRadon(Shape{5, 7}, []float64{0, 17, 45, 90, 200}, 6))
+	sparse := must.Get(NewSparse(40, 60, entries))
+	blur := must.Get(NewConvolution(noise(random, 9), Shape{3, 3}, Shape{3, 4}, Zero))
+	free := must.Get(NewRadon(Shape{5, 7}, []float64{0, 17, 45, 90, 200}, 6))
 	free.stored = nil
 	pick := Select{[]int{3, 3, 0, 11}, 12}
 	return map[string]Linear{
 		"dense": dense, "sparse": sparse, "blur": blur, "matrix-free radon": free, "select": pick,
-		"periodic":       must(NewConvolution(noise(random, 5), Vector(5), Vector(50), Periodic)),
-		"long":           must(NewConvolution(noise(random, 5), Vector(5), Vector(50), Zero)),
-		"radon":          must(NewRadon(Shape{6, 4}, []float64{-30, 10, 135}, 0)),
+		"periodic":       must.Get(NewConvolution(noise(random, 5), Vector(5), Vector(50), Periodic)),
+		"long":           must.Get(NewConvolution(noise(random, 5), Vector(5), Vector(50), Zero)),
+		"radon":          must.Get(NewRadon(Shape{6, 4}, []float64{-30, 10, 135}, 0)),
 		"identity":       Identity(5),
 		"diagonal":       Diagonal(noise(random, 9)),
 		"differences":    Differences{Vector(30), 1},
@@ -171,7 +166,7 @@ func TestConvolutionFollowsItsDefinition(t *testing.T) {
 					}
 				}
 			}
-			a := must(NewConvolution(kernel, c.kernel, c.input, boundary))
+			a := must.Get(NewConvolution(kernel, c.kernel, c.input, boundary))
 			for _, a.method = range []convolver{a.method, newDirect(c.input, boundary, a.kernel), newFourier(c.input, boundary, a.kernel)} {
 				got, back := noise(random, len(x)), noise(random, len(x))
 				a.Apply(got, x)
@@ -203,7 +198,7 @@ func TestRadonProjectsABoxToItsChords(t *testing.T) {
 	angles := []float64{0, 1, 30, 45, 90, 123, 180, 269, -45, 765}
 	for detectors, width := range map[int]float64{14: 1, 11: 1, 4: 2.5} {
 		for _, stored := range []bool{true, false} {
-			r := must(NewRadon(image, angles, detectors))
+			r := must.Get(NewRadon(image, angles, detectors))
 			if !stored {
 				r.stored = nil
 			}
@@ -227,7 +222,7 @@ func TestRadonProjectsABoxToItsChords(t *testing.T) {
 func TestRadonOfAWideImageAgreesWithItsMatrix(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 6))
 	for _, detectors := range []int{0, 301, 40} {
-		r := must(NewRadon(Shape{7, 301}, []float64{0, 1e-9, 17, 45, 90, 133, 180, 300}, detectors))
+		r := must.Get(NewRadon(Shape{7, 301}, []float64{0, 1e-9, 17, 45, 90, 133, 180, 300}, detectors))
 		r.stored = nil
 		matrix := ToSparse(r)
 		for _, pair := range [][2]Linear{{r, matrix}, {Transpose{Of: r}, Transpose{Of: matrix}}} {
@@ -243,7 +238,7 @@ func TestRadonOfAWideImageAgreesWithItsMatrix(t *testing.T) {
 
 func TestRadonSeesTheWholeImageByDefault(t *testing.T) {
 	x := noise(rand.New(rand.NewPCG(5, 5)), 9*16)
-	r := must(NewRadon(Shape{9, 16}, []float64{0, 29.4, 45, 60.6, 90}, 0))
+	r := must.Get(NewRadon(Shape{9, 16}, []float64{0, 29.4, 45, 60.6, 90}, 0))
 	got := make([]float64, r.Output().Len())
 	r.Apply(got, x)
 	for view := range slices.Chunk(got, r.Output().Cols) {

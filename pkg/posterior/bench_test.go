@@ -2,6 +2,8 @@ package posterior
 
 import (
 	"testing"
+
+	"github.com/bip/bip/internal/modeltest"
 )
 
 // BenchmarkSolve times whole analyses.
@@ -23,7 +25,7 @@ prior: {a: "normal(30, 5)", k: "normal(0.5, 0.1)"}`
 		"modes":      {unequalModes, Options{}},
 	} {
 		b.Run(name, func(b *testing.B) {
-			j := jointOf(b, c.text)
+			j := modeltest.Joint(c.text)
 			for b.Loop() {
 				if _, err := Solve(b.Context(), j, c.Options); err != nil {
 					b.Fatal(err)

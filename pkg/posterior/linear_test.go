@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bip/bip/internal/modeltest"
 )
 
 // Each element of the posterior is N(y/2, 1/2).
@@ -29,7 +31,7 @@ func TestLinearStudyIsExactUnlessAQuantityNeedsDraws(t *testing.T) {
 
 func TestLinearDrawsSurviveMovesAndAreReused(t *testing.T) {
 	for _, method := range []string{Cholesky, RTO} {
-		j, o := jointOf(t, linearStudy), Options{Method: method, Draws: 25000, Seed: 1}
+		j, o := modeltest.Joint(linearStudy), Options{Method: method, Draws: 25000, Seed: 1}
 		crew := newMovingCrew(t, j)
 		first, draws := crew.direct(o, nil)
 		unbroken, err := Solve(t.Context(), j, o)
@@ -50,7 +52,7 @@ func TestLinearDrawsSurviveMovesAndAreReused(t *testing.T) {
 }
 
 func TestExactRefusesWhatIsNotLinear(t *testing.T) {
-	j := jointOf(t, strings.Replace(linearStudy, "normal(u, 1)", "normal(u^2, 1)", 1))
+	j := modeltest.Joint(strings.Replace(linearStudy, "normal(u, 1)", "normal(u^2, 1)", 1))
 	if err := Check(j, Options{Method: Exact}); err == nil || !strings.Contains(err.Error(), "study.yaml:4: the likelihood has a mean that is not linear") {
 		t.Errorf("got %v", err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/internal/modeltest"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/study"
 )
@@ -31,23 +31,6 @@ prior: {x: "normal(0.3, 1)"}
 	// 0.301 near -1.406
 }
 
-func jointOf(t testing.TB, text string) *model.Joint {
-	t.Helper()
-	s, err := study.Parse([]byte(text), "study.yaml", study.Changes{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	parsed, err := model.Parse(s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	j, err := parsed.Joint(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return j
-}
-
 // solved is a summary under test.
 type solved struct {
 	*testing.T
@@ -57,7 +40,7 @@ type solved struct {
 // solveAnyhow solves a study, and lets the result have warnings.
 func solveAnyhow(t *testing.T, text string) solved {
 	t.Helper()
-	j := jointOf(t, text)
+	j := modeltest.Joint(text)
 	r, err := Solve(t.Context(), j, OptionsOf(j.Study))
 	if err != nil {
 		t.Fatal(err)
@@ -113,7 +96,7 @@ func (s solved) evidence(want, slack float64) {
 }
 
 func TestAVaguePriorIsNotImproper(t *testing.T) {
-	j := jointOf(t, `
+	j := modeltest.Joint(`
 unknowns: {mu: {}, u: {size: 3}, v: {range: [0, inf]}}
 data: {y: [1, 2, 4]}
 likelihood: y ~ student(5, mu + u, 1)
@@ -134,7 +117,7 @@ func TestRefusals(t *testing.T) {
 		"too many":       {"unknowns: {u: {size: 3, range: [0, 1]}}\nanalyses: {posterior: {method: quadrature}}", "one or two unknowns"},
 		"undefined":      {"unknowns: {u: {size: 3}}\nprior: {u: 'laplace(0, 1)'}\nquantities: {q: 'E[log(u[0])]'}", "undefined"},
 	} {
-		j := jointOf(t, c.text)
+		j := modeltest.Joint(c.text)
 		_, err := Solve(t.Context(), j, OptionsOf(j.Study))
 		if _, ok := errors.AsType[*study.Error](err); !ok || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want a refusal with %q", name, err, c.want)

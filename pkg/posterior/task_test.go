@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/bip/bip/internal/modeltest"
+
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/model"
@@ -97,7 +99,7 @@ prior: {r: "gamma(2, 1)"}`
 
 func TestMovedTasksGiveTheSameBits(t *testing.T) {
 	for _, c := range []struct{ text, method string }{{threeRates, "nuts"}, {threeRates, "smc"}, {unequalModes, "metropolis"}} {
-		j, o := jointOf(t, c.text), Options{Method: c.method, Draws: 2000, Chains: 2, Seed: 7}
+		j, o := modeltest.Joint(c.text), Options{Method: c.method, Draws: 2000, Chains: 2, Seed: 7}
 		want, err := Solve(t.Context(), j, o)
 		crew := newMovingCrew(t, j)
 		crew.must(err)
@@ -114,7 +116,7 @@ func TestMovedTasksGiveTheSameBits(t *testing.T) {
 
 func TestMoreDrawsRepeatNone(t *testing.T) {
 	for _, method := range []string{"metropolis", "smc"} {
-		j := jointOf(t, threeRates)
+		j := modeltest.Joint(threeRates)
 		crew := newMovingCrew(t, j)
 		first, _ := crew.direct(Options{Method: method, Draws: 8000}, nil)
 		second, detail := crew.direct(Options{Method: method, Draws: 13000}, first)

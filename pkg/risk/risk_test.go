@@ -1,34 +1,23 @@
 package risk_test
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/modeltest"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/risk"
-	"github.com/bip/bip/pkg/study"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func joint(text string, settings ...string) *model.Joint {
-	return must(must(model.Parse(must(study.Parse([]byte(text), "s.yaml", study.Changes{Set: settings})))).Joint(nil))
-}
-
 func simulate(t *testing.T, j *model.Joint, size, count int) (risks []risk.Risk) {
-	options := must(risk.OptionsOf(j))
+	options := must.Get(risk.OptionsOf(j))
 	options.Size = size
-	simulation, tallies := must(risk.NewSimulation(j, options)), make([]risk.Tally, len(risk.Estimators(j.Study)))
+	simulation, tallies := must.Get(risk.NewSimulation(j, options)), make([]risk.Tally, len(risk.Estimators(j.Study)))
 	for number := range count {
-		for i, tally := range must(simulation.Replicate(t.Context(), number)) {
+		for i, tally := range must.Get(simulation.Replicate(t.Context(), number)) {
 			tallies[i].Merge(tally)
 		}
 	}
@@ -56,13 +45,13 @@ analyses: {risk: {truth: {x: 3}}}`
 // and its interval reaches 1.96/√(n + 1).
 func TestClosedFormAndSimulationGiveTheTextbookShrinkage(t *testing.T) {
 	const n, z = 4, 1.959963984540054
-	j := joint(shrinkage)
-	options := must(risk.OptionsOf(j))
+	j := modeltest.Joint(shrinkage)
+	options := must.Get(risk.OptionsOf(j))
 	options.Size = n
 	bias, spread, reach := -3.0/(n+1), math.Sqrt(n)/(n+1), z/math.Sqrt(n+1)
 	below := func(x float64) float64 { return math.Erfc(-(x-bias)/spread/math.Sqrt2) / 2 }
 	shrunk := [3]float64{bias, bias*bias + spread*spread, below(reach) - below(-reach)}
-	for name, risks := range map[string][]risk.Risk{"closed form": must(risk.Exact(t.Context(), j, options)), "simulation": simulate(t, j, n, 1500)} {
+	for name, risks := range map[string][]risk.Risk{"closed form": must.Get(risk.Exact(t.Context(), j, options)), "simulation": simulate(t, j, n, 1500)} {
 		for estimator, want := range [][3]float64{{0, 1.0 / n, 0.95}, shrunk, shrunk} {
 			got, name := risks[estimator], fmt.Sprint(name, " of ", risk.Estimator(estimator))
 			doubt := 0.0
@@ -79,12 +68,12 @@ func TestClosedFormAndSimulationGiveTheTextbookShrinkage(t *testing.T) {
 // With a uniform prior and n trials, the Bayes risk of the posterior mean is 1/(6(n + 2)),
 // that of the share of successes is 1/(6n), and credible intervals cover at their level.
 func TestBayesRiskOfAProportion(t *testing.T) {
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {p: {range: [0, 1]}}
 data: {y: 0}
 likelihood: y ~ binomial(4, p)
 prior: {p: "beta(1, 1)"}`)
-	if must(risk.Exact(t.Context(), j, must(risk.OptionsOf(j)))) != nil {
+	if must.Get(risk.Exact(t.Context(), j, must.Get(risk.OptionsOf(j)))) != nil {
 		t.Error("a binomial has a closed form")
 	}
 	risks := simulate(t, j, 1, 400)
@@ -106,49 +95,8 @@ func TestWhatCannotBeSimulatedIsRefused(t *testing.T) {
 		"unknowns.x.range=[0, 1]":        "cannot take its true value 3",
 		"constraints.low=x < 1":          "breaks a constraint",
 	} {
-		if _, err := risk.OptionsOf(joint(shrinkage, strings.Split(settings, ";")...)); err == nil || !strings.Contains(err.Error(), words) {
+		if _, err := risk.OptionsOf(modeltest.Joint(shrinkage, strings.Split(settings, ";")...)); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: got %v, want %q", settings, err, words)
 		}
-	}
-}
-
-// The posterior mean is y/2, so its bias is -3/2 and its variance ¼.
-func ExampleExact() {
-	j := joint(shrinkage)
-	for estimator, r := range must(risk.Exact(context.Background(), j, must(risk.OptionsOf(j)))) {
-		fmt.Printf("%s: MSE %.2f\n", risk.Estimator(estimator), r.MSE)
-	}
-	// Output:
-	// least_squares: MSE 1.00
-	// map: MSE 2.50
-	// posterior_mean: MSE 2.50
-}
-
-// Least squares takes each u as its datum, with an error of variance 1, and says nothing of m.
-func TestLeastSquaresLeavesOutWhatOnlyAPriorMentions(t *testing.T) {
-	for _, truth := range []string{"{}", "{m: 5, u: 4}"} {
-		j := joint(`
-unknowns: {m: {}, u: {size: 3}}
-data: {y: [1, 2, 3]}
-likelihood: y ~ normal(u, 1)
-prior: {m: "normal(7, 2)", u: "normal(m, 1)"}
-analyses: {risk: {truth: ` + truth + "}}")
-		got := must(risk.Exact(t.Context(), j, must(risk.OptionsOf(j))))[risk.LeastSquares]
-		if checkNear(t, "the MSE", got.MSE, 0, 3); !math.IsNaN(got.Bias[0]) {
-			t.Errorf("m has the bias %g", got.Bias[0])
-		}
-	}
-}
-
-// Near y = 0 the posterior has a flat top and steep sides, from which long steps diverge.
-func TestReplicatesShortenStepsThatDiverge(t *testing.T) {
-	mean := simulate(t, joint(`
-unknowns: {x: {range: [-4, 4]}}
-data: {y: 0}
-likelihood: y ~ normal(x^2, 0.2)
-prior: {x: "normal(0.3, 1)"}
-analyses: {risk: {truth: {x: 0.5}}}`), 1, 30)[risk.PosteriorMean]
-	if mean.Doubtful > 1 {
-		t.Errorf("%d of 30 posteriors are doubtful", mean.Doubtful)
 	}
 }

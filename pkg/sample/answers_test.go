@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/modeltest"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
@@ -93,7 +95,7 @@ prior: {a: "normal(0, 1)"}`, "1 > 0", "c < 1", 1 / (1 + math.Exp(-1)), every},
 		for _, m := range c.methods {
 			t.Run(fmt.Sprint(c.name, " by ", m), func(t *testing.T) {
 				t.Parallel()
-				j := joint(c.study)
+				j := modeltest.Joint(c.study)
 				xs, stats := draws(j, m, sample.Options{Seed: 1}, n)
 				if held, _, _ := estimate(j, c.holds, xs); held != 1 {
 					t.Errorf("%s holds for only %g of the draws", c.holds, held)
@@ -113,7 +115,7 @@ func TestGroupEffectsWithWeakAndStrongData(t *testing.T) {
 		for _, level := range []struct{ prior, effect string }{
 			{"normal(mu, tau)", "e"}, {"student(5, mu, tau)", "e"}, {"laplace(mu, tau)", "e"}, {"lognormal(mu, tau)", "log(e)"},
 		} {
-			j := joint(fmt.Sprintf(`
+			j := modeltest.Joint(fmt.Sprintf(`
 unknowns: {e: {size: 6}, mu: {}, tau: {range: [0, inf]}}
 data: {y: [1, -1, 0.5, 2, -0.3, 0.1], se: [%s]}
 likelihood: y ~ normal(%s, se)
@@ -128,7 +130,7 @@ prior: {e: "%s", mu: "normal(0, 2)", tau: "normal(0, 2)"}`, errors, level.effect
 
 // The banded factor of a long field gives the posterior that NUTS does.
 func TestGibbsAgreesWithNUTSOnAnEdge(t *testing.T) {
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {u: {size: 12}}
 models: {G: {convolution: [0.2, 0.5, 0.3]}}
 data: {y: [0, 0.1, 0, 0.2, 0.9, 1, 1.1, 1, 0.4, 0, -0.1, 0], w: [1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2]}
@@ -147,7 +149,7 @@ prior: {u: lmrf(0.2)}`)
 // An image of 4096 cells pins both precisions to a few percent, and is drawn by conjugate gradients.
 func TestGibbsRecoversThePrecisionsOfAnImage(t *testing.T) {
 	row := "[" + strings.Repeat("0, ", 63) + "0]"
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {d: {range: [0, inf]}, s: {range: [0, inf]}, u: {size: [64, 64]}}
 models: {G: {convolution: [[0, 0, 0.1, 0, 0], [0, 0.1, 0.1, 0, 0], [0, 0.1, 0.3, 0.1, 0], [0, 0, 0.1, 0, 0], [0, 0, 0.1, 0, 0]]}}
 data: {y: [` + strings.Repeat(row+", ", 63) + row + `]}
@@ -170,7 +172,7 @@ func TestMaternSettlesAsTheSizeDoubles(t *testing.T) {
 	var first sample.Stats
 	for _, size := range []int{32, 64, 128} {
 		q := size / 4
-		j := joint(fmt.Sprintf(`
+		j := modeltest.Joint(fmt.Sprintf(`
 unknowns: {u: {size: %d}}
 data: {y: [2, 3, 1, 0.5]}
 likelihood: y ~ normal([mean(exp(u[:%d])), mean(exp(u[%[2]d:%d])), mean(exp(u[%[3]d:%d])), mean(exp(u[%[4]d:]))], 0.2)
@@ -195,7 +197,7 @@ func TestNUTSMixesTheEdgesOfAnImage(t *testing.T) {
 	for _, across := range profile {
 		rows = append(rows, strings.ReplaceAll(fmt.Sprint(floats.ScaleTo(make([]float64, side), across/9, profile)), " ", ", "))
 	}
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {u: {size: [12, 12]}}
 models: {G: {convolution: [[1, 1, 1], [1, 1, 1], [1, 1, 1]]}}
 data: {y: [` + strings.Join(rows, ", ") + `]}

@@ -10,17 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/modeltest"
+
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/sample"
-	"github.com/bip/bip/pkg/study"
 )
-
-func joint(text string) *model.Joint {
-	return must.Get(must.Get(model.Parse(must.Get(study.Parse([]byte(text), "study.yaml", study.Changes{})))).Joint(nil))
-}
 
 // draws returns the draws of one chain, or one block's particles.
 func draws(j *model.Joint, m sample.Method, o sample.Options, n int) (xs [][]float64, stats sample.Stats) {
@@ -97,7 +94,7 @@ func TestSimulationBasedCalibration(t *testing.T) {
 	for _, c := range suite {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			j, rng := joint(c.study), rand.New(rand.NewPCG(1, 2))
+			j, rng := modeltest.Joint(c.study), rand.New(rand.NewPCG(1, 2))
 			replicates := 80
 			if strings.Contains(c.study, "matern") { // Each step factors it.
 				replicates = 15
@@ -148,7 +145,7 @@ func TestCheckpointAtEveryStepKeepsTheBits(t *testing.T) {
 	for _, c := range suite {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := must.Get(sample.New(joint(c.study), c.method))
+			s := must.Get(sample.New(modeltest.Joint(c.study), c.method))
 			fresh := func() resumable {
 				if c.method == sample.SMC {
 					return s.Block(3, 1, 300)
@@ -176,7 +173,7 @@ func TestCheckpointAtEveryStepKeepsTheBits(t *testing.T) {
 
 func TestDrawsCarryTheirLogDensity(t *testing.T) {
 	for _, c := range suite {
-		j := joint(c.study)
+		j := modeltest.Joint(c.study)
 		s, eval := must.Get(sample.New(j, c.method)), j.Evaluator()
 		var x []float64
 		var got float64
@@ -202,7 +199,7 @@ func TestDrawsCarryTheirLogDensity(t *testing.T) {
 
 func TestStepsDoNotAllocate(t *testing.T) {
 	for _, c := range slices.Concat(suite[:3], suite[11:12]) {
-		chain := must.Get(sample.New(joint(c.study), c.method)).Chain(sample.Options{Brief: true})
+		chain := must.Get(sample.New(modeltest.Joint(c.study), c.method)).Chain(sample.Options{Brief: true})
 		for !must.Get(chain.Step(context.Background())) {
 			continue
 		}
@@ -226,11 +223,11 @@ func TestRefusals(t *testing.T) {
 		{two + "data: {y: 1}\nlikelihood: y ~ poisson(exp(a))", sample.RTO, "study.yaml:4: rto needs data of the form normal"},
 		{"unknowns: {a: {}}\ndata: {y: 1}\nlikelihood: y ~ normal(a, 1)", sample.SMC, "a has none and an endless range"},
 	} {
-		if err := sample.Check(joint(c.study), c.method); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := sample.Check(modeltest.Joint(c.study), c.method); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
-	chain := must.Get(sample.New(joint(two+"constraints: {never: sin(a) + sin(-a) > 0.5}"), sample.NUTS)).Chain(sample.Options{})
+	chain := must.Get(sample.New(modeltest.Joint(two+"constraints: {never: sin(a) + sin(-a) > 0.5}"), sample.NUTS)).Chain(sample.Options{})
 	if _, err := chain.Step(context.Background()); !errors.Is(err, sample.ErrNoStart) {
 		t.Errorf("an empty support gave %v", err)
 	}
@@ -255,7 +252,7 @@ func (s *simulator) Prefetch(calls [][][]float64) error {
 }
 
 func TestExternalModels(t *testing.T) {
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {a: {range: [0, 1]}, b: {range: [0, 1]}}
 models: {f: {external: f}}
 data: {y: 2}
@@ -277,7 +274,7 @@ prior: {a: "normal(1, 1)"}
 }
 
 func TestFewViewsOfAnImageGetGibbs(t *testing.T) {
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {u: {size: [40, 40]}, delta: {}}
 models: {scan: {radon: {angles: [0, 60, 120], detectors: 2}}}
 data: {y: [[1, 2], [2, 1], [1, 1]]}
@@ -291,7 +288,7 @@ prior: {u: gmrf(delta), delta: "lognormal(0, 1)"}`)
 // A cell is seen twice with the same value, so the likelihood rises as the noise falls, past what can be solved.
 func TestGibbsRefusesWhatItCannotSolve(t *testing.T) {
 	for centre, refused := range map[string]bool{"0": false, "-25": true} {
-		j := joint(`
+		j := modeltest.Joint(`
 unknowns: {u: {size: 2}, s: {}, length: {range: [0.1, 1]}}
 models: {G: {matrix: [[1, 1], [1, 1]]}}
 data: {y: [1, 1]}
@@ -311,7 +308,7 @@ prior: {u: "matern(1, length, 0.5)", s: "lognormal(` + centre + `, 2)"}`)
 }
 
 func TestCheckpointKeepsTheBitsOfParticlesThatSlide(t *testing.T) {
-	s := must.Get(sample.New(joint(`
+	s := must.Get(sample.New(modeltest.Joint(`
 unknowns: {u: {size: 7}}
 data: {y: 1}
 likelihood: y ~ normal(sum(u), 0.5)

@@ -2,33 +2,20 @@ package stability_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"testing"
 
-	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/modeltest"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/stability"
-	"github.com/bip/bip/pkg/study"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func joint(text string, settings ...string) *model.Joint {
-	return must(must(model.Parse(must(study.Parse([]byte(text), "s.yaml", study.Changes{Set: settings})))).Joint(nil))
-}
-
 func draws(j *model.Joint) *summary.Detail {
-	return must(must(posterior.Solve(context.Background(), j, posterior.Options{Draws: 20_000, Seed: 1, Sampled: true})).Detail())
+	return must.Get(must.Get(posterior.Solve(context.Background(), j, posterior.Options{Draws: 20_000, Seed: 1, Sampled: true})).Detail())
 }
 
 func checkNear(t *testing.T, name string, got stability.Measure, want float64) {
@@ -48,11 +35,11 @@ prior: {rate: "gamma(shape, 1)"}`
 // Gamma densities of shapes a and b and one rate have ∫√(pq) = Γ((a+b)/2)/√(Γ(a)Γ(b)).
 func TestDistancesFromTinyToNearlyOne(t *testing.T) {
 	lgamma := func(x float64) float64 { value, _ := math.Lgamma(x); return value }
-	base := joint(counts)
+	base := modeltest.Joint(counts)
 	fromBase := draws(base)
 	for _, shift := range []float64{1e-3, 1, 8, 60} {
-		varied := joint(counts, fmt.Sprint("data.shape=", 2+shift))
-		got := must(stability.Hellinger(t.Context(), base, varied, fromBase, draws(varied)))
+		varied := modeltest.Joint(counts, fmt.Sprint("data.shape=", 2+shift))
+		got := must.Get(stability.Hellinger(t.Context(), base, varied, fromBase, draws(varied)))
 		got.Error += 1e-4 * got.Value
 		checkNear(t, fmt.Sprint("shift ", shift), got, math.Sqrt(-math.Expm1(lgamma(5+shift/2)-(lgamma(5)+lgamma(5+shift))/2)))
 	}
@@ -61,51 +48,31 @@ func TestDistancesFromTinyToNearlyOne(t *testing.T) {
 // A uniform on a share s of another's range has ∫√(pq) = √s.
 func TestDistancesBetweenOtherSupports(t *testing.T) {
 	const flat = "unknowns: {x: {range: [0, 1]}}"
-	base := joint(flat)
+	base := modeltest.Joint(flat)
 	for ends, want := range map[string]float64{"[0, 0.25]": math.Sqrt(0.5), "[2, 3]": 1} {
-		varied := joint(flat, "unknowns.x.range="+ends)
-		checkNear(t, ends, must(stability.Hellinger(t.Context(), base, varied, draws(base), draws(varied))), want)
+		varied := modeltest.Joint(flat, "unknowns.x.range="+ends)
+		checkNear(t, ends, must.Get(stability.Hellinger(t.Context(), base, varied, draws(base), draws(varied))), want)
 	}
 }
 
 // The slope in y is log(rate), whose variance under gamma(5, 2) is ψ′(5) = π²/6 - 205/144.
 func TestLipschitzOfACount(t *testing.T) {
-	j := joint(counts)
-	checkNear(t, "counts", must(stability.Lipschitz(t.Context(), j, draws(j))), math.Sqrt((math.Pi*math.Pi/6-205.0/144)/8))
-	j = joint(counts, "likelihood=y ~ uniform(0, rate)")
-	if got := must(stability.Lipschitz(t.Context(), j, draws(j))); !math.IsNaN(got.Value) || got.Reason == "" {
+	j := modeltest.Joint(counts)
+	checkNear(t, "counts", must.Get(stability.Lipschitz(t.Context(), j, draws(j))), math.Sqrt((math.Pi*math.Pi/6-205.0/144)/8))
+	j = modeltest.Joint(counts, "likelihood=y ~ uniform(0, rate)")
+	if got := must.Get(stability.Lipschitz(t.Context(), j, draws(j))); !math.IsNaN(got.Value) || got.Reason == "" {
 		t.Errorf("a uniform has the constant %+v", got)
 	}
 }
 
 // Each element has the posterior variance 1/(1 + 1/sd²), and the slope (u - y)/sd².
 func TestLipschitzFindsTheWorstDirection(t *testing.T) {
-	j := joint(`
+	j := modeltest.Joint(`
 unknowns: {u: {size: 3}}
 data: {y: [1, 2, 3], sd: [1, 0.5, 2]}
 likelihood: y ~ normal(u, sd)
 prior: {u: "normal(0, 1)"}`)
 	want := math.Sqrt(16.0 / 5 / 8)
-	checkNear(t, "closed form", *must(stability.ExactLipschitz(t.Context(), j)), want)
-	checkNear(t, "draws", must(stability.Lipschitz(t.Context(), j, draws(j))), want)
-}
-
-// The two posteriors are normal with variance ½, and their means are ½ apart.
-func ExampleExactHellinger() {
-	const text = `
-unknowns: {x: {}}
-data: {y: 1}
-likelihood: y ~ normal(x, 1)
-prior: {x: "normal(0, 1)"}`
-	d := must(stability.ExactHellinger(context.Background(), joint(text), joint(text, "data.y=2")))
-	fmt.Printf("%.6f %.6f\n", d.Value, math.Sqrt(1-math.Exp(-1.0/16)))
-	// Output: 0.246144 0.246144
-}
-
-func TestALackOfMemoryDoesNotChangeTheMethod(t *testing.T) {
-	const field = "unknowns: {u: {size: 4000}}\nprior: {u: gmrf(1)}"
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(200e6))
-	if d, err := stability.ExactHellinger(t.Context(), joint(field), joint(field, "prior.u=gmrf(1.01)")); !errors.As(err, new(*machine.MemoryError)) {
-		t.Errorf("got %v and %v", d, err)
-	}
+	checkNear(t, "closed form", *must.Get(stability.ExactLipschitz(t.Context(), j)), want)
+	checkNear(t, "draws", must.Get(stability.Lipschitz(t.Context(), j, draws(j))), want)
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/bip/bip/internal/durable"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
 )
 

@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"github.com/bip/bip/internal/figure"
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 func TestTicksTellTheTruth(t *testing.T) {

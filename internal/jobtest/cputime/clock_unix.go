@@ -5,7 +5,7 @@ package cputime
 import (
 	"syscall"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 )
 
 func nanoseconds() int64 {

@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distmv"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat/distmv"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/bip/bip/internal/jobtest/must"
+	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
