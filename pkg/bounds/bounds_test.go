@@ -177,6 +177,14 @@ func TestRoundingDoesNotTiltADistantPair(t *testing.T) {
 	}
 }
 
+// Every member has the mean 0.99 * 0 + 0.01 * 0.5.
+func TestSymmetricContaminationMeetsItsOnlyMean(t *testing.T) {
+	a := spec{"x: {range: [-3, 3]}", "contamination(0.01); symmetric(x, 0.5); E[x] = 0.005", "P[x > 0]", `prior: {x: "cauchy(0, 1)"}`}.solve(t)
+	if a.Conflict != nil || !(math.Abs(a.Lower.Value-0.5) < 1e-9 && math.Abs(a.Upper.Value-0.505) < 1e-9) {
+		t.Errorf("got %+v", a)
+	}
+}
+
 // The two nearly tie but for a weight p each, with (1 - p)² = 0.9. That weight moves a
 // mean by at most sqrt(p/(1 - p)) deviations.
 func TestIndependentSpreadsWithFreeMeans(t *testing.T) {
@@ -247,6 +255,7 @@ func TestConflictsAreNamed(t *testing.T) {
 	}{
 		{spec{unit, "E[x^3] <= 0.9; Var[x] >= 0.3", "E[x]", ""}, "c1"},
 		{spec{unit, "E[x] <= 0.1; P[x > 0.5] <= 0.9; Var[x] >= 0.2", "quantile(x, 0.5)", ""}, "c0 c2"},
+		{spec{unit, "contamination(0.5); symmetric(x, 0.25); E[x] = 0.6", "E[x]", `prior: {x: "uniform(0, 1)"}`}, "c0 c1 c2"},
 		{spec{unit, "E[x] = 0.5; plausible(0.5); E[x^2] = 0.9", "E[x]", success}, "c0 c2"},
 	} {
 		if got := c.solve(t).Conflict; got == nil || !got.Proven || !slices.Equal(got.Names, strings.Fields(c.want)) {

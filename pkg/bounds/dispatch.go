@@ -206,7 +206,11 @@ func (s *Search) nameConflict(proven bool) (*robust.Conflict, error) {
 				return false, false, nil
 			}
 			zero := q.Graph.Const(0)
-			r, err := s.survey(task{logLikelihood: zero, class: constraints.Of(list), tolerance: s.options.Tolerance})
+			class := constraints.Of(list)
+			if class.Neighbourhoods == nil && constraints.Of(q.Constraints).Neighbourhoods != nil {
+				class.Shapes = nil // they hold of a contamination's free part, not of the whole prior
+			}
+			r, err := s.survey(task{logLikelihood: zero, class: class, tolerance: s.options.Tolerance})
 			if undefined := new(formula.UndefinedError); errors.As(err, &undefined) { // for want of a support constraint
 				return false, false, nil
 			}

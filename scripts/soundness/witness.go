@@ -72,7 +72,7 @@ func (t *trial) densityWitness(d *robust.Description, breaks []float64) (prior, 
 	for _, stretch := range d.Raised {
 		breaks = append(breaks, stretch[0]-1e-9, stretch[0]+1e-9, stretch[1]-1e-9, stretch[1]+1e-9)
 	}
-	scan := steps(a.low, a.high, 1.0/512, breaks)
+	scan := steps(a.low, a.high, 1.0/8192, breaks)
 	for k, end := range scan[1:] {
 		for low := scan[k]; factor(low) != factor(end); {
 			from, high := factor(low), end

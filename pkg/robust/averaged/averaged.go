@@ -194,7 +194,7 @@ func (s *solver) reduce(p Problem, o *robust.Options) (*robust.Problem, error) {
 		if b, err = newBase(p, r.tolerance, len(p.Kept) == 0); err != nil {
 			return nil, err
 		}
-		s.unproven, s.evaluations = !r.contaminateMoments(b, pl.eps) || !b.proven, b.evaluations
+		s.unproven, s.evaluations = !r.contaminateMoments(b, pl.eps, pl.mirrors) || !b.proven, b.evaluations
 	}
 	if pl.eps > 0 {
 		if len(p.Kept) > 0 {

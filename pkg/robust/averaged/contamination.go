@@ -97,7 +97,7 @@ func (b *base) node(g *formula.Graph, c constant) formula.Node {
 
 // contaminateMoments restates the moments of the whole prior as those of its free part.
 // It reports false if the estimates had to decide what a limit means.
-func (r *reduction) contaminateMoments(b *base, eps float64) (exact bool) {
+func (r *reduction) contaminateMoments(b *base, eps float64, mirrors []*reflection) (exact bool) {
 	g, exact := r.g, true
 	var moments []constraints.Moment
 	for i, m := range r.moments {
@@ -109,6 +109,13 @@ func (r *reduction) contaminateMoments(b *base, eps float64) (exact bool) {
 			}
 		}
 		own, rest := g.Range(m.F), g.Sub(g.Const(1), g.Const(eps))
+		free := m.F
+		for _, s := range mirrors {
+			free = evenPart(g, free, s.Shape)
+		}
+		if only, fixed := g.Constant(free); fixed && free != m.F { // every symmetric free part has this mean
+			own = interval.Point(only)
+		}
 		// leaves reports whether a limit holds the free part at an end of the formula's range.
 		leaves := func(limit, end float64) bool {
 			return !c.bounds.IsPoint() && math.Abs(limit-(1-eps)*c.value-eps*end) <= aim*eps*c.size

@@ -64,16 +64,12 @@ func (r *reduction) mirror(s *reflection) *reduction {
 	}
 
 	// Odd powers are dropped, or else rounding would leave a constraint on their noise.
-	even := func(f formula.Node) formula.Node {
-		powers, rest := mapPowers(r.g, f, x, s.Centre, func(degree int) int { return 1 - degree%2 })
-		return r.g.Add(powers, rest)
-	}
 	for i := range r.moments {
-		r.moments[i].F = even(r.moments[i].F)
+		r.moments[i].F = evenPart(r.g, r.moments[i].F, s.Shape)
 	}
 	informative := r.g.Variables(r.logLikelihood).Has(x)
 	if !informative {
-		r.quantity = even(r.quantity)
+		r.quantity = evenPart(r.g, r.quantity, s.Shape)
 	}
 
 	g := formula.NewGraph(variables)
@@ -110,6 +106,11 @@ func (r *reduction) mirror(s *reflection) *reduction {
 	a.total = nil
 	a.support, a.Values, a.Logs = append(a.support, b.support...), append(a.Values, b.Values...), append(a.Logs, b.Logs...)
 	return a
+}
+
+// evenPart returns f without its odd powers about a centre of symmetry.
+func evenPart(g *formula.Graph, f formula.Node, s constraints.Shape) formula.Node {
+	return g.Add(mapPowers(g, f, s.Variable, s.Centre, func(degree int) int { return 1 - degree%2 }))
 }
 
 // oddSize returns the size of f if its mean over a pair is 0, but for rounding that is
