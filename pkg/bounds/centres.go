@@ -67,7 +67,8 @@ func (m *meanSearch) moveCentres(means []interval.Interval) (converged bool, err
 		}
 		t.centred = append(t.centred, centred{spread, means[i]})
 	}
-	if t.start = nil; product.Check(withCentres(m.question.productProblem(t), t.centred)) != nil {
+	t.start = nil
+	if fits := product.Check(withCentres(m.question.productProblem(t), t.centred)) == nil; !fits {
 		return false, nil
 	}
 	bound, _, err := m.extreme(t)

@@ -122,9 +122,10 @@ type claim struct {
 
 func (s sideCheck) run() {
 	b, floor := s.bound, 1e-9
-	if s.kind == evidence {
+	switch s.kind {
+	case evidence:
 		floor = 1e-300
-	} else if s.kind == deviation {
+	case deviation:
 		floor = 1e-7
 	}
 	slack := s.accuracy()*math.Abs(b.Value) + floor

@@ -113,7 +113,7 @@ func (r *reduction) contaminateMoments(b *base, eps float64, mirrors []*reflecti
 		for _, s := range mirrors {
 			free = evenPart(g, free, s.Shape)
 		}
-		if only, fixed := g.Constant(free); fixed && free != m.F { // every symmetric free part has this mean
+		if only, fixed := g.Constant(free); fixed && free != m.F && only != c.value { // the free part has no other mean
 			own = interval.Point(only)
 		}
 		// leaves reports whether a limit holds the free part at an end of the formula's range.
