@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
+
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 // An inverse solves systems with a positive definite matrix H.
@@ -100,17 +102,25 @@ func (r triangle) logDet() (sum float64) {
 	return sum
 }
 
-// columns returns count columns of R⁻¹, from first on, each cut off at first+count, after which it is zero.
-func (r triangle) columns(first, count int) []float64 {
+// columns returns count columns of R⁻¹, from first on, each cut off at first+count, after which
+// it is zero. They lie in room that is large enough for any panel, so that each reuses the last one's.
+func (r triangle) columns(first, count int) *simd.Scratch {
+	room := simd.NewScratch(count * r.N)
 	r.N = first + count
-	batch := units(first, count, r.N)
-	r.divide(batch)
-	return batch
+	room.Data = room.Data[:count*r.N]
+	clear(room.Data)
+	for k := range count {
+		room.Data[k*r.N+first+k] = 1
+	}
+	r.divide(room.Data)
+	return room
 }
 
 func (r triangle) variances(ctx context.Context) ([]float64, error) {
 	v := make([]float64, r.N)
 	return v, sumPanels(ctx, v, r.N, r.N, func(first, count int) ([]float64, error) {
-		return squares(r.columns(first, count), first+count), nil
+		columns := r.columns(first, count)
+		defer columns.Release()
+		return squares(columns.Data, first+count), nil
 	})
 }

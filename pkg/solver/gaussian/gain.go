@@ -183,7 +183,9 @@ func (g *gainSide) split(ctx context.Context, f []float64) (left, right []float6
 func (g *gainSide) variances(ctx context.Context) ([]float64, error) {
 	r, explained := g.inverse.(factored).factor.(triangle), make([]float64, g.n)
 	err := sumPanels(ctx, explained, g.m, max(g.m, g.n), func(first, count int) ([]float64, error) {
-		columns := r.columns(first, count)
+		room := r.columns(first, count)
+		defer room.Release()
+		columns := room.Data
 		multiplyEach(columns, g.weight[:first+count])
 		return squares(g.c.of(times(operator.Transpose{Of: topRows(g.entries, first+count)}, columns)), g.n), nil
 	})

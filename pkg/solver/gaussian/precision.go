@@ -240,8 +240,9 @@ func (p *precisionSide) variances(ctx context.Context) ([]float64, error) {
 	}
 	v := make([]float64, p.n)
 	return v, sumPanels(ctx, v, p.n, p.n, func(first, count int) ([]float64, error) {
-		z := mat.NewDense(count, p.n, nil)
-		z.Copy(rowsOf(f.(triangle).columns(first, count), first+count))
+		z, columns := mat.NewDense(count, p.n, nil), f.(triangle).columns(first, count)
+		defer columns.Release()
+		z.Copy(rowsOf(columns.Data, first+count))
 		return squares(p.lift.of(z.RawMatrix().Data), p.n), nil
 	})
 }
