@@ -85,7 +85,7 @@ func followPosterior(s *study.Study, shared blobs) sequel {
 			earlier = old.Report
 		}
 		var err error
-		if found.Report, err = posterior.Direct(&posteriorCrew{l, bare, whole}, posterior.OptionsOf(s), earlier); err != nil {
+		if found.Report, err = posterior.Direct(&posteriorCrew{ledger: l, bare: bare, whole: whole}, posterior.OptionsOf(s), earlier); err != nil {
 			return nil, proveConflict(l, bare, err)
 		}
 		if found.Report.Summary == nil {
@@ -126,6 +126,8 @@ var posteriorOperation = newOperation(posteriorName, func(w *workspace, t poster
 type posteriorCrew struct {
 	*ledger
 	bare, whole *template
+	// waiting reports that some task that was asked for is not yet done.
+	waiting bool
 }
 
 func (c *posteriorCrew) Ask(tasks ...posterior.Task) (outcomes []posterior.Outcome, done bool, _ error) {
@@ -146,5 +148,6 @@ func (c *posteriorCrew) Ask(tasks ...posterior.Task) (outcomes []posterior.Outco
 		}
 		outcomes, done = append(outcomes, outcome), done && reply.done
 	}
+	c.waiting = c.waiting || !done
 	return outcomes, done, nil
 }

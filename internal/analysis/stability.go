@@ -119,7 +119,7 @@ func (p *stabilityPlanner) measure(l *ledger, found *stabilityFinding, variant *
 	var draws []job.Hash
 	ready := true
 	for _, t := range slices.DeleteFunc([]*template{p.base, variant}, func(t *template) bool { return t == nil }) {
-		crew := &watchedCrew{Crew: &posteriorCrew{l, t, t}}
+		crew := &posteriorCrew{ledger: l, bare: t, whole: t}
 		report, err := posterior.Direct(crew, p.options, nil)
 		if err != nil {
 			return nil, proveConflict(l, t, err)
@@ -136,18 +136,6 @@ func (p *stabilityPlanner) measure(l *ledger, found *stabilityFinding, variant *
 		return nil, nil
 	}
 	return stabilityOperation.askBeside(l, p.base, variant, records, draws...).value()
-}
-
-// watchedCrew notes whether any task is still to be done.
-type watchedCrew struct {
-	posterior.Crew
-	waiting bool
-}
-
-func (c *watchedCrew) Ask(tasks ...posterior.Task) ([]posterior.Outcome, bool, error) {
-	outcomes, done, err := c.Crew.Ask(tasks...)
-	c.waiting = c.waiting || !done
-	return outcomes, done, err
 }
 
 // stabilityOperation takes the records of the draws of each study, or none to try the closed form.
