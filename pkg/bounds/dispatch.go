@@ -105,9 +105,9 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 	q.Graph = q.Graph.Clone()
 	switch family {
 	case densities:
-		return density.New(q.densityProblem(t), options)
+		return density.New(q.problem(t), options)
 	case averages:
-		return averaged.New(q.averagedProblem(t), options)
+		return averaged.New(q.problem(t), options)
 	case products:
 		if t.centred != nil {
 			return product.New(withCentres(q.productProblem(t), t.centred), options, 0, 1)
@@ -131,19 +131,19 @@ func (q Question) refusal(list []constraints.Constraint) error {
 		}
 		return product.Check(q.productProblem(t))
 	case densities:
-		return density.Check(q.densityProblem(t))
+		return density.Check(q.problem(t))
 	case averages:
-		return averaged.Check(q.averagedProblem(t))
+		return averaged.Check(q.problem(t))
 	}
 	return nil
 }
 
-func (q Question) averagedProblem(t task) averaged.Problem {
+func (q Question) problem(t task) robust.ClassProblem {
 	joint := q.LogPrior
 	if len(q.Kept) > 0 {
 		joint = q.Graph.Add(joint, q.KeptLogPrior)
 	}
-	return averaged.Problem{
+	return robust.ClassProblem{
 		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
 		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior, Hidden: q.Hidden,
 	}
@@ -151,10 +151,6 @@ func (q Question) averagedProblem(t task) averaged.Problem {
 
 func (q Question) productProblem(t task) product.Problem {
 	return product.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class}
-}
-
-func (q Question) densityProblem(t task) density.Problem {
-	return density.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class, LogPrior: q.LogPrior, Kept: q.Kept}
 }
 
 func (q Question) solvable(list []constraints.Constraint) bool { return q.refusal(list) == nil }

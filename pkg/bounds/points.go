@@ -26,7 +26,7 @@ func (q Question) OverPoints() *robust.Problem {
 	case points:
 		return &robust.Problem{Graph: g, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Constraints: []constraints.Constraint{linear(t.class)}}
 	case averages:
-		reduced, _ := averaged.Reduce(q.averagedProblem(t))
+		reduced, _ := averaged.Reduce(q.problem(t))
 		return reduced
 	}
 	return nil

@@ -36,6 +36,9 @@ func (x Interval) IsPoint() bool { return x.Lo == x.Hi }
 // Contains reports whether v lies in x.
 func (x Interval) Contains(v float64) bool { return x.Lo <= v && v <= x.Hi }
 
+// Clamp returns the member of x nearest to v, and never -0.
+func (x Interval) Clamp(v float64) float64 { return max(x.Lo, min(x.Hi, v)) + 0 }
+
 // Mid returns a point of x: its centre to rounding, 0 for the entire line, and
 // the farthest finite float for a half-line. It is NaN if x is empty.
 func (x Interval) Mid() float64 {

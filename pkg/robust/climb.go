@@ -3,6 +3,7 @@ package robust
 import (
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
@@ -148,7 +149,7 @@ func (c *climber) newton(o *objective, x []float64, value, worthwhile float64, h
 		worthwhile = 0.02
 	}
 	c.confine(x, holdIntegers)
-	if !finite(c.model[1:]) || !c.walls.finite() {
+	if !numeric.AllFinite(c.model[1:]) || !c.walls.finite() {
 		return c.leaveSingularity(o, x, value)
 	}
 	t, expected := c.stepper.Step(c.model, c.walls.list, c.lo, c.hi)
@@ -179,14 +180,6 @@ func (c *climber) newton(o *objective, x []float64, value, worthwhile float64, h
 		return next
 	}
 	return value
-}
-
-func finite(numbers []float64) bool {
-	var sum float64
-	for _, x := range numbers {
-		sum += math.Abs(x)
-	}
-	return sum < largest
 }
 
 // confine sets the limits and the walls for a step from x.
@@ -228,7 +221,7 @@ func (c *climber) try(o *objective, step []float64, length float64) float64 {
 func (c *climber) leaveSingularity(o *objective, x []float64, value float64) float64 {
 	copy(c.start, x)
 	for i, side := range c.within {
-		c.lo[i] = clamp(side.Mid()-x[i], interval.Interval{Lo: -c.scale[i], Hi: c.scale[i]})
+		c.lo[i] = interval.Interval{Lo: -c.scale[i], Hi: c.scale[i]}.Clamp(side.Mid() - x[i])
 	}
 	for length := 0.1; length > 1e-30; length *= length {
 		if next := c.try(o, c.lo, length); next > value {

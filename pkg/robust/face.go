@@ -182,7 +182,7 @@ func (s *Search) plainValue(i int, x, reach float64) (float64, bool) {
 	perUnit := math.Pow10(-int(math.Ceil(math.Log10(reach))) - 3)
 	for _, plain := range slices.Concat(s.edges[i], []float64{s.sides[i].Lo, s.sides[i].Hi, math.Round(x*perUnit)/perUnit + 0}) {
 		if math.Abs(x-plain) <= reach {
-			return clamp(plain, s.sides[i]), true
+			return s.sides[i].Clamp(plain), true
 		}
 	}
 	return x, false

@@ -32,6 +32,25 @@ type Problem struct {
 	Derived *Derivation
 }
 
+// ClassProblem is a [Problem] over a class that the solver of a subpackage takes.
+type ClassProblem struct {
+	Graph                   *formula.Graph
+	LogLikelihood, Quantity formula.Node
+	// Class has its spreads and its plausibility as moments.
+	Class constraints.Class
+
+	// LogPrior is the log density, up to a constant, of the base prior of a neighbourhood. That
+	// prior covers the kept variables too, and is cut to the ranges and the class's support.
+	LogPrior formula.Node
+	// Kept lists the variables that keep their own prior and are integrated out.
+	// KeptLogPrior is its log density given the others, up to a constant that does
+	// not depend on them.
+	Kept         []int
+	KeptLogPrior formula.Node
+	// Hidden lists the kept variables that a witness does not mention.
+	Hidden []int
+}
+
 // Derivation tells how far the formulas of a derived problem, such as averages of a
 // study's own, can be trusted.
 type Derivation struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // proof is an unfinished branch and bound on the claim that an objective is at
@@ -129,7 +130,7 @@ func (p *prover) split(f *proof, box formula.Box, value float64) {
 	for i, side := range box.Sides {
 		blamed += p.scores[i]
 		longest = max(longest, p.length(i, side))
-		if math.IsInf(p.sides[i].Mag(), 1) && side.Mig() > p.unit[i]*stageReach[lastStage] {
+		if math.IsInf(p.sides[i].Mag(), 1) && side.Mig() > endless.Reach(p.unit[i], endless.LastStage) {
 			f.Abandoned++
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/bip/bip/internal/conflict"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 type phase uint8
@@ -259,7 +260,7 @@ func (s *Search) prove() verdict {
 
 // outgrow moves to the first stage that reaches x.
 func (s *Search) outgrow(x []float64) {
-	for s.Stage < lastStage && !s.admits(x, s.climber.within) {
+	for s.Stage < endless.LastStage && !s.admits(x, s.climber.within) {
 		s.nextStage()
 	}
 }

@@ -6,25 +6,14 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
-
-// Endless sides are searched in stages, each reaching this many units out. A
-// bound that is attained then gets a witness with no needlessly distant atom.
-var stageReach = [...]float64{1e3, 1e6, 1e12, 1e24, 1e48, 1e96}
-
-const lastStage = len(stageReach) - 1
 
 // reached returns the part of the sides that a stage searches.
 func (s *system) reached(stage int) []interval.Interval {
 	within := slices.Clone(s.sides)
 	for i, side := range within {
-		reach := min(math.Ceil(s.unit[i]*stageReach[stage]), largest)
-		if math.IsInf(side.Lo, 0) {
-			within[i].Lo = -reach
-		}
-		if math.IsInf(side.Hi, 0) {
-			within[i].Hi = reach
-		}
+		within[i] = endless.Within(side, s.unit[i], stage)
 	}
 	return within
 }
@@ -35,7 +24,7 @@ func (s *system) landmarks(i int, within interval.Interval, count int) []float64
 	marks := make([]float64, 0, 2+2*count+3*len(s.edges[i]))
 	marks = append(marks, within.Lo, within.Hi)
 	if side := s.sides[i]; math.IsInf(side.Mag(), 1) {
-		origin := clamp(0, side)
+		origin := side.Clamp(0)
 		marks = append(marks, origin)
 		for k := range count { // from 1/8 out to the reach, in equal ratios
 			distance := math.Exp2(math.Round(-3 + float64(k)/float64(count)*(3+math.Log2(within.Mag()))))
@@ -54,7 +43,7 @@ func (s *system) landmarks(i int, within interval.Interval, count int) []float64
 		if s.integer[i] {
 			x = math.Round(x)
 		}
-		marks[k] = clamp(x, within)
+		marks[k] = within.Clamp(x)
 	}
 	slices.Sort(marks)
 	return slices.Compact(marks)

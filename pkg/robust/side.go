@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // side is the progress on one bound. It works with Sign times the quantity, so
@@ -138,7 +139,7 @@ func (s *Search) extendAttempt() bool {
 	return true
 }
 
-func (s *Search) canWiden() bool { return s.endless && s.Stage < lastStage }
+func (s *Search) canWiden() bool { return s.endless && s.Stage < endless.LastStage }
 
 // nextStage widens the search of endless sides.
 func (s *Search) nextStage() {

@@ -125,7 +125,7 @@ func (p *prover) locate(k int) {
 		}
 		p.point[i] = side.Lo*(1-s) + side.Hi*s
 		if endless := math.IsInf(p.sides[i].Mag(), 1); endless || k%3 == 2 && !side.IsPoint() {
-			origin, near := clamp(0, side), min(1, p.unit[i]/64)
+			origin, near := side.Clamp(0), min(1, p.unit[i]/64)
 			if endless && k%3 != 2 {
 				side = side.Intersect(p.core(i).Shift(-origin).Scale(16).Shift(origin))
 			}

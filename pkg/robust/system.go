@@ -94,7 +94,7 @@ func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments [
 	}
 	for i, v := range s.tape.Domain() {
 		if !used.Has(i) {
-			s.sides[i] = interval.Point(clamp(0, s.sides[i]))
+			s.sides[i] = interval.Point(s.sides[i].Clamp(0))
 		}
 		s.integer = append(s.integer, v.Integer)
 		s.anyInteger = s.anyInteger || v.Integer
@@ -195,7 +195,7 @@ func (s *system) dropRemoteEdges(g *formula.Graph) {
 
 // core returns the part of a side that is within a unit of its point nearest to 0.
 func (s *system) core(i int) interval.Interval {
-	return s.sides[i].Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Shift(clamp(0, s.sides[i])))
+	return s.sides[i].Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Shift(s.sides[i].Clamp(0)))
 }
 
 // free returns the number of variables that can vary.
@@ -207,6 +207,3 @@ func (s *system) free() (count int) {
 	}
 	return count
 }
-
-// clamp returns the member of r nearest to x, and never -0.
-func clamp(x float64, r interval.Interval) float64 { return max(r.Lo, min(r.Hi, x)) + 0 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/numeric"
 )
 
 // pinByTangency pins a class on the edge whose face rounding has hidden from the
@@ -84,7 +86,7 @@ func (s *Search) tangentDuals(p prior, centres []Atom) []float64 {
 	}
 	count := len(equations) / len(scales)
 	var svd mat.SVD
-	if count < len(scales)-1 || !finite(equations) || !svd.Factorize(mat.NewDense(count, len(scales), equations), mat.SVDFullV) {
+	if count < len(scales)-1 || !numeric.AllFinite(equations) || !svd.Factorize(mat.NewDense(count, len(scales), equations), mat.SVDFullV) {
 		return nil
 	}
 	var v mat.Dense

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/bip/bip/internal/numeric"
 )
 
 // tidy merges the clusters in a side's witness. Column generation closes in on an
@@ -203,7 +205,7 @@ func (s *Search) leastChange(p prior, mobility [][]float64, held []bool) []float
 		for _, a := range s.points.Piece(nil) {
 			jet := s.points.PivotJet(a)
 			slopes := s.space.Linear(jet)
-			if room := min(jet[0]-a.Within.Lo, a.Within.Hi-jet[0]); room < 1e-2*math.Sqrt(dot(slopes, slopes)) {
+			if room := min(jet[0]-a.Within.Lo, a.Within.Hi-jet[0]); room < 1e-2*math.Sqrt(numeric.Dot(slopes, slopes)) {
 				wall := make([]float64, last+1)
 				copy(wall[i*stride+1:], slopes)
 				equations = append(equations, wall)
@@ -224,16 +226,16 @@ func leastNorm(equations [][]float64, n int) []float64 {
 	solution := make([]float64, n)
 	var basis [][]float64
 	for _, e := range equations {
-		whole := dot(e[:n], e[:n])
+		whole := numeric.Dot(e[:n], e[:n])
 		for range 2 { // once is not enough for orthogonality
 			for _, b := range basis {
-				along := dot(b[:n], e[:n])
+				along := numeric.Dot(b[:n], e[:n])
 				for k := range e {
 					e[k] -= along * b[k]
 				}
 			}
 		}
-		length := dot(e[:n], e[:n])
+		length := numeric.Dot(e[:n], e[:n])
 		if !(length > 1e-24*whole) {
 			continue
 		}
@@ -246,11 +248,4 @@ func leastNorm(equations [][]float64, n int) []float64 {
 		}
 	}
 	return solution
-}
-
-func dot(a, b []float64) (sum float64) {
-	for i, x := range a {
-		sum += x * b[i]
-	}
-	return sum
 }

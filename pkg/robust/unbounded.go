@@ -6,6 +6,7 @@ import (
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // runsAway reports whether a side without a proof has no finite bound: its value
@@ -16,9 +17,9 @@ func (s *Search) runsAway(d *side) bool {
 		return false
 	}
 	value := d.value()
-	if n := len(d.Stages); n >= 2 && s.Stage == lastStage && s.keepsGrowing(d.Stages[n-2], d.Stages[n-1], value) {
+	if n := len(d.Stages); n >= 2 && s.Stage == endless.LastStage && s.keepsGrowing(d.Stages[n-2], d.Stages[n-1], value) {
 		// A gain that needs no atom of the last stage is only a late find.
-		before := s.reached(lastStage - 1)
+		before := s.reached(endless.LastStage - 1)
 		if slices.ContainsFunc(d.Best.Atoms, func(a Atom) bool { return !s.admits(a.At, before) }) {
 			return true
 		}
@@ -68,15 +69,11 @@ func (s *Search) outgrowsDigits(d *side) bool {
 
 // keepsGrowing reports whether three values rise by steps that do not shrink.
 func (s *Search) keepsGrowing(first, second, third float64) bool {
-	gain := third - second
 	least := 1e-9 // less may be the last step of a value that sinks to 0
 	if s.sources != nil {
 		least = 1e-6 // or an integral's error
 	}
-	if gain < least*s.typical[outQuantity] {
-		return false
-	}
-	return gain > 1e-3*math.Abs(third) && gain >= 0.9*(second-first)
+	return endless.Growing(first, second, third, least*s.typical[outQuantity])
 }
 
 // growsAtPole reports whether atom k has run up to a pole along variable i, and the

@@ -3,6 +3,7 @@ package robust
 import (
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
@@ -38,7 +39,7 @@ func (w *wallSet) add(a formula.Assumption, p taylor.Quadratic, remainder float6
 
 func (w *wallSet) finite() bool {
 	for _, wall := range w.list {
-		if !finite(wall) {
+		if !numeric.AllFinite(wall) {
 			return false
 		}
 	}
@@ -85,7 +86,7 @@ func (c *climber) place(x []float64, sides []interval.Interval, assumed []formul
 		if c.integer[i] {
 			x[i] = math.Round(x[i])
 		}
-		x[i] = clamp(x[i], sides[i])
+		x[i] = sides[i].Clamp(x[i])
 	}
 	for _, a := range assumed {
 		i := a.Pivot
@@ -96,7 +97,7 @@ func (c *climber) place(x []float64, sides []interval.Interval, assumed []formul
 		if x[i] = end; !a.Holds(end) || c.integer[i] && end != math.Round(end) {
 			x[i] = c.beside(i, end, inward)
 		}
-		x[i] = clamp(x[i], sides[i])
+		x[i] = sides[i].Clamp(x[i])
 	}
 }
 

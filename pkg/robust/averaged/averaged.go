@@ -23,22 +23,7 @@ import (
 
 // Problem asks for the range of the posterior mean of Quantity over a class with
 // shapes, contamination, moments and support. Solving it adds nodes to the graph.
-type Problem struct {
-	Graph                   *formula.Graph
-	LogLikelihood, Quantity formula.Node
-	Class                   constraints.Class
-
-	// LogPrior is the log density, up to a constant, of the base prior of a
-	// contamination. It covers the kept variables too.
-	LogPrior formula.Node
-	// Kept lists the variables that keep their own prior and are integrated out.
-	// KeptLogPrior is its log density given the others, up to a constant that does
-	// not depend on them.
-	Kept         []int
-	KeptLogPrior formula.Node
-	// Hidden lists the kept variables that a witness does not mention.
-	Hidden []int
-}
+type Problem = robust.ClassProblem
 
 // The work doubles with each symmetric variable, and grows a hundredfold with each
 // that is integrated over.

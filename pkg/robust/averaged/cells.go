@@ -230,7 +230,7 @@ func (l *line) estimate(c *cell) (disagreement [2]float64) {
 	x, width := l.nodes[0][:0], c.over.Hi-c.over.Lo
 	for _, r := range rules {
 		for _, t := range r.nodes {
-			x = append(x, clamp(c.over.Lo+t*width, inner))
+			x = append(x, inner.Clamp(c.over.Lo+t*width))
 		}
 	}
 	l.points.Batch(l.nodes[:1], l.nodes[1:])
@@ -253,8 +253,6 @@ func (l *line) estimate(c *cell) (disagreement [2]float64) {
 	c.own.value, c.own.size = values[0], sizes[0]
 	return [2]float64{math.Abs(values[0][0] - values[1][0]), math.Abs(values[0][1] - values[1][1])}
 }
-
-func clamp(x float64, r span) float64 { return max(r.Lo, min(r.Hi, x)) }
 
 func (l *line) half(c *cell, i int) *cell {
 	if c.halves[i] == nil {

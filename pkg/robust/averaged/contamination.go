@@ -77,7 +77,7 @@ func (b *base) integrate(p quadrature.Problem, tolerance float64) (logMass const
 	logMass.bounds = mass.Log().Shift(shift)
 	for k, e := range estimates {
 		own := g.Range(p.Quantities[k])
-		c := constant{clamp(e.Value, own), own, e.Size}
+		c := constant{own.Clamp(e.Value), own, e.Size}
 		if !own.IsPoint() && logMass.value > nothing {
 			// About its mean, a formula has a smaller remainder under a sharp density.
 			centred := enclose(g.Sub(p.Quantities[k], g.Const(c.value)), e.Size)
@@ -92,7 +92,7 @@ func (b *base) node(g *formula.Graph, c constant) formula.Node {
 	if !b.proven {
 		return g.Const(c.value)
 	}
-	return g.Enclosed(clamp(c.value, c.bounds), c.bounds)
+	return g.Enclosed(c.bounds.Clamp(c.value), c.bounds)
 }
 
 // contaminateMoments restates the moments of the whole prior as those of its free part.

@@ -168,7 +168,7 @@ func (in *integral) compute(x []float64) outcome {
 		if math.Abs(a.Value) <= 1e-14*a.Size { // cancellation has left only noise
 			a.Value = 0
 		}
-		o.values, o.sizes = append(o.values, clamp(a.Value, in.Graph.Range(in.Quantities[k]))), append(o.sizes, a.Size)
+		o.values, o.sizes = append(o.values, in.Graph.Range(in.Quantities[k]).Clamp(a.Value)), append(o.sizes, a.Size)
 	}
 	return o
 }

@@ -65,7 +65,7 @@ func alone(g *formula.Graph, x int, nodes ...formula.Node) (*formula.Graph, []fo
 
 // evaluate returns the outputs at z.
 func (l *line) evaluate(z float64) [2]float64 {
-	if z = clamp(z, l.reach); z == l.mode || !(math.Abs(z) < math.Inf(1)) {
+	if z = l.reach.Clamp(z); z == l.mode || !(math.Abs(z) < math.Inf(1)) {
 		return [2]float64{}
 	}
 	if z != l.at {
@@ -75,7 +75,7 @@ func (l *line) evaluate(z float64) [2]float64 {
 		case !(reached <= accuracy):
 			l.values = [2]float64{math.NaN(), math.NaN()}
 		case s.value[weight] == 0:
-			l.values = [2]float64{nothing, clamp(0, l.graph.Range(l.f))}
+			l.values = [2]float64{nothing, l.graph.Range(l.f).Clamp(0)}
 		case math.IsInf(l.values[weighted], 0):
 			l.values[weighted] = math.NaN()
 		}
@@ -93,7 +93,7 @@ func (l *line) series(z float64, k int) [3]float64 {
 	if d == 0 || values[weight] == nothing {
 		return [3]float64{values[k]}
 	}
-	l.points.Expand([]float64{clamp(z, l.reach)}, []float64{1})
+	l.points.Expand([]float64{l.reach.Clamp(z)}, []float64{1})
 	w, f := l.points.Jet(weight), l.points.Jet(weighted)
 	// share is the rate at which the weight up to z grows, relative to itself.
 	share, lead := math.Exp(w[0]-values[weight])/d, f[0]-values[weighted]
@@ -289,7 +289,7 @@ func (o lineOutput) Expand(s taylor.Space, jet taylor.Quadratic, args []taylor.Q
 }
 
 // clip returns the values that evaluate makes of those in z.
-func (l *line) clip(z span) span { return span{Lo: clamp(z.Lo, l.reach), Hi: clamp(z.Hi, l.reach)} }
+func (l *line) clip(z span) span { return span{Lo: l.reach.Clamp(z.Lo), Hi: l.reach.Clamp(z.Hi)} }
 
 func (o lineOutput) Enclose(args []span) span {
 	if args[0].IsEmpty() {

@@ -51,7 +51,7 @@ func TestLineAgainstAntiderivatives(t *testing.T) {
 				boxes.Model(formula.Box{Sides: []span{side}})
 				mid, radius := side.MidRad()
 				for _, u := range []float64{-1, -0.6, 0.1, 0.5, 1} {
-					z := clamp(mid+u*radius, side)
+					z := side.Clamp(mid + u*radius)
 					for k, want := range c.truth(z) {
 						slack, m := 1e-11*(1+math.Abs(want)), boxes.Output(k)
 						if r := boxes.Range(k); !r.Add(within(slack)).Contains(want) || math.Abs(space.Value(m.Poly, []float64{u})-want) > m.Rem+slack {

@@ -144,7 +144,7 @@ func mix(g *formula.Graph, a, b share, odds formula.Node) share {
 	own := g.Range(a.mean).Hull(g.Range(b.mean))
 	// Where the data have no chance, a mean may be infinite or undefined.
 	ifPossible := func(s share) formula.Node {
-		return g.Where(g.Compare(formula.NotEqual, s.log, g.Const(nothing)), s.mean, g.Const(clamp(0, own)))
+		return g.Where(g.Compare(formula.NotEqual, s.log, g.Const(nothing)), s.mean, g.Const(own.Clamp(0)))
 	}
 	part := func(a share, odds formula.Node) formula.Node {
 		if !g.Total(a.mean) || g.Singular(a.mean) {

@@ -77,7 +77,7 @@ func (s *solver) Result() robust.Range {
 
 // bound restates one end of the range, given that end of the quantity's own.
 func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
-	b.Value, b.Outer = clamp(b.Value, s.own), clamp(b.Outer, s.own)
+	b.Value, b.Outer = s.own.Clamp(b.Value), s.own.Clamp(b.Outer)
 	if s.unproven {
 		if b.Outer = end; math.IsInf(end, 0) {
 			b.Outer = math.NaN()

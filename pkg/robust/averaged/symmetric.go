@@ -122,7 +122,7 @@ func oddSize(g *formula.Graph, f, mean formula.Node) (size float64) {
 		for i := range x {
 			side := g.Range(g.Var(i))
 			if math.IsInf(side.Width(), 1) {
-				side = side.Intersect(within(4).Shift(clamp(0, side)))
+				side = side.Intersect(within(4).Shift(side.Clamp(0)))
 			}
 			_, share = math.Modf(share + math.Phi)
 			x[i] = side.Lo + share*side.Width()

@@ -20,18 +20,8 @@ import (
 )
 
 // Problem asks for the range of the posterior mean of Quantity over a class with
-// one density neighbourhood. Its spreads and plausibility must have been turned
-// into moments.
-type Problem struct {
-	Graph                   *formula.Graph
-	LogLikelihood, Quantity formula.Node
-	Class                   constraints.Class
-	// LogPrior is the log density of the base prior, up to a constant. That prior is
-	// cut to the ranges and the class's support, and renormalised.
-	LogPrior formula.Node
-	// Kept lists variables that keep their own prior. There must be none.
-	Kept []int
-}
+// one density neighbourhood, and no kept variables.
+type Problem = robust.ClassProblem
 
 // Check says why a problem cannot be solved, as far as its form shows.
 func Check(p Problem) error {

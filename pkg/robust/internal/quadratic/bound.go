@@ -3,6 +3,7 @@ package quadratic
 import (
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -93,7 +94,7 @@ func (b *Bounder) price(objective taylor.Quadratic, walls []taylor.Quadratic) bo
 	p.load(b.space, b.lagrangian)
 	for _, wall := range walls {
 		b.space.Gradient(b.slope, wall, b.At)
-		p.addWall(b.slope, b.space.Value(wall, b.At)-dot(b.slope, b.At))
+		p.addWall(b.slope, b.space.Value(wall, b.At)-numeric.Dot(b.slope, b.At))
 	}
 	for i := range p.lo {
 		p.lo[i], p.hi[i] = -1, 1
@@ -215,7 +216,7 @@ func (b *Bounder) leaf() {
 		}
 		for a, x := range t {
 			added := max(0, p.added[a])
-			bent := dot(p.curvature[a*p.n:], t) + added*x
+			bent := numeric.Dot(p.curvature[a*p.n:], t) + added*x
 			slope := p.gradient[a] - bent
 			bound += x*(p.gradient[a]-bent/2) + added*(0.5+b.slack) + math.Abs(slope) - slope*x
 		}

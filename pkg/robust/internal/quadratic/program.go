@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -83,13 +84,13 @@ func (p *program) factorise(mirror bool) {
 	}
 	for j := range n {
 		row := p.lower[j*n:][:j]
-		rest := p.curvature[j*n+j] - dot(row, row)
+		rest := p.curvature[j*n+j] - numeric.Dot(row, row)
 		pivot := max(rest, flattest*max(least, math.Abs(p.curvature[j*n+j])+math.Abs(p.gradient[j])), taylor.Tiny)
 		if mirror {
 			pivot = max(pivot, -rest)
 		}
 		for i := j + 1; i < n; i++ {
-			c := p.curvature[i*n+j] - dot(p.lower[i*n:], row)
+			c := p.curvature[i*n+j] - numeric.Dot(p.lower[i*n:], row)
 			if p.lower[i*n+j] = c; c != 0 {
 				pivot = max(pivot, c/(scale[i]+taylor.Tiny)*c)
 			}
@@ -103,18 +104,10 @@ func (p *program) factorise(mirror bool) {
 	}
 }
 
-func dot(a, b []float64) float64 {
-	var sum float64
-	for i, x := range b {
-		sum += a[i] * x
-	}
-	return sum
-}
-
 // whiten overwrites v with lower⁻¹v.
 func (p *program) whiten(v []float64) {
 	for i := range p.n {
-		v[i] = (v[i] - dot(p.lower[i*p.n:], v[:i])) / p.lower[i*p.n+i]
+		v[i] = (v[i] - numeric.Dot(p.lower[i*p.n:], v[:i])) / p.lower[i*p.n+i]
 	}
 }
 
@@ -164,15 +157,15 @@ func (p *program) project(k, count int) float64 {
 		copy(rest, p.normals[(k-2*n)*n:])
 	}
 	p.whiten(rest)
-	whole := dot(rest, rest)
+	whole := numeric.Dot(rest, rest)
 	for a := range count {
 		q := p.q[a*n:][:n]
-		p.along[a] = dot(q, rest)
+		p.along[a] = numeric.Dot(q, rest)
 		for i := range rest {
 			rest[i] -= p.along[a] * q[i]
 		}
 	}
-	if length := dot(rest, rest); count < n && length > 1e-24*whole {
+	if length := numeric.Dot(rest, rest); count < n && length > 1e-24*whole {
 		return length
 	}
 	return 0

@@ -3,6 +3,7 @@ package quadratic
 import (
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -57,7 +58,7 @@ func (s *Stepper) Step(objective taylor.Quadratic, walls []taylor.Quadratic, lo,
 	}
 	s.Prices = append(s.Prices[:0], p.prices...)
 	for i, x := range p.t {
-		gain += x * (p.gradient[i] - (dot(p.curvature[i*n:], p.t)+p.added[i]*x)/2)
+		gain += x * (p.gradient[i] - (numeric.Dot(p.curvature[i*n:], p.t)+p.added[i]*x)/2)
 	}
 	return p.t, gain
 }
@@ -68,7 +69,7 @@ func (p *program) stiffen(normal []float64) {
 	for _, c := range p.curvature {
 		size = max(size, math.Abs(c))
 	}
-	by := 4 * size / (dot(normal, normal) + taylor.Tiny)
+	by := 4 * size / (numeric.Dot(normal, normal) + taylor.Tiny)
 	for i, a := range normal {
 		for j, b := range normal {
 			p.curvature[i*p.n+j] += by * a * b

@@ -1,6 +1,10 @@
 package simplex
 
-import "math"
+import (
+	"math"
+
+	"github.com/bip/bip/internal/numeric"
+)
 
 // factor solves systems with a basis matrix, and bounds each entry's error.
 type factor struct {
@@ -57,14 +61,6 @@ func subtract(from []float64, by float64, row []float64) {
 	for i, x := range row {
 		from[i] -= by * x
 	}
-}
-
-func dot(a, b []float64) float64 {
-	var sum float64
-	for i, x := range a[:len(b)] {
-		sum += x * b[i]
-	}
-	return sum
 }
 
 // replace puts a column in position k, given the solution step for it.
@@ -124,7 +120,7 @@ func multiply(sum, size []float64, sign float64, m, v []float64, transposed bool
 		case size == nil && transposed:
 			subtract(sum, -sign*v[i], line)
 		case size == nil:
-			sum[i] += sign * dot(line, v)
+			sum[i] += sign * numeric.Dot(line, v)
 		case transposed:
 			sum, size, by := sum[:n], size[:n], v[i]
 			for j, a := range line {
