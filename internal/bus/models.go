@@ -44,6 +44,7 @@ type RecordRequest struct {
 	// Calls is what they cost the revision Owner, with failures and rechecks.
 	Owner uint64
 	Calls int64
+	// Each of the Pages has the number from which its worker had yet to read the journal.
 	Pages []job.Page
 }
 

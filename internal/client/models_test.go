@@ -3,11 +3,15 @@
 package client_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/worker"
@@ -264,5 +268,29 @@ func TestRunSaysWhichModelItLacks(t *testing.T) {
 	_, err := runOnce(t.Context(), t, t.TempDir(), squares(1, "2").Submission("study"), nil)
 	if err == nil || !job.AsError(err).Invalid || !strings.Contains(err.Error(), "--model square@2=") {
 		t.Errorf("error = %v", err)
+	}
+}
+
+// A worker repeats its request if the coordinator dies between the commit and the reply.
+func TestEvaluationsHandedInAgainAfterARestartAreSavedOnce(t *testing.T) {
+	c := newCluster(t)
+	record := func(id uint64, keys ...byte) []uint64 {
+		link := bus.FileLink(c.path(host.WorkerFile))
+		defer link.Close()
+		request := bus.RecordRequest{Request: id}
+		for _, key := range keys {
+			request.Pages = append(request.Pages, job.Page{Keys: bytes.Repeat([]byte{key}, job.KeySize), Body: []byte{key}})
+		}
+		return must.Get(bus.Record.Call(c.ctx, link, request))
+	}
+	record(1, 'a')
+	first := record(2, 'b', 'c')
+	c.restart()
+	if again := record(2, 'b', 'c'); !slices.Equal(again, first) {
+		t.Errorf("the pages were %v, and are now %v", first, again)
+	}
+	record(3, 'd')
+	if saved := must.Get(c.Verify(c.ctx)).Evaluations; saved != 4 {
+		t.Errorf("%d evaluations are saved, want 4", saved)
 	}
 }

@@ -51,6 +51,8 @@ type Coordinator struct {
 	studies    map[string]*study
 	serials    map[uint64]*revision
 	lastSerial uint64
+	// firstSerial is above every number that an earlier coordinator gave out.
+	firstSerial uint64
 	// Scheduling covers every study, or else the wanted: those asked for since the start.
 	everything bool
 	wanted     map[string]bool
@@ -99,6 +101,7 @@ func New(options Options) (*Coordinator, error) {
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.rebuild(records)
+	c.firstSerial = c.newSerial()
 	c.running.Go(c.saveLoop)
 	return c, nil
 }

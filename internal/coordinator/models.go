@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -116,6 +117,9 @@ func (c *Coordinator) record(ctx context.Context, request bus.RecordRequest) ([]
 	defer c.mu.Unlock()
 	reply, repeated := c.receipts[request.Request]
 	if !repeated {
+		if numbers, err := c.savedBeforeRestart(request.Pages); numbers != nil || err != nil {
+			return numbers, err
+		}
 		for _, page := range request.Pages {
 			page.Number = c.newSerial()
 			reply.numbers = append(reply.numbers, page.Number)
@@ -129,6 +133,24 @@ func (c *Coordinator) record(ctx context.Context, request bus.RecordRequest) ([]
 		c.receipts[request.Request] = reply
 	}
 	return reply.numbers, c.awaitSaved(ctx)
+}
+
+// savedBeforeRestart returns the pages' numbers if an earlier coordinator saved them all and
+// died before it could reply. Its receipts died with it.
+func (c *Coordinator) savedBeforeRestart(pages []job.Page) (numbers []uint64, _ error) {
+	for _, page := range pages {
+		for from := page.Number; ; {
+			next, err := c.Store.Pages(page.Journal, from, 1)
+			if len(next) == 0 || next[0].Number >= c.firstSerial {
+				return nil, err
+			}
+			if from = next[0].Number + 1; bytes.Equal(next[0].Keys, page.Keys) {
+				numbers = append(numbers, next[0].Number)
+				break
+			}
+		}
+	}
+	return numbers, nil
 }
 
 func (c *Coordinator) pages(_ context.Context, from bus.PageRef) ([]job.Page, error) {

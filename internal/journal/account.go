@@ -170,7 +170,7 @@ func (a *Account) saveWhileDue() {
 func (a *Account) record(drafts []*draft, calls int64) {
 	request := bus.RecordRequest{Request: rand.Uint64(), Owner: a.sitting.Owner, Calls: calls}
 	for _, d := range drafts {
-		request.Pages = append(request.Pages, job.Page{Journal: d.book.id, Keys: d.keys, Body: encode(d.entries)})
+		request.Pages = append(request.Pages, job.Page{Journal: d.book.id, Number: d.book.firstUnread(), Keys: d.keys, Body: encode(d.entries)})
 	}
 	if numbers, err := bus.Record.Call(a.lasting, a.caller, request); err == nil {
 		for i, d := range drafts {

@@ -60,6 +60,12 @@ func (b *book) idle() time.Duration {
 	return time.Since(b.used)
 }
 
+func (b *book) firstUnread() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unread
+}
+
 // catchUp learns of the pages that have been saved since it last did.
 func (b *book) catchUp(ctx context.Context) error {
 	b.reading.Lock()
