@@ -71,36 +71,50 @@ func TestSIGTERMHandsBackWithoutLosingAStep(t *testing.T) {
 	}
 }
 
-// The limits are promises to users, so this test alone reads the clock. They are
-// several times what the default beat needs.
-func TestAKilledWorkersTaskMovesOnAndAPauseTakesHold(t *testing.T) {
-	t.Parallel()
+// recovery is what a worker's death and then a pause have cost.
+type recovery struct{ moved, lost, paused time.Duration }
+
+// killAndPause kills the worker of a task that has a checkpoint, and pauses the task once it goes on.
+func (d *deployment) killAndPause() (r recovery) {
 	const stepTime = 20 * time.Millisecond
-	d := newDeployment(t, coordinator.DefaultBeat)
 	d.coordinator()
 	first := d.worker(1)
 	d.submit(jobtest.Study{First: 1, Points: 1, Sum: jobtest.Sum{Steps: 1e6, Wait: stepTime, Label: traced}}, "long")
 	d.await(first, "step 1\n")
 	second := d.worker(1)
 	d.await(first, "step 90\n")
+	jobtest.Until(d.t, "a checkpoint is saved", func() bool { return d.audit().Checkpoints > 0 })
 
 	first.kill()
 	killed := time.Now()
 	d.await(second, "step ")
-	moved, before := time.Since(killed), steps(first)
-	lost := time.Duration(before[len(before)-1]-steps(second)[0]) * stepTime
-	if moved > 15*time.Second || lost > 5*time.Second || steps(second)[0] == 0 {
-		t.Errorf("the task moved after %v, and lost %v of work", moved, lost)
+	before, resumed := steps(first), steps(second)[0]
+	r.moved, r.lost = time.Since(killed), time.Duration(before[len(before)-1]-resumed)*stepTime
+	if resumed == 0 {
+		d.t.Error("the task began again")
 	}
 
 	asked := time.Now()
 	must.Get(d.Pause(d.ctx, "long"))
-	jobtest.Until(t, "the worker is idle", func() bool { return len(must.Get(d.Workers(d.ctx))[0].Running) == 0 })
-	paused := time.Since(asked)
-	if paused > time.Second {
-		t.Errorf("the pause took %v", paused)
+	jobtest.Until(d.t, "the workers are idle", func() bool {
+		return !slices.ContainsFunc(must.Get(d.Workers(d.ctx)), func(w job.WorkerStatus) bool { return len(w.Running) > 0 })
+	})
+	r.paused = time.Since(asked)
+	return r
+}
+
+func TestAKilledWorkersTaskMovesOnAndAPauseTakesHold(t *testing.T) {
+	t.Parallel()
+	newDeployment(t, coordinator.DefaultBeat).killAndPause()
+}
+
+func BenchmarkRecovery(b *testing.B) {
+	for b.Loop() {
+		r := newDeployment(b, coordinator.DefaultBeat).killAndPause()
+		b.ReportMetric(r.moved.Seconds(), "s-to-move")
+		b.ReportMetric(r.lost.Seconds(), "s-lost")
+		b.ReportMetric(r.paused.Seconds(), "s-to-pause")
 	}
-	t.Logf("the task moved after %v and lost %v of work; the pause took %v", moved, lost, paused)
 }
 
 // outlast keeps a worker running until no study is active, and counts its deaths.

@@ -94,7 +94,6 @@ func TestAFaultIsTriedAgainAndThenExplained(t *testing.T) {
 		"exit":      {`exit 3`, "exit status 3"},
 		"signal":    {`kill -SEGV $$`, ""},
 		"silence":   {`exit`, "ended without printing an answer"},
-		"hang":      {`sleep 60`, "no answer within 300ms"},
 		"banner":    {`echo "Solver 2.1"; echo 1`, `"Solver" is not a number`},
 		"NaN":       {`echo NaN`, "NaN as number 1 of 1"},
 		"too long":  {`echo 1 2`, "is 2, and the study expects 1"},
@@ -104,12 +103,20 @@ func TestAFaultIsTriedAgainAndThenExplained(t *testing.T) {
 			t.Parallel()
 			script := jobtest.NewScript(t, `echo "last words" >&2; `+c.body)
 			_, calls, err := openCommand(t, script.Command()).
-				Call(t.Context(), job.Call{Input: []float64{0.5, 2}, Outputs: 1}, Limits{Timeout: 300 * time.Millisecond})
+				Call(t.Context(), job.Call{Input: []float64{0.5, 2}, Outputs: 1}, Limits{})
 			wantError(t, err, "heat failed 3 times at the input [0.5 2]", c.want, "last words")
 			if calls != 3 || len(script.Words("starts")) != 3 {
 				t.Errorf("%d calls by the processes %v", calls, script.Words("starts"))
 			}
 		})
+	}
+}
+
+func TestAHangIsTriedAgainAndThenExplained(t *testing.T) {
+	t.Parallel()
+	_, calls, err := openCommand(t, "sleep 60").Call(t.Context(), at(1), Limits{Timeout: 100 * time.Millisecond})
+	if wantError(t, err, "heat failed 3 times at the input [1]", "no answer within 100ms"); calls != 3 {
+		t.Errorf("%d calls", calls)
 	}
 }
 

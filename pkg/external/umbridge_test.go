@@ -131,15 +131,23 @@ func TestAServersFaults(t *testing.T) {
 		"InvalidOutput: \"too short\"": reply(500, `{"error": {"type": "InvalidOutput", "message": "too short"}}`),
 		"not a list of numbers":        reply(200, `{"output": [[None, 1], [2, 3]] }`),
 		"length of its output is 1":    reply(200, `{"output": [[1]]}`),
-		"no answer within 200ms":       func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		t.Run(want, func(t *testing.T) {
 			m := &mock{models: `"forward"`, evaluate: evaluate}
-			_, calls, err := m.open(t, "").Call(t.Context(), at(1, 2, 3), Limits{Timeout: 200 * time.Millisecond})
+			_, calls, err := m.open(t, "").Call(t.Context(), at(1, 2, 3), Limits{})
 			if wantError(t, err, "failed 3 times at the input [1 2 3]", want); calls != 3 || m.calls.Load() != 3 {
 				t.Errorf("%d calls were counted, and %d made", calls, m.calls.Load())
 			}
 		})
+	}
+}
+
+func TestAServerThatHangs(t *testing.T) {
+	m := (&mock{models: `"forward"`, evaluate: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }}).open(t, "")
+	must.Get(m.Derivatives(t.Context(), Limits{})) // so that only evaluations meet the timeout
+	_, calls, err := m.Call(t.Context(), at(1, 2, 3), Limits{Timeout: 100 * time.Millisecond})
+	if wantError(t, err, "failed 3 times at the input [1 2 3]", "no answer within 100ms"); calls != 3 {
+		t.Errorf("%d calls", calls)
 	}
 }
 
