@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/bip/bip/internal/cli"
+	"github.com/bip/bip/internal/machine"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }
+func main() {
+	machine.RelaxCollector()
+	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
+}

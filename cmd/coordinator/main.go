@@ -8,6 +8,10 @@ import (
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/coordinator"
 	"github.com/bip/bip/internal/daemon"
+	"github.com/bip/bip/internal/machine"
 )
 
-func main() { os.Exit(daemon.Coordinator(analysis.Engine(), coordinator.DefaultBeat, os.Args[1:])) }
+func main() {
+	machine.RelaxCollector()
+	os.Exit(daemon.Coordinator(analysis.Engine(), coordinator.DefaultBeat, os.Args[1:]))
+}

@@ -6,6 +6,10 @@ import (
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/daemon"
+	"github.com/bip/bip/internal/machine"
 )
 
-func main() { os.Exit(daemon.Worker(analysis.Engine(), os.Args[1:])) }
+func main() {
+	machine.RelaxCollector()
+	os.Exit(daemon.Worker(analysis.Engine(), os.Args[1:]))
+}
