@@ -3,5 +3,6 @@
 package operator
 
 func combineWide(_ *float64, _ int, _, _ *float64, _ *int32, _, _ int) { panic("unreachable") }
-func sparseRows(_, _ []float64, _ []int, _ []int32, _ []float64) bool  { panic("unreachable") }
+func applyTile(_ *tile, _, _ *float64)                                 { panic("unreachable") }
+func adjointTile(_ *tile, _, _ *float64)                               { panic("unreachable") }
 func castWide(_ *strip, _ *view, _, _ float64, _ int)                  { panic("unreachable") }

@@ -5,17 +5,23 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bip/bip/internal/kernels/simd"
 )
 
 // Sparse is a matrix in compressed rows: row i has Value[k] in column Index[k], for k from
 // Start[i] up to Start[i+1]. Columns rise along a row.
+//
+// Its first product may lay out a second copy for speed, so it must not be changed after that.
 type Sparse struct {
 	Cols  int
 	Start []int
 	Index []int32
 	Value []float64
+
+	layOut sync.Once
+	tiles  tiled
 }
 
 // Entry is one entry of a matrix, counted from 0.
@@ -78,10 +84,16 @@ func (s *Sparse) Row(i int) (index []int32, value []float64) {
 	return s.Index[from:to], s.Value[from:to]
 }
 
+func (s *Sparse) tiled() tiled {
+	s.layOut.Do(func() { s.tiles = newTiled(s) })
+	return s.tiles
+}
+
 // Apply sets dst to A x.
 func (s *Sparse) Apply(dst, x []float64) {
 	mustFit(len(s.Start)-1, s.Cols, dst, x)
-	if simd.Enabled && sparseRows(dst, x, s.Start, s.Index, s.Value[:len(s.Index)]) {
+	if simd.Enabled {
+		s.tiled().apply(dst, x)
 		return
 	}
 	for i := range dst {
@@ -97,6 +109,10 @@ func (s *Sparse) Apply(dst, x []float64) {
 // Adjoint sets dst to Aᵀ y.
 func (s *Sparse) Adjoint(dst, y []float64) {
 	mustFit(len(s.Start)-1, s.Cols, y, dst)
+	if simd.Enabled {
+		s.tiled().adjoint(dst, y)
+		return
+	}
 	clear(dst)
 	for i, weight := range y {
 		index, value := s.Row(i)
