@@ -16,11 +16,15 @@ type Reviser interface {
 
 // Prepare checks a study and returns it ready to hand in, with the words as its note.
 func Prepare(s *study.Study, words ...string) (job.Submission, error) {
+	return blobs{}.prepare(s, words)
+}
+
+func (b blobs) prepare(s *study.Study, words []string) (job.Submission, error) {
 	if err := CheckPromptly(s); err != nil {
 		return job.Submission{}, err
 	}
 	machine.Shed()
-	submission := Submission(s)
+	submission := b.submission(s)
 	submission.Note = job.Note(words...)
 	return submission, nil
 }
@@ -45,8 +49,8 @@ func Adjust(ctx context.Context, to Reviser, ref string, from job.Status, file s
 		return from, err
 	}
 	changed.Name = from.Name
-	submission, err := Prepare(changed, words...)
-	if err != nil || submission.Key == old.Study.Hash() {
+	submission, err := old.lists.prepare(changed, words)
+	if err != nil || submission.Key == old.lists.hash(old.Study) {
 		return from, err
 	}
 	return to.Adjust(ctx, ref, from.Revision, submission)

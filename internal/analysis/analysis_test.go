@@ -57,7 +57,8 @@ type problemKey struct {
 }
 
 func solve(t testing.TB, s *study.Study, previous *job.Previous) *solving {
-	plan, err := Engine().Plan(Submission(s).Spec, previous)
+	submission := Submission(s)
+	plan, err := Engine().Plan(submission.Spec, submission.ReadBulk, previous)
 	return &solving{TB: t, Plan: must(t, plan, err), study: s, problems: map[problemKey]job.Problem{}}
 }
 
@@ -307,7 +308,7 @@ func TestCounterpartsPairPointsByTheirValues(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	s := parse(t, normalMean)
-	_, specError := ReadSpec([]byte{largeSpecFormat + 1, 0})
+	_, specError := blobs{}.readSpec([]byte{longSpec + 1, 0}, nil)
 	_, answerError := readAnswer(s, job.Answer{Body: []byte{answerFormat + 1}})
 	_, sectionError := readAnswer(s, job.Answer{Body: appendSection(nil, "later", 1)})
 	for _, err := range []error{specError, answerError, sectionError} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
@@ -47,7 +48,7 @@ func (p *problem) parse(bulk [][]byte) (*model.Parsed, error) {
 	p.once.Do(func() {
 		lists := make([][]float64, len(p.spec.Lists))
 		for i := range lists {
-			lists[i] = floatsOf(bulk[i])
+			lists[i] = numeric.Floats(bulk[i])
 		}
 		var s *study.Study
 		if s, p.fault = study.Attach(p.spec.Head, lists); p.fault == nil {

@@ -28,17 +28,17 @@ type part struct {
 	planner
 }
 
-func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
-	s, err := ReadSpec(spec)
+func newPlan(spec []byte, bulk job.BlobReader, previous *job.Previous) (job.Plan, error) {
+	shared := blobs{}
+	s, err := shared.readSpec(spec, bulk)
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{
 		study:   s,
-		earlier: earlierPoints(s, previous),
+		earlier: shared.earlierPoints(s, previous, bulk),
 		parsed:  sync.OnceValues(func() (*model.Parsed, error) { return model.Parse(s) }),
 	}
-	shared := blobs{}
 	for _, a := range analysesOf(s) {
 		next := part{name: a.name}
 		if a.plan != nil {
@@ -54,12 +54,12 @@ func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
 }
 
 // earlierPoints gives nil for what cannot be read, since a task can always start cold.
-func earlierPoints(s *study.Study, previous *job.Previous) func(point int) *Point {
+func (b blobs) earlierPoints(s *study.Study, previous *job.Previous, bulk job.BlobReader) func(point int) *Point {
 	none := func(int) *Point { return nil }
 	if previous == nil {
 		return none
 	}
-	earlier, err := ReadSpec(previous.Spec)
+	earlier, err := b.readSpec(previous.Spec, bulk)
 	if err != nil {
 		return none
 	}

@@ -13,6 +13,7 @@ import (
 type Source interface {
 	Spec(ctx context.Context, ref string, revision int) ([]byte, error)
 	Outline(ctx context.Context, ref string, revision int) ([]byte, error)
+	Input(ctx context.Context, hash job.Hash) ([]byte, error)
 	Answers(ctx context.Context, ref string, revision int) iter.Seq2[job.Answer, error]
 	Bulk(ctx context.Context, hash job.Hash) ([]byte, error)
 }
@@ -32,9 +33,10 @@ func load(ctx context.Context, source Source, status job.Status, read func(conte
 	if err != nil {
 		return Revision{}, err
 	}
-	s, err := ReadSpec(spec)
+	lists := blobs{}
+	s, err := lists.readSpec(spec, func(hash job.Hash) ([]byte, error) { return source.Input(ctx, hash) })
 	return Revision{
-		Status: status, Study: s, Answers: source.Answers(ctx, status.ID, status.Revision),
+		Status: status, Study: s, lists: lists, Answers: source.Answers(ctx, status.ID, status.Revision),
 		Bulk: func(hash job.Hash) ([]byte, error) { return source.Bulk(ctx, hash) },
 	}, err
 }

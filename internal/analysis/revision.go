@@ -14,7 +14,9 @@ type Revision struct {
 	// Answers yields the answers that there are, in the order of their points.
 	Answers iter.Seq2[job.Answer, error]
 	// Bulk reads a part of an answer that is stored by itself.
-	Bulk func(job.Hash) ([]byte, error)
+	Bulk job.BlobReader
+
+	lists blobs
 }
 
 // Answered yields the points that have an answer or a best result so far. It

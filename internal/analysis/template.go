@@ -28,24 +28,11 @@ type template struct {
 	inputs  []input
 }
 
-// longList is the length from which a list of numbers is kept apart from its study.
-const longList = 4096
-
 // problemSpec is the problem of a template.
 type problemSpec struct {
 	// Head is the study without its long lists, and Lists holds the hashes of those.
 	Head  []byte     `cbor:"1,keyasint"`
 	Lists []job.Hash `cbor:"2,keyasint,omitempty"`
-}
-
-// blobs hashes each long list of a plan once, knowing it by its first element.
-type blobs map[*float64]*job.Blob
-
-func (b blobs) of(list []float64) *job.Blob {
-	if b[&list[0]] == nil {
-		b[&list[0]] = job.NewBlob(bytesOf(list))
-	}
-	return b[&list[0]]
 }
 
 // withoutQuestions returns s with no quantities and no analyses.

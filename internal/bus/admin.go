@@ -17,6 +17,7 @@ var (
 	List    = Verb[Nothing, []job.Status]{"list", Admin}
 	Spec    = Verb[Ref, []byte]{"spec", Admin}
 	Outline = Verb[Ref, []byte]{"outline", Admin}
+	Input   = Verb[job.Hash, []byte]{"input", Admin}
 	Bulk    = Verb[job.Hash, []byte]{"bulk", Admin}
 	Answers = Verb[AnswersRequest, AnswersPage]{"answers", Admin}
 	Workers = Verb[Nothing, []job.WorkerStatus]{"workers", Admin}
@@ -53,13 +54,12 @@ type SubmitRequest struct {
 	Request string
 }
 
-func (r SubmitRequest) unload() (any, []byte) {
-	spec := r.Spec
-	r.Spec = nil
-	return r, spec
+func (r SubmitRequest) unload() (any, [][]byte) {
+	cargo := unloadStudy(&r.Submission)
+	return r, cargo
 }
 
-func (r *SubmitRequest) load(spec []byte) { r.Spec = spec }
+func (r *SubmitRequest) holds() []*[]byte { return studyHolds(&r.Submission) }
 
 // AdjustRequest hands in a revision to follow the one that From names.
 type AdjustRequest struct {
@@ -67,13 +67,31 @@ type AdjustRequest struct {
 	job.Submission
 }
 
-func (r AdjustRequest) unload() (any, []byte) {
-	spec := r.Spec
-	r.Spec = nil
-	return r, spec
+func (r AdjustRequest) unload() (any, [][]byte) {
+	cargo := unloadStudy(&r.Submission)
+	return r, cargo
 }
 
-func (r *AdjustRequest) load(spec []byte) { r.Spec = spec }
+func (r *AdjustRequest) holds() []*[]byte { return studyHolds(&r.Submission) }
+
+// studyHolds puts the bulk first, where its numbers stay aligned.
+func studyHolds(s *job.Submission) (holds []*[]byte) {
+	for _, blob := range s.Bulk {
+		holds = append(holds, &blob.Data)
+	}
+	return append(holds, &s.Spec)
+}
+
+// unloadStudy leaves the blobs themselves as they are, since the caller shares them.
+func unloadStudy(s *job.Submission) (cargo [][]byte) {
+	var named []*job.Blob
+	for _, blob := range s.Bulk {
+		cargo, named = append(cargo, blob.Data), append(named, job.Stored(blob.Hash))
+	}
+	cargo = append(cargo, s.Spec)
+	s.Spec, s.Bulk = nil, named
+	return cargo
+}
 
 // StatusRequest asks after a revision.
 type StatusRequest struct {

@@ -22,7 +22,7 @@ import (
 )
 
 // Protocol is the version of the calls and messages in this package.
-const Protocol = 2
+const Protocol = 3
 
 // Role is what a credential allows.
 type Role string

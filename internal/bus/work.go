@@ -113,14 +113,17 @@ type Part struct {
 	Size int
 }
 
-func (p Part) unload() (any, []byte) { return Part{Size: p.Size}, p.Data }
-func (p *Part) load(data []byte)     { p.Data = data }
+func (p Part) unload() (any, [][]byte) { return Part{Size: p.Size}, [][]byte{p.Data} }
+func (p *Part) holds() []*[]byte       { return []*[]byte{&p.Data} }
 
 // PutRequest hands in a blob of a result, ahead of that result.
 type PutRequest struct{ Blob job.Blob }
 
-func (r PutRequest) unload() (any, []byte) { return PutRequest{*job.Stored(r.Blob.Hash)}, r.Blob.Data }
-func (r *PutRequest) load(data []byte)     { r.Blob.Data = data }
+func (r PutRequest) unload() (any, [][]byte) {
+	return PutRequest{*job.Stored(r.Blob.Hash)}, [][]byte{r.Blob.Data}
+}
+
+func (r *PutRequest) holds() []*[]byte { return []*[]byte{&r.Blob.Data} }
 
 // Outcome is what became of a bundle in one slice.
 type Outcome struct {

@@ -3,6 +3,7 @@ package client_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -129,8 +130,8 @@ func TestRequestsAreAnsweredWhileALargeStudyIsPlanned(t *testing.T) {
 		close(planning)
 		<-answered
 	})
-	engine.Plan = func(spec []byte, previous *job.Previous) (job.Plan, error) {
-		p, err := plan(spec, previous)
+	engine.Plan = func(spec []byte, bulk job.BlobReader, previous *job.Previous) (job.Plan, error) {
+		p, err := plan(spec, bulk, previous)
 		return heldPlan{p, hold}, err
 	}
 	dir := t.TempDir()
@@ -147,4 +148,25 @@ func TestRequestsAreAnsweredWhileALargeStudyIsPlanned(t *testing.T) {
 	}()
 	status := must.Get(c.Run(t.Context(), submission, client.RunOptions{}))
 	study.Check(t, c.Answers(t.Context(), status.ID, status.Revision))
+}
+
+func TestAStudysBulkCrossesTheBusAndIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	owner := open(t, dir, nil)
+	defer owner.Close()
+	other := open(t, dir, nil)
+	defer other.Close()
+	submission := jobtest.Study{First: 1, Points: 1, Stages: 1}.Submission("bulky")
+	submission.Bulk = []*job.Blob{job.NewBlob(bytes.Repeat([]byte("matrix"), 1<<18)), job.NewBlob([]byte("small"))}
+	status := must.Get(other.Submit(t.Context(), submission))
+	must.Get(other.Adjust(t.Context(), status.ID, status.Revision, submission))
+	for _, blob := range submission.Bulk {
+		if data := must.Get(other.Input(t.Context(), blob.Hash)); len(data) == 0 || !bytes.Equal(data, blob.Data) {
+			t.Errorf("read %d bytes of %d", len(data), len(blob.Data))
+		}
+	}
+	if files := must.Get(os.ReadDir(filepath.Join(dir, "blobs"))); len(files) != 2 {
+		t.Errorf("the store has %d files, and not two copies of one", len(files))
+	}
 }

@@ -75,6 +75,11 @@ func (c *Client) Outline(ctx context.Context, ref string, revision int) ([]byte,
 	return bus.Outline.Call(ctx, retrying{c}, bus.Ref{Study: ref, Revision: revision})
 }
 
+// Input returns one of the blobs that a study names.
+func (c *Client) Input(ctx context.Context, hash job.Hash) ([]byte, error) {
+	return bus.Input.Call(ctx, retrying{c}, hash)
+}
+
 // Bulk returns one of the blobs that an answer names.
 func (c *Client) Bulk(ctx context.Context, hash job.Hash) ([]byte, error) {
 	return bus.Bulk.Call(ctx, retrying{c}, hash)

@@ -74,6 +74,10 @@ func (c *Coordinator) put(_ context.Context, request bus.PutRequest) (bus.Nothin
 	return bus.Nothing{}, c.Store.PutBlob(&request.Blob)
 }
 
+func (c *Coordinator) input(_ context.Context, hash job.Hash) ([]byte, error) {
+	return c.Store.Spec(hash)
+}
+
 func (c *Coordinator) bulk(_ context.Context, hash job.Hash) ([]byte, error) {
 	return c.Store.Blob(hash)
 }

@@ -153,6 +153,7 @@ func (c *Coordinator) Handlers() bus.Handlers {
 	bus.List.Handle(h, c.list)
 	bus.Spec.Handle(h, c.spec)
 	bus.Outline.Handle(h, c.outline)
+	bus.Input.Handle(h, c.input)
 	bus.Bulk.Handle(h, c.bulk)
 	bus.Answers.Handle(h, c.answers)
 	bus.Workers.Handle(h, c.listWorkers)

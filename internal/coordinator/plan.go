@@ -10,7 +10,15 @@ import (
 )
 
 // makePlan has the engine read a study. It may be slow, and needs no lock.
-func (c *Coordinator) makePlan(spec []byte, previous *store.Revision) (_ *guardedPlan, err error) {
+func (c *Coordinator) makePlan(study job.Submission, previous *store.Revision) (_ *guardedPlan, err error) {
+	large := len(study.Spec) > largeRead
+	bulk := func(hash job.Hash) ([]byte, error) {
+		large = true
+		if data, err := study.ReadBulk(hash); err == nil {
+			return data, nil
+		}
+		return c.Store.Spec(hash)
+	}
 	var source *job.Previous
 	if previous != nil {
 		source = &job.Previous{Answer: c.answerFinder(previous.Serial)}
@@ -19,14 +27,14 @@ func (c *Coordinator) makePlan(spec []byte, previous *store.Revision) (_ *guarde
 		}
 	}
 	defer contain(&err)
-	plan, err := c.Engine.Plan(spec, source)
+	plan, err := c.Engine.Plan(study.Spec, bulk, source)
 	if err != nil {
 		return nil, err
 	}
 	if points := plan.Points(); points < 1 || points > job.MaxPoints {
 		return nil, job.Invalidf("the study has %d points, and must have from 1 to %d", points, job.MaxPoints)
 	}
-	return &guardedPlan{plan, c.Engine.Kernels, len(spec) > largeRead}, nil
+	return &guardedPlan{plan, c.Engine.Kernels, large}, nil
 }
 
 // storedPlan is makePlan for a revision that has been saved.
@@ -35,7 +43,7 @@ func (c *Coordinator) storedPlan(record store.Revision, previous *store.Revision
 	if err != nil {
 		return nil, err
 	}
-	return c.makePlan(spec, previous)
+	return c.makePlan(job.Submission{Spec: spec}, previous)
 }
 
 // previous returns the record of the revision that gives r its warm starts, or nil.

@@ -161,7 +161,7 @@ func (c *Coordinator) draft(record store.Revision, earlier *store.Revision, subm
 	var spec *job.Blob
 	err := c.unlocked(func() (err error) {
 		spec = job.NewBlob(submission.Spec)
-		r.plan, err = c.makePlan(spec.Data, previous)
+		r.plan, err = c.makePlan(submission, previous)
 		return err
 	})
 	if err != nil {
@@ -169,12 +169,17 @@ func (c *Coordinator) draft(record store.Revision, earlier *store.Revision, subm
 	}
 	now := time.Now().UTC()
 	r.Serial, r.Spec, r.Progress.Total, r.Created, r.Submitted = c.newSerial(), spec.Hash, r.plan.Points(), now, now
-	if len(submission.Outline) == 0 {
-		return r, []*job.Blob{spec}, nil
+	specs := []*job.Blob{spec}
+	if len(submission.Outline) > 0 {
+		outline := job.NewBlob(submission.Outline)
+		r.Outline, specs = outline.Hash, append(specs, outline)
 	}
-	outline := job.NewBlob(submission.Outline)
-	r.Outline = outline.Hash
-	return r, []*job.Blob{spec, outline}, nil
+	for _, blob := range submission.Bulk {
+		if r.Bulk = append(r.Bulk, blob.Hash); earlier == nil || !slices.Contains(earlier.Bulk, blob.Hash) {
+			specs = append(specs, blob)
+		}
+	}
+	return r, specs, nil
 }
 
 func (c *Coordinator) add(r *revision, specs []*job.Blob) (job.Status, error) {

@@ -77,11 +77,11 @@ func bothEngines() job.Engine {
 		return nil
 	}), analysis.Engine()
 	maps.Copy(test.Kernels, shipped.Kernels)
-	return job.Engine{Version: test.Version, Kernels: test.Kernels, Plan: func(spec []byte, previous *job.Previous) (job.Plan, error) {
+	return job.Engine{Version: test.Version, Kernels: test.Kernels, Plan: func(spec []byte, bulk job.BlobReader, previous *job.Previous) (job.Plan, error) {
 		if json.Valid(spec) {
-			return test.Plan(spec, previous)
+			return test.Plan(spec, bulk, previous)
 		}
-		return shipped.Plan(spec, previous)
+		return shipped.Plan(spec, bulk, previous)
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/suggest"
 )
 
@@ -184,7 +185,7 @@ func (b *body) allocate(first record) *Error {
 	if err := needRoom(rows*width, b.path); err != nil {
 		return err
 	}
-	room := makeLarge[float64](rows * width)
+	room := machine.Make[float64](rows * width)
 	for i, c := range kept {
 		if c.values = b.matrix; b.matrix == nil {
 			c.values = new(room[i*rows : i*rows : (i+1)*rows])

@@ -37,8 +37,9 @@ type Array struct {
 	// row*Columns + column for each of its values, in rising order.
 	SparseRows int
 	Cells      []float64
-	// Digest is the SHA-256 of the file.
-	Digest []byte
+	// Digest is the SHA-256 of the file. Header is set instead if the file is that and then
+	// the bytes of Values.
+	Digest, Header []byte
 	// Runs holds {row, line} for each row of a table that starts a run of adjacent lines.
 	Runs [][2]int
 }

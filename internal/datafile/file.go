@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/bip/bip/internal/machine"
 )
 
 // openFile refuses a file of more than limit bytes. The size of a pipe is 0.
@@ -52,7 +54,7 @@ func ReadBytes(path string, limit int64) ([]byte, *Error) {
 	if fault := needRoom(int(size/8), path); fault != nil {
 		return nil, fault
 	}
-	contents := bytes.NewBuffer(makeLarge[byte](int(size) + bytes.MinRead)[:0])
+	contents := bytes.NewBuffer(machine.Make[byte](int(size) + bytes.MinRead)[:0])
 	if _, err := contents.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
 		return nil, unreadable(path, err)
 	}

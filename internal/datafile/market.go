@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/suggest"
 )
 
@@ -132,7 +133,7 @@ func (m *market) readDense(a *Array) *Error {
 		return err
 	}
 	if m.promised <= len(m.text) { // A shorter file fails below, and needs no room.
-		a.Values = makeLarge[float64](m.rows * m.columns)
+		a.Values = machine.Make[float64](m.rows * m.columns)
 	}
 	for column := range m.columns {
 		for row := count(m.mirror != 0) * (column + count(m.mirror < 0)); row < m.rows; row++ {
@@ -164,7 +165,7 @@ func (m *market) readSparse(a *Array) *Error {
 	if err := needRoom(4*room, m.path); err != nil {
 		return err
 	}
-	entries := makeLarge[marketEntry](room)[:0]
+	entries := machine.Make[marketEntry](room)[:0]
 	for range m.promised {
 		if err := m.nextEntry(); err != nil {
 			return err
@@ -201,7 +202,7 @@ func (m *market) ordered(entries []marketEntry) (cells, values []float64) {
 	for i := range ends[1:] {
 		ends[i+1] += ends[i]
 	}
-	cells, values = makeLarge[float64](len(entries)), makeLarge[float64](len(entries))
+	cells, values = machine.Make[float64](len(entries)), machine.Make[float64](len(entries))
 	for _, e := range entries {
 		at := &ends[e.row>>shift]
 		cells[*at], values[*at] = float64(int(e.row)*m.columns+int(e.column)), e.value

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"io"
@@ -8,6 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/numeric"
 )
 
 // numPyTypes holds a reader for each of NumPy's real types, little-endian, by its kind and size.
@@ -71,9 +77,8 @@ func readNumPy(path string) (Array, *Error) {
 		return Array{}, err
 	}
 	defer f.Close()
-	digest := sha256.New()
-	rest := &io.LimitedReader{R: io.TeeReader(f, digest), N: size}
-	h, ok := readNumPyHeader(rest)
+	var header bytes.Buffer
+	h, ok := readNumPyHeader(io.TeeReader(f, &header))
 	sides := slices.Concat(h.shape, []int{1, 1})
 	rows, columns := sides[0], sides[1]
 	switch {
@@ -88,21 +93,30 @@ func readNumPy(path string) (Array, *Error) {
 	case rows > MaxValues/columns:
 		return Array{}, errorf("%s has more than %d values", path, MaxValues).fix("save a sparse matrix as Matrix Market")
 	}
-	if promised := rows * columns * int(h.kind[2]-'0'); int64(promised) != rest.N {
-		return Array{}, errorf("the header of %s promises %d bytes of numbers, and %d follow", path, promised, rest.N).fix("save or copy the file again")
+	if promised := rows * columns * int(h.kind[2]-'0'); int64(header.Len()+promised) != size {
+		return Array{}, errorf("the header of %s promises %d bytes of numbers, and %d follow", path, promised, size-int64(header.Len())).fix("save or copy the file again")
 	}
 	if err := needRoom(rows*columns, path); err != nil {
 		return Array{}, err
 	}
-	a := Array{Values: makeLarge[float64](rows * columns), Columns: columns * count(len(h.shape) == 2), Scalar: len(h.shape) == 0}
-	if err := h.readValues(rest, a.Values, columns); err != nil {
-		return Array{}, unreadable(path, err)
+	a := Array{Values: machine.Make[float64](rows * columns), Columns: columns * count(len(h.shape) == 2), Scalar: len(h.shape) == 0}
+	var failure error
+	if h.kind == "<f8" && !h.fortran { // as nearly all files are
+		a.Header = header.Bytes()
+		_, failure = io.ReadFull(f, numeric.Bytes(a.Values))
+	} else {
+		digest := sha256.New()
+		digest.Write(header.Bytes())
+		failure = h.convert(io.TeeReader(f, digest), a.Values, columns)
+		a.Digest = digest.Sum(nil)
 	}
-	a.Digest = digest.Sum(nil)
+	if failure != nil {
+		return Array{}, unreadable(path, failure)
+	}
 	return a, a.checkFinite(path)
 }
 
-func (h numPyHeader) readValues(r io.Reader, values []float64, columns int) error {
+func (h numPyHeader) convert(r io.Reader, values []float64, columns int) error {
 	read, size := numPyTypes[h.kind[1:]], int(h.kind[2]-'0')
 	buffer, at, step := make([]byte, chunkBytes), 0, 1
 	if h.fortran {
@@ -112,13 +126,6 @@ func (h numPyHeader) readValues(r io.Reader, values []float64, columns int) erro
 		buffer = buffer[:min(left, len(buffer))]
 		if _, err := io.ReadFull(r, buffer); err != nil {
 			return err
-		}
-		if h.kind == "<f8" && !h.fortran { // as nearly all files are
-			for i := range values[at : at+len(buffer)/8] {
-				values[at+i] = math.Float64frombits(binary.LittleEndian.Uint64(buffer[8*i:]))
-			}
-			at += len(buffer) / 8
-			continue
 		}
 		for i := 0; i < len(buffer); i += size {
 			if h.kind[0] == '>' {
@@ -134,8 +141,11 @@ func (h numPyHeader) readValues(r io.Reader, values []float64, columns int) erro
 
 // checkFinite names the first value that is not a finite number.
 func (a Array) checkFinite(path string) *Error {
+	if numeric.Finite(floats.Sum(a.Values)) { // which is quicker than a look at each
+		return nil
+	}
 	for i, x := range a.Values {
-		if !math.IsNaN(x - x) {
+		if numeric.Finite(x) {
 			continue
 		}
 		if a.Cells != nil {

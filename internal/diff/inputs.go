@@ -58,8 +58,8 @@ func entries(s *study.Study) render.Object {
 	}
 	for _, datum := range s.Data {
 		add("data."+datum.Name, datumText(datum))
-		if datum.Source.Digest != nil {
-			add("data."+datum.Name+".file", fmt.Sprintf("sha256 %.8x", datum.Source.Digest))
+		if digest := datum.FileDigest(); digest != nil {
+			add("data."+datum.Name+".file", fmt.Sprintf("sha256 %.8x", digest))
 		}
 	}
 	for _, entry := range s.Defines {

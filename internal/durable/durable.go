@@ -12,14 +12,18 @@ import (
 
 // WriteFile replaces the file at path with data, readable by its owner alone.
 func WriteFile(path string, data []byte) error {
-	return Write(path, func(w io.Writer) error {
-		_, err := w.Write(data)
+	return replace(path, func(file *os.File) error {
+		_, err := file.Write(data[writeUncached(file, data):])
 		return err
 	})
 }
 
 // Write is WriteFile for contents that fill produces.
 func Write(path string, fill func(io.Writer) error) error {
+	return replace(path, func(file *os.File) error { return fill(file) })
+}
+
+func replace(path string, fill func(*os.File) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err

@@ -161,8 +161,8 @@ func (w *studyWriter) array(d study.Datum) (text string) {
 	if file.Name != "" {
 		text, w.files = quoted(file.Name), append(w.files, file)
 	}
-	if d.Source.Digest != nil {
-		text += fmt.Sprintf("  # from %s, SHA-256 %x", strconv.Quote(d.Source.File), d.Source.Digest)
+	if digest := d.FileDigest(); digest != nil {
+		text += fmt.Sprintf("  # from %s, SHA-256 %x", strconv.Quote(d.Source.File), digest)
 	}
 	return text
 }

@@ -135,7 +135,7 @@ type plan struct {
 	previous *job.Previous
 }
 
-func newPlan(spec []byte, previous *job.Previous) (job.Plan, error) {
+func newPlan(spec []byte, _ job.BlobReader, previous *job.Previous) (job.Plan, error) {
 	p := &plan{previous: previous}
 	if err := json.Unmarshal(spec, &p.study); err != nil {
 		return nil, job.Invalidf("not a test study: %v", err)

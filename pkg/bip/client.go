@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/internal/client"
@@ -50,6 +51,9 @@ func (c *Client) Submit(ctx context.Context, s *study.Study) (job.Status, error)
 	submission, err := analysis.Prepare(s)
 	if err != nil {
 		return job.Status{}, err
+	}
+	for _, blob := range submission.Bulk { // The caller may reuse its arrays while the study runs.
+		blob.Data = slices.Clone(blob.Data)
 	}
 	return c.inner.Submit(ctx, submission)
 }

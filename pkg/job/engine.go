@@ -7,9 +7,9 @@ type Engine struct {
 	// Version changes whenever a task's result might. Results are never reused
 	// across versions, and a worker of another version is turned away.
 	Version string
-	// Plan reads a [Submission.Spec]. previous is the newest earlier revision of
-	// the study that has any answer, or nil.
-	Plan func(spec []byte, previous *Previous) (Plan, error)
+	// Plan reads a [Submission.Spec]. previous is the newest earlier revision of the study
+	// that has any answer, or nil. bulk finds the [Submission.Bulk] of both.
+	Plan func(spec []byte, bulk BlobReader, previous *Previous) (Plan, error)
 	// Kernels holds the kernel for each [Task.Kind].
 	Kernels map[string]Kernel
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"strings"
 	"time"
 )
@@ -12,8 +13,10 @@ type Submission struct {
 	// newest revision of some study already has resumes that study. If that is finished
 	// and has a model without a version, it is recomputed.
 	Key Hash `json:"key"`
-	// Spec is the whole study, data included, as [Engine.Plan] reads it.
+	// Spec is the study, as [Engine.Plan] reads it.
 	Spec []byte `json:"spec"`
+	// Bulk holds the largest data, which Spec names by their hashes. Revisions and studies share them.
+	Bulk []*Blob `json:"bulk,omitempty"`
 	// Outline, if set, is Spec without its large data, for readers that need none.
 	Outline []byte `json:"outline,omitempty"`
 	// Requires lists the tags that a worker must offer.
@@ -25,6 +28,16 @@ type Submission struct {
 	// Fresh recomputes instead of reusing stored results. On a known study it makes
 	// a new revision, unless the newest is an unfinished fresh one, which it resumes.
 	Fresh bool `json:"fresh,omitempty"`
+}
+
+// ReadBulk is a [BlobReader] of s.Bulk.
+func (s Submission) ReadBulk(hash Hash) ([]byte, error) {
+	for _, blob := range s.Bulk {
+		if blob.Hash == hash {
+			return blob.Data, nil
+		}
+	}
+	return nil, fmt.Errorf("the study lacks its data %.12s", hash)
 }
 
 // Status describes one revision of a study.

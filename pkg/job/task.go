@@ -68,6 +68,9 @@ func Hashes(blobs []*Blob) (hashes []Hash) {
 	return hashes
 }
 
+// BlobReader returns the data of the blob with a hash.
+type BlobReader func(Hash) ([]byte, error)
+
 // Stored stands for a blob that a [BulkyRun] has left in the store.
 func Stored(hash Hash) *Blob { return &Blob{Hash: hash} }
 

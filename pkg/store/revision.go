@@ -26,11 +26,13 @@ type Revision struct {
 	// Request is the id of the request that made it, so that a retry is known.
 	Request string `json:"request"`
 
-	Key      job.Hash `json:"key"`
-	Spec     job.Hash `json:"spec"`
-	Outline  job.Hash `json:"outline,omitzero"`
-	Requires []string `json:"requires,omitempty"`
-	Note     string   `json:"note,omitempty"`
+	Key job.Hash `json:"key"`
+	// Spec, Outline and Bulk name the parts of its [job.Submission], for [Store.Spec].
+	Spec     job.Hash   `json:"spec"`
+	Outline  job.Hash   `json:"outline,omitzero"`
+	Bulk     []job.Hash `json:"bulk,omitempty"`
+	Requires []string   `json:"requires,omitempty"`
+	Note     string     `json:"note,omitempty"`
 	// Engine is the algorithm version that it was submitted to.
 	Engine string `json:"engine"`
 	// Fresh says that it was asked to recompute. Salt then keeps its tasks, and

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	bolt "go.etcd.io/bbolt"
@@ -9,7 +10,7 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-// Spec returns the study, or the outline, that a revision names by its hash.
+// Spec returns the study, the outline or the bulk that a revision names by its hash.
 func (s *Store) Spec(hash job.Hash) (spec []byte, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
 		spec, err = s.readSpec(tx, hash)
@@ -44,12 +45,9 @@ func (s *Store) putSpec(tx *bolt.Tx, spec *job.Blob) error {
 	if len(spec.Data) <= maxInline {
 		return specTwins.put(tx, spec.Hash[:], spec.Data)
 	}
-	for _, name := range specNames(spec.Hash) {
-		if err := s.writeFile(name, spec.Hash, spec.Data); err != nil {
-			return err
-		}
-	}
-	return nil
+	names, second := specNames(spec.Hash), make(chan error)
+	go func() { second <- s.writeFile(names[1], spec.Hash, spec.Data) }()
+	return cmp.Or(s.writeFile(names[0], spec.Hash, spec.Data), <-second)
 }
 
 func specsOf(revisions []Revision) map[job.Hash]bool {
@@ -58,6 +56,9 @@ func specsOf(revisions []Revision) map[job.Hash]bool {
 		specs[revision.Spec] = true
 		if revision.Outline != (job.Hash{}) {
 			specs[revision.Outline] = true
+		}
+		for _, hash := range revision.Bulk {
+			specs[hash] = true
 		}
 	}
 	return specs

@@ -30,7 +30,7 @@ import (
 )
 
 // Format is the version of the layout that this package writes.
-const Format = 2
+const Format = 3
 
 const (
 	databaseFile = "bip.db"

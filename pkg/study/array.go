@@ -36,7 +36,7 @@ func (d *Datum) fill() *Error {
 		}
 		d.Values, d.Sparse = values, nil
 	}
-	if d.Source.Digest != nil && (rows == 1 || columns == 1) {
+	if d.Source.File != "" && (rows == 1 || columns == 1) {
 		d.Columns = 0
 	}
 	return nil

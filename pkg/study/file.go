@@ -158,6 +158,7 @@ func (f dataFile) readArray() (Datum, *Error) {
 	for i := range column {
 		column[i] = d.Values[i*columns+n-1]
 	}
+	d.Source.Digest, d.Source.Header = d.FileDigest(), nil
 	d.Values, d.Columns = column, 0
 	return d, nil
 }
@@ -167,7 +168,7 @@ func (f dataFile) datum(a datafile.Array, err *datafile.Error) (Datum, *Error) {
 	if err != nil {
 		return d, f.blame(err)
 	}
-	d.Values, d.Columns, d.Scalar, d.Source = a.Values, a.Columns, a.Scalar, Source{File: f.path, Digest: a.Digest, Runs: a.Runs}
+	d.Values, d.Columns, d.Scalar, d.Source = a.Values, a.Columns, a.Scalar, Source{File: f.path, Digest: a.Digest, Runs: a.Runs, Header: a.Header}
 	if a.SparseRows > 0 {
 		d.Sparse = &Sparse{Rows: a.SparseRows, Cells: a.Cells}
 	}

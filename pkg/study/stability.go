@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/bip/bip/internal/must"
 )
 
 // Stability holds the options of the stability analysis. A zero option has its default.
@@ -156,5 +158,5 @@ func flowText(node *yaml.Node) string {
 	if flow.Style = yaml.FlowStyle; node.Kind == yaml.ScalarNode {
 		flow.Style = yaml.DoubleQuotedStyle
 	}
-	return strings.TrimSpace(string(must(yaml.Marshal(&flow))))
+	return strings.TrimSpace(string(must.Get(yaml.Marshal(&flow))))
 }

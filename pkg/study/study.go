@@ -7,7 +7,6 @@
 package study
 
 import (
-	"slices"
 	"strconv"
 )
 
@@ -143,24 +142,4 @@ type Sparse struct {
 	// Cells holds row*columns + column for each value, in rising order. They are
 	// whole numbers, kept as floats so that they are stored like any long list.
 	Cells []float64 `cbor:"2,keyasint,omitempty"`
-}
-
-// Source tells which file a column was read from. It is zero for inline data.
-type Source struct {
-	File string `cbor:"1,keyasint,omitempty"`
-	// Digest is the SHA-256 of the file's bytes.
-	Digest []byte `cbor:"2,keyasint,omitempty"`
-	// Runs holds {row, line} for each row that starts a run of adjacent lines.
-	Runs [][2]int `cbor:"3,keyasint,omitempty"`
-}
-
-// RowPlace returns where one of the values, counted from 0, was written.
-func (d Datum) RowPlace(row int) Place {
-	row /= max(d.Columns, 1)
-	for _, run := range slices.Backward(d.Source.Runs) {
-		if run[0] <= row {
-			return Place{File: d.Source.File, Line: run[1] + row - run[0]}
-		}
-	}
-	return d.Place
 }

@@ -1,0 +1,164 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bip/bip/internal/numeric"
+	"github.com/bip/bip/pkg/job"
+	"github.com/bip/bip/pkg/study"
+)
+
+// The first byte of a spec, which is a stored study. Every later version must read these.
+const (
+	// shortSpec is followed by the two parts of [study.Study.Encode].
+	shortSpec = 1 + iota
+	// unhashedSpec is longSpec without hashes or bulk. It is no longer written.
+	unhashedSpec
+	// longSpec is for a study with long lists, which are read where they lie. It is followed by
+	// the study's head, the lists' lengths and hashes, zeros up to a multiple of 8 bytes, and
+	// the lists. One whose length is given as 0 is in the submission's bulk.
+	longSpec
+)
+
+const (
+	// longList is the length from which a list of numbers is kept apart from its study's head.
+	longList = 4096
+	// bulkList is the length from which it is worth a file of its own, and so is never copied.
+	bulkList = 1 << 17
+)
+
+// blobs holds the blob of each long list that has been met, so that none is hashed twice.
+type blobs map[listKey]*job.Blob
+
+// A listKey knows a list by its memory.
+type listKey struct {
+	first  *float64
+	length int
+}
+
+func keyOf(list []float64) listKey { return listKey{&list[0], len(list)} }
+
+func (b blobs) of(list []float64) *job.Blob {
+	key := keyOf(list)
+	if b[key] == nil {
+		b[key] = job.NewBlob(numeric.Bytes(list))
+	}
+	return b[key]
+}
+
+// hash is [study.Study.Hash].
+func (b blobs) hash(s *study.Study) job.Hash {
+	return s.HashWith(func(list []float64) [len(job.Hash{})]byte { return b.of(list).Hash })
+}
+
+// Submission returns a study as a coordinator takes it. The two share memory.
+func Submission(s *study.Study) job.Submission { return blobs{}.submission(s) }
+
+func (b blobs) submission(s *study.Study) job.Submission {
+	submission := job.Submission{Name: s.Name, Key: b.hash(s), Requires: s.Requires, Models: ExternalModels(s)}
+	if submission.Spec, submission.Bulk = b.encodeSpec(s); submission.Spec[0] == longSpec {
+		submission.Outline, _ = b.encodeSpec(outline(*s))
+	}
+	return submission
+}
+
+// outline returns a study without the long lists of its data and models. It keeps
+// their names, on which the reading of its formulas depends.
+func outline(s study.Study) *study.Study {
+	empty := func(d *study.Datum) {
+		if len(d.Values) >= longList {
+			d.Values, d.Sparse, d.Source.Header = nil, nil, nil
+		}
+	}
+	s.Data, s.Models = slices.Clone(s.Data), slices.Clone(s.Models)
+	for i := range s.Data {
+		empty(&s.Data[i])
+	}
+	for i := range s.Models {
+		empty(&s.Models[i].Numbers.Datum)
+	}
+	return &s
+}
+
+func (b blobs) encodeSpec(s *study.Study) (spec []byte, bulk []*job.Blob) {
+	head, lists := s.Detach(longList)
+	if len(lists) == 0 {
+		head, blob := s.Encode()
+		return append(appendSized([]byte{shortSpec}, head), blob...), nil
+	}
+	parts, lengths, hashes := [][]byte{nil}, make([]int, len(lists)), make([]job.Hash, len(lists))
+	for i, list := range lists {
+		blob := b.of(list)
+		if hashes[i] = blob.Hash; len(list) < bulkList {
+			parts, lengths[i] = append(parts, blob.Data), len(list)
+		} else if !slices.Contains(hashes[:i], blob.Hash) {
+			bulk = append(bulk, blob)
+		}
+	}
+	lead := appendSized(appendSized(appendSized([]byte{longSpec}, head), encode(lengths)), encode(hashes))
+	parts[0] = append(lead, make([]byte, -len(lead)&7)...)
+	return slices.Concat(parts...), bulk
+}
+
+// readSpec returns the study in a spec, with which it shares memory, and notes the blobs of its lists.
+func (b blobs) readSpec(spec []byte, bulk job.BlobReader) (*study.Study, error) {
+	if len(spec) > 0 && (spec[0] == longSpec || spec[0] == unhashedSpec) {
+		return b.readLongSpec(spec, bulk)
+	}
+	spec, err := afterFormat(spec, shortSpec, "study")
+	if err != nil {
+		return nil, err
+	}
+	head, blob, err := cutSized(spec)
+	if err != nil {
+		return nil, err
+	}
+	return study.Decode(head, blob)
+}
+
+func (b blobs) readLongSpec(spec []byte, bulk job.BlobReader) (*study.Study, error) {
+	head, rest, err := cutSized(spec[1:])
+	cutEncoded := func(into any) {
+		encoded, after, failure := cutSized(rest)
+		rest, err = after, cmp.Or(err, failure, decode(encoded, into))
+	}
+	var lengths []int
+	var hashes []job.Hash
+	if cutEncoded(&lengths); spec[0] == longSpec {
+		cutEncoded(&hashes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	values, lists := numeric.Floats(rest[len(rest)%8:]), make([][]float64, len(lengths))
+	for i, length := range lengths {
+		if length < 0 || length > len(values) {
+			return nil, errCutShort
+		}
+		if lists[i], values = values[:length:length], values[length:]; i < len(hashes) {
+			if lists[i], err = b.list(hashes[i], lists[i], bulk); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return study.Attach(head, lists)
+}
+
+// list returns the list with a hash, which is inline or, if that is empty, in bulk.
+func (b blobs) list(hash job.Hash, inline []float64, bulk job.BlobReader) ([]float64, error) {
+	list := inline
+	if len(list) == 0 {
+		for _, known := range b {
+			if known.Hash == hash {
+				return numeric.Floats(known.Data), nil
+			}
+		}
+		data, err := bulk(hash)
+		if list = numeric.Floats(data); err != nil || len(list) == 0 {
+			return nil, cmp.Or(err, errCutShort)
+		}
+	}
+	b[keyOf(list)] = &job.Blob{Hash: hash, Data: numeric.Bytes(list)}
+	return list, nil
+}

@@ -1,0 +1,30 @@
+package durable
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// writeUncached writes most of some large data past the page cache, which costs far more
+// to fill than the disk does, and returns how much. Whatever it leaves, for any reason, is
+// for an ordinary write.
+func writeUncached(file *os.File, data []byte) (written int) {
+	const block, chunkSize = 4096, 1 << 20
+	if len(data) < chunkSize {
+		return 0
+	}
+	if _, err := unix.FcntlInt(file.Fd(), unix.F_SETFL, unix.O_DIRECT); err != nil {
+		return 0
+	}
+	defer unix.FcntlInt(file.Fd(), unix.F_SETFL, 0) //nolint:errcheck // the next write would fail
+	aligned := make([]byte, chunkSize)              // so large an object starts a page
+	for chunk := range slices.Chunk(data[:len(data)/block*block], chunkSize) {
+		n, err := file.Write(aligned[:copy(aligned, chunk)])
+		if written += n; err != nil {
+			break
+		}
+	}
+	return written
+}

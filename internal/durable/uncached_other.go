@@ -1,0 +1,7 @@
+//go:build !linux
+
+package durable
+
+import "os"
+
+func writeUncached(*os.File, []byte) (written int) { return 0 }
