@@ -54,10 +54,11 @@ func (f *fitter) canMeet(supports []model.Support) bool {
 	const starts = 8
 	p := minimise.Problem{Squares: constant(0), Low: f.problem.Low, High: f.problem.High, Groups: f.problem.Groups}
 	f.constrain(&p, supports)
+	proposer := f.newProposer(nil)
 	for attempt := range starts {
 		start := f.firstStart()
 		if attempt > 0 {
-			start = f.scatteredStart(attempt, true)
+			start, _ = proposer.propose(proposal{number: attempt, everywhere: true})
 		}
 		if _, err := minimise.Minimise(&p, start, minimise.Options{Budget: 1}); err == nil || len(supports) == 0 {
 			return true

@@ -147,3 +147,11 @@ func (f *fitter) errorf(format string, args ...any) *study.Error {
 func (f *fitter) notef(format string, args ...any) {
 	f.result.Notes = append(f.result.Notes, fmt.Sprintf(format, args...))
 }
+
+// rows returns the number of observations, and at least 1.
+func (f *fitter) rows() (rows int) {
+	for _, line := range f.joint.Lines {
+		rows += line.Len
+	}
+	return max(rows, 1)
+}

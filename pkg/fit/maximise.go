@@ -54,6 +54,9 @@ type outcome struct {
 	Solver string
 	// Starts counts the searches, and Optima the different ends that they converged to.
 	Starts, Optima int
+	// Lead is as in [Result]. Outdone reports that a better optimum was passed over for that of the study's start.
+	Lead    float64
+	Outdone bool
 	// Runaway says along what way some search found the density to rise for ever.
 	Runaway string
 	// Kinked reports that the end is not a smooth minimum.
@@ -63,6 +66,9 @@ type outcome struct {
 	system   *leastsq.System
 	solution *leastsq.Solution
 }
+
+// clear reports whether a search converged to a minimum that is not on a plateau.
+func (o outcome) clear() bool { return o.Status == Converged && !o.Singular }
 
 // denseWork is the most multiplications, in rows times columns times the lesser of them, for
 // which a matrix is formed only to be factored.

@@ -20,6 +20,9 @@ import (
 // mostCovariance is the most unknowns whose covariance matrix is reported.
 const mostCovariance = 200
 
+// closeRival is the lead in log-density within which the data hardly tell two optima apart.
+const closeRival = 3
+
 const (
 	tooLarge = "the problem is too large to factor; the posterior analysis gives errors at any size"
 	fewer    = "There are fewer observations than unknowns, so the data do not determine them: other estimates may fit as well."
@@ -147,8 +150,14 @@ func (f *fitter) report(found outcome, s *spread, reason string) {
 	if found.Runaway != "" {
 		f.notef("This is a local maximum: the density rises for ever as %s.", found.Runaway)
 	}
-	if found.Optima > 1 {
-		f.notef("Searches from %d starts found %d different optima. This is the best of them, and a better one may exist.", found.Starts, found.Optima)
+	if r.Lead = found.Lead; found.Optima > 1 {
+		f.notef("Searches from %d starts found %d different optima. This is the best of them.", found.Starts, found.Optima)
+	}
+	if r.Lead > 0 && r.Lead < closeRival {
+		f.notef("Another optimum fits almost as well, with a log-density only %s lower, which the errors do not allow for.", render.Number(r.Lead, 2))
+	}
+	if found.Outdone {
+		f.notef("This is the optimum that start leads to. Another fits better: remove start to get it.")
 	}
 	if s != nil && f.Method != MAP {
 		r.Freedom = float64(f.rows()) - s.rank

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/resume"
@@ -25,7 +26,7 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 		return o.quasiNewton(trail, x, budget)
 	}
 	d := &damped{Result: Result{X: slices.Clone(x), Value: o.valueAhead(x)}, Scale: make([]float64, len(x)), Damping: 1e-3}
-	if !finite(d.Value) {
+	if !numeric.Finite(d.Value) {
 		return Result{}, ErrUndefined
 	}
 	if len(o.penalties) > 0 {
@@ -112,7 +113,7 @@ func (d *damped) step(o *objective, s *leastsq.System) Status {
 		}
 		size = math.Hypot(size, length*d.X[i])
 	}
-	unit := o.unit(d.Value)
+	unit := o.Unit(d.Value)
 	noise := o.noise(d.Value, size)
 	d.Blurred = o.Smooth != nil && size*eps > 1e-3
 	t := d.propose(o, s, d.Damping)
@@ -164,7 +165,7 @@ func (d *damped) try(o *objective, t trial) ([]float64, float64) {
 		return x, value
 	}
 	for range mostBends {
-		if !finite(value) || d.Value-value > 0.75*t.gain {
+		if !numeric.Finite(value) || d.Value-value > 0.75*t.gain {
 			break
 		}
 		// The damped normal equations hold at the trial for the model's residuals, but not for the true ones.
@@ -212,7 +213,7 @@ func (d *damped) modest(o *objective, t trial) bool {
 		return true
 	}
 	for i, x := range d.X {
-		if math.Abs(t.x[i]) > 10*math.Abs(x) && math.Abs(x)*d.Scale[i] > 1e-6*math.Sqrt(o.unit(d.Value)) {
+		if math.Abs(t.x[i]) > 10*math.Abs(x) && math.Abs(x)*d.Scale[i] > 1e-6*math.Sqrt(o.Unit(d.Value)) {
 			return false
 		}
 	}
@@ -277,7 +278,7 @@ func (d *damped) singular(o *objective, s *leastsq.System) bool {
 	free := 0
 	for i, length := range s.Norms() {
 		if o.Low[i] < d.X[i] && d.X[i] < o.High[i] {
-			if free++; length < 1e-7*d.Scale[i] && length*math.Abs(d.X[i]) < 1e-3*math.Sqrt(o.unit(d.Value)) {
+			if free++; length < 1e-7*d.Scale[i] && length*math.Abs(d.X[i]) < 1e-3*math.Sqrt(o.Unit(d.Value)) {
 				return true
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/optimize"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/resume"
 )
@@ -35,7 +36,7 @@ func Direct(trail *resume.Trail, p *Problem, start []float64) (Result, error) {
 		Result
 		Fruitless int
 	}
-	if s.X, s.Value = start, value(start); !finite(s.Value) {
+	if s.X, s.Value = start, value(start); !numeric.Finite(s.Value) {
 		return Result{}, ErrUndefined
 	}
 	err := resume.Loop(trail, &s, func() (bool, error) {

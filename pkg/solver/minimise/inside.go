@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
@@ -49,14 +50,14 @@ type chart struct{ low, high, x, slope, bend []float64 }
 func (c *chart) at(z []float64) []float64 {
 	for i, low := range c.low {
 		switch high := c.high[i]; {
-		case finite(low) && finite(high):
+		case numeric.Finite(low) && numeric.Finite(high):
 			share := 1 / (1 + math.Exp(-z[i]))
 			c.x[i], c.slope[i] = min(low+(high-low)*share, high), (high-low)*share*(1-share)
 			c.bend[i] = c.slope[i] * (1 - 2*share)
-		case finite(low):
+		case numeric.Finite(low):
 			c.slope[i] = math.Exp(z[i])
 			c.x[i], c.bend[i] = low+c.slope[i], c.slope[i]
-		case finite(high):
+		case numeric.Finite(high):
 			c.slope[i] = -math.Exp(z[i])
 			c.x[i], c.bend[i] = high+c.slope[i], c.slope[i]
 		default:
@@ -71,7 +72,7 @@ func (c *chart) coordinates(x []float64) []float64 {
 	z := slices.Clone(x)
 	for i, low := range c.low {
 		high := c.high[i]
-		if !finite(low) && !finite(high) {
+		if !numeric.Finite(low) && !numeric.Finite(high) {
 			continue
 		}
 		z[i] = 0
@@ -79,11 +80,11 @@ func (c *chart) coordinates(x []float64) []float64 {
 			if side[0] == 0 {
 				side[0] = 0.01 * min(high-low, 1)
 			}
-			if finite(side[0]) && low < high {
+			if numeric.Finite(side[0]) && low < high {
 				z[i] += side[1] * math.Log(side[0])
 			}
 		}
-		if !finite(low) {
+		if !numeric.Finite(low) {
 			z[i] = -z[i]
 		}
 	}

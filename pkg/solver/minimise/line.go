@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
@@ -43,7 +44,7 @@ func (l *line) search(from, direction []float64, value, slope, flatness, most, n
 	share := 1.0
 	for range 50 {
 		here := l.try(from, direction, share)
-		lower := l.value <= value+noise && finite(here)
+		lower := l.value <= value+noise && numeric.Finite(here)
 		switch {
 		case lower && (math.Abs(here) <= -flatness*slope || here < 0 && share >= most):
 			return share
@@ -52,7 +53,7 @@ func (l *line) search(from, direction []float64, value, slope, flatness, most, n
 		default:
 			high, highSlope = share, here
 		}
-		if share = 4 * share; finite(high) {
+		if share = 4 * share; numeric.Finite(high) {
 			// The secant of the slopes, kept off the ends so that the bracket shrinks.
 			part := 0.25
 			if highSlope > 0 {

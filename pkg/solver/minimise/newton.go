@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
@@ -75,7 +76,7 @@ func (o *objective) newton(x []float64, c *curvature) *leastsq.System {
 			for j := range n {
 				h.SetSym(i, j, 0)
 			}
-			if grad[i] = 0; finite(diagonal) {
+			if grad[i] = 0; numeric.Finite(diagonal) {
 				h.SetSym(i, i, diagonal)
 			}
 		}

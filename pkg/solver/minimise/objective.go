@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
@@ -99,9 +100,9 @@ func (o *objective) valueAhead(x []float64) float64 {
 	return math.Inf(1)
 }
 
-// unit is the size of a change of the objective that would plainly matter, near a value.
-func (o *objective) unit(value float64) float64 {
-	if o.Squares != nil {
+// Unit is the size of a change of the objective that would plainly matter, near a value.
+func (p *Problem) Unit(value float64) float64 {
+	if p.Squares != nil {
 		return math.Abs(value)
 	}
 	return 1
@@ -129,7 +130,7 @@ func (o *objective) model(x []float64, c *curvature) (s *leastsq.System) {
 	} else {
 		s = o.newton(x, c)
 	}
-	if s == nil || !finite(floats.Sum(s.C)+mat.Sum(s.R)) {
+	if s == nil || !numeric.Finite(floats.Sum(s.C)+mat.Sum(s.R)) {
 		return nil
 	}
 	s.Tolerance = max(s.Tolerance, o.Accuracy)

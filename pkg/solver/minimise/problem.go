@@ -72,6 +72,8 @@ type Problem struct {
 	Accuracy float64
 	// Groups holds the sizes of runs of unknowns that have like units. Nil is one run.
 	Groups []int
+	// Costly reports that a Hessian costs too many gradients, so that steps are L-BFGS at any size.
+	Costly bool
 }
 
 // Enforce is how ranges and inequalities are kept. All lead to the same minimum.
@@ -140,7 +142,7 @@ func (p *Problem) Dense() bool {
 			most = 260
 		}
 	}
-	return n <= 50 || n <= most && rows*n*n <= 4e9
+	return !p.Costly && (n <= 50 || n <= most && rows*n*n <= 4e9)
 }
 
 // Minimise searches from start, which it first moves into the ranges and constraints.
@@ -195,5 +197,3 @@ func (p *Problem) Holds(x []float64) bool {
 	}
 	return (p.Allowed == nil || p.Allowed(x)) && (p.Wall == nil || p.Wall(x))
 }
-
-func finite(v float64) bool { return v-v == 0 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/resume"
 )
@@ -40,7 +41,7 @@ type secant struct {
 func (o *objective) quasiNewton(trail *resume.Trail, x []float64, budget int) (Result, error) {
 	n := len(x)
 	q := &quasi{Result: Result{X: slices.Clone(x)}, Grad: make([]float64, n)}
-	if q.Value = o.value(x, q.Grad); !finite(q.Value) {
+	if q.Value = o.value(x, q.Grad); !numeric.Finite(q.Value) {
 		return Result{}, ErrUndefined
 	}
 	l, direction := newLine(o, n), make([]float64, n)
@@ -77,7 +78,7 @@ func (o *objective) bend(x, grad, direction []float64, length float64) float64 {
 	value := o.value(there, change)
 	floats.Sub(there, x)
 	floats.Sub(change, grad)
-	if c := math.Abs(kernels.Dot(there, change)) / kernels.Dot(there, there); finite(c + value) {
+	if c := math.Abs(kernels.Dot(there, change)) / kernels.Dot(there, there); numeric.Finite(c + value) {
 		return c
 	}
 	return 0
@@ -152,7 +153,7 @@ func (q *quasi) step(l *line, direction []float64) Status {
 		q.reweigh(l.objective)
 	}
 	q.Steps++
-	slope, unit := q.direct(l.objective, direction), l.unit(q.Value)
+	slope, unit := q.direct(l.objective, direction), l.Unit(q.Value)
 	noise := 1e3 * eps * (math.Abs(q.Value) + unit)
 	if -slope <= 1e-24*unit || l.search(q.X, direction, q.Value, slope, 0.9, 1e12, noise) == 0 {
 		switch {

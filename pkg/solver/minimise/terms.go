@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/resume"
 )
@@ -97,7 +98,7 @@ func (p *Problem) firstPenalty(term Term, x []float64, barrier bool) penalty {
 		return first
 	}
 	grad, direction := make([]float64, len(x)), make([]float64, len(x))
-	unit := smooth.unit(smooth.value(x, grad))
+	unit := smooth.Unit(smooth.value(x, grad))
 	if barrier && term.Kind == AtMostZero {
 		first.Barrier = max(0.1*unit/rows, 1e-300)
 		return first
@@ -107,7 +108,7 @@ func (p *Problem) firstPenalty(term Term, x []float64, barrier bool) penalty {
 	curvature := smooth.bend(x, grad, direction, nudge(x)/floats.Norm(direction, math.Inf(1)))
 	size := p.size(term, x)
 	for _, stiffness := range []float64{unit / (size * size), 10 * curvature / gain} {
-		if stiffness > 0 && finite(stiffness) {
+		if stiffness > 0 && numeric.Finite(stiffness) {
 			first.Stiffness = stiffness
 		}
 	}
@@ -124,7 +125,7 @@ func (p *Problem) size(term Term, x []float64) (size float64) {
 			pattern[i] = x[i] * (1 + share*pattern[i])
 		}
 		leastsq.Clamp(pattern, p.Low, p.High)
-		if change := floats.Distance(term.Value(pattern), here, math.Inf(1)) / share; change > size && finite(change) {
+		if change := floats.Distance(term.Value(pattern), here, math.Inf(1)) / share; change > size && numeric.Finite(change) {
 			size = change
 		}
 	}
@@ -151,7 +152,7 @@ func (r *rounds) update(o *objective, value float64) float64 {
 		e := shift / r.Sizes[k]
 		switch rows := float64(term.Len()); {
 		case p.Barrier > 0:
-			e = p.Barrier * rows / max(o.unit(value), 1e-300)
+			e = p.Barrier * rows / max(o.Unit(value), 1e-300)
 			p.Barrier /= 10
 		case term.Kind == Absolute: // The duality gap bounds what is left to gain.
 			e = max(gap-4*eps*size*rows, 0) / (total + 1)
