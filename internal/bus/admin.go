@@ -27,6 +27,11 @@ var (
 	Reclaim = Verb[Nothing, job.Reclaimed]{"reclaim", Admin}
 	Rotate  = Verb[Nothing, Nothing]{"rotate", Admin}
 
+	// Outlines and FirstPages are Outline, and Answers from point 0, for as many of the
+	// first refs as fit a reply, and at least one.
+	Outlines   = Verb[[]Ref, [][]byte]{"outlines", Admin}
+	FirstPages = Verb[[]Ref, []AnswersPage]{"first-pages", Admin}
+
 	// Dashboard returns a link that signs one browser in.
 	Dashboard = Verb[Nothing, string]{"dashboard", Admin}
 

@@ -33,9 +33,9 @@ func (a *app) queryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			revisions := make([]analysis.Revision, len(list))
+			survey, revisions := c.Survey(list), make([]analysis.Revision, len(list))
 			for i, status := range list {
-				if revisions[i], err = analysis.LoadOutline(ctx, c, status); err != nil {
+				if revisions[i], err = analysis.LoadOutline(ctx, survey, status); err != nil {
 					return err
 				}
 				revisions[i].Study.Data = nil // No field reads it, and a study may have no outline.

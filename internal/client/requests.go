@@ -89,10 +89,19 @@ func (c *Client) Bulk(ctx context.Context, hash job.Hash) ([]byte, error) {
 // points that have nothing yet. Give it the ID and Revision of a [job.Status], so that
 // every page is of the same revision. An error ends it.
 func (c *Client) Answers(ctx context.Context, ref string, revision int) iter.Seq2[job.Answer, error] {
+	return answersOf(func(from int) (bus.AnswersPage, error) {
+		return c.page(ctx, bus.Ref{Study: ref, Revision: revision}, from)
+	})
+}
+
+func (c *Client) page(ctx context.Context, ref bus.Ref, from int) (bus.AnswersPage, error) {
+	return bus.Answers.Call(ctx, retrying{c}, bus.AnswersRequest{Ref: ref, From: from})
+}
+
+func answersOf(pageFrom func(point int) (bus.AnswersPage, error)) iter.Seq2[job.Answer, error] {
 	return func(yield func(job.Answer, error) bool) {
-		request := bus.AnswersRequest{Ref: bus.Ref{Study: ref, Revision: revision}}
-		for {
-			page, err := bus.Answers.Call(ctx, retrying{c}, request)
+		for from := 0; ; {
+			page, err := pageFrom(from)
 			if err != nil {
 				yield(job.Answer{}, err)
 				return
@@ -102,7 +111,7 @@ func (c *Client) Answers(ctx context.Context, ref string, revision int) iter.Seq
 					return
 				}
 			}
-			if request.From = page.Next; page.Next == 0 {
+			if from = page.Next; from == 0 {
 				return
 			}
 		}

@@ -61,6 +61,34 @@ func (c *Coordinator) answers(ctx context.Context, request bus.AnswersRequest) (
 	return page, err
 }
 
+func (c *Coordinator) firstPage(ctx context.Context, ref bus.Ref) (bus.AnswersPage, error) {
+	return c.answers(ctx, bus.AnswersRequest{Ref: ref})
+}
+
+func sizeOfPage(page bus.AnswersPage) (size int) {
+	for _, answer := range page.Answers {
+		size += len(answer.Body) + answerOverhead
+	}
+	return size
+}
+
+// several reads from each revision in turn, until the replies fill pageSize. An error
+// is kept for the request in which its revision comes first.
+func several[Reply any](read func(context.Context, bus.Ref) (Reply, error), size func(Reply) int) func(context.Context, []bus.Ref) ([]Reply, error) {
+	return func(ctx context.Context, refs []bus.Ref) (replies []Reply, _ error) {
+		for room := pageSize; room > 0 && len(replies) < len(refs); {
+			reply, err := read(ctx, refs[len(replies)])
+			if err != nil && len(replies) == 0 {
+				return nil, err
+			} else if err != nil {
+				break
+			}
+			replies, room = append(replies, reply), room-size(reply)
+		}
+		return replies, nil
+	}
+}
+
 // page passes on the answers from a point on, for a while, and returns the point to
 // go on from, or 0 at the end.
 func (r *reader) page(from int, found func(answer job.Answer, stored bool)) (next int, err error) {

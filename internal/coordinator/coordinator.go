@@ -156,6 +156,8 @@ func (c *Coordinator) Handlers() bus.Handlers {
 	bus.Input.Handle(h, c.input)
 	bus.Bulk.Handle(h, c.bulk)
 	bus.Answers.Handle(h, c.answers)
+	bus.Outlines.Handle(h, several(c.outline, func(outline []byte) int { return len(outline) }))
+	bus.FirstPages.Handle(h, several(c.firstPage, sizeOfPage))
 	bus.Workers.Handle(h, c.listWorkers)
 	bus.Drain.Handle(h, c.drain)
 	bus.Backup.Handle(h, c.backUp)

@@ -14,6 +14,8 @@ import (
 const (
 	// fullBatch is the size, in bytes of answers, at which planning waits for the disk.
 	fullBatch = 8 << 20
+	// answerOverhead is about what an answer takes beside its body.
+	answerOverhead = 64
 	// troubleBeats is how long a failed commit is held against the store.
 	troubleBeats = 5
 )
@@ -52,10 +54,9 @@ func (c *Coordinator) change() *batch {
 func (c *Coordinator) touch(r *revision) { c.change().revisions[r] = true }
 
 func (c *Coordinator) saveAnswer(r *revision, answer job.Answer) {
-	const overhead = 64
 	b := c.change()
 	b.Answers[r.Serial] = append(b.Answers[r.Serial], answer)
-	b.size += len(answer.Body) + overhead
+	b.size += len(answer.Body) + answerOverhead
 	c.touch(r)
 }
 

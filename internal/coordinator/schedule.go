@@ -17,6 +17,8 @@ const (
 	maxBundleTime = 500 * time.Millisecond
 	reportRate    = 250
 	maxBundle     = 1024
+	// minBundleTime is the least work that is worth a bundle's messages and its commit.
+	minBundleTime = 3 * time.Millisecond
 	// maxOpenPoints bounds a revision's window.
 	maxOpenPoints = 32 << 10
 	// pointsPerTurn is how many points a revision opens before others get the lock.
@@ -100,7 +102,7 @@ func (c *Coordinator) schedule() {
 		if run.queue.slots > 0 && (!contested || run.usage < least+bundleTime) {
 			window = max(2, 1+run.queue.slots/sharing[run.queue])
 		}
-		c.fill(r, max(1, (window-run.offered)*run.bundleSize()))
+		c.fill(r, max(1, (window-run.offered)*r.bundleSize()))
 		for r.run != nil && run.offered < window && c.offer(r) {
 			continue
 		}
@@ -111,13 +113,18 @@ func (c *Coordinator) schedule() {
 }
 
 // bundleSize aims at bundleTime, but shares out the last tasks among all the slots.
-func (r *run) bundleSize() int {
-	if r.cost == 0 {
+func (r *revision) bundleSize() int {
+	run := r.run
+	if run.cost == 0 {
 		return 1
 	}
-	left := len(r.ready) + len(r.answered) - r.next
-	work := min(max(bundleTime, time.Duration(r.queue.slots)*time.Second/reportRate), maxBundleTime)
-	return max(1, min(int(work/r.cost), maxBundle, left/max(1, 2*r.queue.slots)))
+	share := (len(run.ready) + len(run.answered) - run.next) / max(1, 2*run.queue.slots)
+	// Quick tasks may lead to slow ones, until a point has been through all its stages.
+	if r.Progress.Done > 0 && r.Work.Seconds > 0 {
+		share = max(share, int(minBundleTime.Seconds()/r.Work.Seconds*float64(r.Work.Tasks-r.Work.Reused)))
+	}
+	work := min(max(bundleTime, time.Duration(run.queue.slots)*time.Second/reportRate), maxBundleTime)
+	return max(1, min(int(work/run.cost), maxBundle, share))
 }
 
 // fill opens points until enough tasks are ready.
@@ -145,7 +152,7 @@ func (c *Coordinator) offer(r *revision) bool {
 	const taskOverhead = 96
 	run := r.run
 	b := &bundle{id: rand.Uint64(), revision: r, run: run}
-	size, room := run.bundleSize(), c.hub.OfferSize()
+	size, room := r.bundleSize(), c.hub.OfferSize()
 	for ; len(run.ready) > 0 && len(b.tasks) < size; run.ready = run.ready[1:] {
 		t := run.ready[0]
 		if !offerable(t, r) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/analysis"
+	"github.com/bip/bip/internal/machine"
 )
 
 // Query is a filter and the columns to show, both checked against the revisions to be searched.
@@ -20,9 +21,10 @@ type Query struct {
 // reads none, the main ones.
 func New(filter string, columns []string, revisions []analysis.Revision) (*Query, error) {
 	sources := make([]source, len(revisions))
-	for i, revision := range revisions {
-		sources[i] = source{revision, analysis.AxisFields(revision.Study), analysis.ResultFields(revision.Study)}
-	}
+	machine.Parallel(len(sources), func(i int) {
+		s := revisions[i].Study
+		sources[i] = source{revisions[i], analysis.AxisFields(s), analysis.ResultFields(s)}
+	})
 	known := newCatalogue(sources)
 	clauses, err := compileFilter(filter, known)
 	if err != nil {
@@ -48,9 +50,8 @@ func New(filter string, columns []string, revisions []analysis.Revision) (*Query
 // rulesOut reports whether some clause is false at every point of a revision,
 // which then is not read and adds no columns.
 func (q *Query) rulesOut(s source) bool {
-	varying := slices.Concat(pointFields, s.axes, s.results)
 	return slices.ContainsFunc(q.clauses, func(c *clause) bool {
-		if slices.ContainsFunc(varying, func(field analysis.Field) bool { return slices.Contains(c.paths, field.Path) }) {
+		if slices.ContainsFunc(c.paths, func(path string) bool { return find(path, pointFields, s.axes, s.results) != nil }) {
 			return false
 		}
 		holds, err := c.holds(nil, s.readers(c.paths))
@@ -104,13 +105,23 @@ type reader func(*analysis.Point) any
 
 // readers returns a reader for each path, which gives nil if the revision lacks that field.
 func (s source) readers(paths []string) []reader {
-	fields := slices.Concat(revisionFields(s.Status), pointFields, s.axes, s.results)
-	readers := make([]reader, len(paths))
+	fixed, readers := revisionFields(s.Status), make([]reader, len(paths))
 	for i, path := range paths {
-		readers[i] = func(*analysis.Point) any { return nil }
-		if at := slices.IndexFunc(fields, func(field analysis.Field) bool { return field.Path == path }); at >= 0 {
-			readers[i] = fields[at].Value
+		if readers[i] = find(path, fixed, pointFields, s.axes, s.results); readers[i] == nil {
+			readers[i] = func(*analysis.Point) any { return nil }
 		}
 	}
 	return readers
+}
+
+// find returns the reader of the field with a path, or nil.
+func find(path string, lists ...[]analysis.Field) reader {
+	for _, fields := range lists {
+		for i := range fields {
+			if fields[i].Path == path {
+				return fields[i].Value
+			}
+		}
+	}
+	return nil
 }

@@ -3,15 +3,14 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -77,41 +76,35 @@ func (s *Store) Revisions() (revisions []Revision, err error) {
 
 // readRevisions takes each record from whichever twin has it sound and newer.
 func (s *Store) readRevisions(tx *bolt.Tx, damaged func(error)) ([]Revision, error) {
-	var copies [len(revisionTwins)]map[uint64][]byte
+	var copies [len(revisionTwins)][][]byte
 	var faults [len(revisionTwins)]int
 	for i, b := range revisionTwins {
-		copies[i] = map[uint64][]byte{}
 		if err := s.guard(func() error { return b.require(tx) }); err != nil {
 			faults[i]++
 			damaged(err)
 			continue
 		}
-		for key, payload := range s.records(tx, b, nil, func(err error) { faults[i]++; damaged(err) }) {
-			copies[i][binary.BigEndian.Uint64(key)] = payload
+		for _, payload := range s.records(tx, b, nil, func(err error) { faults[i]++; damaged(err) }) {
+			copies[i] = append(copies[i], payload)
 		}
 	}
-	sources := copies[:1]
-	if !maps.EqualFunc(copies[0], copies[1], bytes.Equal) {
-		if sources = copies[:]; faults[0]+faults[1] == 0 {
+	payloads := copies[0]
+	if !slices.EqualFunc(copies[0], copies[1], bytes.Equal) {
+		if payloads = slices.Concat(copies[:]...); faults[0]+faults[1] == 0 {
 			damaged(errors.New("the two copies of the studies' records differ"))
 		}
 	}
-	found := map[uint64]Revision{}
-	for _, source := range sources {
-		for serial, payload := range source {
-			var revision Revision
-			if err := json.Unmarshal(payload, &revision); err != nil {
-				return nil, s.damaged(err)
-			}
-			if !revision.Updated.Before(found[serial].Updated) {
-				found[serial] = revision
-			}
-		}
+	revisions, errs := make([]Revision, len(payloads)), make([]error, len(payloads))
+	machine.Parallel(len(payloads), func(i int) { errs[i] = json.Unmarshal(payloads[i], &revisions[i]) })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, s.damaged(err)
 	}
-	if faults[0] > 0 && faults[1] > 0 && len(found) < max(len(copies[0])+faults[0], len(copies[1])+faults[1]) {
+	slices.SortFunc(revisions, func(a, b Revision) int { return cmp.Or(cmp.Compare(a.Serial, b.Serial), b.Updated.Compare(a.Updated)) })
+	revisions = slices.CompactFunc(revisions, func(a, b Revision) bool { return a.Serial == b.Serial })
+	if faults[0] > 0 && faults[1] > 0 && len(revisions) < max(len(copies[0])+faults[0], len(copies[1])+faults[1]) {
 		return nil, s.damaged(errors.New("both copies of a study's record are unreadable"))
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b Revision) int { return cmp.Compare(a.Serial, b.Serial) }), nil
+	return revisions, nil
 }
 
 func putRevision(tx *bolt.Tx, revision Revision) error {
