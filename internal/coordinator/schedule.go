@@ -13,7 +13,7 @@ import (
 const (
 	// bundleTime is how much work a bundle of quick tasks should hold. With many slots
 	// it holds more, up to maxBundleTime, so that only reportRate come back a second.
-	bundleTime    = 50 * time.Millisecond
+	bundleTime    = 150 * time.Millisecond
 	maxBundleTime = 500 * time.Millisecond
 	reportRate    = 250
 	maxBundle     = 1024
