@@ -120,7 +120,8 @@ func (joinPaths) Visit(node *ast.Node) {
 }
 
 // requireValues makes a comparison false when a field in it has no value, since
-// studies differ in their quantities. Comparisons with nil are left alone.
+// studies differ in their quantities. Comparisons with nil are left alone, and so are
+// fields that ?? gives a default.
 type requireValues struct{}
 
 var comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in", "matches", "contains", "startsWith", "endsWith"}
@@ -131,9 +132,19 @@ func (requireValues) Visit(node *ast.Node) {
 		return
 	}
 	for _, path := range pathsIn(comparison) {
+		if hasDefault(comparison, path) {
+			continue
+		}
 		exists := &ast.BinaryNode{Operator: "!=", Left: &ast.IdentifierNode{Value: path}, Right: &ast.NilNode{}}
 		ast.Patch(node, &ast.BinaryNode{Operator: "&&", Left: exists, Right: *node})
 	}
+}
+
+func hasDefault(within ast.Node, path string) bool {
+	return ast.Find(within, func(node ast.Node) bool {
+		choice, ok := node.(*ast.BinaryNode)
+		return ok && choice.Operator == "??" && slices.Equal(pathsIn(choice.Left), []string{path})
+	}) != nil
 }
 
 func isNil(node ast.Node) bool {
