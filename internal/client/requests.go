@@ -45,13 +45,21 @@ func (c *Client) Cancel(ctx context.Context, ref string) (job.Status, error) {
 	return bus.Cancel.Call(ctx, retrying{c}, bus.Ref{Study: ref})
 }
 
+// leastToDelete is the shortest start of an id that deletes a study. A short name that is
+// mistyped, or already deleted, may well be the start of another study's id.
+const leastToDelete = 4
+
 // Delete removes a study with all its revisions. Its tasks' results stay until Reclaim.
 func (c *Client) Delete(ctx context.Context, ref string) (job.Status, error) {
 	// A retry must not come upon another study that the ref has come to mean.
 	status, err := bus.Identify.Call(ctx, retrying{c}, bus.Ref{Study: ref})
-	if err == nil {
-		_, err = bus.Delete.Call(ctx, retrying{c}, status.ID)
+	if err != nil {
+		return status, err
 	}
+	if ref != status.Name && len(ref) < leastToDelete {
+		return status, job.Invalidf("no study has the name %q; to delete %s, whose id begins so, give its id %s", ref, status.Name, status.ID)
+	}
+	_, err = bus.Delete.Call(ctx, retrying{c}, status.ID)
 	return status, err
 }
 
