@@ -130,9 +130,9 @@ func (e *Embedded) Link(find func() (Endpoint, error)) *Link {
 	return link
 }
 
-// Admit replaces the secrets, and disconnects whoever used the old ones.
-func (e *Embedded) Admit(secrets Secrets) error {
-	options, err := e.optionsFor(secrets)
+// Admit lets in the holders of some sets of secrets, and disconnects everyone else.
+func (e *Embedded) Admit(sets ...Secrets) error {
+	options, err := e.optionsFor(sets...)
 	if err != nil {
 		return err
 	}
@@ -147,11 +147,13 @@ func (e *Embedded) Close() {
 	e.server.Shutdown()
 }
 
-func (e *Embedded) optionsFor(secrets Secrets) (*server.Options, error) {
+func (e *Embedded) optionsFor(sets ...Secrets) (*server.Options, error) {
 	options := e.options.Clone()
 	users := map[string]*server.Permissions{e.own: nil}
-	for role, secret := range secrets {
-		users[secret] = e.prefix.permissions(role)
+	for _, secrets := range sets {
+		for role, secret := range secrets {
+			users[secret] = e.prefix.permissions(role)
+		}
 	}
 	for secret, permissions := range users {
 		pair, err := nkeys.FromSeed([]byte(secret))

@@ -8,6 +8,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -30,6 +31,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Beat is DefaultBeat if zero.
 	Beat time.Duration
+	// Lease is how many heartbeats a worker may miss before its work goes to others, and 6 if zero.
+	Lease int
 }
 
 // Coordinator answers clients from the moment it is made, and hands out work once
@@ -86,9 +89,7 @@ func (s signal) raise() {
 
 // New reads the studies from the store.
 func New(options Options) (*Coordinator, error) {
-	if options.Beat == 0 {
-		options.Beat = DefaultBeat
-	}
+	options.Beat, options.Lease = cmp.Or(options.Beat, DefaultBeat), cmp.Or(options.Lease, 6)
 	records, err := options.Store.Revisions()
 	if err != nil {
 		return nil, err

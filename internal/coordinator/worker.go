@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// leaseBeats is how many heartbeats a worker may miss before its work goes to others.
-	leaseBeats = 6
 	// A task that is lost with its process is offered on its own. From solitaryStrikes
 	// on nothing runs beside it, and at fatalStrikes it fails.
 	solitaryStrikes = 2
@@ -111,7 +109,7 @@ func (c *Coordinator) ageWorkers() {
 		w.weight = rateDecay*w.weight + 1
 		w.rate += (float64(w.recent)/c.Beat.Seconds() - w.rate) / w.weight
 		w.recent = 0
-		if w.missed++; w.missed <= leaseBeats {
+		if w.missed++; w.missed <= c.Lease {
 			continue
 		}
 		c.Log.Warn("worker lost", "worker", w.Name, "bundles", len(w.holding))

@@ -41,8 +41,9 @@ type Options struct {
 	Create bool
 	Engine job.Engine
 	Log    *slog.Logger
-	// Beat is the coordinator's.
-	Beat time.Duration
+	// Beat and Lease are the coordinator's.
+	Beat  time.Duration
+	Lease int
 }
 
 // Host owns a store. It answers its own process at once, and others once it serves.
@@ -59,8 +60,6 @@ type Host struct {
 	hub      *bus.Hub
 	// lasting says that the hub admits the identity's secrets.
 	lasting bool
-	// eviction disconnects the holders of rotated secrets.
-	eviction *time.Timer
 }
 
 // Open takes ownership of a store, or fails with [store.ErrLocked].
@@ -69,7 +68,7 @@ func Open(o Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := coordinator.New(coordinator.Options{Store: s, Engine: o.Engine, Log: o.Log, Beat: o.Beat})
+	c, err := coordinator.New(coordinator.Options{Store: s, Engine: o.Engine, Log: o.Log, Beat: o.Beat, Lease: o.Lease})
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -93,11 +92,9 @@ func (h *Host) Close() error {
 	h.Coordinator.Close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.eviction != nil {
-		h.eviction.Stop()
-	}
 	if h.embedded != nil {
 		h.embedded.Close()
+		h.embedded = nil
 	}
 	return errors.Join(err, h.Store.Close())
 }

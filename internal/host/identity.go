@@ -84,10 +84,17 @@ func (h *Host) rotate() error {
 	} else if err != nil {
 		return err
 	}
+	old := id.Secrets
 	if id.Secrets, err = bus.NewSecrets(); err != nil {
 		return err
 	}
-	if err := h.writeIdentity(id); err != nil {
+	if h.lasting && h.embedded != nil { // whoever is turned away must be able to come back at once
+		err = h.embedded.Admit(old, id.Secrets)
+	}
+	if err == nil {
+		err = h.writeIdentity(id)
+	}
+	if err != nil {
 		return err
 	}
 
@@ -115,14 +122,14 @@ func (h *Host) admit(secrets bus.Secrets) {
 	if h.embedded == nil {
 		return
 	}
-	if h.eviction != nil {
-		h.eviction.Stop()
-	}
-	h.eviction = time.AfterFunc(evictionDelay, func() {
+	time.AfterFunc(evictionDelay, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		if h.embedded == nil || h.AdminSecret() != secrets[bus.Admin] { // closed, or rotated again
+			return
+		}
 		if err := h.embedded.Admit(secrets); err != nil {
-			h.Log.Error("NATS did not take the new credentials; restart the coordinator", "error", err)
+			h.Log.Error("NATS still admits the old credentials; restart the coordinator", "error", err)
 		}
 	})
 }

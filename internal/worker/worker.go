@@ -175,11 +175,12 @@ func (w *worker) pulse() bus.Pulse {
 	}
 }
 
-// beat sends heartbeats, and acts on the replies.
+// beat sends heartbeats until ctx ends, and acts on the replies. It sees the last one
+// through, which could otherwise arrive after the farewell and have the worker join again.
 func (w *worker) beat(ctx context.Context) {
 	complaint := ""
 	for {
-		orders, err := bus.Heartbeat.Call(ctx, w.Link, w.pulse())
+		orders, err := bus.Heartbeat.Call(w.reporting, w.Link, w.pulse())
 		pause := retryPause
 		switch {
 		case ctx.Err() != nil:
