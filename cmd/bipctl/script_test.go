@@ -2,8 +2,11 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -41,6 +44,7 @@ func TestMain(m *testing.M) {
 
 // line is an external model: a + bt at t = 0, 1 and 2, times the factor in the file of
 // that name. It adds a line to the file calls for each call, and dies outside b <= 5.
+// While there is a file named hold, a call with b > 4 writes the file held and never returns.
 func line() {
 	factor := must.Get(strconv.ParseFloat(strings.TrimSpace(string(must.Get(os.ReadFile("factor")))), 64))
 	calls := must.Get(os.OpenFile("calls", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600))
@@ -50,6 +54,11 @@ func line() {
 		if fmt.Fprintln(calls, a, b); b > 5 {
 			fmt.Fprintln(os.Stderr, "too steep")
 			os.Exit(4)
+		}
+		if _, err := os.Stat("hold"); err == nil && b > 4 {
+			must.Do(os.WriteFile("held", nil, 0o600))
+			input.Scan() // until it is stopped
+			return
 		}
 		fmt.Println(factor*a, factor*(a+b), factor*(a+2*b))
 	}
@@ -70,7 +79,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "keep": keep, "await": await, "build": build},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "keep": keep, "await": await, "build": build, "restore": restore},
 	})
 }
 
@@ -94,22 +103,21 @@ func keep(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], fmt.Sprint(lookUp(ts.ReadFile("stdout"), args[1])))
 }
 
-// await is "await PATH WANT COMMAND...": it repeats a command until its output
-// matches, since nothing else tells a script how far another process has got.
-// "await FILE" waits for a file.
+// await is "await FILE": it waits for another process to write a file.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	ready := func() bool {
-		if len(args) == 1 {
-			_, err := os.Stat(ts.MkAbs(args[0]))
-			return err == nil
-		}
-		return ts.Exec(args[2], args[3:]...) == nil && matches(lookUp(ts.ReadFile("stdout"), args[0]), args[1:2])
-	}
-	for deadline := time.Now().Add(time.Minute); !ready(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			ts.Fatalf("gave up waiting")
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+			return
 		}
 	}
+	ts.Fatalf("gave up waiting")
+}
+
+// restore is "restore NAME": it makes the store .bip from testdata/NAME.db.gz.
+func restore(ts *testscript.TestScript, _ bool, args []string) {
+	packed := bytes.NewReader(must.Get(os.ReadFile("testdata/" + args[0] + ".db.gz")))
+	ts.Check(os.Mkdir(ts.MkAbs(".bip"), 0o700))
+	ts.Check(os.WriteFile(ts.MkAbs(".bip/bip.db"), must.Get(io.ReadAll(must.Get(gzip.NewReader(packed)))), 0o600))
 }
 
 // lookUp follows a path of keys and indices, in which a list has the key "length". Where that

@@ -84,8 +84,11 @@ func TestAnOfferStaysInItsQueueUntilSettled(t *testing.T) {
 	queue, other := QueueFor([]string{"b", "a", "a"}), QueueFor(nil)
 	must.Do(errors.Join(hub.Prepare(t.Context(), queue), hub.Prepare(t.Context(), other), hub.Publish(queue, Offer{Bundle: 7})))
 	puller := link.Puller(QueueFor([]string{"a", "b"}))
-	must.Get(puller.Next(t.Context())).Return()
-	delivery := must.Get(puller.Next(t.Context()))
+	var delivery *Delivery
+	pull := func() bool { delivery = must.Get(puller.Next(t.Context())); return delivery != nil }
+	jobtest.Until(t, "the offer comes", pull)
+	delivery.Return()
+	jobtest.Until(t, "it comes again", pull)
 	if delivery.Bundle != 7 || must.Get(hub.Backlog(t.Context(), queue)) != 1 || must.Get(hub.Backlog(t.Context(), other)) != 0 {
 		t.Errorf("delivery = %+v, or it is in the wrong queue", delivery)
 	}

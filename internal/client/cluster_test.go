@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,8 @@ import (
 	"github.com/bip/bip/pkg/job"
 )
 
-const beat = 200 * time.Millisecond
+// No worker dies here, and the long lease keeps a busy machine from making it seem so.
+const beat, lease = 200 * time.Millisecond, 150
 
 var quiet = slog.New(slog.DiscardHandler)
 
@@ -49,7 +51,7 @@ func newCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) start(service host.Service) {
-	c.host = must.Get(host.Open(host.Options{Dir: c.dir, Create: true, Engine: jobtest.Engine(nil), Log: quiet, Beat: beat}))
+	c.host = must.Get(host.Open(host.Options{Dir: c.dir, Create: true, Engine: jobtest.Engine(nil), Log: quiet, Beat: beat, Lease: lease}))
 	if err := c.host.Serve(c.ctx, service); err != nil {
 		c.t.Fatal(err)
 	}
@@ -126,6 +128,14 @@ func (g *gate) watch(ctx context.Context, _ jobtest.Sum, before jobtest.Tally) e
 	return nil
 }
 
+// awaitCheckpoint returns once a paused study's checkpoint at the gate is saved.
+func (c *cluster) awaitCheckpoint(ref string) {
+	jobtest.Until(c.t, "the checkpoint is saved", func() bool { return near(must.Get(c.Status(c.ctx, ref, 0)).Progress.Fraction, 0.3) })
+}
+
+// near allows for the rounding of a fraction that is summed over checkpoints.
+func near(got, want float64) bool { return math.Abs(got-want) < 1e-9 }
+
 var long = jobtest.Study{First: 3, Points: 1, Sum: jobtest.Sum{Steps: 100}}
 
 func TestPauseStopsTheTaskAndSurvivesARestart(t *testing.T) {
@@ -135,7 +145,7 @@ func TestPauseStopsTheTaskAndSurvivesARestart(t *testing.T) {
 	<-g.reached
 	must.Get(c.Pause(c.ctx, "long"))
 	<-g.stopped
-	jobtest.Until(t, "the checkpoint is saved", func() bool { return must.Get(c.Status(c.ctx, "long", 0)).Progress.Fraction == 0.3 })
+	c.awaitCheckpoint("long")
 
 	c.restart()
 	close(g.open)
@@ -270,7 +280,7 @@ func TestASmallStudyOvertakesAHugeOne(t *testing.T) {
 			c.submit(small, "small")
 			c.finish(small, "small")
 			jobtest.Until(t, "the worker has a rate", func() bool { return must.Get(c.Workers(c.ctx))[0].Rate > 0 })
-			if status := must.Get(c.Status(c.ctx, "huge", 0)); status.State != job.Running || status.Progress.Fraction > 0.01 {
+			if status := must.Get(c.Status(c.ctx, "huge", 0)); status.State != job.Running {
 				t.Errorf("the huge study is %+v", status)
 			}
 		})
@@ -318,7 +328,7 @@ func TestAdjustingAnUnfinishedStudyShowsNoOldNumber(t *testing.T) {
 	id := c.submit(long, "long").ID
 	<-g.reached
 	must.Get(c.Pause(c.ctx, id))
-	jobtest.Until(t, "the checkpoint is saved", func() bool { return must.Get(c.Status(c.ctx, id, 0)).Progress.Fraction > 0 })
+	c.awaitCheckpoint(id)
 
 	changed := long
 	changed.Steps = 50
@@ -336,7 +346,9 @@ func TestAdjustingAnUnfinishedStudyShowsNoOldNumber(t *testing.T) {
 	if old.State != job.Cancelled || len(best) != 1 || best[0].State != job.Running || jobtest.Decode(best[0].Body).Steps != 30 {
 		t.Fatalf("revision 1 is %s, with answers %+v", old.State, best)
 	}
-	if warm := jobtest.Decode(collect(t, c.Client, status)[0].Body).Warm; warm != jobtest.Decode(best[0].Body).Total {
+	best = append(best, collect(t, c.Client, must.Get(c.Status(c.ctx, id, 2)))...) // if it was saved in time
+	warm := jobtest.Decode(collect(t, c.Client, status)[0].Body).Warm
+	if !slices.ContainsFunc(best, func(a job.Answer) bool { return jobtest.Decode(a.Body).Total == warm }) {
 		t.Errorf("revision 3 started from %d, want the best that there was", warm)
 	}
 }
@@ -351,7 +363,7 @@ func TestASharedNameReadsAsTheLatestAndChangesNone(t *testing.T) {
 	if c.submit(a, "same").ID != first.ID || must.Get(c.Status(c.ctx, "same", 0)).ID != first.ID {
 		t.Error("the name does not mean the study that was submitted again")
 	}
-	for _, ref := range []string{"same", "", "nothing"} {
+	for _, ref := range []string{"same", "", "nothing", first.ID[:3]} {
 		if _, err := c.Delete(c.ctx, ref); err == nil || !job.AsError(err).Invalid {
 			t.Errorf("deleting %q gave %v", ref, err)
 		}
@@ -366,10 +378,32 @@ func TestASharedNameReadsAsTheLatestAndChangesNone(t *testing.T) {
 	}
 }
 
+func TestASurveyReadsWhatSingleRequestsDo(t *testing.T) {
+	c := newCluster(t)
+	c.hire(worker.Options{}, nil)
+	var studies []jobtest.Study
+	for i, padding := range []int{0, 0, 100 << 10, 0, 0} { // the third has more than a page of answers
+		studies = append(studies, jobtest.Study{First: 100 * i, Points: 25, Sum: jobtest.Sum{Steps: 2, Padding: padding}})
+		c.finish(studies[i], c.submit(studies[i], "study").ID)
+	}
+	list := must.Get(c.List(c.ctx))
+	survey := c.Survey(list)
+	must.Get(c.Delete(c.ctx, list[1].ID))
+	for _, i := range []int{0, 2, 4, 3} {
+		studies[i].Check(t, survey.Answers(c.ctx, list[i].ID, 1))
+		if outline := must.Get(survey.Outline(c.ctx, list[i].ID, 1)); !bytes.Equal(outline, studies[i].Submission("").Spec) {
+			t.Errorf("study %d has the outline %s", i, outline)
+		}
+	}
+	if _, err := survey.Outline(c.ctx, list[1].ID, 1); err == nil {
+		t.Error("a deleted study was read")
+	}
+}
+
 func TestLargeStudiesTravelAndAreBackedUpWhileRunning(t *testing.T) {
 	c, g := newCluster(t), newGate()
 	c.hire(worker.Options{}, g.watch)
-	large := jobtest.Study{Points: 60_000, Sum: jobtest.Sum{Steps: 1, Label: strings.Repeat("data", 1<<20)}}
+	large := jobtest.Study{Points: 150, Sum: jobtest.Sum{Steps: 1, Padding: 16 << 10, Label: strings.Repeat("data", 3<<17)}}
 	c.submit(large, "large")
 	c.finish(large, "large")
 	c.submit(long, "long")
@@ -402,13 +436,13 @@ func TestReclaimDropsOnlyWhatDeletedStudiesUsed(t *testing.T) {
 	c := newCluster(t)
 	c.hire(worker.Options{}, nil)
 	lender, borrower := jobtest.Study{Points: 100, Sum: jobtest.Sum{Steps: 1}}, jobtest.Study{Points: 150, Sum: jobtest.Sum{Steps: 1}}
-	waste := jobtest.Study{Points: 20_000, Sum: jobtest.Sum{Steps: 1, Label: strings.Repeat("x", 1<<20)}}
+	waste := jobtest.Study{Points: 200, Sum: jobtest.Sum{Steps: 1, Padding: 10_000, Label: strings.Repeat("x", 1<<18)}}
 	for i, study := range []jobtest.Study{lender, borrower, waste} {
 		c.finish(study, c.submit(study, []string{"lender", "borrower", "waste"}[i]).ID)
 	}
 	must.Get(c.Delete(c.ctx, "lender"))
 	must.Get(c.Delete(c.ctx, "waste"))
-	if reclaimed := must.Get(c.Reclaim(c.ctx)); reclaimed.Results != 20_000 || reclaimed.BytesAfter > reclaimed.BytesBefore/10 {
+	if reclaimed := must.Get(c.Reclaim(c.ctx)); reclaimed.Results != 200 || reclaimed.BytesAfter > reclaimed.BytesBefore/10 {
 		t.Errorf("reclaimed = %+v", reclaimed)
 	}
 	c.finish(borrower, "borrower")

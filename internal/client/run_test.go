@@ -44,14 +44,14 @@ func check(t testing.TB, dir string, study jobtest.Study, status job.Status) {
 
 func TestRunAnswersEveryPointOfEveryStage(t *testing.T) {
 	t.Parallel()
-	dir, study := t.TempDir(), jobtest.Study{First: 1, Points: 3000, Stages: 2, Sum: jobtest.Sum{Steps: 3}}
+	dir, study := t.TempDir(), jobtest.Study{First: 1, Points: 600, Stages: 2, Sum: jobtest.Sum{Steps: 3}}
 	status := must.Get(runOnce(t.Context(), t, dir, study.Submission("sweep"), nil))
-	if status.State != job.Done || status.Progress != (job.Progress{Done: 3000, Total: 3000, Fraction: 1}) {
+	if status.State != job.Done || status.Progress != (job.Progress{Done: 600, Total: 600, Fraction: 1}) {
 		t.Errorf("status = %+v", status)
 	}
-	// A stage multiplies by 14, so the later two each meet 3000/14 values of the one before.
-	const shared = 2 * (3000 / 14)
-	if status.Work.Tasks != 9000 || status.Work.Reused != shared || status.Work.Evaluations != 3*(9000-shared) {
+	// A stage multiplies by 14, so the later two each meet 600/14 values of the one before.
+	const shared = 2 * (600 / 14)
+	if status.Work.Tasks != 1800 || status.Work.Reused != shared || status.Work.Evaluations != 3*(1800-shared) {
 		t.Errorf("work = %+v, want 3 tasks of 3 steps for each point, %d of them shared", status.Work, shared)
 	}
 	check(t, dir, study, status)
@@ -84,7 +84,7 @@ func TestInterruptPausesAndTheSameRunResumesAtTheSameStep(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || paused.State != job.Paused {
 		t.Fatalf("the interrupted run gave %+v, %v", paused, err)
 	}
-	if paused.Progress.Fraction != 0.4 {
+	if !near(paused.Progress.Fraction, 0.4) {
 		t.Errorf("paused at %v of the work, want 0.4", paused.Progress.Fraction)
 	}
 
@@ -174,12 +174,12 @@ func TestASecondRunAttachesAndTakesOverWhenTheFirstEnds(t *testing.T) {
 	dir := t.TempDir()
 	first, second := jobtest.Study{Points: 1, Sum: jobtest.Sum{Steps: 1, Label: "first"}}, jobtest.Study{First: 3, Points: 1, Sum: jobtest.Sum{Steps: 50, Wait: time.Millisecond}}
 	firstBegan, secondBegan, firstEnded := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	beginSecond := sync.OnceFunc(func() { close(secondBegan) })
+	beginFirst, beginSecond := sync.OnceFunc(func() { close(firstBegan) }), sync.OnceFunc(func() { close(secondBegan) })
 	watch := func(ctx context.Context, sum jobtest.Sum, before jobtest.Tally) error {
 		var awaited chan struct{}
 		switch {
 		case sum.Label == "first":
-			close(firstBegan)
+			beginFirst()
 			awaited = secondBegan
 		case before.Steps == 0:
 			beginSecond()

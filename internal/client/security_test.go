@@ -116,15 +116,16 @@ func TestTLSIsPinnedAndSurvivesARestart(t *testing.T) {
 	c := newCluster(t)
 	must.Do(c.host.Close())
 	c.start(host.Service{TLS: true})
-	before := must.Get(os.ReadFile(c.path(host.WorkerFile)))
 	c.hire(worker.Options{}, nil)
 	c.finish(tiny, c.submit(tiny, "tiny").ID)
 	c.wantRefusal(c.copyFile(host.ConnectFile, func(e *bus.Endpoint) { e.Certificate, _, _ = bus.NewCertificate() }), "certificate")
 
-	c.restart()
-	if after := must.Get(os.ReadFile(c.path(host.WorkerFile))); string(after) != string(before) || !strings.Contains(string(after), "tls://") {
-		t.Errorf("worker.json was\n%s\nand is\n%s", before, after)
-	}
+	// Another process may take the port while it is free.
+	jobtest.Until(t, "worker.json stays the same across a restart", func() bool {
+		before := string(must.Get(os.ReadFile(c.path(host.WorkerFile))))
+		c.restart()
+		return string(must.Get(os.ReadFile(c.path(host.WorkerFile)))) == before && strings.Contains(before, "tls://")
+	})
 	must.Do(c.Rotate(c.ctx))
 	c.finish(long, c.submit(long, "long").ID)
 }
