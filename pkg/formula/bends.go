@@ -50,7 +50,7 @@ func (g *Graph) Bends(nodes ...Node) []Bend {
 			found = append(found, Bend{g.Add(g.Const(1), s.a), Pole})
 		case s.fn == Power && math.Abs(s.k) > shortPower:
 			found = append(found, Bend{g.Mul(g.Const(s.k), g.Apply(Log, g.Apply(Abs, s.a))), Bump})
-		case s.fn == Log || s.fn == Log10 || s.fn == Power && s.k < 0:
+		case s.fn == Log || s.fn == Deviance || s.fn == Log10 || s.fn == Power && s.k < 0:
 			found = append(found, Bend{s.a, Pole})
 		}
 	}

@@ -66,6 +66,8 @@ func (g *Graph) curvature(s *step, known []curvature, variables VariableSet) cur
 		return known[s.a] & convex
 	case s.op == OpUnary && (s.fn == Log || s.fn == Log1p):
 		return known[s.a] & concave
+	case s.op == OpUnary && s.fn == Deviance:
+		return only(known[s.a]&straight == straight, concave)
 	case s.op == OpCap:
 		return known[s.a] & straight
 	case s.op == OpMax:

@@ -12,8 +12,8 @@ import (
 type Func uint8
 
 // The functions. Lgamma is defined from 0 up; Softplus is log(1 + exp(x));
-// LogTail is the log of the chance that a standard normal exceeds x. Square and
-// Power come from [Graph.Mul] and [Graph.Pow], and are not for [Graph.Apply].
+// LogTail is the log of the chance that a standard normal exceeds x; Deviance is
+// log x - (x - 1). Square and Power come from [Graph.Mul] and [Graph.Pow], and are not for [Graph.Apply].
 const (
 	Exp Func = iota
 	Log
@@ -32,6 +32,7 @@ const (
 	Logistic
 	Softplus
 	LogTail
+	Deviance
 	Square
 	Power
 	Abs
@@ -56,7 +57,7 @@ func (fn Func) At(x, k float64) float64 { return functions[fn].value(x, k) }
 func (o *operation) domain() (from, pole float64) {
 	from, pole = math.Inf(-1), math.NaN()
 	switch o.fn {
-	case Log, Log10, Lgamma:
+	case Log, Log10, Lgamma, Deviance:
 		return 0, 0
 	case Log1p:
 		return -1, -1
@@ -230,7 +231,8 @@ var functions = [...]function{
 		},
 		third: func(x span, _ float64) float64 { return min(0.0963, logisticSlopeBound(x)) }, // the peak is sqrt(3)/18
 	},
-	LogTail: {value: logTail, enclose: encloseLogTail, series: enclosedSeries(logTailDerivatives), third: logTailThird},
+	LogTail:  {value: logTail, enclose: encloseLogTail, series: enclosedSeries(logTailDerivatives), third: logTailThird},
+	Deviance: {value: deviance, enclose: encloseDeviance, series: enclosedSeries(devianceDerivatives), third: func(x span, _ float64) float64 { return logThird(x.Lo) }},
 	Square: {
 		value:   func(x, _ float64) float64 { return x * x },
 		enclose: func(x span, _ float64) span { return x.Sqr() },

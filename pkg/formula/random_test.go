@@ -67,6 +67,10 @@ var unaries = []struct {
 	{"lgamma", formula.Lgamma, bigmath.Lgamma, positive},
 	{"logistic", formula.Logistic, bigmath.Logistic, moderate},
 	{"softplus", formula.Softplus, bigmath.Softplus, moderate},
+	{"deviance", formula.Deviance, func(x *big.Float) *big.Float {
+		y := bigmath.Log(x)
+		return y.Sub(y, new(big.Float).SetPrec(y.Prec()).Sub(x, big.NewFloat(1)))
+	}, positive},
 	{"abs", formula.Abs, bigmath.Abs, anywhere},
 }
 

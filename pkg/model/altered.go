@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/interval"
 )
 
 // WithData returns a copy of j with other observations: one slice for each line, which
@@ -72,6 +73,9 @@ func (j *Joint) condense() *Joint {
 	for i, line := range j.Lines {
 		if line.Len < leastCondensed || line.UnknownSD || line.Censored != nil || !slices.Contains(summable, line.Family) {
 			continue
+		}
+		if isNarrow(line.Family, interval.Interval{Lo: slices.Min(line.Observed), Hi: slices.Max(line.Observed)}) {
+			continue // their sums would cancel
 		}
 		c.formula = line.source.Formula
 		l, _ := c.censoring(line.source.Expr)

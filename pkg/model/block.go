@@ -208,7 +208,7 @@ func (s *share) log(parameters []float64) float64 {
 	if !s.family.accepts(parameters) {
 		return math.NaN()
 	}
-	return math.Log(s.family.tailsAt(s.low, parameters).upTo(s.family.tailsAt(s.high, parameters)))
+	return s.family.tailsAt(s.low, parameters).upTo(s.family.tailsAt(s.high, parameters))
 }
 
 func (s *share) Start(any) func(dst []float64, args [][]float64) {

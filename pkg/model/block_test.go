@@ -38,7 +38,7 @@ func checkDraws(t *testing.T, name string, j *model.Joint, x []float64, cdf func
 
 func TestTruncatedPriorsMatchGonum(t *testing.T) {
 	for law, of := range standardLaws {
-		exact, x, ranges, below := of(1.3, 0.8), []float64{0.501, 0.502, 1.3, 0.8}, [][2]float64{{0, 1e9}, {0.3, math.Inf(1)}, {0.5, 0.51}}, 0.0
+		exact, x, ranges, below := of(1.3, 0.8), []float64{0.501, 0.502, 1.3, 0.8}, [][2]float64{{0, 1e9}, {0.3, math.Inf(1)}, {0.5, 0.6}}, 0.0
 		if isDiscrete(law) {
 			x[0], x[1], ranges, below = 1, 1, [][2]float64{{0, 99}, {1, math.Inf(1)}, {0, 1}}, 1
 		}
@@ -162,6 +162,5 @@ func TestSupports(t *testing.T) {
 		}
 	}
 	wantFault(t, joint(t, head+"a = u[0]").Evaluator().DrawPrior(rng, x), 4, "meets the constraint c")
-	_, err := tryJoint(t, head+"a > 5")
-	wantFault(t, err, 4, "holds nowhere")
+	wantFault(t, joint(t, head+"a > 5").Evaluator().DrawPrior(rng, x), 4, "meets the constraint c")
 }

@@ -51,14 +51,22 @@ func student(d *density, s sample, args []formula.Node) {
 	half := d.scale(0.5, g.Add(df, g.Const(1)))
 	// Γ(df/2) is written as Γ(df/2 + 1)/(df/2), which leaves no Inf - Inf at df = 0.
 	d.normaliser -= n * (math.Ln2 + math.Log(math.Pi)/2)
-	d.normalise(d.scale(n, d.sum(g.Apply(formula.Lgamma, half), g.Neg(g.Apply(formula.Lgamma, g.Add(half, g.Const(0.5)))), d.scale(0.5, d.log(df)))))
-	if g.Range(scale).Lo > 0 {
+	constant := d.sum(g.Apply(formula.Lgamma, half), g.Neg(g.Apply(formula.Lgamma, g.Add(half, g.Const(0.5)))), d.scale(0.5, d.log(df)))
+	// With many degrees of freedom those terms cancel, and so do those of the second form below.
+	const many = 1000
+	mayBeMany := g.Range(df).Hi > many && (d.arrays != nil || !d.varies(df))
+	if mayBeMany {
+		series := d.sum(g.Const(math.Ln2/2), g.Div(g.Const(-0.25), df), d.scale(1.0/24, g.Pow(df, g.Const(-3))))
+		constant = g.Where(g.Compare(formula.Greater, df, g.Const(many)), series, constant)
+	}
+	d.normalise(d.scale(n, constant))
+	if g.Range(scale).Lo > 0 || mayBeMany && d.arrays != nil {
 		spread := g.Mul(df, d.square(scale))
 		tails := s.each(func(y formula.Node) formula.Node {
 			return g.Apply(formula.Log1p, g.Div(d.square(g.Sub(y, centre)), spread))
 		})
 		d.normalise(d.scale(-n, d.log(scale)))
-		d.add(d.positive(df, g.Neg(g.Mul(half, tails))))
+		d.add(d.positive(df, d.positive(scale, g.Neg(g.Mul(half, tails)))))
 		return
 	}
 	// The same with the scale taken out of the tails, so that they stay finite at scale 0.
@@ -101,14 +109,18 @@ func beta(d *density, s sample, args []formula.Node) {
 		// 1/B(a, b) is ab/(a+b) times the same ratio with each argument raised by 1.
 		constant = g.Cap(constant, g.Add(logGammas(one), d.log(a)))
 	}
-	d.normalise(d.scale(s.size(), constant))
-	d.add(d.times(g.Sub(a, one), s.logs()), d.times(g.Sub(b, one), s.logComplements()))
+	n, terms := g.Add(a, b), []formula.Node{d.times(g.Sub(a, one), s.logs()), d.times(g.Sub(b, one), s.logComplements())}
+	d.orCentred(s, n, d.scale(s.size(), constant), terms, func(y formula.Node) formula.Node {
+		return g.Add(d.logBinomial(a, b, n, y), d.sum(d.log(a), d.log(g.Div(b, n)), g.Neg(s.logs()), g.Neg(s.logComplements())))
+	})
 }
 
 func gamma(d *density, s sample, args []formula.Node) {
 	g, shape, rate := d.g, args[0], args[1]
-	d.normalise(d.scale(-s.size(), g.Apply(formula.Lgamma, shape)))
-	d.add(d.times(g.Sub(shape, g.Const(1)), s.logs()), d.decay(d.scale(s.size(), shape), s.total(), rate, d.log(rate)))
+	terms := []formula.Node{d.times(g.Sub(shape, g.Const(1)), s.logs()), d.decay(d.scale(s.size(), shape), s.total(), rate, d.log(rate))}
+	d.orCentred(s, shape, d.scale(-s.size(), g.Apply(formula.Lgamma, shape)), terms, func(y formula.Node) formula.Node {
+		return g.Add(d.logPoisson(shape, g.Mul(rate, y)), g.Sub(d.log(shape), s.logs()))
+	})
 }
 
 func exponential(d *density, s sample, args []formula.Node) {

@@ -8,39 +8,19 @@ import (
 )
 
 func poisson(d *density, s sample, args []formula.Node) {
-	g, rate := d.g, args[0]
-	count, size := s.total(), g.Const(s.size())
-	term := d.decay(count, size, rate, d.log(rate))
-	sum, _ := g.Constant(count)
-	if s.values == nil || sum < largeCount {
+	g, rate, count := d.g, args[0], s.total()
+	switch sum, _ := g.Constant(count); {
+	case d.mayBeLarge(s, count):
+		d.add(d.logPoisson(count, rate))
+	case s.values != nil && sum >= largeCount:
+		for _, y := range s.values {
+			d.normalise(g.Const(logPoisson(y, sum/s.size())))
+		}
+		d.add(d.belowPeak(count, d.scale(s.size(), rate)))
+	default:
 		d.normalise(g.Neg(s.logFactorials(g.Const(0), 1)))
-		d.add(term)
-		return
+		d.add(d.decay(count, g.Const(s.size()), rate, d.log(rate)))
 	}
-	// The terms would cancel, so they are taken relative to those at the sample's mean.
-	mean := sum / s.size()
-	for _, y := range s.values {
-		d.normalise(g.Const(logPoisson(y, mean)))
-	}
-	centre := g.Const(mean)
-	excess := g.Sub(rate, centre)
-	share := g.Div(excess, centre)
-	// Its peak is about 0. The cap also keeps a sum from multiplying the excess out.
-	near := g.Cap(g.Sub(g.Mul(count, g.Apply(formula.Log1p, share)), g.Mul(size, excess)), g.Const(1+1e-20*sum))
-	far := g.Sub(term, g.Sub(g.Mul(count, g.Apply(formula.Log, centre)), g.Mul(size, centre)))
-	d.add(g.Where(g.Compare(formula.Less, g.Apply(formula.Abs, share), g.Const(0.5)), near, far))
-}
-
-// largeCount is where the rounding of count*log(rate) passes about 1e-8.
-const largeCount = 1e7
-
-// logPoisson returns the log-probability of a count, by Stirling's series if it is large.
-func logPoisson(y, rate float64) float64 {
-	if y < 1e4 || rate < y/2 {
-		factorial, _ := math.Lgamma(y + 1)
-		return y*math.Log(rate) - rate - factorial
-	}
-	return y*math.Log1p((rate-y)/y) - (rate - y) - math.Log(2*math.Pi*y)/2 - 1/(12*y)
 }
 
 func bernoulli(d *density, s sample, args []formula.Node) {
@@ -70,6 +50,20 @@ func binomial(d *density, s sample, args []formula.Node) {
 	}
 	_, greatest := s.ends()
 	possible := g.Compare(formula.LessOrEqual, greatest, n)
+	successes, all := s.total(), d.scale(s.size(), n)
+	if d.mayBeLarge(s, n) {
+		d.add(d.only(possible, d.logBinomial(successes, g.Sub(n, successes), n, p)))
+		return
+	}
+	if trials, fixed := g.Constant(n); fixed && trials >= largeCount && s.values != nil && d.is(possible, 1) {
+		sum, _ := g.Constant(successes)
+		mean := sum / s.size()
+		for _, y := range s.values {
+			d.normalise(g.Const(logBinomial(y, trials-y, mean/trials, (trials-mean)/trials)))
+		}
+		d.add(d.trialsBelowPeak(successes, g.Sub(all, successes), all, p))
+		return
+	}
 	d.normalise(g.Neg(s.logFactorials(g.Const(0), 1)))
 	if d.is(possible, 1) {
 		d.normalise(d.logFalling(s, n))

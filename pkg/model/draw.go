@@ -201,12 +201,11 @@ func (l *Law) tails(x float64, p []float64) tails {
 	case !l.family.accepts(p):
 		return tails{math.NaN(), math.NaN()}
 	case l.family == pointFamily:
-		return symmetric(x-p[0], 0)
+		return symmetric(x-p[0], math.Inf(-1))
 	case l.Parts == nil:
 		return l.family.tailsAt(x, p)
 	}
-	w, a, b := p[0], l.Parts[0].tails(x, p[1:]), l.Parts[1].tails(x, p[1+l.Parts[0].size():])
-	return tails{w*a.below + (1-w)*b.below, w*a.above + (1-w)*b.above}
+	return l.Parts[0].tails(x, p[1:]).mixedWith(l.Parts[1].tails(x, p[1+l.Parts[0].size():]), p[0])
 }
 
 // drawWithin draws until an outcome falls within [low, high]. If none soon does, it
@@ -220,11 +219,11 @@ func (l *Law) drawWithin(rng *rand.Rand, p []float64, low, high float64) float64
 	}
 	from, to := rank(max(low, -math.MaxFloat64))-1, rank(min(high, math.MaxFloat64))
 	start := l.tails(ranked(from), p)
-	mass := start.upTo(l.tails(high, p))
-	if !(mass > 0) {
+	logMass := start.upTo(l.tails(high, p))
+	if !(logMass > math.Inf(-1)) {
 		return math.NaN()
 	}
-	target := mass * (1 - rng.Float64())
+	target := logMass + math.Log1p(-rng.Float64())
 	for to-from > 1 {
 		if middle := from + (to-from)/2; start.upTo(l.tails(ranked(middle), p)) >= target {
 			to = middle

@@ -105,9 +105,19 @@ func (d *density) integerMass(low, high float64, args []formula.Node) *mass {
 	}
 	g := d.g
 	var terms []formula.Node
+	peak := g.Const(0)
 	for y := low; y <= high; y++ {
-		terms = append(terms, g.Apply(formula.Exp, d.logDensityAt(g.Const(y), args)))
+		terms = append(terms, d.logDensityAt(g.Const(y), args))
+	}
+	if d.arrays != nil { // which asks for no proof of accuracy, and so must not underflow
+		peak = g.Const(-math.MaxFloat64)
+		for _, term := range terms {
+			peak = g.Max(peak, term)
+		}
+	}
+	for i, term := range terms {
+		terms[i] = g.Apply(formula.Exp, g.Sub(term, peak))
 	}
 	sum := total(g, terms)
-	return &mass{log: g.Apply(formula.Log, sum), accurate: g.Compare(formula.GreaterOrEqual, sum, g.Const(1e-290))}
+	return &mass{log: g.Add(peak, g.Apply(formula.Log, sum)), accurate: g.Compare(formula.GreaterOrEqual, sum, g.Const(1e-290))}
 }

@@ -31,9 +31,6 @@ func (c *compiler) support(f Formula) Support {
 	c.formula = f
 	v := c.event(f.Expr)
 	event := c.at(v, 0)
-	if c.is(event, 0) || slices.Contains(v.numbers, 0) {
-		c.fail("correct it, or widen the ranges", "the constraint %s holds nowhere within the ranges", f.Name)
-	}
 	s := Support{Entry: f.Entry, Event: c.expr(v)}
 	all := c.input(array.Least(c.array(v)), c.g.Range(event), v)
 	s.log = c.expr(&value{node: c.g.Where(all, c.logTruth(true), c.logTruth(false))})

@@ -73,7 +73,7 @@ func unary(fn formula.Func, a *Node, k float64) *Node {
 		return power(a, Const(k))
 	case fn != formula.Power || k != math.Trunc(k) || k == 0 || math.Abs(k) > 32:
 	case k < 0:
-		return div(one, unary(fn, a, -k))
+		return unary(fn, div(one, a), -k) // whose slope overflows later than that of 1/a^k
 	case math.Mod(k, 2) == 0:
 		return apply(opSquare, unary(fn, a, k/2))
 	default:

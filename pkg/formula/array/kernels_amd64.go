@@ -33,6 +33,7 @@ var assembly = map[operation]kernel{
 	{op: opCompare, relation: formula.Greater}:        aboveAVX,
 	{op: opUnary, fn: formula.Sqrt}:                   sqrtAVX,
 	{op: opUnary, fn: formula.Log1p}:                  widened(log1pAVX, log1pWide),
+	{op: opUnary, fn: formula.Deviance}:               devianceAVX,
 	{op: opUnary, fn: formula.Logistic}:               widened(logisticAVX, logisticWide),
 	{op: opUnary, fn: formula.Softplus}:               widened(softplusAVX, softplusWide),
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
@@ -74,6 +75,7 @@ func atLeastAVX(dst, a, b []float64) bool
 func aboveAVX(dst, a, b []float64) bool
 func sqrtAVX(dst, a, b []float64) bool
 func log1pAVX(dst, a, b []float64) bool
+func devianceAVX(dst, a, b []float64) bool
 func logisticAVX(dst, a, b []float64) bool
 func softplusAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool

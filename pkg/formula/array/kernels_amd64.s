@@ -235,6 +235,11 @@ loop:                                 \
 	LOG                       \
 	VADDPD  Y7, Y0, Y0
 
+#define DEVIANCE \
+	VSUBPD one<>(SB), Y0, Y6 \
+	LOG                      \
+	VSUBPD Y6, Y0, Y0
+
 // LOGISTIC is 1/(1 + e), or e/(1 + e) below 0, with e = exp(-|x|).
 #define LOGISTIC \
 	VMOVAPD   Y0, Y8                \
@@ -307,6 +312,7 @@ KERNEL(·sqrtAVX, SQRT)
 KERNEL(·expAVX, EXP)
 KERNEL(·logAVX, LOG)
 KERNEL(·log1pAVX, LOG1P)
+KERNEL(·devianceAVX, DEVIANCE)
 KERNEL(·logisticAVX, LOGISTIC)
 KERNEL(·softplusAVX, SOFTPLUS)
 KERNEL(·sinAVX, SIN)

@@ -84,8 +84,11 @@ func (a *Node) unarySlope(x *Node) *Node {
 		return Mul(a, of(formula.Logistic, Mul(minusOne, x)))
 	case formula.Softplus:
 		return of(formula.Logistic, x)
-	case formula.LogTail:
-		return times(Const(-1/(math.Sqrt2*math.SqrtPi)), apply(opExp, Sub(Mul(Const(-0.5), square(x)), a)))
+	case formula.LogTail: // far out, the exponent's terms cancel
+		hazard := times(Const(1/(math.Sqrt2*math.SqrtPi)), apply(opExp, Sub(Mul(Const(-0.5), square(x)), a)))
+		return times(minusOne, apply(opWhere, compare(formula.Less, x, 300), hazard, Add(x, div(one, Add(x, div(Const(2), x))))))
+	case formula.Deviance:
+		return div(Sub(one, x), x)
 	}
 	return times(Const(a.k), unary(formula.Power, x, a.k-1))
 }
