@@ -30,13 +30,23 @@ type task struct {
 	anyPoint bool
 	// threshold, if set, is one more moment.
 	threshold *threshold
+	// derived holds the last of the class's moments, which the reductions have added.
+	derived []derived
+	// tracked is as in [robust.ClassProblem].
+	tracked *formula.Node
+	// centre, if set, asks for the greatest variance in place of the mean. Each search for it
+	// starts at this centre, and leaves its last one for the next.
+	centre *float64
 	// centred holds spreads whose centres a search under independence moves itself.
 	centred []centred
 }
 
 // with returns t with more moments.
-func (t task) with(moments ...constraints.Moment) task {
-	t.class.Moments = append(slices.Clip(t.class.Moments), moments...)
+func (t task) with(moments ...derived) task {
+	t.class.Moments, t.derived = slices.Clip(t.class.Moments), append(slices.Clip(t.derived), moments...)
+	for _, m := range moments {
+		t.class.Moments = append(t.class.Moments, m.Moment)
+	}
 	return t
 }
 
@@ -145,7 +155,7 @@ func (q Question) problem(t task) robust.ClassProblem {
 	}
 	return robust.ClassProblem{
 		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
-		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior, Hidden: q.Hidden,
+		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior, Hidden: q.Hidden, Tracked: t.tracked,
 	}
 }
 

@@ -16,7 +16,8 @@ var ErrNoBestEvidence = errors.New("the evidence has no greatest value, so plaus
 // threshold is the condition that the prior mean of a scaled likelihood is high enough.
 // The best evidence is known only within a gap, so there are two limits.
 type threshold struct {
-	likelihood formula.Node
+	// logUnit is the log of what the likelihood is divided by.
+	logUnit float64
 	// Every plausible prior meets necessary. Every prior that meets sufficient is
 	// plausible, if sure.
 	necessary, sufficient float64
@@ -35,7 +36,7 @@ func (s *Search) withThreshold(t task) (task, error) {
 		return t, nil
 	}
 	if given := s.question.LogThreshold; given != nil {
-		t.threshold, s.answer.LogThreshold = &threshold{s.scaledLikelihood(*given), 1, 1, true}, *given
+		t.threshold, s.answer.LogThreshold = &threshold{*given, 1, 1, true}, *given
 		return t, nil
 	}
 	exact := t
@@ -49,7 +50,7 @@ func (s *Search) withThreshold(t task) (task, error) {
 	}
 	t.start = append(pointsOf(best), t.start...)
 	least := interval.Point(best.Value).Scale(min(alpha, 1-1e-11)).Lo
-	t.threshold = &threshold{s.scaledLikelihood(shift), least, least, false}
+	t.threshold = &threshold{shift, least, least, false}
 	if enough := interval.Point(best.Outer).Scale(alpha).Hi; best.Status == robust.Certified && enough < best.Value {
 		t.threshold.sufficient, t.threshold.sure = enough, true
 	}
@@ -57,13 +58,13 @@ func (s *Search) withThreshold(t task) (task, error) {
 	return t, nil
 }
 
-// extreme returns one bound of a task's mean, or errEmpty.
+// extreme returns one bound of a task's mean, or an [emptyError].
 func (s *Search) extreme(t task, d side) (robust.Bound, error) {
 	t.only = d.only()
 	solve := func(t task) (robust.Bound, error) {
 		r, err := s.mean(t)
 		if err == nil && r.Conflict != nil {
-			err = errEmpty
+			err = emptyError{r.Conflict}
 		}
 		return *d.of(&r), err
 	}
@@ -72,7 +73,10 @@ func (s *Search) extreme(t task, d side) (robust.Bound, error) {
 		return solve(t)
 	}
 	atLeast := func(limit float64) task {
-		return t.with(constraints.Moment{F: th.likelihood, Low: limit, High: math.Inf(1)})
+		return t.with(derived{
+			constraints.Moment{F: s.scaledLikelihood(th.logUnit), Low: limit, High: math.Inf(1)},
+			"the true likelihood over exp(log_unit_#)", map[string]float64{"log_unit": th.logUnit},
+		})
 	}
 	if th.necessary == th.sufficient {
 		b, err := solve(atLeast(th.necessary))
@@ -130,6 +134,7 @@ func (s *Search) evidence(t task, d side) (robust.Bound, error) {
 	if err != nil || math.IsNaN(b.Value) {
 		return b, err
 	}
+	b = explained(b, "The quantity here is the true likelihood over exp(log_unit), and the likelihood itself counts as 1.", "log_unit", shift)
 	b.LogEvidence = shift + math.Log(b.Value)
 	b.Value = math.Exp(b.LogEvidence)
 	if !math.IsNaN(b.Outer) {

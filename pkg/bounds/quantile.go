@@ -2,6 +2,7 @@ package bounds
 
 import (
 	"math"
+	"strings"
 
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
@@ -41,12 +42,17 @@ type quantileSearch struct {
 	limit   float64
 	// spread is the greatest standard deviation of the formula under a witness.
 	spread float64
+	// nearest is the least relative distance of a probability from its target.
+	nearest float64
+	// leapt is set if the last witness's quantile was well past its cut, so that it may be the
+	// answer. unsure is set if the end of the bracket comes from a search that was cut short.
+	leapt, unsure bool
 }
 
 func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	const mostCuts = 200
 	own := s.question.Quantity.within(s.question.Graph).Scale(float64(d))
-	q := quantileSearch{Search: s, task: t, f: s.question.Quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi}
+	q := quantileSearch{Search: s, task: t, f: s.question.Quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi, nearest: 1}
 	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
 	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
 	aim := func() float64 { // finer where the values are close together beside their size
@@ -58,19 +64,24 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	}
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		cut := q.bracket.next(aim())
-		if reach := d.reach(q.best); q.f.Scatter != nil && q.best.Witness != nil && reach >= q.bracket.Lo {
+		probe := q.leapt && q.f.Scatter == nil
+		switch reach := d.reach(q.best); {
+		case q.f.Scatter != nil && q.best.Witness != nil && reach >= q.bracket.Lo:
 			// The prior that is extreme just past one quantile gives the next, and they converge fast.
 			cut = reach + 0.9*max(aim(), min(allowed(reach), t.tolerance*q.spread)/4)
+		case probe:
+			cut = reach + 0.9*aim()
 		}
 		if err := q.try(cut); err != nil {
 			return unfinished, err
 		}
+		q.leapt = !probe && d.reach(q.best) > cut+aim()
 	}
 	var err error
 	if math.IsNaN(q.best.Value) && own.Lo > math.Inf(-1) { // every prior attains the formula's own near end
 		err = q.try(own.Lo - max(1, math.Abs(own.Lo)))
 	}
-	settled := q.bracket.closed(aim())
+	settled := q.bracket.closed(aim()) && !q.unsure
 	if reach := d.reach(q.best); err == nil && settled && q.limit-reach > allowed(reach) {
 		q.task.rough = false
 		err = q.try(reach + 0.9*allowed(reach))
@@ -88,8 +99,8 @@ func (q *quantileSearch) try(cut float64) error {
 	d := beyond * q.side
 	t.quantity = event
 	// A rough bound costs less, and decides any cut that is far from the root.
-	if nearer := min(q.bracket.atLo, -q.bracket.atHi) / target; t.rough && !(nearer < 1e-3) && (q.f.Scatter == nil || q.best.Witness == nil) {
-		t.tolerance = max(t.tolerance, 1e-4)
+	if nearest := min(q.nearest, 1); t.rough && (q.f.Scatter == nil || q.best.Witness == nil) {
+		t.tolerance = max(t.tolerance, min(1e-4, nearest*nearest/16))
 	}
 	b, err := q.extreme(t, d)
 	if err == nil && t.tolerance > q.task.tolerance && math.Abs(b.Value-target) < 2*t.tolerance*target {
@@ -110,6 +121,10 @@ func (q *quantileSearch) try(cut float64) error {
 	}
 	// A tie counts as a quantile at or below the cut.
 	surplus := d.reach(b) - float64(d)*target - float64(q.side)*tie*target
+	if distance := math.Abs(surplus) / target; distance < q.nearest {
+		q.nearest = distance
+	}
+	surplus = straightened(surplus, b.Value, target)
 	// A quantile that passes the cut reaches past, and one that does not stays at short.
 	short, past := cut, cut
 	if f := q.f.Node; q.f.Scatter == nil && (g.IsEvent(f) || int(f) < len(g.Domain()) && g.Domain()[f].Integer) {
@@ -122,6 +137,7 @@ func (q *quantileSearch) try(cut float64) error {
 		if q.bracket.update(short, surplus); d.limit(b) < float64(d)*target {
 			q.limit = min(q.limit, short)
 		}
+		q.unsure = b.Status == robust.Stopped && q.limit > short
 		if q.f.Scatter == nil || b.Witness == nil {
 			return nil
 		}
@@ -132,8 +148,12 @@ func (q *quantileSearch) try(cut float64) error {
 		b.Value = attained
 	}
 	if q.side.reach(b) > q.side.reach(q.best) {
-		q.best, q.task.start = b, pointsOf(b)
-		q.bracket.update(q.side.reach(b), math.Abs(surplus))
+		sentence := "The quantity here is 1 where f > cut, and 0 elsewhere, where f is the formula whose quantile is bounded."
+		if beyond == lower {
+			sentence = strings.Replace(sentence, ">", "<=", 1)
+		}
+		q.best, q.task.start = explained(b, sentence, "cut", float64(q.side)*cut+0), pointsOf(b)
+		q.bracket.raise(q.side.reach(b))
 	}
 	return nil
 }

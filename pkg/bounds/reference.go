@@ -110,7 +110,7 @@ func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole 
 	b := newBracket(within)
 	for cuts := 0; cuts < mostCuts; cuts++ {
 		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, within.Width())), within.Width())
-		if b.Width() <= aim && b.atLo-b.atHi > 1e-6 { // the distribution is narrow beside its values, or has an atom here
+		if b.Width() <= aim && b.atLo-b.atHi > 3e-6 { // the distribution is narrow beside its values, or has an atom here
 			aim *= 1e-7
 		}
 		if whole && math.Floor(b.Hi) <= math.Floor(b.Lo)+1 {
@@ -129,7 +129,7 @@ func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole 
 		if err != nil || mass.Reason != "" {
 			return mass, err
 		}
-		b.update(cut, float64(sign)*(mass.Value-target)-tie*target)
+		b.update(cut, straightened(float64(sign)*(mass.Value-target)-tie*target, mass.Value, target))
 	}
 	return quadrature.Mean{Reason: "the quantile could not be located"}, nil
 }

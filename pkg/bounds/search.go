@@ -183,7 +183,7 @@ func (s *Search) reduce() error {
 	for _, side := range sidesOf(t.only) {
 		s.sideStart = s.asked
 		found, err := s.quantity(t, side)
-		if errors.Is(err, errEmpty) { // only a threshold that was given can do this
+		if errors.As(err, new(emptyError)) { // only a threshold that was given can do this
 			r.Conflict = &robust.Conflict{}
 			break
 		}

@@ -101,8 +101,10 @@ func (d side) judged(b robust.Bound, limit, allowed float64, settled bool) robus
 	return b
 }
 
-// errEmpty means that a class holds no prior that gives the data a chance.
-var errEmpty = errors.New("the class is empty")
+// emptyError means that a class holds no prior.
+type emptyError struct{ *robust.Conflict }
+
+func (emptyError) Error() string { return "the class is empty" }
 
 // isThin reports whether err says that floating point has no member of a class. That
 // is no fault of the study if the class is one that a reduction has narrowed.

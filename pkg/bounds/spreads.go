@@ -15,15 +15,24 @@ import (
 // plausibility is left aside.
 func (s *Search) mean(t task) (robust.Range, error) {
 	var free []constraints.Spread
-	if t.class.Plausible = 0; t.class.Spreads != nil {
-		t.class.Moments, free = t.class.FixSpreads(s.question.Graph)
-		t.class.Spreads = nil
+	given := t.class
+	t.class.Plausible, t.class.Spreads = 0, nil
+	for _, spread := range given.Spreads {
+		if mean, fixed := given.FixedMean(s.question.Graph, spread.F); fixed {
+			t = t.with(squareOf(s.question.Graph, spread, mean))
+		} else {
+			free = append(free, spread)
+		}
+	}
+	if len(free) == 0 && t.centre != nil {
+		return s.greatestVariance(t)
 	}
 	if len(free) == 0 {
 		r, err := s.solve(t)
 		if r.Conflict != nil && slices.Contains(r.Conflict.Names, linear{}.Name()) {
 			r.Conflict = &robust.Conflict{Proven: r.Conflict.Proven}
 		}
+		r.Lower, r.Upper = t.explainMoments(r.Lower), t.explainMoments(r.Upper)
 		return r, err
 	}
 	r := robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: math.NaN()}
@@ -94,7 +103,11 @@ func (m *meanSearch) run() error {
 	if err := m.visit(whole, math.Inf(1)); err != nil {
 		return err
 	}
-	own := m.question.Graph.Range(m.task.quantity).Scale(float64(m.side)).Hi
+	within := m.question.Graph.Range(m.task.quantity)
+	if m.task.centre != nil {
+		within = interval.Interval{Hi: math.Inf(1)}
+	}
+	own := within.Scale(float64(m.side)).Hi
 	allowed := func() float64 {
 		if gap := allowedGap(m.best, m.bestTolerance); gap > m.bestTolerance*math.Abs(m.best.Value) {
 			return gap
@@ -102,7 +115,7 @@ func (m *meanSearch) run() error {
 		return tolerance * math.Abs(m.best.Value)
 	}
 	// The search goes tighter where the quantity's range is narrow beside its values.
-	scale := func() float64 { return min(math.Abs(m.best.Value), 8*m.question.Graph.Range(m.task.quantity).Width()) }
+	scale := func() float64 { return min(math.Abs(m.best.Value), 8*within.Width()) }
 	aim := func() float64 {
 		if scale() < math.Abs(m.best.Value) {
 			return max(tolerance*scale(), 1e-14*math.Abs(m.best.Value)) / 2
@@ -136,11 +149,11 @@ func (m *meanSearch) run() error {
 			return err
 		}
 	}
-	if len(m.open) == 0 && math.IsInf(m.side.reach(m.best), -1) && math.IsInf(m.closed, -1) {
+	if len(m.open) == 0 && math.IsInf(m.side.reach(m.best), -1) {
 		if m.noEvidence {
 			return robust.ErrNoEvidence
 		}
-		m.result.Conflict = &robust.Conflict{Proven: m.proven}
+		m.result.Conflict = &robust.Conflict{Proven: m.proven && math.IsInf(m.closed, -1)}
 		return nil
 	}
 	limit := m.closed
@@ -160,7 +173,7 @@ func (m *meanSearch) meanRanges() ([]interval.Interval, error) {
 	var means []interval.Interval
 	for _, spread := range m.free {
 		t := m.task
-		t.logLikelihood, t.quantity, t.only = g.Const(0), spread.F, robust.BothSides
+		t.logLikelihood, t.quantity, t.only, t.centre, t.tracked = g.Const(0), spread.F, robust.BothSides, nil, nil
 		r, err := m.mean(t)
 		if m.result.Conflict = r.Conflict; err != nil || r.Conflict != nil {
 			return nil, err
@@ -179,7 +192,7 @@ func (m *meanSearch) split(box meanBox, whole []interval.Interval) error {
 		}
 	}
 	cut := formula.Middle(box.means[i])
-	if !(box.means[i].Lo < cut && cut < box.means[i].Hi) {
+	if !(box.means[i].Lo < cut && cut < box.means[i].Hi) || widest < 1e-16 && whole[i].Width() < math.Inf(1) {
 		m.closed = max(m.closed, box.limit)
 		return nil
 	}
@@ -196,7 +209,9 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 	g := m.question.Graph
 	relaxed := m.task
 	for i, spread := range m.free {
-		relaxed = relaxed.with(spread.Implied(g, means[i])...)
+		for _, moment := range spread.Implied(g, means[i]) {
+			relaxed = relaxed.with(derived{Moment: moment})
+		}
 	}
 	bound, empty, err := m.extreme(relaxed)
 	if err != nil || empty != nil {
@@ -224,11 +239,10 @@ func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom)
 			mean = max(within.Lo, min(within.Hi, posteriorOf(g, atoms, g.Const(0), Quantity{Node: spread.F}).mean()))
 		}
 		far = far || math.IsInf(within.Mag(), 1) && within.Mig() > 1e11*math.Sqrt(max(1, spread.Low, spread.High))
-		moments := spread.WithMean(g, mean)
-		if spread.Low <= 0 { // a mean square about any centre is at least the variance
-			moments = moments[1:]
+		if spread.Low > 0 { // else any centre will do, since the mean square about it is at least the variance
+			t = t.with(derived{Moment: constraints.Moment{F: spread.F, Low: mean, High: mean}, function: "the formula g of a limited spread"})
 		}
-		t = t.with(moments...)
+		t = t.with(squareOf(g, spread, mean))
 	}
 	bound, _, err := m.extreme(t)
 	if gain := m.side.reach(bound) - m.side.reach(m.best); far && gain > 1e-3*math.Abs(bound.Value) && gain < math.Inf(1) {

@@ -41,3 +41,11 @@ func (q Question) Under(atoms []robust.Atom) (value, logEvidence float64) {
 	}
 	return value, logEvidence
 }
+
+// atomsOf returns a bound's atoms, or those of its description.
+func atomsOf(b robust.Bound) []robust.Atom {
+	if b.Description != nil {
+		return b.Description.Atoms
+	}
+	return b.Witness
+}

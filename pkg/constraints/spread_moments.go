@@ -14,7 +14,7 @@ func (c Class) FixSpreads(g *formula.Graph) (moments []Moment, free []Spread) {
 	moments = slices.Clone(c.Moments)
 	for _, s := range c.Spreads {
 		if mean, ok := c.FixedMean(g, s.F); ok {
-			moments = append(moments, s.about(g, mean))
+			moments = append(moments, s.About(g, mean))
 		} else {
 			free = append(free, s)
 		}
@@ -22,14 +22,15 @@ func (c Class) FixSpreads(g *formula.Graph) (moments []Moment, free []Spread) {
 	return moments, free
 }
 
-func (s Spread) about(g *formula.Graph, centre float64) Moment {
+// About returns the limits of s as those of the mean square about a centre.
+func (s Spread) About(g *formula.Graph, centre float64) Moment {
 	return Moment{F: g.Pow(g.Sub(s.F, g.Const(centre)), g.Const(2)), Low: s.Low, High: s.High}
 }
 
 // WithMean returns the moments of the priors that meet s and have the given mean: that
 // mean, and then the square about it.
 func (s Spread) WithMean(g *formula.Graph, mean float64) []Moment {
-	return []Moment{{F: s.F, Low: mean, High: mean}, s.about(g, mean)}
+	return []Moment{{F: s.F, Low: mean, High: mean}, s.About(g, mean)}
 }
 
 // Implied returns moments that hold of every prior that meets s with a mean in the
@@ -38,7 +39,7 @@ func (s Spread) Implied(g *formula.Graph, mean interval.Interval) []Moment {
 	if mean.IsPoint() {
 		return s.WithMean(g, mean.Lo)
 	}
-	square := s.about(g, formula.Middle(mean))
+	square := s.About(g, formula.Middle(mean))
 	square.High = math.Inf(1)
 	implied := []Moment{{F: s.F, Low: mean.Lo, High: mean.Hi}, square}
 	if mean.Mag() < math.Inf(1) { // the chord's mean is the variance plus (E - lo)(E - hi)

@@ -49,6 +49,9 @@ type ClassProblem struct {
 	KeptLogPrior formula.Node
 	// Hidden lists the kept variables that a witness does not mention.
 	Hidden []int
+	// Tracked, if set, is a formula whose posterior mean is wanted under each witness that is
+	// given by a [Description].
+	Tracked *formula.Node
 }
 
 // Derivation tells how far the formulas of a derived problem, such as averages of a

@@ -66,6 +66,9 @@ type Description struct {
 	Raised [][2]float64
 	// Numbers holds whatever else Text refers to by name.
 	Numbers map[string]float64
+	// TrackedMean is the posterior mean of a [ClassProblem]'s tracked formula, if it has one.
+	// It is NaN if that could not be found.
+	TrackedMean float64
 }
 
 // Conflict names a smallest set of constraints that no prior meets.

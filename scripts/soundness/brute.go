@@ -27,7 +27,7 @@ type goal struct {
 
 // search calls visit with admissible priors that go far towards each goal.
 func (b brute) search(goals []goal, visit func(prior)) {
-	if b.class != independent {
+	if !b.independent {
 		parts := b.parts(b.near)
 		for _, limits := range b.linearLimits() {
 			b.climb(parts, limits, goals, visit)
@@ -48,16 +48,16 @@ func (b brute) linearLimits() (sets [][]limit) {
 	if b.spreads == nil {
 		return [][]limit{b.moments}
 	}
-	s, means := b.spreads[0], []float64{typed(b.member.mean(b.spreads[0].f))}
-	if b.class == freeSpread {
+	s, means := b.spreads[0], []float64{b.fixedMean}
+	if b.freeMean {
 		means = steps(-3, 4, 0.25, nil)
 		for _, p := range b.guides {
-			m := p.mean(s.f)
+			m := p.mean(s.at)
 			means = append(means, m-0.01, m, m+0.01)
 		}
 	}
 	for _, m := range means {
-		sets = append(sets, append(slices.Clip(b.moments), limit{s.f, m, m}, limit{squareAbout(s.f, m), s.low, s.high}))
+		sets = append(sets, append(slices.Clip(b.moments), limit{s.function, m, m}, limit{number("", squareAbout(s.at, m)), s.low, s.high}))
 	}
 	return sets
 }
@@ -74,7 +74,7 @@ func weighted(parts []part, f func(point) float64) []float64 {
 }
 
 func (b brute) rows(parts []part, limits []limit, likelihoods []float64) (rows []row) {
-	if b.class != densityRatio {
+	if !b.ratio {
 		rows = append(rows, row{values: slices.Repeat([]float64{1}, len(parts)), target: 1})
 	}
 	beyond := func(f func(point) float64, end, sign float64) []float64 {
@@ -86,10 +86,10 @@ func (b brute) rows(parts []part, limits []limit, likelihoods []float64) (rows [
 	}
 	for _, l := range limits {
 		if !math.IsInf(l.low, 0) {
-			rows = append(rows, row{values: beyond(l.f, l.low, 1), atLeast: l.low < l.high})
+			rows = append(rows, row{values: beyond(l.at, l.low, 1), atLeast: l.low < l.high})
 		}
 		if !math.IsInf(l.high, 0) && l.low < l.high {
-			rows = append(rows, row{values: beyond(l.f, l.high, -1), atLeast: true})
+			rows = append(rows, row{values: beyond(l.at, l.high, -1), atLeast: true})
 		}
 	}
 	if !math.IsNaN(b.logThreshold) {
@@ -130,7 +130,7 @@ func (b brute) climb(parts []part, limits []limit, goals []goal, visit func(prio
 					gains[j] = g.sign * (sums[j] - level*likelihoods[j])
 				}
 			}
-			if found := mix(parts, weights); (b.class == densityRatio || math.Abs(floats.Sum(weights)-1) < 1e-11) && b.breach(found, b.logThreshold, 1e-11) == "" {
+			if found := mix(parts, weights); (b.ratio || math.Abs(floats.Sum(weights)-1) < 1e-11) && b.breach(found, b.logThreshold, 1e-11, 0) == "" {
 				visit(found)
 			}
 			p.maximise(gains)

@@ -1,61 +1,18 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"runtime/debug"
 
 	"github.com/bip/bip/pkg/bounds"
-	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/robust"
-	"github.com/bip/bip/pkg/study"
 )
-
-// errCut marks a study that needs more work than the run allows it.
-var errCut = errors.New("cut short")
-
-// solve takes a study from its text to its range, with the default options and at most
-// about so many evaluations.
-func solve(text string, work int64) (_ bounds.Answer, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("crash: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	s, err := study.Parse([]byte(text), "study.yaml", study.Changes{})
-	if err != nil {
-		return bounds.Answer{}, err
-	}
-	m, err := model.Compile(s)
-	if err != nil {
-		return bounds.Answer{}, err
-	}
-	question, options, err := bounds.FromModel(m, 0)
-	if err != nil {
-		return bounds.Answer{}, err
-	}
-	search, err := bounds.NewSearch(question, options)
-	for err == nil {
-		var done bool
-		if done, err = search.Step(); done {
-			return search.Answer(), err
-		}
-		if search.Answer().Evaluations > work {
-			err = errCut
-		}
-	}
-	return bounds.Answer{}, err
-}
 
 // verdict is what the check of one study found.
 type verdict struct {
 	faults []string
-	// close counts the bounds that the grid came within 1% of the range's width of, and unread
-	// the witnesses that could not be checked.
-	close, unread int
-	// cut is 1 if the study was cut short, and so not checked.
-	cut int
+	// close counts the bounds that the grid came within 1% of the range's width of.
+	close int
 }
 
 func (v *verdict) fault(format string, args ...any) {
@@ -65,6 +22,8 @@ func (v *verdict) fault(format string, args ...any) {
 // accuracy is the relative error allowed to a witness's moments and value.
 func (t *trial) accuracy() float64 {
 	switch {
+	case t.most > 0 && len(t.axes) == 2:
+		return 1e-4 // that of the brute force's integrals
 	case t.most > 0:
 		return 1e-6
 	case t.discrete():
@@ -73,10 +32,11 @@ func (t *trial) accuracy() float64 {
 	return 1e-7
 }
 
-// check compares an answer with the brute force.
+// check compares an answer, which may be the best so far, with the brute force.
 func (t *trial) check(a bounds.Answer) (v verdict) {
+	a.Lower, a.Upper = t.unframed(a.Lower), t.unframed(a.Upper)
 	b := brute{trial: t, guides: []prior{t.member}, logThreshold: math.NaN()}
-	if a.Conflict != nil || t.alpha > 0 {
+	if a.Conflict != nil || !math.IsNaN(a.LogThreshold) {
 		best := math.Inf(-1)
 		b.search([]goal{{sign: 1}}, func(p prior) {
 			_, logEvidence := p.posterior()
@@ -92,10 +52,15 @@ func (t *trial) check(a bounds.Answer) (v verdict) {
 			v.fault("the log threshold is %v, but a prior has a log evidence of %v", a.LogThreshold, best)
 		}
 	}
+	width := a.Upper.Value - a.Lower.Value
+	if !(width > 0) {
+		width = 0
+	}
 	for i, bound := range []robust.Bound{a.Lower, a.Upper} {
-		side := sideCheck{b, &v, bound, []string{"lower", "upper"}[i], float64(2*i - 1), a.Upper.Value - a.Lower.Value}
+		side := sideCheck{b, &v, bound, []string{"lower", "upper"}[i], float64(2*i - 1), width}
 		switch {
 		case bound.Status == robust.Unbounded && t.endless:
+		case math.IsNaN(bound.Value) && bound.Status == robust.Searching:
 		case math.IsNaN(bound.Value):
 			v.fault("the %s bound is %s, with no value", side.name, bound.Status)
 		default:
@@ -128,11 +93,14 @@ func (s sideCheck) run() {
 	case deviation:
 		floor = 1e-7
 	}
-	slack := s.accuracy()*math.Abs(b.Value) + floor
+	if s.kind != evidence {
+		floor += s.grain()
+	}
+	slack := (s.accuracy()+s.grain())*math.Abs(b.Value) + floor
 	if s.sign*b.Outer < s.sign*b.Value {
 		s.fault("the %s outer %v is inside the value %v", s.name, b.Outer, b.Value)
 	}
-	size := s.checkWitness(slack)
+	size := s.checkWitness(slack) + s.narrowness()
 	var claims []claim
 	if !math.IsNaN(b.Outer) {
 		claims = append(claims, claim{"outer", b.Outer + s.sign*(1e-8*math.Abs(b.Outer)+floor)})
@@ -164,6 +132,15 @@ func (s sideCheck) run() {
 	}
 }
 
+// narrowness adds to a value's size where an offset has made its own meaningless. The solvers
+// then aim for a gap in proportion to the range's width.
+func (s sideCheck) narrowness() float64 {
+	if s.unit().offset == 0 {
+		return 0
+	}
+	return 8 * (1 + s.width)
+}
+
 func (s sideCheck) quantilePasses(cut float64) (passes bool) {
 	s.near = append(s.near, point{cut})
 	s.search([]goal{{f: s.atMost(cut), sign: -s.sign}}, func(p prior) {
@@ -179,21 +156,17 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	value := s.bound.Value
 	// A quantile that is found by bisection may fall short of its witness's by the tolerance.
 	low, high := value-slack, value+slack
-	if shortfall := robust.DefaultTolerance * math.Abs(value); s.sign < 0 {
+	if shortfall := robust.DefaultTolerance * (math.Abs(value) + s.narrowness()); s.sign < 0 {
 		low -= shortfall
 	} else {
 		high += shortfall
 	}
 	p, err := s.witness(s.bound, []float64{low, high})
-	if errors.Is(err, errUnread) {
-		s.unread++
-		return math.Abs(value)
-	}
 	if err != nil {
 		s.fault("the %s witness %v", s.name, err)
 		return math.Abs(value)
 	}
-	if breach := s.breach(p, s.logThreshold, s.accuracy()); breach != "" {
+	if breach := s.breach(p, s.logThreshold, s.accuracy(), s.grain()); breach != "" {
 		s.fault("the %s witness %s", s.name, breach)
 	}
 	s.guides = []prior{s.member, p}
@@ -204,11 +177,11 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	if size = math.Abs(value); s.kind == mean {
 		size = posterior.mean(func(x point) float64 { return math.Abs(s.quantity.at(x)) })
 	}
-	if s.kind != quantile {
+	if doubt := max(1e-6, s.accuracy()); s.kind != quantile {
 		if got := s.value(p); !(math.Abs(got-value) <= slack+s.accuracy()*size) {
 			s.fault("the %s witness attains %v, not %v", s.name, got, value)
 		}
-	} else if below, upTo := posterior.mean(s.atMost(low)), posterior.mean(s.atMost(high)); !(below <= s.level+1e-6 && s.level-1e-6 <= upTo) {
+	} else if below, upTo := posterior.mean(s.atMost(low)), posterior.mean(s.atMost(high)); !(below <= s.level+doubt && s.level-doubt <= upTo) {
 		s.fault("the %s witness has a probability from %v to %v at its quantile %v", s.name, below, upTo, value)
 	}
 	return size

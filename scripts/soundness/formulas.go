@@ -17,20 +17,29 @@ type function struct {
 	text    string
 	at      func(point) float64
 	isEvent bool
+	// frame takes the values of at to those of the text.
+	frame frame
 }
 
+func (f function) framed(p point) float64 { return f.frame.out(f.at(p)) }
+
 func event(text string, holds func(point) bool) function {
-	return function{text, func(p point) float64 {
+	return function{text: text, isEvent: true, at: func(p point) float64 {
 		if holds(p) {
 			return 1
 		}
 		return 0
-	}, true}
+	}}
 }
 
 func number(text string, at func(point) float64) function { return function{text: text, at: at} }
 
-func unknown(i int) function { return number(names[i], func(p point) float64 { return p[i] }) }
+func (t *trial) unknown(i int) function {
+	return function{text: names[i], at: func(p point) float64 { return p[i] }, frame: t.axes[i].frame}
+}
+
+// coordinate writes unknown i as the brute force has it.
+func (t *trial) coordinate(i int) string { return t.axes[i].writeBack(names[i]) }
 
 // statistic writes the function's mean.
 func (f function) statistic() string {
@@ -45,16 +54,19 @@ func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(optio
 // quarter draws a place for an edge or a kink. Quadrature has a break at each.
 func quarter(r *rand.Rand) float64 { return float64(r.IntN(13)-4) / 4 }
 
-// terms draws which unknowns a formula's A and B are, and its constant C.
+// terms draws which unknowns a formula's A and B are, and its constant C. X, K and J
+// are A, C and C - 1 in the study's own numbers.
 func (t *trial) terms() (a, b int, c float64, fill func(string) string) {
 	a, b, c = t.IntN(len(t.axes)), t.IntN(len(t.axes)), quarter(t.Rand)
-	return a, b, c, strings.NewReplacer("A", names[a], "B", names[b], "C", fmt.Sprintf("(%v)", c)).Replace
+	return a, b, c, strings.NewReplacer(
+		"A", t.coordinate(a), "B", t.coordinate(b), "C", fmt.Sprintf("(%v)", c),
+		"X", names[a], "K", fmt.Sprint(t.axes[a].out(c)), "J", fmt.Sprint(t.axes[a].out(c-1)),
+	).Replace
 }
 
 func (t *trial) randomNumber() function {
 	a, b, c, fill := t.terms()
 	list := []function{
-		unknown(a), unknown(a), unknown(b),
 		number(fill("A^2"), func(p point) float64 { return p[a] * p[a] }),
 		number(fill("abs(A - C)"), func(p point) float64 { return math.Abs(p[a] - c) }),
 		number(fill("max(A, C)"), func(p point) float64 { return max(p[a], c) }),
@@ -74,16 +86,20 @@ func (t *trial) randomNumber() function {
 				return 1
 			}))
 	}
-	return pick(t.Rand, list...)
+	f := pick(t.Rand, list...)
+	if t.IntN(2) == 0 {
+		f.text, f.frame = t.frame.writeOut(f.text), t.frame
+	}
+	return pick(t.Rand, f, f, t.unknown(a))
 }
 
 func (t *trial) randomEvent() function {
 	a, b, c, fill := t.terms()
 	list := []function{
-		event(fill("A <= C"), func(p point) bool { return p[a] <= c }),
-		event(fill("A > C"), func(p point) bool { return p[a] > c }),
+		event(fill("X <= K"), func(p point) bool { return p[a] <= c }),
+		event(fill("X > K"), func(p point) bool { return p[a] > c }),
 		event(fill("A >= C"), func(p point) bool { return p[a] >= c }),
-		event(fill("C - 1 < A <= C"), func(p point) bool { return c-1 < p[a] && p[a] <= c }),
+		event(fill("J < X <= K"), func(p point) bool { return c-1 < p[a] && p[a] <= c }),
 	}
 	if t.discrete() { // quadrature has no breaks on these edges
 		list = append(list,
@@ -101,14 +117,15 @@ func (t *trial) randomFunction() function {
 }
 
 func (t *trial) randomSupport() function {
+	fill := strings.NewReplacer("A", t.coordinate(0), "B", t.coordinate(len(t.axes)-1)).Replace
 	list := []function{
-		event("x >= -0.75", func(p point) bool { return p[0] >= -0.75 }),
-		event("abs(x - 1.5) >= 0.25", func(p point) bool { return math.Abs(p[0]-1.5) >= 0.25 }),
+		event(fmt.Sprint("x >= ", t.axes[0].out(-0.75)), func(p point) bool { return p[0] >= -0.75 }),
+		event(fill("abs(A - 1.5) >= 0.25"), func(p point) bool { return math.Abs(p[0]-1.5) >= 0.25 }),
 	}
 	if t.discrete() && len(t.axes) == 2 {
 		list = append(list,
-			event("x + z <= 2.5", func(p point) bool { return p[0]+p[1] <= 2.5 }),
-			event("x^2 + z^2 <= 6", func(p point) bool { return p[0]*p[0]+p[1]*p[1] <= 6 }))
+			event(fill("A + B <= 2.5"), func(p point) bool { return p[0]+p[1] <= 2.5 }),
+			event(fill("A^2 + B^2 <= 6"), func(p point) bool { return p[0]*p[0]+p[1]*p[1] <= 6 }))
 	}
 	return pick(t.Rand, list...)
 }
@@ -144,13 +161,17 @@ func (t *trial) randomLikelihood() function {
 
 // randomDensity returns a prior for one unknown, with its density up to a constant.
 func (t *trial) randomDensity(i int) function {
-	list := []function{
-		number("normal(0, 1)", func(p point) float64 { return math.Exp(-p[i] * p[i] / 2) }),
-		number("laplace(0.5, 1)", func(p point) float64 { return math.Exp(-math.Abs(p[i] - 0.5)) }),
-		number("cauchy(0, 1)", func(p point) float64 { return 1 / (1 + p[i]*p[i]) }),
+	a := t.axes[i]
+	law := func(name string, centre any) string {
+		return fmt.Sprintf("%s(%v, %v)", name, centre, a.differences(1).out(1))
 	}
-	if t.class == kept && i == 1 {
-		list = append(list, number("normal(x/2, 1)", func(p point) float64 { return math.Exp(logNormal(p[1], p[0]/2, 1)) }))
+	list := []function{
+		number(law("normal", a.out(0)), func(p point) float64 { return math.Exp(-p[i] * p[i] / 2) }),
+		number(law("laplace", a.out(0.5)), func(p point) float64 { return math.Exp(-math.Abs(p[i] - 0.5)) }),
+		number(law("cauchy", a.out(0)), func(p point) float64 { return 1 / (1 + p[i]*p[i]) }),
+	}
+	if t.keeps && i == 1 {
+		list = append(list, number(law("normal", a.writeOut(t.coordinate(0)+"/2")), func(p point) float64 { return math.Exp(logNormal(p[1], p[0]/2, 1)) }))
 	}
 	return pick(t.Rand, list...)
 }

@@ -34,18 +34,27 @@ func steps(low, high, step float64, extra []float64) []float64 {
 	return slices.Compact(list)
 }
 
-var gaussNodes, gaussWeights = func() (x, w [10]float64) {
-	quad.Legendre{}.FixedLocations(x[:], w[:], 0, 1)
-	return x, w
-}()
+// gauss is a Gauss-Legendre rule on [0, 1].
+type gauss struct{ nodes, weights []float64 }
+
+func newGauss(n int) gauss {
+	g := gauss{make([]float64, n), make([]float64, n)}
+	quad.Legendre{}.FixedLocations(g.nodes, g.weights, 0, 1)
+	return g
+}
+
+var fineRule, planeRule = newGauss(10), newGauss(6)
 
 // segment returns nodes that integrate over unknown i from low to high, with the other held as in at.
-func segment(at point, i int, low, high float64, breaks []float64, density func(point) float64) (masses []mass) {
-	ends := steps(low, high, 0.25, breaks)
+func (t *trial) segment(at point, i int, low, high float64, breaks []float64, density func(point) float64) (masses []mass) {
+	ends, rule := steps(low, high, 0.25, breaks), fineRule
+	if len(t.axes) == 2 && t.hasBase() {
+		rule = planeRule
+	}
 	for k, end := range ends[1:] {
-		for j, x := range gaussNodes {
+		for j, x := range rule.nodes {
 			at[i] = ends[k] + x*(end-ends[k])
-			if w := gaussWeights[j] * (end - ends[k]) * density(at); w > 0 {
+			if w := rule.weights[j] * (end - ends[k]) * density(at); w > 0 {
 				masses = append(masses, mass{weight: w, at: at})
 			}
 		}
@@ -53,9 +62,20 @@ func segment(at point, i int, low, high float64, breaks []float64, density func(
 	return masses
 }
 
-// base returns the study's prior from low to high, cut to the support and not normalised.
-func (t *trial) base(low, high float64, breaks []float64) []mass {
-	return segment(point{}, 0, low, high, breaks, func(p point) float64 { return t.densities[0].at(p) * t.support.at(p) })
+// base returns the study's prior within a box, cut to the support and not normalised.
+func (t *trial) base(box []axis, breaks []float64) (masses []mass) {
+	along := t.segment(point{}, 0, box[0].low, box[0].high, breaks, func(p point) float64 { return t.densities[0].at(p) * t.support.at(p) })
+	if len(box) == 1 {
+		return along
+	}
+	for _, m := range along {
+		across := prior(t.segment(m.at, 1, box[1].low, box[1].high, nil, t.densities[1].at))
+		if t.keeps { // its density may depend on x, and is normalised at each
+			across = normalised(across)
+		}
+		masses = append(masses, across.scaled(m.weight)...)
+	}
+	return masses
 }
 
 func (t *trial) allows(p point) bool {
@@ -71,11 +91,11 @@ func (t *trial) allows(p point) bool {
 func (t *trial) spread(at point, breaks []float64) prior {
 	masses := []mass{{weight: 1, at: at}}
 	switch {
-	case t.class == kept:
+	case t.keeps:
 		at[1] = 0
-		masses = segment(at, 1, t.axes[1].low, t.axes[1].high, nil, t.densities[1].at)
+		masses = t.segment(at, 1, t.axes[1].low, t.axes[1].high, nil, t.densities[1].at)
 	case t.unimodal && at[0] != centre:
-		masses = segment(at, 0, min(centre, at[0]), max(centre, at[0]), breaks, func(point) float64 { return 1 })
+		masses = t.segment(at, 0, min(centre, at[0]), max(centre, at[0]), breaks, func(point) float64 { return 1 })
 		for i, m := range masses { // a node rounds onto the mode if the segment is only ulps long
 			if m.at[0] == centre {
 				masses[i].at = at
@@ -103,9 +123,9 @@ func (t *trial) places(i int, near []point) []float64 {
 	switch {
 	case len(t.axes) == 2 && t.unimodal:
 		return steps(a.low, a.high, 0.5, extra)
-	case len(t.axes) == 2 && t.class != independent && t.class != kept:
+	case len(t.axes) == 2 && !t.independent && !t.keeps:
 		return steps(a.low, a.high, 0.25, extra)
-	case t.unimodal || t.class == kept:
+	case t.unimodal || t.keeps:
 		step = 1.0 / 8
 	}
 	for _, x := range steps(a.low, a.high, 0.25, nil) {
@@ -117,25 +137,18 @@ func (t *trial) places(i int, near []point) []float64 {
 // parts returns the class on a grid, without its moments. The grid is finer near the given
 // points, and quadrature breaks at them.
 func (t *trial) parts(near []point) (parts []part) {
-	a, breaks := t.axes[0], make([]float64, len(near))
+	breaks := make([]float64, len(near))
 	for i, p := range near {
 		breaks[i] = p[0]
 	}
 	if t.most > 0 {
-		whole, ends := total(t.base(a.low, a.high, nil)), steps(a.low, a.high, 1.0/32, breaks)
-		for k, end := range ends[1:] {
-			if cell := t.base(ends[k], end, nil); cell != nil {
-				share := total(cell) / whole
-				parts = append(parts, part{t.atoms(cell), t.least * share, t.most * share})
-			}
-		}
-		return parts
+		return t.cells(breaks)
 	}
 	if t.eps < 1 {
-		parts = append(parts, part{t.atoms(t.base(a.low, a.high, breaks)), 1 - t.eps, 1 - t.eps})
+		parts = append(parts, part{t.atoms(t.base(t.axes, breaks)), 1 - t.eps, 1 - t.eps})
 	}
 	others := []float64{0}
-	if len(t.axes) == 2 && t.class != kept {
+	if len(t.axes) == 2 && !t.keeps {
 		others = t.places(1, near)
 	}
 	for _, x := range t.places(0, near) {
@@ -150,6 +163,25 @@ func (t *trial) parts(near []point) (parts []part) {
 			}
 			if p != nil {
 				parts = append(parts, part{p, 0, math.Inf(1)})
+			}
+		}
+	}
+	return parts
+}
+
+// cells cuts the base prior into parts whose weights are limited as its density is.
+func (t *trial) cells(breaks []float64) (parts []part) {
+	step, across := 1.0/32, []float64{0, 0}
+	if len(t.axes) == 2 {
+		step, across = 0.25, steps(t.axes[1].low, t.axes[1].high, 0.25, nil)
+	}
+	whole, along := total(t.base(t.axes, nil)), steps(t.axes[0].low, t.axes[0].high, step, breaks)
+	for k, x := range along[1:] {
+		for j, z := range across[1:] {
+			box := []axis{{low: along[k], high: x}, {low: across[j], high: z}}
+			if cell := t.base(box[:len(t.axes)], nil); cell != nil {
+				share := total(cell) / whole
+				parts = append(parts, part{t.atoms(cell), t.least * share, t.most * share})
 			}
 		}
 	}

@@ -1,94 +1,112 @@
 // Soundness solves seeded random studies and checks each against brute force on a grid.
 //
-//	go run ./scripts/soundness [-n 10000] [-first 0] [-work 300000]
+//	go run ./scripts/soundness [-n 10000] [-first 0] [-work 3000000] [-all]
 //
 // It prints each fault with its seed and its study, and then the statuses by class.
-// It exits with 1 if there is a fault. An interrupt ends it after the present study.
+// It exits with 1 if there is a fault. An interrupt ends it after the studies in hand.
 package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
+	"runtime"
+	"slices"
 	"syscall"
 
 	"github.com/bip/bip/pkg/robust"
 )
 
 func main() {
-	count, first := flag.Uint64("n", 10_000, "how many studies to check"), flag.Uint64("first", 0, "the seed of the first study")
-	work := flag.Int64("work", usualWork, "the evaluations after which a study is cut short, and counts as not certified")
+	var o options
+	flag.Uint64Var(&o.count, "n", 10_000, "how many studies to check")
+	flag.Uint64Var(&o.first, "first", 0, "the seed of the first study")
+	flag.Int64Var(&o.work, "work", usualWork, "the evaluations after which a study is cut short, and its best so far is checked")
+	flag.BoolVar(&o.all, "all", false, "print every study with its range, and not only those with faults")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	all := run(ctx, os.Stdout, *first, *count, *work)
+	all := run(ctx, os.Stdout, o)
 	if stop(); all.faulty > 0 {
 		os.Exit(1)
 	}
 }
 
-const usualWork = 300_000
+const usualWork = 3_000_000
 
-// tally counts studies, and the bounds of those that are feasible.
-type tally struct {
-	studies, infeasible, cut, faulty            int
-	bounds, certified, converged, close, unread int
+type options struct {
+	first, count uint64
+	work         int64
+	all          bool
 }
 
-func (t *tally) add(r robust.Range, v verdict) {
-	t.studies, t.cut, t.close, t.unread = t.studies+1, t.cut+v.cut, t.close+v.close, t.unread+v.unread
-	if v.faults != nil {
-		t.faulty++
+// outcome is what became of one study.
+type outcome struct {
+	seed  uint64
+	trial *trial
+	robust.Range
+	verdict
+	cut bool
+}
+
+func try(seed uint64, work int64) outcome {
+	o := outcome{seed: seed, trial: newTrial(seed)}
+	answer, cut, err := solve(o.trial.String(), work)
+	if o.Range, o.cut = answer.Range, cut; err != nil {
+		o.fault("%v", err)
+	} else {
+		o.verdict = o.trial.check(answer)
 	}
-	if r.Conflict != nil {
-		t.infeasible++
-		return
+	return o
+}
+
+func (o outcome) print(out io.Writer) {
+	fmt.Fprintf(out, "# seed %d, %s: ", o.seed, o.trial.class)
+	if o.Conflict != nil {
+		fmt.Fprintf(out, "infeasible %+v", *o.Conflict)
+	} else {
+		fmt.Fprintf(out, "%v %s, %v %s", o.Lower.Value, o.Lower.Status, o.Upper.Value, o.Upper.Status)
 	}
-	for _, b := range []robust.Bound{r.Lower, r.Upper} {
-		switch t.bounds++; b.Status {
-		case robust.Certified:
-			t.certified++
-		case robust.Converged:
-			t.converged++
+	fmt.Fprintf(out, ", in %d evaluations\n", o.Evaluations)
+	for _, fault := range o.faults {
+		fmt.Fprintf(out, "# fault: %s\n", fault)
+	}
+	fmt.Fprintln(out, o.trial)
+}
+
+// run checks the studies with consecutive seeds on every core, and reports on them in order.
+func run(ctx context.Context, out io.Writer, o options) (all tally) {
+	pending, cores := make(chan chan outcome, 1024), make(chan struct{}, runtime.GOMAXPROCS(0))
+	go func() {
+		defer close(pending)
+		for seed := o.first; seed < o.first+o.count && ctx.Err() == nil; seed++ {
+			result := make(chan outcome, 1)
+			pending <- result
+			cores <- struct{}{}
+			go func() {
+				result <- try(seed, o.work)
+				<-cores
+			}()
 		}
-	}
-}
-
-func (t *tally) line(name class) string {
-	share := func(count int) float64 { return 100 * float64(count) / float64(max(t.bounds, 1)) }
-	return fmt.Sprintf("| %s | %d | %d | %d | %.1f%% | %.1f%% | %.1f%% | %d |\n", name, t.studies, t.infeasible, t.cut, share(t.certified), share(t.converged), share(t.close), t.faulty)
-}
-
-// run checks the studies with consecutive seeds, and reports on them.
-func run(ctx context.Context, out io.Writer, first, count uint64, work int64) (all tally) {
+	}()
 	byClass := make([]tally, len(classes))
-	for seed := first; seed < first+count && ctx.Err() == nil; seed++ {
-		t := newTrial(seed)
-		answer, err := solve(t.String(), work)
-		var v verdict
-		switch {
-		case errors.Is(err, errCut):
-			v.cut = 1
-			fmt.Fprintf(out, "# seed %d was cut short\n", seed)
-		case err != nil:
-			v.fault("%v", err)
-		default:
-			v = t.check(answer)
+	var badlyScaled tally
+	for result := range pending {
+		found := <-result
+		if o.all || found.faults != nil {
+			found.print(out)
 		}
-		if v.faults != nil {
-			fmt.Fprintf(out, "# seed %d: %s\n%v\n", seed, strings.Join(v.faults, "\n# "), t)
+		all.add(found)
+		if byClass[slices.Index(classes, found.trial.class)].add(found); found.trial.frame != (frame{}) {
+			badlyScaled.add(found)
 		}
-		all.add(answer.Range, v)
-		byClass[seed%uint64(len(classes))].add(answer.Range, v)
 	}
-	fmt.Fprint(out, "| class | studies | infeasible | cut short | certified | converged | grid within 1% | faults |\n| --- | --- | --- | --- | --- | --- | --- | --- |\n")
+	fmt.Fprint(out, heading)
 	for i, c := range classes {
-		fmt.Fprint(out, byClass[i].line(c))
+		fmt.Fprint(out, byClass[i].line(string(c)))
 	}
-	fmt.Fprintf(out, "%s\n%d witnesses could not be rebuilt from their descriptions.\n", all.line("all"), all.unread)
+	fmt.Fprint(out, all.line("all"), badlyScaled.line("of which badly scaled"))
 	return all
 }

@@ -106,8 +106,8 @@ func (t *trial) atMost(cut float64) func(point) float64 {
 	return event("", func(p point) bool { return t.quantity.at(p) <= cut }).at
 }
 
-// breach says which limit a prior misses by more than the relative tolerance, if any.
-func (t *trial) breach(p prior, logThreshold, tolerance float64) string {
+// breach says which limit a prior misses by more than the relative tolerance and the grain, if any.
+func (t *trial) breach(p prior, logThreshold, tolerance, grain float64) string {
 	rounding := 4e-15
 	if t.most > 0 { // a density meets its limits to the accuracy of its integrals
 		rounding = max(rounding, tolerance*1e-4)
@@ -117,8 +117,8 @@ func (t *trial) breach(p prior, logThreshold, tolerance float64) string {
 			if math.IsInf(end, 0) {
 				continue
 			}
-			excess := float64(2*i-1) * p.mean(func(x point) float64 { return l.f(x) - end })
-			if !(excess <= tolerance*p.mean(func(x point) float64 { return math.Abs(l.f(x) - end) })+rounding*math.Abs(end)) {
+			excess := float64(2*i-1) * p.mean(func(x point) float64 { return l.at(x) - end })
+			if !(excess <= tolerance*p.mean(func(x point) float64 { return math.Abs(l.at(x) - end) })+rounding*math.Abs(end)+grain) {
 				return true
 			}
 		}
@@ -126,15 +126,15 @@ func (t *trial) breach(p prior, logThreshold, tolerance float64) string {
 	}
 	for _, l := range t.moments {
 		if misses(l) {
-			return fmt.Sprintf("has a moment of %v outside [%v, %v]", p.mean(l.f), l.low, l.high)
+			return fmt.Sprintf("has a moment of %v outside [%v, %v]", p.mean(l.at), l.low, l.high)
 		}
 	}
 	for _, l := range t.spreads {
-		if v := p.variance(l.f); !(l.low*(1-10*tolerance) <= v && v <= l.high*(1+10*tolerance)+1e-28) {
+		if v := p.variance(l.at); !(l.low*(1-10*tolerance)-grain <= v && v <= l.high*(1+10*tolerance)+grain+1e-28) {
 			return fmt.Sprintf("has a variance of %v outside [%v, %v]", v, l.low, l.high)
 		}
 	}
-	if _, logEvidence := p.posterior(); logEvidence < logThreshold-10*tolerance {
+	if _, logEvidence := p.posterior(); logEvidence < logThreshold-10*(tolerance+grain) {
 		return fmt.Sprintf("has a log evidence of %v, under %v", logEvidence, logThreshold)
 	}
 	return ""

@@ -12,7 +12,7 @@ import (
 
 func TestRandomStudiesAreSound(t *testing.T) {
 	var report strings.Builder
-	if all := run(t.Context(), &report, 0, 4*uint64(len(classes)), usualWork); all.faulty > 0 || all.close < all.bounds*3/4 || all.certified < all.bounds/2 {
+	if all := run(t.Context(), &report, options{count: 3 * uint64(len(classes)), work: usualWork}); all.faulty > 0 || all.close < all.bounds*3/4 || all.certified < all.bounds/2 {
 		t.Error("\n" + report.String())
 	}
 }
@@ -28,12 +28,12 @@ func TestFalseAnswersAreCaught(t *testing.T) {
 	} {
 		// Markov's inequality: P[x >= 1] is from 0 to 1/2.
 		trial := &trial{
-			class: moments, axes: []axis{{0, 2, false}}, eps: 1, kind: mean,
-			constraints: []string{"E[x] = 0.5"}, moments: []limit{{unknown(0).at, 0.5, 0.5}},
+			class: moments, axes: []axis{{low: 0, high: 2}}, eps: 1, kind: mean,
+			constraints: []string{"E[x] = 0.5"}, moments: []limit{{number("x", func(p point) float64 { return p[0] }), 0.5, 0.5}},
 			quantity: event("x >= 1", func(p point) bool { return p[0] >= 1 }),
 			support:  event("", func(point) bool { return true }), logLikelihood: number("", func(point) float64 { return 0 }),
 		}
-		answer, err := solve(trial.String(), usualWork)
+		answer, _, err := solve(trial.String(), usualWork)
 		if v := trial.check(answer); err != nil || v.faults != nil || v.close != 2 {
 			t.Fatalf("the true answer: %+v, %v", v, err)
 		}

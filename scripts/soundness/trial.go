@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
-	"strings"
 )
 
 // class names the constraint that sets a trial apart. Most trials have moments too.
@@ -26,11 +24,14 @@ const (
 	plausible     class = "plausible"
 	independent   class = "independent"
 	kept          class = "kept unknown"
+	field         class = "field"
+	// combined has a spread or plausible, within one of the classes that have integrals or shapes.
+	combined class = "combined"
 )
 
 var classes = []class{
 	moments, probabilities, conditionals, fixedSpread, freeSpread, support, symmetric, unimodal,
-	contamination, densityRatio, densityBounds, plausible, independent, kept,
+	contamination, densityRatio, densityBounds, plausible, independent, kept, field, combined,
 }
 
 // kind is a kind of quantity, as a study writes it.
@@ -51,11 +52,12 @@ const centre = 0.5
 type axis struct {
 	low, high float64
 	integer   bool
+	frame
 }
 
 // limit keeps a function's prior mean, or its variance, from low to high.
 type limit struct {
-	f         func(point) float64
+	function
 	low, high float64
 }
 
@@ -65,18 +67,26 @@ type trial struct {
 	class   class
 	axes    []axis
 	endless bool
+	// frame is that of the continuous unknowns, and of some formulas.
+	frame frame
 
 	logLikelihood function
 	densities     []function
 
-	constraints         []string
-	moments, spreads    []limit
-	support             function
-	symmetric, unimodal bool
+	constraints                      []string
+	moments, spreads                 []limit
+	support                          function
+	symmetric, unimodal, independent bool
+	// keeps is set if z keeps its prior.
+	keeps bool
+	// A spread's mean is fixedMean, unless it is free.
+	hasSpread, freeMean bool
+	fixedMean           float64
 	// eps is the weight of the prior's free part: 1 without contamination.
 	eps float64
 	// least and most limit the density's multiple of the base prior's. Both are 0 in other classes.
 	least, most float64
+	ratio       bool
 	alpha       float64
 
 	kind     kind
@@ -88,7 +98,10 @@ type trial struct {
 }
 
 // discrete reports whether the extreme priors are made of atoms.
-func (t *trial) discrete() bool { return !t.unimodal && t.eps == 1 && t.most == 0 && t.class != kept }
+func (t *trial) discrete() bool { return !t.unimodal && t.eps == 1 && t.most == 0 && !t.keeps }
+
+// hasBase reports whether the class is built on the study's prior.
+func (t *trial) hasBase() bool { return t.eps < 1 || t.most > 0 }
 
 func (t *trial) constrain(format string, args ...any) {
 	t.constraints = append(t.constraints, fmt.Sprintf(format, args...))
@@ -97,14 +110,15 @@ func (t *trial) constrain(format string, args ...any) {
 // newTrial takes the classes in turn, and draws all else from the seed.
 func newTrial(seed uint64) *trial {
 	t := &trial{Rand: rand.New(rand.NewPCG(seed, 1)), class: classes[seed%uint64(len(classes))], eps: 1}
-	t.drawClass()
+	t.drawClass(t.class)
 	t.drawAxes()
+	t.stateShapes()
 	if t.support = event("", func(point) bool { return true }); t.class == support || t.IntN(6) == 0 {
 		t.support = t.randomSupport()
 		t.constrain("%s", t.support.text)
 	}
 	for i := range t.axes {
-		if t.eps < 1 || t.most > 0 || t.class == kept {
+		if t.hasBase() || t.keeps {
 			t.densities = append(t.densities, t.randomDensity(i))
 		}
 	}
@@ -112,13 +126,27 @@ func newTrial(seed uint64) *trial {
 	for t.logLikelihood = t.randomLikelihood(); t.logLikelihood.text == "" && (t.alpha > 0 || t.kind == evidence); {
 		t.logLikelihood = t.randomLikelihood()
 	}
+	if t.class == field {
+		t.drawField()
+	}
 	t.drawMember()
 	t.drawLimits()
 	return t
 }
 
-func (t *trial) drawClass() {
-	switch t.class {
+func (t *trial) drawClass(c class) {
+	switch c {
+	case combined:
+		t.drawClass(pick(t.Rand, symmetric, unimodal, contamination, densityRatio, densityBounds, kept))
+		t.drawClass(pick(t.Rand, fixedSpread, freeSpread, plausible))
+	case field:
+		t.drawClass(pick(t.Rand, moments, moments, fixedSpread, symmetric, unimodal, contamination, densityRatio, plausible))
+	case fixedSpread, freeSpread:
+		t.hasSpread, t.freeMean = true, c == freeSpread
+	case kept:
+		t.keeps = true
+		t.drawClass(pick(t.Rand, moments, moments, moments, moments, symmetric, contamination))
+		t.unimodal = false // which would be a second integral
 	case symmetric:
 		t.symmetric = true
 	case unimodal:
@@ -127,7 +155,7 @@ func (t *trial) drawClass() {
 		t.eps, t.unimodal, t.symmetric = pick(t.Rand, 0.01, 0.1, 0.5), t.IntN(4) == 0, t.IntN(4) == 0
 		t.constrain("contamination(%v)", t.eps)
 	case densityRatio:
-		t.least, t.most = 1, pick(t.Rand, 1.2, 2, 10)
+		t.ratio, t.least, t.most = true, 1, pick(t.Rand, 1.2, 2, 10)
 		t.constrain("density_ratio(%v)", t.most)
 	case densityBounds:
 		t.least, t.most = pick(t.Rand, 0, 0.2, 0.8), pick(t.Rand, 1.5, 4)
@@ -136,46 +164,63 @@ func (t *trial) drawClass() {
 		t.alpha = pick(t.Rand, 0.01, 0.3, 0.9)
 		t.constrain("plausible(%v)", t.alpha)
 	case independent:
+		t.independent = true
 		t.constrain("independent(x, z)")
 	}
+}
+
+func (t *trial) stateShapes() {
 	if t.symmetric {
-		t.constrain("symmetric(x, %v)", centre)
+		t.constrain("symmetric(x, %v)", t.axes[0].out(centre))
 	}
 	if t.unimodal {
-		t.constrain("unimodal(x, %v)", centre)
+		t.constrain("unimodal(x, %v)", t.axes[0].out(centre))
 	}
 }
 
-// drawAxes keeps to one unknown where two would take seconds.
+// drawAxes seldom draws two unknowns where they would be slow. One trial in four is badly scaled.
 func (t *trial) drawAxes() {
-	count := 1
-	if t.class == independent || t.class == kept || t.discrete() && t.IntN(3) == 0 || t.class == unimodal && t.IntN(10) == 0 {
+	count, odds := 1, 12
+	if t.discrete() {
+		odds = 3
+	}
+	if t.independent || t.keeps || t.class != field && t.class != combined && !(t.unimodal && t.eps < 1) && t.IntN(odds) == 0 {
 		count = 2
 	}
-	t.endless = t.discrete() && count == 1 && t.class != freeSpread && t.IntN(6) == 0
+	if t.IntN(4) == 0 {
+		t.frame = pick(t.Rand, badFrames...)
+	}
+	t.endless = t.discrete() && count == 1 && !t.freeMean && t.class != field && t.IntN(6) == 0
 	for range count {
-		t.axes = append(t.axes, axis{float64(-1 - t.IntN(3)), float64(2 + t.IntN(3)), t.discrete() && !t.endless && t.IntN(8) == 0})
+		a := axis{low: float64(-1 - t.IntN(3)), high: float64(2 + t.IntN(3)), integer: t.discrete() && !t.endless && t.IntN(8) == 0}
+		if !a.integer {
+			a.frame = t.frame
+		}
+		t.axes = append(t.axes, a)
 	}
 }
 
-// drawQuantity keeps to means where the class is itself a nested or a slow search.
+// drawQuantity mostly keeps to means where the class is itself a nested or a slow search.
 func (t *trial) drawQuantity() {
 	t.kind, t.quantity = mean, t.randomFunction()
 	odds := 3
-	if !t.discrete() || slices.Contains([]class{freeSpread, plausible, independent}, t.class) || len(t.axes) == 2 {
+	switch {
+	case t.independent || !t.discrete() && (len(t.axes) == 2 || t.freeMean):
 		odds = 16
+	case !t.discrete() || len(t.axes) == 2 || t.freeMean:
+		odds = 6
 	}
 	if t.IntN(odds) > 0 {
 		return
 	}
 	t.kind, t.level = pick(t.Rand, variance, deviation, quantile, quantile, evidence), pick(t.Rand, 0.05, 0.5, 0.9)
-	if t.quantity = unknown(0); t.discrete() {
+	if t.quantity = t.unknown(0); t.discrete() {
 		t.quantity = t.randomNumber()
 	}
 }
 
 func (t *trial) drawMember() {
-	if t.class == independent {
+	if t.independent {
 		t.member = t.atoms([]mass{{weight: 1, at: point{0, 0}}})
 		for i := range t.axes {
 			t.member = t.randomMixture(t.marginalParts(i, t.member, nil))
@@ -199,132 +244,4 @@ func (t *trial) randomMixture(parts []part) prior {
 		}
 	}
 	return mix(parts, weights)
-}
-
-func (t *trial) drawLimits() {
-	count := t.IntN(3)
-	if !t.discrete() {
-		count = t.IntN(2) + t.IntN(4)/3
-	}
-	if !t.discrete() && (t.kind == variance || t.kind == deviation) { // with moments, this takes tens of seconds
-		count = 0
-	}
-	switch t.class {
-	case moments:
-		t.limitMean(t.randomNumber())
-	case probabilities:
-		t.limitMean(t.randomEvent())
-		t.limitMean(t.randomEvent())
-	case conditionals:
-		f, given := t.randomNumber(), t.randomEvent()
-		for t.member.mean(given.at) == 0 {
-			given = t.randomEvent()
-		}
-		t.limitConditional(f, given)
-	case fixedSpread, freeSpread:
-		t.limitSpread(unknown(t.IntN(len(t.axes))))
-		count = t.IntN(2)
-	case independent:
-		t.limitMean(unknown(0))
-		t.limitMean(unknown(1))
-		count = t.IntN(2)
-	}
-	if t.endless {
-		t.limitMean(number("x^2", func(p point) float64 { return p[0] * p[0] }))
-	}
-	for range count {
-		t.limitMean(t.randomFunction())
-	}
-}
-
-// typed rounds a limit as a person would.
-func typed(x float64) float64 { return math.Round(x*1000)/1000 + 0 }
-
-// relate constrains a statistic to be near a value. One limit in twelve is moved far, so
-// that some studies are infeasible.
-func (t *trial) relate(statistic string, value, least, most float64) (low, high float64) {
-	if t.IntN(12) == 0 {
-		value = max(least, min(most, value+t.NormFloat64()))
-	}
-	slack := 0.1 * t.Float64() * math.Abs(value)
-	low, high = typed(max(least, value-slack)), typed(min(most, value+slack))
-	switch t.IntN(5) {
-	case 0:
-		t.constrain("%s <= %v", statistic, high)
-		return math.Inf(-1), high
-	case 1:
-		t.constrain("%s >= %v", statistic, low)
-		return low, math.Inf(1)
-	case 2:
-		t.constrain("%v <= %s <= %v", low, statistic, high)
-		return low, high
-	}
-	t.constrain("%s = %v", statistic, typed(value))
-	return typed(value), typed(value)
-}
-
-func (t *trial) limitMean(f function) {
-	least, most := math.Inf(-1), math.Inf(1)
-	if f.isEvent {
-		least, most = 0, 1
-	}
-	low, high := t.relate(f.statistic(), t.member.mean(f.at), least, most)
-	t.moments = append(t.moments, limit{f.at, low, high})
-}
-
-func (t *trial) limitConditional(f, given function) {
-	value := t.member.mean(func(p point) float64 { return f.at(p) * given.at(p) }) / t.member.mean(given.at)
-	low, high := t.relate(fmt.Sprintf("E[%s given %s]", f.text, given.text), value, math.Inf(-1), math.Inf(1))
-	for i, end := range []float64{low, high} {
-		if sign := float64(1 - 2*i); !math.IsInf(end, 0) {
-			t.moments = append(t.moments, limit{func(p point) float64 { return sign * (f.at(p) - end) * given.at(p) }, 0, math.Inf(1)})
-		}
-	}
-}
-
-func (t *trial) limitSpread(f function) {
-	if m := typed(t.member.mean(f.at)); t.class == fixedSpread {
-		t.constrain("%s = %v", f.statistic(), m)
-		t.moments = append(t.moments, limit{f.at, m, m})
-	}
-	power := pick(t.Rand, 1.0, 2)
-	low, high := t.relate(map[float64]string{1: "Var[", 2: "SD["}[power]+f.text+"]", math.Pow(t.member.variance(f.at), 1/power), 0, math.Inf(1))
-	t.spreads = append(t.spreads, limit{f.at, math.Pow(max(low, 0), power), math.Pow(high, power)})
-}
-
-// String returns the study file.
-func (t *trial) String() string {
-	var b strings.Builder
-	b.WriteString("unknowns:\n")
-	for i, a := range t.axes {
-		if t.endless {
-			a.low, a.high = math.Inf(-1), math.Inf(1)
-		}
-		fmt.Fprintf(&b, "  %s: {range: %s, integer: %v}\n", names[i], strings.ToLower(fmt.Sprintf("[%v, %v]", a.low, a.high)), a.integer)
-	}
-	b.WriteString(t.logLikelihood.text)
-	section := func(title string, count int, entry func(int) (name, text string)) {
-		for i := range count {
-			name, text := entry(i)
-			fmt.Fprintf(&b, "%s  %s: %q\n", title, name, text)
-			title = ""
-		}
-	}
-	section("prior:\n", len(t.densities), func(i int) (string, string) { return names[i], t.densities[i].text })
-	section("constraints:\n", len(t.constraints), func(i int) (string, string) { return fmt.Sprint("c", i), t.constraints[i] })
-	quantity := fmt.Sprintf("%s[%s]", t.kind, t.quantity.text)
-	switch t.kind {
-	case mean:
-		quantity = t.quantity.statistic()
-	case quantile:
-		quantity = fmt.Sprintf("quantile(%s, %v)", t.quantity.text, t.level)
-	case evidence:
-		quantity = string(evidence)
-	}
-	over := names[:len(t.axes)]
-	if t.class == kept {
-		over = names[:1]
-	}
-	fmt.Fprintf(&b, "quantities: {q: %q}\nanalyses: {bounds: {over: [%s]}}\n", quantity, strings.Join(over, ", "))
-	return b.String()
 }

@@ -146,45 +146,52 @@ func names(g *formula.Graph, variables []int) string {
 // New returns a search at its start. The error is Check's, a [*formula.UndefinedError],
 // or the reason why a prior cannot be integrated.
 func New(p Problem, o robust.Options) (robust.Solver, error) {
-	s := new(solver)
-	reduced, err := s.reduce(p, &o)
-	if err == nil {
-		s.Search, err = robust.NewSearch(*reduced, o)
+	if !(o.Tolerance > 0) {
+		o.Tolerance = robust.DefaultTolerance
 	}
+	s := &solver{problem: p}
+	reduced, err := s.reduce(p, max(o.Tolerance, o.ProofTolerance))
 	if err != nil {
+		return nil, err
+	}
+	if s.eps > 0 && len(p.Kept) > 0 {
+		o.Start = slices.Concat(o.Start, windows(p, o.Seed))
+	}
+	if o.Budget <= 0 && s.ray != nil && !reduced.Derived.Unproven {
+		// A box costs far more here, so the usual least budget would be too long.
+		o.Budget = max(1500, 1e7/int64(reduced.Graph.Tape(reduced.LogLikelihood, reduced.Quantity).Cost()+500)) << (2 * min(2, len(s.domain)-1))
+	}
+	if s.Search, err = robust.NewSearch(*reduced, o); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
 // Reduce returns the problem over point masses that a search solves. Its errors are those of [New].
-func Reduce(p Problem) (*robust.Problem, error) { return new(solver).reduce(p, &robust.Options{}) }
+func Reduce(p Problem) (*robust.Problem, error) {
+	return new(solver).reduce(p, robust.DefaultTolerance)
+}
 
-// reduce also suits the options to the reduced problem.
-func (s *solver) reduce(p Problem, o *robust.Options) (*robust.Problem, error) {
+// reduce encloses integrals closely enough for a proof with the given tolerance. If that is 0,
+// there is to be no proof.
+func (s *solver) reduce(p Problem, tolerance float64) (*robust.Problem, error) {
 	pl, err := newPlan(p)
 	if err != nil {
 		return nil, err
 	}
-	if !(o.Tolerance > 0) {
-		o.Tolerance = robust.DefaultTolerance
-	}
 	s.plan, s.domain, s.own = pl, p.Graph.Domain(), p.Graph.Range(p.Quantity)
-	r := newReduction(p, max(o.Tolerance, o.ProofTolerance), &s.gaps)
+	r := newReduction(p, tolerance, &s.gaps)
 	if err := p.Graph.FindUndefined(p.Graph.All(r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
 		return nil, err
 	}
 	var b *base
 	if pl.eps < 1 {
-		if b, err = newBase(p, r.tolerance, len(p.Kept) == 0); err != nil {
+		if b, err = newBase(p, r.tolerance, len(p.Kept) == 0 && tolerance > 0); err != nil {
 			return nil, err
 		}
 		s.unproven, s.evaluations = !r.contaminateMoments(b, pl.eps, pl.mirrors) || !b.proven, b.evaluations
 	}
 	if pl.eps > 0 {
-		if len(p.Kept) > 0 {
-			o.Start = slices.Concat(o.Start, windows(p, o.Seed))
-		}
 		if r, err = s.average(r, p); err != nil {
 			return nil, err
 		}
@@ -193,12 +200,7 @@ func (s *solver) reduce(p Problem, o *robust.Options) (*robust.Problem, error) {
 		r.contaminate(b, pl.eps)
 	}
 	s.unproven = s.unproven || r.Unproven
-	reduced := robust.Problem{Graph: r.g, LogLikelihood: r.logLikelihood, Quantity: r.quantity, Constraints: []constraints.Constraint{r}, Derived: &r.Derivation}
-	if o.Budget <= 0 && pl.ray != nil && !r.Unproven {
-		// A box costs far more here, so the usual least budget would be too long.
-		o.Budget = max(1500, 1e7/int64(r.g.Tape(r.logLikelihood, r.quantity).Cost()+500)) << (2 * min(2, len(s.domain)-1))
-	}
-	return &reduced, nil
+	return &robust.Problem{Graph: r.g, LogLikelihood: r.logLikelihood, Quantity: r.quantity, Constraints: []constraints.Constraint{r}, Derived: &r.Derivation}, nil
 }
 
 // average applies the shapes and integrates out the kept variables.

@@ -39,7 +39,8 @@ func onFringe(v formula.Variable, x float64) bool {
 type solver struct {
 	*robust.Search
 	plan
-	domain []formula.Variable
+	problem Problem
+	domain  []formula.Variable
 	// own encloses the quantity.
 	own span
 	// unproven is set if some integral is only estimated.
@@ -100,16 +101,22 @@ func (s *solver) bound(b robust.Bound, end float64) robust.Bound {
 	if b.Witness == nil {
 		return b
 	}
+	var tracked float64
+	discrete := s.eps == 1 && s.ray == nil && len(s.kept) == 0
+	if s.problem.Tracked != nil && !discrete && b.Status != robust.Searching {
+		tracked = s.track(b.Witness)
+	}
 	if s.eps == 0 {
-		b.Witness, b.Description = nil, &robust.Description{Text: "the study's prior", Base: 1}
+		b.Witness, b.Description = nil, &robust.Description{Text: "the study's prior", Base: 1, TrackedMean: tracked}
 		return b
 	}
 	for _, mirror := range s.mirrors {
 		b.Witness = mirror.pairs(b.Witness)
 	}
 	slices.SortStableFunc(b.Witness, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
-	if s.eps < 1 || s.ray != nil || len(s.kept) > 0 {
+	if !discrete {
 		b.Witness, b.Description = nil, s.describe(b.Witness)
+		b.Description.TrackedMean = tracked
 	}
 	return b
 }

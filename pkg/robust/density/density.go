@@ -78,6 +78,9 @@ func New(p Problem, options robust.Options) (robust.Solver, error) {
 	if constant, ok := g.Constant(p.LogLikelihood); ok && math.Abs(constant) < math.Inf(1) {
 		s.logConstant, given.logLikelihood = constant, g.Const(0)
 	}
+	if p.Tracked != nil {
+		given.tracked = []formula.Node{*p.Tracked}
+	}
 	for i, m := range p.Class.Moments {
 		given.moments = append(given.moments, m.F)
 		s.limit(i, m.Low, m.High)

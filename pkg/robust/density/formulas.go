@@ -11,7 +11,7 @@ import (
 type formulas struct {
 	*formula.Graph
 	logPrior, logLikelihood, quantity formula.Node
-	moments, support                  []formula.Node
+	moments, tracked, support         []formula.Node
 }
 
 // fresh copies f to a graph of its own. The order of a graph's nodes affects
@@ -22,9 +22,10 @@ func (f formulas) fresh() formulas {
 	for i := range variables {
 		variables[i] = g.Var(i)
 	}
-	n := g.Copy(f.Graph, variables, slices.Concat([]formula.Node{f.logPrior, f.logLikelihood, f.quantity}, f.moments, f.support)...)
-	end := 3 + len(f.moments)
-	return formulas{g, n[0], n[1], n[2], n[3:end:end], n[end:]}
+	n := g.Copy(f.Graph, variables, slices.Concat([]formula.Node{f.logPrior, f.logLikelihood, f.quantity}, f.moments, f.tracked, f.support)...)
+	tracked := 3 + len(f.moments)
+	support := tracked + len(f.tracked)
+	return formulas{g, n[0], n[1], n[2], n[3:tracked:tracked], n[tracked:support:support], n[support:]}
 }
 
 // given returns f with its support cut to an event.

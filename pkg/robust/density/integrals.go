@@ -215,6 +215,20 @@ func (s *search) multiple(weight float64) column {
 	return c
 }
 
+// part integrates over an event, given the same integrals over the whole support.
+func (s *search) part(f formulas, event formula.Node, whole share, logDensity formula.Node, functions []formula.Node, centres []float64) (share, error) {
+	within, err := s.integrate(f.given(event), logDensity, functions, centres)
+	if why := integralError(""); errors.As(err, &why) { // the other side of the edge may be easier
+		if rest, err := s.integrate(f.given(f.Not(event)), logDensity, functions, centres); err == nil && rest.Log < whole.Log-0.01 {
+			return whole.without(rest), nil
+		}
+	}
+	return within, err
+}
+
+// baseMultiple is the first column's multiple of the base prior.
+func (s *search) baseMultiple() float64 { return max(s.low, min(1, s.high)) }
+
 // extreme returns the column that gains most at the prices.
 func (s *search) extreme(p prices) (column, error) {
 	c := s.multiple(s.low)
@@ -223,19 +237,10 @@ func (s *search) extreme(p prices) (column, error) {
 	}
 	f := s.formulas.fresh()
 	raised := s.raised(f, p)
-	part := func(whole share, logDensity formula.Node, functions []formula.Node, centres []float64) (share, error) {
-		within, err := s.integrate(f.given(raised), logDensity, functions, centres)
-		if why := integralError(""); errors.As(err, &why) { // the other side of the edge may be easier
-			if rest, err := s.integrate(f.given(f.Not(raised)), logDensity, functions, centres); err == nil && rest.Log < whole.Log-0.01 {
-				return whole.without(rest), nil
-			}
-		}
-		return within, err
-	}
-	posterior, err := part(s.Posterior, f.Add(f.logPrior, f.logLikelihood), []formula.Node{f.quantity}, []float64{s.Centre})
+	posterior, err := s.part(f, raised, s.Posterior, f.Add(f.logPrior, f.logLikelihood), []formula.Node{f.quantity}, []float64{s.Centre})
 	prior := share{Log: nothing}
 	if err == nil && !s.Improper {
-		prior, err = part(s.Prior, f.logPrior, f.moments, s.Centres)
+		prior, err = s.part(f, raised, s.Prior, f.logPrior, f.moments, s.Centres)
 	}
 	if err == nil {
 		s.add(&c, s.high-s.low, prior, posterior)

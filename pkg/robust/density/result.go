@@ -34,6 +34,7 @@ func (s *search) bound(d *side) robust.Bound {
 		b.Outer = d.Sign * max(d.Outer, d.Sign*b.Value)
 	}
 	b.LogEvidence, b.Description = s.logEvidence(&d.Best), s.describe(&d.Best)
+	b.Description.TrackedMean = d.TrackedMean
 	return b
 }
 

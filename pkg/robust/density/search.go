@@ -67,6 +67,8 @@ type side struct {
 	// Outer bounds Sign times the quantity's mean.
 	Outer  float64
 	Status robust.Status
+	// TrackedMean is the tracked formula's posterior mean under Best, once the side is judged.
+	TrackedMean float64
 }
 
 // mean returns the best mean so far of Sign times the centred quantity.
@@ -82,7 +84,9 @@ func (s *search) Step() (done bool, err error) {
 	case !d.Searched:
 		err = s.advance(d)
 	default:
-		s.judge(d)
+		if s.judge(d); len(s.formulas.tracked) > 0 {
+			d.TrackedMean = s.track(&d.Best)
+		}
 		if s.Side == 1 || s.options.Only == robust.LowerSide {
 			s.Stage = finished
 		}
@@ -98,7 +102,7 @@ func (s *search) begin() error {
 	if err := s.weighBase(); err != nil {
 		return err
 	}
-	s.Columns = []column{s.multiple(max(s.low, min(1, s.high)))}
+	s.Columns = []column{s.multiple(s.baseMultiple())}
 	s.Basis, s.BestLogEvidence, s.Stage = s.firstBasis(), nothing, admitting
 	s.Sides[0].Sign, s.Sides[1].Sign = -1, 1
 	if s.options.Only == robust.UpperSide {
