@@ -131,8 +131,11 @@ func (s *Search) scaledEvidence(t task, d side) (b robust.Bound, shift float64, 
 // evidence returns one bound of the evidence.
 func (s *Search) evidence(t task, d side) (robust.Bound, error) {
 	b, shift, err := s.scaledEvidence(t, d)
-	if err != nil || math.IsNaN(b.Value) {
-		return b, err
+	if err != nil {
+		return unfinished, err
+	}
+	if math.IsNaN(b.Value) {
+		return b, nil
 	}
 	b = explained(b, "The quantity here is the true likelihood over exp(log_unit), and the likelihood itself counts as 1.", "log_unit", shift)
 	b.LogEvidence = shift + math.Log(b.Value)

@@ -8,7 +8,7 @@ import (
 	"github.com/bip/bip/pkg/robust"
 )
 
-// quantity returns one bound of the question's quantity.
+// quantity returns one bound of the question's quantity or, with errBreak, the best so far.
 func (s *Search) quantity(t task, d side) (robust.Bound, error) {
 	switch q := s.question.Quantity; q.Kind {
 	case Variance:
@@ -73,7 +73,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 			cut = reach + 0.9*aim()
 		}
 		if err := q.try(cut); err != nil {
-			return unfinished, err
+			return q.best, err
 		}
 		q.leapt = !probe && d.reach(q.best) > cut+aim()
 	}

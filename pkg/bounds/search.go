@@ -144,7 +144,7 @@ func (s *Search) solve(t task) (robust.Range, error) {
 			err = s.advance()
 		}
 		if err != nil {
-			return robust.Range{}, err
+			return robust.Range{Lower: unfinished, Upper: unfinished}, err
 		}
 	}
 	switch o := s.record.Outcomes[s.asked-1]; {
@@ -186,6 +186,10 @@ func (s *Search) reduce() error {
 		if errors.As(err, new(emptyError)) { // only a threshold that was given can do this
 			r.Conflict = &robust.Conflict{}
 			break
+		}
+		if errors.Is(err, errBreak) && hasWitness(found) {
+			found.Outer, found.Status = math.NaN(), robust.Searching
+			*side.of(&s.answer.Range) = found
 		}
 		if err != nil {
 			return err

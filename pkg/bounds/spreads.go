@@ -38,7 +38,11 @@ func (s *Search) mean(t task) (robust.Range, error) {
 	r := robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: math.NaN()}
 	for _, d := range sidesOf(t.only) {
 		m := meanSearch{Search: s, task: t, side: d, free: free, best: unfinished, closed: math.Inf(-1), proven: true, result: &r}
-		if err := m.run(); err != nil || r.Conflict != nil {
+		err := m.run()
+		if err != nil {
+			*d.of(&r) = m.best
+		}
+		if err != nil || r.Conflict != nil {
 			return r, err
 		}
 	}
@@ -61,9 +65,10 @@ type meanSearch struct {
 	side side
 	free []constraints.Spread
 
-	// best was found at bestTolerance.
+	// best was found at bestTolerance, in the box bestMeans.
 	best          robust.Bound
 	bestTolerance float64
+	bestMeans     []interval.Interval
 	open          []meanBox
 	// closed is the furthest limit of the boxes that are no longer open. proven is
 	// cleared by one that only seemed empty, and noEvidence set by one that has priors
@@ -82,7 +87,7 @@ type meanBox struct {
 }
 
 func (m *meanSearch) run() error {
-	const loosest = 1e-3
+	const loosest, mostLive = 1e-3, 32
 	mostBoxes, tolerance := 400, m.task.tolerance
 	m.task.tolerance /= 8
 	whole, err := m.meanRanges()
@@ -124,15 +129,26 @@ func (m *meanSearch) run() error {
 	}
 	settled := true
 	for count := 0; len(m.open) > 0 && m.best.Status != robust.Unbounded; count++ {
-		next := 0
+		next, live := 0, 0
 		for i, box := range m.open {
 			if box.likely > m.open[next].likely {
 				next = i
+			}
+			if box.likely > m.side.reach(m.best)+aim() {
+				live++
 			}
 		}
 		box := m.open[next]
 		gap := min(box.likely, own) - m.side.reach(m.best)
 		if settled = gap <= aim(); settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
+			break
+		}
+		// Where the bound is much the same for a wide range of means, boxes would only multiply.
+		if len(m.free) == 1 && live > mostLive && m.bestMeans != nil && m.bestMeans[0].Width() < math.Inf(1) {
+			if err := m.polish(whole[0], tolerance); err != nil {
+				return err
+			}
+			settled = true
 			break
 		}
 		// While the gap is wide, rough bounds serve as well and cost less.
@@ -223,12 +239,13 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 	if m.open = append(m.open, box); box.likely <= m.side.reach(m.best) {
 		return nil
 	}
-	return m.seekWitness(means, bound.Witness)
+	_, err = m.seekWitness(means, bound.Witness)
+	return err
 }
 
 // seekWitness looks in a box for a prior that meets the spreads, near the atoms of
-// the one that attains the box's bound, if it has any.
-func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom) error {
+// the one that attains the box's bound, if it has any. It returns how far out that prior reaches.
+func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom) (float64, error) {
 	g, t := m.question.Graph, m.task
 	// far is set if the box is endless and so far out that floats can barely hold a spread.
 	far := false
@@ -248,8 +265,22 @@ func (m *meanSearch) seekWitness(means []interval.Interval, atoms []robust.Atom)
 	if gain := m.side.reach(bound) - m.side.reach(m.best); far && gain > 1e-3*math.Abs(bound.Value) && gain < math.Inf(1) {
 		bound = unbounded
 	}
+	if m.side.reach(bound) > m.side.reach(m.best) {
+		m.bestMeans = means
+	}
 	m.offer(bound)
-	return err
+	return m.side.reach(bound), err
+}
+
+// polish seeks the best witness around the best box of a single mean.
+func (m *meanSearch) polish(whole interval.Interval, tolerance float64) error {
+	best := m.bestMeans[0]
+	around := interval.Interval{Lo: best.Lo - best.Width(), Hi: best.Hi + best.Width()}.Intersect(whole)
+	m.task.tolerance = tolerance / 8
+	return goldenSection(around, tolerance, m.spent, func(mean float64) (float64, error) {
+		reach, err := m.seekWitness([]interval.Interval{interval.Point(mean)}, nil)
+		return -reach, err
+	})
 }
 
 // offer keeps a bound whose witness meets the spreads, if it is the best so far.

@@ -38,8 +38,11 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 	tolerance := max(v.finest(), roughest)
 	for round := 0; round < mostRounds && !v.spent(); round++ {
 		b, found, err := v.about(*centre, tolerance)
-		if err != nil || b.Status == robust.Unbounded && math.IsInf(seems, 1) { // one finite mean square bounds them all
-			return b, err
+		if err != nil {
+			return v.best, err
+		}
+		if b.Status == robust.Unbounded && math.IsInf(seems, 1) { // one finite mean square bounds them all
+			return b, nil
 		}
 		if limit = min(limit, upper.limit(b)); b.Status == robust.Converged {
 			seems = min(seems, b.Value*(1+tolerance))
@@ -54,7 +57,7 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 			break
 		}
 		if seems-mixed <= v.allowed()/2 {
-			if convex && next.hasWitness() {
+			if convex && hasWitness(next.Bound) {
 				v.offer(next)
 			}
 			*centre = next.mean
@@ -74,7 +77,7 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 	closed := func() bool { return seems-v.best.Value <= v.allowed() || v.spent() }
 	if !closed() && !math.IsNaN(v.best.LogEvidence) {
 		if err := v.holdMean(*centre, closed); err != nil {
-			return unfinished, err
+			return v.best, err
 		}
 	}
 	settled := seems-v.best.Value <= 1e-4*v.best.Value || math.Sqrt(seems) <= 1e-13*math.Abs(*centre)
@@ -117,8 +120,6 @@ func widestMixture(members []member) member {
 	mixture.Value = widest
 	return mixture
 }
-
-func (m member) hasWitness() bool { return m.Witness != nil || m.Description != nil }
 
 // mixWitnesses returns the prior under whose posterior a's has the given share, and b's the rest.
 // It has no witness unless both are made of atoms, and floating point can hold the weights.

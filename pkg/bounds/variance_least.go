@@ -54,7 +54,7 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 	samples := make([]sample, 2)
 	for i, end := range [2]float64{ends.Lo, ends.Hi} {
 		if samples[i], err = v.sample(end, max(v.finest(), roughest)); err != nil {
-			return unfinished, err
+			return v.best, err
 		}
 	}
 	for {
@@ -95,7 +95,7 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 			samples = slices.Insert(samples, next, s)
 		}
 		if err != nil {
-			return unfinished, err
+			return v.best, err
 		}
 	}
 }

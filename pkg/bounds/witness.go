@@ -42,6 +42,8 @@ func (q Question) Under(atoms []robust.Atom) (value, logEvidence float64) {
 	return value, logEvidence
 }
 
+func hasWitness(b robust.Bound) bool { return b.Witness != nil || b.Description != nil }
+
 // atomsOf returns a bound's atoms, or those of its description.
 func atomsOf(b robust.Bound) []robust.Atom {
 	if b.Description != nil {

@@ -185,13 +185,15 @@ func (m *master) logSize(o *objective) float64 {
 // where it matters. It reports false if the basis is lost.
 func (m *master) maximise(o *objective) bool {
 	const mostShifts, drift = 200, 12
+	before := math.NaN()
 	for range mostShifts {
 		m.setCosts(o)
 		if !m.lp.Solve() {
 			return false
 		}
 		size := m.logSize(o)
-		if math.IsInf(size, -1) {
+		// A shift so low that it caps other gains can lead back here, where they are true.
+		if math.IsInf(size, -1) || size < o.Shift-logProductCap && math.Abs(size-before) < drift {
 			break
 		}
 		if math.Abs(size-o.Shift) < drift {
@@ -200,7 +202,7 @@ func (m *master) maximise(o *objective) bool {
 			}
 			break
 		}
-		o.Shift = size
+		before, o.Shift = o.Shift, size
 	}
 	m.readDuals(o)
 	return true

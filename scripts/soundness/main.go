@@ -1,6 +1,6 @@
 // Soundness solves seeded random studies and checks each against brute force on a grid.
 //
-//	go run ./scripts/soundness [-n 10000] [-first 0] [-work 3000000] [-all]
+//	go run ./scripts/soundness [-n 10000] [-first 0] [-work 10000000] [-all]
 //
 // It prints each fault with its seed and its study, and then the statuses by class.
 // It exits with 1 if there is a fault. An interrupt ends it after the studies in hand.
@@ -34,7 +34,7 @@ func main() {
 	}
 }
 
-const usualWork = 3_000_000
+const usualWork = 10_000_000
 
 type options struct {
 	first, count uint64
