@@ -4,19 +4,17 @@ import "strings"
 
 // addAlike adds the rows that follow s and show nothing new: they are as long as the shortest so far,
 // and each cell is of a kind that its column has had, or is in a column that is of no use. No rule
-// of [body.add] bears on such rows, which are nearly all of a large file. The last of them is left
-// for add, since it may end the file as a summary.
+// of [body.add] bears on such rows, which are nearly all of a large file.
 func (b *body) addAlike(s *scanner) {
-	columns, alike, last := b.columns[:b.shortest], 0, s.at
-	for at := s.at; alike < b.most-b.rows; alike++ {
-		next, ok := b.readAlike(columns, s, at)
+	columns, added := b.columns[:b.shortest], 0
+	for ; added < b.most-b.rows; added++ {
+		next, ok := b.readAlike(columns, s, s.at)
 		if !ok {
 			break
 		}
-		last, at = at, next
+		s.at = next
 	}
-	added := max(alike-1, 0)
-	s.at, s.ends, b.rows, b.last = last, s.ends+added, b.rows+added, b.last+added
+	s.ends, b.rows, b.last = s.ends+added, b.rows+added, b.last+added
 	for i := range columns {
 		if values := columns[i].values; values != nil {
 			*values = (*values)[:min(b.rows*b.stride, len(*values))]
@@ -61,7 +59,8 @@ func (b *body) skipAlike(column int, s *scanner, at int) (end int, ok bool) {
 		end = s.endOfCell(at)
 		text = s.text[at:end]
 	}
-	if strings.IndexByte(text, '#') >= 0 || quoted && countLineEnds(text) > 0 || end == at && s.delimiter == blanks {
+	if strings.IndexByte(text, '#') >= 0 || quoted && countLineEnds(text) > 0 || end == at && s.delimiter == blanks ||
+		s.unclosed || isSummaryLabel(strings.TrimSpace(text)) {
 		return 0, false
 	}
 	// The kinds still count where they tell labels from numbers, and past the header's end.

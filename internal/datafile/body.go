@@ -2,10 +2,8 @@ package datafile
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/suggest"
 )
 
@@ -21,8 +19,10 @@ type body struct {
 	// first holds the cells of the first row, and last the line of the latest.
 	first []cell
 	last  int
-	// label is the latest row's label, if it is that of a summary.
-	label string
+	// summary is the label of the first row of a summary, if only such rows have followed.
+	summary placedCell
+	// mayBeHeader reports that the first row could be the column numbers that pandas writes.
+	mayBeHeader bool
 	// shortest is the fewest cells in a row so far, and longest the most that one may fill.
 	shortest, longest int
 	// most is the most rows that there may be.
@@ -57,27 +57,35 @@ func (t *Table) read(matrix *[]float64) (*body, *Error) {
 			return nil, err
 		}
 	}
-	for s := (scanner{text: t.text, delimiter: t.delimiter}); s.next(); {
-		if err := b.add(&s.record); err != nil {
-			return nil, err
-		}
-		if b.last == s.ends && b.stride > 0 {
-			b.addAlike(&s)
-		}
+	if err := t.scan(t.delimiter, b.addText); err != nil {
+		return nil, err
 	}
 	switch {
 	case b.rows == 0:
 		return nil, t.noRows()
-	case b.label != "":
-		return nil, errorAt(b.last, "the last row is labelled %q, so it looks like a summary and not an observation", b.label).
+	case b.summary.line > 0:
+		return nil, errorAt(b.summary.line, "this row ends the table and is labelled %q, so it looks like a summary and not an observation", b.summary.text).
 			fix("remove it, put # before it, or give it another label")
 	}
+	b.judgeFirstRow()
 	for _, c := range b.columns {
 		if c.seen&^number == 0 {
 			b.marks |= c.seen
 		}
 	}
 	return b, nil
+}
+
+func (b *body) addText(s *scanner) *Error {
+	for s.next() {
+		if err := b.add(&s.record); err != nil {
+			return err
+		}
+		if b.last == s.ends && b.stride > 0 && b.summary.line == 0 {
+			b.addAlike(s)
+		}
+	}
+	return nil
 }
 
 var numberedLabel = pattern(`^#\d`)
@@ -101,7 +109,7 @@ func (b *body) add(row *record) *Error {
 	if row.line != b.last+1 || b.rows == 0 {
 		b.runs = append(b.runs, [2]int{b.rows, row.line})
 	}
-	b.label = b.label[:0]
+	b.noteSummary(row)
 	for i := range min(len(row.cells), len(b.columns)) {
 		c, cell := &b.columns[i], &row.cells[i]
 		if c.seen&cell.kind == 0 {
@@ -110,9 +118,9 @@ func (b *body) add(row *record) *Error {
 		if c.values != nil {
 			*c.values = append(*c.values, cell.value)
 		}
-		if cell.kind == words && isSummaryLabel(cell.text) {
-			b.label = cell.text
-		}
+	}
+	if b.rows == 0 {
+		b.suspectFirstRow(row.cells)
 	}
 	b.rows, b.last = b.rows+1, row.line
 	return nil
@@ -123,16 +131,6 @@ func (c *column) note(first placedCell) {
 		first.text = strings.Clone(suggest.Excerpt(first.text))
 		c.seen, c.firsts = c.seen|first.kind, append(c.firsts, first)
 	}
-}
-
-func isSummaryLabel(text string) bool {
-	text = strings.TrimSuffix(text, ":")
-	for _, label := range [...]string{"total", "totals", "grand total", "grand totals", "sum", "mean", "average"} {
-		if len(text) == len(label) && strings.EqualFold(text, label) {
-			return true
-		}
-	}
-	return false
 }
 
 // admit refuses a row past the limits, or one whose cells may have slipped into other columns.
@@ -164,9 +162,12 @@ func (b *body) admit(row record) *Error {
 	return nil
 }
 
-// allocate makes room, once, for the columns that start with a number.
+// allocate makes room for the columns that start with a number.
 func (b *body) allocate(first record) *Error {
-	b.first = slices.Clone(first.cells)
+	for _, c := range first.cells {
+		c.text = strings.Clone(c.text)
+		b.first = append(b.first, c)
+	}
 	var kept []*column
 	for i := count(b.matrix != nil && b.header.hasIndex()); i < len(b.columns); i++ {
 		if first.cell(i).is(number) {
@@ -177,15 +178,12 @@ func (b *body) allocate(first record) *Error {
 	if b.stride = min(len(kept), 1); b.matrix != nil {
 		b.stride, b.most = len(kept), min(MaxRows, MaxValues/width)
 	}
-	lines := strings.Count(b.text, "\n")
-	if lines == 0 {
-		lines = strings.Count(b.text, "\r")
-	}
-	rows := min(len(b.sheet)+min(lines, len(b.text)/(2*width))+1, b.most)
+	rows := min(len(b.sheet)+min(b.lines(), b.size/(2*width)+1), b.most)
 	if err := needRoom(rows*width, b.path); err != nil {
 		return err
 	}
-	room := machine.Make[float64](rows * width)
+	// Huge pages would save little beside the parsing, and in a virtual machine they can cost more than it.
+	room := make([]float64, rows*width)
 	for i, c := range kept {
 		if c.values = b.matrix; b.matrix == nil {
 			c.values = new(room[i*rows : i*rows : (i+1)*rows])

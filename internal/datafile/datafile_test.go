@@ -27,7 +27,7 @@ var wantXY = map[string]bool{"x": true, "y": true}
 
 // readY returns the column y of a table.
 func readY(path, sheet string) ([]float64, *Error) {
-	table, err := OpenTable(path, sheet, wantXY)
+	table, err := OpenTable(path, TableOptions{Sheet: sheet}, wantXY)
 	if err != nil {
 		return nil, err
 	}
@@ -159,12 +159,13 @@ func FuzzTable(f *testing.F) {
 	f.Add("a,x,y,\n" + strings.Repeat("\"b\",1,2.5,\r\n", 5) + "# c,1,2.5,\nd,1,2.5,\nd,1,2.5,\nd,1,2.5,7\nd,1,2.5,\n")
 	f.Add("1 2 a\n1 2 a\n1 2 b\n1 2 \n1 2 3\n1 2 a\n1 2\n1 2\n1 2\n1 2 c\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		table := &Table{layout: textLayout(text, wantXY), text: text, digest: hashAside(nil)}
+		table := &Table{layout: textLayout(text, wantXY), textFile: textFile{head: text, size: len(text)}}
 		if fuzzTable(t, table); table.numeric == nil || len(text) > sampleRecords {
 			return
 		}
 		// The rows of a sheet are added one by one, without addAlike.
-		oneByOne := &Table{layout: table.layout, sheet: sample(text, table.delimiter)}
+		oneByOne := &Table{TableOptions: TableOptions{Header: new(false)}, layout: table.layout, sheet: sample(text, table.delimiter)}
+		table.TableOptions = oneByOne.TableOptions
 		for _, asMatrix := range []bool{false, true} {
 			if got, want := outcome(table, asMatrix), outcome(oneByOne, asMatrix); got != want {
 				t.Errorf("got  %s\nwant %s", got, want)

@@ -11,6 +11,9 @@ import (
 
 // fault returns the first reason why a column cannot be used.
 func (b *body) fault(c *column) *Error {
+	if b.mayBeHeader {
+		return b.rowOrHeader()
+	}
 	if i := slices.IndexFunc(c.firsts, func(first placedCell) bool { return !first.is(number) }); i >= 0 {
 		return b.notANumber(c, c.firsts[i])
 	}
@@ -64,23 +67,4 @@ func (b *body) title(c *column) string {
 		return "the column"
 	}
 	return "column " + suggest.Excerpt(c.heading)
-}
-
-func (b *body) markOrSeparator() *Error {
-	return errorAt(b.runs[0][1], "the commas could part two columns or be decimal marks").
-		fix("put a space after each comma for two columns, or a line with the column's name above one")
-}
-
-// mayStartWithNumbering reports a first row of 0, 1, 2, ... that is unlike the rest: they
-// all have decimals or, in a wider matrix, the second row does not count too.
-func (b *body) mayStartWithNumbering(a Array) bool {
-	if a.Columns < 3 || b.rows < 2 || !countsFromZero(b.first) {
-		return false
-	}
-	second, decimals, counts := a.Values[a.Columns:2*a.Columns], true, true
-	for i, x := range second {
-		decimals = decimals && b.columns[i].seen != unmarked
-		counts = counts && (i == 0 || math.Abs(x-second[i-1]) == 1)
-	}
-	return decimals || a.Columns >= 5 && !counts
 }

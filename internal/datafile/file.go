@@ -2,14 +2,10 @@ package datafile
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
-	"sync"
-	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -51,6 +47,11 @@ func ReadBytes(path string, limit int64) ([]byte, *Error) {
 		return nil, fault
 	}
 	defer f.Close()
+	return readAll(f, path, size, limit)
+}
+
+// readAll returns the rest of a file, which is about size bytes.
+func readAll(f *os.File, path string, size, limit int64) ([]byte, *Error) {
 	if fault := needRoom(int(size/8), path); fault != nil {
 		return nil, fault
 	}
@@ -69,42 +70,4 @@ func ReadBytes(path string, limit int64) ([]byte, *Error) {
 func Decode(raw string) string {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw) // Neither fails: what is invalid is replaced.
 	return text
-}
-
-// readText returns a file's text, and a function that waits for the file's digest.
-func readText(path string) (text string, digest func() []byte, _ *Error) {
-	raw, err := ReadBytes(path, MaxBytes)
-	if err != nil {
-		return "", nil, err
-	}
-	text = Decode(unsafe.String(unsafe.SliceData(raw), len(raw))) // Nothing writes to raw again.
-	if strings.Count(text[:min(len(text), 256)], "\x00") > 1 {
-		return "", nil, notText(path)
-	}
-	return text, hashAside(raw), nil
-}
-
-// hashAside computes a SHA-256 on another core, if there is one.
-func hashAside(raw []byte) (wait func() []byte) {
-	wait = sync.OnceValue(func() []byte {
-		digest := sha256.Sum256(raw)
-		return digest[:]
-	})
-	go wait()
-	return wait
-}
-
-// notText goes by the extension only once the contents have failed, since instruments
-// give names such as .xls to plain text.
-func notText(path string) *Error {
-	unread := errorAt(1, "%s files are not read", extension(path))
-	switch extension(path) {
-	case ".xls", ".xlsb", ".ods", ".numbers":
-		return unread.fix("save the sheet as .xlsx or as CSV UTF-8")
-	case ".npz", ".mat", ".h5", ".hdf5", ".nc", ".parquet", ".pkl", ".rds", ".rdata", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".fits":
-		return unread.fix("save each array by itself, as CSV or with numpy.save")
-	case ".gz", ".zip", ".bz2", ".xz", ".zst":
-		return unread.fix("unpack it")
-	}
-	return errorAt(1, "this is not a text file in UTF-8 or marked UTF-16").fix("save it as UTF-8 text; from a spreadsheet, choose CSV UTF-8")
 }

@@ -15,6 +15,8 @@ type header struct {
 	headings []string
 	// comment reports that it starts with #, as NumPy writes it.
 	comment bool
+	// declared reports that it is numbers, which the study says are a header.
+	declared bool
 	// names counts the numeric columns that it names, and used its names that the study uses.
 	names, used int
 }
@@ -60,10 +62,7 @@ func (l *layout) findHeader(lead, rows []record, wanted map[string]bool) (best h
 // headings returns a row's cells without a comment sign. Where blanks part the cells, a word
 // too many would move every name after it, so there are none unless they fit the rows.
 func (l *layout) headings(row record, widest int) (headings []string) {
-	for _, c := range row.cells {
-		headings = append(headings, c.text)
-	}
-	if l.delimiter == blanks {
+	if headings = row.texts(); l.delimiter == blanks {
 		headings = joinUnits(headings)
 		if len(headings) > l.width && headerLabel().MatchString(headings[0]) {
 			headings = headings[1:]

@@ -2,9 +2,7 @@ package datafile
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/bip/bip/internal/machine"
@@ -13,8 +11,8 @@ import (
 
 // A market is a Matrix Market file that is being read.
 type market struct {
-	scanner
-	path                string
+	*scanner
+	textFile
 	coordinate, pattern bool
 	// mirror is the sign with which an entry stands across the diagonal too, or 0.
 	mirror        int
@@ -28,24 +26,31 @@ type market struct {
 var marketMirrors = map[string]int{"general": 0, "symmetric": 1, "skew-symmetric": -1}
 
 func readMatrixMarket(path string) (a Array, err *Error) {
-	m := market{path: path, scanner: scanner{delimiter: blanks}}
-	var digest func() []byte
-	if m.text, digest, err = readText(path); err != nil {
+	var m market
+	if m.textFile, err = openText(path); err != nil {
 		return a, err
 	}
+	err = m.scan(blanks, func(s *scanner) *Error {
+		m.scanner = s
+		return m.readMatrix(&a)
+	})
+	a.Digest = m.digest
+	return a, err
+}
+
+func (m *market) readMatrix(a *Array) (err *Error) {
 	if err := cmp.Or(m.readBanner(), m.readSize()); err != nil {
-		return a, err
+		return err
 	}
 	if a.Columns = m.columns; m.coordinate {
-		err = m.readSparse(&a)
+		err = m.readSparse(a)
 	} else {
-		err = m.readDense(&a)
+		err = m.readDense(a)
 	}
 	if err == nil && m.nextLine() {
 		err = errorAt(m.line, "the file has more than its %d entries", m.promised).fix("correct the line that gives its size")
 	}
-	a.Digest = digest()
-	return a, err
+	return err
 }
 
 func (m *market) nextLine() bool {
@@ -60,9 +65,7 @@ func (m *market) nextLine() bool {
 func (m *market) readBanner() *Error {
 	var banner []string
 	if m.next() {
-		for _, c := range m.cells {
-			banner = append(banner, strings.ToLower(c.text))
-		}
+		banner = strings.Fields(strings.ToLower(strings.Join(m.texts(), " ")))
 	}
 	if len(banner) != 5 || banner[0] != "%%matrixmarket" || banner[1] != "matrix" || banner[2] != "coordinate" && banner[2] != "array" {
 		return errorAt(1, "this is not the first line of a Matrix Market file").fix("start with %%%%MatrixMarket matrix coordinate real general")
@@ -120,10 +123,7 @@ func (m *market) value(cells []cell, row, column int) (float64, *Error) {
 	if len(cells) == 1 && cells[0].is(unmarked|point|maybePoint) {
 		return cells[0].value, nil
 	}
-	var texts []string
-	for _, c := range cells {
-		texts = append(texts, c.text)
-	}
+	texts := record{cells: cells}.texts()
 	return 0, errorAt(m.line, "row %d, column %d is %q, not a finite number", row+1, column+1, suggest.Excerpt(strings.Join(texts, " "))).fix("give its value")
 }
 
@@ -132,7 +132,7 @@ func (m *market) readDense(a *Array) *Error {
 	if err := needRoom(m.rows*m.columns, m.path); err != nil {
 		return err
 	}
-	if m.promised <= len(m.text) { // A shorter file fails below, and needs no room.
+	if m.promised <= m.size { // A shorter file fails below, and needs no room.
 		a.Values = machine.Make[float64](m.rows * m.columns)
 	}
 	for column := range m.columns {
@@ -155,81 +155,62 @@ func (m *market) readDense(a *Array) *Error {
 	return nil
 }
 
-type marketEntry struct {
-	row, column int32
-	value       float64
-}
-
 func (m *market) readSparse(a *Array) *Error {
-	room := min(m.promised, len(m.text)/4) << count(m.mirror != 0)
+	room := min(m.promised, m.size/4) << count(m.mirror != 0)
 	if err := needRoom(4*room, m.path); err != nil {
 		return err
 	}
-	entries := machine.Make[marketEntry](room)[:0]
+	e := entries{machine.Make[float64](room)[:0], machine.Make[float64](room)[:0]}
 	for range m.promised {
-		if err := m.nextEntry(); err != nil {
-			return err
+		row, column, value, ok := m.plainEntry()
+		if !ok {
+			var err *Error
+			if row, column, value, err = m.anyEntry(); err != nil {
+				return err
+			}
 		}
-		row, column := m.whole(0)-1, m.whole(1)-1
-		if row < 0 || row >= m.rows || column < 0 || column >= m.columns {
-			return errorAt(m.line, "this entry is outside the matrix's %d rows and %d columns", m.rows, m.columns).fix("start the line with a row and a column, counted from 1")
-		}
-		value, err := m.value(m.cells[2:], row, column)
-		if err != nil {
-			return err
-		}
-		if entries = append(entries, marketEntry{int32(row), int32(column), value}); m.mirror == 0 || row == column {
+		if e.add(row*m.columns+column, value); m.mirror == 0 || row == column {
 			continue
 		}
 		if m.side == cmp.Compare(column, row) {
 			return errorAt(m.line, "the matrix is declared symmetric, but has entries on both sides of its diagonal").fix("list one side, or declare it general")
 		}
-		m.side, entries = cmp.Compare(row, column), append(entries, marketEntry{int32(column), int32(row), float64(m.mirror) * value})
+		m.side = cmp.Compare(row, column)
+		e.add(column*m.columns+row, float64(m.mirror)*value)
 	}
-	a.SparseRows = m.rows
-	a.Cells, a.Values = m.ordered(entries)
+	e = e.sorted(m.rows, m.columns).merged()
+	a.SparseRows, a.Cells, a.Values = m.rows, e.cells, e.values
 	return a.checkFinite(m.path)
 }
 
-// ordered returns the entries row by row. Those that share a cell add up, as they do in SciPy.
-func (m *market) ordered(entries []marketEntry) (cells, values []float64) {
-	// A counting sort into bands of rows leaves little to do in a file that runs by rows or by columns.
-	shift := bits.Len(uint(m.rows / (len(entries) + 1)))
-	ends := make([]int, m.rows>>shift+2)
-	for _, e := range entries {
-		ends[e.row>>shift+1]++
+// anyEntry reads the next entry, and counts its row and its column from 0.
+func (m *market) anyEntry() (row, column int, value float64, err *Error) {
+	if err := m.nextEntry(); err != nil {
+		return 0, 0, 0, err
 	}
-	for i := range ends[1:] {
-		ends[i+1] += ends[i]
+	row, column = m.whole(0)-1, m.whole(1)-1
+	if row < 0 || row >= m.rows || column < 0 || column >= m.columns {
+		return 0, 0, 0, errorAt(m.line, "this entry is outside the matrix's %d rows and %d columns", m.rows, m.columns).fix("start the line with a row and a column, counted from 1")
 	}
-	cells, values = machine.Make[float64](len(entries)), machine.Make[float64](len(entries))
-	for _, e := range entries {
-		at := &ends[e.row>>shift]
-		cells[*at], values[*at] = float64(int(e.row)*m.columns+int(e.column)), e.value
-		*at++
-	}
-	start, kept := 0, 0
-	for _, end := range ends {
-		if !slices.IsSorted(cells[start:end]) {
-			sort.Stable(byCell{cells[start:end], values[start:end]})
-		}
-		start = end
-	}
-	for i, cell := range cells {
-		if kept > 0 && cell == cells[kept-1] {
-			values[kept-1] += values[i]
-		} else {
-			cells[kept], values[kept] = cell, values[i]
-			kept++
-		}
-	}
-	return cells[:kept], values[:kept]
+	value, err = m.value(m.cells[2:], row, column)
+	return row, column, value, err
 }
 
-type byCell struct{ cells, values []float64 }
-
-func (b byCell) Len() int           { return len(b.cells) }
-func (b byCell) Less(i, j int) bool { return b.cells[i] < b.cells[j] }
-func (b byCell) Swap(i, j int) {
-	b.cells[i], b.cells[j], b.values[i], b.values[j] = b.cells[j], b.cells[i], b.values[j], b.values[i]
+// plainEntry is anyEntry for a sound line as programs write it. It leaves any other alone.
+func (m *market) plainEntry() (row, column int, value float64, ok bool) {
+	text, at := m.text, m.at
+	var place [2]int
+	for i, most := range [...]int{m.rows, m.columns} {
+		end, n := scanIndex(text, skipBlanks(text, at, blanks))
+		if n-1 >= uint64(most) || end >= len(text) || text[end] != ' ' {
+			return 0, 0, 0, false
+		}
+		place[i], at = int(n-1), end+1
+	}
+	value, k, end := scanNumber(text, skipBlanks(text, at, blanks), '.')
+	if end += count(strings.HasPrefix(text[end:], "\r\n")); k == 0 || end == len(text) || text[end] != '\n' {
+		return 0, 0, 0, false
+	}
+	m.at, m.ends, m.line, m.read = end+1, m.ends+1, m.ends+1, m.read+1
+	return place[0], place[1], value, true
 }

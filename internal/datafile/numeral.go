@@ -30,8 +30,8 @@ func scanNumber(s string, at int, mark byte) (value float64, k kind, end int) {
 		// Fractions vary in length, which a loop over single digits would mispredict.
 		size := uint(8)
 		for end++; size == 8 && end+8 <= len(s); end += int(size) {
-			word := binary.LittleEndian.Uint64([]byte(s[end:end+8])) ^ '0'*eachByte
-			size = uint(bits.TrailingZeros64((word|(word+6*eachByte))&(0xf0*eachByte))) / 8
+			word := digitsAt(s, end)
+			size = countDigits(word)
 			mantissa = wholePowers[size]*mantissa + joinDigits(word<<(64-8*size))
 		}
 		if size == 8 {
@@ -70,6 +70,26 @@ func scanNumber(s string, at int, mark byte) (value float64, k kind, end int) {
 }
 
 const eachByte = 0x0101010101010101
+
+// digitsAt returns the eight bytes from s[at] on, in which each digit has become its value.
+func digitsAt(s string, at int) uint64 {
+	return binary.LittleEndian.Uint64([]byte(s[at:at+8])) ^ '0'*eachByte
+}
+
+// countDigits returns how many digits start a word from digitsAt.
+func countDigits(word uint64) uint {
+	return uint(bits.TrailingZeros64((word|(word+6*eachByte))&(0xf0*eachByte))) / 8
+}
+
+// scanIndex reads up to eight digits from s[at] on. Near the end of s it reads none.
+func scanIndex(s string, at int) (end int, n uint64) {
+	if at+8 > len(s) {
+		return at, 0
+	}
+	word := digitsAt(s, at)
+	size := countDigits(word)
+	return at + int(size), joinDigits(word << (64 - 8*size))
+}
 
 var wholePowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 

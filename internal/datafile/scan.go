@@ -24,6 +24,14 @@ func (r record) cell(column int) cell {
 	return cell{kind: empty}
 }
 
+func (r record) texts() []string {
+	texts := make([]string, len(r.cells))
+	for i, c := range r.cells {
+		texts[i] = c.text
+	}
+	return texts
+}
+
 // filled counts the cells up to the last that is not empty.
 func (r record) filled() int {
 	n := len(r.cells)
@@ -53,6 +61,9 @@ const (
 type scanner struct {
 	text      string
 	delimiter byte
+	// window, if not nil, has the text that follows. unclosed then reports that a quote may be closed there.
+	window   *window
+	unclosed bool
 	// at is the offset of the next byte, and ends counts the line ends before it.
 	at, ends int
 	// record is the last that was read. Its cells are valid until the next.
@@ -61,12 +72,27 @@ type scanner struct {
 
 // next reads a record, unless the text has ended.
 func (s *scanner) next() bool {
-	for s.at < len(s.text) {
-		if s.line = s.ends + 1; s.readLine() {
+	for s.at < len(s.text) || s.slide() {
+		at, ends := s.at, s.ends
+		s.line, s.unclosed = ends+1, false
+		if isRecord := s.readLine(); s.unclosed {
+			s.at, s.ends = at, ends
+			s.slide()
+		} else if isRecord {
 			return true
 		}
 	}
 	return false
+}
+
+func (s *scanner) hasMore() bool { return s.window != nil && s.window.left > 0 }
+
+// slide brings more of the text into view, if there is more.
+func (s *scanner) slide() bool {
+	if s.hasMore() {
+		s.text, s.at = s.window.slide(len(s.text)-s.at), 0
+	}
+	return s.at < len(s.text)
 }
 
 // readLine reads up to a line end that is not in quotes, and reports whether that was a record.
@@ -167,6 +193,7 @@ func (s *scanner) readQuoted(at int) (inner string, end int, ok bool) {
 	for end = at + 1; ; end++ {
 		next := strings.IndexByte(s.text[end:], '"')
 		if next < 0 {
+			s.unclosed = s.hasMore()
 			return "", 0, false
 		}
 		if end += next + 1; !strings.HasPrefix(s.text[end:], `"`) {

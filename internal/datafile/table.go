@@ -12,28 +12,35 @@ import (
 // A Table is a text file or a worksheet whose layout is known. Its rows are read when
 // numbers are first asked for.
 type Table struct {
+	TableOptions
 	layout
-	path   string
-	digest func() []byte
-	// The rows are in text or, for a worksheet, in sheet.
-	text  string
+	// The rows are in the text or, for a worksheet, in sheet.
+	textFile
 	sheet []record
 	// body holds the columns, once they have been read.
 	body *body
 }
 
-// OpenTable finds the table in a file. Sheet may choose a workbook's sheet. Wanted holds the
-// names, as [LooseName] gives them, that tell the header from the lines around it.
-func OpenTable(path, sheet string, wanted map[string]bool) (t *Table, err *Error) {
-	t = &Table{path: path}
+// TableOptions settle what a file leaves open.
+type TableOptions struct {
+	// Sheet may choose a workbook's sheet.
+	Sheet string
+	// Header, if not nil, says whether a first row of numbers is a header.
+	Header *bool
+}
+
+// OpenTable finds the table in a file. Wanted holds the names, as [LooseName] gives them, that
+// tell the header from the lines around it.
+func OpenTable(path string, options TableOptions, wanted map[string]bool) (t *Table, err *Error) {
+	t = &Table{TableOptions: options, textFile: textFile{path: path}}
 	switch {
 	case IsWorkbook(path):
-		err = t.openWorkbook(sheet, wanted)
-	case sheet != "":
+		err = t.openWorkbook(t.Sheet, wanted)
+	case t.Sheet != "":
 		err = errorf("%s has no sheets", path).fix("remove sheet, which is for .xlsx files")
 	default:
-		t.text, t.digest, err = readText(path)
-		t.layout = textLayout(t.text, wanted)
+		t.textFile, err = openText(path)
+		t.layout = textLayout(t.head, wanted)
 	}
 	switch {
 	case err != nil:
@@ -42,8 +49,24 @@ func OpenTable(path, sheet string, wanted map[string]bool) (t *Table, err *Error
 		return nil, t.noRows()
 	case max(t.width, len(t.header.headings)) > MaxColumns:
 		return nil, errorf("%s has more than %d columns", path, MaxColumns).fix("keep one observation on each line, or save a matrix as .npy")
+	case t.Header != nil && *t.Header && !t.header.isPlain():
+		t.takeHeader()
 	}
 	return t, nil
+}
+
+// takeHeader makes a header of the first row.
+func (t *Table) takeHeader() {
+	rows := t.sheet
+	if rows == nil {
+		rows = sample(t.head, t.delimiter)
+	}
+	for _, row := range rows {
+		if row.line >= t.start && !row.isComment() {
+			t.header, t.start = header{line: row.line, headings: row.texts(), declared: true}, row.line+1
+			return
+		}
+	}
 }
 
 func (t *Table) noRows() *Error {
@@ -100,7 +123,7 @@ func (t *Table) column(i int) (Array, *Error) {
 	if err := t.body.fault(c); err != nil {
 		return Array{}, err
 	}
-	return Array{Values: *c.values, Digest: t.digest(), Runs: t.body.runs}, nil
+	return Array{Values: *c.values, Digest: t.digest, Runs: t.body.runs}, nil
 }
 
 // Column returns the column with a heading, or else with that number, counted from 1.
@@ -119,7 +142,7 @@ func (t *Table) Column(heading string) (Array, *Error) {
 		return Array{}, errorf("%s has no column %q", t.path, suggest.Excerpt(heading)).fix("%s", suggest.Remedy(heading, "columns", t.header.headings))
 	case n < 1 || n > len(t.body.columns):
 		return Array{}, NoSuchColumn(t.path, heading, len(t.body.columns))
-	case n == 1 && t.commasMayBeMarks(t.body):
+	case n == 1 && t.body.commasMayBeMarks():
 		return Array{}, t.body.markOrSeparator()
 	}
 	return t.column(n - 1)
@@ -158,7 +181,7 @@ func (t *Table) Find(name string) (Array, *Error) {
 	switch matches := t.matches(name); {
 	case len(matches) > 0:
 		return t.Column(name)
-	case !t.header.isPlain() && len(numeric) > 1, len(t.header.headings) > 1+count(t.header.hasIndex()) && t.header.isNumbering():
+	case (!t.header.isPlain() || t.header.declared) && len(numeric) > 1, len(t.header.headings) > 1+count(t.header.hasIndex()) && t.header.isNumbering():
 		return t.Matrix()
 	case len(numeric) > 1:
 		return Array{}, errorf("%s has several columns (%s)", t.path, suggest.Excerpt(strings.Join(t.header.headings, ", "))).
@@ -177,7 +200,7 @@ func (t *Table) Matrix() (Array, *Error) {
 	if err != nil {
 		return Array{}, err
 	}
-	a := Array{Values: values, Digest: t.digest(), Runs: b.runs}
+	a := Array{Values: values, Digest: t.digest, Runs: b.runs}
 	isUsed := func(c column) bool { return c.seen != empty || c.heading != "" && t.header.isPlain() }
 	end := len(b.columns)
 	for !isUsed(b.columns[end-1]) {
@@ -196,20 +219,8 @@ func (t *Table) Matrix() (Array, *Error) {
 	switch {
 	case a.Columns == 0:
 		return Array{}, t.noRows()
-	case t.commasMayBeMarks(b):
+	case b.commasMayBeMarks():
 		return Array{}, b.markOrSeparator()
-	case t.header.line == 0 && b.mayStartWithNumbering(a):
-		return Array{}, errorAt(b.runs[0][1], "this line could be the first row, or the column numbers that pandas writes").
-			fix("remove it, as header=False does, or write its 0 as 0.0 to keep it")
 	}
 	return a, nil
-}
-
-// commasMayBeMarks reports lines such as 12,5, in a file that shows no other way to read them.
-func (t *Table) commasMayBeMarks(b *body) bool {
-	if t.header.isPlain() || t.delimiter != ',' || len(b.columns) != 2 || b.columns[0].seen|b.columns[1].seen != unmarked {
-		return false
-	}
-	first := strings.Index(t.text, b.first[0].text+","+b.first[1].text)
-	return first >= 0 && !strings.Contains(t.text[first:], ",-") && !strings.Contains(t.text[first:], ", ")
 }

@@ -52,7 +52,7 @@ func (t *Table) openWorkbook(sheet string, wanted map[string]bool) *Error {
 	if fault != nil {
 		return fault
 	}
-	t.digest = hashAside(raw)
+	t.digest = digestOf(raw)
 	w, err := readWorkbook(raw)
 	if err != nil {
 		return t.explainWorkbook(err)

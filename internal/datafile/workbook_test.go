@@ -113,7 +113,7 @@ func TestDamagedAndOversizedWorkbooksAreRefused(t *testing.T) {
 func FuzzSheet(f *testing.F) {
 	f.Add(sheetOf(one, `<c r="C5" t="inlineStr"><is><t>#</t></is></c>`))
 	f.Fuzz(func(t *testing.T, rows string) {
-		if table, err := OpenTable(write(t, "d.xlsx", xlsx(`name="a"`, rows)), "", wantXY); err == nil {
+		if table, err := OpenTable(write(t, "d.xlsx", xlsx(`name="a"`, rows)), TableOptions{}, wantXY); err == nil {
 			fuzzTable(t, table)
 		}
 	})

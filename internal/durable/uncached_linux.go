@@ -3,6 +3,7 @@ package durable
 import (
 	"os"
 	"slices"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,8 +20,13 @@ func writeUncached(file *os.File, data []byte) (written int) {
 		return 0
 	}
 	defer unix.FcntlInt(file.Fd(), unix.F_SETFL, 0) //nolint:errcheck // the next write would fail
-	aligned := make([]byte, chunkSize)              // so large an object starts a page
-	for chunk := range slices.Chunk(data[:len(data)/block*block], chunkSize) {
+	data = data[:len(data)/block*block]
+	if uintptr(unsafe.Pointer(&data[0]))%block == 0 {
+		written, _ = file.Write(data)
+		return written
+	}
+	aligned := make([]byte, chunkSize) // So large an object starts a page.
+	for chunk := range slices.Chunk(data, chunkSize) {
 		n, err := file.Write(aligned[:copy(aligned, chunk)])
 		if written += n; err != nil {
 			break

@@ -66,7 +66,7 @@ func (b *builder) readFiles() *Error {
 }
 
 func (b *builder) readPending() *Error {
-	tables := map[[2]string]*datafile.Table{}
+	tables := map[tableKey]*datafile.Table{}
 	for _, f := range b.files {
 		data, err := b.read(f, tables)
 		for i := 0; err == nil && i < len(data); i++ {

@@ -13,7 +13,8 @@ type dataFile struct {
 	entry value
 	path  string
 	// name is empty for a table, all of whose columns become names.
-	name, sheet, column string
+	name, column string
+	datafile.TableOptions
 }
 
 // LooseName is the same for all the ways in which a formula may spell a
@@ -30,7 +31,7 @@ func (v value) path() string {
 	return filepath.Join(v.dir, path)
 }
 
-// file reads {file: f.xlsx, sheet: name, column: name}.
+// file reads {file: f.xlsx, sheet: name, column: name, header: false}.
 func (v value) file() (*dataFile, *Error) {
 	example := v.key + ": {file: table.csv, column: height}"
 	fields, err := v.fields(example)
@@ -46,9 +47,12 @@ func (v value) file() (*dataFile, *Error) {
 		case "column":
 			f.column, err = field.text("a column's name or number", example)
 		case "sheet":
-			f.sheet, err = field.text("a sheet's name or number", "sheet: Results")
+			f.Sheet, err = field.text("a sheet's name or number", "sheet: Results")
+		case "header":
+			f.Header = new(bool)
+			*f.Header, err = field.boolean()
 		default:
-			err = field.unknownKey("file", "column", "sheet")
+			err = field.unknownKey("file", "column", "sheet", "header")
 		}
 		if err != nil {
 			return nil, err
@@ -60,15 +64,21 @@ func (v value) file() (*dataFile, *Error) {
 	return f, nil
 }
 
-// read returns the data of one entry. tables holds those that are open, by path and sheet.
-func (b *builder) read(f dataFile, tables map[[2]string]*datafile.Table) ([]Datum, *Error) {
+// A tableKey tells apart the ways in which files are opened.
+type tableKey struct {
+	path, sheet         string
+	declared, hasHeader bool
+}
+
+// read returns the data of one entry. tables holds those that are open.
+func (b *builder) read(f dataFile, tables map[tableKey]*datafile.Table) ([]Datum, *Error) {
 	if datafile.IsArray(f.path) {
 		d, err := f.readArray()
 		return []Datum{d}, err
 	}
-	key := [2]string{f.path, f.sheet}
+	key := tableKey{f.path, f.Sheet, f.Header != nil, f.Header != nil && *f.Header}
 	if tables[key] == nil {
-		t, err := datafile.OpenTable(f.path, f.sheet, b.wanted(f.path))
+		t, err := datafile.OpenTable(f.path, f.TableOptions, b.wanted(f.path))
 		if err != nil {
 			return nil, f.blame(err)
 		}
@@ -119,7 +129,7 @@ func (f dataFile) readSetting() (Datum, *Error) {
 		return f.readArray()
 	}
 	isMatrix := f.column == "" && f.name == string(Matrix)
-	t, err := datafile.OpenTable(f.path, f.sheet, map[string]bool{f.wanted(): !isMatrix})
+	t, err := datafile.OpenTable(f.path, f.TableOptions, map[string]bool{f.wanted(): !isMatrix})
 	switch {
 	case err != nil:
 		return Datum{}, f.blame(err)
@@ -139,7 +149,7 @@ func (f dataFile) take(t *datafile.Table) (Datum, *Error) {
 // readArray returns the numbers of a file that is one array, or one of its columns.
 func (f dataFile) readArray() (Datum, *Error) {
 	n, notNumber := strconv.Atoi(f.column)
-	if f.name == "" || f.sheet != "" || f.column != "" && notNumber != nil {
+	if f.name == "" || f.Sheet != "" || f.Header != nil && *f.Header || f.column != "" && notNumber != nil {
 		return Datum{}, f.entry.place.Errorf("%s holds one array, with no named columns or sheets", f.path).
 			Fix("give it a name, as in data: {y: %s}", filepath.Base(f.path))
 	}

@@ -48,7 +48,7 @@ func (b *builder) setSection(v value) *Error {
 			b.files = []dataFile{{entry: v, path: v.path()}}
 			return nil
 		}
-		if file, err := v.file(); err == nil && file.sheet != "" && file.column == "" && datafile.IsWorkbook(file.path) {
+		if file, err := v.file(); err == nil && file.Sheet != "" && file.column == "" && datafile.IsWorkbook(file.path) {
 			file.name = ""
 			b.files = []dataFile{*file}
 			return nil

@@ -69,49 +69,50 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	want := []float64{0.5, -1200.25, 3}
 	const clean = "x,y\n1,0.5\n2,-1200.25\n3,3\n"
 	for form, file := range map[string]string{
-		"clean":                 clean,
-		"no last line end":      strings.TrimSpace(clean),
-		"mark and CRLF":         "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                    strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16 with tabs":      utf16(strings.ReplaceAll(clean, ",", "\t")),
-		"bars":                  strings.ReplaceAll(clean, ",", " | "),
-		"aligned with spaces":   "  x        y\n  1      0.5 \n  2 -1200.25\n  3        3\n",
-		"decimal commas":        "sep=;\nx;y\n1;0,5\n2;-1.200,25\n3;3\n",
-		"quoted decimal commas": "x,y\n1,\"0,5\"\n2,\"-1200,25\"\n3,3\n",
-		"thousands":             "x,y\n1,0.5\n2,\"-1,200.25\"\n3,3\n",
-		"typeset":               "x;y\n1;5E−1\n2;−1\u202f200,25\n3;+3\n",
-		"Fortran":               "x y\n1 5.0D-01\n2 -1.20025D+03\n3 3.\n",
-		"quoted":                "\"x\", \"y\"\n\"1\", \"0.5\"\n\"2\", \"-1200.25\"\n\"3\", \"3\"\n",
-		"blank rows":            "\n\nx,y\n\n1,0.5\n,\n2,-1200.25\n  \n3,3\n,\n\n",
-		"titles":                "Trial 7, run by us\nExported,\nYear,2024 AD\n\n" + clean,
-		"comments":              "# a \"note\", 1, 2\nx,y\n1,0.5\n# 9,9\n2,-1200.25\n3,3\n# end\n",
-		"header in a comment":   "# made by savetxt\n# x y\n1 0.5\n2 -1200.25\n3 3\n",
-		"case and units":        " X (\xb0F) , Y [m/s] \n1,0.5\n2,-1200.25\n3,3\n",
-		"index column":          ",x,y\n0,1,0.5\n1,2,-1200.25\n2,3,3\n",
-		"numbered rows":         "#,x,y\n1,1,0.5\n2,2,-1200.25\n3,3,3\n",
-		"trailing commas":       "x,y,\n1,0.5,\n2,-1200.25,\n3,3,\n",
-		"text columns":          "a,y,note,gaps\nann,0.5,\"one, two;\nthree\",NA\nbob,-1200.25,5\" pipe,1\ncy,3,,\n",
-		"notes left off":        "x,y,note\n1,0.5\n2,-1200.25,odd\n3,3\n",
-		"unclosed quote":        "y,note\n0.5,\"open\n-1200.25,b\n3,\"c\"\n",
-		"ditto marks":           "y,note\n0.5,dry\n-1200.25,\"\n3,\"\n",
-		"NUL in a note":         "y,note\n0.5,dry\x00\n-1200.25,b\n3,c\n",
-		"tabs for alignment":    "x\ty\n1\t\t0.5\n2\t\t-1200.25\n3 \t\t3\n",
-		"spaces, decimal comma": "x y\n1,5 0,5\n2,5 -1200,25\n3,5 3\n",
-		"spaces and units":      "x (deg C) y [m s-1]\n1 0.5\n2 -1200.25\n3 3\n",
-		"spaces in a heading":   "run no   y\n1 0.5\n2 -1200.25\n3 3\n",
-		"comments after rows":   "x y\n1 0.5 # cold\n2 -1200.25\n3 3 # 4\n",
-		"row of units":          "x,y\n(s),[m/s]\n1,0.5\n2,-1200.25\n3,3\n",
-		"Markdown":              "| x | y |\n|---|--:|\n| 1 | 0.5 |\n| 2 | -1200.25 |\n| 3 | 3 |\n",
-		"R's write.table":       "\"x\" \"y\"\n\"1\" 7 0.5\n\"2\" 8 -1200.25\n\"3\" 9 3\n",
-		"header after %":        "% Model: beam\n% x y\n1 0.5\n2 -1200.25\n3 3\n",
-		"settings above":        "Gain,2\nStep,0.1\nRuns,4\nSeed,5\n" + clean,
-		"settings like rows":    "Runs,4\n\nname,y\nann,0.5\nbob,-1200.25\ncy,3\n",
-		"report above":          reportAbove,
-		"instrument's log":      logAbove,
-		"no end after a note":   "note,y\na,0.5\nb,-1200.25\nc,3",
-		"full-width digits":     "x,y\n1,０．５\n2,－１２００．２５\n3,３\n",
-		"one column":            "y\n0.5\n-1200.25\n3\n",
-		"one column of commas":  "y\n0,5\n-1200,25\n3\n",
+		"clean":                   clean,
+		"no last line end":        strings.TrimSpace(clean),
+		"mark and CRLF":           "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                      strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16 with tabs":        utf16(strings.ReplaceAll(clean, ",", "\t")),
+		"bars":                    strings.ReplaceAll(clean, ",", " | "),
+		"aligned with spaces":     "  x        y\n  1      0.5 \n  2 -1200.25\n  3        3\n",
+		"decimal commas":          "sep=;\nx;y\n1;0,5\n2;-1.200,25\n3;3\n",
+		"quoted decimal commas":   "x,y\n1,\"0,5\"\n2,\"-1200,25\"\n3,3\n",
+		"thousands":               "x,y\n1,0.5\n2,\"-1,200.25\"\n3,3\n",
+		"typeset":                 "x;y\n1;5E−1\n2;−1\u202f200,25\n3;+3\n",
+		"Fortran":                 "x y\n1 5.0D-01\n2 -1.20025D+03\n3 3.\n",
+		"quoted":                  "\"x\", \"y\"\n\"1\", \"0.5\"\n\"2\", \"-1200.25\"\n\"3\", \"3\"\n",
+		"blank rows":              "\n\nx,y\n\n1,0.5\n,\n2,-1200.25\n  \n3,3\n,\n\n",
+		"titles":                  "Trial 7, run by us\nExported,\nYear,2024 AD\n\n" + clean,
+		"comments":                "# a \"note\", 1, 2\nx,y\n1,0.5\n# 9,9\n2,-1200.25\n3,3\n# end\n",
+		"header in a comment":     "# made by savetxt\n# x y\n1 0.5\n2 -1200.25\n3 3\n",
+		"case and units":          " X (\xb0F) , Y [m/s] \n1,0.5\n2,-1200.25\n3,3\n",
+		"index column":            ",x,y\n0,1,0.5\n1,2,-1200.25\n2,3,3\n",
+		"numbered rows":           "#,x,y\n1,1,0.5\n2,2,-1200.25\n3,3,3\n",
+		"trailing commas":         "x,y,\n1,0.5,\n2,-1200.25,\n3,3,\n",
+		"text columns":            "a,y,note,gaps\nann,0.5,\"one, two;\nthree\",NA\nbob,-1200.25,5\" pipe,1\ncy,3,,\n",
+		"notes left off":          "x,y,note\n1,0.5\n2,-1200.25,odd\n3,3\n",
+		"unclosed quote":          "y,note\n0.5,\"open\n-1200.25,b\n3,\"c\"\n",
+		"ditto marks":             "y,note\n0.5,dry\n-1200.25,\"\n3,\"\n",
+		"NUL in a note":           "y,note\n0.5,dry\x00\n-1200.25,b\n3,c\n",
+		"tabs for alignment":      "x\ty\n1\t\t0.5\n2\t\t-1200.25\n3 \t\t3\n",
+		"spaces, decimal comma":   "x y\n1,5 0,5\n2,5 -1200,25\n3,5 3\n",
+		"spaces and units":        "x (deg C) y [m s-1]\n1 0.5\n2 -1200.25\n3 3\n",
+		"spaces in a heading":     "run no   y\n1 0.5\n2 -1200.25\n3 3\n",
+		"comments after rows":     "x y\n1 0.5 # cold\n2 -1200.25\n3 3 # 4\n",
+		"row of units":            "x,y\n(s),[m/s]\n1,0.5\n2,-1200.25\n3,3\n",
+		"Markdown":                "| x | y |\n|---|--:|\n| 1 | 0.5 |\n| 2 | -1200.25 |\n| 3 | 3 |\n",
+		"R's write.table":         "\"x\" \"y\"\n\"1\" 7 0.5\n\"2\" 8 -1200.25\n\"3\" 9 3\n",
+		"header after %":          "% Model: beam\n% x y\n1 0.5\n2 -1200.25\n3 3\n",
+		"settings above":          "Gain,2\nStep,0.1\nRuns,4\nSeed,5\n" + clean,
+		"settings like rows":      "Runs,4\n\nname,y\nann,0.5\nbob,-1200.25\ncy,3\n",
+		"report above":            reportAbove,
+		"instrument's log":        logAbove,
+		"no end after a note":     "note,y\na,0.5\nb,-1200.25\nc,3",
+		"full-width digits":       "x,y\n1,０．５\n2,－１２００．２５\n3,３\n",
+		"labels like a summary's": "grade,y\nAverage,0.5\nGood,-1200.25\nMax,3\n",
+		"one column":              "y\n0.5\n-1200.25\n3\n",
+		"one column of commas":    "y\n0,5\n-1200,25\n3\n",
 	} {
 		for _, entry := range []string{"d.csv", "{y: d.csv}", `{y: {file: .\d.csv, column: y}}`} {
 			if d, err := column(t, entry, file); err != nil || !slices.Equal(d.Values, want) {
@@ -171,6 +172,7 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		{"x,y\n1,2\n3,4,5\n6,7\n", 3, "has 3 cells"},
 		{"x,y\n1,2\n3,4\nSource: us\n", 4, "put # before"},
 		{"id,y\na,2\nb,4\nTotal,6\n", 4, "summary"},
+		{"id,y\na,2\nb,4\nMean,3\nStd. dev.,1.4\nN,2\n", 4, "summary"},
 		{"id,y\na,2\n#2,4\n", 3, "label or the start of a comment"},
 		{"y,note\n\"1,a\n2,b\n3,\"c\"\n", 2, "not a number"},
 		{"x,y\n1,2024-03-01\n2,3\n3,4\n", 2, "a date"},
@@ -224,6 +226,46 @@ func TestRowsRememberTheirLines(t *testing.T) {
 	for row, line := range []int{3, 4, 6, 9, 10} {
 		if got := d.RowPlace(row); got != (study.Place{File: "d.csv", Line: line}) {
 			t.Errorf("row %d is at %v, want line %d", row, got, line)
+		}
+	}
+}
+
+func TestColumnNumbersAreNeverTakenForARow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for file, rest := range map[string][]float64{
+		"0\n1.5\n2.0\n":               {1.5, 2},
+		"0\r\n3\r\n1\r\n":             {3, 1},
+		"0\n1.5\n1e-05\n":             {1.5, 1e-5},
+		"0\nTrue\nFalse\n":            {1, 0},
+		"0,1\n1,2.5\n2,4.0\n":         {1, 2.5, 2, 4},
+		"0;1\n1;2,5\n2;4,0\n":         {1, 2.5, 2, 4},
+		"\"0\"\t\"1\"\n1\t2\n":        {1, 2},
+		"0,1,2\n0,1,2\n3,4,5\n":       {0, 1, 2, 3, 4, 5},
+		"# a\n0 1 2 3 4\n1 2 3 4 5\n": {1, 2, 3, 4, 5},
+	} {
+		for _, entry := range []string{"{y: d.csv}", "{y: {file: d.csv, column: 1}}"} {
+			_, err := column(t, entry, file)
+			wantError(t, file, err, fmt.Sprint("d.csv:", 1+strings.Count(file, "#")), "header: false")
+		}
+		if d, err := column(t, "{y: {file: d.csv, header: true}}", file); err != nil || !slices.Equal(d.Values, rest) {
+			t.Errorf("%q with a header: got %v, %v", file, d.Values, err)
+		}
+		if d, err := column(t, "{y: {file: d.csv, header: false}}", file); err != nil || d.Values[0] != 0 || !slices.Equal(d.Values[max(d.Columns, 1):], rest) {
+			t.Errorf("%q without a header: got %v, %v", file, d.Values, err)
+		}
+	}
+	for file, want := range map[string][]float64{
+		"0\n":                  {0},
+		"0.0\n1.5\n":           {0, 1.5},
+		"0\n0.5\n1\n":          {0, 0.5, 1},
+		"y\n0\n1\n":            {0, 1},
+		"# counts\n0\n1\n":     {0, 1},
+		"0, 1\n2, 3\n":         {0, 1, 2, 3},
+		"0,1\n0.5,0.6\n1,.4\n": {0, 1, 0.5, 0.6, 1, 0.4},
+		",0,1\n0,5,6\n1,7,8\n": {5, 6, 7, 8},
+	} {
+		if d, err := column(t, "{y: d.csv}", file); err != nil || !slices.Equal(d.Values, want) {
+			t.Errorf("%q: got %v, %v", file, d.Values, err)
 		}
 	}
 }

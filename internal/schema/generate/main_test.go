@@ -75,7 +75,7 @@ var places = map[string]map[string]string{
 		"constraints": "null", "quantities": "{a: evidence}", "analyses": "[bounds, {fit: }]", "sweep": "{k: [1, 2]}",
 	},
 	"{unknowns: {x: {%s}}}":                 {"range": "[-inf, 2*pi]", "integer": "true", "size": "[2, 3]", "start": "[[1, 2]]"},
-	"{data: {y: {%s}}}":                     {"file": "d.csv"},
+	"{data: {y: {%s}}}":                     {"header": "true", "file": "d.csv"},
 	"{models: {G: {%s}}}":                   {"radon": "{angles: 3}"},
 	"{models: {G: {convolution: [1], %s}}}": {"boundary": "zero", "convolution": ""},
 	"{models: {G: {external: heat, %s}}}":   {"external": ""},

@@ -31,6 +31,7 @@ type dataFile struct {
 	File   string `json:"file" jsonschema:"A text, .xlsx, .npy or .mtx file, relative to the study file."`
 	Column text   `json:"column,omitempty" jsonschema:"The column's heading, or its number, counted from 1."`
 	Sheet  text   `json:"sheet,omitempty" jsonschema:"The name or number of a workbook's sheet."`
+	Header bool   `json:"header,omitempty" jsonschema:"Whether a first row of numbers, such as 0,1, is a header."`
 }
 
 type model struct {
