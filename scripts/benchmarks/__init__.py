@@ -1,44 +1,54 @@
 """The benchmarks of scripts/bench.
 
-Each area is a module with CASES, which maps a name to a function that takes a Bench and yields Rows.
+Each area is a module with CASES, which maps a name to something that takes a Bench and yields Lines.
 """
 import argparse
 import importlib
 import sys
+import time
 import traceback
 from fnmatch import fnmatch
 
 from .measure import Bench
-from .table import HEADER, Row
+from .table import COMMANDS, PARTS, STUDIES, Line, Miss, Table, summary
 
-AREAS = ["bounds", "classes", "fit", "gaussian", "samplers", "model", "operators", "kernels", "files", "cluster"]
+TABLES = {
+    STUDIES: ["bounds", "insight", "fields", "fit", "posterior", "sensitivity", "named"],
+    COMMANDS: ["commands"],
+    PARTS: ["cluster", "files", "model", "operators", "kernels"],
+}
 
 
 def run(args: argparse.Namespace) -> bool:
-    """Prints the table, and returns whether every target is met."""
+    """Prints the tables and then the misses, and returns whether there are none."""
     with Bench(args) as bench:
-        cases = {f"{area}/{name}": case for area in AREAS for name, case in importlib.import_module(f".{area}", __name__).CASES.items()}
-        chosen = [name for name in cases if any(fnmatch(name, pattern + "*") for pattern in args.only or [""])]
+        chosen = {table: cases for table, areas in TABLES.items() if (cases := choose(areas, args.only or [""]))}
         if not chosen:
             sys.exit("no case has such a name; --list gives them")
         if args.list:
-            print(*chosen, sep="\n")
+            print(*(name for cases in chosen.values() for name in cases), sep="\n")
             return True
-        print(HEADER)
-        missed = []
-        for name in chosen:
-            for row in rows(bench, name, cases[name]):
-                print(row.markdown(), flush=True)
-                if not row.met():
-                    missed.append(name)
-        print(f"\nMissed or failed: {', '.join(dict.fromkeys(missed))}." if missed else "\nEvery target is met.")
-        return not missed
+        misses = [miss for table, cases in chosen.items() for miss in fill(bench, table, cases)]
+        print(summary(misses))
+        return not misses
 
 
-def rows(bench: Bench, name: str, case):
-    """Yields a case's rows. A failure is one more, so that it does not cost the rest of the run."""
-    try:
-        yield from case(bench)
-    except Exception:
-        traceback.print_exc()
-        yield Row(name, "", "", None)
+def choose(areas: list[str], patterns: list[str]) -> dict:
+    cases = {f"{area}/{name}": case for area in areas for name, case in importlib.import_module(f".{area}", __name__).CASES.items()}
+    return {name: case for name, case in cases.items() if any(fnmatch(name, pattern + "*") for pattern in patterns)}
+
+
+def fill(bench: Bench, table: Table, cases: dict):
+    """Prints a table, and yields its misses. A case that fails does not cost the rest of the run."""
+    print(table.head())
+    for name, case in cases.items():
+        start = time.monotonic()
+        try:
+            for line in case(bench):
+                print(table.markdown(line), flush=True)
+                yield from line.misses(name)
+        except Exception as fault:
+            traceback.print_exc()
+            yield Miss.failure(Line(name, "", {}), name, fault)
+        print(f"{name} took {time.monotonic() - start:.1f} s", file=sys.stderr)
+    print()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import io, sparse
 
 from .measure import call
-from .table import LIBRARY, Row, shape
+from .table import shape, single
 
 ROWS = 10**6
 
@@ -25,7 +25,7 @@ def library(form, bench):
     """The file is like that of BenchmarkMillionRows."""
     loadtxt = partial(np.loadtxt, table(bench, 2, form), delimiter=",", skiprows=1)
     ours, theirs = bench.turns(partial(bench.library, "internal/datafile", f"MillionRows/{form[1:]}", repeats=3), partial(call, loadtxt))
-    yield Row(f"reading a table in `{form}`", shape(ROWS, 2), LIBRARY, ours, "NumPy `loadtxt`", theirs)
+    yield single(f"reading a table in `{form}`", shape(ROWS, 2), ours, "NumPy `loadtxt`", theirs)
 
 
 def check(bench, work, size, sections, peer, program):
@@ -33,7 +33,7 @@ def check(bench, work, size, sections, peer, program):
     study.write_text(json.dumps({"unknowns": {"m": {}}, "likelihood": "y ~ normal(m, 1)", **sections}))
     ours, theirs = bench.turns(partial(bench.process, bench.built("cmd/bipctl"), "check", study),
                                partial(bench.process, sys.executable, "-c", f"import numpy, scipy; {program}", cwd=bench.folder))
-    yield Row(f"reading {work}", size, "`bipctl check`", ours, peer, theirs)
+    yield single(f"`bipctl check` of {work}", size, ours, peer, theirs)
 
 
 def text(work, columns, form, delimiter, newline, bench):

@@ -7,10 +7,10 @@ from scipy import fft, linalg
 from scipy.linalg import blas, lapack
 
 from .measure import call
-from .table import LIBRARY, Row, shape
+from .table import DENSE, QR, shape, single
 
 # The least ratios, from order 1,000 up.
-TARGETS = {"gemm": 0.9, "syrk": 0.9, "cholesky": 0.9, "qr": 0.75}
+TARGETS = {"gemm": DENSE, "syrk": DENSE, "cholesky": DENSE, "qr": QR}
 PEERS = {
     "gemm": lambda m: np.matmul(m.a, m.b, out=m.c),
     "syrk": lambda m: blas.dsyrk(1, m.a.T, c=m.c.T, overwrite_c=True),
@@ -42,7 +42,7 @@ def matrices(n):
 
 def compare(name, n, bench):
     ours, theirs = bench.turns(partial(bench.library, "internal/kernels", f"Kernels/{name}", f"-order={n}"), partial(call, PEERS[name], matrices(n)))
-    yield Row(f"kernel: {name}", shape(n, n), LIBRARY, ours, "SciPy", theirs, TARGETS.get(name, 0) * (n >= 1000))
+    yield single(f"kernel: {name}", shape(n, n), ours, "SciPy", theirs, least=TARGETS.get(name, 0) * (n >= 1000))
 
 
 CASES = {f"{name}-{n}": partial(compare, name, n) for name in PEERS for n in ((128, 1000, 2000) if name in TARGETS else (1000,))}

@@ -4,20 +4,27 @@ import json
 import multiprocessing
 import os
 import re
+import resource
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Callable, Iterable
+from typing import Any, Callable
+
+from .peers.clock import SHORT, warm
 
 ROOT = Path(__file__).resolve().parents[2]
-# A call is repeated for SHORT seconds. A contender that has taken LONG sits out the remaining rounds.
-SHORT, LONG = 0.1, 2
+# A contender that has taken LONG seconds sits out the remaining rounds.
+LONG = 0.4
+# A process that does not compute may wait this many times its limit of CPU time.
+PATIENCE = 4
 
 
 @dataclass
@@ -32,31 +39,31 @@ class Cost:
         return replace(self, cpu=self.cpu * factor, wall=self.wall * factor)
 
 
-def launch(command: list[str], folder: Path, options: dict) -> Cost:
-    """Runs a process to its end. The answer is the file that holds its output."""
-    output = folder / "output"
+def launch(command: list[str], output: Path, limit: int, options: dict) -> Cost:
+    """Runs a process to its end, or kills it once it has had limit seconds."""
     with output.open("w") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         child = subprocess.Popen(command, stdout=stdout, stderr=stderr, **options)
+        resource.prlimit(child.pid, resource.RLIMIT_CPU, (limit, limit))
+        watch = threading.Timer(PATIENCE * limit, os.kill, (child.pid, signal.SIGKILL))
+        watch.start()
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
+        watch.cancel()
+        child.returncode = os.waitstatus_to_exitcode(status)
+        require(child.returncode != -signal.SIGKILL, f"not done in {limit} s")
         if status:
             stderr.seek(0)
-            raise RuntimeError(f"{' '.join(command)} failed:\n{stderr.read()[-2000:]}{output.read_text()[-2000:]}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e6, output)
+            raise RuntimeError(f"{Path(command[0]).name} failed: {stderr.read()[-2000:]}{output.read_text()[-2000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e6)
 
 
 def call(f: Callable, *args) -> Cost:
-    """Times a call in this process. A short one is repeated, after the first has warmed it up."""
+    """Times a call in this process."""
     start = time.process_time()
-    answer = f(*args)
-    calls, spent = 1, time.process_time() - start
-    if spent < SHORT:
-        calls, start = int(SHORT / max(spent, 1e-5)) + 1, time.process_time()
-        for _ in range(calls):
-            f(*args)
-        spent = time.process_time() - start
-    return Cost(spent / calls, answer=answer)
+    f(*args)
+    first = time.process_time() - start
+    return Cost(first if first > SHORT else warm(lambda: f(*args)))
 
 
 class Bench:
@@ -79,8 +86,8 @@ class Bench:
             shutil.rmtree(self.folder)
 
     def given(self, option: str) -> Path:
-        if not (folder := getattr(self.args, option)):
-            raise RuntimeError(f"this case needs --{option}")
+        folder = getattr(self.args, option)
+        require(folder, f"this case needs --{option}")
         return folder
 
     def turns(self, *contenders: Callable[[], Cost]) -> list[Cost]:
@@ -98,16 +105,17 @@ class Bench:
     def median(self, f: Callable[..., Cost], *args) -> Cost:
         return self.turns(lambda: f(*args))[0]
 
-    def process(self, *command: object, cwd: Path | None = None, **variables: str) -> Cost:
+    def process(self, *command: object, cwd: Path | None = None, limit: int = 0, **variables: str) -> Cost:
         """Times a whole process. The answer is its output."""
-        cost = self.launcher.apply(launch, (list(map(str, command)), self.folder, {"cwd": cwd, "env": os.environ | variables}))
-        return replace(cost, answer=cost.answer.read_text())
+        output, options = self.folder / "output", {"cwd": cwd, "env": os.environ | variables}
+        cost = self.launcher.apply(launch, (list(map(str, command)), output, limit or self.args.limit, options))
+        return replace(cost, answer=output.read_text())
 
     @cache
     def built(self, package: str) -> Path:
         """Returns a program of cmd, or the test binary of another package."""
-        binary, how = self.folder / package.replace("/", "-"), ["build"] if package.startswith("cmd/") else ["test", "-c"]
-        self.process("go", *how, "-o", binary, f"./{package}", cwd=ROOT, CGO_ENABLED="0")
+        binary, how = ROOT / "bin" / package.replace("/", "-"), ["build"] if package.startswith("cmd/") else ["test", "-c"]
+        self.process("go", *how, "-o", binary, f"./{package}", cwd=ROOT, limit=600, CGO_ENABLED="0")
         return binary
 
     def library(self, package: str, name: str, *flags: str, repeats: int = 0, cores: int = 1) -> Cost:
@@ -118,14 +126,9 @@ class Bench:
         metrics = {unit: float(value) for value, unit in re.findall(r"\t *([\d.]+) (\S+)", cost.answer)}
         return Cost(metrics.get("cpu-ns/op", 0) / 1e9, metrics["ns/op"] / 1e9, cost.megabytes, metrics)
 
-    def bipctl(self, study: Path) -> Cost:
-        """Times a whole `bipctl run` on an empty store. The answer is its result."""
-        with tempfile.TemporaryDirectory(dir=self.folder) as store:
-            return parsed(self.process(self.built("cmd/bipctl"), "run", study, "--json", "--store", store))
-
     def script(self, name: str, *args: object) -> Cost:
-        """Times a whole process of one of the peers' scripts. The answer is the JSON that it ends with."""
-        cost = self.process(sys.executable, self.given("peers") / name, *args)
+        """Times a whole process of a script in --peers. The answer is the JSON that it ends with."""
+        cost = self.process(sys.executable, self.given("peers") / name, *args, limit=120)
         return replace(cost, answer=json.loads(cost.answer.splitlines()[-1]))
 
 
@@ -133,15 +136,10 @@ def parsed(cost: Cost) -> Cost:
     return replace(cost, answer=json.loads(cost.answer))
 
 
-def inner(script: Cost) -> Cost:
-    """Returns the CPU time that a peer's script gives for its work, after its imports."""
-    return replace(script, cpu=script.answer["cpu_s"])
+def fastest(named: dict[str, Cost]) -> tuple[str, Cost | None]:
+    return min(named.items(), key=lambda pair: pair[1].cpu, default=("", None))
 
 
-def fastest(names: Iterable[str], costs: list[Cost]) -> tuple[str, Cost | None]:
-    return min(zip(names, costs), key=lambda pair: pair[1].cpu, default=("", None))
-
-
-def require(condition: bool, fault: str) -> None:
+def require(condition: object, fault: str) -> None:
     if not condition:
         raise RuntimeError(fault)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .measure import call
-from .table import LIBRARY, Row
+from .table import single
 
 ROWS = 10**6
 a = b = c = d = e = f = g = h = s = 0.6
@@ -62,7 +62,7 @@ def compare(benchmark, work, peer, bench):
     random = np.random.default_rng(1)
     t, y = random.normal(size=ROWS), np.round(random.random(ROWS))
     ours, theirs = bench.turns(partial(bench.library, "pkg/model", f"Large/{benchmark}"), partial(call, peer, t, y))
-    yield Row(work, f"{ROWS:,} rows", LIBRARY, ours, "NumPy", theirs)
+    yield single(work, f"{ROWS:,} rows", ours, "NumPy", theirs)
 
 
 GRADIENTS = {"peaks": peaks_gradient, "logistic": logistic_gradient, "poisson": poisson_gradient, "student": student_gradient, "line": line_gradient}

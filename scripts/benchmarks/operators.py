@@ -4,15 +4,15 @@ from functools import partial
 import numpy as np
 from scipy import fft, ndimage, signal, sparse
 
-from . import peers
 from .measure import call, fastest
-from .studies import bell
-from .table import LIBRARY, Row, shape
+from .peers.fits import blur
+from .signals import bell
+from .table import shape, single
 
 
 def compare(bench, benchmark, work, size, ways):
     ours, *calls = bench.turns(partial(bench.library, "pkg/operator", benchmark), *(partial(call, way) for way in ways.values()))
-    yield Row(work, size, LIBRARY, ours, *fastest(ways, calls))
+    yield single(work, size, ours, *fastest(dict(zip(ways, calls))))
 
 
 def convolution(rows, cols, height, width, kind, bench):
@@ -26,7 +26,7 @@ def convolution(rows, cols, height, width, kind, bench):
     elif x.size * k.size < 1e7:
         ways["SciPy `ndimage`"] = partial(ndimage.convolve, x, k, mode="constant")
     if kind == "gaussian":
-        ways["SciPy `ndimage`, separable"] = partial(peers.blur, x, np.outer(bell(5, width // 2), bell(5, width // 2)))
+        ways["SciPy `ndimage`, separable"] = partial(blur, x, np.outer(bell(5, width // 2), bell(5, width // 2)))
     return compare(bench, f"Convolution/{rows}-{cols}-{height}-{width}-{kind}", f"convolution, {kind} kernel of {shape(*k.shape)}", shape(*x.shape), ways)
 
 

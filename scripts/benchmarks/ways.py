@@ -1,0 +1,32 @@
+"""The three ways in to a study. Each returns a Cost, whose answer is the study's result unless it is the library's."""
+import json
+import tempfile
+from pathlib import Path
+
+from .deployment import deployed
+from .measure import Bench, Cost, parsed
+
+
+def library(bench: Bench, study: Path) -> Cost:
+    """Times the public package for the study's analysis, on one core."""
+    return bench.library("scripts/benchmarks", "Study", f"-study={study}")
+
+
+def run(bench: Bench, study: Path, *flags: str) -> Cost:
+    """Times a whole `bipctl run` on an empty store."""
+    with tempfile.TemporaryDirectory(dir=bench.folder) as store:
+        return parsed(bench.process(bench.built("cmd/bipctl"), "run", study, "--json", "--store", store, *flags))
+
+
+def submit(bench: Bench, study: Path, *flags: str) -> Cost:
+    """Times `submit`, `wait` and `result`, with a coordinator and two workers that are already up.
+
+    The CPU time is that of all the processes, and the memory is the sum of their peaks.
+    """
+    with deployed(bench, *flags) as d:
+        starting = sum(worker.cpu() for worker in d.workers)
+        solved = d.solve(study)
+        result = d.bipctl("result", solved.answer["id"], "--json")
+        megabytes = max(solved.megabytes, result.megabytes) + sum(daemon.megabytes() for daemon in [d.coordinator, *d.workers])
+        working = sum(worker.stop() for worker in d.workers) - starting
+        return Cost(solved.cpu + result.cpu + working, solved.wall + result.wall, megabytes, json.loads(result.answer))
