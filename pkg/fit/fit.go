@@ -32,8 +32,10 @@ type fitter struct {
 	// unknownSDs counts the lines that leave their sd unknown.
 	unknownSDs int
 	// rough is set while solutions only serve to choose alpha, and so need fewer digits.
-	rough  bool
-	result *Result
+	rough bool
+	// exhausted reports that the budget ran out before the rule had made its choice.
+	exhausted bool
+	result    *Result
 }
 
 // Check returns the error that [Solve] would, as far as it can be known without work.

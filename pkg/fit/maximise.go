@@ -86,13 +86,17 @@ func factorable(a operator.Linear) bool {
 }
 
 // reduce factors a linear problem.
-func reduce(l *affineMap, by func(mat.Matrix, []float64) *leastsq.System) (*leastsq.System, *mat.Dense, error) {
+func reduce(l *affineMap, by func(mat.Matrix, []float64) *leastsq.System) (*leastsq.System, error) {
 	m, n := l.a.Dims()
 	if err := machine.Need(8*(2*float64(m)+6*float64(min(m, n)))*float64(n), fmt.Sprintf("the factorisation of a %d x %d model", m, n)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	dense := operator.View(l.a)
-	return by(dense, l.b), dense, nil
+	if scaled, ok := l.a.(operator.Scaled); ok { // The factor is cheaper to scale than a copy of the matrix.
+		system := by(operator.View(scaled.Of), l.b)
+		system.Scale(scaled.Factor)
+		return system, nil
+	}
+	return by(operator.View(l.a), l.b), nil
 }
 
 // iterative returns the limits of a matrix-free solve.
@@ -174,19 +178,18 @@ func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, e
 
 // factor solves a linear problem without its ranges and constraints.
 func (f *fitter) factor(l *affineMap) (found outcome, err error) {
-	var dense *mat.Dense
 	by := leastsq.Reduce
 	if f.ranged() { // The active set is much quicker on the normal equations.
 		by = leastsq.ReduceQuickly
 	}
-	if found.system, dense, err = reduce(l, by); err != nil {
+	if found.system, err = reduce(l, by); err != nil {
 		return found, err
 	}
 	if found.solution, err = found.system.Solve(); err != nil {
 		return found, err
 	}
-	if m, n := dense.Dims(); m*n <= 20_000 && found.solution.Sensitivity > 1e3 {
-		found.solution.Refine(dense, l.b)
+	if m, n := l.a.Dims(); m*n <= 20_000 && found.solution.Sensitivity > 1e3 {
+		found.solution.Refine(operator.View(l.a), l.b)
 	}
 	found.X, found.Status, found.Solver = found.solution.X, Converged, "QR factorisation"
 	if found.system.Normal() {

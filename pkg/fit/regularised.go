@@ -78,7 +78,7 @@ func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise
 		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b, mostDense)
 	}
 	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
-		system, _, tooLarge := reduce(problem, leastsq.Reduce)
+		system, tooLarge := reduce(problem, leastsq.Reduce)
 		if tooLarge != nil {
 			return nil, tooLarge
 		}
@@ -92,9 +92,22 @@ func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise
 
 func (f *fitter) describeChoice(choice regularise.Choice) {
 	f.result.Amount = choice.Amount
-	if f.describeCurve(choice.Curve); choice.AtEnd {
-		f.notef("The rule %s found no optimum among the values of %s that could be tried, and chose the one at their end.", f.Rule, f.Method.Parameter())
+	f.describeCurve(choice.Curve)
+	if f.exhausted = choice.Exhausted; choice.AtEnd && !choice.Exhausted && len(choice.Curve) > 1 {
+		amount := "all that it can"
+		if choice.Residual < choice.Curve[0].Residual*(1-1e-3) {
+			amount = "as little as it can"
+		}
+		f.notef("The rule %s regularises %s: its best %s is at the end of the curve.", f.Rule, amount, f.Method.Parameter())
 	}
+}
+
+// explainChoice is explain for a rule that may have run out of budget.
+func (f *fitter) explainChoice(choice regularise.Choice, err error) error {
+	if choice.Exhausted && (errors.Is(err, regularise.ErrNoCorner) || errors.Is(err, regularise.ErrNoFit)) {
+		return f.errorf("%v, as far as the budget reaches", err).Fix("raise budget, use gcv, or give %s a number", f.Method.Parameter())
+	}
+	return f.explain(err)
 }
 
 // reportFilter fills the result of a filtered spectrum, whose estimate is x.
@@ -202,7 +215,7 @@ func (f *fitter) iteration(a operator.Linear) (regularise.Iteration, error) {
 			return regularise.Iteration{}, err
 		}
 		f.result.Step = cmp.Or(f.Step, 1)
-		return regularise.Kaczmarz(operator.ToSparse(a), f.result.Step, low, high), nil
+		return regularise.Kaczmarz(a, f.result.Step, low, high), nil
 	}
 	return regularise.CGLS(a), nil
 }
@@ -211,13 +224,21 @@ func (f *fitter) iterate() error {
 	problem := f.linearised(f.data, f.firstStart())
 	m, n := problem.a.Dims()
 	small := float64(m)*float64(n)*float64(min(m, n)) <= 2e8
-	if closed := f.Method == Landweber && !f.ranged(); closed && (small || f.Rule != "" || f.Amount > 200) || small && !f.Brief {
+	if f.Method == Landweber && !f.ranged() && (small || f.Rule != "" || f.Amount > 200) {
 		spectrum, err := f.decompose(problem, small || f.Rule != "")
 		if err != nil {
 			return err
 		}
-		if closed && spectrum != nil {
+		if spectrum != nil {
 			return f.filterLandweber(spectrum)
+		}
+	} else if small && !f.Brief {
+		system, err := reduce(problem, leastsq.Reduce)
+		if err == nil {
+			err = f.diagnose(system, nil)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	it, err := f.iteration(problem.a)
@@ -227,7 +248,7 @@ func (f *fitter) iterate() error {
 	choice := regularise.Choice{Point: regularise.Point{Amount: f.Amount}}
 	if f.Rule != "" {
 		if choice, err = it.Choose(f.Trail, f.Rule, problem.b, cmp.Or(f.Budget, 5000), f.joint.Study.Seed); err != nil {
-			return f.explain(err)
+			return f.explainChoice(choice, err)
 		}
 	}
 	steps := int(choice.Amount)

@@ -35,8 +35,7 @@ func (f *fitter) dataSystem(s *squares, x []float64) (*leastsq.System, error) {
 		return nil, nil
 	}
 	if s.affine(f.all) && f.integers() == nil {
-		system, _, err := reduce(f.linearised(s, x), leastsq.Reduce)
-		return system, err
+		return reduce(f.linearised(s, x), leastsq.Reduce)
 	}
 	slopes := mat.NewDense(len(x), residuals.Len(), nil)
 	b := slices.Clone(residuals.Jacobian(x, slopes))
@@ -133,6 +132,9 @@ func (f *fitter) reportDensity(d *density, found outcome) error {
 func (f *fitter) report(found outcome, s *spread, reason string) {
 	r := f.result
 	r.Estimate, r.Status, r.Solver, r.Steps, r.Starts = found.X, found.Status, found.Solver, found.Steps, found.Starts
+	if f.exhausted {
+		r.Status = Stopped
+	}
 	switch {
 	case r.Status == Unbounded:
 		f.notef("There is no best estimate: the density rises for ever as %s. Keep it away by a range or a prior, or use the posterior analysis.", found.Runaway)

@@ -134,7 +134,7 @@ func (f *fitter) filterTikhonov(l operator.Linear) (solved bool, err error) {
 	case plain:
 		spectrum, err = f.decompose(problem, worthwhile)
 	case worthwhile && factorable(operator.Stack{problem.a, l, operator.Identity(n)}):
-		system, _, err := reduce(problem, leastsq.Reduce)
+		system, err := reduce(problem, leastsq.Reduce)
 		if err == nil {
 			err = f.diagnose(system, nil)
 		}
@@ -189,7 +189,7 @@ func (f *fitter) followPath(l operator.Linear) ([]float64, error) {
 	}}
 	choice, err := path.Choose(f.Rule)
 	if err != nil {
-		return nil, f.explain(err)
+		return nil, f.explainChoice(choice, err)
 	}
 	f.describeChoice(choice)
 	return last.X, nil

@@ -2,6 +2,7 @@ package leastsq
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -82,9 +83,15 @@ type Approximation struct {
 	Converged bool
 }
 
-// Solve runs CGLS. It tends to the solution nearest to start, which may be nil for zero.
+// Solve runs CGLS. It tends to the solution nearest to start, which may be nil for zero. Where the
+// columns of a tall matrix differ in length by over 10⁴, each unknown counts in that by its column's length.
 func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, error) {
-	a, b = byRowLength(a, b)
+	units := balance(a)
+	if units != nil {
+		if a = operator.Multiply(a, units); start != nil {
+			start = floats.DivTo(make([]float64, len(start)), start, units)
+		}
+	}
 	s := struct {
 		Iterate   Iterate
 		Steps     int
@@ -101,33 +108,41 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 		}
 		return done, nil
 	})
-	return Approximation{slices.Clone(s.Iterate.X), s.Steps, s.Converged}, err
+	x := slices.Clone(s.Iterate.X)
+	if units != nil {
+		floats.Mul(x, units)
+	}
+	return Approximation{x, s.Steps, s.Converged}, err
 }
 
-// byRowLength returns the same problem with the rows of a sparse matrix in order of their
-// length. The processor can then foresee where each row ends, which much speeds short ones.
-func byRowLength(a operator.Linear, b []float64) (operator.Linear, []float64) {
-	switch a := a.(type) {
-	case operator.Scaled:
-		a.Of, b = byRowLength(a.Of, b)
-		return a, b
-	case *operator.Sparse:
-		if len(a.Value) > 30*len(b) {
-			break
-		}
-		var rows [64][]int
-		for i := range b {
-			length := min(a.Start[i+1]-a.Start[i], len(rows)-1)
-			rows[length] = append(rows[length], i)
-		}
-		sorted := &operator.Sparse{Cols: a.Cols, Start: make([]int, 1, len(b)+1), Index: make([]int32, 0, len(a.Index)), Value: make([]float64, 0, len(a.Value))}
-		side := make([]float64, 0, len(b))
-		for _, i := range slices.Concat(rows[:]...) {
-			index, values := a.Row(i)
-			sorted.Index, sorted.Value = append(sorted.Index, index...), append(sorted.Value, values...)
-			sorted.Start, side = append(sorted.Start, len(sorted.Index)), append(side, b[i])
-		}
-		return sorted, side
+// balance returns the inverse lengths of the columns of a tall matrix, roughly, if they differ so much
+// that the short ones would be lost among the long. Otherwise it returns nil.
+func balance(a operator.Linear) operator.Diagonal {
+	const first, all, mostRatio = 3, 16, 1e4
+	m, n := a.Dims()
+	if m < n {
+		return nil
 	}
-	return a, b
+	rng, probe, image, squares := rand.New(rand.NewPCG(1, 1)), make([]float64, m), make([]float64, n), make([]float64, n)
+	for k := 1; k <= all; k++ {
+		for i := range probe {
+			probe[i] = rng.Float64() - 0.5
+		}
+		a.Adjoint(image, probe)
+		least, most := math.Inf(1), 0.0
+		for j, v := range image {
+			if squares[j] += v * v; squares[j] > 0 {
+				least, most = min(least, squares[j]), max(most, squares[j])
+			}
+		}
+		if k >= first && most < mostRatio*mostRatio*least {
+			return nil
+		}
+	}
+	for j, square := range squares {
+		if squares[j] = 1; square > 0 {
+			squares[j] /= math.Sqrt(square)
+		}
+	}
+	return squares
 }

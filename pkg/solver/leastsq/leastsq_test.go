@@ -129,3 +129,12 @@ func Example() {
 	// [1.000 1.000 5.000] at rank 2
 	// false true
 }
+
+// The rows say that x₀ = 1 and x₁ = 2e9, with an error of 1 to either side.
+func TestAMatrixFreeSolveSeesAShortColumn(t *testing.T) {
+	a := operator.NewDense(4, 2, []float64{1e3, 0, 1e3, 0, 0, 1e-9, 0, 1e-9})
+	got, err := leastsq.Iterative{Tolerance: 1e-10, Budget: 100}.Solve(a, []float64{999, 1001, 1, 3}, nil)
+	if err != nil || !got.Converged || math.Abs(got.X[0]-1) > 1e-9 || math.Abs(got.X[1]-2e9) > 1 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -151,6 +151,15 @@ func (s *System) Norms() []float64 {
 	return norms
 }
 
+// Scale multiplies A by a positive factor.
+func (s *System) Scale(factor float64) {
+	if floats.Scale(factor, s.R.RawMatrix().Data); s.normal != nil {
+		floats.Scale(factor*factor, s.normal.RawSymmetric().Data)
+		floats.Scale(1/factor, s.inverse.RawMatrix().Data)
+		floats.Scale(factor, s.norms)
+	}
+}
+
 // With returns the system that has more rows, with the right-hand side b or zero.
 func (s *System) With(rows mat.Matrix, b []float64) *System {
 	var stack mat.Dense

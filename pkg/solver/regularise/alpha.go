@@ -103,6 +103,7 @@ func (s *search) finish(t float64, halvings int) (Choice, error) {
 	}
 	c := Choice{Point: s.at(t), AtEnd: atEnd}
 	c.Curve = slices.DeleteFunc(slices.Collect(maps.Values(s.points)), func(p Point) bool { return math.IsNaN(p.Residual) })
+	c.Exhausted = (atEnd || err != nil) && len(c.Curve) < len(s.points)
 	slices.SortFunc(c.Curve, func(a, b Point) int { return cmp.Compare(b.Amount, a.Amount) })
 	return c, cmp.Or(s.err, err)
 }

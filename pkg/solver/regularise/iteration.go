@@ -2,10 +2,12 @@ package regularise
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
@@ -36,18 +38,23 @@ func Landweber(a operator.Linear, step float64, low, high []float64) Iteration {
 
 // Kaczmarz sweeps through the rows in order, and moves toward each row's hyperplane by
 // the share step, which converges if it is below 2. It clamps after each sweep.
-func Kaczmarz(a *operator.Sparse, step float64, low, high []float64) Iteration {
+func Kaczmarz(a operator.Linear, step float64, low, high []float64) Iteration {
 	m, _ := a.Dims()
-	weights := make([]float64, m)
+	rows, weights := operator.ToSparse(a), make([]float64, m)
 	for i := range weights {
-		if _, values := a.Row(i); kernels.Dot(values, values) > 0 {
+		if _, values := rows.Row(i); kernels.Dot(values, values) > 0 {
 			weights[i] = step / kernels.Dot(values, values)
 		}
 	}
 	return clamped(a, low, high, func(it *leastsq.Iterate, b []float64) {
 		x := it.X
 		for i, weight := range weights {
-			index, values := a.Row(i)
+			index, values := rows.Row(i)
+			if n := len(index); n >= 16 && int(index[n-1]-index[0]) == n-1 { // a row without gaps
+				seen := x[index[0]:][:n]
+				kernels.Axpy(weight*(b[i]-kernels.Dot(values, seen)), values, seen)
+				continue
+			}
 			miss := b[i]
 			for k, j := range index {
 				miss -= values[k] * x[j]
@@ -123,8 +130,11 @@ func (it Iteration) Choose(trail *resume.Trail, rule Rule, b []float64, most int
 		if k >= most || rule == Discrepancy {
 			return k >= most || curve[k-1].Residual <= float64(len(b))
 		}
-		if k%(1+k/16) != 0 {
+		if k%(1<<bits.Len(uint(k/32))) != 0 { // Looking at every step would cost the square of their number.
 			return false
+		}
+		if half, last := curve[k/2], curve[k-1]; k > 30 && scalar.EqualWithinRel(half.Residual, last.Residual, 1e-9) && scalar.EqualWithinRel(half.Penalty, last.Penalty, 1e-9) {
+			return true // The iteration has converged.
 		}
 		i, err := rule.pick(curve, len(b))
 		// Past a true corner the residual hardly falls.
@@ -134,7 +144,9 @@ func (it Iteration) Choose(trail *resume.Trail, rule Rule, b []float64, most int
 		return Choice{}, err
 	}
 	i, err := rule.pick(r.Curve, len(b))
-	return rule.choice(r.Curve, i), err
+	choice := rule.choice(r.Curve, i)
+	choice.Exhausted = len(r.Curve) >= most && (err != nil || rule == GCV && i == most-1)
+	return choice, err
 }
 
 // probes returns changes of b. They are a little smaller than the noise, since a tiny
@@ -153,11 +165,12 @@ func (it Iteration) probes(b []float64, seed uint64) [][]float64 {
 }
 
 // Probes returns vectors z for which the mean of zᵀMz/zᵀz estimates that of the diagonal
-// of a matrix M with so many rows. They are random signs, and fewer the longer they are.
+// of a matrix M with so many rows. They are random signs, and fewer the longer they are: each
+// errs about as much as the noise of the data makes the score err.
 // If exact is set and the rows are few, they are the unit vectors.
 func Probes(rows int, exact bool, seed uint64) [][]float64 {
-	probes := make([][]float64, min(max(1<<17/rows, 1), 64))
-	if exact = exact && rows <= 256; exact {
+	probes := make([][]float64, min(max(1<<15/rows, 1), 8))
+	if exact = exact && rows <= 64; exact {
 		probes = make([][]float64, rows)
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))

@@ -58,6 +58,8 @@ type Choice struct {
 	Curve []Point
 	// AtEnd reports that the rule would have gone on beyond the curve's end.
 	AtEnd bool
+	// Exhausted reports that it was a budget that ended the curve there.
+	Exhausted bool
 }
 
 // pick returns the index that the rule chooses on a curve of whole amounts.
@@ -138,11 +140,16 @@ func leastSound(curve []Point, rows int) int {
 // on a curve of separate points.
 func deepestCorner(curve []Point) (int, error) {
 	heights, after := make([]float64, len(curve)), make([]float64, len(curve)+1)
+	// Kaczmarz's first sweeps swing to and fro. A residual that rises or a solution that shrinks is no part of the L.
 	least := math.Inf(1)
+	for i, p := range slices.Backward(curve) {
+		least = min(least, p.Penalty)
+		heights[i] = math.Log(p.Residual) + math.Log(least)
+	}
+	least = math.Inf(1)
 	for i, p := range curve {
-		// A residual that rises for a while, as Kaczmarz's may, is no part of the L.
-		if heights[i] = math.Inf(-1); p.Residual <= least {
-			least, heights[i] = p.Residual, math.Log(p.Residual)+math.Log(p.Penalty)
+		if least = min(least, p.Residual); p.Residual > least {
+			heights[i] = math.Inf(-1)
 		}
 	}
 	after[len(curve)] = math.Inf(-1)
