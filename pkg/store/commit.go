@@ -71,9 +71,9 @@ func (s *Store) Commit(batch *Batch) error {
 	w.remember(batch)
 
 	if batch.Irreplaceable {
-		// bbolt falls back on the commit before, in silence, if the page that
-		// names the latest is damaged. After one more commit both hold the batch.
-		return s.update(func(*bolt.Tx) error { return nil })
+		// Damage to the page that names the latest commit, or to its list of buckets, means
+		// going back to the one before. After one more change both hold the batch.
+		return s.update(writeFormat)
 	}
 	return nil
 }

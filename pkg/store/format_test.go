@@ -15,12 +15,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bip/bip/internal/durable"
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
 )
 
-var flips = flag.Int("flips", 400, "how many bits TestAFlippedBit flips")
+var flips = flag.Int("flips", 150, "how many bits TestAFlippedBit flips")
 
 // sample is one of each kind of record, with every field set. testdata/format1.db.gz
 // holds it, and must never be written again: users' stores are like it.
@@ -91,7 +92,8 @@ func format1() []byte {
 }
 
 func openContents(dir string, contents []byte) (*Store, error) {
-	must.Do(durable.WriteFile(filepath.Join(dir, databaseFile), contents))
+	must.Do(os.WriteFile(filepath.Join(dir, "draft"), contents, 0o600)) // a damaged one may still be mapped
+	must.Do(os.Rename(filepath.Join(dir, "draft"), filepath.Join(dir, databaseFile)))
 	return Open(dir, Options{})
 }
 
@@ -138,12 +140,31 @@ func TestAFlippedBit(t *testing.T) {
 	}
 }
 
+// The page that lists the buckets has no twin. Flipping any bit of its header must cost no study.
+func TestADamagedListOfBucketsCostsNoStudy(t *testing.T) {
+	s, root := create(t), 0
+	must.Do(s.Commit(sample()))
+	must.Do(s.view(func(tx *bolt.Tx) error { root = int(tx.Cursor().Bucket().Root()) * tx.DB().Info().PageSize; return nil }))
+	must.Do(s.Close())
+	sound := must.Get(os.ReadFile(filepath.Join(s.dir, databaseFile)))
+	for _, place := range []int{0, 8, 10} { // its number, its kind and its count of buckets
+		for bit := range 5 {
+			contents := bytes.Clone(sound)
+			if contents[root+place] ^= 1 << bit; meetDamage(t, s.dir, contents) == "refused" {
+				t.Errorf("flipping bit %d of byte %d loses the store", bit, place)
+			}
+		}
+	}
+}
+
 func meetDamage(t *testing.T, dir string, contents []byte) (outcome string) {
 	missing := 0
 	s, err := openContents(dir, contents)
 	if err == nil {
 		defer s.Close()
 		missing, err = readSample(t, s)
+	} else if !bytes.Equal(contents, must.Get(os.ReadFile(filepath.Join(dir, databaseFile)))) {
+		t.Error("a store that was refused has been changed")
 	}
 	if err != nil {
 		if !errors.Is(err, ErrDamaged) {

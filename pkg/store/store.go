@@ -14,18 +14,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
-	"strconv"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/bip/bip/internal/durable"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -44,8 +38,6 @@ var (
 	ErrDamaged     = errors.New("the store is damaged")
 	ErrNewerFormat = errors.New("the store has a newer format")
 )
-
-var errFreePages = errors.New("its list of free pages is unreadable")
 
 // Options says how to open a store.
 type Options struct {
@@ -145,100 +137,6 @@ func (s *Store) Close() error {
 		err = s.db.Close()
 	}
 	return errors.Join(err, s.lock.Unlock())
-}
-
-// openFile opens a bbolt file. If its list of free pages is unreadable, it opens it
-// for reading only, which is all that Reclaim needs in order to make a new one.
-func (s *Store) openFile(path string, size int64) error {
-	options := bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoStatistics: true}
-	open := func() (err error) {
-		s.db, err = bolt.Open(path, 0o600, &options)
-		return err
-	}
-	if size > 0 { // a panic leaves the file locked, which only a reader's lock makes harmless
-		options.ReadOnly, options.PreLoadFreelist = true, true
-		err := s.guard(open)
-		if options.PreLoadFreelist = false; errors.Is(err, ErrDamaged) {
-			s.passOver(errFreePages)
-			return s.guard(open)
-		} else if err != nil {
-			return err
-		}
-		if err := s.db.Close(); err != nil {
-			return err
-		}
-	}
-	options.ReadOnly = false
-	if runtime.GOOS != "windows" && strconv.IntSize == 64 {
-		// Growing the map waits for readers, such as a backup. Windows would
-		// grow the file to the size of the map.
-		options.InitialMmapSize = int(size) + 1<<30
-	}
-	return s.guard(open)
-}
-
-// openDatabase sets s.db, which may need closing even after an error.
-func (s *Store) openDatabase(path string) error {
-	var size int64
-	if info, err := os.Stat(path); err == nil {
-		size = info.Size()
-	}
-	err := s.openFile(path, size)
-	var system syscall.Errno
-	switch {
-	case err == nil:
-	case size == 0:
-		return errors.Join(fmt.Errorf("cannot make the store: %w", err), os.RemoveAll(path))
-	case errors.Is(err, ErrDamaged):
-		return err
-	case errors.As(err, &system) || errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("cannot open the store in %s: %w", s.dir, err)
-	default:
-		return s.damaged(err)
-	}
-
-	blank := false
-	err = s.guard(func() error {
-		return s.db.View(func(tx *bolt.Tx) error {
-			if blank = tx.ID() <= 1; blank {
-				return nil
-			}
-			return s.checkFormat(tx)
-		})
-	})
-	if err == nil && blank {
-		s.format = Format
-		err = errors.Join(s.update(writeFormat), durable.SyncDir(s.dir), durable.SyncDir(filepath.Dir(s.dir)))
-	}
-	if err != nil {
-		return err
-	}
-	return s.guard(func() error { return s.db.View(s.loadMemo) })
-}
-
-var formatKey = []byte("format")
-
-func writeFormat(tx *bolt.Tx) error {
-	for _, b := range revisionTwins {
-		if _, err := b.create(tx); err != nil {
-			return err
-		}
-	}
-	return headerTwins.put(tx, formatKey, []byte(strconv.Itoa(Format)))
-}
-
-func (s *Store) checkFormat(tx *bolt.Tx) error {
-	text, _ := s.getTwin(tx, headerTwins, formatKey)
-	format, err := strconv.Atoi(string(text))
-	if err != nil {
-		return s.damaged(errors.New("it does not say which format it has"))
-	}
-	if format > Format {
-		return fmt.Errorf("%w: %s has format %d and this program reads up to %d; upgrade bip",
-			ErrNewerFormat, s.dir, format, Format)
-	}
-	s.format = format
-	return nil
 }
 
 func (s *Store) view(read func(*bolt.Tx) error) error {
