@@ -5,12 +5,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,7 +37,7 @@ var quiet = slog.New(slog.DiscardHandler)
 // through loopback.
 type cluster struct {
 	*client.Client
-	t    *testing.T
+	t    testing.TB
 	ctx  context.Context
 	dir  string
 	host *host.Host
@@ -287,6 +289,32 @@ func TestASmallStudyOvertakesAHugeOne(t *testing.T) {
 	}
 }
 
+func TestALongLineOfStudiesIsWorkedOff(t *testing.T) {
+	c := newCluster(t)
+	const each = 10 // more than one slot has loaded at once
+	endless := jobtest.Study{Points: 1, Sum: jobtest.Sum{Steps: 1_000_000, Wait: time.Millisecond}}
+	small := func(i int) jobtest.Study {
+		return jobtest.Study{First: i, Points: 3, Stages: 1, Sum: jobtest.Sum{Steps: 2}}
+	}
+	for i := range each {
+		c.submit(endless, fmt.Sprint("endless ", i)) // all wait for one task
+		c.submit(endless, fmt.Sprint("unstaffed ", i), "nobody")
+	}
+	for i := range each {
+		c.submit(small(i), strconv.Itoa(i))
+	}
+	must.Get(c.Pause(c.ctx, "7"))
+	must.Get(c.Pause(c.ctx, "8"))
+	must.Get(c.Resume(c.ctx, "7"))
+	c.hire(worker.Options{}, nil)
+	for i := range each {
+		if i == 8 {
+			must.Get(c.Resume(c.ctx, "8"))
+		}
+		c.finish(small(i), strconv.Itoa(i))
+	}
+}
+
 func TestAdjustKeepsOldRevisionsReusesAndWarmStarts(t *testing.T) {
 	c := newCluster(t)
 	c.hire(worker.Options{}, nil)
@@ -491,4 +519,23 @@ func TestDamagedAnswersAndResultsAreRestored(t *testing.T) {
 		c.Close()
 		check(t, dir, study, must.Get(runOnce(t.Context(), t, dir, study.Submission("study"), nil)))
 	}
+}
+
+// BenchmarkQueuedStudies times a worker's way through studies that were all queued before it came.
+func BenchmarkQueuedStudies(b *testing.B) {
+	c := &cluster{t: b, ctx: b.Context(), dir: b.TempDir()}
+	c.start(host.Service{})
+	defer c.host.Close()
+	c.Client = client.Within(c.host)
+	var ids []string
+	for i := range b.N {
+		ids = append(ids, c.submit(jobtest.Study{First: 10 * i, Points: 10, Sum: jobtest.Sum{Steps: 1}}, strconv.Itoa(i)).ID)
+	}
+	b.ResetTimer()
+	leave, ended := c.hire(worker.Options{Slots: 2}, nil)
+	for _, id := range ids {
+		must.Get(c.Wait(c.ctx, id, nil))
+	}
+	leave()
+	must.Do(ended())
 }

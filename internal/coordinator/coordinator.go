@@ -112,6 +112,9 @@ func (c *Coordinator) rebuild(records []store.Revision) {
 	for r := range c.active {
 		c.stop(r)
 	}
+	for _, q := range c.queues {
+		q.line = nil
+	}
 	for _, w := range c.workers {
 		clear(w.holding)
 	}

@@ -28,6 +28,10 @@ type queue struct {
 	// slots counts those of the workers that can serve it.
 	slots  int
 	offers map[*bundle]bool
+	// Its active revisions are in line, loading or running.
+	line    []*revision
+	loading int
+	running map[*revision]bool
 	// prepared says that it has been made in JetStream, and trouble why it cannot be.
 	prepared bool
 	trouble  error
@@ -39,7 +43,7 @@ func (c *Coordinator) queueFor(r *revision) *queue {
 	name := bus.QueueFor(r.Requires, r.Models...)
 	q := c.queues[name]
 	if q == nil {
-		q = &queue{name: name, requires: r.Requires, models: r.Models, offers: map[*bundle]bool{}}
+		q = &queue{name: name, requires: r.Requires, models: r.Models, offers: map[*bundle]bool{}, running: map[*revision]bool{}}
 		c.queues[name] = q
 		c.countSlots()
 	}

@@ -123,11 +123,15 @@ func (c *Coordinator) mayContinue(b *bundle) bool {
 		return false
 	}
 	for _, q := range c.queues {
-		if b.holder.serves(q) {
-			for offer := range q.offers {
-				if offer.revision != b.revision && offer.tasks[0].holder == nil {
-					return false
-				}
+		if !b.holder.serves(q) {
+			continue
+		}
+		if len(q.line) > 0 {
+			return false
+		}
+		for offer := range q.offers {
+			if offer.revision != b.revision && offer.tasks[0].holder == nil {
+				return false
 			}
 		}
 	}

@@ -1,13 +1,11 @@
 package coordinator
 
 import (
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/pkg/job"
-	"github.com/bip/bip/pkg/store"
 )
 
 // run is the working state of an active revision. Its points are opened in order, a
@@ -98,83 +96,6 @@ func (t *task) revisions() (revisions []*revision) {
 		}
 	}
 	return revisions
-}
-
-// load starts to read what a revision needs in order to run.
-func (c *Coordinator) load(r *revision) {
-	record, previous, plan, stops := r.Revision, c.previous(r), r.plan, r.stops
-	r.loading, r.plan = true, nil
-	c.running.Go(func() {
-		answered, progress, err := c.readAnswered(record)
-		if plan == nil && err == nil {
-			plan, err = c.storedPlan(record, previous)
-		}
-		doubtful := false
-		if err == nil {
-			doubtful, err = c.mustRecheck(record)
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		defer c.toSchedule.raise()
-		r.loading = false
-		switch {
-		case r.stops != stops:
-		case err != nil:
-			c.fail(r, err)
-		default:
-			r.Progress = progress
-			r.run = &run{
-				plan: plan, scope: c.scope(&record), queue: c.queueFor(r), answered: answered,
-				open: map[*point]bool{}, bundles: map[*bundle]bool{}, slow: plan.large,
-				sitting: bus.Sitting{ID: rand.Uint64(), Owner: r.Serial, Models: r.Models, Journals: r.Journals},
-			}
-			if doubtful {
-				c.recheck(r)
-			}
-			c.concludeIfAnswered(r)
-		}
-	})
-}
-
-func (c *Coordinator) readAnswered(record store.Revision) (answered []bool, progress job.Progress, err error) {
-	answered = make([]bool, record.Progress.Total)
-	progress = job.Progress{Total: record.Progress.Total}
-	for from := 0; ; {
-		page, err := c.Store.Answers(record.Serial, from, pageSize)
-		if len(page) == 0 {
-			return answered, progress, err
-		}
-		for _, answer := range page {
-			answered[answer.Point], from = true, answer.Point+1
-			count(&progress, answer.State)
-		}
-	}
-}
-
-// stop drops a revision's interest in its tasks. Workers that hold its bundles are
-// told to hand them back, and whoever else wants those tasks then goes on with them.
-func (c *Coordinator) stop(r *revision) {
-	r.stops++
-	if r.run == nil {
-		return
-	}
-	r.Progress.Fraction = r.fraction()
-	for p := range r.run.open {
-		c.closePoint(p)
-	}
-	recall := false
-	for b := range r.run.bundles {
-		if b.holder == nil {
-			c.withdraw(b)
-		} else {
-			b.recalled = true
-			recall = recall || slices.ContainsFunc(b.tasks, func(t *task) bool { return t.holder == b })
-		}
-	}
-	r.run = nil
-	if recall {
-		c.hub.Nudge()
-	}
 }
 
 // openPoint begins the next point that has no answer, if there is one.

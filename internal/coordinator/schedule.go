@@ -64,8 +64,8 @@ func (c *Coordinator) scheduleLoop() {
 func (c *Coordinator) beat() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for r := range c.active {
-		if r.run != nil {
+	for _, q := range c.queues {
+		for r := range q.running {
 			r.run.usage = time.Duration(float64(r.run.usage) * usageDecay)
 		}
 	}
@@ -75,39 +75,33 @@ func (c *Coordinator) beat() {
 	}
 }
 
-// schedule gives each active revision a turn, the least served first. A revision
-// offers nothing while one that has had much less is waiting in the same queue.
 func (c *Coordinator) schedule() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var runnable []*revision
-	sharing := map[*queue]int{}
-	for r := range c.active {
-		if r.run != nil {
-			runnable = append(runnable, r)
-			sharing[r.run.queue]++
-		} else if c.covers(r) && r.saved.State.Active() && !r.loading && !r.held {
-			c.load(r)
-		}
+	for _, q := range c.queues {
+		c.share(q)
+		c.admit(q)
 	}
-	slices.SortFunc(runnable, func(a, b *revision) int {
+}
+
+// share gives each of a queue's runs a turn, the least served first. A run offers
+// nothing while one that has had much less is waiting.
+func (c *Coordinator) share(q *queue) {
+	revisions := slices.SortedFunc(maps.Keys(q.running), func(a, b *revision) int {
 		return cmp.Or(cmp.Compare(a.run.usage, b.run.usage), cmp.Compare(a.Serial, b.Serial))
 	})
-
-	leastWaiting := map[*queue]time.Duration{}
-	for _, r := range runnable {
-		run := r.run
-		window := 0
-		least, contested := leastWaiting[run.queue]
-		if run.queue.slots > 0 && (!contested || run.usage < least+bundleTime) {
-			window = max(2, 1+run.queue.slots/sharing[run.queue])
+	var leastWaiting *run
+	for _, r := range revisions {
+		run, window := r.run, 0
+		if q.slots > 0 && (leastWaiting == nil || run.usage < leastWaiting.usage+bundleTime) {
+			window = max(2, 1+q.slots/len(revisions))
 		}
 		c.fill(r, max(1, (window-run.offered)*r.bundleSize()))
 		for r.run != nil && run.offered < window && c.offer(r) {
 			continue
 		}
-		if !contested && run.offered > 0 {
-			leastWaiting[run.queue] = run.usage
+		if leastWaiting == nil && run.offered > 0 {
+			leastWaiting = run
 		}
 	}
 }

@@ -29,8 +29,8 @@ type revision struct {
 	// plan is kept from when a submission is checked until work on it starts.
 	plan *guardedPlan
 	// run is set while the revision is being worked on.
-	run     *run
-	loading bool
+	run             *run
+	inLine, loading bool
 	// held keeps work from starting while a request reshapes the revision.
 	held bool
 	// stops counts how often work was stopped, which voids any loading under way.
@@ -52,6 +52,7 @@ func (c *Coordinator) register(r *revision) {
 	if r.State.Active() {
 		c.active[r] = true
 	}
+	c.enlist(r)
 }
 
 // become moves a revision to a state, if the state table allows it.
@@ -63,6 +64,7 @@ func (c *Coordinator) become(r *revision, state job.State) bool {
 	c.touch(r)
 	if state.Active() {
 		c.active[r] = true
+		c.enlist(r)
 	} else {
 		c.stop(r)
 		delete(c.active, r)

@@ -192,6 +192,7 @@ func (c *Coordinator) add(r *revision, specs []*job.Blob) (job.Status, error) {
 // restart asks for whatever a revision still lacks, failed points included.
 func (c *Coordinator) restart(r *revision) {
 	c.wanted[r.ID] = true
+	c.enlist(r)
 	if c.become(r, job.Queued) {
 		r.afresh, r.replays = 0, 0
 		r.Progress.Done -= r.Progress.Failed
