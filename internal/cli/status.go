@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/render"
@@ -164,19 +163,3 @@ func workText(work job.Work) string {
 }
 
 func timeText(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-// revisionFlag is the number of a revision, or 0 for the newest.
-type revisionFlag int
-
-func (r *revisionFlag) declare(flags *pflag.FlagSet) {
-	flags.Func("revision", "read revision `N` instead of the newest", r.parse)
-}
-
-func (r *revisionFlag) parse(text string) error {
-	number, err := strconv.Atoi(text)
-	if err != nil || number < 1 {
-		return errors.New("revisions are numbered from 1")
-	}
-	*r = revisionFlag(number)
-	return nil
-}

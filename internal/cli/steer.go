@@ -114,25 +114,6 @@ func (a *app) resumeCommand() *cobra.Command {
 	return command
 }
 
-// hereFlags let a command that queues work also do it.
-type hereFlags struct {
-	slotFlags
-	run bool
-}
-
-func (f *hereFlags) declare(command *cobra.Command) {
-	command.Flags().BoolVar(&f.run, "run", false, "also solve it here and print the result, as run does")
-	f.slotFlags.declare(command.Flags())
-}
-
-// check refuses a model that nothing would call.
-func (f *hereFlags) check() error {
-	if len(f.models) > 0 && !f.run {
-		return job.Invalidf("--model offers a model to this process's slots; add --run, or give it to a worker")
-	}
-	return f.slotFlags.check()
-}
-
 // finishHere solves the newest revision of a study under --run, and otherwise says where it stands.
 func (a *app) finishHere(ctx context.Context, c *client.Client, status job.Status, here hereFlags) error {
 	if !here.run {

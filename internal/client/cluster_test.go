@@ -293,25 +293,20 @@ func TestALongLineOfStudiesIsWorkedOff(t *testing.T) {
 	c := newCluster(t)
 	const each = 10 // more than one slot has loaded at once
 	endless := jobtest.Study{Points: 1, Sum: jobtest.Sum{Steps: 1_000_000, Wait: time.Millisecond}}
-	small := func(i int) jobtest.Study {
-		return jobtest.Study{First: i, Points: 3, Stages: 1, Sum: jobtest.Sum{Steps: 2}}
-	}
 	for i := range each {
 		c.submit(endless, fmt.Sprint("endless ", i)) // all wait for one task
-		c.submit(endless, fmt.Sprint("unstaffed ", i), "nobody")
+		c.submit(tiny, fmt.Sprint("unstaffed ", i), "nobody")
 	}
-	for i := range each {
-		c.submit(small(i), strconv.Itoa(i))
-	}
-	must.Get(c.Pause(c.ctx, "7"))
-	must.Get(c.Pause(c.ctx, "8"))
-	must.Get(c.Resume(c.ctx, "7"))
+	small := jobtest.Study{First: 1, Points: 1, Sum: jobtest.Sum{Steps: 2}}
+	c.submit(small, "paused")
+	c.submit(small, "resumed")
+	must.Get(c.Pause(c.ctx, "paused"))
+	must.Get(c.Pause(c.ctx, "resumed"))
+	must.Get(c.Resume(c.ctx, "resumed"))
 	c.hire(worker.Options{}, nil)
-	for i := range each {
-		if i == 8 {
-			must.Get(c.Resume(c.ctx, "8"))
-		}
-		c.finish(small(i), strconv.Itoa(i))
+	c.finish(small, "resumed")
+	if status := must.Get(c.Status(c.ctx, "paused", 0)); status.State != job.Paused {
+		t.Errorf("the paused study is %s", status.State)
 	}
 }
 

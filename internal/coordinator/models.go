@@ -5,8 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
@@ -159,30 +157,4 @@ func (c *Coordinator) pages(_ context.Context, from bus.PageRef) ([]job.Page, er
 
 func (c *Coordinator) pageBody(_ context.Context, page bus.PageRef) ([]byte, error) {
 	return c.Store.PageBody(page.Journal, page.Number)
-}
-
-// lacking says which of a revision's requirements no worker meets, given that none meets them all.
-func (c *Coordinator) lacking(r *revision) string {
-	offered := func(m job.Model) bool {
-		for _, w := range c.workers {
-			if !w.draining && m.Among(w.Models) >= 0 {
-				return true
-			}
-		}
-		return false
-	}
-	if missing := slices.DeleteFunc(slices.Clone(r.Models), offered); len(missing) > 0 {
-		return fmt.Sprintf("no connected worker offers the model %s; start one with --model %[1]s=COMMAND or --model %[1]s=URL", missing[0])
-	}
-	var needs []string
-	if len(r.Requires) > 0 {
-		needs = append(needs, "the tags "+strings.Join(r.Requires, ", "))
-	}
-	for _, m := range r.Models {
-		needs = append(needs, "the model "+m.String())
-	}
-	if len(needs) == 0 {
-		return "no worker is connected"
-	}
-	return "no connected worker offers " + strings.Join(needs, " and ")
 }
