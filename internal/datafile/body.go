@@ -21,7 +21,7 @@ type body struct {
 	last  int
 	// summary is the label of the first row of a summary, if only such rows have followed.
 	summary placedCell
-	// mayBeHeader reports that the first row could be the column numbers that pandas writes.
+	// mayBeHeader reports that the first row could be a header.
 	mayBeHeader bool
 	// shortest is the fewest cells in a row so far, and longest the most that one may fill.
 	shortest, longest int
@@ -35,7 +35,8 @@ type column struct {
 	heading string
 	// values is nil if the column has no number in its first row, and so is of no use.
 	values *[]float64
-	// seen holds the kinds of its cells, and firsts the first cell of each.
+	// seen holds the kinds of its cells, and firsts the first cell of each. Until all rows
+	// are read, they leave out a whole number in the first row, which may be a heading.
 	seen   kind
 	firsts []placedCell
 }
@@ -67,8 +68,10 @@ func (t *Table) read(matrix *[]float64) (*body, *Error) {
 		return nil, errorAt(b.summary.line, "this row ends the table and is labelled %q, so it looks like a summary and not an observation", b.summary.text).
 			fix("remove it, put # before it, or give it another label")
 	}
-	b.judgeFirstRow()
-	for _, c := range b.columns {
+	b.mayBeHeader = b.firstRowMayBeHeader()
+	for i := range b.columns {
+		c := &b.columns[i]
+		c.seen |= record{cells: b.first}.cell(i).kind & unmarked
 		if c.seen&^number == 0 {
 			b.marks |= c.seen
 		}
@@ -88,7 +91,7 @@ func (b *body) addText(s *scanner) *Error {
 	return nil
 }
 
-var numberedLabel = pattern(`^#\d`)
+var numberedLabel = pattern(`^#(\d|[[:xdigit:]]{6}$)`)
 
 func (b *body) add(row *record) *Error {
 	switch {
@@ -112,15 +115,12 @@ func (b *body) add(row *record) *Error {
 	b.noteSummary(row)
 	for i := range min(len(row.cells), len(b.columns)) {
 		c, cell := &b.columns[i], &row.cells[i]
-		if c.seen&cell.kind == 0 {
+		if c.seen&cell.kind == 0 && (b.rows > 0 || cell.kind != unmarked) {
 			c.note(placedCell{*cell, b.rows, row.line})
 		}
 		if c.values != nil {
 			*c.values = append(*c.values, cell.value)
 		}
-	}
-	if b.rows == 0 {
-		b.suspectFirstRow(row.cells)
 	}
 	b.rows, b.last = b.rows+1, row.line
 	return nil
@@ -141,6 +141,8 @@ func (b *body) admit(row record) *Error {
 		return errorAt(row.line, "the file has more than %d rows", MaxRows).fix("summarise the data, for example as counts")
 	case b.rows == b.most:
 		return errorAt(row.line, "the matrix has more than %d values", MaxValues).fix("save a sparse matrix as Matrix Market")
+	case b.rows == 0 && opensList(row.cells[0].text):
+		return errorAt(row.line, "the numbers are in brackets").fix("remove them, or save the array with numpy.savetxt")
 	case strings.HasPrefix(row.cells[0].text, "```"):
 		return errorAt(row.line, "this line is a Markdown fence").fix("remove it")
 	case row.filled() > width:
@@ -160,6 +162,11 @@ func (b *body) admit(row record) *Error {
 		return b.allocate(row)
 	}
 	return nil
+}
+
+func opensList(text string) bool {
+	inner := strings.TrimLeft(text, "[({")
+	return inner != text && IsNumber(inner)
 }
 
 // allocate makes room for the columns that start with a number.

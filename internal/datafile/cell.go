@@ -105,11 +105,11 @@ func IsMissing(text string) bool {
 		return false
 	}
 	switch strings.ToLower(text) {
-	case "", "-", "--", "—", "–", ".", "?", "na", "n/a", "n.a.", "n.d.", "nan", "-nan", "null", "none", "missing",
+	case "", "-", "--", "—", "–", ".", "?", "na", "n/a", "n.a.", "n.d.", "nan", "-nan", "null", "none", "missing", "bdl",
 		"inf", "-inf", "+inf", "infinity", "-infinity":
 		return true
 	}
-	return text[0] == '#' && spreadsheetError().MatchString(text)
+	return text == "ND" || text[0] == '#' && spreadsheetError().MatchString(text)
 }
 
 // spreadsheetError matches #N/A, #DIV/0!, #NAME? and the like.

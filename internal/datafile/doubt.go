@@ -1,31 +1,32 @@
 package datafile
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 )
 
-// suspectFirstRow notes a first row of 0, 1, 2, ..., and then keeps the kinds of its cells
-// apart from those of the rows below.
-func (b *body) suspectFirstRow(cells []cell) {
-	if b.mayBeHeader = b.Header == nil && !b.header.isPlain() && countsFromZero(cells); b.mayBeHeader {
-		for i := range cells {
-			b.columns[i].seen, b.columns[i].firsts = 0, nil
-		}
+// firstRowMayBeHeader reports a first row with numbers that is unlike the rows below.
+func (b *body) firstRowMayBeHeader() bool {
+	if b.Header != nil || b.header.isPlain() || b.rows < 2 {
+		return false
 	}
-}
-
-// judgeFirstRow clears the first row if the file shows that pandas did not write it. From five
-// columns on, such a row is too unlikely to be cleared.
-func (b *body) judgeFirstRow() {
-	if !b.mayBeHeader {
-		return
+	labels := firstIndex(b.first, func(c cell) bool { return !c.is(words) })
+	numbers, below := b.first[labels:], b.columns[labels:]
+	switch {
+	case b.tally(record{cells: b.first}, words) > 0: // t,400,450
+		return true
+	case len(numbers) == 0:
+		return false
+	case countsFromZero(numbers): // From five columns on, that is too unlikely for any row.
+		return len(numbers) >= 5 || b.startsAsPandasDoes() && !slices.ContainsFunc(below, column.isMixed)
 	}
-	b.mayBeHeader = b.rows > 1 && (len(b.first) >= 5 || b.startsAsPandasDoes() && !slices.ContainsFunc(b.columns, column.isMixed))
-	for i := range b.first {
-		b.columns[i].seen |= unmarked
-	}
+	// country,2019,2020 above nothing but decimals
+	return labels > 0 && b.rows > 3 && (record{cells: numbers}).count(unmarked) == len(numbers) &&
+		!slices.ContainsFunc(below, func(c column) bool { return c.seen&unmarked != 0 })
 }
 
 // startsAsPandasDoes reports that the first row has nothing above it, and no padding.
@@ -42,8 +43,11 @@ func (c column) isMixed() bool {
 	})
 }
 
-func (b *body) rowOrHeader() *Error {
-	return errorAt(b.runs[0][1], "this line could be the first row, or the column numbers that pandas writes").
+func (b *body) checkFirstRow() *Error {
+	if !b.mayBeHeader {
+		return nil
+	}
+	return errorAt(b.runs[0][1], "this line could be the first row, or a header, such as the column numbers that pandas writes").
 		fix("say which in the study: {file: %s, header: false} keeps it as a row, and header: true skips it", filepath.Base(b.path))
 }
 
@@ -59,6 +63,23 @@ func (b *body) commasMayBeMarks() bool {
 func (b *body) markOrSeparator() *Error {
 	return errorAt(b.runs[0][1], "the commas could part two columns or be decimal marks").
 		fix("put a space after each comma for two columns, or a line with the column's name above one")
+}
+
+// checkTotal refuses a column, of a table with labels, whose first or last value is the sum of
+// at least four positive others. That finds a total in any language.
+func (b *body) checkTotal(c *column) *Error {
+	if !slices.ContainsFunc(b.columns, func(other column) bool { return other.seen&(words|empty) != 0 && other.seen != empty }) {
+		return nil
+	}
+	values := *c.values
+	half := floats.Sum(values) / 2
+	for _, end := range [...]struct{ row, line int }{{b.rows - 1, b.last}, {0, b.runs[0][1]}} {
+		if math.Abs(values[end.row]-half) < 1e-12*half && floats.Min(values) >= 0 && floats.Count(func(x float64) bool { return x > 0 }, values) > 4 {
+			return errorAt(end.line, "row %d of %s is the sum of the other rows, so it looks like a total and not an observation", end.row+1, b.title(c)).
+				fix("remove it or put # before it; if it is an observation, move it between other rows")
+		}
+	}
+	return nil
 }
 
 // noteSummary keeps track of whether the table, so far, ends in a summary.

@@ -11,9 +11,6 @@ import (
 
 // fault returns the first reason why a column cannot be used.
 func (b *body) fault(c *column) *Error {
-	if b.mayBeHeader {
-		return b.rowOrHeader()
-	}
 	if i := slices.IndexFunc(c.firsts, func(first placedCell) bool { return !first.is(number) }); i >= 0 {
 		return b.notANumber(c, c.firsts[i])
 	}

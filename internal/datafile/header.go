@@ -15,8 +15,6 @@ type header struct {
 	headings []string
 	// comment reports that it starts with #, as NumPy writes it.
 	comment bool
-	// declared reports that it is numbers, which the study says are a header.
-	declared bool
 	// names counts the numeric columns that it names, and used its names that the study uses.
 	names, used int
 }

@@ -90,11 +90,11 @@ func (l *layout) fit(rows, voters []record, wanted map[string]bool) {
 	l.measure(rows)
 }
 
-func firstIndex(rows []record, is func(record) bool) int {
-	if i := slices.IndexFunc(rows, is); i >= 0 {
+func firstIndex[T any](list []T, is func(T) bool) int {
+	if i := slices.IndexFunc(list, is); i >= 0 {
 		return i
 	}
-	return len(rows)
+	return len(list)
 }
 
 func (l *layout) vote(rows []record) {

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,8 @@ func (t *Table) takeHeader() {
 	}
 	for _, row := range rows {
 		if row.line >= t.start && !row.isComment() {
-			t.header, t.start = header{line: row.line, headings: row.texts(), declared: true}, row.line+1
+			headings := record{cells: padded(row.cells, max(len(row.cells), t.width))}.texts()
+			t.header, t.start = header{line: row.line, headings: headings}, row.line+1
 			return
 		}
 	}
@@ -123,6 +125,9 @@ func (t *Table) column(i int) (Array, *Error) {
 	if err := t.body.fault(c); err != nil {
 		return Array{}, err
 	}
+	if err := cmp.Or(t.body.checkFirstRow(), t.body.checkTotal(c)); err != nil {
+		return Array{}, err
+	}
 	return Array{Values: *c.values, Digest: t.digest, Runs: t.body.runs}, nil
 }
 
@@ -178,10 +183,11 @@ func (t *Table) Find(name string) (Array, *Error) {
 	if len(numeric) > 1 && numeric[0] == 0 && t.header.hasIndex() {
 		numeric = numeric[1:]
 	}
+	isNamed := func(column int) bool { return t.header.isPlain() && !IsNumber(t.header.headings[column]) }
 	switch matches := t.matches(name); {
 	case len(matches) > 0:
 		return t.Column(name)
-	case (!t.header.isPlain() || t.header.declared) && len(numeric) > 1, len(t.header.headings) > 1+count(t.header.hasIndex()) && t.header.isNumbering():
+	case len(numeric) > 1 && !slices.ContainsFunc(numeric, isNamed), len(t.header.headings) > 1+count(t.header.hasIndex()) && t.header.isNumbering():
 		return t.Matrix()
 	case len(numeric) > 1:
 		return Array{}, errorf("%s has several columns (%s)", t.path, suggest.Excerpt(strings.Join(t.header.headings, ", "))).
@@ -222,5 +228,5 @@ func (t *Table) Matrix() (Array, *Error) {
 	case b.commasMayBeMarks():
 		return Array{}, b.markOrSeparator()
 	}
-	return a, nil
+	return a, b.checkFirstRow()
 }

@@ -173,6 +173,9 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		{"x,y\n1,2\n3,4\nSource: us\n", 4, "put # before"},
 		{"id,y\na,2\nb,4\nTotal,6\n", 4, "summary"},
 		{"id,y\na,2\nb,4\nMean,3\nStd. dev.,1.4\nN,2\n", 4, "summary"},
+		{"id,y\na,0.1\nb,0.2\nc,0.3\nd,0.4\nSumme,1\n", 6, "sum of the other rows"},
+		{"x,y\n,10\n1,1\n2,2\n3,3\n4,4\n", 2, "sum of the other rows"},
+		{"id,y\n#ff0000,2\nred,4\n", 2, "label or the start of a comment"},
 		{"id,y\na,2\n#2,4\n", 3, "label or the start of a comment"},
 		{"y,note\n\"1,a\n2,b\n3,\"c\"\n", 2, "not a number"},
 		{"x,y\n1,2024-03-01\n2,3\n3,4\n", 2, "a date"},
@@ -198,6 +201,9 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		}
 	}
 	for _, c := range []struct{ entry, file, place, words string }{
+		{"{y: d.csv}", "[1, 2, 3]\n", "d.csv:1", "in brackets"},
+		{"{y: d.csv}", "ND\n1\n2\n", "d.csv:1", "row 1"},
+		{"{y: [0.5 -1.5]}", "", "s.yaml:3", "not a finite number"},
 		{"{y: d.csv}", "NA\n1\n2\n", "d.csv:1", "row 1"},
 		{"{y: d.csv}", "1,2\n3,4\n", "d.csv:1", "could part two columns or be decimal marks"},
 		{"{y: {file: d.csv, column: 1}}", "1,2\n3,4\n", "d.csv:1", "decimal marks"},
@@ -254,15 +260,23 @@ func TestColumnNumbersAreNeverTakenForARow(t *testing.T) {
 			t.Errorf("%q without a header: got %v, %v", file, d.Values, err)
 		}
 	}
+	for _, file := range []string{"date,0\n2020-01-01,7\n", "t,400\n0.1,7\n", "country,2020\na,7.0\nb,1.5\nc,2.5\n"} {
+		_, err := column(t, "{y: {file: d.csv, column: 2}}", file)
+		wantError(t, file, err, "d.csv:1", "header: false")
+		if d, err := column(t, "{y: {file: d.csv, column: 2, header: true}}", file); err != nil || d.Values[0] != 7 {
+			t.Errorf("%q with a header: got %v, %v", file, d.Values, err)
+		}
+	}
 	for file, want := range map[string][]float64{
-		"0\n":                  {0},
-		"0.0\n1.5\n":           {0, 1.5},
-		"0\n0.5\n1\n":          {0, 0.5, 1},
-		"y\n0\n1\n":            {0, 1},
-		"# counts\n0\n1\n":     {0, 1},
-		"0, 1\n2, 3\n":         {0, 1, 2, 3},
-		"0,1\n0.5,0.6\n1,.4\n": {0, 1, 0.5, 0.6, 1, 0.4},
-		",0,1\n0,5,6\n1,7,8\n": {5, 6, 7, 8},
+		"a,3\nb,1.5\nc,2\nd,1\n": {3, 1.5, 2, 1},
+		"0\n":                    {0},
+		"0.0\n1.5\n":             {0, 1.5},
+		"0\n0.5\n1\n":            {0, 0.5, 1},
+		"y\n0\n1\n":              {0, 1},
+		"# counts\n0\n1\n":       {0, 1},
+		"0, 1\n2, 3\n":           {0, 1, 2, 3},
+		"0,1\n0.5,0.6\n1,.4\n":   {0, 1, 0.5, 0.6, 1, 0.4},
+		",0,1\n0,5,6\n1,7,8\n":   {5, 6, 7, 8},
 	} {
 		if d, err := column(t, "{y: d.csv}", file); err != nil || !slices.Equal(d.Values, want) {
 			t.Errorf("%q: got %v, %v", file, d.Values, err)

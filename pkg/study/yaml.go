@@ -219,15 +219,15 @@ func (v value) asNumber() (float64, bool) {
 		return number, !math.IsNaN(number)
 	}
 	e, err := syntax.Parse(v.node.Value)
-	if err != nil || dateLike().MatchString(text) {
+	if err != nil || notArithmetic().MatchString(text) {
 		return 0, false
 	}
 	number := arithmetic(e)
 	return number, !math.IsNaN(number)
 }
 
-// dateLike matches dates, and spans such as 10-20, which are not meant as arithmetic.
-var dateLike = pattern(`^\d+(/\d+/\d+|([-–]\d+)+)$`)
+// notArithmetic matches dates, spans such as 10-20, and numbers such as 1 -2 that lack a comma.
+var notArithmetic = pattern(`^\d+(/\d+/\d+|([-–]\d+)+)$|[\d.]\s+[-+−][\d.]`)
 
 // arithmetic returns the value of e, or NaN if it has more than numbers in it.
 func arithmetic(e syntax.Expr) float64 {
