@@ -38,6 +38,8 @@ func (a *Node) simplified() *Node {
 		return Spread(a.args[1], a.n)
 	case a.op == opWhere && x.is(0):
 		return Spread(y, a.n)
+	case a.op == opDecay && x.op == opMul && x.args[0].is(-1):
+		return apply(opDecay, x.args[1])
 	case a.op == opLog && x.op == opExp:
 		return x.args[0]
 	case a.op == opLog && x.op == opMul && x.n > 1:
@@ -65,6 +67,10 @@ func unary(fn formula.Func, a *Node, k float64) *Node {
 		return apply(opExp, a)
 	case fn == formula.Log:
 		return apply(opLog, a)
+	case fn == formula.Logistic:
+		return apply(opLogistic, a, apply(opDecay, a))
+	case fn == formula.Softplus:
+		return apply(opSoftplus, a, apply(opDecay, a))
 	case fn == formula.Square, fn == formula.Power && k == 2:
 		return apply(opSquare, a)
 	case fn == formula.Power && k == 1:

@@ -113,6 +113,15 @@ func (o *operation) at(a, b, c float64) float64 {
 		return elementary.Log(a)
 	case opUnary:
 		return o.fn.At(a, o.k)
+	case opDecay:
+		return elementary.Exp(-math.Abs(a))
+	case opLogistic:
+		if a < 0 {
+			return b / (1 + b)
+		}
+		return 1 / (1 + b)
+	case opSoftplus:
+		return max(a, 0) + elementary.Log1p(b)
 	case opAbs:
 		return math.Abs(a)
 	case opSign:

@@ -34,8 +34,9 @@ var assembly = map[operation]kernel{
 	{op: opUnary, fn: formula.Sqrt}:                   sqrtAVX,
 	{op: opUnary, fn: formula.Log1p}:                  widened(log1pAVX, log1pWide),
 	{op: opUnary, fn: formula.Deviance}:               devianceAVX,
-	{op: opUnary, fn: formula.Logistic}:               widened(logisticAVX, logisticWide),
-	{op: opUnary, fn: formula.Softplus}:               widened(softplusAVX, softplusWide),
+	{op: opDecay}:                                     widened(decayAVX, decayWide),
+	{op: opLogistic}:                                  widened(logisticAVX, logisticWide),
+	{op: opSoftplus}:                                  widened(softplusAVX, softplusWide),
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
 	{op: opUnary, fn: formula.Cos}:                    cosAVX,
 }
@@ -76,6 +77,7 @@ func aboveAVX(dst, a, b []float64) bool
 func sqrtAVX(dst, a, b []float64) bool
 func log1pAVX(dst, a, b []float64) bool
 func devianceAVX(dst, a, b []float64) bool
+func decayAVX(dst, a, b []float64) bool
 func logisticAVX(dst, a, b []float64) bool
 func softplusAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
@@ -89,27 +91,43 @@ func divWide(dst, a, b []float64) bool
 func expWide(dst, a, b []float64) bool
 func logWide(dst, a, b []float64) bool
 func log1pWide(dst, a, b []float64) bool
+func decayWide(dst, a, b []float64) bool
 func logisticWide(dst, a, b []float64) bool
 func softplusWide(dst, a, b []float64) bool
 
 func whereAVX(dst, a, b, test []float64)
 
+// prefetch asks the processor to bring x, which is not empty, into its cache.
+func prefetch(x []float64)
+
 // The rest is read by the assembly alone, which takes each number in all lanes.
 
-// The Taylor coefficients, from the highest power down: of exp(r), of sin(r)/r in r², and
-// of (log((1+s)/(1-s))/s - 2)/s² in s².
+// Polynomials, from the lowest power up. Each leaves its function an error of about 1e-17.
 //
 //nolint:unused
 var (
-	expSeries = series(14, func(k float64) float64 { return 1 / math.Gamma(k+1) })
-	sinSeries = series(11, func(k float64) float64 { return math.Pow(-1, k) / math.Gamma(2*k+2) })
-	logSeries = series(10, func(k float64) float64 { return 2 / (2*k + 3) })
+	// (exp(r) - 1 - r)/r² up to |r| = log(2)/2, interpolated at Chebyshev's points.
+	expSeries = spread([10]float64{
+		0.5000000000000001, 0.16666666666666669, 0.04166666666662413, 0.008333333333330062, 0.0013888888917213717,
+		0.00019841269863053618, 2.4801521295954376e-05, 2.7557268459997064e-06, 2.7620088445409746e-07, 2.510038549551032e-08,
+	})
+	// (log((1+s)/(1-s))/s - 2)/s² in s², up to s = 1/3, likewise.
+	logSeries = spread([10]float64{
+		0.6666666666666666, 0.40000000000014585, 0.2857142856710876, 0.22222222717427864, 0.18181789436132859,
+		0.15385570064958623, 0.13314144209654935, 0.12001072809590713, 0.08800738486144674, 0.1616404561194353,
+	})
+	// (sin(r)/r - 1)/r² in r², by Taylor.
+	sinSeries = spread(func() (c [10]float64) {
+		for k := range c {
+			c[k] = math.Pow(-1, float64(k+1)) / math.Gamma(float64(2*k+4))
+		}
+		return c
+	}())
 )
 
 //nolint:unused
-func series(terms int, coefficient func(k float64) float64) (table [14][wideLanes]float64) {
-	for i := range terms {
-		c := coefficient(float64(terms - 1 - i))
+func spread(coefficients [10]float64) (table [10][wideLanes]float64) {
+	for i, c := range coefficients {
 		table[i] = [wideLanes]float64{c, c, c, c, c, c, c, c}
 	}
 	return table

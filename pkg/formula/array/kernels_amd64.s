@@ -38,7 +38,7 @@ CONSTANT(pi1, $3.141592653589793)
 CONSTANT(pi2, $1.2246467991473532e-16)
 CONSTANT(pi3, $-2.9947698097183397e-33)
 
-// These are all that differs for AVX-512, at the end of this file. WIDTH is that of a register, in bytes.
+// These and SCALE are all that differs for AVX-512, at the end of this file. WIDTH is that of a register, in bytes.
 #define WIDTH 32
 #define COMPARE(predicate, b, a, mask) VCMPPD predicate, b, a, mask
 #define BLEND(signs, negative, positive, dst) VBLENDVPD signs, negative, positive, dst
@@ -148,60 +148,69 @@ loop:                                 \
 	VORPD     one<>(SB), Y2, Y2      \
 	VBLENDVPD Y1, Y2, Y0, Y0
 
-// HORNER10 sets sum to the polynomial in x of the first ten coefficients of a table.
-#define HORNER10(table, x, sum) \
-	VMOVUPD     table+0(SB), sum      \
-	VFMADD213PD table+64(SB), x, sum  \
-	VFMADD213PD table+128(SB), x, sum  \
-	VFMADD213PD table+192(SB), x, sum  \
-	VFMADD213PD table+256(SB), x, sum \
-	VFMADD213PD table+320(SB), x, sum \
-	VFMADD213PD table+384(SB), x, sum \
-	VFMADD213PD table+448(SB), x, sum \
-	VFMADD213PD table+512(SB), x, sum \
-	VFMADD213PD table+576(SB), x, sum
+// PAIR sets sum to coefficient k of a table plus x times the next.
+#define PAIR(table, k, x, sum) \
+	VMOVUPD     table+(64*k+64)(SB), sum \
+	VFMADD213PD table+(64*k)(SB), x, sum
 
-// ALTERNATE is HORNER10 for every second coefficient, in the square of x. Two such chains run side by side.
-#define ALTERNATE(table, first, square, sum) \
-	VMOVUPD     table+(first)(SB), sum             \
-	VFMADD213PD table+(first+128)(SB), square, sum  \
-	VFMADD213PD table+(first+256)(SB), square, sum \
-	VFMADD213PD table+(first+384)(SB), square, sum \
-	VFMADD213PD table+(first+512)(SB), square, sum
+// POLYNOMIAL sets Y4 to a table's polynomial in x, and Y9 to x². Estrin's scheme keeps the chain
+// of steps short, so that the processor works on several registers of elements at once.
+#define POLYNOMIAL(table, x) \
+	VMULPD      x, x, Y9      \
+	PAIR(table, 0, x, Y4)     \
+	PAIR(table, 2, x, Y10)    \
+	PAIR(table, 4, x, Y11)    \
+	PAIR(table, 6, x, Y12)    \
+	PAIR(table, 8, x, Y13)    \
+	VFMADD231PD Y10, Y9, Y4   \
+	VMULPD      Y9, Y9, Y10   \
+	VFMADD231PD Y12, Y9, Y11  \
+	VFMADD231PD Y13, Y10, Y11 \
+	VFMADD231PD Y11, Y10, Y4
 
-// EXP is 2^k·exp(r), with x = k·ln 2 + r. The power comes in two halves, so that it can
-// underflow gradually. A minimum or maximum keeps the NaN of its first operand.
+// SCALE sets Y0 to Y0·2^Y1. The power comes in two halves, so that it can underflow gradually.
+#define SCALE \
+	VMOVUPD     biasedRounder<>(SB), Y3     \
+	VFMADD231PD half<>(SB), Y1, Y3          \
+	VSUBPD      biasedRounder<>(SB), Y3, Y4 \
+	VSUBPD      Y4, Y1, Y1                  \
+	VADDPD      biasedRounder<>(SB), Y1, Y1 \
+	VPSLLQ      $52, Y3, Y3                 \
+	VPSLLQ      $52, Y1, Y1                 \
+	VMULPD      Y3, Y0, Y0                  \
+	VMULPD      Y1, Y0, Y0
+
+// EXP is 2^k·exp(r), with x = k·ln 2 + r. A minimum or maximum keeps the NaN of its first operand.
 #define EXP \
-	VMOVUPD      expLeast<>(SB), Y1          \
-	VMOVUPD      expMost<>(SB), Y2           \
-	VMAXPD       Y0, Y1, Y0                  \
-	VMINPD       Y0, Y2, Y0                  \
-	VMOVUPD      rounder<>(SB), Y1           \
-	VFMADD231PD  log2E<>(SB), Y0, Y1         \
-	VSUBPD       rounder<>(SB), Y1, Y1       \
-	VFNMADD231PD ln2Hi<>(SB), Y1, Y0         \
-	VFNMADD231PD ln2Lo<>(SB), Y1, Y0         \
-	VMULPD       Y0, Y0, Y4                  \
-	ALTERNATE(·expSeries, 0, Y4, Y2)         \
-	ALTERNATE(·expSeries, 64, Y4, Y3)        \
-	VFMADD213PD  ·expSeries+640(SB), Y4, Y2  \
-	VFMADD213PD  ·expSeries+704(SB), Y4, Y3  \
-	VFMADD213PD  Y3, Y0, Y2                  \
-	VFMADD213PD  ·expSeries+768(SB), Y0, Y2  \
-	VFMADD213PD  ·expSeries+832(SB), Y0, Y2  \
-	VMOVUPD      biasedRounder<>(SB), Y3     \
-	VFMADD231PD  half<>(SB), Y1, Y3          \
-	VSUBPD       biasedRounder<>(SB), Y3, Y4 \
-	VSUBPD       Y4, Y1, Y1                  \
-	VADDPD       biasedRounder<>(SB), Y1, Y1 \
-	VPSLLQ       $52, Y3, Y3                 \
-	VPSLLQ       $52, Y1, Y1                 \
-	VMULPD       Y3, Y2, Y2                  \
-	VMULPD       Y1, Y2, Y0
+	VMOVUPD      expLeast<>(SB), Y1    \
+	VMOVUPD      expMost<>(SB), Y2     \
+	VMAXPD       Y0, Y1, Y0            \
+	VMINPD       Y0, Y2, Y0            \
+	VMOVUPD      rounder<>(SB), Y1     \
+	VFMADD231PD  log2E<>(SB), Y0, Y1   \
+	VSUBPD       rounder<>(SB), Y1, Y1 \
+	VFNMADD231PD ln2Hi<>(SB), Y1, Y0   \
+	VFNMADD231PD ln2Lo<>(SB), Y1, Y0   \
+	POLYNOMIAL(·expSeries, Y0)         \
+	VFMADD231PD  Y4, Y9, Y0            \
+	VADDPD       one<>(SB), Y0, Y0     \
+	SCALE
 
-// LOG is k·ln 2 + log(1 + f), with x = 2^k·(1 + f) and 1 + f between 1/√2 and √2. With
-// s = f/(2 + f), that log is 2s + s·R for a series R, and 2s is f - s·f. It leaves every x
-// that is not positive, normal and finite.
+#define DECAY \
+	VORPD signBit<>(SB), Y0, Y0 \
+	EXP
+
+// SERIES sets Y2 and Y4 so that log(1 + f) is f + Y2·Y4, for f in Y0. With s = f/(2 + f), that log
+// is 2s + s·R for a series R, and 2s is f - s·f.
+#define SERIES \
+	VADDPD      two<>(SB), Y0, Y2 \
+	VDIVPD      Y2, Y0, Y2        \
+	VMULPD      Y2, Y2, Y3        \
+	POLYNOMIAL(·logSeries, Y3)    \
+	VFMSUB213PD Y0, Y3, Y4
+
+// LOG is k·ln 2 + log(1 + f), with x = 2^k·(1 + f) and 1 + f between 1/√2 and √2. It leaves
+// every x that is not positive, normal and finite.
 #define LOG \
 	COMPARE(NOT_AT_LEAST, leastNormal<>(SB), Y0, Y5) \
 	COMPARE(NOT_BELOW, infinity<>(SB), Y0, Y1)       \
@@ -213,11 +222,7 @@ loop:                                 \
 	VANDPD       mantissa<>(SB), Y0, Y0      \
 	VPADDQ       rootHalf<>(SB), Y0, Y0      \
 	VSUBPD       one<>(SB), Y0, Y0           \
-	VADDPD       two<>(SB), Y0, Y2           \
-	VDIVPD       Y2, Y0, Y2                  \
-	VMULPD       Y2, Y2, Y3                  \
-	HORNER10(·logSeries, Y3, Y4)             \
-	VFMSUB213PD  Y0, Y3, Y4                  \
+	SERIES                                   \
 	VMULPD       ln2Lo<>(SB), Y1, Y3         \
 	VFMADD231PD  Y4, Y2, Y3                  \
 	VADDPD       Y3, Y0, Y0                  \
@@ -240,22 +245,20 @@ loop:                                 \
 	LOG                      \
 	VSUBPD Y6, Y0, Y0
 
-// LOGISTIC is 1/(1 + e), or e/(1 + e) below 0, with e = exp(-|x|).
+// LOGISTIC is 1/(1 + e), or e/(1 + e) below 0. It and SOFTPLUS have e = exp(-|x|) as their second operand.
 #define LOGISTIC \
-	VMOVAPD   Y0, Y8                \
-	VORPD     signBit<>(SB), Y0, Y0 \
-	EXP                             \
-	VMOVUPD   one<>(SB), Y1         \
-	BLEND(Y8, Y0, Y1, Y2)           \
-	VADDPD    Y1, Y0, Y0            \
-	VDIVPD    Y0, Y2, Y0
+	VMOVUPD (BX)(R11*1), Y3 \
+	VMOVUPD one<>(SB), Y1   \
+	BLEND(Y0, Y3, Y1, Y2)   \
+	VADDPD  Y1, Y3, Y0      \
+	VDIVPD  Y0, Y2, Y0
 
 #define SOFTPLUS \
-	VMAXPD Y0, Y14, Y8           \
-	VORPD  signBit<>(SB), Y0, Y0 \
-	EXP                          \
-	LOG1P                        \
-	VADDPD Y8, Y0, Y0
+	VMAXPD      Y0, Y14, Y8     \
+	VMOVUPD     (BX)(R11*1), Y0 \
+	SERIES                      \
+	VFMADD231PD Y4, Y2, Y0      \
+	VADDPD      Y8, Y0, Y0
 
 // SINE is the sine of x less Y1 times π, within 1 in size, and negated where the whole
 // number in Y2 is odd. It leaves a large x.
@@ -270,7 +273,7 @@ loop:                                 \
 	VANDPD       signBit<>(SB), Y2, Y2   \
 	ABS                                  \
 	VMULPD       Y0, Y0, Y3              \
-	HORNER10(·sinSeries, Y3, Y4)         \
+	POLYNOMIAL(·sinSeries, Y3)           \
 	VMULPD       Y0, Y3, Y3              \
 	VFMADD231PD  Y3, Y4, Y0              \
 	VMINPD       one<>(SB), Y0, Y0       \
@@ -313,6 +316,7 @@ KERNEL(·expAVX, EXP)
 KERNEL(·logAVX, LOG)
 KERNEL(·log1pAVX, LOG1P)
 KERNEL(·devianceAVX, DEVIANCE)
+KERNEL(·decayAVX, DECAY)
 KERNEL(·logisticAVX, LOGISTIC)
 KERNEL(·softplusAVX, SOFTPLUS)
 KERNEL(·sinAVX, SIN)
@@ -325,11 +329,24 @@ TEXT ·whereAVX(SB), NOSPLIT, $192-96
 	VZEROUPPER
 	RET
 
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), SI
+	MOVQ x_len+8(FP), CX
+
+line:
+	PREFETCHT1 (SI)
+	ADDQ       $64, SI
+	SUBQ       $8, CX
+	JGT        line
+	RET
+
 // The common kernels again, for AVX-512: the same operations on eight lanes, and so the same bits.
 #undef WIDTH
 #undef COMPARE
 #undef BLEND
 #undef TEST
+#undef SCALE
+#define SCALE VSCALEFPD Y1, Y0, Y0
 #define WIDTH 64
 #define COMPARE(predicate, b, a, mask) VCMPPD predicate, b, a, K1; VPMOVM2Q K1, mask
 #define BLEND(signs, negative, positive, dst) VPMOVQ2M signs, K1; VBLENDMPD negative, positive, K1, dst
@@ -343,6 +360,11 @@ TEXT ·whereAVX(SB), NOSPLIT, $192-96
 #define Y6 Z6
 #define Y7 Z7
 #define Y8 Z8
+#define Y9 Z9
+#define Y10 Z10
+#define Y11 Z11
+#define Y12 Z12
+#define Y13 Z13
 #define Y14 Z14
 #define Y15 Z15
 
@@ -354,5 +376,6 @@ KERNEL(·divWide, DIV)
 KERNEL(·expWide, EXP)
 KERNEL(·logWide, LOG)
 KERNEL(·log1pWide, LOG1P)
+KERNEL(·decayWide, DECAY)
 KERNEL(·logisticWide, LOGISTIC)
 KERNEL(·softplusWide, SOFTPLUS)

@@ -6,4 +6,6 @@ var assembly map[operation]kernel
 
 const accelerated = false
 
+func prefetch([]float64) {}
+
 func whereAVX(_, _, _, _ []float64) { panic("unreachable") }

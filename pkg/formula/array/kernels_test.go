@@ -13,6 +13,9 @@ import (
 )
 
 func runBatch(o operation, a, b []float64) []float64 {
+	if o.op == opLogistic || o.op == opSoftplus {
+		b = runBatch(operation{op: opDecay}, a, a)
+	}
 	// The result is fenced, to show a kernel that writes too far.
 	dst := make([]float64, max(len(a), len(b))+1)
 	(&instruction{operation: o, kernel: o.kernel()}).batch(dst[:len(dst)-1], a, b)
@@ -38,6 +41,9 @@ func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 		got := runBatch(o, a, b)
 		for i := range max(len(a), len(b)) {
 			x, y := a[min(i, len(a)-1)], b[min(i, len(b)-1)]
+			if o.op == opLogistic || o.op == opSoftplus {
+				y = math.Exp(-math.Abs(x))
+			}
 			if want := o.at(x, y, 0); got == nil || !(ulps(got[i], want) <= 4) {
 				t.Fatalf("%+v of %v and %v: got %v, want %v at %d", o, x, y, got, want, i)
 			}
@@ -94,8 +100,8 @@ func TestFunctionsKeepTheirDigits(t *testing.T) {
 		"exp":      {operation{op: opExp}, bigmath.Exp, -700, 700},
 		"log":      {operation{op: opLog}, bigmath.Log, 0, 1e3},
 		"log1p":    {of(formula.Log1p), bigmath.Log1p, -1, 1e3},
-		"logistic": {of(formula.Logistic), bigmath.Logistic, -700, 700},
-		"softplus": {of(formula.Softplus), bigmath.Softplus, -100, 100},
+		"logistic": {operation{op: opLogistic}, bigmath.Logistic, -700, 700},
+		"softplus": {operation{op: opSoftplus}, bigmath.Softplus, -100, 100},
 		"sin":      {of(formula.Sin), bigmath.Sin, -1e3, 1e3},
 		"cos":      {of(formula.Cos), bigmath.Cos, -1e3, 1e3},
 	} {

@@ -37,7 +37,7 @@ func (m *Machine) Run(arrays ...[]float64) {
 			m.once(s.code)
 		}
 		for from := 0; from < s.rows; from += batch {
-			m.loop(s.code, from, min(batch, s.rows-from))
+			m.loop(s, from, min(batch, s.rows-from))
 		}
 	}
 }
@@ -105,10 +105,13 @@ func (m *Machine) store(in *instruction, from, n int) {
 }
 
 // loop runs the instructions of a loop on n rows.
-func (m *Machine) loop(code []instruction, from, n int) {
+func (m *Machine) loop(s *stage, from, n int) {
 	operand := func(r *ref) []float64 { return m.rows(r, from, min(n, r.n)) }
-	for i := range code {
-		in := &code[i]
+	for i := range s.code {
+		if s.streams != nil && from+2*batch <= s.rows {
+			m.fetch(s.streams, from+batch, i, len(s.code))
+		}
+		in := &s.code[i]
 		if in.op == opStore {
 			m.store(in, from, n)
 			continue
@@ -124,6 +127,17 @@ func (m *Machine) loop(code []instruction, from, n int) {
 		} else {
 			in.batch(dst, a, b)
 		}
+	}
+}
+
+// fetch asks for one of so many parts of a batch of the streams. Asked for a little before each
+// instruction, the next batch arrives while this one is computed.
+func (m *Machine) fetch(streams []ref, from, part, parts int) {
+	all := batch * len(streams)
+	for at, end := all*part/parts&^7, all*(part+1)/parts&^7; at < end; {
+		n := min(end-at, batch-at%batch)
+		prefetch(m.rows(&streams[at/batch], from+at%batch, n))
+		at += n
 	}
 }
 

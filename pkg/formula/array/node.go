@@ -45,6 +45,10 @@ const (
 	opExp
 	opLog
 	opUnary // fn, with the exponent k
+	opDecay // exp(-|x|)
+	// These two take x and its opDecay, which they so share. Their slope in x is the whole of it.
+	opLogistic
+	opSoftplus
 	opAbs
 	opSign
 	opDigamma

@@ -32,6 +32,8 @@ type Program struct {
 type stage struct {
 	rows int // 0 unless it is a loop
 	code []instruction
+	// streams holds the vectors of a long loop that are too large for the cache.
+	streams []ref
 }
 
 // A ref is where a value lies.
@@ -174,7 +176,24 @@ func Compile(outputs ...Output) *Program {
 			}
 		}
 	}
+	for i := range p.stages {
+		p.stages[i].findStreams()
+	}
 	return p
+}
+
+func (s *stage) findStreams() {
+	const cached = 1 << 16
+	if s.rows < cached {
+		return
+	}
+	for _, in := range s.code {
+		for _, r := range append([]ref{in.dst}, in.args...) {
+			if r.step == 1 && r.n == s.rows && !slices.Contains(s.streams, r) {
+				s.streams = append(s.streams, r)
+			}
+		}
+	}
 }
 
 func (p *Program) allocate(n, step int) ref {

@@ -37,6 +37,14 @@ func (a *Node) slope(i int) *Node {
 		return div(one, x)
 	case opUnary:
 		return a.unarySlope(x)
+	case opLogistic:
+		if i == 0 {
+			return Mul(a, apply(opLogistic, Mul(minusOne, x), other))
+		}
+	case opSoftplus:
+		if i == 0 {
+			return apply(opLogistic, x, other)
+		}
 	case opAbs:
 		return apply(opSign, x)
 	case opDigamma:
@@ -80,10 +88,6 @@ func (a *Node) unarySlope(x *Node) *Node {
 		return times(Const(2/math.SqrtPi), apply(opExp, Mul(minusOne, square(x))))
 	case formula.Lgamma:
 		return apply(opDigamma, x)
-	case formula.Logistic:
-		return Mul(a, of(formula.Logistic, Mul(minusOne, x)))
-	case formula.Softplus:
-		return of(formula.Logistic, x)
 	case formula.LogTail: // far out, the exponent's terms cancel
 		hazard := times(Const(1/(math.Sqrt2*math.SqrtPi)), apply(opExp, Sub(Mul(Const(-0.5), square(x)), a)))
 		return times(minusOne, apply(opWhere, compare(formula.Less, x, 300), hazard, Add(x, div(one, Add(x, div(Const(2), x))))))
