@@ -71,6 +71,13 @@ func unary(fn formula.Func, a *Node, k float64) *Node {
 		return apply(opLogistic, a, apply(opDecay, a))
 	case fn == formula.Softplus:
 		return apply(opSoftplus, a, apply(opDecay, a))
+	// On long vectors, these are many times as fast by way of functions that have kernels.
+	case fn == formula.Tan && a.bare().n > 1:
+		return div(unary(formula.Sin, a, 0), unary(formula.Cos, a, 0))
+	case fn == formula.Cosh && a.bare().n > 1:
+		return Mul(Const(0.5), Add(apply(opExp, a), apply(opExp, Mul(minusOne, a))))
+	case fn == formula.Sinh && a.bare().n > 1:
+		return Mul(unary(formula.Tanh, a, 0), unary(formula.Cosh, a, 0))
 	case fn == formula.Square, fn == formula.Power && k == 2:
 		return apply(opSquare, a)
 	case fn == formula.Power && k == 1:

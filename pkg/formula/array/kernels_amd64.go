@@ -33,10 +33,12 @@ var assembly = map[operation]kernel{
 	{op: opCompare, relation: formula.Greater}:        aboveAVX,
 	{op: opUnary, fn: formula.Sqrt}:                   sqrtAVX,
 	{op: opUnary, fn: formula.Log1p}:                  widened(log1pAVX, log1pWide),
+	{op: opUnary, fn: formula.Log10}:                  log10AVX,
 	{op: opUnary, fn: formula.Deviance}:               devianceAVX,
 	{op: opDecay}:                                     widened(decayAVX, decayWide),
 	{op: opLogistic}:                                  widened(logisticAVX, logisticWide),
 	{op: opSoftplus}:                                  widened(softplusAVX, softplusWide),
+	{op: opUnary, fn: formula.Tanh}:                   tanhAVX,
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
 	{op: opUnary, fn: formula.Cos}:                    cosAVX,
 }
@@ -76,10 +78,12 @@ func atLeastAVX(dst, a, b []float64) bool
 func aboveAVX(dst, a, b []float64) bool
 func sqrtAVX(dst, a, b []float64) bool
 func log1pAVX(dst, a, b []float64) bool
+func log10AVX(dst, a, b []float64) bool
 func devianceAVX(dst, a, b []float64) bool
 func decayAVX(dst, a, b []float64) bool
 func logisticAVX(dst, a, b []float64) bool
 func softplusAVX(dst, a, b []float64) bool
+func tanhAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
 func cosAVX(dst, a, b []float64) bool
 

@@ -29,6 +29,8 @@ CONSTANT(expMost, $710.0)
 CONSTANT(log2E, $1.4426950408889634)
 CONSTANT(ln2Hi, $0x3fe62e42fee00000) // ends in enough zeros for its multiples to be exact
 CONSTANT(ln2Lo, $1.9082149292705877e-10)
+CONSTANT(log10E, $0.4342944819032518)
+CONSTANT(nearWhole, $1e-12)
 CONSTANT(rootHalf, $0x3fe6a09e00000000)
 CONSTANT(rootHalfToOne, $0x00095f6200000000)
 
@@ -180,8 +182,9 @@ loop:                                 \
 	VMULPD      Y3, Y0, Y0                  \
 	VMULPD      Y1, Y0, Y0
 
-// EXP is 2^k·exp(r), with x = k·ln 2 + r. A minimum or maximum keeps the NaN of its first operand.
-#define EXP \
+// REDUCE sets Y1 to k and Y0 to exp(r) - 1, with x = k·ln 2 + r. A minimum or maximum keeps the NaN
+// of its first operand.
+#define REDUCE \
 	VMOVUPD      expLeast<>(SB), Y1    \
 	VMOVUPD      expMost<>(SB), Y2     \
 	VMAXPD       Y0, Y1, Y0            \
@@ -192,9 +195,28 @@ loop:                                 \
 	VFNMADD231PD ln2Hi<>(SB), Y1, Y0   \
 	VFNMADD231PD ln2Lo<>(SB), Y1, Y0   \
 	POLYNOMIAL(·expSeries, Y0)         \
-	VFMADD231PD  Y4, Y9, Y0            \
-	VADDPD       one<>(SB), Y0, Y0     \
+	VFMADD231PD  Y4, Y9, Y0
+
+#define EXP \
+	REDUCE                   \
+	VADDPD one<>(SB), Y0, Y0 \
 	SCALE
+
+// TANH is m/(2 + m) with the sign of x, where m = exp(-2|x|) - 1.
+#define TANH \
+	VANDPD      signBit<>(SB), Y0, Y8 \
+	VADDPD      Y0, Y0, Y0            \
+	VORPD       signBit<>(SB), Y0, Y0 \
+	REDUCE                            \
+	VMOVAPD     Y0, Y6                \
+	VMOVUPD     one<>(SB), Y0         \
+	SCALE                             \
+	VSUBPD      one<>(SB), Y0, Y7     \
+	VFMADD213PD Y7, Y6, Y0            \
+	VADDPD      two<>(SB), Y0, Y2     \
+	VDIVPD      Y2, Y0, Y0            \
+	ABS                               \
+	VORPD       Y8, Y0, Y0
 
 #define DECAY \
 	VORPD signBit<>(SB), Y0, Y0 \
@@ -239,6 +261,17 @@ loop:                                 \
 	VMOVAPD Y6, Y0            \
 	LOG                       \
 	VADDPD  Y7, Y0, Y0
+
+// LOG10 also leaves what may be a power of ten, whose logarithm must be exact.
+#define LOG10 \
+	LOG                                    \
+	VMULPD   log10E<>(SB), Y0, Y0          \
+	VROUNDPD $0, Y0, Y1                    \
+	VSUBPD   Y0, Y1, Y1                    \
+	VANDPD   magnitude<>(SB), Y1, Y1       \
+	VCMPPD   BELOW, nearWhole<>(SB), Y1, Y1 \
+	VORPD    Y1, Y0, Y0                    \
+	VORPD    Y1, Y15, Y15
 
 #define DEVIANCE \
 	VSUBPD one<>(SB), Y0, Y6 \
@@ -315,10 +348,12 @@ KERNEL(·sqrtAVX, SQRT)
 KERNEL(·expAVX, EXP)
 KERNEL(·logAVX, LOG)
 KERNEL(·log1pAVX, LOG1P)
+KERNEL(·log10AVX, LOG10)
 KERNEL(·devianceAVX, DEVIANCE)
 KERNEL(·decayAVX, DECAY)
 KERNEL(·logisticAVX, LOGISTIC)
 KERNEL(·softplusAVX, SOFTPLUS)
+KERNEL(·tanhAVX, TANH)
 KERNEL(·sinAVX, SIN)
 KERNEL(·cosAVX, COS)
 

@@ -102,6 +102,8 @@ func TestFunctionsKeepTheirDigits(t *testing.T) {
 		"log1p":    {of(formula.Log1p), bigmath.Log1p, -1, 1e3},
 		"logistic": {operation{op: opLogistic}, bigmath.Logistic, -700, 700},
 		"softplus": {operation{op: opSoftplus}, bigmath.Softplus, -100, 100},
+		"tanh":     {of(formula.Tanh), bigmath.Tanh, -100, 100},
+		"log10":    {of(formula.Log10), bigmath.Log10, 0, 1e3},
 		"sin":      {of(formula.Sin), bigmath.Sin, -1e3, 1e3},
 		"cos":      {of(formula.Cos), bigmath.Cos, -1e3, 1e3},
 	} {
@@ -120,6 +122,9 @@ func TestFunctionsKeepTheirDigits(t *testing.T) {
 				t.Errorf("%s(%v) = %v, want %v", name, x[i], got, want)
 			}
 		}
+	}
+	if powers := []float64{1e-5, 1, 1000, 1e15}; !floats.Equal(runBatch(of(formula.Log10), powers, powers), []float64{-5, 0, 3, 15}) {
+		t.Error("log10 is not exact at powers of ten")
 	}
 	if got := runBatch(of(formula.Cos), make([]float64, lanes), make([]float64, lanes)); got[0] != 1 {
 		t.Errorf("cos(0) = %v", got[0])

@@ -83,7 +83,8 @@ func (a *Node) unarySlope(x *Node) *Node {
 	case formula.Cosh:
 		return of(formula.Sinh, x)
 	case formula.Tanh:
-		return square(div(one, of(formula.Cosh, x)))
+		twice := Add(x, x)
+		return times(Const(4), Mul(of(formula.Logistic, twice), of(formula.Logistic, Mul(minusOne, twice))))
 	case formula.Erf:
 		return times(Const(2/math.SqrtPi), apply(opExp, Mul(minusOne, square(x))))
 	case formula.Lgamma:
