@@ -50,25 +50,19 @@ func newFourier(shape Shape, boundary Boundary, k stencil) *fourier {
 }
 
 func (f *fourier) cost() float64 {
-	const overhead, perLevel = 20_000, 5 // what both transforms take, in terms of a direct sum
+	const overhead, perLevel = 20_000, 4 // what both transforms take, in terms of a direct sum
 	size := float64(f.frame.Len())
 	return math.Ceil(float64(f.shape.Cols)/float64(f.step)) * (overhead + size*perLevel*(2+math.Log2(size)))
 }
 
 func (f *fourier) convolve(dst, src []float64, adjoint bool) {
 	plan, kernel := f.plan()
-	size, count := f.frame.Len(), plan.Len()
-	work := simd.NewScratch(size + 2*count)
+	work := simd.NewScratch(f.frame.Len())
 	defer work.Release()
-	frame, spectrum := work.Data[:size], fft.Spectrum{Re: work.Data[size:][:count], Im: work.Data[size+count:]}
+	frame := work.Data
 	for first := 0; first < f.shape.Cols; first += f.step {
 		window(frame, f.frame, Shape{-f.margin.Rows, first - f.margin.Cols}, src, f.shape, f.boundary)
-		if plan.Forward(spectrum, frame); adjoint {
-			spectrum.MulConj(kernel)
-		} else {
-			spectrum.Mul(kernel)
-		}
-		plan.Inverse(frame, spectrum)
+		plan.Convolve(frame, kernel, adjoint)
 		simd.Copy(dst[first:], f.shape.Cols, frame[f.margin.Rows*f.frame.Cols+f.margin.Cols:], f.frame.Cols, f.shape.Rows, min(f.step, f.shape.Cols-first))
 	}
 }

@@ -186,7 +186,7 @@ func newCosineVector(n int) (forward, inverse func(x []float64)) {
 			ordered[place(j)] = v
 		}
 		f.Forward(s, ordered)
-		s.Mul(w)
+		s.mul(w, false)
 		for k, j := range f.frequencies {
 			if x[j] = s.Re[k]; j > 0 {
 				x[n-j] = -s.Im[k]
@@ -201,7 +201,7 @@ func newCosineVector(n int) (forward, inverse func(x []float64)) {
 				s.Im[k] = -x[n-j]
 			}
 		}
-		s.Mul(reciprocal)
+		s.mul(reciprocal, false)
 		f.Inverse(ordered, s)
 		for j := range x {
 			x[j] = ordered[place(j)]

@@ -99,6 +99,7 @@ func mix(n int, dst, a, b walk, w []weights) {
 // weigh is mix with the same cells in both terms.
 func weigh(n int, dst, a walk, w []weights) { mix(n, dst, a, a, w) }
 
+// mul multiplies each spectrum in the batch s by t, or by its conjugate.
 func (s Spectrum) mul(t Spectrum, conjugate bool) {
 	n := len(t.Re)
 	for ; len(s.Re) > 0; s = s.from(n) {

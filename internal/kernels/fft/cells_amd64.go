@@ -4,8 +4,12 @@ func (p *pass) runVectors(y, x *float64) {
 	switch p.radix {
 	case 2:
 		radix2(p, y, x)
+	case 3:
+		radix3(p, y, x)
 	case 4:
 		radix4(p, y, x)
+	case 5:
+		radix5(p, y, x)
 	default:
 		radixOdd(p, y, x)
 	}
@@ -13,6 +17,12 @@ func (p *pass) runVectors(y, x *float64) {
 
 //go:noescape
 func radix2(p *pass, y, x *float64)
+
+//go:noescape
+func radix3(p *pass, y, x *float64)
+
+//go:noescape
+func radix5(p *pass, y, x *float64)
 
 //go:noescape
 func radix4(p *pass, y, x *float64)

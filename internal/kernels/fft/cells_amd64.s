@@ -91,6 +91,80 @@ butterfly:
 	NEXT(R11, $48)
 	RET
 
+// WEIGH applies an instruction to both parts of a cell, with the number at offset in the roots.
+#define WEIGH(INSTRUCTION, offset, re, im, toRe, toIm) \
+	VBROADCASTSD offset(AX), Y12 \
+	INSTRUCTION  re, Y12, toRe   \
+	INSTRUCTION  im, Y12, toIm
+
+// MIRROR writes outputs k and radix-k, which are c + ι s and c - ι s.
+#define MIRROR(cRe, cIm, sRe, sIm, w, offset, otherW, otherOffset) \
+	FOLD(cRe, sIm, Y12)                \
+	FOLD(cIm, sRe, Y12)                \
+	TWIDDLE(sIm, cIm, w, (DX), offset) \
+	TWIDDLE(cRe, sRe, otherW, (DX), otherOffset)
+
+TEXT ·radix3(SB), NOSPLIT, $0-24
+	START
+	MOVQ pass_roots(AX), AX
+	LEAQ (R9)(R9*1), R11
+
+butterfly:
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	LOAD(SI, (R8*1), Y2, Y3)
+	LOAD(SI, (R8*2), Y4, Y5)
+	FOLD(Y2, Y4, Y12)
+	FOLD(Y3, Y5, Y12)
+	VADDPD  Y2, Y0, Y14
+	VADDPD  Y3, Y1, Y15
+	VMOVUPD Y14, (DI)
+	VMOVUPD Y15, 32(DI)
+	WEIGH(VFMADD231PD, 0, Y2, Y3, Y0, Y1)
+	WEIGH(VMULPD, 8, Y4, Y5, Y4, Y5)
+	MIRROR(Y0, Y1, Y4, Y5, 0, (R9*1), 16, (R9*2))
+	NEXT(R11, $32)
+	RET
+
+TEXT ·radix5(SB), NOSPLIT, $0-24
+	START
+	MOVQ pass_roots(AX), AX
+	LEAQ (R8)(R8*2), R10
+	LEAQ (R9)(R9*2), R11
+	LEAQ (R11)(R9*1), R12
+
+butterfly:
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	LOAD(SI, (R8*1), Y2, Y3)
+	LOAD(SI, (R8*2), Y4, Y5)
+	LOAD(SI, (R10*1), Y6, Y7)
+	LOAD(SI, (R8*4), Y8, Y9)
+	FOLD(Y2, Y8, Y12)
+	FOLD(Y3, Y9, Y12)
+	FOLD(Y4, Y6, Y12)
+	FOLD(Y5, Y7, Y12)
+	VADDPD  Y2, Y0, Y14
+	VADDPD  Y3, Y1, Y15
+	VADDPD  Y4, Y14, Y14
+	VADDPD  Y5, Y15, Y15
+	VMOVUPD Y14, (DI)
+	VMOVUPD Y15, 32(DI)
+	VMOVAPD Y0, Y10
+	VMOVAPD Y1, Y11
+	WEIGH(VFMADD231PD, 0, Y2, Y3, Y0, Y1)
+	WEIGH(VFMADD231PD, 16, Y4, Y5, Y0, Y1)
+	WEIGH(VFMADD231PD, 32, Y2, Y3, Y10, Y11)
+	WEIGH(VFMADD231PD, 48, Y4, Y5, Y10, Y11)
+	WEIGH(VMULPD, 8, Y8, Y9, Y2, Y3)
+	WEIGH(VFMADD231PD, 24, Y6, Y7, Y2, Y3)
+	WEIGH(VMULPD, 40, Y8, Y9, Y4, Y5)
+	WEIGH(VFMADD231PD, 56, Y6, Y7, Y4, Y5)
+	MIRROR(Y0, Y1, Y2, Y3, 0, (R9*1), 48, (R9*4))
+	MIRROR(Y10, Y11, Y4, Y5, 16, (R9*2), 32, (R11*1))
+	NEXT(R12, $64)
+	RET
+
 // Inputs j and radix-j are R10 and R11 bytes after the first, outputs k and radix-k are R12 and R13
 // bytes after the first, and their twiddles are at R14 and R15. AX walks through the roots.
 TEXT ·radixOdd(SB), NOSPLIT, $32-24

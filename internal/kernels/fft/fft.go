@@ -13,12 +13,6 @@ import (
 // Spectrum holds Fourier coefficients, in an order that Real.Frequency tells.
 type Spectrum struct{ Re, Im []float64 }
 
-// Mul multiplies each spectrum in the batch s by t: a periodic convolution.
-func (s Spectrum) Mul(t Spectrum) { s.mul(t, false) }
-
-// MulConj multiplies each spectrum in the batch s by the conjugate of t: the adjoint of Mul.
-func (s Spectrum) MulConj(t Spectrum) { s.mul(t, true) }
-
 // Scale multiplies coefficient k of each spectrum in the batch s by w[k].
 func (s Spectrum) Scale(w []float64) {
 	for ; len(s.Re) > 0; s = s.from(len(w)) {
@@ -121,70 +115,119 @@ func clearUnless(filled bool, x []float64, n int) {
 	}
 }
 
+// A stage transforms along one axis, in two arrays of cells.
+type stage struct {
+	*Real
+	a, b    []float64
+	scratch *simd.Scratch
+}
+
+func (p *Real) stage() stage {
+	a, b, scratch := workspace(max(p.down.room(), p.across.room(), 2*cell*p.half))
+	return stage{p, a, b, scratch}
+}
+
 // Forward writes the spectrum of x to dst.
 func (p *Real) Forward(dst Spectrum, x []float64) {
-	a, b, scratch := workspace(max(p.down.room(), p.across.room()))
-	defer scratch.Release()
-	for w := p.width; len(x) > 0; x, dst = x[p.height*w:], dst.from(p.Len()) {
-		for j := 0; j < w; j += cell {
-			count := min(cell, w-j)
-			clearUnless(count == cell, a, p.height)
-			simd.Copy(a, cell, x[j:], w, p.height, count)
-			z, parts := p.down.transform(a, b)
-			mixMirrored(p.half, parts, z, p.height, realParts)
-			simd.Copy(dst.Re[j:], w, parts, cell, p.half, count)
-			mixMirrored(p.half, parts, z, p.height, imaginaryParts)
-			simd.Copy(dst.Im[j:], w, parts, cell, p.half, count)
-		}
-		for i := 0; i < p.half; i += lanes {
-			count, s := min(lanes, p.half-i), dst.from(i*w)
-			if p.isVector() {
-				s.first(count * w).Mul(p.twiddles.from(i * w).first(count * w))
-			}
-			clearUnless(count == lanes, a, w)
-			simd.Transpose(a, cell, s.Re, w, count, w)
-			simd.Transpose(a[lanes:], cell, s.Im, w, count, w)
-			z, _ := p.across.transform(a, b)
-			simd.Copy(s.Re, count, z, cell, w, count)
-			simd.Copy(s.Im, count, z[lanes:], cell, w, count)
+	t := p.stage()
+	defer t.scratch.Release()
+	for ; len(x) > 0; x, dst = x[p.rows*p.cols:], dst.from(p.Len()) {
+		t.forwardColumns(dst, x)
+		for top := 0; top < p.half; top += lanes {
+			t.forwardRows(dst, top)
 		}
 	}
 }
 
 // Inverse undoes Forward, scale included. It destroys s.
 func (p *Real) Inverse(dst []float64, s Spectrum) {
-	a, b, scratch := workspace(max(p.down.room(), p.across.room(), 2*cell*p.half))
-	defer scratch.Release()
-	scale := complex(1/float64(p.height*p.width), 0)
+	t := p.stage()
+	defer t.scratch.Release()
+	for ; len(dst) > 0; dst, s = dst[p.rows*p.cols:], s.from(p.Len()) {
+		for top := 0; top < p.half; top += lanes {
+			t.inverseRows(s, top)
+		}
+		t.inverseColumns(dst, s)
+	}
+}
+
+// Convolve overwrites one array with its periodic convolution by the kernel whose spectrum is
+// given, or with the adjoint of that. Rows go there and back while they are in the cache.
+func (p *Real) Convolve(x []float64, kernel Spectrum, adjoint bool) {
+	t, room := p.stage(), simd.NewScratch(2*p.Len())
+	defer t.scratch.Release()
+	defer room.Release()
+	s := Spectrum{room.Data[:p.Len()], room.Data[p.Len():]}
+	t.forwardColumns(s, x)
+	for top := 0; top < p.half; top += lanes {
+		t.forwardRows(s, top)
+		p.group(s, top).mul(p.group(kernel, top), adjoint)
+		t.inverseRows(s, top)
+	}
+	t.inverseColumns(x, s)
+}
+
+// group returns the rows of a spectrum, from top on, that are transformed together.
+func (p *Real) group(s Spectrum, top int) Spectrum {
+	return s.from(top * p.width).first(min(lanes, p.half-top) * p.width)
+}
+
+func (t stage) forwardColumns(dst Spectrum, x []float64) {
+	for j, w := 0, t.width; j < w; j += cell {
+		count := min(cell, w-j)
+		clearUnless(count == cell, t.a, t.height)
+		simd.Copy(t.a, cell, x[j:], w, t.height, count)
+		z, parts := t.down.transform(t.a, t.b)
+		mixMirrored(t.half, parts, z, t.height, realParts)
+		simd.Copy(dst.Re[j:], w, parts, cell, t.half, count)
+		mixMirrored(t.half, parts, z, t.height, imaginaryParts)
+		simd.Copy(dst.Im[j:], w, parts, cell, t.half, count)
+	}
+}
+
+func (t stage) forwardRows(whole Spectrum, top int) {
+	s, count, w := t.group(whole, top), min(lanes, t.half-top), t.width
+	if t.isVector() {
+		s.mul(t.group(t.twiddles, top), false)
+	}
+	clearUnless(count == lanes, t.a, w)
+	simd.Transpose(t.a, cell, s.Re, w, count, w)
+	simd.Transpose(t.a[lanes:], cell, s.Im, w, count, w)
+	z, _ := t.across.transform(t.a, t.b)
+	simd.Copy(s.Re, count, z, cell, w, count)
+	simd.Copy(s.Im, count, z[lanes:], cell, w, count)
+}
+
+func (t stage) inverseRows(whole Spectrum, top int) {
+	s, count, w := t.group(whole, top), min(lanes, t.half-top), t.width
+	// Swapping real and imaginary parts, before and after, inverts a transform.
+	clearUnless(count == lanes, t.a, w)
+	simd.Copy(t.a, cell, s.Im, count, w, count)
+	simd.Copy(t.a[lanes:], cell, s.Re, count, w, count)
+	z, _ := t.across.transform(t.a, t.b)
+	simd.Transpose(s.Im, w, z, cell, w, count)
+	simd.Transpose(s.Re, w, z[lanes:], cell, w, count)
+	if t.isVector() {
+		s.mul(t.group(t.twiddles, top), true)
+	}
+}
+
+func (t stage) inverseColumns(dst []float64, s Spectrum) {
+	scale := complex(1/float64(t.height*t.width), 0)
 	mirrored, direct := []weights{{scale, 1i * scale}}, []weights{{scale, -1i * scale}}
-	for w := p.width; len(dst) > 0; dst, s = dst[p.height*w:], s.from(p.Len()) {
-		for i := 0; i < p.half; i += lanes {
-			count, s := min(lanes, p.half-i), s.from(i*w)
-			// Swapping real and imaginary parts, before and after, inverts a transform.
-			clearUnless(count == lanes, a, w)
-			simd.Copy(a, cell, s.Im, count, w, count)
-			simd.Copy(a[lanes:], cell, s.Re, count, w, count)
-			z, _ := p.across.transform(a, b)
-			simd.Transpose(s.Im, w, z, cell, w, count)
-			simd.Transpose(s.Re, w, z[lanes:], cell, w, count)
-			if p.isVector() {
-				s.first(count * w).MulConj(p.twiddles.from(i * w).first(count * w))
-			}
+	for j, w := 0, t.width; j < w; j += cell {
+		count, re, im := min(cell, w-j), t.b, t.b[t.half*cell:]
+		clearUnless(count == cell, t.b, 2*t.half)
+		simd.Copy(re, cell, s.Re[j:], w, t.half, count)
+		simd.Copy(im, cell, s.Im[j:], w, t.half, count)
+		clear(im[:cell]) // a real sequence has none at frequency 0, nor half way
+		if t.height%2 == 0 {
+			clear(im[t.height/2*cell:][:cell])
 		}
-		for j := 0; j < w; j += cell {
-			count, re, im := min(cell, w-j), b, b[p.half*cell:]
-			clearUnless(count == cell, b, 2*p.half)
-			simd.Copy(re, cell, s.Re[j:], w, p.half, count)
-			simd.Copy(im, cell, s.Im[j:], w, p.half, count)
-			clear(im[:cell]) // a real sequence has none at frequency 0, nor half way
-			if p.height%2 == 0 {
-				clear(im[p.height/2*cell:][:cell])
-			}
-			// The transform of the reversed sequence Z[-k] is the inverse transform of Z.
-			mix(p.half, up(a, 0), up(re, 0), up(im, 0), direct)
-			mix(p.height-p.half, down(a, p.height-1), up(re, 1), up(im, 1), mirrored)
-			z, _ := p.down.transform(a, b)
-			simd.Copy(dst[j:], w, z, cell, p.height, count)
-		}
+		// The transform of the reversed sequence Z[-k] is the inverse transform of Z.
+		mix(t.half, up(t.a, 0), up(re, 0), up(im, 0), direct)
+		mix(t.height-t.half, down(t.a, t.height-1), up(re, 1), up(im, 1), mirrored)
+		z, _ := t.down.transform(t.a, t.b)
+		simd.Copy(dst[j:], w, z, cell, t.height, count)
 	}
 }

@@ -70,11 +70,12 @@ func TestProductsOfSpectraConvolve(t *testing.T) {
 		p, n := NewReal(rows, cols), rows*cols
 		kernel, s, got := p.NewSpectrum(1), p.NewSpectrum(2), make([]float64, len(x))
 		p.Forward(kernel, x[n:])
-		for sign, mul := range map[int]func(Spectrum){1: s.Mul, -1: s.MulConj} {
+		for _, sign := range []int{1, -1} {
 			p.Forward(s, x)
-			mul(kernel)
 			s.Scale(slices.Repeat([]float64{3}, p.Len()))
 			p.Inverse(got, s)
+			p.Convolve(got[:n], kernel, sign < 0)
+			p.Convolve(got[n:], kernel, sign < 0)
 			want := make([]float64, len(x))
 			for at, v := range x {
 				for k, weight := range x[n:] {

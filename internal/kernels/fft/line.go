@@ -119,7 +119,7 @@ func (l *line) transform(x, y []float64) (result, spare []float64) {
 // GoodSize returns a length of at least n whose transform is fast, for padding a convolution.
 func GoodSize(n int) int {
 	var sizes []int
-	for _, size := range []int{1, 3, 5, 7, 9, 15} {
+	for _, size := range []int{1, 3, 5, 7, 9, 15, 27, 45, 135} {
 		for size < n {
 			size *= 2
 		}

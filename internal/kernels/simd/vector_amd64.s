@@ -133,6 +133,8 @@ TEXT ·copyBlock(SB), NOSPLIT, $0-48
 	MOVQ cols+40(FP), CX
 	CMPQ CX, $8
 	JEQ  strip
+	CMPQ CX, $4
+	JEQ  narrow
 
 row:
 	EACH(COPY4, COPY1)
@@ -143,7 +145,7 @@ row:
 	VZEROUPPER
 	RET
 
-	// Most blocks are 8 wide. So short a loop keeps many cache misses in flight.
+	// Most blocks are 8 or 4 wide. So short a loop keeps many cache misses in flight.
 strip:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
@@ -153,6 +155,16 @@ strip:
 	LEAQ    (SI)(R9*8), SI
 	DECQ    BX
 	JNZ     strip
+	VZEROUPPER
+	RET
+
+narrow:
+	VMOVUPD (SI), Y0
+	VMOVUPD Y0, (DI)
+	LEAQ    (DI)(R8*8), DI
+	LEAQ    (SI)(R9*8), SI
+	DECQ    BX
+	JNZ     narrow
 	VZEROUPPER
 	RET
 
