@@ -2,8 +2,6 @@ package operator
 
 import (
 	"slices"
-
-	"github.com/bip/bip/internal/machine"
 )
 
 // tiled is a sparse matrix laid out for fast products, in both directions. It is cut into tiles
@@ -57,7 +55,7 @@ func newTiled(s *Sparse) (m tiled) {
 	}
 	var runs, spare []run
 	// No entry takes more than two places of the index.
-	index, value := machine.Make[uint16](2*len(s.Index)), machine.Make[float64](len(s.Index))
+	index, value := make([]uint16, 2*len(s.Index)), make([]float64, len(s.Index))
 	for top := 0; top < rows; top += tileRows {
 		var longest int
 		runs, longest = s.runs(runs, top, min(top+tileRows, rows), bits)
