@@ -81,9 +81,9 @@ func TestAnotherProtocolIsRefusedByNumber(t *testing.T) {
 
 func TestAnOfferStaysInItsQueueUntilSettled(t *testing.T) {
 	hub, link := serve(t, nil)
-	queue, other := QueueFor([]string{"b", "a", "a"}), QueueFor(nil)
+	queue, other := QueueFor("", []string{"b", "a", "a"}), QueueFor("", nil)
 	must.Do(errors.Join(hub.Prepare(t.Context(), queue), hub.Prepare(t.Context(), other), hub.Publish(queue, Offer{Bundle: 7})))
-	puller := link.Puller(QueueFor([]string{"a", "b"}))
+	puller := link.Puller(QueueFor("", []string{"a", "b"}))
 	var delivery *Delivery
 	pull := func() bool { delivery = must.Get(puller.Next(t.Context())); return delivery != nil }
 	jobtest.Until(t, "the offer comes", pull)

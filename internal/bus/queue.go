@@ -22,10 +22,10 @@ const (
 	pullWait = 2 * time.Second
 )
 
-// QueueFor names the queue of the tasks that require a set of tags and some models.
-// The name is a hash, so no user's text reaches a subject.
-func QueueFor(tags []string, models ...job.Model) string {
-	text := fmt.Appendf(nil, "%q", slices.Compact(slices.Sorted(slices.Values(tags))))
+// QueueFor names the queue of the tasks that require a set of tags and some models, and
+// that are one study's unless study is empty. The name is a hash, so no user's text reaches a subject.
+func QueueFor(study string, tags []string, models ...job.Model) string {
+	text := fmt.Appendf(nil, "%q%q", study, slices.Compact(slices.Sorted(slices.Values(tags))))
 	for _, m := range models {
 		text = fmt.Appendf(text, "%q%q", m.Name, m.Version)
 	}

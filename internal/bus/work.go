@@ -25,6 +25,8 @@ type Pulse struct {
 	Slots  int
 	Tags   []string
 	Models []job.Model
+	// Study, if set, is the id of the only study that Models are offered to.
+	Study string
 	// Holding lists the bundles that it has claimed and not finished reporting.
 	Holding []uint64
 	// Leaving says that it takes no more work, and Gone that this is its last word.

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bip/bip/internal/bus"
+	"github.com/bip/bip/internal/client"
 	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/must"
@@ -293,4 +294,28 @@ func TestEvaluationsHandedInAgainAfterARestartAreSavedOnce(t *testing.T) {
 	if saved := must.Get(c.Verify(c.ctx)).Evaluations; saved != 4 {
 		t.Errorf("%d evaluations are saved, want 4", saved)
 	}
+}
+
+func TestRunsThatShareAStoreKeepTheirModelsApart(t *testing.T) {
+	t.Parallel()
+	dir, study := t.TempDir(), squares(3, "")
+	held := jobtest.NewScript(t, `until [ -e go ]; do sleep 0.01; done; `+jobtest.Square)
+	first, ended := open(t, dir, nil), make(chan error, 1)
+	defer first.Close()
+	go func() {
+		_, err := first.Run(t.Context(), study.Submission("first"), client.RunOptions{Slots: 2, Models: offer(held, "square")})
+		ended <- err
+	}()
+	jobtest.Until(t, "the first run is at work", func() bool { return held.Calls() == 1 })
+
+	c := &cluster{t: t, ctx: t.Context(), Client: open(t, dir, nil)}
+	defer c.Close()
+	if status := c.submit(study, "second"); !strings.Contains(status.Waiting, "--model square=") {
+		t.Errorf("with only the first run's model on offer, it waits for %q", status.Waiting)
+	}
+	must.Get(c.Run(t.Context(), study.Submission("second"), client.RunOptions{Slots: 2, Models: offer(jobtest.NewScript(t, double), "square")}))
+	c.wantTotals(study, "second", 2)
+	must.Do(os.WriteFile(held.Path("go"), nil, 0o600))
+	must.Do(<-ended)
+	c.wantTotals(study, "first", 1)
 }

@@ -147,7 +147,7 @@ func (r *runner) attend(ctx context.Context, status job.Status) error {
 		}
 	}
 	if r.stop == nil {
-		r.hire()
+		r.hire(status.ID)
 	}
 	if status.Unattended {
 		if _, err := r.Resume(ctx, status.ID); err != nil {
@@ -180,13 +180,14 @@ func (r *runner) takeCharge(status job.Status) error {
 }
 
 // hire starts the worker. If the store changes hands, the worker follows the new owner.
-func (r *runner) hire() {
+// Its models are for one study, since another run may give their names to other programs.
+func (r *runner) hire(study string) {
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	r.stop, r.stopped = stop, stopped
 	options := worker.Options{
 		Link: r.newLink(), Engine: r.options.Engine, Log: r.options.Log,
-		Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, Models: r.offer.Models, CellArgs: r.offer.CellArgs,
+		Slots: max(r.offer.Slots, 0), Tags: r.offer.Tags, Models: r.offer.Models, Study: study, CellArgs: r.offer.CellArgs,
 	}
 	if r.host != nil {
 		options.Local = r.host.Local

@@ -17,14 +17,17 @@ const lookahead = 8
 
 // enlist puts a revision in line, if it is active and lacks a run.
 func (c *Coordinator) enlist(r *revision) {
-	if !r.State.Active() || r.run != nil || r.inLine {
+	if !r.State.Active() || r.run != nil {
 		return
 	}
 	q := c.queueFor(r)
+	if r.awaited == q {
+		return
+	}
 	if len(q.line) >= lookahead {
 		r.plan = nil
 	}
-	q.line, r.inLine = append(q.line, r), true
+	q.line, r.awaited = append(q.line, r), q
 }
 
 // admit loads the first revisions in a queue's line, as far as there is room.
@@ -37,12 +40,14 @@ func (c *Coordinator) admit(q *queue) {
 	}
 	for i := 0; i < len(q.line) && room > 0; {
 		r := q.line[i]
-		wanted := r.State.Active() && r.run == nil && c.covers(r)
+		wanted := r.awaited == q && r.State.Active() && r.run == nil && c.covers(r)
 		if wanted && (!r.saved.State.Active() || r.loading || r.held) {
 			i++
 			continue
 		}
-		q.line, r.inLine = slices.Delete(q.line, i, i+1), false
+		if q.line = slices.Delete(q.line, i, i+1); r.awaited == q {
+			r.awaited = nil
+		}
 		if wanted {
 			c.load(r, q)
 			room--

@@ -25,6 +25,8 @@ type queue struct {
 	name     string
 	requires []string
 	models   []job.Model
+	// study is set if the queue is that study's own, for the sake of a worker that offers models to it alone.
+	study string
 	// slots counts those of the workers that can serve it.
 	slots  int
 	offers map[*bundle]bool
@@ -40,14 +42,32 @@ type queue struct {
 }
 
 func (c *Coordinator) queueFor(r *revision) *queue {
-	name := bus.QueueFor(r.Requires, r.Models...)
+	study := ""
+	if len(r.Models) > 0 && c.hasOwnWorker(r.ID) {
+		study = r.ID
+	}
+	name := bus.QueueFor(study, r.Requires, r.Models...)
 	q := c.queues[name]
 	if q == nil {
-		q = &queue{name: name, requires: r.Requires, models: r.Models, offers: map[*bundle]bool{}, running: map[*revision]bool{}}
+		q = &queue{name: name, requires: r.Requires, models: r.Models, study: study, offers: map[*bundle]bool{}, running: map[*revision]bool{}}
 		c.queues[name] = q
 		c.countSlots()
 	}
 	return q
+}
+
+func (c *Coordinator) hasOwnWorker(study string) bool {
+	for _, w := range c.workers {
+		if w.Study == study {
+			return true
+		}
+	}
+	return false
+}
+
+// dropSpentQueues forgets the queues of studies that no longer use them, which workers would go on pulling from.
+func (c *Coordinator) dropSpentQueues() {
+	maps.DeleteFunc(c.queues, func(_ string, q *queue) bool { return q.study != "" && len(q.line)+q.loading+len(q.running) == 0 })
 }
 
 func (c *Coordinator) countSlots() {

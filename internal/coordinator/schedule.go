@@ -70,6 +70,7 @@ func (c *Coordinator) beat() {
 		}
 	}
 	maps.DeleteFunc(c.receipts, func(_ uint64, r receipt) bool { return time.Since(r.made) > receiptLife })
+	c.dropSpentQueues()
 	if c.hub.Connected() {
 		c.ageWorkers()
 	}

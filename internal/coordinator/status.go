@@ -107,7 +107,7 @@ func (c *Coordinator) outline(_ context.Context, ref bus.Ref) ([]byte, error) {
 func (c *Coordinator) lacking(r *revision) string {
 	offered := func(m job.Model) bool {
 		for _, w := range c.workers {
-			if !w.draining && m.Among(w.Models) >= 0 {
+			if !w.draining && w.offers(m, r.ID) {
 				return true
 			}
 		}

@@ -25,8 +25,10 @@ type revision struct {
 	// plan is kept from when a submission is checked until work on it starts.
 	plan *guardedPlan
 	// run is set while the revision is being worked on.
-	run             *run
-	inLine, loading bool
+	run *run
+	// awaited is the queue in whose line it stands, or nil.
+	awaited *queue
+	loading bool
 	// held keeps work from starting while a request reshapes the revision.
 	held bool
 	// stops counts how often work was stopped, which voids any loading under way.

@@ -30,7 +30,11 @@ type worker struct {
 func (w *worker) serves(q *queue) bool {
 	return !w.draining &&
 		!slices.ContainsFunc(q.requires, func(tag string) bool { return !slices.Contains(w.Tags, tag) }) &&
-		!slices.ContainsFunc(q.models, func(m job.Model) bool { return m.Among(w.Models) < 0 })
+		!slices.ContainsFunc(q.models, func(m job.Model) bool { return !w.offers(m, q.study) })
+}
+
+func (w *worker) offers(m job.Model, study string) bool {
+	return (w.Study == "" || w.Study == study) && m.Among(w.Models) >= 0
 }
 
 func (c *Coordinator) heartbeat(_ context.Context, pulse bus.Pulse) (bus.Orders, error) {
@@ -46,6 +50,9 @@ func (c *Coordinator) heartbeat(_ context.Context, pulse bus.Pulse) (bus.Orders,
 		w = &worker{Pulse: pulse, joined: time.Now(), lastClaim: time.Now(), holding: map[uint64]*bundle{}}
 		c.workers[pulse.Worker] = w
 		c.countSlots()
+		if s := c.studies[w.Study]; s != nil && len(s.newest().Models) > 0 {
+			c.stop(s.newest()) // which takes it to its own queue
+		}
 		c.Log.Info("worker joined", "worker", w.Name, "slots", w.Slots, "tags", w.Tags)
 	}
 	if w.missed = 0; pulse.Leaving && !w.draining {

@@ -181,7 +181,7 @@ func TestAQueueThatDeliversNothingIsReplaced(t *testing.T) {
 
 	conn := must.Get(nats.Connect(url))
 	defer conn.Close()
-	must.Get(must.Get(jetstream.New(conn)).PauseConsumer(d.ctx, "bip-offers-lab", bus.QueueFor(nil), time.Now().Add(time.Hour)))
+	must.Get(must.Get(jetstream.New(conn)).PauseConsumer(d.ctx, "bip-offers-lab", bus.QueueFor("", nil), time.Now().Add(time.Hour)))
 	after := jobtest.Study{Points: 10, Sum: jobtest.Sum{Steps: 7}}
 	d.finish(after, d.submit(after, "after").ID)
 }

@@ -19,7 +19,7 @@ func (w *worker) pulse() bus.Pulse {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return bus.Pulse{
-		Worker: w.id, Name: w.Name, Engine: w.Engine.Version, Slots: w.Slots, Tags: w.Tags, Models: w.library.Offered,
+		Worker: w.id, Name: w.Name, Engine: w.Engine.Version, Slots: w.Slots, Tags: w.Tags, Models: w.library.Offered, Study: w.Study,
 		Holding: slices.Collect(maps.Keys(w.holding)), Leaving: w.working.Err() != nil,
 	}
 }

@@ -48,8 +48,9 @@ type Options struct {
 	// Slots defaults to the number of CPUs that the process may use.
 	Slots int
 	Tags  []string
-	// Models are the external models that it offers.
+	// Models are the external models that it offers: to every study, or only to that whose id is Study.
 	Models []external.Offer
+	Study  string
 	// Cache is how many bytes of blobs it keeps for later tasks. The default is a quarter
 	// of the memory that the process may use.
 	Cache int
