@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 )
 
 // atlas is what the search for modes has found.
@@ -19,6 +20,24 @@ type atlas struct {
 	// Rugged is set if others that matter may well have been missed.
 	Rugged   bool     `cbor:"2,keyasint,omitempty"`
 	Warnings []string `cbor:"3,keyasint,omitempty"`
+	// Method is the sampler in whose space the hills lie.
+	Method sample.Method `cbor:"4,keyasint,omitempty"`
+	// Rough is set if the hills are only candidates, between which a chain may well move freely.
+	Rough bool `cbor:"5,keyasint,omitempty"`
+}
+
+// sampler returns one that the tasks on a worker share.
+func (w *Workspace) sampler(method sample.Method) (*sample.Sampler, error) {
+	return share(w, method, func() (*sample.Sampler, error) { return sample.New(w.Joint, method) })
+}
+
+// space returns the coordinates in which the modes are sought for a method.
+func (w *Workspace) space(method sample.Method) (*sample.Space, error) {
+	sampler, err := w.sampler(method)
+	if err != nil {
+		return nil, err
+	}
+	return sampler.Space()
 }
 
 func (w *Workspace) atlas() (*atlas, error) {
@@ -29,7 +48,7 @@ func (w *Workspace) atlas() (*atlas, error) {
 // hill is a Gaussian that stands for one mode, in the coordinates of a [sample.Space].
 type hill struct {
 	Centre summary.Numbers `cbor:"1,keyasint"`
-	// Root holds the upper triangle U of the covariance UᵀU, and LogVolume is the log of its determinant.
+	// Root holds the upper triangle U of the covariance UᵀU of the Axes, and LogVolume is the log of its determinant.
 	Root      summary.Numbers `cbor:"2,keyasint"`
 	LogVolume float64         `cbor:"3,keyasint"`
 	// LogMass estimates the log of the mode's probability, up to a constant.
@@ -40,38 +59,47 @@ type hill struct {
 	Level bool `cbor:"6,keyasint,omitempty"`
 	// Slope is set if it is no top, but where a climb gave up on a ridge that still rises.
 	Slope bool `cbor:"7,keyasint,omitempty"`
+	// Axes lists the coordinates that the Gaussian covers, in rising order. The others lie alike in every hill.
+	Axes []int `cbor:"8,keyasint,omitempty"`
 }
 
 // newHill reports false if the covariance is not positive definite.
-func newHill(centre []float64, covariance mat.Symmetric) (hill, bool) {
+func newHill(centre []float64, axes []int, covariance mat.Symmetric) (hill, bool) {
 	var factor mat.Cholesky
 	if !factor.Factorize(covariance) {
 		return hill{}, false
 	}
 	var root mat.TriDense
 	factor.UTo(&root)
-	return hill{Centre: centre, Root: root.RawTriangular().Data, LogVolume: factor.LogDet() / 2}, true
+	return hill{Centre: centre, Axes: axes, Root: root.RawTriangular().Data, LogVolume: factor.LogDet() / 2}, true
 }
 
 func (h *hill) height() float64 { return h.LogMass - h.LogVolume }
 
-func (h *hill) root() blas64.Triangular {
-	return blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: len(h.Centre), Stride: len(h.Centre), Data: h.Root}
+// transform applies Trsv or Trmv with Uᵀ to the axes of w, and returns their squared length.
+func (h *hill) transform(apply func(blas.Transpose, blas64.Triangular, blas64.Vector), w []float64) float64 {
+	n, along := len(h.Axes), w
+	if n < len(w) {
+		along = make([]float64, n)
+		for k, i := range h.Axes {
+			along[k] = w[i]
+		}
+	}
+	apply(blas.Trans, blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: n, Stride: max(n, 1), Data: h.Root}, blas64.Vector{N: n, Inc: 1, Data: along})
+	for k, i := range h.Axes {
+		w[i] = along[k]
+	}
+	return floats.Dot(along, along)
 }
 
-func vector(values []float64) blas64.Vector {
-	return blas64.Vector{N: len(values), Inc: 1, Data: values}
-}
-
-// whiten sets dst to the standard coordinates of z, and returns their squared length.
+// whiten sets dst to the standard coordinates of z, and returns the squared length of its axes.
 func (h *hill) whiten(dst, z []float64) float64 {
-	blas64.Trsv(blas.Trans, h.root(), vector(floats.SubTo(dst, z, h.Centre)))
-	return floats.Dot(dst, dst)
+	return h.transform(blas64.Trsv, floats.SubTo(dst, z, h.Centre))
 }
 
 // colour undoes whiten, in place.
 func (h *hill) colour(w []float64) {
-	blas64.Trmv(blas.Trans, h.root(), vector(w))
+	h.transform(blas64.Trmv, w)
 	floats.Add(w, h.Centre)
 }
 
@@ -89,19 +117,9 @@ func (a *atlas) claims(dst, z, scratch []float64) {
 	const freedom = 7
 	for i := range a.Hills {
 		h := &a.Hills[i]
-		dst[i] = h.height() - float64(freedom+len(z))/2*math.Log1p(h.whiten(scratch, z)/freedom)
+		dst[i] = h.height() - float64(freedom+len(h.Axes))/2*math.Log1p(h.whiten(scratch, z)/freedom)
 	}
 	floats.AddConst(-floats.LogSumExp(dst), dst)
-}
-
-// owner returns the hill with the greatest claim to z, or 0 if there are none.
-func (a *atlas) owner(z, scratch []float64) int {
-	if len(a.Hills) < 2 {
-		return 0
-	}
-	claims := make([]float64, len(a.Hills))
-	a.claims(claims, z, scratch)
-	return floats.MaxIdx(claims)
 }
 
 // shares returns the probability that the search expects of each hill.

@@ -76,6 +76,9 @@ type choice struct {
 	Chains int `cbor:"6,keyasint"`
 	// Tempers is set if SMC could serve too.
 	Tempers bool `cbor:"7,keyasint,omitempty"`
+	// Modes counts those between which the chains could jump, and Rough is that of the atlas.
+	Modes int  `cbor:"8,keyasint,omitempty"`
+	Rough bool `cbor:"9,keyasint,omitempty"`
 	// Linear is set if the study is solved as linear and Gaussian.
 	Linear bool `cbor:"20,keyasint,omitempty"`
 }
@@ -145,9 +148,9 @@ type choiceRun struct {
 	task   Task
 	choice *choice
 	// terrain is nil if the method needs no modes.
-	terrain     *terrain
-	least, most int
-	kept        *Ref
+	terrain *terrain
+	effort  effort
+	kept    *Ref
 }
 
 func beginChoice(w *Workspace, t Task) (Run, error) {
@@ -156,15 +159,13 @@ func beginChoice(w *Workspace, t Task) (Run, error) {
 	if r.choice, surveyed = choose(w.Joint, t); !surveyed {
 		return r, nil
 	}
-	var err error
-	if r.terrain, err = newTerrain(context.Background(), w.Joint); err != nil {
+	space, err := w.space(sample.Method(r.choice.Method))
+	if err != nil {
 		return nil, model.Placed(cmp.Or(w.Joint.Study.Posterior.Place, w.Joint.Study.Place), err)
 	}
-	if r.least, r.most = climbs(w.Joint, r.terrain.Space, t.Brief); r.most > 0 && !t.Brief {
+	r.terrain = newTerrain(context.Background(), w.Joint, space)
+	if r.effort = r.terrain.effort(t.Brief); r.effort.most > 0 && !t.Brief && !space.Integrates() {
 		r.terrain.diver = newDiver(w.Joint)
-	}
-	if r.terrain.Continuous() < r.terrain.Dim() && !r.choice.costly() && !t.Brief {
-		r.choice.Chains = searchingChains
 	}
 	return r, nil
 }
@@ -180,7 +181,7 @@ func (r *choiceRun) Step(ctx context.Context) (done bool, err error) {
 			r.survey = before
 		}
 	}()
-	if r.Climbs < r.least || r.Climbs < r.most && !r.settled(r.least) {
+	if !r.finished(r.effort) {
 		return false, r.step(r.terrain, r.task.Seed)
 	}
 	found, err := r.conclude()
@@ -192,34 +193,55 @@ func (r *choiceRun) Step(ctx context.Context) (done bool, err error) {
 
 // conclude makes the atlas, and changes the choice where that calls for it.
 func (r *choiceRun) conclude() (_ *atlas, err error) {
-	found, c := r.survey.atlas(), r.choice
-	if !properPrior(r.Joint) && !c.External { // a simulator is spared absurd inputs
-		top := peak{at: make([]float64, r.terrain.Dim())}
-		if len(r.Hills) > 0 {
-			copy(top.at, r.Hills[0].Centre)
-		} else if err := r.terrain.scatter(top.at, r.task.Seed, 0); err != nil {
-			return nil, err
-		}
-		top.height = r.terrain.height(top.at)
-		if found.Warnings, err = r.terrain.checkProper(top); err != nil {
-			return nil, err
-		}
+	found, c := r.survey.atlas(r.terrain), r.choice
+	if found.Warnings, err = r.checkProper(); err != nil {
+		return nil, err
 	}
-	switch {
+	switch found.Method = sample.Method(c.Method); {
 	case r.onRidge(): // The chains start apart, and so show if it has separate parts.
 		found.Hills, found.Rugged = nil, false
-	case r.task.Method != Auto:
+	case found.Rough:
+		c.Rough, c.Chains = true, max(c.Chains, len(found.Hills))
 	case found.Rugged && c.Tempers:
 		c.Method, c.Reason = string(sample.SMC), fmt.Sprintf("climbs from %d starts found %d modes, and kept finding more", r.Climbs, len(r.Hills))
-	case len(found.Hills) > 1:
-		c.Reason += fmt.Sprintf(", and the chains jump between the %d modes that a search found", len(found.Hills))
 	}
-	return found, nil
+	// A jump cannot carry a point mass along, and among rough hills it does not make up for those that are missing.
+	if !hasPointMasses(r.Joint) && !(found.Rough && found.Rugged) {
+		c.Modes = len(found.Hills)
+	}
+	return found, r.terrain.err()
+}
+
+// checkProper looks for an escape from the highest peak, in coordinates that have all the unknowns.
+func (r *choiceRun) checkProper() (warnings []string, _ error) {
+	if properPrior(r.Joint) || r.choice.External { // a simulator is spared absurd inputs
+		return nil, nil
+	}
+	t := r.terrain
+	if t.Integrates() {
+		space, err := sample.NewSpace(r.Joint)
+		if err != nil {
+			return nil, err
+		}
+		t = newTerrain(t.ctx, r.Joint, space)
+	}
+	top := peak{at: make([]float64, t.Dim())}
+	if t == r.terrain && len(r.Hills) > 0 {
+		copy(top.at, r.Hills[0].Centre)
+	} else if err := t.scatter(top.at, r.task.Seed, 0); err != nil {
+		return nil, err
+	} else if !t.rough {
+		top, _ = t.climb(top.at)
+	}
+	top.height = t.height(top.at)
+	return t.checkProper(top)
 }
 
 func (r *choiceRun) Result() (Outcome, bool) { return Outcome{Choice: r.choice, Kept: r.kept}, false }
-func (r *choiceRun) Progress() float64       { return float64(r.Climbs) / float64(max(r.Climbs, r.least)+1) }
-func (r *choiceRun) Evaluations() int64      { return r.survey.Evaluations }
+func (r *choiceRun) Progress() float64 {
+	return float64(r.Climbs) / float64(max(r.Climbs, r.effort.least)+1)
+}
+func (r *choiceRun) Evaluations() int64 { return r.survey.Evaluations }
 
 func (r *choiceRun) MarshalBinary() ([]byte, error)    { return cbor.Marshal(r.survey) }
 func (r *choiceRun) UnmarshalBinary(data []byte) error { return decoder.Unmarshal(data, &r.survey) }

@@ -126,24 +126,42 @@ func (d *director) complete(solved *summary.Summary) {
 // while any trajectory diverges. Zero is the sampler's own.
 var acceptances = []float64{0, 0.95, 0.995}
 
-// draw runs the chosen sampler, and stronger ones while that fails.
+// Chains give way to a stronger method if their R-hat is above hopeless in the first round, or stubborn later.
+const hopeless, stubborn = 1.5, 1.1
+
+// draw runs the chosen sampler, and stronger ones while its chains disagree. Where the modes are only
+// candidates, chains start at each of them, and jump only if that shows them to be separate.
 func (d *director) draw() error {
-	var last *attempt
-	for i, acceptance := range acceptances {
-		last = d.attempt(d.choice.Method, acceptance)
-		last.fragile = i+1 < len(acceptances)
-		if err := last.run(); err != nil || d.waiting {
+	c := d.choice
+	jumps, tempers := c.Modes > 1 && c.Method != string(sample.SMC), c.Tempers && c.Method != string(sample.SMC)
+	if c.Rough && !(jumps && cmp.Or(d.Chains, c.Chains) < c.Modes) {
+		last, err := d.runChains(false, jumps || tempers)
+		if err != nil || d.waiting || !last.apart(stubborn) {
 			return err
 		}
-		if !last.diverged {
+	}
+	if jumps || !c.Rough {
+		if jumps && c.Reason != "" {
+			c.Reason += fmt.Sprintf(", and the chains jump between the %d modes that a search found", c.Modes)
+		}
+		last, err := d.runChains(jumps, tempers)
+		if err != nil || d.waiting || !last.apart(stubborn) {
+			return err
+		}
+	}
+	c.Reason = fmt.Sprintf("chains by %s did not agree (R-hat %.2f), as when each stays in one of several modes", c.Method, d.Summary.Sampling.RHat)
+	return (&attempt{director: d, method: string(sample.SMC), jump: jumps}).run()
+}
+
+// runChains runs the chosen sampler, again with shorter steps while any trajectory diverges.
+func (d *director) runChains(jump, replaceable bool) (last *attempt, err error) {
+	for i, acceptance := range acceptances {
+		last = &attempt{director: d, method: d.choice.Method, acceptance: acceptance, jump: jump, replaceable: replaceable, fragile: i+1 < len(acceptances)}
+		if err = last.run(); err != nil || d.waiting || !last.diverged {
 			break
 		}
 	}
-	if !last.apart(stubborn) {
-		return nil
-	}
-	d.choice.Reason = fmt.Sprintf("chains by %s did not agree (R-hat %.2f), as when each stays in one of several modes", last.method, d.Summary.Sampling.RHat)
-	return d.attempt(string(sample.SMC), 0).run()
+	return last, err
 }
 
 // attempt is one sampler's way to a summary.
@@ -151,6 +169,9 @@ type attempt struct {
 	*director
 	method     string
 	acceptance float64
+	jump       bool
+	// replaceable is set if a stronger method can take over from chains that disagree.
+	replaceable bool
 	// fragile is set if it is to be given up at a divergence, and diverged once it has been.
 	fragile, diverged bool
 
@@ -161,26 +182,25 @@ type attempt struct {
 	spent int64
 }
 
-func (d *director) attempt(method string, acceptance float64) *attempt {
-	return &attempt{director: d, method: method, acceptance: acceptance}
-}
-
-// Particles take over from chains whose R-hat is above hopeless in the first round, or stubborn later.
-const hopeless, stubborn = 1.5, 1.1
-
-// apart reports whether the chains disagree by more than an R-hat, and particles could be tried instead.
+// apart reports whether the chains disagree by more than an R-hat, and a stronger method should take over.
 func (a *attempt) apart(rhat float64) bool {
 	const enough = 1000
 	s := a.Summary.Sampling
-	return a.choice.Tempers && a.Options.method() == Auto && a.method != string(sample.SMC) && s.RHat > rhat && s.Kept >= enough
+	byChance, _ := limits(s, a.choice.Dim, leastESS)
+	return a.replaceable && s.RHat > max(rhat, byChance) && s.Draws >= enough
 }
 
 // run makes the draws that were asked for, or else round after round until they are good or the budget is spent.
 func (a *attempt) run() error {
 	const mostGrowth = 8
 	goal, budget := a.choice.goal(a.Brief), a.Budget
-	draws := cmp.Or(a.Draws, a.choice.firstDraws(a.Brief))
-	for tolerated := hopeless; ; tolerated = stubborn {
+	// Chains that start at several modes soon show whether they stay there.
+	trial, tolerated := a.choice.Modes > 1 && !a.jump && a.replaceable, hopeless
+	if trial {
+		tolerated = stubborn
+	}
+	draws := cmp.Or(a.Draws, a.choice.firstDraws(a.Brief || trial))
+	for ; ; tolerated = stubborn {
 		layout, ok, err := a.extend(draws)
 		if !ok || a.diverged {
 			return err
@@ -188,7 +208,7 @@ func (a *attempt) run() error {
 		draws = layout.Chains * a.cuts[len(a.cuts)-1].End
 		budget = cmp.Or(budget, a.choice.budget(a.spent))
 		affordable := float64(budget) / float64(max(a.spent, int64(draws)))
-		task := Task{Kind: summarising, Method: a.method, Seed: a.Seed, Brief: a.Brief, Level: a.level(), Layout: layout}
+		task := Task{Kind: summarising, Method: a.method, Seed: a.Seed, Brief: a.Brief, Level: a.level(), Layout: layout, Jump: a.jump}
 		if a.Draws == 0 && affordable > 1.25 {
 			task.Goal = goal
 		}

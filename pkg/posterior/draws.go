@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -31,7 +32,7 @@ type walker interface {
 }
 
 func newWalker(w *Workspace, t Task) (walker, error) {
-	sampler, err := share(w, sample.Method(t.Method), func() (*sample.Sampler, error) { return sample.New(w.Joint, sample.Method(t.Method)) })
+	sampler, err := w.sampler(sample.Method(t.Method))
 	if err != nil {
 		return nil, err
 	}
@@ -46,34 +47,38 @@ func newWalker(w *Workspace, t Task) (walker, error) {
 	if len(found.Hills) == 0 {
 		return sampler.Chain(options), nil
 	}
-	space, err := sample.NewSpace(w.Joint)
+	space, err := w.space(found.Method)
 	if err != nil {
 		return nil, err
 	}
-	const manyHills = 8
 	rng := rand.New(rand.NewPCG(t.Seed, startStream+uint64(t.Chain)))
+	if !t.Jump {
+		options.Start = found.start(t.Chain%len(found.Hills), space, rng, w.Joint.Dim)
+		return sampler.Chain(options), space.Err()
+	}
+	const manyHills = 8
 	chains := make([]*sample.Chain, len(found.Hills))
 	for i := range chains {
-		options.Index, options.Brief = t.Chain*len(chains)+i, t.Brief || len(chains) > manyHills
-		options.Start = found.Hills[i].start(space, rng, w.Joint.Dim)
+		options.Index, options.Brief, options.Reversible = t.Chain*len(chains)+i, t.Brief || len(chains) > manyHills, true
+		options.Start = found.start(i, space, rng, w.Joint.Dim)
 		chains[i] = sampler.Chain(options)
-	}
-	if len(chains) == 1 {
-		return chains[0], space.Err()
 	}
 	return newJumper(w.Joint, found, space, chains, t.Seed, t.Chain), space.Err()
 }
 
-// start returns a point of the study's unknowns that is scattered about a hill, but not far down it.
-func (h *hill) start(space *sample.Space, rng *rand.Rand, dim int) []float64 {
-	z, x := make([]float64, len(h.Centre)), make([]float64, dim)
-	h.draw(rng, z)
-	for range 64 { // enough halvings to end at the centre
-		if space.LogDensity(z, nil) > h.height()-float64(len(z))-5 {
-			break
-		}
-		for i, centre := range h.Centre {
-			z[i] = centre + (z[i]-centre)/2
+// start returns a point of the study's unknowns on a hill. Unless that is rough, it is scattered about the top, but not far down.
+func (a *atlas) start(hill int, space *sample.Space, rng *rand.Rand, dim int) []float64 {
+	h := &a.Hills[hill]
+	z, x := slices.Clone(h.Centre), make([]float64, dim)
+	if !a.Rough {
+		h.draw(rng, z)
+		for range 64 { // enough halvings to end at the centre
+			if space.LogDensity(z, nil) > h.height()-float64(len(z))-5 {
+				break
+			}
+			for i, centre := range h.Centre {
+				z[i] = centre + (z[i]-centre)/2
+			}
 		}
 	}
 	space.ToX(x, z)

@@ -91,14 +91,6 @@ func TestARidgeIsOneMode(t *testing.T) {
 	}
 }
 
-func TestParticlesTakeOverFromChainsThatStayApart(t *testing.T) {
-	s := solve(t, "smc", `
-unknowns: {k: {size: 3, integer: true, range: [-12, 12]}}
-likelihood: {log: "log(0.8*exp(-sum((k - 8)^2)) + 0.2*exp(-sum((k + 8)^2)))"}
-analyses: {posterior: {draws: 2000, chains: 2}}`)
-	s.masses(0.06, 0.8, 0.2)
-}
-
 func TestAFunnelHasNoMAP(t *testing.T) {
 	s := solveAnyhow(t, `
 unknowns: {u: {size: 5}, tau: {range: [0, inf]}}

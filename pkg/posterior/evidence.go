@@ -11,10 +11,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
+	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
 // hasEvidence reports whether the data have a density under the prior.
@@ -68,26 +70,31 @@ func (s *summariser) bridge(ctx context.Context) error {
 	if !hasEvidence(s.Joint) || unscaled || s.Joint.Dim > mostDim || length < 2 || len(s.summary.Warnings) > 0 {
 		return nil
 	}
-	t, err := newTerrain(ctx, s.Joint)
-	if err != nil || t.Continuous() < t.Dim() {
+	space, err := s.space(sample.NUTS) // which has a coordinate for every unknown
+	if err != nil || space.Continuous() < space.Dim() {
 		return err
 	}
+	claimant, err := s.claimant()
+	if err != nil {
+		return err
+	}
+	t := newTerrain(ctx, s.Joint, space)
 	defer func() { s.evaluations += t.evaluations }()
-	half := func(first int) (zs [][]float64) {
-		for i := range s.Chains * length {
-			z := make([]float64, t.Dim())
-			t.ToZ(z, s.draw(i/length*s.Length+first+i%length*(s.Length/2)/length))
-			zs = append(zs, z)
-		}
-		return zs
+	draw := func(first, i int) []float64 { return s.draw(i/length*s.Length + first + i%length*(s.Length/2)/length) }
+	groups, z := make([][]float64, max(len(s.atlas.Hills), 1)), make([]float64, t.Dim())
+	for i := range s.Chains * length {
+		t.ToZ(z, draw(0, i))
+		hill := claimant(draw(0, i))
+		groups[hill] = append(groups[hill], z...)
 	}
 	rng := rand.New(rand.NewPCG(s.Task.Seed, bridgeStream))
-	proposal, allowed := fitMixture(s.atlas, half(0)), supportShare(s.Joint, rng)
+	proposal, allowed := fitMixture(groups, len(z)), supportShare(s.Joint, rng)
 	if proposal == nil || allowed.Error > mostDoubt {
 		return nil
 	}
 	var drawn, proposed []float64 // the logs of the posterior over the proposal
-	for _, z := range half(s.Length / 2) {
+	for i := range s.Chains * length {
+		t.ToZ(z, draw(s.Length/2, i))
 		drawn = append(drawn, t.height(z)-proposal.logDensity(z))
 		proposal.draw(rng, z)
 		proposed = append(proposed, t.height(z)-proposal.logDensity(z))
@@ -126,7 +133,7 @@ func bridgeEstimate(drawn, proposed []float64, chains int) summary.Estimate {
 			break
 		}
 	}
-	if math.IsNaN(log - log) {
+	if !numeric.Finite(log) {
 		return summary.Estimate{Error: math.Inf(1)}
 	}
 	series := diagnose.NewSeries(chains, len(drawn)/chains)
@@ -142,14 +149,9 @@ type mixture struct {
 	logs, scratch []float64
 }
 
-// fitMixture fits a Gaussian to the points that each hill claims, where they are enough. It returns nil if none are.
-func fitMixture(a *atlas, points [][]float64) *mixture {
-	dim := len(points[0])
-	m, groups := &mixture{scratch: make([]float64, dim)}, make([][]float64, max(len(a.Hills), 1))
-	for _, z := range points {
-		owner := a.owner(z, m.scratch)
-		groups[owner] = append(groups[owner], z...)
-	}
+// fitMixture fits a Gaussian to each group of points that has enough. It returns nil if none has.
+func fitMixture(groups [][]float64, dim int) *mixture {
+	m := &mixture{scratch: make([]float64, dim)}
 	for _, group := range groups {
 		count := len(group) / dim
 		if count < 4*dim+4 {
@@ -161,7 +163,7 @@ func fitMixture(a *atlas, points [][]float64) *mixture {
 		}
 		var covariance mat.SymDense
 		stat.CovarianceMatrix(&covariance, rows, nil)
-		if h, ok := newHill(centre, &covariance); ok {
+		if h, ok := newHill(centre, mcmc.Range(0, dim), &covariance); ok {
 			m.hills, m.logs = append(m.hills, h), append(m.logs, math.Log(float64(count)))
 		}
 	}

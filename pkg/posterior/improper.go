@@ -81,7 +81,7 @@ func (t *terrain) escapeAlong(top peak, coordinate int, sign float64) (escape, b
 // escapeByRidge drags one coordinate along a level ridge, which may bend, to see whether that ever ends.
 func (t *terrain) escapeByRidge(top peak) []escape {
 	const far, level = 1e7, 1e-3
-	widths := t.widths(top)
+	widths := t.widths(top, t.Searched())
 	direction := t.ridgeAt(top.at, widths)
 	if direction == nil {
 		return nil

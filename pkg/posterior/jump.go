@@ -18,8 +18,9 @@ import (
 //
 // Its state is a point and the hill that claims it, at random as [atlas.claims] says. Each
 // hill has a chain tuned to it, which makes the local moves. A jump proposes the point that
-// lies in another hill as the present one does in its own. Every move has its Metropolis
-// correction, so hills that fit badly cost only time.
+// lies in another hill as the present one does in its own, or its mirror image in the coordinates
+// that change sign between them, which is exact for a symmetry of any size. Every move has its
+// Metropolis correction, so hills that fit badly cost only time.
 type jumper struct {
 	jumperState
 	evaluator *model.Evaluator
@@ -113,6 +114,13 @@ func (p *jumper) jump() {
 	}
 	from, to := &p.atlas.Hills[p.Hill], &p.atlas.Hills[aim]
 	from.whiten(p.nextZ, p.z)
+	if p.rng.IntN(2) == 0 {
+		for i := range p.space.Continuous() {
+			if from.Centre[i]*to.Centre[i] < 0 {
+				p.nextZ[i] = -p.nextZ[i]
+			}
+		}
+	}
 	to.colour(p.nextZ)
 	p.atlas.claims(p.nextClaims, p.nextZ, p.scratch)
 	here := p.space.LogDensity(p.z, nil) + p.claims[p.Hill] + from.LogVolume - p.aims[p.Hill]
@@ -124,13 +132,14 @@ func (p *jumper) jump() {
 	}
 }
 
-// walk makes a local move. The chain keeps the posterior, so only the hill's claim needs correcting for.
+// walk makes a local move. The chain is reversible for the posterior, so only the hill's claim needs correcting for.
 func (p *jumper) walk(ctx context.Context) error {
 	chain := p.chains[p.Hill]
 	if p.Astray {
 		if err := chain.MoveTo(p.At); err != nil {
 			return err
 		}
+		copy(p.At, chain.X())
 	}
 	if _, err := chain.Step(ctx); err != nil {
 		return err

@@ -15,7 +15,6 @@ import (
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
-	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
 	"github.com/bip/bip/pkg/study"
 )
@@ -117,12 +116,7 @@ func (s *summariser) countModes(ctx context.Context) error {
 // of several hills, its interval in the HPD set that has most.
 func (s *summariser) labeller() (func(x []float64) int, error) {
 	if len(s.atlas.Hills) > 1 {
-		space, err := sample.NewSpace(s.Joint)
-		z, scratch := make([]float64, len(s.atlas.Hills[0].Centre)), make([]float64, len(s.atlas.Hills[0].Centre))
-		return func(x []float64) int {
-			space.ToZ(z, x)
-			return s.atlas.owner(z, scratch)
-		}, err
+		return s.claimant()
 	}
 	var split summary.Split
 	for _, other := range s.summary.HPD.Split {
@@ -138,6 +132,21 @@ func (s *summariser) labeller() (func(x []float64) int, error) {
 	}, nil
 }
 
+// claimant returns what tells the hill that has the greatest claim to a draw, or 0 if there is only one.
+func (s *summariser) claimant() (func(x []float64) int, error) {
+	hills := s.atlas.Hills
+	if len(hills) < 2 {
+		return func([]float64) int { return 0 }, nil
+	}
+	space, err := s.space(s.atlas.Method)
+	z, scratch, claims := make([]float64, len(hills[0].Centre)), make([]float64, len(hills[0].Centre)), make([]float64, len(hills))
+	return func(x []float64) int {
+		space.ToZ(z, x)
+		s.atlas.claims(claims, z, scratch)
+		return floats.MaxIdx(claims)
+	}, err
+}
+
 // summit is a mode that has been climbed.
 type summit struct {
 	summary.Mode
@@ -149,8 +158,8 @@ type summit struct {
 func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summary.Mode) error {
 	evaluator := j.Joint.Evaluator()
 	defer func() { j.evaluations += int64(evaluator.Evaluations) }()
-	byMass := func(a, b summary.Mode) int { return cmp.Compare(b.Mass, a.Mass) }
-	slices.SortStableFunc(near, byMass)
+	falling := func(a, b summary.Mode) int { return cmp.Compare(b.Mass, a.Mass) }
+	slices.SortStableFunc(near, falling)
 
 	var summits []summit
 	var noMAP string
@@ -192,7 +201,7 @@ func (j *job) settleModes(ctx context.Context, s *summary.Summary, near []summar
 			s.Modes = append(s.Modes, top.Mode)
 		}
 	}
-	if slices.SortStableFunc(s.Modes, byMass); len(s.Modes) == 1 {
+	if slices.SortStableFunc(s.Modes, falling); len(s.Modes) == 1 {
 		s.Modes[0].Mass, s.Modes[0].Error = 1, 0
 	} else if len(s.Modes) > mostModes {
 		s.Modes, s.Notes = s.Modes[:mostModes], append(s.Notes, fmt.Sprintf("only the %d most probable modes are listed", mostModes))

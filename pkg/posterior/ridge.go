@@ -1,10 +1,10 @@
 package posterior
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/numeric"
 )
 
 // ridgePeaks is how many peaks with a level direction are taken for points along a ridge, rather than for modes.
@@ -20,7 +20,7 @@ func levelDirection(hessian *mat.SymDense, widths []float64) []float64 {
 		}
 	}
 	var eigen mat.EigenSym
-	if sum := mat.Sum(hessian); math.IsNaN(sum-sum) || !eigen.Factorize(hessian, true) {
+	if sum := mat.Sum(hessian); !numeric.Finite(sum) || !eigen.Factorize(hessian, true) {
 		return nil
 	}
 	curvatures := eigen.Values(nil)
@@ -39,6 +39,6 @@ func levelDirection(hessian *mat.SymDense, widths []float64) []float64 {
 // ridgeAt returns a direction in which the terrain is level at a peak, or nil.
 func (t *terrain) ridgeAt(z, widths []float64) []float64 {
 	hessian := mat.NewSymDense(len(z), nil)
-	t.curvature(hessian, z, floats.ScaleTo(make([]float64, len(z)), 1e-4, widths), 2)
+	t.curvature(hessian, z, t.Searched(), floats.ScaleTo(make([]float64, len(z)), 1e-4, widths), 2)
 	return levelDirection(hessian, widths)
 }

@@ -9,9 +9,7 @@ import (
 )
 
 const (
-	// Where no search for modes can be made, more chains start apart in its place.
-	defaultChains, searchingChains = 4, 10
-	defaultBlocks                  = 8
+	defaultChains, defaultBlocks = 4, 8
 
 	// Draws are thinned until they hold at most mostValues numbers and are at most
 	// mostKept, but chains need leastKept for any diagnosis.
@@ -94,7 +92,7 @@ func (a *attempt) advance(next Segment) (ok bool, err error) {
 	tasks := make([]Task, len(a.segments))
 	for chain, before := range a.segments {
 		tasks[chain] = Task{
-			Kind: drawing, Method: a.method, Seed: a.Seed, Brief: a.Brief, Chain: chain, Segment: next, Acceptance: a.acceptance,
+			Kind: drawing, Method: a.method, Seed: a.Seed, Brief: a.Brief, Chain: chain, Segment: next, Acceptance: a.acceptance, Jump: a.jump,
 			Inputs: slices.Concat(a.atlas, before[max(len(before)-1, 0):]),
 		}
 	}

@@ -41,6 +41,9 @@ func (j *job) summarise(ctx context.Context) (_ Outcome, err error) {
 	if s.atlas, err = j.atlas(); err != nil {
 		return Outcome{}, err
 	}
+	if s.atlas.Rough && !j.Task.Jump { // The chains have shown what lies between its hills.
+		s.atlas = &atlas{Warnings: s.atlas.Warnings}
+	}
 	if s.chains, s.tallies, err = s.gather(len(j.Inputs)-1, func(i int) ([]byte, error) { return j.Inputs[i+1], nil }); err != nil {
 		return Outcome{}, err
 	}

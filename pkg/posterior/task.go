@@ -55,6 +55,8 @@ type Task struct {
 	Chain      int     `cbor:"8,keyasint,omitempty"`
 	Segment    Segment `cbor:"9,keyasint,omitzero"`
 	Acceptance float64 `cbor:"10,keyasint,omitempty"`
+	// Jump is set if the chains jump between the modes, and do not merely start at them.
+	Jump bool `cbor:"13,keyasint,omitempty"`
 
 	// First is the draw at which a block of independent draws starts.
 	First int `cbor:"20,keyasint,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/mcmc"
 	"github.com/bip/bip/pkg/solver/smc"
@@ -164,7 +165,7 @@ func (t *tempering) Draw(z []float64, rng *rand.Rand) (exact bool, err error) {
 func (t *tempering) Prefetch(points [][]float64) {
 	var xs [][]float64
 	for _, z := range points {
-		if finite(t.density(t.prior, z, nil)) {
+		if numeric.Finite(t.density(t.prior, z, nil)) {
 			xs = append(xs, slices.Clone(t.x))
 		}
 	}
@@ -172,11 +173,11 @@ func (t *tempering) Prefetch(points [][]float64) {
 }
 
 func (t *tempering) Terms(z []float64) (logPrior, logLikelihood float64) {
-	if logPrior = t.density(t.prior, z, nil); !finite(logPrior) {
+	if logPrior = t.density(t.prior, z, nil); !numeric.Finite(logPrior) {
 		return logPrior, logPrior
 	}
 	t.evaluations++
-	if logLikelihood = t.eval.Log(t.joint.LogLikelihood, t.x, nil); !finite(logLikelihood) {
+	if logLikelihood = t.eval.Log(t.joint.LogLikelihood, t.x, nil); !numeric.Finite(logLikelihood) {
 		logLikelihood = math.Inf(-1)
 	}
 	return logPrior, logLikelihood
@@ -188,11 +189,11 @@ func (t *tempering) Gradient(z, grad []float64, temperature float64) float64 {
 		return math.Inf(-1)
 	}
 	logDensity := logJacobian + logPrior + t.eval.Log(t.prior, t.x, t.adjoint)
-	if t.evaluations++; temperature > 0 && finite(logDensity) {
+	if t.evaluations++; temperature > 0 && numeric.Finite(logDensity) {
 		logDensity += temperature * t.eval.Log(t.joint.LogLikelihood, t.x, t.spare)
 		kernels.Axpy(temperature, t.spare, t.adjoint)
 	}
-	if !finite(logDensity) {
+	if !numeric.Finite(logDensity) {
 		return math.Inf(-1)
 	}
 	t.backward(grad, true)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/bip/bip/internal/numeric"
 )
 
 const halfLog2Pi = 0.918938533204672741780329736405617639861397473637783412817
@@ -134,7 +136,7 @@ func (c *centring) learn() {
 	}
 	seen := float64(c.Seen)
 	for i := range c.Precision {
-		if precision := max(0, c.SumCurvature[i]/seen); finite(precision) {
+		if precision := max(0, c.SumCurvature[i]/seen); numeric.Finite(precision) {
 			// An observation more than a few standard deviations away is no normal one.
 			most := 3 * math.Sqrt(precision)
 			c.Precision[i], c.Pull[i] = precision, precision*c.SumOf[i]/seen+min(max(c.SumSlope[i]/seen, -most), most)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	Acceptance float64
 	// Brief asks for a short warm-up.
 	Brief bool
+	// Reversible runs the stages of each step forwards or backwards at random, so that a step can serve as a proposal.
+	Reversible bool
 }
 
 // Stats describe a chain's draws so far.
@@ -117,30 +120,35 @@ func (c *Chain) Warmup() int {
 func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
 	s, state := c.space, &c.state
 	s.ctx, s.refusal, c.x = ctx, nil, nil
+	defer func() { s.ctx = context.Background() }()
 	if state.Z == nil {
 		return false, c.begin()
 	}
 	drawn = state.Round == len(c.rounds)
-	for i, stage := range c.stages {
-		var acceptance float64
-		var step mcmc.Transition
-		for range stage.repeats {
-			step = stage.kernel.Step(target{s}, state.Z, state.LogDensity, c.rng)
-			state.LogDensity, acceptance = step.LogDensity, acceptance+step.Acceptance/float64(stage.repeats)
+	turns := len(c.stages)
+	if c.field != nil && c.chart.integrated == nil {
+		turns++
+	}
+	backwards := c.options.Reversible && c.rng.IntN(2) == 0
+	for i := 0; i < turns && err == nil; i++ {
+		turn := i
+		if backwards {
+			turn = turns - 1 - i
 		}
-		if drawn {
-			state.Totals.add(step, acceptance, i == 0)
+		if turn < len(c.stages) {
+			c.move(turn, drawn)
+		} else {
+			err = c.drawField()
 		}
 	}
-	if drawn && s.refusal != nil {
-		if err := c.checkRefusal(); err != nil {
-			return false, err
-		}
+	if drawn && s.refusal != nil && err == nil {
+		err = c.checkRefusal()
 	}
-	if c.field != nil && (drawn || c.chart.integrated == nil) {
-		if err := c.drawField(); err != nil {
-			return false, err
-		}
+	if drawn && c.chart.integrated != nil && err == nil {
+		err = c.drawField()
+	}
+	if err != nil {
+		return false, err
 	}
 	if drawn {
 		state.Totals.Draws++
@@ -148,6 +156,20 @@ func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
 		c.warm()
 	}
 	return drawn, s.Err()
+}
+
+// move runs one stage, and counts it in the totals if asked to.
+func (c *Chain) move(turn int, counted bool) {
+	stage, state := c.stages[turn], &c.state
+	var acceptance float64
+	var step mcmc.Transition
+	for range stage.repeats {
+		step = stage.kernel.Step(target{c.space}, state.Z, state.LogDensity, c.rng)
+		state.LogDensity, acceptance = step.LogDensity, acceptance+step.Acceptance/float64(stage.repeats)
+	}
+	if c.x = nil; counted {
+		state.Totals.add(step, acceptance, turn == 0)
+	}
 }
 
 func (t *Stats) add(step mcmc.Transition, acceptance float64, main bool) {
@@ -162,9 +184,15 @@ func (t *Stats) add(step mcmc.Transition, acceptance float64, main bool) {
 	}
 }
 
+// keepsOffAtoms reports whether the first round keeps off the point masses, to see where the unknowns
+// lie otherwise. A start that is given then serves the second.
+func (c *Chain) keepsOffAtoms() bool {
+	return len(c.rounds) > 1 && slices.ContainsFunc(c.chart.unknowns, (*unknown).spiked)
+}
+
 // begin finds the start.
 func (c *Chain) begin() error {
-	if c.options.Start != nil && c.MoveTo(c.options.Start) == nil {
+	if c.options.Start != nil && !c.keepsOffAtoms() && c.MoveTo(c.options.Start) == nil {
 		return nil
 	}
 	s := c.space
@@ -182,6 +210,7 @@ func (c *Chain) begin() error {
 }
 
 // MoveTo puts the chain at a point of the study's unknowns, and keeps its tuning.
+// A field that is integrated out is drawn anew.
 func (c *Chain) MoveTo(x []float64) error {
 	s, z := c.space, slices.Clone(c.state.Z)
 	if z == nil {
@@ -191,10 +220,13 @@ func (c *Chain) MoveTo(x []float64) error {
 	logDensity := s.density(s.posterior, z, nil)
 	if err := s.Err(); err != nil {
 		return err
-	} else if !finite(logDensity) {
+	} else if !numeric.Finite(logDensity) {
 		return ErrNoStart
 	}
 	c.state.Z, c.state.LogDensity, c.x = z, logDensity, nil
+	if c.chart.integrated != nil && c.state.Round == len(c.rounds) {
+		return c.drawField()
+	}
 	return nil
 }
 
@@ -253,6 +285,9 @@ func (c *Chain) relearn() {
 		if l, ok := l.(learner); ok {
 			l.learn()
 		}
+	}
+	if c.options.Start != nil && c.state.Round == 1 && c.keepsOffAtoms() {
+		x = c.options.Start
 	}
 	if c.MoveTo(x) != nil {
 		s.relink()

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/mcmc"
@@ -19,6 +20,8 @@ type chart struct {
 	// rough lists the coordinates that a gradient does not serve: those that change
 	// the correlations of a field, and those in which the density jumps.
 	rough []int
+	// searched lists the coordinates that a search for modes moves, and differenced those whose slopes it takes by differences.
+	searched, differenced []int
 	// prior sums the log-priors that no link supplies, and posterior adds the log-likelihood.
 	prior, posterior *model.Expr
 }
@@ -68,7 +71,7 @@ func (u *unknown) coordinates() []int { return mcmc.Range(u.first, u.first+u.cou
 
 func (u *unknown) inRange(x []float64) bool {
 	for _, v := range u.Of(x) {
-		if !(v >= u.Low && v <= u.High && finite(v)) {
+		if !(v >= u.Low && v <= u.High && numeric.Finite(v)) {
 			return false
 		}
 	}
@@ -117,6 +120,7 @@ func newChart(j *model.Joint, o chartOptions) (*chart, error) {
 		}
 	}
 	c.posterior = j.Sum(priors...)
+	c.planSlopes(j)
 	return c, nil
 }
 

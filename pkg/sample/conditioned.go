@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/model"
 )
@@ -139,7 +140,7 @@ func (l *conditioned) observe(z []float64, _ *rand.Rand) {
 	curvature, step := make([]float64, n*n), 1e-5*l.params[0]
 	for i, value := range x {
 		x[i] += step
-		if !finite(s.eval.Log(s.joint.LogLikelihood, s.x, s.spare)) {
+		if !numeric.Finite(s.eval.Log(s.joint.LogLikelihood, s.x, s.spare)) {
 			return
 		}
 		floats.SubTo(curvature[i*n:][:n], here, there)

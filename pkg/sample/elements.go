@@ -191,7 +191,8 @@ func (l *elements) forward(z []float64) (logJacobian, logPrior float64) {
 			continue
 		}
 		s := l.span(i)
-		if x[i] = s.fill(l.y[k]); !(x[i] > s.low.value && x[i] < s.high.value) {
+		// A value that falls on a point mass by chance would be given its probability as a density.
+		if x[i] = s.fill(l.y[k]); !(x[i] > s.low.value && x[i] < s.high.value) || l.Spikes != nil && slices.Contains(l.u.atoms[i], x[i]) {
 			return math.NaN(), 0
 		}
 		slopes.times(s.slope)

@@ -70,6 +70,14 @@ func New(j *model.Joint, m Method) (*Sampler, error) {
 	return s, err
 }
 
+// Space returns the coordinates in which to look for modes. They leave out a field that the chains integrate out.
+func (s *Sampler) Space() (*Space, error) {
+	if s.field != nil && s.chart.integrated == nil {
+		return NewSpace(s.joint)
+	}
+	return s.scatter.space(s.joint), nil
+}
+
 // Check says why a method cannot sample a study, without doing any of the work.
 func Check(j *model.Joint, m Method) error {
 	c, err := outline(j, chartOptions{})

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/mcmc"
@@ -100,6 +101,12 @@ func (s *Space) Dim() int { return s.reals + len(s.integers) }
 // last, are whole numbers: integer unknowns, and which point mass an unknown is at.
 func (s *Space) Continuous() int { return s.reals }
 
+// Integrates reports whether some unknowns are integrated out, and so have no coordinates.
+func (s *Space) Integrates() bool { return s.integrated != nil }
+
+// Wholes returns the range of each whole coordinate.
+func (s *Space) Wholes() []mcmc.Integers { return s.integers }
+
 // Err returns the failure that has made densities zero, such as a simulator's.
 func (s *Space) Err() error {
 	if s.err != nil {
@@ -125,24 +132,6 @@ func (s *Space) ToZ(z, x []float64) {
 	}
 }
 
-// LogDensity returns the log-likelihood plus the log-prior of z, and -Inf outside
-// the support. Unless grad is nil, it is set to the gradient in the real coordinates.
-func (s *Space) LogDensity(z, grad []float64) float64 {
-	logDensity := s.density(s.posterior, z, grad)
-	if grad == nil || !slices.ContainsFunc(s.unknowns, func(u *unknown) bool { return u.form == byConditioning }) {
-		return logDensity
-	}
-	const step = 1e-5
-	moved := slices.Clone(z)
-	for _, i := range s.rough {
-		moved[i] = z[i] + step
-		above := s.density(s.posterior, moved, nil)
-		moved[i] = z[i] - step
-		grad[i], moved[i] = (above-s.density(s.posterior, moved, nil))/(2*step), z[i]
-	}
-	return logDensity
-}
-
 // density adds the links' terms to one of the chart's sums. Its gradient is
 // incomplete in the coordinates that change the correlations of a field.
 func (s *Space) density(sum *model.Expr, z, grad []float64) float64 {
@@ -158,10 +147,10 @@ func (s *Space) density(sum *model.Expr, z, grad []float64) float64 {
 		adjoint = s.adjoint
 	}
 	logDensity := logJacobian + logPrior + s.eval.Log(sum, s.x, adjoint)
-	if s.evidence != nil && sum == s.posterior && finite(logDensity) {
+	if s.evidence != nil && sum == s.posterior && numeric.Finite(logDensity) {
 		logDensity += s.integral(z)
 	}
-	if !finite(logDensity) {
+	if !numeric.Finite(logDensity) {
 		return math.Inf(-1)
 	}
 	if grad != nil {
@@ -185,14 +174,12 @@ func (s *Space) integral(z []float64) float64 {
 	return math.Inf(-1)
 }
 
-func finite(v float64) bool { return v-v == 0 }
-
 func (s *Space) forward(z []float64) (logJacobian, logPrior float64) {
 	s.inside = false
 	for i, l := range s.links {
 		jacobian, prior := l.forward(z)
 		logJacobian, logPrior = logJacobian+jacobian, logPrior+prior
-		if !finite(jacobian) || !s.unknowns[i].inRange(s.x) {
+		if !numeric.Finite(jacobian) || !s.unknowns[i].inRange(s.x) {
 			return math.NaN(), 0
 		}
 	}
@@ -220,7 +207,7 @@ func (s *Space) pull(e *model.Expr, weights []float64) {
 // informing sets grad, in one unknown's coordinates, to the gradient of everything
 // but that unknown's prior: of what the data say about it.
 func (s *Space) informing(u *unknown, z, grad []float64) bool {
-	if s.forward(z); !s.inside || !s.supported() || !finite(s.eval.Log(s.posterior, s.x, s.adjoint)) {
+	if s.forward(z); !s.inside || !s.supported() || !numeric.Finite(s.eval.Log(s.posterior, s.x, s.adjoint)) {
 		return false
 	}
 	s.evaluations++
@@ -231,7 +218,7 @@ func (s *Space) informing(u *unknown, z, grad []float64) bool {
 	for i, l := range slices.Backward(s.links) {
 		l.backward(grad, s.unknowns[i] != u)
 	}
-	return finite(floats.Sum(u.of(grad)))
+	return numeric.Finite(floats.Sum(u.of(grad)))
 }
 
 // supported reports whether x meets the support constraints. The links see to the equalities.
@@ -273,7 +260,7 @@ func (s *Space) breach(normal []float64) float64 {
 			s.weights[element] = 1
 			s.eval.Pull(g, s.x, s.weights, s.adjoint)
 			s.backward(normal, false)
-			if length := kernels.Dot(normal, normal); length > 0 && finite(length) {
+			if length := kernels.Dot(normal, normal); length > 0 && numeric.Finite(length) {
 				return excess
 			}
 		}

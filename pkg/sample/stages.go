@@ -159,35 +159,12 @@ func (p *planner) nuts(coordinates []int) {
 
 func (p *planner) lattice() {
 	ranges := slices.Clone(p.chart.integers)
-	// The first round keeps off the point masses, to see where the unknowns lie otherwise.
 	for _, u := range p.chart.unknowns {
-		if u.spiked() && p.state.Round == 0 && len(p.rounds) > 1 {
+		if u.spiked() && p.state.Round == 0 && p.keepsOffAtoms() {
 			clear(ranges[u.firstWhole-p.chart.reals:][:u.Len])
 		}
 	}
 	p.stages = append(p.stages, stage{mcmc.NewLattice(p.space.Dim(), p.steps, ranges), 1})
-}
-
-// gaussians returns the coordinates whose prior is normal. Small unknowns come
-// first, and then the broadest modes of the fields, which data are likeliest to inform.
-func (c *chart) gaussians() []int {
-	var coordinates []int
-	ranks := make([]int, c.reals)
-	for _, u := range c.unknowns {
-		if !u.gaussian() {
-			continue
-		}
-		order := u.coordinates()
-		if u.basis.sd != nil {
-			slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(u.basis.sd[b-u.first], u.basis.sd[a-u.first]) })
-		}
-		for rank, i := range order {
-			ranks[i] = rank
-		}
-		coordinates = append(coordinates, order...)
-	}
-	slices.SortStableFunc(coordinates, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
-	return coordinates
 }
 
 // without returns the coordinates that are not among some others.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/mcmc"
 )
@@ -46,14 +47,14 @@ func (s *Space) search(sum *model.Expr, wanted int, rng *rand.Rand, z []float64)
 			length := math.Sqrt(kernels.Dot(normal, normal))
 			kernels.Axpy(-min(excess/length*(1+rng.Float64()/2), 2+math.Abs(kernels.Dot(normal, trial))/length)/length, normal, trial)
 		}
-		if logDensity := s.density(sum, trial, nil); finite(logDensity) {
+		if logDensity := s.density(sum, trial, nil); numeric.Finite(logDensity) {
 			if wanted--; logDensity > best {
 				best = logDensity
 				copy(z, trial)
 			}
 		}
 	}
-	if err := s.Err(); err != nil || finite(best) {
+	if err := s.Err(); err != nil || numeric.Finite(best) {
 		return err
 	}
 	return ErrNoStart
@@ -69,7 +70,7 @@ func (s *Space) scatter(z []float64, try int, rng *rand.Rand) {
 	}
 	for i, r := range s.integers {
 		low, high := max(r.Low, min(r.High, 0)-20*reach*reach), min(r.High, max(r.Low, 0)+20*reach*reach)
-		if finite(r.High-r.Low) && try%2 == 0 {
+		if numeric.Finite(r.High-r.Low) && try%2 == 0 {
 			low, high = r.Low, r.High
 		}
 		z[s.reals+i] = math.Round(low + (high-low)*rng.Float64())

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
@@ -95,7 +96,7 @@ func newQuickMixture(m *scaleMixture, s *stiffness) *quickMixture {
 func (m *quickMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) error {
 	block := &m.joint.Blocks[m.block]
 	u, step := block.Of(x), block.Of(m.adjoint)
-	if !finite(m.eval.Log(m.joint.LogLikelihood, x, m.adjoint)) {
+	if !numeric.Finite(m.eval.Log(m.joint.LogLikelihood, x, m.adjoint)) {
 		return m.scaleMixture.Draw(ctx, x, rng)
 	}
 	clear(m.precision)

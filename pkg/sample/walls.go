@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -210,10 +211,10 @@ func (e *elimination) add(r row, equal bool) {
 // passOn asks the earlier elements to leave room between an element's walls.
 func (e *elimination) passOn(w *walls) {
 	above, below := slices.Clone(w.above), slices.Clone(w.below)
-	if finite(w.low) {
+	if numeric.Finite(w.low) {
 		above = append(above, row{offset: w.low})
 	}
-	if finite(w.high) {
+	if numeric.Finite(w.high) {
 		below = append(below, row{offset: w.high})
 	}
 	if w.equal != nil {

@@ -54,12 +54,16 @@ func NewLattice(dim, warmup int, ranges []Integers) *Lattice {
 	return k
 }
 
-// Step makes one sweep.
+// Step makes one sweep, in a random direction so that it is reversible.
 func (k *Lattice) Step(t Target, z []float64, logDensity float64, rng *rand.Rand) Transition {
 	n, reals := len(z), len(z)-len(k.ranges)
 	var accepted, tried float64
-	for i, r := range k.ranges {
-		at := reals + i
+	backwards := rng.IntN(2) == 0
+	for i := range k.ranges {
+		if backwards {
+			i = len(k.ranges) - 1 - i
+		}
+		r, at := k.ranges[i], reals+i
 		// A random count of tries keeps a fair coin from alternating for ever.
 		for range rng.IntN(2) + int(min(8, math.Log2(r.High-r.Low+1))) {
 			copy(k.proposal, z)
