@@ -3,130 +3,12 @@ package posterior
 import (
 	"cmp"
 	"context"
-	"encoding"
-	"encoding/binary"
-	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/posterior/summary"
-	"github.com/bip/bip/pkg/sample"
 )
-
-type resumable interface {
-	encoding.BinaryMarshaler
-	encoding.BinaryUnmarshaler
-}
-
-// walker makes the draws of one chain. Its methods are as those of [sample.Chain].
-type walker interface {
-	resumable
-	Step(ctx context.Context) (drawn bool, err error)
-	X() []float64
-	LogDensity() float64
-	Warmup() int
-	Stats() sample.Stats
-	Evaluations() int64
-}
-
-func newWalker(w *Workspace, t Task) (walker, error) {
-	sampler, err := w.sampler(sample.Method(t.Method))
-	if err != nil {
-		return nil, err
-	}
-	if t.Method == string(sample.SMC) {
-		return &blockWalker{Block: sampler.Block(t.Seed, t.Chain, t.Segment.End)}, nil
-	}
-	found, err := w.atlas()
-	if err != nil {
-		return nil, err
-	}
-	options := sample.Options{Seed: t.Seed, Index: t.Chain, Acceptance: t.Acceptance, Brief: t.Brief}
-	if len(found.Hills) == 0 {
-		return sampler.Chain(options), nil
-	}
-	space, err := w.space(found.Method)
-	if err != nil {
-		return nil, err
-	}
-	rng := rand.New(rand.NewPCG(t.Seed, startStream+uint64(t.Chain)))
-	if !t.Jump {
-		options.Start = found.start(t.Chain%len(found.Hills), space, rng, w.Joint.Dim)
-		return sampler.Chain(options), space.Err()
-	}
-	const manyHills = 8
-	chains := make([]*sample.Chain, len(found.Hills))
-	for i := range chains {
-		options.Index, options.Brief, options.Reversible = t.Chain*len(chains)+i, t.Brief || len(chains) > manyHills, true
-		options.Start = found.start(i, space, rng, w.Joint.Dim)
-		chains[i] = sampler.Chain(options)
-	}
-	return newJumper(w.Joint, found, space, chains, t.Seed, t.Chain), space.Err()
-}
-
-// start returns a point of the study's unknowns on a hill. Unless that is rough, it is scattered about the top, but not far down.
-func (a *atlas) start(hill int, space *sample.Space, rng *rand.Rand, dim int) []float64 {
-	h := &a.Hills[hill]
-	z, x := slices.Clone(h.Centre), make([]float64, dim)
-	if !a.Rough {
-		h.draw(rng, z)
-		for range 64 { // enough halvings to end at the centre
-			if space.LogDensity(z, nil) > h.height()-float64(len(z))-5 {
-				break
-			}
-			for i, centre := range h.Centre {
-				z[i] = centre + (z[i]-centre)/2
-			}
-		}
-	}
-	space.ToX(x, z)
-	return x
-}
-
-// blockWalker implements [walker]. It tempers a block of particles, and then gives them one by one.
-type blockWalker struct {
-	*sample.Block
-	// given is 0 until the tempering has ended, and then 1 more than the particles given.
-	given uint64
-}
-
-func (b *blockWalker) Step(ctx context.Context) (bool, error) {
-	if b.given > 0 {
-		b.given++
-		return true, nil
-	}
-	done, err := b.Block.Step(ctx)
-	if done {
-		b.given = 1
-	}
-	return false, err
-}
-
-func (b *blockWalker) X() []float64 {
-	x, _ := b.Draw(int(b.given) - 2)
-	return x
-}
-
-func (b *blockWalker) LogDensity() float64 {
-	_, logDensity := b.Draw(int(b.given) - 2)
-	return logDensity
-}
-
-func (*blockWalker) Warmup() int         { return 0 }
-func (*blockWalker) Stats() sample.Stats { return sample.Stats{Acceptance: math.NaN()} }
-
-func (b *blockWalker) MarshalBinary() ([]byte, error) {
-	data, err := b.Block.MarshalBinary()
-	return binary.LittleEndian.AppendUint64(data, b.given), err
-}
-
-func (b *blockWalker) UnmarshalBinary(data []byte) error {
-	cut := len(data) - 8
-	b.given = binary.LittleEndian.Uint64(data[cut:])
-	return b.Block.UnmarshalBinary(data[:cut])
-}
 
 // drawRun implements [Run] for one segment of a chain, or one block of particles.
 type drawRun struct {
@@ -139,6 +21,15 @@ type drawRun struct {
 	// inherited counts the evaluations of the earlier segments.
 	inherited int64
 	kept      *Ref
+	// mark is where the run goes back to if a move is cut short.
+	mark *mark
+}
+
+// mark is a recent state of a run. Saving the walker costs too much to do before every move.
+type mark struct {
+	stretch stretch
+	// age counts the moves and the evaluations since.
+	age int64
 }
 
 func beginDraws(w *Workspace, t Task) (Run, error) {
@@ -159,11 +50,7 @@ func beginDraws(w *Workspace, t Task) (Run, error) {
 }
 
 func (r *drawRun) Step(ctx context.Context) (done bool, err error) {
-	if size := sizeOf(r.Joint); size > 20_000 || len(r.Joint.Externals) > 0 {
-		err = r.moveOnce(ctx)
-	} else {
-		err = r.moveOften(context.WithoutCancel(ctx), 400_000/int64(size+50))
-	}
+	err = r.advance(ctx)
 	s := &r.stretch
 	if err != nil || s.Tally.Draws < r.end {
 		return false, err
@@ -178,25 +65,32 @@ func (r *drawRun) Step(ctx context.Context) (done bool, err error) {
 	return err == nil, err
 }
 
-// moveOnce makes one move that may be long. If that is cut short, the walker goes back to where it was.
-func (r *drawRun) moveOnce(ctx context.Context) error {
-	before, err := r.walker.MarshalBinary()
-	if err != nil {
-		return err
+// advance makes a few moves. If one is cut short, the run goes back to its mark. That repeats no
+// call of a simulator, whose results are saved.
+func (r *drawRun) advance(ctx context.Context) (err error) {
+	work := max(400_000/int64(sizeOf(r.Joint)+50), 1)
+	oldest := max(8*work, 256)
+	if len(r.Joint.Externals) > 0 {
+		work, oldest = 1, 64
 	}
-	if err = r.move(ctx); err != nil {
-		return cmp.Or(r.walker.UnmarshalBinary(before), err)
+	if r.mark == nil || r.mark.age >= oldest {
+		r.mark = &mark{stretch: r.stretch}
+		s := &r.mark.stretch
+		s.Tally.Mean, s.Tally.Squares = slices.Clone(s.Tally.Mean), slices.Clone(s.Tally.Squares)
+		if s.State, err = r.walker.MarshalBinary(); err != nil {
+			return err
+		}
 	}
+	var spent int64
+	for first, moves := r.walker.Evaluations(), int64(1); spent < work && r.stretch.Tally.Draws < r.end; moves++ {
+		if err := r.move(ctx); err != nil {
+			r.stretch, r.mark = r.mark.stretch, nil
+			return cmp.Or(r.walker.UnmarshalBinary(r.stretch.State), err)
+		}
+		spent = moves + r.walker.Evaluations() - first
+	}
+	r.mark.age += spent
 	return nil
-}
-
-// moveOften makes quick moves, until they have cost about so many evaluations.
-func (r *drawRun) moveOften(ctx context.Context, evaluations int64) (err error) {
-	limit := r.walker.Evaluations() + evaluations
-	for moves := int64(0); err == nil && r.stretch.Tally.Draws < r.end && moves+r.walker.Evaluations() < limit; moves++ {
-		err = r.move(ctx)
-	}
-	return err
 }
 
 // move steps the walker, and adds any draw to the stretch.
@@ -264,7 +158,7 @@ func (r *drawRun) MarshalBinary() (_ []byte, err error) {
 }
 
 func (r *drawRun) UnmarshalBinary(data []byte) error {
-	r.stretch = stretch{}
+	r.stretch, r.mark = stretch{}, nil
 	if err := decoder.Unmarshal(data, &r.stretch); err != nil {
 		return err
 	}

@@ -61,19 +61,19 @@ func (s *summariser) findEvidence(ctx context.Context) error {
 // mode in the first half of every chain, and compares draws of those with the second half.
 func (s *summariser) bridge(ctx context.Context) error {
 	const mostDim, mostDoubt = 100, 0.1
-	points := 4000
-	if len(s.Joint.Externals) > 0 {
-		points = 400
-	}
-	length := min(s.Length/2, ceilDiv(points, s.Chains))
-	unscaled := slices.ContainsFunc(s.Joint.Blocks, func(b model.Block) bool { return !b.Prior.Normalised })
-	if !hasEvidence(s.Joint) || unscaled || s.Joint.Dim > mostDim || length < 2 || len(s.summary.Warnings) > 0 {
+	method, unscaled := sample.Method(s.Task.Method), slices.ContainsFunc(s.Joint.Blocks, func(b model.Block) bool { return !b.Prior.Normalised })
+	if !hasEvidence(s.Joint) || unscaled || s.Joint.Dim > mostDim && method != sample.Gibbs || s.Length < 4 || len(s.summary.Warnings) > 0 {
 		return nil
 	}
-	space, err := s.space(sample.NUTS) // which has a coordinate for every unknown
-	if err != nil || space.Continuous() < space.Dim() {
+	space, err := s.space(method) // in which a field of any size may be integrated out
+	if err != nil || space.Continuous() < space.Dim() || space.Dim() > mostDim || space.Dim() == 0 {
 		return err
 	}
+	points := 4000
+	if len(s.Joint.Externals) > 0 || space.Integrates() {
+		points = 400
+	}
+	length := max(min(s.Length/2, ceilDiv(points, s.Chains)), 2)
 	claimant, err := s.claimant()
 	if err != nil {
 		return err

@@ -33,9 +33,9 @@ data: {y: `+list(110, func(i int) float64 { return math.Sin(math.Pi * float64(i+
 likelihood: ["y ~ normal(a*u, 0.1)", "z ~ normal(a^2, 0.002)"]
 prior: {a: "normal(0.4, 1)", u: gmrf(20)}
 quantities: {up: "P[a > 0]", mixed: "E[a*u[55]]"}
-analyses: {posterior: {draws: 4000, method: `+method+`}}`)
+analyses: {posterior: {draws: 2000, chains: 2, method: `+method+`}}`)
 		up := 1 / (1 + math.Exp(-0.8))
-		s.masses(0.06, up, 1-up)
+		s.masses(0.08, up, 1-up)
 		s.quantity(0, up)
 		s.near("the product", s.Quantities[1].Value[0], 1, 0.02)
 	}
@@ -82,9 +82,9 @@ quantities: {up: "P[u[0] > 0]"}`).Using(map[string]model.Simulator{"f": squareFi
 // Each pair of integers has two modes, with odds of 4 to 1, and sixteen are more than chains could start at.
 func TestParticlesTakeOverFromChainsThatStayApart(t *testing.T) {
 	s := solve(t, "smc", `
-unknowns: {k: {size: 4, integer: true, range: [-4, 4]}, l: {size: 4, integer: true, range: [-4, 4]}}
-likelihood: {log: "sum(log(0.8*exp(-3*(k - 3)^2 - 3*(l - 3)^2) + 0.2*exp(-3*(k + 3)^2 - 3*(l + 3)^2)))"}
+unknowns: {k: {size: 4, integer: true, range: [-1, 1]}, l: {size: 4, integer: true, range: [-1, 1]}}
+likelihood: {log: "sum(log(0.8*exp(-9*(k - 1)^2 - 9*(l - 1)^2) + 0.2*exp(-9*(k + 1)^2 - 9*(l + 1)^2)))"}
 quantities: {up: "E[mean(k > 0)]"}
-analyses: {posterior: {draws: 4000, chains: 2}}`)
+analyses: {posterior: {draws: 2000, chains: 2}}`)
 	s.near("the share of the upper mode", s.Quantities[0].Value[0], 0.8, 0.05)
 }

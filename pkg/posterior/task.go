@@ -113,7 +113,7 @@ func share[T any](w *Workspace, key any, compute func() (T, error)) (T, error) {
 type Run interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
-	// Step does a little work. If ctx ends or a simulator fails, it leaves the state as it was, and the run
+	// Step does a little work. If ctx ends or a simulator fails, it leaves a recent state, and the run
 	// can go on only from its binary form.
 	Step(ctx context.Context) (done bool, err error)
 	// Result returns the outcome, or the best so far if there is one.

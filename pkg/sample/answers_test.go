@@ -7,12 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/internal/modeltest"
-
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/bip/bip/internal/modeltest"
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/sample"
@@ -128,20 +127,35 @@ prior: {e: "%s", mu: "normal(0, 2)", tau: "normal(0, 2)"}`, errors, level.effect
 	}
 }
 
-// The banded factor of a long field gives the posterior that NUTS does.
+// A long field has a banded factor. An unknown gain leaves an image to conjugate gradients.
 func TestGibbsAgreesWithNUTSOnAnEdge(t *testing.T) {
-	j := modeltest.Joint(`
+	const image = `
+unknowns: {u: {size: [3, 4]}, gain: {range: [0.9, 1.1]}}
+models: {G: {convolution: [[0, 0.1, 0], [0.2, 0.4, 0.1], [0, 0.2, 0]]}}
+data: {y: [[0, 0.1, 0.7, 0.6], [0.1, 0.2, 1, 0.9], [0, 0.3, 0.8, 0.6]]}
+likelihood: y ~ normal(gain*G(u), 0.1)
+`
+	for _, c := range []struct {
+		study    string
+		formulas []string
+	}{
+		{`
 unknowns: {u: {size: 12}}
 models: {G: {convolution: [0.2, 0.5, 0.3]}}
 data: {y: [0, 0.1, 0, 0.2, 0.9, 1, 1.1, 1, 0.4, 0, -0.1, 0], w: [1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2]}
 likelihood: y ~ normal(G(u), 0.1*w)
-prior: {u: lmrf(0.2)}`)
-	gibbs, _ := draws(j, sample.Gibbs, sample.Options{Seed: 1}, 4000)
-	nuts, _ := draws(j, sample.NUTS, sample.Options{Seed: 1}, 2000)
-	for _, formula := range []string{"u[3]", "u[8]", "(u[4] - u[3])^2"} {
-		got, gotError, _ := estimate(j, formula, gibbs)
-		if want, wantError, _ := estimate(j, formula, nuts); !(math.Abs(got-want) < 4*math.Hypot(gotError, wantError)) {
-			t.Errorf("%s has mean %.4f, and %.4f under NUTS", formula, got, want)
+prior: {u: lmrf(0.2)}`, []string{"u[3]", "u[8]", "(u[4] - u[3])^2"}},
+		{image + "prior: {u: 0.2 + lmrf(0.2)}", []string{"u[0][0]", "u[2][3]", "(u[1][2] - u[1][1])^2", "(u[1][0] - u[0][0])^2"}},
+		{image + "prior: {u: '0.2 + besov(1, 0.1)'}", []string{"u[0][0]", "u[2][3]", "(u[1][0] - u[0][0])^2"}},
+	} {
+		j := modeltest.Joint(c.study)
+		gibbs, _ := draws(j, sample.Gibbs, sample.Options{Seed: 1}, 4000)
+		nuts, _ := draws(j, sample.NUTS, sample.Options{Seed: 1}, 2000)
+		for _, formula := range c.formulas {
+			got, gotError, _ := estimate(j, formula, gibbs)
+			if want, wantError, _ := estimate(j, formula, nuts); !(math.Abs(got-want) < 4*math.Hypot(gotError, wantError)) {
+				t.Errorf("%s has mean %.4f, and %.4f under NUTS, in %s", formula, got, want, c.study)
+			}
 		}
 	}
 }

@@ -37,7 +37,7 @@ func checkSMC(j *model.Joint, c *chart) error {
 	return nil
 }
 
-// slides reports whether particles move by NUTS.
+// slides reports whether particles may move by NUTS.
 func slides(j *model.Joint, c *chart) bool {
 	return c.reals > mostWalked && j.ExactGradients() && len(c.rough) == 0
 }

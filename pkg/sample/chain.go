@@ -2,26 +2,16 @@ package sample
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
-const (
-	// stateVersion changes whenever a saved state would be read otherwise.
-	stateVersion = 1
-	// mostRepeats limits how often a chain that is still climbing warms up again.
-	mostRepeats = 6
-)
-
-var errOtherState = errors.New("the saved state is of another study, method or version")
+// mostRepeats limits how often a chain that is still climbing warms up again.
+const mostRepeats = 6
 
 // Options tell one chain from another.
 type Options struct {
@@ -55,6 +45,8 @@ type Chain struct {
 	options Options
 	space   *Space
 	field   fieldDrawer
+	// mixture is set if the field is one, and has something to save.
+	mixture *scaleMixture
 	source  *rand.PCG
 	rng     *rand.Rand
 	// rounds has the length of each round of the warm-up. The links learn from all but the last.
@@ -63,25 +55,6 @@ type Chain struct {
 	state  chainState
 	// x is nil until it is asked for.
 	x []float64
-}
-
-type chainState struct {
-	Version int
-	// Steps counts those of the Round.
-	Round, Steps int
-	// Climb is how much higher the density is at the end of the last round than in
-	// its middle. While that is much, the round has Repeats.
-	Climb   float64
-	Repeats int
-	// Z is nil before the first step. Held is x, if Z does not determine it.
-	Z, Held    []float64
-	LogDensity float64
-	// Totals has sums in place of the means.
-	Totals Stats
-
-	Evaluations    int64
-	Random         []byte
-	Links, Kernels []cbor.RawMessage
 }
 
 func newSource(seed uint64, index int) *rand.PCG {
@@ -102,7 +75,7 @@ func (s *Sampler) Chain(o Options) *Chain {
 func (c *Chain) reset() {
 	c.space, c.state, c.x = c.chart.space(c.joint), chainState{Version: stateVersion}, nil
 	if c.Sampler.field != nil {
-		c.field = c.Sampler.field.drawer(c.space)
+		c.field = c.Sampler.field.drawer(c)
 	}
 }
 
@@ -115,6 +88,8 @@ func (c *Chain) Warmup() int {
 	return steps
 }
 
+func (c *Chain) warming() bool { return c.state.Round < len(c.rounds) }
+
 // Step makes one transition, and reports whether the warm-up was over, so that it
 // gave a draw. After an error the chain can go on only from a saved state.
 func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
@@ -124,7 +99,7 @@ func (c *Chain) Step(ctx context.Context) (drawn bool, err error) {
 	if state.Z == nil {
 		return false, c.begin()
 	}
-	drawn = state.Round == len(c.rounds)
+	drawn = !c.warming()
 	turns := len(c.stages)
 	if c.field != nil && c.chart.integrated == nil {
 		turns++
@@ -224,7 +199,7 @@ func (c *Chain) MoveTo(x []float64) error {
 		return ErrNoStart
 	}
 	c.state.Z, c.state.LogDensity, c.x = z, logDensity, nil
-	if c.chart.integrated != nil && c.state.Round == len(c.rounds) {
+	if c.chart.integrated != nil && !c.warming() {
 		return c.drawField()
 	}
 	return nil
@@ -337,43 +312,4 @@ func (c *Chain) Stats() Stats {
 		stats.StepSize = k.Size
 	}
 	return stats
-}
-
-func (c *Chain) kernels() []mcmc.Kernel {
-	kernels := make([]mcmc.Kernel, len(c.stages))
-	for i, stage := range c.stages {
-		kernels[i] = stage.inner()
-	}
-	return kernels
-}
-
-// MarshalBinary returns the chain's whole state.
-func (c *Chain) MarshalBinary() ([]byte, error) {
-	state := c.state
-	if state.Evaluations = c.space.evaluations; c.field != nil {
-		state.Held = c.space.x
-	}
-	var errs [3]error
-	state.Random, errs[0] = c.source.MarshalBinary()
-	state.Links, errs[1] = encodeAll(c.space.links)
-	state.Kernels, errs[2] = encodeAll(c.kernels())
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
-	}
-	return cbor.Marshal(state)
-}
-
-// UnmarshalBinary restores the state of a chain with the same sampler and options.
-func (c *Chain) UnmarshalBinary(data []byte) error {
-	c.reset()
-	state := &c.state
-	if err := decoder.Unmarshal(data, state); err != nil {
-		return fmt.Errorf("unreadable state of a chain: %w", err)
-	}
-	if state.Version != stateVersion || state.Round > len(c.rounds) || state.Z != nil && len(state.Z) != c.space.Dim() {
-		return errOtherState
-	}
-	c.stages, c.space.evaluations = c.planStages(), state.Evaluations
-	copy(c.space.x, state.Held)
-	return errors.Join(c.source.UnmarshalBinary(state.Random), decodeAll(state.Links, c.space.links), decodeAll(state.Kernels, c.kernels()))
 }

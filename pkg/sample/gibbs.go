@@ -66,7 +66,7 @@ func (f *drawnField) pays(j *model.Joint) bool {
 		return false
 	}
 	if f.gaussian == nil {
-		return f.size <= mostDense
+		return true
 	}
 	// NUTS too would factor a field whose correlations are unknown.
 	if slices.ContainsFunc(f.blocks, func(b int) bool { return correlationsUnknown(&j.Blocks[b].Prior.Law) }) {
@@ -109,17 +109,17 @@ func (f *drawnField) prepare(j *model.Joint) (chartOptions, error) {
 // cheap reports that the hyperparameters can be tried without a factorisation.
 func (f *drawnField) cheap() bool { return f.collapsed != nil && f.collapsed.Cheap() }
 
-func (f *drawnField) drawer(s *Space) fieldDrawer {
-	switch {
+func (f *drawnField) drawer(c *Chain) fieldDrawer {
+	switch s := c.space; {
 	case s.evidence != nil:
 		return s.evidence
 	case f.gaussian != nil:
 		return largeField{f.gaussian, s.eval}
 	}
-	if f.stiffness != nil {
-		return newQuickMixture(&scaleMixture{s, f.blocks[0]}, f.stiffness)
+	if c.mixture = newScaleMixture(c, f.blocks[0]); f.stiffness != nil {
+		return newQuickMixture(c.mixture, f.stiffness)
 	}
-	return &scaleMixture{s, f.blocks[0]}
+	return c.mixture
 }
 
 // formFor returns the quickest way to one draw. In all but a small or narrow
@@ -133,18 +133,6 @@ func formFor(p gaussian.Problem, size int) (gaussian.Form, error) {
 	return form, err
 }
 
-func drawOnce(ctx context.Context, u []float64, p gaussian.Problem, rng *rand.Rand) error {
-	form, err := formFor(p, len(u))
-	if err != nil {
-		return err
-	}
-	posterior, err := gaussian.Solve(ctx, p, form)
-	if err != nil {
-		return err
-	}
-	return posterior.Draw(ctx, u, rng)
-}
-
 // A largeField draws a Gaussian field that is too large to integrate out.
 type largeField struct {
 	*linear.Model
@@ -156,8 +144,16 @@ func (f largeField) Draw(ctx context.Context, x []float64, rng *rand.Rand) error
 	if err != nil {
 		return err
 	}
+	form, err := formFor(problem, f.Size)
+	if err != nil {
+		return f.Explain(err)
+	}
+	posterior, err := gaussian.Solve(ctx, problem, form)
+	if err != nil {
+		return f.Explain(err)
+	}
 	u := make([]float64, f.Size)
-	if err := drawOnce(ctx, u, problem, rng); err != nil {
+	if err := posterior.Draw(ctx, u, rng); err != nil {
 		return f.Explain(err)
 	}
 	f.Scatter(x, u)

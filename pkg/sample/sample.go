@@ -10,10 +10,7 @@ package sample
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-
-	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/model"
 )
@@ -120,29 +117,4 @@ func Suggest(j *model.Joint) Method {
 		return NUTS
 	}
 	return Metropolis
-}
-
-// decoder reads states, whose lists may be as long as an image.
-var decoder, _ = cbor.DecOptions{MaxArrayElements: math.MaxInt32}.DecMode()
-
-// encodeAll returns the exported fields of each of some values.
-func encodeAll[T any](values []T) (encoded []cbor.RawMessage, err error) {
-	encoded = make([]cbor.RawMessage, len(values))
-	for i := 0; i < len(values) && err == nil; i++ {
-		encoded[i], err = cbor.Marshal(values[i])
-	}
-	return encoded, err
-}
-
-// decodeAll undoes encodeAll, into values that are pointers.
-func decodeAll[T any](encoded []cbor.RawMessage, values []T) error {
-	if len(encoded) != len(values) {
-		return errOtherState
-	}
-	for i, value := range values {
-		if err := decoder.Unmarshal(encoded[i], value); err != nil {
-			return err
-		}
-	}
-	return nil
 }

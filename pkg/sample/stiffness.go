@@ -29,13 +29,15 @@ type stiffness struct {
 	pitch int
 }
 
-// newStiffness returns nil if the field is large, or the model changes otherwise.
+// newStiffness returns nil if iterating is quicker than factoring, or the model changes otherwise.
 func newStiffness(j *model.Joint, b int) *stiffness {
 	block, blocks := &j.Blocks[b], []int{b}
 	n, params := block.Len, make([]float64, len(block.Prior.Args))
 	if n > mostFactored {
 		return nil
 	}
+	// Iterating costs about so many multiply-adds of a factorisation, with the products that are added below.
+	iterating := 15_000 * float64(n)
 	for k, arg := range block.Prior.Args {
 		if value, known := arg.Constant(); k == fieldScales[block.Prior.Family].arg {
 			params[k] = 1
@@ -65,10 +67,15 @@ func newStiffness(j *model.Joint, b int) *stiffness {
 		}
 		a := j.Evaluator().Operator(line.Args[0], blocks, make([]float64, j.Dim))
 		s.grams, s.scales = append(s.grams, operator.Gram(a, weights).RawSymmetric().Data), append(s.scales, scale)
-		s.pitch = max(s.pitch, operator.Bandwidth(a))
+		s.pitch, iterating = max(s.pitch, operator.Bandwidth(a)), iterating+300*operator.Cost(a)
 	}
 	if 3*s.pitch > n {
 		s.pitch = n
+	}
+	if work := float64(n * min(n*n/6, (s.pitch+64)*(s.pitch+64)/2)); work > iterating {
+		return nil
+	}
+	if s.pitch == n {
 		return s
 	}
 	for i, gram := range s.grams {
@@ -92,21 +99,21 @@ func newQuickMixture(m *scaleMixture, s *stiffness) *quickMixture {
 	return &quickMixture{m, s, make([]float64, n*min(n, s.pitch+1)), make([]float64, n)}
 }
 
-// Draw takes Newton's step from the field to its mean given the variances, with noise added.
+// Draw takes Newton's step from the field past its mean given the variances, with noise added.
 func (m *quickMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) error {
-	block := &m.joint.Blocks[m.block]
-	u, step := block.Of(x), block.Of(m.adjoint)
-	if !numeric.Finite(m.eval.Log(m.joint.LogLikelihood, x, m.adjoint)) {
+	s, block := m.chain.space, m.block
+	u, step := block.Of(x), block.Of(s.adjoint)
+	if !numeric.Finite(s.eval.Log(s.joint.LogLikelihood, x, s.adjoint)) {
 		return m.scaleMixture.Draw(ctx, x, rng)
 	}
 	clear(m.precision)
 	for i, gram := range m.grams {
-		scale := m.eval.Value(m.scales[i], x)[0]
+		scale := s.eval.Value(m.scales[i], x)[0]
 		kernels.Axpy(1/(scale*scale), gram, m.precision)
 	}
 	copy(m.offsets, u)
-	m.addMean(&block.Prior.Law, m.offsets, -1)
-	scale := m.eval.Value(block.Prior.Args[fieldScales[block.Prior.Family].arg], x)[0]
+	s.addMean(&block.Prior.Law, m.offsets, -1)
+	scale := s.eval.Value(block.Prior.Args[fieldScales[block.Prior.Family].arg], x)[0]
 	rows, _ := m.terms.Dims()
 	for row := range rows {
 		indices, values := m.terms.Row(row)
@@ -128,7 +135,7 @@ func (m *quickMixture) Draw(ctx context.Context, x []float64, rng *rand.Rand) er
 	}
 	divide(blas.Trans, step)
 	for i := range step {
-		step[i] += rng.NormFloat64()
+		step[i] = (1-memory)*step[i] + fresh*rng.NormFloat64()
 	}
 	divide(blas.NoTrans, step)
 	floats.Add(u, step)

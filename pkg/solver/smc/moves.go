@@ -12,7 +12,7 @@ import (
 
 // Moves is the state of the sweeps that mix the particles at one temperature.
 //
-// Even sweeps use NUTS or leaps within an ellipse, which cope with many dimensions.
+// Even sweeps leap within an ellipse while that fits, and from then on use NUTS if they can.
 // Odd ones add the difference of two other particles, which has the right size
 // within a mode and can jump between modes. Each half of the population moves with
 // what the other half knows, so that no proposal is fitted to its own particle.
@@ -22,6 +22,7 @@ type Moves struct {
 	// Z and LogLikelihood are as before the first sweep. Memory is how much of them is left.
 	Z, LogLikelihood []float64
 	Memory           float64
+	Sliding          bool
 	Shapes           [2]mcmc.Ellipse
 	Metrics          [2]mcmc.Metric
 	// Sizes are the steps of the even and the odd sweeps. Accepted sums this sweep's acceptances.
@@ -29,8 +30,20 @@ type Moves struct {
 	Accepted float64
 }
 
-// slideDepth keeps trajectories short, for a population has other ways to cross long distances.
-const slideDepth = 5
+const (
+	// slideDepth keeps trajectories short, for a population has other ways to cross long distances.
+	slideDepth = 5
+	// Leaps that must be shorter than shortestLeap to be accepted mix more slowly than NUTS.
+	shortestLeap = 0.6
+)
+
+// kind is 1 for a sweep that adds differences. Those gain least where leaps forget the start altogether.
+func (m *Moves) kind() int {
+	if !m.Sliding && m.Sizes[0] == 1 && m.Sweep%4 == 1 {
+		return 0
+	}
+	return m.Sweep % 2
+}
 
 type mover struct {
 	proposals   [][]float64
@@ -49,14 +62,20 @@ func (p *Population) prepareMoves() {
 	p.Moves.Sizes = [2]float64{1, 1.7 / math.Sqrt(float64(dim))}
 	if p.Gradients {
 		p.nuts, p.reals = mcmc.NewNUTS(p.Reals, 0, 0), mcmc.NewPart(dim, mcmc.Range(0, p.Reals))
-		p.reals.Kernel = p.nuts
+		p.reals.Kernel, p.nuts.Depth = p.nuts, slideDepth
 		for side := range p.Moves.Metrics { // A saved state is decoded into these, so they must not share memory.
 			p.Moves.Metrics[side].Scale = slices.Clone(p.nuts.Metric.Scale)
 		}
-		p.Moves.Sizes[0], p.nuts.Depth = math.Pow(float64(dim), -0.25), slideDepth
+	}
+	if p.Gradients && p.Reals*p.Reals > p.Particles { // too few to fit an ellipse closely
+		p.beginSliding()
 	} else {
 		p.Moves.Shapes = [2]mcmc.Ellipse{mcmc.NewEllipse(p.Reals), mcmc.NewEllipse(p.Reals)}
 	}
+}
+
+func (p *Population) beginSliding() {
+	p.Moves.Sliding, p.Moves.Sizes[0] = true, math.Pow(float64(p.dim()), -0.25)
 }
 
 // half returns the first particle of a half, and how many it has.
@@ -67,12 +86,15 @@ func (p *Population) half(side int) (first, count int) {
 // beginMoves fits the proposals to the particles.
 func (p *Population) beginMoves() {
 	m := &p.Moves
+	if p.Gradients && !m.Sliding && m.Sizes[0] < shortestLeap {
+		p.beginSliding()
+	}
 	m.Sweep, m.Memory, m.Z, m.LogLikelihood = 0, 1, slices.Clone(p.Z), slices.Clone(p.LogLikelihood)
 	for side := range 2 {
 		first, count := p.half(side)
 		switch {
 		case p.Reals == 0:
-		case p.Gradients:
+		case m.Sliding:
 			var window mcmc.Window
 			for i := first; i < first+count; i += 1 + count/200 {
 				p.model.Gradient(p.Particle(i), p.proposals[0], p.Temperature)
@@ -119,12 +141,12 @@ func (p *Population) temper(logPrior, logLikelihood float64) float64 {
 // move moves the next particles, and reports whether all have now been mixed enough.
 func (p *Population) move(rng *rand.Rand) bool {
 	m := &p.Moves
-	kind, other, end := m.Sweep%2, 0, p.Particles
+	kind, other, end := m.kind(), 0, p.Particles
 	if m.Next < p.Particles/2 {
 		other, end = 1, p.Particles/2
 	}
 	proposals := p.proposals[:min(len(p.proposals), end-m.Next)]
-	if kind == 0 && p.Gradients {
+	if kind == 0 && m.Sliding {
 		proposals = proposals[:1]
 		p.slide(m.Next, other, rng)
 	} else if kind == 1 || p.Reals > 0 {
@@ -144,7 +166,7 @@ func (p *Population) move(rng *rand.Rand) bool {
 		return false
 	}
 	goal := 0.25
-	if kind == 0 && p.Gradients {
+	if kind == 0 && m.Sliding {
 		goal = 0.8
 	}
 	m.Sizes[kind] = min(1, m.Sizes[kind]*math.Exp(2*(m.Accepted/float64(p.Particles)-goal)))
@@ -161,7 +183,7 @@ func (p *Population) slide(i, other int, rng *rand.Rand) {
 
 // propose sets a proposal for z, and returns the log of the reverse move's density over the forward one's.
 func (p *Population) propose(proposal, z []float64, other int, rng *rand.Rand) float64 {
-	if p.Moves.Sweep%2 == 0 {
+	if p.Moves.kind() == 0 {
 		copy(proposal, z)
 		return p.Moves.Shapes[other].Leap(proposal[:p.Reals], z[:p.Reals], p.Moves.Sizes[0], rng)
 	}
@@ -201,7 +223,7 @@ func (p *Population) mixed() bool {
 	if p.Temperature == 1 || p.Temperature == 0 {
 		enough = 0.1
 	}
-	if p.Gradients {
+	if m.Sliding {
 		period = 2
 	}
 	enough += math.Sqrt(2 * math.Log(float64(dim+1)) / float64(p.Particles)) // the most that chance gives

@@ -50,7 +50,7 @@ type Options struct {
 	// A particle is so many Reals and then the Integers.
 	Reals    int
 	Integers []mcmc.Integers
-	// Gradients says to move by NUTS, which pays beyond a few dimensions.
+	// Gradients allows moves by NUTS, which can pay beyond a few dimensions.
 	Gradients bool
 	// Batch is how many particles a step draws or moves, if more than one.
 	Batch int
