@@ -54,8 +54,9 @@ type outcome struct {
 	Solver string
 	// Starts counts the searches, and Optima the different ends that they converged to.
 	Starts, Optima int
-	// Lead is as in [Result]. Outdone reports that a better optimum was passed over for that of the study's start.
-	Lead    float64
+	// Lead is by how much the log-density beats that of the next best optimum, or 0.
+	Lead float64
+	// Outdone reports that a better optimum was passed over for that of the study's start.
 	Outdone bool
 	// Runaway says along what way some search found the density to rise for ever.
 	Runaway string

@@ -152,11 +152,11 @@ func (f *fitter) report(found outcome, s *spread, reason string) {
 	if found.Runaway != "" {
 		f.notef("This is a local maximum: the density rises for ever as %s.", found.Runaway)
 	}
-	if r.Lead = found.Lead; found.Optima > 1 {
+	if found.Optima > 1 {
 		f.notef("Searches from %d starts found %d different optima. This is the best of them.", found.Starts, found.Optima)
 	}
-	if r.Lead > 0 && r.Lead < closeRival {
-		f.notef("Another optimum fits almost as well, with a log-density only %s lower, which the errors do not allow for.", render.Number(r.Lead, 2))
+	if found.Lead > 0 && found.Lead < closeRival {
+		f.notef("Another optimum fits almost as well, with a log-density only %s lower, which the errors do not allow for.", render.Number(found.Lead, 2))
 	}
 	if found.Outdone {
 		f.notef("This is the optimum that start leads to. Another fits better: remove start to get it.")

@@ -35,8 +35,6 @@ type Result struct {
 	// Steps counts those of the search that gave the estimate, and Starts the searches.
 	Steps  int `cbor:"6,keyasint,omitempty"`
 	Starts int `cbor:"7,keyasint,omitempty"`
-	// Lead is by how much the log-density beats that of the next best optimum that they found, or 0.
-	Lead float64 `cbor:"28,keyasint,omitempty"`
 
 	// Estimate and StdError hold all the unknowns, end to end. StdError is nil if none has one.
 	Estimate []float64 `cbor:"8,keyasint"`

@@ -10,6 +10,7 @@ import (
 	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -48,7 +49,7 @@ func (s *Simulation) Replicate(ctx context.Context, number int) ([]Tally, error)
 	}
 	var tallies []Tally
 	for _, estimator := range Estimators(j.Study) {
-		found, err := s.estimate(ctx, j, estimator, rng.Uint64())
+		found, err := s.estimate(ctx, j, estimator, truth, rng.Uint64())
 		// Some data leave an estimator without a value, as when a posterior is improper.
 		if fault, ok := errors.AsType[*study.Error](err); ok {
 			found = estimate{failure: fault.Cause}
@@ -79,9 +80,9 @@ func (s *Simulation) drawTruth(rng *rand.Rand, v *model.Evaluator) ([]float64, e
 	return nil, s.joint.Study.Risk.Place.Errorf("none of %d draws from the prior met the constraints on the support", tries).Fix("give risk a truth for every unknown")
 }
 
-func (s *Simulation) estimate(ctx context.Context, j *model.Joint, estimator Estimator, seed uint64) (estimate, error) {
+func (s *Simulation) estimate(ctx context.Context, j *model.Joint, estimator Estimator, truth []float64, seed uint64) (estimate, error) {
 	if estimator == PosteriorMean {
-		return s.posteriorMean(ctx, j, seed)
+		return s.posteriorMean(ctx, j, truth, seed)
 	}
 	options := fit.Options{Level: s.options.level(), Brief: true, Evaluator: j.Evaluator()}
 	if estimator == MAP {
@@ -94,10 +95,19 @@ func (s *Simulation) estimate(ctx context.Context, j *model.Joint, estimator Est
 	if s.Evaluations += int64(options.Evaluator.Evaluations); found.Status != fit.Converged {
 		return estimate{failure: "the fit ended as " + string(found.Status)}, nil
 	}
-	return estimate{values: found.Estimate, interval: found.Interval}, nil
+	return estimate{values: found.Estimate, covers: inside(truth, found.Interval)}, nil
 }
 
-func (s *Simulation) posteriorMean(ctx context.Context, j *model.Joint, seed uint64) (estimate, error) {
+func (s *Simulation) posteriorMean(ctx context.Context, j *model.Joint, truth []float64, seed uint64) (estimate, error) {
+	if weighable(j) {
+		space, err := sample.NewSpace(j)
+		if h := (&hill{Space: space}); err == nil && space.Continuous() == space.Dim() && space.Dim() == j.Dim {
+			mean, below := h.weigh(rand.New(rand.NewPCG(seed, 0)), truth)
+			if s.Evaluations += h.evaluations; mean != nil {
+				return estimate{values: mean, covers: func(i int) (_, _ bool) { return math.Abs(below[i]-0.5) <= s.options.level()/2, true }}, nil
+			}
+		}
+	}
 	found, err := posterior.Solve(ctx, j, posterior.Options{Level: s.options.level(), Seed: seed, Brief: true})
 	if err != nil {
 		return estimate{}, err
@@ -107,5 +117,5 @@ func (s *Simulation) posteriorMean(ctx context.Context, j *model.Joint, seed uin
 	if slices.ContainsFunc(r.Mean, math.IsNaN) {
 		return estimate{failure: "the posterior has no mean"}, nil
 	}
-	return estimate{values: r.Mean, doubtful: r.Warnings != nil, interval: func(i int) (low, high float64) { return r.Low.At(i), r.High.At(i) }}, nil
+	return estimate{values: r.Mean, doubtful: r.Warnings != nil, covers: inside(truth, func(i int) (low, high float64) { return r.Low.At(i), r.High.At(i) })}, nil
 }

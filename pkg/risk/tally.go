@@ -28,10 +28,19 @@ type Tally struct {
 // An estimate is what an estimator makes of one replicate.
 type estimate struct {
 	// values is nil if it failed.
-	values   []float64
-	interval func(i int) (low, high float64)
+	values []float64
+	// covers reports whether an element's interval holds the truth, and whether it has one.
+	covers   func(i int) (holds, exists bool)
 	failure  string
 	doubtful bool
+}
+
+// inside returns the [estimate.covers] of some intervals.
+func inside(truth []float64, interval func(i int) (low, high float64)) func(int) (holds, exists bool) {
+	return func(i int) (holds, exists bool) {
+		low, high := interval(i)
+		return low <= truth[i] && truth[i] <= high, low <= high
+	}
 }
 
 func (e estimate) tally(truth []float64) Tally {
@@ -42,9 +51,9 @@ func (e estimate) tally(truth []float64) Tally {
 	t.Squares = floats.MulTo(make([]float64, len(truth)), t.Errors, t.Errors)
 	t.LossSquares = math.Pow(loss(t.Squares), 2)
 	var held, all float64
-	for i, x := range truth {
-		if low, high := e.interval(i); low <= high {
-			if all++; low <= x && x <= high {
+	for i := range truth {
+		if holds, exists := e.covers(i); exists {
+			if all++; holds {
 				held++
 			}
 		}
