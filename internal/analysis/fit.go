@@ -91,7 +91,7 @@ var fitOperation = newOperation("fit.estimate", func(w *workspace, _ struct{}) (
 		return nil, err
 	}
 	options, err := fit.OptionsOf(w.Study, w.at)
-	return &fitting{joint: j, options: options}, err
+	return &fitting{joint: j, options: options, progress: new(fit.Progress)}, err
 })
 
 // fitting steps a fit, which runs as a coroutine from one of its pauses to the next.
@@ -101,7 +101,9 @@ type fitting struct {
 	// saved is where the next coroutine begins.
 	saved   fitCheckpoint
 	running *fitRun
-	outcome *fitOutcome
+	// progress outlasts a coroutine that is interrupted.
+	progress *fit.Progress
+	outcome  *fitOutcome
 }
 
 type fitCheckpoint struct {
@@ -133,7 +135,7 @@ func (f *fitting) start() error {
 		}
 	}
 	joint, options := f.joint, f.options
-	options.Trail, options.Evaluator = &r.trail, r.evaluator
+	options.Trail, options.Progress, options.Evaluator = &r.trail, f.progress, r.evaluator
 	var stop func()
 	r.next, stop = iter.Pull(func(yield func(struct{}) bool) {
 		r.trail.Pause = func() error {
@@ -192,10 +194,15 @@ func (f *fitting) MarshalBinary() (_ []byte, err error) {
 }
 
 func (f *fitting) UnmarshalBinary(data []byte) error { return decode(data, &f.saved) }
-func (*fitting) Progress() float64                   { return 0 }
+
+func (f *fitting) Progress() float64 { return f.progress.Share }
 
 func (f *fitting) Result() (fitOutcome, bool) {
-	return *cmp.Or(f.outcome, new(fitOutcome)), f.outcome != nil
+	if f.outcome != nil {
+		return *f.outcome, true
+	}
+	soFar := f.progress.SoFar()
+	return fitOutcome{Result: soFar}, soFar != nil
 }
 
 func (f *fitting) Evaluations() int64 {

@@ -17,6 +17,8 @@ func (f *fitFinding) remark(*study.Study) string {
 	switch f.Result.Status {
 	case fit.Converged:
 		return ""
+	case fit.Unfinished:
+		return "the fit has not ended"
 	case fit.Unbounded:
 		return "the fit has no best estimate"
 	}
@@ -129,6 +131,9 @@ func fitSummaryLines(r *fit.Result) (lines [][2]string) {
 	}
 	if r.Enforce != "" {
 		solver += ", enforce: " + string(r.Enforce)
+	}
+	if r.Solver == "" {
+		return lines
 	}
 	return append(lines, [2]string{"solver", solver})
 }

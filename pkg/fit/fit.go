@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/bip/bip/internal/render"
@@ -92,11 +91,12 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	if o.Trail == nil {
 		o.Trail = new(resume.Trail)
 	}
-	none := math.NaN()
-	f := &fitter{Options: o, joint: j, result: &Result{
-		Method: o.Method, Status: Converged, Level: o.Level, Rule: string(o.Rule), Critical: none, Freedom: none,
-		ResidualSquares: none, ChiSquare: none, LogLikelihood: none, LogPosterior: none, Amount: none, Step: none, Rank: none, Condition: none,
-	}}
+	if o.Progress == nil {
+		o.Progress = new(Progress)
+	}
+	f := &fitter{Options: o, joint: j, result: newResult(o)}
+	o.Progress.fitter, f.problem.Watch = f, o.Progress.watch
+	o.Progress.allot(1)
 	if len(j.Lines) == 0 && o.Method != MAP {
 		return nil, f.errorf("there is nothing to fit: the study has no likelihood").Fix("add one, as in likelihood: y ~ normal(a + b*x)")
 	}

@@ -142,7 +142,9 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 		if f.rough {
 			tolerance = 1e-7
 		}
-		solved, err := f.iterative(l.a, tolerance).Solve(l.a, l.b, start)
+		solver := f.iterative(l.a, tolerance)
+		solver.Watch = f.Progress.watch
+		solved, err := solver.Solve(l.a, l.b, start)
 		if found.X, found.Steps, found.Solver = solved.X, solved.Steps, "matrix-free CGLS"; !solved.Converged {
 			found.Status = Stopped
 		}
@@ -165,6 +167,7 @@ func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, e
 	seen := &affineMap{a: operator.Dense{Matrix: mat.DenseCopyOf(q.Columns(rank).T())}, b: make([]float64, rank)}
 	seen.a.Apply(seen.b, x)
 	p := f.problem
+	p.Watch = nil
 	p.Squares = &affineMap{a: operator.Identity(len(x)), b: make([]float64, len(x))}
 	p.Terms = append(slices.Clip(p.Terms), minimise.Term{Map: seen, Kind: minimise.Zero, Affine: true})
 	found, err := minimise.Minimise(&p, x, minimise.Options{Trail: f.Trail})

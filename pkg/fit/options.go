@@ -68,6 +68,8 @@ type Options struct {
 	Brief bool
 	// Trail, if set, lets the fit be paused and saved.
 	Trail *resume.Trail
+	// Progress, if set, is kept up to date.
+	Progress *Progress
 	// Evaluator, if set, is the one that is used, so that its count can be read during a pause.
 	Evaluator *model.Evaluator
 }

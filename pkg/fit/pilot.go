@@ -71,7 +71,7 @@ func (f *fitter) sampled(rows int) (*fitter, error) {
 		return nil, err
 	}
 	options := f.Options
-	if options.Evaluator = nil; f.started() {
+	if options.Evaluator, options.Progress = nil, nil; f.started() {
 		options.Starts = 1
 	}
 	return prepare(j, options)

@@ -246,12 +246,14 @@ func (f *fitter) iterate() error {
 		return err
 	}
 	choice := regularise.Choice{Point: regularise.Point{Amount: f.Amount}}
-	if f.Rule != "" {
+	if it.Watch = f.Progress.watch; f.Rule != "" {
+		f.Progress.allot(0.8)
 		if choice, err = it.Choose(f.Trail, f.Rule, problem.b, cmp.Or(f.Budget, 5000), f.joint.Study.Seed); err != nil {
 			return f.explainChoice(choice, err)
 		}
 	}
 	steps := int(choice.Amount)
+	f.Progress.allot(1)
 	x, curve, err := it.Run(f.Trail, problem.b, steps)
 	if err != nil {
 		return err

@@ -18,6 +18,8 @@ const (
 	Stalled   = minimise.Stalled
 	// Unbounded means that there is no best estimate: the density rises for ever.
 	Unbounded Status = "unbounded"
+	// Unfinished is that of a fit that is still running, or paused.
+	Unfinished Status = "unfinished"
 )
 
 // The numbers in these cbor tags are the stored format: never renumber or reuse one.
@@ -72,6 +74,14 @@ type Result struct {
 	// Lines follows the lines of the likelihood, and Quantities the study's quantities.
 	Lines      []Line     `cbor:"26,keyasint,omitempty"`
 	Quantities []Quantity `cbor:"27,keyasint,omitempty"`
+}
+
+func newResult(o Options) *Result {
+	none := math.NaN()
+	return &Result{
+		Method: o.Method, Status: Converged, Level: o.Level, Rule: string(o.Rule), Critical: none, Freedom: none,
+		ResidualSquares: none, ChiSquare: none, LogLikelihood: none, LogPosterior: none, Amount: none, Step: none, Rank: none, Condition: none,
+	}
 }
 
 // A Curve holds what other amounts of regularisation give, from the most to the least.

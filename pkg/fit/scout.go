@@ -72,7 +72,14 @@ func (f *fitter) scout(guide *squares) (best outcome, err error) {
 		return best, err
 	}
 	err = resume.Loop(f.Trail, &s.scouting, func() (bool, error) {
+		if s.Attempts > 0 || !s.started() {
+			f.Progress.allot(1 / float64(4+2*f.dim))
+		}
+		if s.Best.X != nil {
+			f.problem.Watch = func(_ []float64, done float64) { f.Progress.watch(s.Best.X, done) }
+		}
 		found, tried, err := s.attempt()
+		f.problem.Watch = f.Progress.watch
 		if err != nil && !isBadStart(err) {
 			return false, err
 		}
@@ -80,7 +87,7 @@ func (f *fitter) scout(guide *squares) (best outcome, err error) {
 		s.Work += float64((tried + 4*found.Steps*(1+2*len(f.problem.Terms))) * (f.rows() + 100) * f.dim)
 		if err == nil && found.X != nil && f.record(&s.scouting, found) {
 			if s.Attempts <= s.own && s.started() && found.clear() {
-				if s.Home = (outcome{}); s.poor(found.X) {
+				if s.Home = (outcome{}); s.poor(found.X) && !s.peaked() {
 					s.Home = found
 				}
 			}
@@ -174,7 +181,7 @@ func (s *scout) descendFirst() (outcome, error) {
 // mayGoOn reports whether more starts can follow the study's own.
 func (s *scout) mayGoOn() bool {
 	settled := s.Best.clear() && s.Home.X == nil || s.Best.Status == Stopped && s.Budget > 0
-	return s.dim <= mostScouted && !(s.Attempts <= s.own && s.started() && s.problem.Wall == nil && settled)
+	return s.dim <= mostScouted && !(s.Attempts <= s.own && s.problem.Wall == nil && settled && (s.started() || s.peaked()))
 }
 
 // finished reports whether further searches are unlikely to do better, or would cost too much.

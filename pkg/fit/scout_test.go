@@ -78,3 +78,11 @@ func TestAStartInALongTableKeepsANarrowPeak(t *testing.T) {
 		t.Errorf("%s at %v", r.Status, r.Estimate)
 	}
 }
+
+// The shares of successes are 1/4 at x = 0 and 1/2 at x = 1.
+func TestALogisticRegressionNeedsOneSearch(t *testing.T) {
+	r := must.Get(solve("unknowns: {a: {}, b: {}}; data: {x: [0, 1], y: [1, 2]}; likelihood: y ~ binomial(4, logistic(a + b*x))"))
+	if r.Starts != 1 || !agree(r.Estimate, []float64{-math.Log(3), math.Log(3)}) {
+		t.Errorf("got %v from %d starts", r.Estimate, r.Starts)
+	}
+}

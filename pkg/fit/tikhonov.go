@@ -113,6 +113,7 @@ func (f *fitter) tikhonov() error {
 	if f.result.Amount > 0 {
 		penalty = f.penalty(l, f.result.Amount)
 	}
+	f.Progress.allot(1)
 	found, err := f.leastSquares(f.data, penalty, start)
 	if err != nil {
 		return err
@@ -198,6 +199,7 @@ func (f *fitter) followPath(l operator.Linear) ([]float64, error) {
 func (f *fitter) visit(l operator.Linear, alpha float64, start []float64) (visit, error) {
 	penalty := f.penalty(l, alpha)
 	f.rough = true
+	f.Progress.allot(1. / 8)
 	found, err := f.leastSquares(f.data, penalty, start)
 	if f.rough = false; err != nil || found.Status != Converged {
 		return visit{regularise.Point{Amount: alpha, Residual: math.NaN()}, start}, err

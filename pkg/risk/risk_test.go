@@ -100,3 +100,16 @@ func TestWhatCannotBeSimulatedIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// The data cannot tell x from -x, so the posterior mean is 0 and its error is the whole truth.
+func TestAPosteriorWithTwoPeaksIsNotTakenForOne(t *testing.T) {
+	j := modeltest.Joint(`
+unknowns: {x: {}}
+data: {y: 0}
+likelihood: y ~ normal(x^2, 0.05)
+prior: {x: "normal(0, 0.5)"}
+analyses: {risk: {truth: {x: 0.7}}}`)
+	if got := simulate(t, j, 1, 20)[risk.PosteriorMean].MSE; math.Abs(got-0.49) > 0.1 {
+		t.Errorf("the MSE is %g, want 0.49", got)
+	}
+}

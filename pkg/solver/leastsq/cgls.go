@@ -73,6 +73,8 @@ type Iterative struct {
 	// Budget is the most steps.
 	Budget int
 	Trail  *resume.Trail
+	// Watch, if set, is shown each iterate, with the share of the digits asked for that it has.
+	Watch func(x []float64, done float64)
 }
 
 // An Approximation is the outcome of a matrix-free solve.
@@ -98,9 +100,18 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 		Converged bool
 	}{Iterate: Begin(a, b, start)}
 	step, whole := Conjugate(a, o.Tolerance), norm(b)
+	solution := func() []float64 {
+		if units == nil {
+			return s.Iterate.X
+		}
+		return floats.MulTo(make([]float64, len(units)), s.Iterate.X, units)
+	}
 	err := resume.Loop(o.Trail, &s, func() (bool, error) {
 		if s.Converged = step(&s.Iterate, whole); !s.Converged {
 			s.Steps++
+		}
+		if it := s.Iterate; o.Watch != nil {
+			o.Watch(solution(), math.Log(math.Sqrt(it.Slope)/it.Stretch/whole)/math.Log(o.Tolerance))
 		}
 		done := s.Converged || s.Steps >= o.Budget
 		if done {
@@ -108,11 +119,7 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 		}
 		return done, nil
 	})
-	x := slices.Clone(s.Iterate.X)
-	if units != nil {
-		floats.Mul(x, units)
-	}
-	return Approximation{x, s.Steps, s.Converged}, err
+	return Approximation{slices.Clone(solution()), s.Steps, s.Converged}, err
 }
 
 // balance returns the inverse lengths of the columns of a tall matrix, roughly, if they differ so much

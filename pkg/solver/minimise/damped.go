@@ -32,8 +32,9 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 	if len(o.penalties) > 0 {
 		d.Damping = 0
 	}
+	first := d.Value
 	err := resume.Loop(trail, d, func() (bool, error) {
-		s := o.model(d.X, &d.Curvature)
+		s, before := o.model(d.X, &d.Curvature), d.Value
 		if d.Steps++; s == nil {
 			d.Status = Stalled
 		} else if d.Status = d.step(o, s); d.Status != "" && d.Curvature.Carried {
@@ -43,7 +44,7 @@ func (o *objective) descend(trail *resume.Trail, x []float64, budget int) (Resul
 		} else if d.Steps >= budget {
 			d.Status = Stopped
 		}
-		if d.Status != "" {
+		if o.show(d.X, before-d.Value, first); d.Status != "" {
 			d.Curvature = curvature{}
 		}
 		return d.Status != "", nil

@@ -28,6 +28,9 @@ func (p *Problem) fromInside(x []float64, o Options) (Result, error) {
 		return (&objective{Problem: &open, tolerance: finestStep}).descend(o.Trail, x, o.Budget)
 	}
 	c := &chart{low: p.Low, high: p.High, x: make([]float64, n), slope: make([]float64, n), bend: make([]float64, n)}
+	if p.Watch != nil {
+		open.Watch = func(z []float64, done float64) { p.Watch(slices.Clone(c.at(z)), done/2) }
+	}
 	if open.Terms, open.Allowed, open.Wall = nil, nil, nil; p.Squares != nil {
 		open.Squares = chartedMap{c, p.Squares}
 	} else {

@@ -74,6 +74,17 @@ type Problem struct {
 	Groups []int
 	// Costly reports that a Hessian costs too many gradients, so that steps are L-BFGS at any size.
 	Costly bool
+	// Watch, if set, is shown each step's point, with a guess at the share of the way that is done.
+	Watch func(x []float64, done float64)
+}
+
+// show tells Watch of a step. It goes by how many digits of the first value have settled.
+func (p *Problem) show(x []float64, gain, first float64) {
+	if p.Watch != nil && gain > 0 {
+		p.Watch(x, math.Log(gain/p.Unit(first))/math.Log(eps))
+	} else if p.Watch != nil {
+		p.Watch(x, 0)
+	}
 }
 
 // Enforce is how ranges and inequalities are kept. All lead to the same minimum.

@@ -44,12 +44,13 @@ func (o *objective) quasiNewton(trail *resume.Trail, x []float64, budget int) (R
 	if q.Value = o.value(x, q.Grad); !numeric.Finite(q.Value) {
 		return Result{}, ErrUndefined
 	}
-	l, direction := newLine(o, n), make([]float64, n)
+	l, direction, first := newLine(o, n), make([]float64, n), q.Value
 	err := resume.Loop(trail, q, func() (bool, error) {
+		before := q.Value
 		if q.Status = q.step(l, direction); q.Status == "" && q.Steps >= budget {
 			q.Status = Stopped
 		}
-		if q.Status != "" {
+		if o.show(q.X, before-q.Value, first); q.Status != "" {
 			q.Grad, q.Past = nil, nil
 		}
 		return q.Status != "", nil

@@ -23,6 +23,8 @@ type Iteration struct {
 	advance func(it *leastsq.Iterate, b []float64) (settled bool)
 	// Linear reports that each iterate is a linear function of b.
 	Linear bool
+	// Watch, if set, is shown each iterate, with the share of the most steps that have been taken.
+	Watch func(x []float64, done float64)
 }
 
 // Landweber adds step·Aᵀ(b − Ax), which converges if step is below 2/‖A‖². Each iterate is
@@ -91,13 +93,13 @@ type run struct {
 
 // Run takes so many steps, and returns the last iterate and the point of each.
 func (it Iteration) Run(trail *resume.Trail, b []float64, steps int) ([]float64, []Point, error) {
-	r, err := it.run(trail, b, nil, func(curve []Point) bool { return len(curve) >= steps })
+	r, err := it.run(trail, b, nil, steps, func([]Point) bool { return false })
 	return slices.Clone(r.Iterates[0].X), r.Curve, err
 }
 
-// run steps until stop. Probes measure the trace of the map from b to Ax by how the
+// run takes up to most steps, until stop. Probes measure the trace of the map from b to Ax by how the
 // fitted values follow a change in b.
-func (it Iteration) run(trail *resume.Trail, b []float64, probes [][]float64, stop func([]Point) bool) (*run, error) {
+func (it Iteration) run(trail *resume.Trail, b []float64, probes [][]float64, most int, stop func([]Point) bool) (*run, error) {
 	r := &run{Iterates: []leastsq.Iterate{leastsq.Begin(it.a, b, nil)}}
 	sides := [][]float64{b}
 	var weight float64
@@ -115,7 +117,10 @@ func (it Iteration) run(trail *resume.Trail, b []float64, probes [][]float64, st
 			freedom += kernels.Dot(z, r.Iterates[i+1].Residual) - kernels.Dot(z, main.Residual)
 		}
 		r.Curve = append(r.Curve, Point{float64(len(r.Curve) + 1), kernels.Dot(main.Residual, main.Residual), kernels.Dot(main.X, main.X), freedom / weight})
-		return settled || stop(r.Curve), nil
+		if it.Watch != nil {
+			it.Watch(main.X, float64(len(r.Curve))/float64(most))
+		}
+		return settled || len(r.Curve) >= most || stop(r.Curve), nil
 	})
 }
 
@@ -125,10 +130,10 @@ func (it Iteration) Choose(trail *resume.Trail, rule Rule, b []float64, most int
 	if rule == GCV {
 		probes = it.probes(b, seed)
 	}
-	r, err := it.run(trail, b, probes, func(curve []Point) bool {
+	r, err := it.run(trail, b, probes, most, func(curve []Point) bool {
 		k := len(curve)
-		if k >= most || rule == Discrepancy {
-			return k >= most || curve[k-1].Residual <= float64(len(b))
+		if rule == Discrepancy {
+			return curve[k-1].Residual <= float64(len(b))
 		}
 		if k%(1<<bits.Len(uint(k/32))) != 0 { // Looking at every step would cost the square of their number.
 			return false
