@@ -3,7 +3,6 @@ package linear_test
 import (
 	"flag"
 	"math"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/bip/bip/internal/jobtest/cputime"
@@ -21,14 +20,6 @@ func benchModel() *linear.Model {
 	return must.Get(linear.Recognise(must.Get(must.Get(model.Parse(s)).Joint(nil))))
 }
 
-// BenchmarkExact finds the mean, the standard deviations and the evidence.
-func BenchmarkExact(b *testing.B) {
-	m := benchModel()
-	for range cputime.Loop(b) {
-		must.Get(m.Solve(b.Context(), linear.Exact)).Summary(0.95, nil)
-	}
-}
-
 // BenchmarkPrecisions finds the evidence and the mean at 100 prior precisions, from 0.01 to 100 times the study's.
 func BenchmarkPrecisions(b *testing.B) {
 	m, scales := benchModel(), make([]gaussian.Scales, 100)
@@ -39,20 +30,5 @@ func BenchmarkPrecisions(b *testing.B) {
 			r.LogEvidence(scales[i])
 		}
 		r.Means(scales...)
-	}
-}
-
-// BenchmarkDraws solves the study by rto, and makes and sums up as many draws as it asks for.
-func BenchmarkDraws(b *testing.B) {
-	m, rng := benchModel(), rand.New(rand.NewPCG(1, 2))
-	draws := max(m.Joint.Study.Posterior.Draws, 1)
-	for range cputime.Loop(b) {
-		p, v, tally := must.Get(m.Solve(b.Context(), linear.RTO)), m.Joint.Evaluator(), new(linear.Tally)
-		for batch := make([]float64, min(draws, 250)*m.Size); tally.Draws < draws; {
-			batch = batch[:min(len(batch), (draws-tally.Draws)*m.Size)]
-			must.Do(p.Sample(b.Context(), batch, rng))
-			p.Count(tally, v, batch)
-		}
-		p.Summary(0.95, tally)
 	}
 }

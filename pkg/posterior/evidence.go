@@ -17,6 +17,7 @@ import (
 	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/diagnose"
 	"github.com/bip/bip/pkg/solver/mcmc"
+	"github.com/bip/bip/pkg/solver/smc"
 )
 
 // hasEvidence reports whether the data have a density under the prior.
@@ -46,7 +47,7 @@ func (s *summariser) findEvidence(ctx context.Context) error {
 	for i, t := range s.tallies {
 		logs[i] = t.LogEvidence
 	}
-	value, doubt := sample.Evidence(logs)
+	value, doubt := smc.Evidence(logs)
 	if doubt > mostDoubt {
 		s.summary.Warnings = append(s.summary.Warnings, fmt.Sprintf(
 			"the blocks of particles disagree: their log evidences run from %.4g to %.4g, so some have missed a part of the posterior", slices.Min(logs), slices.Max(logs)))

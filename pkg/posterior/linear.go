@@ -71,6 +71,7 @@ func (d *director) linear() error {
 	if outcomes, ok, err = d.ask(blocks...); !ok {
 		return err
 	}
+	task.Seed = d.Seed
 	var record Record
 	for _, block := range outcomes {
 		if task.Inputs = append(task.Inputs, *block.Sums); block.Kept != nil {
@@ -132,6 +133,15 @@ func (j *job) solveLinear(ctx context.Context) (Outcome, error) {
 	}
 	s := p.Summary(j.Task.Level, &all)
 	s.Sampling.Kept = min(all.Draws, keptLinear(j.Joint.Dim))
+	draw := func(rng *rand.Rand, x []float64) error { return p.Sample(ctx, x, rng) }
+	for i, statistic := range j.Joint.Quantities {
+		if all.Quantities[i].Powers == nil { // It is exact.
+			continue
+		}
+		if err := j.refine(ctx, statistic, &s.Quantities[i], draw); err != nil {
+			return Outcome{}, err
+		}
+	}
 	return Outcome{Summary: s}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/bip/bip/internal/machine"
@@ -29,8 +30,17 @@ func (s *summariser) findQuantities(ctx context.Context) (err error) {
 			if r.Quantities[i], err = s.quantity(ctx, evaluator, statistic); err != nil {
 				return err
 			}
+			if err = s.refine(ctx, statistic, &r.Quantities[i], s.redraw); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+// redraw sets x to one of the kept draws.
+func (s *summariser) redraw(rng *rand.Rand, x []float64) error {
+	copy(x, s.draw(rng.IntN(s.kept())))
 	return nil
 }
 
@@ -52,7 +62,7 @@ func (s *summariser) quantity(ctx context.Context, evaluator *model.Evaluator, s
 	}
 	series := diagnose.NewSeries(s.Chains, length)
 	for element := range slices.Chunk(values, s.Chains*length) {
-		value, doubt, reason := estimate(series, element, statistic)
+		value, doubt, reason := estimate(series, element, statistic, s.summary.Sampling.TailESS)
 		if q.Value, q.Error = append(q.Value, value), append(q.Error, doubt); reason != "" {
 			q.Reason = reason
 		}
@@ -111,7 +121,7 @@ func (s *summariser) undefined(statistic model.Statistic, x []float64) error {
 const heavyTails = "the draws have tails so heavy that it may not exist"
 
 // estimate returns a statistic of one element's values, or the reason why there is none.
-func estimate(series *diagnose.Series, values []float64, statistic model.Statistic) (value, doubt float64, reason string) {
+func estimate(series *diagnose.Series, values []float64, statistic model.Statistic, ess float64) (value, doubt float64, reason string) {
 	none := math.NaN()
 	if series.Load(values); statistic.Kind == model.Quantile {
 		_, doubt = series.Quantile(statistic.Level)
@@ -134,7 +144,7 @@ func estimate(series *diagnose.Series, values []float64, statistic model.Statist
 	case !bounded && momentsOf(series) < needed:
 		return none, none, heavyTails
 	case statistic.Event && series.Constant():
-		return value, 1 / float64(len(values)), "the event was the same in every draw, so a smaller chance of the other outcome would not show"
+		return value, 1 / max(min(ess, float64(len(values))), 1), "the event was the same in every draw, so a smaller chance of the other outcome would not show"
 	}
 	return value, doubt, ""
 }

@@ -5,14 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/bip/bip/internal/kernels"
-	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
-	"github.com/bip/bip/pkg/solver/mcmc"
 	"github.com/bip/bip/pkg/solver/smc"
 )
 
@@ -43,7 +39,7 @@ func slides(j *model.Joint, c *chart) bool {
 }
 
 // A Block is a population of particles, tempered from the prior to the posterior.
-// Blocks are independent; [Evidence] pools them. It is for one goroutine.
+// Blocks are independent; [smc.Evidence] pools them. It is for one goroutine.
 type Block struct {
 	*Sampler
 	particles  int
@@ -71,12 +67,8 @@ func (s *Sampler) Block(seed uint64, index, particles int) *Block {
 
 func (b *Block) reset() {
 	s := b.chart.space(b.joint)
-	b.tempering = &tempering{Space: s, draw: make([]float64, b.joint.Dim)}
-	options := smc.Options{Particles: b.particles, Reals: s.reals, Integers: s.integers, Gradients: slides(b.joint, b.chart)}
-	if len(b.joint.Externals) > 0 {
-		options.Batch = batch
-	}
-	b.population = smc.New(b.tempering, options)
+	b.tempering = &tempering{Space: s, base: s.prior, draw: s.eval.DrawPrior, likelihood: s.eval.LogLikelihood}
+	b.population = b.tempering.populate(b.particles)
 }
 
 // Step draws or moves some particles, and reports whether they have reached the
@@ -114,11 +106,6 @@ func (b *Block) Draw(i int) (x []float64, logDensity float64) {
 	return b.tempering.x, p.LogLikelihood[i] + p.LogPrior[i] - logJacobian
 }
 
-// Evidence pools the LogEvidence of equally large blocks. Its standard error comes from their spread.
-func Evidence(logEvidences []float64) (logEvidence, stdError float64) {
-	return smc.Evidence(logEvidences)
-}
-
 // MarshalBinary returns the block's whole state.
 func (b *Block) MarshalBinary() ([]byte, error) {
 	random, err := b.source.MarshalBinary()
@@ -141,63 +128,3 @@ func (b *Block) UnmarshalBinary(data []byte) error {
 	b.tempering.evaluations, b.tempering.inexact = state.Evaluations, state.Inexact
 	return b.source.UnmarshalBinary(state.Random)
 }
-
-// tempering is a space as an [smc.Model].
-type tempering struct {
-	*Space
-	// inexact says that the prior cannot be drawn from, as when the support is thin.
-	inexact bool
-	draw    []float64
-}
-
-func (t *tempering) Draw(z []float64, rng *rand.Rand) (exact bool, err error) {
-	if !t.inexact {
-		err := t.eval.DrawPrior(rng, t.draw)
-		if t.inexact = err != nil; !t.inexact {
-			mcmc.Normals(z[:t.reals], rng) // for the idle coordinates
-			t.ToZ(z, t.draw)
-			return true, nil
-		}
-	}
-	return false, t.search(t.prior, 1, rng, z)
-}
-
-func (t *tempering) Prefetch(points [][]float64) {
-	var xs [][]float64
-	for _, z := range points {
-		if numeric.Finite(t.density(t.prior, z, nil)) {
-			xs = append(xs, slices.Clone(t.x))
-		}
-	}
-	t.eval.Prefetch(t.joint.LogLikelihood, xs)
-}
-
-func (t *tempering) Terms(z []float64) (logPrior, logLikelihood float64) {
-	if logPrior = t.density(t.prior, z, nil); !numeric.Finite(logPrior) {
-		return logPrior, logPrior
-	}
-	t.evaluations++
-	if logLikelihood = t.eval.Log(t.joint.LogLikelihood, t.x, nil); !numeric.Finite(logLikelihood) {
-		logLikelihood = math.Inf(-1)
-	}
-	return logPrior, logLikelihood
-}
-
-func (t *tempering) Gradient(z, grad []float64, temperature float64) float64 {
-	logJacobian, logPrior := t.forward(z)
-	if !t.inside || !t.supported() || t.ctx.Err() != nil {
-		return math.Inf(-1)
-	}
-	logDensity := logJacobian + logPrior + t.eval.Log(t.prior, t.x, t.adjoint)
-	if t.evaluations++; temperature > 0 && numeric.Finite(logDensity) {
-		logDensity += temperature * t.eval.Log(t.joint.LogLikelihood, t.x, t.spare)
-		kernels.Axpy(temperature, t.spare, t.adjoint)
-	}
-	if !numeric.Finite(logDensity) {
-		return math.Inf(-1)
-	}
-	t.backward(grad, true)
-	return logDensity
-}
-
-func (t *tempering) Wall(_, normal []float64) bool { return t.breach(normal) > 0 }
