@@ -40,6 +40,9 @@ func (b *body) readAlike(columns []column, s *scanner, at int) (next int, ok boo
 			continue
 		}
 		value, k, end := scanNumber(text, at, mark)
+		if k == 0 {
+			value, k, end = scanQuotedNumber(text, at)
+		}
 		if c.seen&k == 0 {
 			return 0, false
 		}
@@ -50,6 +53,16 @@ func (b *body) readAlike(columns []column, s *scanner, at int) (next int, ok boo
 		at++
 	}
 	return at + 1, at < len(text) && isLineEnd(text[at])
+}
+
+// scanQuotedNumber is scanNumber for one in quotes, such as R's number of a row.
+func scanQuotedNumber(text string, at int) (value float64, k kind, end int) {
+	if strings.HasPrefix(text[at:], `"`) {
+		if value, k, end = scanNumber(text, at+1, ','); strings.HasPrefix(text[end:], `"`) {
+			return value, k, end + 1
+		}
+	}
+	return 0, 0, at
 }
 
 // skipAlike passes the cell at an offset, in a column whose values are not kept.

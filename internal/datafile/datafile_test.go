@@ -157,6 +157,7 @@ func FuzzTable(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Add("a,x,y,\n" + strings.Repeat("\"b\",1,2.5,\r\n", 5) + "# c,1,2.5,\nd,1,2.5,\nd,1,2.5,\nd,1,2.5,7\nd,1,2.5,\n")
+	f.Add("x,y\n" + strings.Repeat("\"1\",\"2,5\"\n", 3) + "\"1\"\"\",\"\"\n\"1\",\"2,5\"x\n")
 	f.Add("1 2 a\n1 2 a\n1 2 b\n1 2 \n1 2 3\n1 2 a\n1 2\n1 2\n1 2\n1 2 c\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		table := &Table{layout: textLayout(text, wantXY), textFile: textFile{head: text, size: len(text)}}

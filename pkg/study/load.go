@@ -42,7 +42,7 @@ func (b *builder) readDocument(contents []byte, path string) *Error {
 	if err != nil {
 		return err
 	}
-	root, err := parseYAML(text, path)
+	root, err := parseAbridged(text, path)
 	if err != nil {
 		return err
 	}
