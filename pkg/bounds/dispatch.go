@@ -96,7 +96,7 @@ func (l linear) Restrict(class *constraints.Class) {
 // newSolver returns the solver of a task whose class has no spreads.
 func (s *Search) newSolver(t task) (robust.Solver, error) {
 	q, options := s.question, s.options.Options
-	options.Only, options.Tolerance, options.Start = t.only, t.tolerance, t.start
+	options.Only, options.Tolerance, options.Start, options.Rounding = t.only, t.tolerance, t.start, s.rounding
 	if t.rough {
 		options.ProofTolerance = max(options.ProofTolerance, 1e-4)
 	}

@@ -26,6 +26,9 @@ type threshold struct {
 
 func (s *Search) scaledLikelihood(shift float64) formula.Node {
 	g := s.question.Graph
+	_, terms := g.Linear(s.question.LogLikelihood)
+	count := float64(len(terms))
+	s.rounding = max(s.rounding, min(1e-3, 0x1p-48*count*(count+math.Abs(shift))))
 	return g.Apply(formula.Exp, g.Sub(s.question.LogLikelihood, g.Const(shift)))
 }
 

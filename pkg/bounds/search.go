@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/condense"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
@@ -29,6 +30,8 @@ type Search struct {
 	asked, work int
 	// sideStart is asked as it was when the present side began.
 	sideStart int
+	// rounding is the relative error of the scaled likelihoods that have been made in this Step.
+	rounding float64
 	// direct is set if the question is itself one that a solver takes.
 	direct bool
 	answer Answer
@@ -72,6 +75,9 @@ func NewSearch(q Question, o Options) (*Search, error) {
 	if !(o.Tolerance > 0) {
 		o.Tolerance = robust.DefaultTolerance
 	}
+	if q.family(constraints.Of(q.Constraints)) != products { // which takes the likelihood factor by factor
+		q.LogLikelihood = condense.Sum(q.Graph, q.LogLikelihood)
+	}
 	s := &Search{question: q, options: o, direct: q.isDirect()}
 	s.answer = Answer{Range: robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: math.NaN()}, LogThreshold: math.NaN()}
 	return s, nil
@@ -104,7 +110,7 @@ func (s *Search) Step() (done bool, err error) {
 			return !errors.Is(err, errBreak), ignoreBreak(err)
 		}
 	}
-	s.asked, s.sideStart = 0, 0
+	s.asked, s.sideStart, s.rounding = 0, 0, 0
 	err = s.reduce()
 	s.done = !errors.Is(err, errBreak)
 	return s.done, ignoreBreak(err)

@@ -94,6 +94,9 @@ type Options struct {
 	Start [][]float64
 	// Only, if set, leaves the other side as it happens to be found on the way.
 	Only Sides
+	// Rounding is a relative width that the enclosures of the quantity and the moments may have at
+	// any point, as that of a long likelihood's exponential has.
+	Rounding float64
 	// TrustCalls takes the values of formulas with calls to keep their digits. Their
 	// enclosures may then be too wide to show it, as when they cover a factorisation.
 	TrustCalls bool

@@ -108,14 +108,14 @@ func (s *system) pole(x []float64, q float64) float64 {
 // prior does.
 func (s *system) accurate(x, out []float64) bool {
 	if s.sources != nil {
-		return s.sources.accurate(x, s.trusted, s.endless && !s.admits(x, s.reached(0)))
+		return s.sourcesAccurate(x)
 	}
 	if !s.encloseAt(x) {
 		return false
 	}
 	logL := out[outLogLikelihood]
 	for i := outQuantity; i < len(out); i++ {
-		if !(s.trusted[i] || i == outQuantity && math.IsInf(logL, -1)) && !keepsDigits(out[i], s.boxes.Range(i), s.typical[i], i == outLogLikelihood) {
+		if !(s.trusted[i] || i == outQuantity && math.IsInf(logL, -1)) && !s.keepsDigits(out[i], s.boxes.Range(i), s.typical[i], i == outLogLikelihood) {
 			return false
 		}
 	}
@@ -135,11 +135,11 @@ func (s *system) trustCalls(g *formula.Graph, d *Derivation) {
 
 // keepsDigits reports whether the enclosure of a value, or of a log likelihood, is
 // narrow enough.
-func keepsDigits(value float64, r interval.Interval, typical float64, log bool) bool {
+func (s *system) keepsDigits(value float64, r interval.Interval, typical float64, log bool) bool {
 	if log {
 		return r.Width() <= 1e-9*math.Abs(value)+1e-3 || r.Lo == value && math.IsInf(value, -1)
 	}
-	return r.Width() <= 1e-9*math.Abs(value)+1e-13*typical+1e-300 || math.Abs(value) >= largest
+	return r.Width() <= (1e-9+s.leeway)*math.Abs(value)+(1e-13+s.leeway)*typical+1e-300 || math.Abs(value) >= largest
 }
 
 // sources evaluates the formulas that a derived problem's were made from.
@@ -158,14 +158,15 @@ func newSources(s *system, g *formula.Graph, d *Derivation) *sources {
 	return &sources{points, t.Encloser(), s.magnitudes(points), len(d.Values), len(d.Values) + len(d.Logs), d.Unproven}
 }
 
-func (s *sources) accurate(x []float64, trusted map[int]bool, far bool) bool {
-	s.boxes.Enclose(formula.PointBox(x))
-	for i, v := range s.points.At(x) {
-		switch r := s.boxes.Range(i); {
-		case math.IsNaN(v) || trusted[i]:
-		case i < s.means && !keepsDigits(v, r, s.typical[i], i >= s.logs):
+func (s *system) sourcesAccurate(x []float64) bool {
+	from, far := s.sources, s.endless && !s.admits(x, s.reached(0))
+	from.boxes.Enclose(formula.PointBox(x))
+	for i, v := range from.points.At(x) {
+		switch r := from.boxes.Range(i); {
+		case math.IsNaN(v) || s.trusted[i]:
+		case i < from.means && !s.keepsDigits(v, r, from.typical[i], i >= from.logs):
 			return false
-		case i >= s.means && far && r.Width() > 1e-7*(math.Abs(v)+s.typical[0]):
+		case i >= from.means && far && r.Width() > 1e-7*(math.Abs(v)+from.typical[0]):
 			return false
 		}
 	}

@@ -130,7 +130,7 @@ func (s *Search) compile() {
 	if s.survey = p.Derived != nil && p.Derived.Unproven; p.Derived != nil && s.sides != nil {
 		s.sources = newSources(s.system, p.Graph, p.Derived)
 	}
-	if s.options.TrustCalls {
+	if s.leeway = s.options.Rounding; s.options.TrustCalls {
 		if s.trustCalls(p.Graph, p.Derived); s.endless {
 			s.dropRemoteEdges(p.Graph)
 		}

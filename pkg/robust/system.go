@@ -65,6 +65,8 @@ type system struct {
 	clean      []float64
 	point      formula.Box
 	typical    []float64
+	// leeway is the options' Rounding.
+	leeway float64
 	// sources, if set, are checked for accuracy in place of the outputs.
 	sources *sources
 	// trusted marks the outputs, or the sources, that need no such check.

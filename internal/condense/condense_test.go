@@ -1,0 +1,75 @@
+package condense_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/bip/bip/internal/condense"
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
+	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/study"
+)
+
+// likelihood returns the log-likelihood of 60 rows in x, from 0.1 to 5.
+func likelihood(t *testing.T, law string) (*formula.Graph, formula.Node) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(1, 2))
+	var y, n, b string
+	for range 60 {
+		y, n, b = y+fmt.Sprint(0.1+2*random.Float64(), ","), n+fmt.Sprint(random.IntN(6), ","), b+fmt.Sprint(random.IntN(2), ",")
+	}
+	text := fmt.Sprintf("{unknowns: {x: {range: [0.1, 5]}}, data: {y: [%s], n: [%s], b: [%s]}, likelihood: %q, quantities: {q: 'E[x]'}, analyses: [bounds]}", y, n, b, law)
+	s, err := study.Parse([]byte(text), "test.yaml", study.Changes{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := model.Compile(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m.Graph, m.LogLikelihood
+}
+
+// The reference is the sum itself, in interval arithmetic at single points.
+func TestStandInEnclosesTheSum(t *testing.T) {
+	for _, law := range []string{
+		"y ~ student(4, x, 0.7)", "y ~ cauchy(1, x)", "b ~ bernoulli(logistic(x*y - 1))", "n ~ poisson(exp(x*y/4))",
+		"y ~ weibull(x, 1.3)", "y ~ gamma(x + n + y, 2)", "y ~ normal(sin(x*y), 1)", "y ~ normal(sqrt(x + y) + (x + y)^(-1.5) + (x - y)^3, 9)",
+	} {
+		g, sum := likelihood(t, law)
+		short := condense.Sum(g, sum)
+		if g.Tape(short).Cost()*4 > g.Tape(sum).Cost() {
+			t.Errorf("%s: was not condensed", law)
+		}
+		exact, boxes, points := g.Tape(sum).Encloser(), g.Tape(short).Modeller(), g.Tape(short).Evaluator()
+		random := rand.New(rand.NewPCG(3, 4))
+		for range 200 {
+			mid, radius := 0.1+4.9*random.Float64(), math.Pow(10, -9*random.Float64())
+			side := interval.Interval{Lo: max(0.1, mid-radius), Hi: min(5, mid+radius)}
+			boxes.Model(formula.Box{Sides: []interval.Interval{side}})
+			mid, radius = side.MidRad()
+			m := boxes.Output(0)
+			for _, x := range []float64{side.Lo, mid, side.Hi, side.Clamp(mid + radius/3)} {
+				exact.Enclose(formula.PointBox([]float64{x}))
+				want, got := exact.Range(0), taylor.NewSpace(1).Value(m.Poly, []float64{(x - mid) / radius})
+				slack := m.Rem + 1e-15*math.Abs(got)
+				if want.Intersect(boxes.Range(0)).IsEmpty() || got+slack < want.Lo || got-slack > want.Hi {
+					t.Fatalf("%s: at %v in %v the sum is %v, against %v ± %v within %v", law, x, side, want, got, m.Rem, boxes.Range(0))
+				}
+				if size := 1e-12 * (100 + want.Mag()); math.Abs(points.At([]float64{x})[0]-want.Mid()) > size || radius < 1e-7 && m.Rem > 10*size {
+					t.Fatalf("%s: at %v got %v with a remainder of %v, want %v", law, x, points.At([]float64{x}), m.Rem, want)
+				}
+			}
+		}
+	}
+}
+
+func TestKinksAreLeftAlone(t *testing.T) {
+	if g, sum := likelihood(t, "y ~ laplace(x, 1)"); condense.Sum(g, sum) != sum {
+		t.Error("a sum of kinks has no polynomial pieces")
+	}
+}
