@@ -4,7 +4,6 @@
 package condense
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/bip/bip/pkg/formula"
@@ -32,7 +31,7 @@ func Sum(g *formula.Graph, f formula.Node) formula.Node {
 	}
 	var parts []formula.Node
 	for i, group := range groups {
-		if len(group) < fewestTerms || !admitted(g, i) {
+		if len(group) < fewestTerms {
 			rest = append(rest, group...)
 		} else {
 			parts = append(parts, g.Call(newTable(g, i, group), g.Var(i)))
@@ -46,8 +45,6 @@ func Sum(g *formula.Graph, f formula.Node) formula.Node {
 	}
 	return g.Sum(parts)
 }
-
-func admitted(g *formula.Graph, i int) bool { return g.Range(g.Var(i)).Width() < math.Inf(1) }
 
 // alone copies terms of variable i into a graph that has no other, and adds them up in pairs,
 // which keeps the enclosure of their sum narrow.

@@ -8,7 +8,7 @@ import (
 	"github.com/bip/bip/pkg/interval"
 )
 
-// table is a [formula.Function] of one argument. Its pieces are made on demand, on a fixed tree
+// table is a [formula.StandIn] of one argument. Its pieces are made on demand, on a fixed tree
 // of cells, so a result never depends on what was asked before. Where there is no piece, it
 // turns to the sum itself.
 type table struct {
@@ -73,11 +73,11 @@ func (t *table) find(x span) *piece {
 
 // open gives a cell a piece if the sum is smooth enough there, and else cuts it.
 func (t *table) open(c *cell) {
-	const deepest, farthest, mostDoubt = 6, 1e4, 1e-8
+	const deepest, mostDoubt = 6, 1e-8
 	c.opened = true
 	reach, cut, depth := t.reach(c), formula.Middle(c.over), c.depth+1
 	if mid, radius := reach.MidRad(); !(radius < math.Inf(1)) {
-		if depth = 0; c.over.Mig() > farthest {
+		if depth = 0; t.isTail(c.over) {
 			return
 		}
 	} else if value, stray := t.discs.about(mid, discRadius*radius); stray <= 64*float64(t.terms)+value.Mig() {
@@ -91,6 +91,15 @@ func (t *table) open(c *cell) {
 	if depth <= deepest && c.over.Lo < cut && cut < c.over.Hi {
 		c.halves = &[2]cell{{over: span{Lo: c.over.Lo, Hi: cut}, depth: depth}, {over: span{Lo: cut, Hi: c.over.Hi}, depth: depth}}
 	}
+}
+
+// isTail reports whether the sum falls steeply into an endless stretch. As a log-likelihood, it is
+// then asked for at too few points there to repay the making of pieces.
+func (t *table) isTail(over span) bool {
+	const nearest, farthest, steep = 4, 1e12, 50
+	near := over.Clamp(0)
+	t.points.Expand([]float64{near}, []float64{near})
+	return math.Abs(near) > farthest || math.Abs(near) >= nearest && !(t.points.Gradient(0)[0] > -steep)
 }
 
 func (t *table) encloseSum(x span) span {

@@ -117,7 +117,7 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 	case densities:
 		return density.New(q.problem(t), options)
 	case averages:
-		return averaged.New(q.problem(t), options)
+		return s.memo.New(q.problem(t), options)
 	case products:
 		if t.centred != nil {
 			return product.New(withCentres(q.productProblem(t), t.centred), options, 0, 1)

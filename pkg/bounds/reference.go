@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/condense"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/solver/quadrature"
@@ -45,6 +46,9 @@ func (p *Posterior) mean(ctx context.Context, budget int64, f formula.Node) (qua
 
 // References returns each quantity's value by quadrature, or why it has none.
 func (p *Posterior) References(ctx context.Context, quantities []Quantity) ([]quadrature.Mean, error) {
+	if p.StandIns == nil {
+		p.LogLikelihood = condense.Sum(p.Graph, p.LogLikelihood)
+	}
 	nodes := make([]formula.Node, len(quantities))
 	for i, q := range quantities {
 		if nodes[i] = q.Node; q.Kind == Evidence || q.Kind == Quantile {

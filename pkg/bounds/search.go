@@ -12,6 +12,7 @@ import (
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/averaged"
 )
 
 // Search answers a question, a little at each Step. It is a [robust.Solver].
@@ -24,6 +25,7 @@ type Search struct {
 	options  Options
 
 	record record
+	memo   averaged.Memo
 	// current is the solver of the first range that is not in the record.
 	current robust.Solver
 	// asked counts the ranges asked for in this Step, and work the solvers' steps.

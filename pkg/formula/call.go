@@ -26,6 +26,13 @@ type Function interface {
 	Cost() int
 }
 
+// A StandIn is a Function that stands for a formula of its arguments, and so has its orders of growth.
+type StandIn interface {
+	Function
+	// Original returns an encloser of that formula, whose variables are the arguments.
+	Original() *Encloser
+}
+
 // Call returns a new node that is f of the arguments. The comparisons and kinks
 // within an argument count as the function's own.
 func (g *Graph) Call(f Function, args ...Node) Node {

@@ -97,6 +97,17 @@ func (e *Encloser) grow(far Far, n Node) Growth {
 			return of[operand]
 		}
 		return far.Hull(of[s.a], of[s.b])
+	case s.op == OpCall:
+		if f, ok := s.function.(StandIn); ok {
+			inner, box := f.Original(), Box{Sides: arguments(s, e.rangeOf)}
+			inner.Enclose(box)
+			inner.startGrowths(box)
+			for i, t := range s.terms {
+				inner.growths[i], inner.lines[i] = of[t.node], e.lines[t.node]
+			}
+			inner.growAll(far)
+			return inner.Growth(0)
+		}
 	case s.op == OpUnary:
 		switch a := far.Power(of[s.a]); s.fn {
 		case Square:

@@ -151,6 +151,19 @@ func (t *trial) randomLikelihood() function {
 		observed(y, "laplace(A, 1)", func(p point) float64 { return -math.Abs(y-p[a]) - math.Ln2 }),
 		observed(y, "cauchy(A, 0.5)", func(p point) float64 { return -math.Log(math.Pi / 2 * (1 + 4*(y-p[a])*(y-p[a]))) }),
 	}
+	if len(t.axes) == 1 && t.IntN(3) == 0 { // enough rows for polynomials to stand in for their sum
+		rows, scale := make([]float64, 50), pick(t.Rand, 3.0, 8)
+		for i := range rows {
+			rows[i] = typed(y + scale*t.NormFloat64())
+		}
+		list = append(list, observed(strings.ReplaceAll(fmt.Sprint(rows), " ", ", "), fmt.Sprintf("cauchy(A, %v)", scale), func(p point) float64 {
+			product := 1.0
+			for _, y := range rows {
+				product *= math.Pi * scale * (1 + (y-p[a])*(y-p[a])/(scale*scale))
+			}
+			return -math.Log(product)
+		}))
+	}
 	if !t.endless {
 		list = append(list,
 			observed(count, "poisson(exp(A/2))", func(p point) float64 { return count*p[a]/2 - math.Exp(p[a]/2) - math.Log(math.Gamma(count+1)) }),

@@ -145,18 +145,25 @@ func names(g *formula.Graph, variables []int) string {
 
 // New returns a search at its start. The error is Check's, a [*formula.UndefinedError],
 // or the reason why a prior cannot be integrated.
-func New(p Problem, o robust.Options) (robust.Solver, error) {
+func New(p Problem, o robust.Options) (robust.Solver, error) { return new(Memo).New(p, o) }
+
+// New is like the package's, but draws on the integrals of earlier searches.
+func (m *Memo) New(p Problem, o robust.Options) (robust.Solver, error) {
 	if !(o.Tolerance > 0) {
 		o.Tolerance = robust.DefaultTolerance
 	}
-	s := &solver{problem: p}
+	if err := Check(p); err != nil {
+		return nil, err
+	}
+	s := &solver{problem: p, memo: m}
+	if len(p.Kept) > 0 {
+		s.landmarks = scout{p, o.Seed}.landmarks()
+	}
 	reduced, err := s.reduce(p, max(o.Tolerance, o.ProofTolerance))
 	if err != nil {
 		return nil, err
 	}
-	if s.eps > 0 && len(p.Kept) > 0 {
-		o.Start = slices.Concat(o.Start, windows(p, o.Seed))
-	}
+	o.Start = slices.Concat(o.Start, withImages(s.landmarks, s.mirrors))
 	if o.Budget <= 0 && s.ray != nil && !reduced.Derived.Unproven {
 		// A box costs far more here, so the usual least budget would be too long.
 		o.Budget = max(1500, 1e7/int64(reduced.Graph.Tape(reduced.LogLikelihood, reduced.Quantity).Cost()+500)) << (2 * min(2, len(s.domain)-1))
@@ -169,7 +176,7 @@ func New(p Problem, o robust.Options) (robust.Solver, error) {
 
 // Reduce returns the problem over point masses that a search solves. Its errors are those of [New].
 func Reduce(p Problem) (*robust.Problem, error) {
-	return new(solver).reduce(p, robust.DefaultTolerance)
+	return (&solver{memo: new(Memo)}).reduce(p, robust.DefaultTolerance)
 }
 
 // reduce encloses integrals closely enough for a proof with the given tolerance. If that is 0,
@@ -181,8 +188,16 @@ func (s *solver) reduce(p Problem, tolerance float64) (*robust.Problem, error) {
 	}
 	s.plan, s.domain, s.own = pl, p.Graph.Domain(), p.Graph.Range(p.Quantity)
 	r := newReduction(p, tolerance, &s.gaps)
-	if err := p.Graph.FindUndefined(p.Graph.All(r.support), slices.Concat(r.Values, r.Logs)...); err != nil {
+	known, support := s.memo.of(p), p.Graph.All(r.support)
+	r.landmarks, r.evidences = s.landmarks, known.evidences
+	if err := p.Graph.FindUndefined(support, r.Values...); err != nil {
 		return nil, err
+	}
+	if !known.defined {
+		if err := p.Graph.FindUndefined(support, r.Logs...); err != nil {
+			return nil, err
+		}
+		known.defined = true
 	}
 	var b *base
 	if pl.eps < 1 {
@@ -208,8 +223,10 @@ func (pl plan) average(r *reduction, p Problem) (*reduction, error) {
 	if pl.ray != nil || len(pl.kept) > 0 {
 		// The integrals keep state, so they stay out of the caller's graph.
 		g := formula.NewGraph(p.Graph.Domain())
+		// The order of nodes affects rounding, so those of the memo's integrals come first.
+		first := g.Copy(p.Graph, identity(len(g.Domain())), append([]formula.Node{p.KeptLogPrior, p.LogLikelihood}, p.Class.Support...)...)
 		r = r.into(g, 0, g.Var(0))
-		if err := r.spread(pl.kept, g.Copy(p.Graph, identity(len(g.Domain())), p.KeptLogPrior)[0], pl.ray); err != nil {
+		if err := r.spread(pl.kept, first[0], pl.ray); err != nil {
 			return nil, err
 		}
 	}

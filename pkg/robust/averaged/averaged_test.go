@@ -74,6 +74,9 @@ func TestClosedForms(t *testing.T) {
 		"a scale from 0, no data": {spec{unknowns: "x -inf inf; s 0 1", over: "s", prior: "x: normal(0, s)", quantity: "E[x^2 + 5]"}, 5, 6, "cc"},
 		"a narrow window":         {spec{unknowns: "x 0 1000; s -inf inf", over: "x", prior: "s: uniform(-0.5, 0.5)", constraints: "E[x] = 20", quantity: "P[700 < x + s < 702]"}, 0, 20 / 700.5, "cc"},
 		"data in a window":        {spec{unknowns: "x 0 1000; s -inf inf", over: "x", prior: "s: uniform(-0.5, 0.5)", constraints: "E[x] = 600", quantity: "E[x]", likelihood: "y ~ uniform(x + s - 0.5, x + s + 0.5)", y: 701}, 700, 702, "cc"},
+		"a spike beside the data": {spec{unknowns: "x 0 10; z -inf inf", over: "x", prior: "z: normal(0, 1)", quantity: "E[exp(-((x - 3.777)/1e-4)^2) + max(0, x - 9.5)]", likelihood: "y ~ normal(z + x/10, 1)", y: 1}, 0, 1, "cc"},
+		"a spike in the data":     {spec{unknowns: "x 0 10; z -inf inf", over: "x", prior: "z: normal(0, 1)", quantity: "E[z]", likelihood: "y ~ normal(z + 5*exp(-((x - 3.777)/1e-4)^2), 1)", y: 1}, -2, 0.5, "cc"},
+		"a spike in a moment":     {spec{unknowns: "x 0 10; z -inf inf", over: "x", prior: "z: normal(x, 1)", constraints: "E[exp(-((x - 3.777)/1e-4)^2)] >= 0.5", quantity: "P[z > 5 and x < 3]"}, 0, between(2, inf) / 2, "cc"},
 		"two kept":                {spec{unknowns: "x -inf inf; z -inf inf; m -1 1", over: "m", prior: "x: normal(m, 1); z: normal(0, 1)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 1)", y: 3}, 1.0 / 3, 5.0 / 3, "cc"},
 		"a nuisance, mirrored":    {spec{unknowns: "x -2 2; z -inf inf", over: "x", prior: "z: normal(0, 0.6)", constraints: "symmetric(x, 0)", quantity: "E[x]", likelihood: "y ~ normal(x + z, 0.8)", y: 1.5}, 0, 2 * math.Tanh(3), "cc"},
 	} {

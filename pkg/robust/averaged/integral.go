@@ -55,11 +55,18 @@ type integral struct {
 	prior []formula.Node
 	gaps  *gaps
 
-	known map[string]outcome
+	known outcomes
 	cost  int
+	// stretches, if set, interpolate along the one outer variable. They must agree with the integral
+	// at the landmarks.
+	stretches *stretch
+	landmarks [][]float64
 }
 
 var errNoPrior = errors.New("the prior has no mass here")
+
+// outcomes holds those that have been computed, by the bytes of their points.
+type outcomes map[string]outcome
 
 // outcome holds the outputs at a point and their sizes, or why there are none.
 type outcome struct {
@@ -68,7 +75,7 @@ type outcome struct {
 }
 
 func newIntegral(p quadrature.Problem, inner []int, r *ray, gaps *gaps) *integral {
-	in := &integral{Problem: p, inner: inner, gaps: gaps, known: map[string]outcome{}}
+	in := &integral{Problem: p, inner: inner, gaps: gaps, known: outcomes{}}
 	nodes := in.nodes()
 	used, dimension := dependence(p.Graph, nodes...), len(inner)
 	for i := range p.Graph.Domain() {
@@ -112,8 +119,27 @@ func (in *integral) output(k int, event formula.Node) formula.Node {
 	return g.Call(integralOutput{in, k}, args...)
 }
 
+// interpolate lets series stand in for the integral, if it has one outer variable and no ray.
+func (in *integral) interpolate(landmarks [][]float64) {
+	if len(in.outer) != 1 || in.ray != nil {
+		return
+	}
+	if v := in.Graph.Domain()[in.outer[0]]; !v.Integer && !v.Range.IsPoint() {
+		in.stretches, in.landmarks = &stretch{over: v.Range}, landmarks
+	}
+}
+
 // at returns the outcome at a point of the outer variables.
 func (in *integral) at(x []float64) outcome {
+	if in.stretches != nil {
+		if o, ok := in.interpolated(x[0]); ok {
+			return o
+		}
+	}
+	return in.exactly(x)
+}
+
+func (in *integral) exactly(x []float64) outcome {
 	key, _ := binary.Append(nil, binary.LittleEndian, x)
 	o, ok := in.known[string(key)]
 	if !ok {

@@ -39,6 +39,7 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 	if len(kept) > 0 {
 		in := newIntegral(prior, kept, y, r.gaps)
 		in.prior = []formula.Node{logPrior}
+		in.interpolate(r.landmarks)
 		for k, i := range pending {
 			r.moments[i].F, r.Unproven = in.output(1+k, wanted), true
 		}
@@ -50,10 +51,18 @@ func (r *reduction) spread(kept []int, logPrior formula.Node, y *ray) error {
 	switch {
 	case onKept(r.logLikelihood) || onKept(r.quantity):
 		posterior := prior
-		posterior.LogDensity, posterior.Quantities = g.Add(logPrior, r.logLikelihood), []formula.Node{r.quantity}
+		posterior.LogDensity, posterior.Quantities = g.Add(logPrior, r.logLikelihood), nil
+		if onKept(r.quantity) || onRay(r.quantity) {
+			posterior.Quantities = []formula.Node{r.quantity}
+		}
 		in := newIntegral(posterior, kept, y, r.gaps)
-		in.prior = []formula.Node{logPrior}
-		if r.quantity, r.Unproven = in.output(1, wanted), true; onKept(r.logLikelihood) || onRay(r.logLikelihood) {
+		in.prior, r.Unproven = []formula.Node{logPrior}, true
+		if in.interpolate(r.landmarks); posterior.Quantities != nil {
+			r.quantity = in.output(1, wanted)
+		} else {
+			in.known = r.evidences
+		}
+		if onKept(r.logLikelihood) || onRay(r.logLikelihood) {
 			r.logLikelihood = g.Sub(in.output(0, wanted), logMass)
 		}
 	case onRay(r.logLikelihood) || onRay(r.quantity):

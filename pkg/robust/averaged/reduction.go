@@ -24,6 +24,10 @@ type reduction struct {
 	// tolerance is the relative width that enclosures of integrals aim for.
 	tolerance float64
 	gaps      *gaps
+	// landmarks are points on narrow features, and evidences the integrals of the likelihood
+	// over the kept variables that are known already.
+	landmarks [][]float64
+	evidences outcomes
 }
 
 func newReduction(p Problem, tolerance float64, gaps *gaps) *reduction {

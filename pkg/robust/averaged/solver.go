@@ -40,7 +40,10 @@ type solver struct {
 	*robust.Search
 	plan
 	problem Problem
-	domain  []formula.Variable
+	// landmarks and memo are for the reduction.
+	landmarks [][]float64
+	memo      *Memo
+	domain    []formula.Variable
 	// own encloses the quantity.
 	own span
 	// unproven is set if some integral is only estimated.

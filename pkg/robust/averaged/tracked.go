@@ -14,7 +14,7 @@ import (
 func (s *solver) track(atoms []robust.Atom) float64 {
 	p := s.problem
 	p.Quantity, p.Class.Moments = *p.Tracked, nil
-	reduced, err := new(solver).reduce(p, 0)
+	reduced, err := (&solver{landmarks: s.landmarks, memo: s.memo}).reduce(p, 0)
 	if err != nil {
 		return math.NaN()
 	}
