@@ -99,5 +99,5 @@ CASES = {
     "metropolis": sampler("metropolis", "draws", 2000, 20_000, "cuqipy.mh", "nonlinear.metropolis"),
     "pcn": sampler("pcn", "unknowns", 4, 20, "cuqipy.pcn", "nonlinear.pcn"),
     "rto": sampler("rto", "rows", 20, 60, "nonlinear.metropolis"),
-    "smc": sampler("smc", "draws", 200, 400),
+    "smc": sampler("smc", "draws", 1000, 2000),
 }
