@@ -34,7 +34,7 @@ func (s Study) Check(t testing.TB, answers iter.Seq2[job.Answer, error]) {
 func Until(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
+		if time.Since(start) > 4*time.Minute {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}

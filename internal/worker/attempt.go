@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/bip/bip/internal/bus"
@@ -25,6 +26,8 @@ type bundle struct {
 	preparation *preparation
 	// account makes the calls to external models, once a task has begun.
 	account *journal.Account
+	// puts must be waited for before an outcome is reported.
+	puts sync.WaitGroup
 }
 
 // attempt is a task in progress.
@@ -153,9 +156,14 @@ func (b *bundle) note(ctx context.Context, task job.Hash, done bool, start time.
 			made = bulky.Bulk()
 		}
 		a.elapsed += time.Since(start)
-		if err := b.put(made, b.granted[0].Bulk); err != nil {
+		largest := len(body)
+		for _, blob := range made {
+			largest = max(largest, len(blob.Data))
+		}
+		if err := b.checkSendable(largest); err != nil {
 			return err
 		}
+		b.put(made, b.granted[0].Bulk)
 		outcome.Results = append(outcome.Results, job.Result{
 			Task: task, Owner: b.offer.Owner, Evaluations: a.Evaluations(), Elapsed: a.elapsed, Body: body, Bulk: job.Hashes(made),
 		})
@@ -163,13 +171,23 @@ func (b *bundle) note(ctx context.Context, task job.Hash, done bool, start time.
 	}
 	a.elapsed += time.Since(start)
 	state, err := a.Checkpoint()
-	if err != nil {
+	if err = cmp.Or(err, b.checkSendable(len(state)+len(body))); err != nil {
 		return err
 	}
 	outcome.Checkpoint = &job.Checkpoint{
 		Task: task, Owner: b.offer.Owner, Steps: a.steps, Elapsed: a.elapsed, Progress: a.Progress(), State: state, Best: body,
 	}
 	return errInterrupted
+}
+
+// checkSendable fails a task whose output of so many bytes would be refused, however often it were sent.
+func (w *worker) checkSendable(size int) error {
+	const envelope = 1 << 20
+	if w.Local == nil && size > bus.MaxRequest-envelope {
+		return fmt.Errorf("the task has %d bytes to save, and worker %s can send under %d at once; make the problem smaller, or use `bipctl run` alone",
+			size, w.Name, bus.MaxRequest)
+	}
+	return nil
 }
 
 func (b *bundle) begin(ctx context.Context, task bus.Task, granted bus.Granted) (*attempt, error) {

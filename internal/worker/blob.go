@@ -78,18 +78,22 @@ func (b *bundle) fetch(ctx context.Context, hash job.Hash) ([]byte, error) {
 	return data, nil
 }
 
-// put hands in the blobs that a task has made, and keeps them for the tasks that follow
-// it. used names those that it was given.
-func (b *bundle) put(made []*job.Blob, used []job.Hash) error {
+// maxPuts is how many blobs may be on their way to the store before a slot has to wait.
+const maxPuts = 8
+
+// put starts to hand in the blobs that a task has made, and keeps them for the tasks that
+// follow it. used names those that it was given.
+func (b *bundle) put(made []*job.Blob, used []job.Hash) {
 	for _, blob := range made {
-		if blob.Data == nil {
+		if blob.Data == nil || !take(b.reporting, b.putting) {
 			continue
 		}
-		if _, err := bus.Put.Call(b.reporting, insistent{b.worker}, bus.PutRequest{Blob: *blob}); err != nil {
-			return errInterrupted
-		}
+		b.puts.Go(func() {
+			defer func() { <-b.putting }()
+			// This fails only if the worker is leaving. A result that lacks a blob is not recorded.
+			_, _ = bus.Put.Call(b.reporting, insistent{b.worker}, bus.PutRequest{Blob: *blob})
+		})
 		b.cache.Put(blob.Hash, blob.Data, len(blob.Data))
 	}
 	b.problems.forget(b.cache.Trim(slices.Concat(used, job.Hashes(made))...))
-	return nil
 }

@@ -57,6 +57,7 @@ func (w *worker) serve(delivery *bus.Delivery) {
 		if !outcome.Continue && !delivery.Solitary {
 			vacate()
 		}
+		b.puts.Wait()
 		receipt, err := bus.Report.Call(w.reporting, insistent{w}, outcome)
 		if slice = receipt.Slice; err != nil {
 			return

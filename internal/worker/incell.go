@@ -112,7 +112,11 @@ func RunCell(engine job.Engine, log *slog.Logger) error {
 			w.problems.forgetUnused()
 			ctx, cancel := context.WithCancel(context.Background())
 			b = &bundle{worker: w, offer: *message.Offer, granted: message.Grant.Tasks, sitting: message.Grant.Sitting}
-			stop, work = cancel, func(slice time.Duration) { r.send(fromCell{Outcome: new(b.work(ctx, slice))}) }
+			stop, work = cancel, func(slice time.Duration) {
+				outcome := b.work(ctx, slice)
+				b.puts.Wait()
+				r.send(fromCell{Outcome: &outcome})
+			}
 		}
 		switch {
 		case message.Slice > 0:

@@ -78,10 +78,11 @@ type worker struct {
 	caller   bus.Caller
 	cache    *cache.Cache[job.Hash, []byte]
 	// fetching has one place, so that slots which want the same blob fetch it once.
-	fetching chan struct{}
-	library  *journal.Library
-	cells    cells
-	busy     sync.WaitGroup
+	// putting has one for each blob on its way to the store.
+	fetching, putting chan struct{}
+	library           *journal.Library
+	cells             cells
+	busy              sync.WaitGroup
 
 	mu      sync.Mutex
 	holding map[uint64]context.CancelFunc
@@ -99,7 +100,8 @@ func newWorker(ctx, reporting context.Context, options Options, remote bus.Calle
 	machine.SetSlots(options.Slots)
 	w := &worker{
 		Options: options, id: rand.Text(), reporting: reporting, caller: remote,
-		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots), fetching: make(chan struct{}, 1),
+		slots: make(chan struct{}, options.Slots), unsaved: make(chan struct{}, 3*options.Slots),
+		fetching: make(chan struct{}, 1), putting: make(chan struct{}, maxPuts),
 		holding: map[uint64]context.CancelFunc{}, pullers: map[string]context.CancelFunc{},
 	}
 	if w.Local != nil {
