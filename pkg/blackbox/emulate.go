@@ -42,6 +42,9 @@ func (e emulation) node(g *formula.Graph) formula.Node {
 // fitRounding is the relative error that the arithmetic of a fit may have.
 const fitRounding = 1e-14
 
+// trendOnly is a miss so wide that [site.emulate] adds no spline.
+const trendOnly = 1e100
+
 // allowedMiss returns the share for [site.emulate]. An atom's sample must be met closely, but the
 // survey's only as well as they are printed. Quadrature in several variables can seldom resolve
 // a spline's ripples, and a polynomial's errors mostly cancel in an integral.

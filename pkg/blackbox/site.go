@@ -38,6 +38,8 @@ type table struct {
 	Drawn, Fresh int
 	// Error is the worst relative error with which the survey predicted those.
 	Error float64
+	// Scouted says that the search between the survey's points has been made.
+	Scouted bool
 	// Rounding is the relative error with which the outputs are printed.
 	Rounding float64
 	Breaks   []breakLine

@@ -23,15 +23,23 @@ func (s *site) smooth() bool { return s.Error <= max(smoothError, 4*s.Rounding) 
 // surveyed reports whether the survey is enough to start from.
 func (s *site) surveyed() bool { return s.smooth() || s.Drawn >= min(256*s.dim(), 1024) }
 
+// golden returns point k of Roberts's sequence, which fills the unit cube evenly at every length.
+func golden(k, dim int) []float64 {
+	shares, root := make([]float64, dim), 2.0
+	for range 60 { // the generalised golden ratio
+		root = math.Pow(1+root, 1/float64(dim+1))
+	}
+	for j := range shares {
+		_, shares[j] = math.Modf(0.5 + float64(float64(k)*math.Pow(root, -float64(j+1))))
+	}
+	return shares
+}
+
 // draw returns point k of a sequence that fills the cube. It starts with the corners, if they are few.
 // The rest crowd towards the faces, as polynomials need, and some lie on them, as extreme priors do.
 func (s *site) draw(k int) []float64 {
-	u, root := make([]float64, s.dim()), 2.0
-	for range 60 { // the generalised golden ratio
-		root = math.Pow(1+root, 1/float64(len(u)+1))
-	}
-	for j := range u {
-		_, share := math.Modf(0.5 + float64(float64(k)*math.Pow(root, -float64(j+1))))
+	u := golden(k, s.dim())
+	for j, share := range u {
 		if u[j] = 1.02 * math.Cos(math.Pi*share); len(u) <= 6 && k < 1<<len(u) {
 			u[j] = float64(k>>j&1*2 - 1)
 		}
@@ -68,13 +76,18 @@ func (s *site) widen() error {
 			Fix("narrow the ranges, or solve an equality for one unknown")
 	}
 	if len(s.Survey) > 0 {
-		s.rank(fresh)
+		s.Error = s.rank(fresh)
 	}
 	before := s.surveyed() && s.Drawn > 0
 	s.Survey, s.Drawn, s.Fresh = append(slices.Clip(s.Survey), fresh...), s.Drawn+count, len(fresh)
 	s.Rounding = rounding(s.Survey)
 	if !slices.ContainsFunc(s.Survey, func(other sample) bool { return !slices.Equal(other.Y, s.Survey[0].Y) }) {
 		s.Error = 1 // all that matters of the model is yet to be found
+	}
+	if s.surveyed() && !s.Scouted {
+		if err := s.scout(); err != nil {
+			return err
+		}
 	}
 	if s.smooth() || !s.surveyed() {
 		return nil
@@ -95,26 +108,36 @@ func pointsOf(samples []sample) [][]float64 {
 	return points
 }
 
-// rank sorts new samples by how badly the survey predicts them, the worst first, and records that error.
-func (s *site) rank(fresh []sample) {
-	type miss struct {
-		sample
-		error float64
-	}
-	misses, sizes, guess := make([]miss, len(fresh)), scatter.Sizes(slices.Concat(s.Survey, fresh)), s.emulate(2*s.Rounding+fitRounding)
-	for i, f := range fresh {
-		misses[i].sample = f
-		for k, y := range f.Y {
-			if v := guess[k].value(f.X); v != y {
-				misses[i].error = max(misses[i].error, math.Abs(v-y)/sizes[k])
+// A miss is a sample, with the greatest error of any output's prediction as a share of that output's size.
+type miss struct {
+	sample
+	error float64
+}
+
+// judge returns a function that gives an emulation's misses, the worst first. The outputs' sizes are those of some samples.
+func judge(guess []emulation, known []sample) func([]sample) []miss {
+	sizes := scatter.Sizes(known)
+	return func(samples []sample) []miss {
+		misses := make([]miss, len(samples))
+		for i, f := range samples {
+			misses[i].sample = f
+			for k, y := range f.Y {
+				if v := guess[k].value(f.X); v != y {
+					misses[i].error = max(misses[i].error, math.Abs(v-y)/sizes[k])
+				}
 			}
 		}
+		slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(b.error, a.error) })
+		return misses
 	}
-	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(b.error, a.error) })
-	s.Error = 0
-	for i, m := range misses {
-		fresh[i], s.Error = m.sample, max(s.Error, m.error)
+}
+
+// rank sorts new samples by how badly the survey predicts them, the worst first, and returns that error.
+func (s *site) rank(fresh []sample) (worst float64) {
+	for i, m := range judge(s.emulate(2*s.Rounding+fitRounding), slices.Concat(s.Survey, fresh))(fresh) {
+		fresh[i], worst = m.sample, max(worst, m.error)
 	}
+	return worst
 }
 
 // doubts returns points around those that were last predicted worst.
