@@ -17,18 +17,19 @@ import (
 	"github.com/bip/bip/pkg/study"
 )
 
-// box is a simulator that prints so many digits, and fails at every so many calls.
+// box is a simulator that prints so many digits, and fails at some of its calls, counted from 1.
 type box struct {
-	f              func(x []float64) []float64
-	digits, period int
-	calls          [][]float64
-	announced      int
+	f         func(x []float64) []float64
+	digits    int
+	failures  []int
+	calls     [][]float64
+	announced int
 }
 
 var errCrash = errors.New("it crashed")
 
 func (b *box) Evaluate(args [][]float64) ([]float64, error) {
-	if b.calls = append(b.calls, slices.Concat(args...)); b.period > 0 && len(b.calls)%b.period == 0 {
+	if b.calls = append(b.calls, slices.Concat(args...)); slices.Contains(b.failures, len(b.calls)) {
 		return nil, errCrash
 	}
 	y := b.f(slices.Concat(args...))
@@ -48,6 +49,14 @@ func one(f func(x []float64) float64) func([]float64) []float64 {
 }
 
 func identity(x []float64) []float64 { return x }
+
+// window is 3 within a radius of 0, and 0 elsewhere.
+func window(x, radius float64) float64 {
+	if math.Abs(x) < radius {
+		return 3
+	}
+	return 0
+}
 
 func area(x []float64) float64 {
 	c := math.Cos(x[1] * math.Pi / 180)
@@ -75,6 +84,8 @@ func TestKnownBounds(t *testing.T) {
 	const standard = line + "constraints: {a: 'E[x] = 0', b: 'E[x^2] = 1'}\n"
 	const observed = line + "data: {y: 1.5}\nlikelihood: y ~ normal(G(x), 1)\nprior: {x: 'normal(0, 1)'}\nquantities: {q: 'E[x]'}\n"
 	const square = "unknowns: {x: {range: [0, 1]}, z: {range: [0, 1]}}\n"
+	const unit, means = "unknowns: {x: {range: [0, 1]}}\nconstraints: {a: 'E[x] = 0.3'}\n", "constraints: {a: 'E[x] = 0.3', b: 'E[z] = 0.4'}\n"
+	rising := math.Sqrt(0.9998 - math.Sqrt(0.9998*0.9998-0.9975))
 	absolute := one(func(x []float64) float64 { return math.Abs(x[0]) })
 	for _, c := range []struct {
 		name, study  string
@@ -107,6 +118,19 @@ func TestKnownBounds(t *testing.T) {
 				}
 				return 0
 			}), 0, 0, 0.2},
+		// With only means fixed, the most mass that can be beyond c in x is E[x]/c.
+		{"a window of 1% on a parabola", unit + "quantities: {q: 'P[G(x) > 2]'}", one(func(x []float64) float64 { return x[0]*x[0] + window(x[0]-0.555, 0.005) }), 0, 0, 0.3 / 0.55},
+		{"a window on a wide range", "unknowns: {x: {range: [1, 1000]}}\nconstraints: {a: 'E[x] = 100'}\nquantities: {q: 'P[G(x) > 9]'}",
+			one(func(x []float64) float64 { return math.Log(x[0]) + 3*window(x[0]-500, 10) }), 0, 0, 99.0 / 489},
+		{"a narrow peak in a plane", square + means + "quantities: {q: 'P[G(x, z) > 1]'}",
+			one(func(x []float64) float64 {
+				return math.E * math.Exp(-(math.Pow(x[0]-0.61, 2)+math.Pow(x[1]-0.7, 2))/1e-4)
+			}), 0, 0, 0.5},
+		{"an oblique window", square + means + "quantities: {q: 'P[G(x, z) > 2]'}",
+			one(func(x []float64) float64 { return x[0]*x[1] + window(x[0]+x[1]/2-0.9, 0.015) }), 0, 0, 0.5 / 0.885},
+		// The amplitude passes 20 from the lesser root of (1 - r²)² + (0.02r)² = 1/400. The rest of the mass is at (0.5, 2).
+		{"a resonance", "unknowns: {w: {range: [0.5, 3]}, n: {range: [1, 2]}}\nconstraints: {a: 'E[w] = 0.8', b: 'E[n] = 1.7'}\nquantities: {q: 'P[G(w, n) > 20]'}",
+			one(func(x []float64) float64 { return 1 / math.Hypot(1-math.Pow(x[0]/x[1], 2), 0.02*x[0]/x[1]) }), 0, 0, 1 - (1.7*rising-0.8)/(2*rising-0.5)},
 		{"an integer", "unknowns: {n: {range: [0, 9], integer: true}}\nconstraints: {a: 'E[n] = 2.5'}\nquantities: {q: 'E[G(n)]'}",
 			one(func(x []float64) float64 { return math.Exp2(x[0]) }), 0, 6, 1 + 511*2.5/9},
 	} {
@@ -129,7 +153,7 @@ func TestKnownBounds(t *testing.T) {
 				}
 				seen[fmt.Sprint(x)] = true
 			}
-			if len(b.calls) > 2500 || 2*b.announced < len(b.calls) {
+			if len(b.calls) > 7000 || 2*b.announced < len(b.calls) {
 				t.Errorf("it made %d calls, of which %d in batches", len(b.calls), b.announced)
 			}
 		})
@@ -165,7 +189,7 @@ quantities: {q: "P[G(x, z) > 0]"}`
 	f := one(func(x []float64) float64 { return max(0, x[0]*x[0]+x[1]-1) })
 	want := must.Get(blackbox.Solve(compile(text, &box{f: f})))
 
-	b, failures := &box{f: f, period: 900}, 0
+	b, failures := &box{f: f, failures: []int{100, 900, 3500, 5500}}, 0
 	var checkpoint []byte
 	for {
 		s := must.Get(blackbox.NewSolver(compile(text, b)))

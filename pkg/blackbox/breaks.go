@@ -5,8 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-
-	"github.com/bip/bip/pkg/solver/scatter"
 )
 
 // A breakLine is where one output passes a value at which no one smooth function can follow it:
@@ -34,13 +32,14 @@ func (c crossing) width() float64 { return distance(c[0].X, c[1].X) }
 
 const (
 	mostBreaks = 6
+	// mostOutputs is the number of outputs, the first, whose form is examined.
+	mostOutputs = 8
 	// A crossing is narrowed to the first width for a survey in several variables, and otherwise to the second.
-	roughWidth, fineWidth = 1e-5, 1e-11
+	roughWidth, fineWidth = 1e-8, 1e-11
 )
 
 // findBreaks looks for plateaus and then for jumps, in the first few outputs.
 func (s *site) findBreaks() error {
-	const mostOutputs = 8
 	s.Breaks = nil
 	for k := range min(len(s.call.Outputs), mostOutputs) {
 		levels, err := s.plateaus(k)
@@ -225,35 +224,4 @@ func spread(from, known []crossing, count int) (picked []crossing) {
 		take(picked[len(picked)-1])
 	}
 	return picked
-}
-
-// border returns a smooth function that is 0 at a break's crossings, and about the distance from
-// them elsewhere: positive on the upper side. Solvers follow it as they would a formula's own event.
-func (s *site) border(b breakLine) *scatter.Fit {
-	const mostAnchors = 100
-	var zeros, anchors []sample
-	for _, c := range b.Crossings {
-		zeros = append(zeros, sample{X: between(c[0].X, c[1].X), Y: []float64{0}})
-	}
-	for _, sample := range slices.Concat(s.Survey, s.Local) {
-		if d, _ := nearest(zeros, sample.X); d > 10*s.gap() {
-			anchors = append(anchors, scatter.Sample{X: sample.X, Y: []float64{d * float64(2*b.side(sample)-1)}})
-		}
-	}
-	slices.SortStableFunc(anchors, func(a, b sample) int { return cmp.Compare(math.Abs(b.Y[0]), math.Abs(a.Y[0])) })
-	// Their distances are rough, so it passes through only as many as it takes to put all on their sides.
-	zeros = thinned(zeros, 10*s.gap())
-	for through := zeros; ; {
-		fit := scatter.Spline(through)
-		wrong := slices.IndexFunc(anchors, func(a sample) bool { return !(fit.Value(a.X, 0)*a.Y[0] > 0) })
-		if wrong < 0 || len(through) == len(zeros)+mostAnchors {
-			return fit
-		}
-		// A sample may be far nearer to the break than to any crossing, and then it is only just wrong.
-		a := anchors[wrong]
-		if miss := math.Abs(fit.Value(a.X, 0)); wrong > 0 && miss > 0 {
-			a.Y = []float64{math.Copysign(min(math.Abs(a.Y[0]), miss), a.Y[0])}
-		}
-		through = append(slices.Clip(through), a)
-	}
 }

@@ -62,6 +62,7 @@ func (s *site) allowedMiss(integrated bool) float64 {
 type pieceKey struct {
 	drawn, output int
 	within        interval.Interval
+	bend          root
 }
 
 // emulate fits every output to the table. A polynomial serves alone, with no spline, if it misses no
@@ -98,7 +99,11 @@ func (s *site) emulate(miss float64) []emulation {
 		e.pieces = append(e.pieces, s.fit([]int{k}, within, bend, ends, miss)...)
 	}
 	if whole != nil {
-		for i, piece := range s.fit(whole, interval.Entire(), root{}, nil, miss) {
+		bend := s.Root
+		if !positive(s.Survey) || !positive(s.Local) {
+			bend = root{}
+		}
+		for i, piece := range s.fit(whole, interval.Entire(), bend, nil, miss) {
 			emulations[whole[i]].pieces = []*smooth{piece}
 		}
 	}
@@ -117,7 +122,9 @@ func (s *site) fit(outputs []int, within interval.Interval, bend root, more []sa
 				}
 			}
 			if !slices.ContainsFunc(y, func(y float64) bool { return y < within.Lo || y > within.Hi || math.IsInf(y, 0) }) {
-				y[0] = bend.straighten(y[0]) // only a lone output has a root
+				for i := range y {
+					y[i] = bend.straighten(y[i])
+				}
 				picked = append(picked, sample{X: from.X, Y: y})
 			}
 		}
@@ -132,23 +139,46 @@ func (s *site) fit(outputs []int, within interval.Interval, bend root, more []sa
 			continue
 		}
 		if shared == nil {
-			shared = s.through(pieceKey{len(s.Survey), outputs[0], within}, survey, local, miss)
+			shared = s.through(pieceKey{len(s.Survey), outputs[0], within, bend}, survey, local, miss)
 		}
-		pieces[i] = newSmooth(s, shared, i, bend.limits(within.Intersect(natural(seen[i]))))
+		pieces[i] = newSmooth(s, shared, i, bend.limits(within.Intersect(natural(seen[i])), seen[i].Hi))
 		pieces[i].root = bend
 	}
 	return pieces
 }
 
 func (s *site) through(key pieceKey, survey, local []sample, miss float64) *patches {
-	all := thinned(slices.Concat(survey, local), s.gap())
 	if len(survey) == 0 {
-		return newPatches(scatter.Spline(all))
+		return newPatches(scatter.Zero(s.dim(), len(local[0].Y)).Through(thinned(local, s.gap()), 0))
 	}
 	if s.trends[key] == nil {
 		s.trends[key] = scatter.NewPolynomial(survey)
 	}
-	return newPatches(s.trends[key].Through(all, miss))
+	trend := s.trends[key]
+	if s.dim() > 1 {
+		survey = telling(trend, survey)
+	}
+	return newPatches(trend.Through(thinned(slices.Concat(survey, local), s.gap()), miss))
+}
+
+// telling returns the samples that a spline should pass through, each of which makes it slower. Where a trend is
+// close, these are the ones that it misses most, and a few others that keep the spline from straying.
+func telling(trend *scatter.Polynomial, survey []sample) (kept []sample) {
+	const closeError, oneIn = 1e-3, 8
+	if slices.Max(trend.Errors) > closeError {
+		return survey
+	}
+	fit, sizes := trend.Alone(), scatter.Sizes(survey)
+	for i, s := range survey {
+		keep := i%oneIn == 0
+		for k, y := range s.Y {
+			keep = keep || math.Abs(fit.Value(s.X, k)-y) > 1.5*trend.Errors[k]*sizes[k]
+		}
+		if keep {
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }
 
 // natural returns the limits that an output seems to have by its nature, as a rate or a chance

@@ -98,9 +98,9 @@ func (e *emulator) proxy(q bounds.Question) *proxy {
 const clearanceName = " clearance"
 
 // keepClear forbids the points at which the emulator is within a share of its size of the edge of an
-// event. An atom that a solver left on the very edge would be on the wrong side of the real one half the time.
+// event, or within a distance of a border. An atom that a solver left on the very edge would be on the wrong side of the real one half the time.
 // A value that is exactly on an edge is that of a plateau, and may stay.
-func (p *proxy) keepClear(first formula.Node, share float64) {
+func (p *proxy) keepClear(first formula.Node, share, fromBorder float64) {
 	g := p.Graph
 	var apart []formula.Node
 	for _, edge := range g.Switches(p.copied...) {
@@ -109,7 +109,7 @@ func (p *proxy) keepClear(first formula.Node, share float64) {
 		}
 		margin, border := share*cmp.Or(math.Abs(edge.Threshold), 1e-3*min(g.Range(edge.Pivot).Mag(), 1e100)), p.isBorder(edge.Pivot)
 		if border {
-			margin = max(10*fineWidth, share/1e4)
+			margin = fromBorder
 		}
 		is := func(r formula.Relation, offset float64) formula.Node {
 			return g.Compare(r, edge.Pivot, g.Const(edge.Threshold+offset))

@@ -103,7 +103,7 @@ func (s *site) follow(index int, border *smooth, atoms []sample, tolerance float
 		}
 	}
 	before := len(b.Crossings)
-	if err := s.probe(index, rough, 1e-7); err != nil {
+	if err := s.probe(index, rough, roughWidth); err != nil {
 		return false, err
 	}
 	after := len(s.Breaks[index].Crossings)

@@ -1,8 +1,6 @@
 package blackbox
 
-import (
-	"slices"
-)
+import "slices"
 
 // A survey ends as soon as it predicts its own new points, which a few dozen of a simple trend do.
 // Scouting then looks between them for a resonance or a window that they have stepped over.
@@ -13,6 +11,11 @@ func scouts(dim int) int { return [...]int{1, 256, 1280, 2560, 1024}[min(dim, 4)
 // scout makes calls all over the ranges, and climbs whatever stands out from the trend. Only the samples
 // that the emulator misses join the survey, so a smooth model's stays small.
 func (s *site) scout() error {
+	if !s.smooth() {
+		if s.Root = choosePower(s.Survey); s.Root != (root{}) {
+			s.Error = 0 // it was that of the outputs as they are
+		}
+	}
 	found, err := s.sample(s.lattice())
 	if err != nil {
 		return err

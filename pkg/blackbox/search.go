@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
@@ -37,6 +36,7 @@ func NewSolver(m *model.Model, q bounds.Question, o bounds.Options) (Solver, err
 	o.Tolerance = cmp.Or(o.Tolerance, robust.DefaultTolerance)
 	s := &search{model: m, question: q, options: o, emulator: newEmulator(m, constraints.Of(q.Constraints).Support, formulasOf(q))}
 	s.Start, s.LogThreshold, s.BestLogEvidence, s.Clearance = o.Start, math.NaN(), math.NaN(), 1
+	s.Quick = s.canHurry()
 	for i := range s.Ends {
 		none := robust.Bound{Value: math.NaN(), Outer: math.NaN(), LogEvidence: math.NaN(), Status: robust.Searching}
 		s.Ends[i] = end{Best: none, Claim: math.NaN(), Done: o.Only == sideOnly[1-i]}
@@ -63,9 +63,14 @@ const (
 	// mostRounds limits the searches of the emulator.
 	mostRounds = 40
 	// mostLocal limits the samples around atoms, since a fit costs the cube of their number.
-	mostLocal = 1500
+	mostLocal = 1600
+	// retreat is the share of either limit from which a side gives up digits, to get a witness that holds.
+	retreat = 0.75
 	// roundBudget is far more than a search over point masses needs, and the rest would go on a proof.
-	roundBudget = 8000
+	// quickBudget is enough to follow the atoms of the last round.
+	roundBudget, quickBudget = 8000, 1000
+	// quickParts is how many times fewer starts a quick round has under independence.
+	quickParts = 16
 	// widestSlack is the most by which a witness may ever miss a limit, relative to its size.
 	widestSlack = 1e-4
 )
@@ -85,8 +90,10 @@ type search struct {
 // state is a search's progress but for its tables and its round. Its slices are never changed in place.
 type state struct {
 	Rounds int
-	Ends   [2]end
-	Start  [][]float64
+	// Quick says that the next round is a short search from the last one's atoms. Only a thorough one ends a side.
+	Quick bool
+	Ends  [2]end
+	Start [][]float64
 	// Clearance multiplies the margin that atoms keep from the edges of events. 0 is none.
 	Clearance float64
 	// Conflict and NoEvidence are the last round's verdicts.
@@ -161,29 +168,57 @@ func (s *search) advance() error {
 		err = s.inspect(undefined)
 	} else if err == nil && found.Conflict == nil {
 		err = s.weigh(found)
+	} else if s.Quick {
+		s.Quick, err = false, nil
 	} else {
 		err = s.doubt(found.Conflict, err)
 	}
-	if s.Rounds >= mostRounds || slices.ContainsFunc(s.emulator.sites, func(s *site) bool { return len(s.Local) > mostLocal }) {
+	if s.spent() >= 1 {
 		s.finish()
 	}
 	return err
 }
 
+// spent returns the share of the rounds, or of a site's samples around atoms, that is used up.
+func (s *search) spent() float64 {
+	share := float64(s.Rounds) / mostRounds
+	for _, site := range s.emulator.sites {
+		share = max(share, float64(len(site.Local))/mostLocal)
+	}
+	return share
+}
+
 // tolerance is the study's, unless an emulator or the outputs have too few digits for that.
 func (s *search) tolerance() float64 { return max(s.options.Tolerance, 1e-7, 4*s.emulator.rounding()) }
+
+// margin is the share of an output's size by which atoms keep clear of the edges of events.
+func (s *search) margin() float64 { return s.Clearance * max(1e-10, s.emulator.rounding()/4) }
+
+// canHurry reports whether the length of a round is ours to choose, and a short one still has a witness to check.
+func (s *search) canHurry() bool {
+	q := s.question
+	return s.options.Budget <= 0 && q.Discrete() && (constraints.Of(q.Constraints).Independence == nil || bounds.HasParts(q))
+}
 
 func (s *search) begin() (err error) {
 	s.proxy = s.emulator.proxy(s.question)
 	if s.Clearance > 0 && s.question.Discrete() {
-		s.proxy.keepClear(formula.Node(s.question.Graph.Len()), s.Clearance*max(1e-10, s.emulator.rounding()/4))
+		s.proxy.keepClear(formula.Node(s.question.Graph.Len()), s.margin(), s.Clearance*10*fineWidth)
 	}
 	options := s.options
 	options.Tolerance = max(options.Tolerance, play)
 	options.Start, options.Part, options.Parts = s.Start, 0, 1
 	// A proof on an emulator is worth only what it finds on its way, which is no finer than the survey.
 	options.ProofTolerance, options.TrustCalls = max(options.ProofTolerance, min(s.emulator.error(), 1e-4)), true
-	if options.Budget <= 0 && s.question.Discrete() && constraints.Of(s.question.Constraints).Independence == nil {
+	switch {
+	case !s.canHurry():
+	case bounds.HasParts(s.question):
+		if s.Quick {
+			options.Parts = quickParts
+		}
+	case s.Quick:
+		options.Budget = quickBudget
+	default:
 		options.Budget = roundBudget
 	}
 	for i, e := range s.Ends {

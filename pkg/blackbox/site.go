@@ -42,7 +42,9 @@ type table struct {
 	Scouted bool
 	// Rounding is the relative error with which the outputs are printed.
 	Rounding float64
-	Breaks   []breakLine
+	// Root applies to the outputs that have no break.
+	Root   root
+	Breaks []breakLine
 	// Local holds the samples that were taken for a witness.
 	Local []sample
 }

@@ -20,8 +20,28 @@ const (
 // smooth reports whether the survey has predicted its last points as well as the outputs are printed.
 func (s *site) smooth() bool { return s.Error <= max(smoothError, 4*s.Rounding) }
 
+// ample reports whether the survey need not be doubled.
+func (s *site) ample() bool { return s.smooth() || s.Drawn >= min(256*s.dim(), 1024) }
+
 // surveyed reports whether the survey is enough to start from.
-func (s *site) surveyed() bool { return s.smooth() || s.Drawn >= min(256*s.dim(), 1024) }
+func (s *site) surveyed() bool { return s.ample() && s.Scouted }
+
+// widen takes the survey one stage further. Once it is enough, it traces the breaks of a model that is not smooth.
+func (s *site) widen() error {
+	before, stage := s.surveyed(), s.double
+	if s.Drawn > 0 && s.ample() && !s.Scouted {
+		stage = s.scout
+	}
+	if err := stage(); err != nil || s.smooth() || !s.surveyed() {
+		return err
+	}
+	if !before || len(s.Breaks) == 0 {
+		if err := s.findBreaks(); err != nil {
+			return err
+		}
+	}
+	return s.traceBreaks()
+}
 
 // golden returns point k of Roberts's sequence, which fills the unit cube evenly at every length.
 func golden(k, dim int) []float64 {
@@ -47,8 +67,8 @@ func (s *site) draw(k int) []float64 {
 	return s.place(u)
 }
 
-// widen doubles the survey.
-func (s *site) widen() error {
+// double draws as many points again.
+func (s *site) double() error {
 	const mostTries = 64
 	count := max(s.Drawn, 32*min(s.dim(), 4))
 	points := s.doubts()
@@ -78,26 +98,12 @@ func (s *site) widen() error {
 	if len(s.Survey) > 0 {
 		s.Error = s.rank(fresh)
 	}
-	before := s.surveyed() && s.Drawn > 0
 	s.Survey, s.Drawn, s.Fresh = append(slices.Clip(s.Survey), fresh...), s.Drawn+count, len(fresh)
 	s.Rounding = rounding(s.Survey)
 	if !slices.ContainsFunc(s.Survey, func(other sample) bool { return !slices.Equal(other.Y, s.Survey[0].Y) }) {
 		s.Error = 1 // all that matters of the model is yet to be found
 	}
-	if s.surveyed() && !s.Scouted {
-		if err := s.scout(); err != nil {
-			return err
-		}
-	}
-	if s.smooth() || !s.surveyed() {
-		return nil
-	}
-	if !before || len(s.Breaks) == 0 {
-		if err := s.findBreaks(); err != nil {
-			return err
-		}
-	}
-	return s.traceBreaks()
+	return nil
 }
 
 func pointsOf(samples []sample) [][]float64 {

@@ -56,7 +56,7 @@ func (s *search) doubt(conflict *robust.Conflict, failure error) error {
 func (s *search) weigh(found bounds.Answer) error {
 	s.Conflict, s.NoEvidence, s.LogThreshold, s.BestLogEvidence = nil, false, found.LogThreshold, found.BestLogEvidence
 	s.Start = nil
-	integrated := false
+	integrated, waiting := false, false
 	for i, claim := range [2]robust.Bound{found.Lower, found.Upper} {
 		e := &s.Ends[i]
 		if e.Done {
@@ -72,7 +72,7 @@ func (s *search) weigh(found bounds.Answer) error {
 		}
 		claim.Outer, claim.Status = math.NaN(), robust.Weaker(claim.Status, robust.Converged)
 		if claim.Witness != nil {
-			s.weighAtoms(e, float64(2*i-1), claim, doubted)
+			waiting = s.weighAtoms(e, float64(2*i-1), claim, doubted) && !e.Done || waiting
 		} else {
 			e.Done = s.close(claim, claim.Value, e.Claim) || claim.Status == robust.Unbounded && e.Best.Status == robust.Unbounded
 			e.Best, integrated = claim, integrated || !e.Done
@@ -82,7 +82,7 @@ func (s *search) weigh(found bounds.Answer) error {
 			s.Start = append(s.Start, a.At)
 		}
 	}
-	if !integrated {
+	if s.Quick = !waiting && !integrated && s.canHurry(); !integrated {
 		return nil
 	}
 	// No finite set of calls confirms an integral. It must stay the same when the survey is doubled.
@@ -93,8 +93,9 @@ func (s *search) weigh(found bounds.Answer) error {
 	return err
 }
 
-// weighAtoms takes a claim with a discrete witness, on the side that sign points to.
-func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) {
+// weighAtoms takes a claim with a discrete witness, on the side that sign points to. It reports
+// whether real calls bear the claim out, so that only a thorough search could still move the side.
+func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) (settled bool) {
 	slack, flips := max(s.tolerance()/32, 3*play, 2*s.emulator.rounding()), s.flips(claim.Witness)
 	if e.Best.Witness == nil && s.Rounds > mostRounds/4 { // the simulator may be noisy
 		e.Slack = min(max(4*e.Slack, slack), widestSlack)
@@ -104,7 +105,10 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	}
 	actual, admissible := confirm(s.question, claim, s.LogThreshold, slack)
 	steady := s.close(claim, claim.Value, e.Claim)
-	if flips && s.Rounds > 2 && steady {
+	switch {
+	case flips && s.Clearance > 0 && s.spent() >= retreat:
+		s.Clearance *= max(6, s.tolerance()/s.margin())
+	case flips && s.Rounds > 2 && steady:
 		s.Clearance *= 8
 	}
 	if admissible && !(sign*actual.Value < sign*e.Best.Value && !s.close(claim, actual.Value, e.Best.Value)) {
@@ -113,20 +117,25 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	limit := s.question.Graph.Range(s.question.Quantity.Node).Scale(sign).Hi
 	switch {
 	case e.Best.Witness == nil:
+		return false
 	case s.question.Quantity.Kind == bounds.Mean && sign*e.Best.Value >= limit:
 		e.Done, e.Best.Status = true, robust.Converged
-	case (!doubted || s.Rounds > 2 && steady) && (sign*claim.Value <= sign*e.Best.Value || s.close(claim, claim.Value, e.Best.Value)):
+		return true
+	case doubted && !(s.Rounds > 2 && steady) || sign*claim.Value > sign*e.Best.Value && !s.close(claim, claim.Value, e.Best.Value):
+		return false
+	case s.Quick:
+		return true
+	case claim.Status == robust.Stopped && s.options.Budget <= 0:
 		// A round that our own budget cut short counts once the next gets no further.
-		if claim.Status == robust.Stopped && s.options.Budget <= 0 {
-			if !steady {
-				return
-			}
-			claim.Status = robust.Converged
+		if !steady {
+			return true
 		}
-		if e.Done, e.Best.Status = true, claim.Status; e.Slack > s.tolerance() {
-			e.Best.Status = robust.Stopped
-		}
+		claim.Status = robust.Converged
 	}
+	if e.Done, e.Best.Status = true, claim.Status; e.Slack > s.tolerance() || s.spent() >= retreat && s.margin() > s.tolerance() {
+		e.Best.Status = robust.Stopped
+	}
+	return true
 }
 
 // flips reports whether the emulator is wrong about an event at any atom.

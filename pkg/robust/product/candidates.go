@@ -7,19 +7,15 @@ import (
 
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/interval/elementary"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
-// Endless ranges are searched in stages, each reaching this many units out.
-var stageReach = [...]float64{1e3, 1e6, 1e12, 1e24, 1e48}
+// lastStage is the widest stage of an endless range. At the next, a product of a few unknowns would overflow.
+const lastStage = endless.LastStage - 1
 
 // within returns the part of variable i's side that the present stage searches.
 func (s *search) within(i int) interval.Interval {
-	a := &s.axes[i]
-	reach := math.Ceil(max(a.unit, s.Units[i]) * stageReach[s.Run.Stage])
-	if !a.endless() {
-		return a.side
-	}
-	return a.side.Intersect(interval.Interval{Lo: -reach, Hi: reach})
+	return endless.Within(s.axes[i].side, max(s.axes[i].unit, s.Units[i]), s.Run.Stage)
 }
 
 // place returns the value nearest to x that an atom may have along variable i.
@@ -172,22 +168,26 @@ func (s *search) propose(p *program) {
 }
 
 // anchors returns factor f's part of the points that are known to be of use.
-func (s *search) anchors(f int) (list [][]float64) {
-	add := func(points [][]float64) {
-		for _, x := range points {
-			if len(x) != len(s.axes) || slices.ContainsFunc(x, math.IsNaN) {
-				continue
-			}
-			list = append(list, s.project(f, x))
-		}
-	}
-	add(s.Anchors[f])
-	add(s.Anchors[len(s.factors)])
+func (s *search) anchors(f int) [][]float64 {
+	points := slices.Concat(s.Anchors[f], s.Anchors[len(s.factors)])
 	if s.Start%4 == 0 {
-		add(s.options.Start)
+		points = append(points, s.options.Start...)
 	}
 	if s.Start < 0 {
-		add(s.Hints[s.Goal])
+		points = append(points, s.Hints[s.Goal]...)
+	}
+	return s.projections(f, points)
+}
+
+// isWarm reports whether the run begins on the caller's points, so that it follows an earlier answer.
+func (s *search) isWarm() bool { return s.Start == 0 }
+
+// projections returns factor f's part of those of some points that have a value for every variable.
+func (s *search) projections(f int, points [][]float64) (list [][]float64) {
+	for _, x := range points {
+		if len(x) == len(s.axes) && !slices.ContainsFunc(x, math.IsNaN) {
+			list = append(list, s.project(f, x))
+		}
 	}
 	return list
 }

@@ -19,13 +19,7 @@ import (
 // Problem asks for the range of the posterior mean of Quantity over a class with
 // independence, moments, support constraints and symmetry. A search adds nodes to
 // the graph.
-type Problem struct {
-	Graph *formula.Graph
-	// LogLikelihood is a constant if there are no data.
-	LogLikelihood formula.Node
-	Quantity      formula.Node
-	Class         constraints.Class
-}
+type Problem = robust.ClassProblem
 
 // Check says why the problem cannot be solved, or returns nil.
 func Check(p Problem) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // mostAtoms is the size beyond which a witness is given by its marginals.
@@ -129,10 +130,8 @@ func (s *search) runsAway(r *run) bool {
 	if s.ownRange.Scale(s.sign()).Hi < math.Inf(1) {
 		return false
 	}
-	if n := len(r.Stages); n == len(stageReach)-1 {
-		if gain := score - r.Stages[n-1]; gain > max(1e-3*math.Abs(score), 1e-9*s.typical) && gain >= 0.9*(r.Stages[n-1]-r.Stages[n-2]) {
-			return true
-		}
+	if n := len(r.Stages); n == lastStage && endless.Growing(r.Stages[n-2], r.Stages[n-1], score, 1e-9*s.typical) {
+		return true
 	}
 	if score < 1e9*s.typical && !s.hasSunk(r.Best) {
 		return false

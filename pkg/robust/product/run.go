@@ -3,6 +3,8 @@ package product
 import (
 	"math"
 	"slices"
+
+	"github.com/bip/bip/pkg/robust"
 )
 
 // run is the local search from one start.
@@ -110,6 +112,12 @@ func (s *search) scatter(target []float64) {
 			at = anchors[s.Start/4%len(anchors)]
 		}
 		marginals[f] = marginal{{Weight: 1, At: at}}
+		if warm := s.projections(f, s.options.Start); s.isWarm() && len(fa.ownRows) == 0 && len(warm) > 0 && target == nil {
+			marginals[f] = nil
+			for _, at := range warm {
+				marginals[f] = marginals[f].with(robust.Atom{Weight: 1 / float64(len(warm)), At: at})
+			}
+		}
 	}
 	s.Run.Prior = s.assess(marginals)
 	s.shake(s.random.Perm(len(s.factors)), target)
@@ -158,6 +166,10 @@ func (s *search) whim(p *program, wanted []float64) func(*candidate) float64 {
 	if wanted != nil {
 		kind, target = 2, s.project(p.factor, wanted)
 	}
+	var warm [][]float64
+	if s.isWarm() && s.Run.Moves == 1 {
+		warm = s.projections(p.factor, s.options.Start)
+	}
 	return func(c *candidate) float64 {
 		if c.at == nil {
 			return -1
@@ -165,7 +177,10 @@ func (s *search) whim(p *program, wanted []float64) func(*candidate) float64 {
 		if wanted != nil && slices.Equal(c.at, target) {
 			return 1e9
 		}
-		if kind == 0 {
+		if kind == 0 || len(warm) > 0 {
+			if slices.ContainsFunc(warm, func(at []float64) bool { return slices.Equal(at, c.at) }) {
+				return 1e3 + s.random.Float64()
+			}
 			return s.random.Float64()
 		}
 		var distance float64
@@ -274,7 +289,7 @@ func (s *search) endCycle() (ended bool) {
 	switch {
 	case r.Best != nil && r.Stage == 0 && r.Kicks < s.patience:
 		s.kick()
-	case s.endless && r.Stage < len(stageReach)-1:
+	case s.endless && r.Stage < lastStage:
 		r.Stage, r.Stages = r.Stage+1, append(r.Stages, s.score(r.Prior))
 		s.beginCycle()
 	default:

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
-	_ "github.com/bip/bip/internal/kernels" // for its BLAS
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -18,15 +18,15 @@ import (
 type Fit struct {
 	Polynomial
 	samples []Sample
-	// centres holds each coordinate of all the centres.
-	centres [][]float64
+	// centres is nil if there are none.
+	centres *centres
 	// lines takes the place of the centres in one variable, with a spline for each output.
 	lines []line
 	space taylor.Space
 
-	// values holds the basis at valuesAt, and jets its Taylor coefficients at jetsAt, one row for each.
+	// values holds the basis at valuesAt, and jets the terms' Taylor coefficients at jetsAt, one row for each.
 	values, valuesAt, jetsAt []float64
-	jets, offsets            [][]float64
+	jets                     [][]float64
 	table                    [][3]float64
 }
 
@@ -96,20 +96,13 @@ func Sizes(samples []Sample) []float64 {
 	return sizes
 }
 
-// Spline returns the cubic spline alone through one or more samples.
-func Spline(samples []Sample) *Fit {
-	dim := len(samples[0].X)
-	return (&Polynomial{dim, termsFor(dim, 0), matrix(len(samples[0].Y), 1)}).Through(samples, 0)
-}
+// Alone returns the fit that has no spline.
+func (p *Polynomial) Alone() *Fit { return newFit(*p, nil, nil) }
 
 func newFit(p Polynomial, samples, centres []Sample) *Fit {
 	f := &Fit{Polynomial: p, samples: samples, space: taylor.NewSpace(p.dim), values: make([]float64, len(p.terms)+len(centres))}
-	f.jets = matrix(f.space.Size(), len(f.values))
-	if len(centres) > 0 {
-		f.centres, f.offsets = matrix(p.dim, len(centres)), matrix(p.dim+2, len(centres))
-		for i, c := range centres {
-			setColumn(f.centres, i, c.X)
-		}
+	if f.jets = matrix(f.space.Size(), len(f.terms)); len(centres) > 0 {
+		f.centres = newCentres(centres)
 	}
 	return f
 }
@@ -118,14 +111,14 @@ func newFit(p Polynomial, samples, centres []Sample) *Fit {
 func (f *Fit) Samples() []Sample { return f.samples }
 
 // Cost weighs the work of one value, as for a step of a formula.
-func (f *Fit) Cost() int { return 20 + len(f.terms)/2 + 2*(len(f.values)-len(f.terms)) }
+func (f *Fit) Cost() int { return 20 + len(f.terms)/2 + len(f.values) - len(f.terms) }
 
 // Value returns one output at x.
 func (f *Fit) Value(x []float64, output int) float64 {
 	if !slices.Equal(x, f.valuesAt) {
 		f.evaluate(x)
 	}
-	value := floats.Dot(f.coefs[output], f.values)
+	value := kernels.Dot(f.coefs[output], f.values)
 	if f.lines != nil {
 		value += f.lines[output].Predict(x[0])
 	}
@@ -137,15 +130,8 @@ func (f *Fit) evaluate(x []float64) {
 	f.valuesAt = append(f.valuesAt[:0], x...)
 	f.table, stride = f.chebyshev(f.table, x)
 	f.basis(f.values, f.table, stride)
-	cubes := f.values[len(f.terms):]
-	clear(cubes)
-	for j, coordinates := range f.centres {
-		for i, c := range coordinates[:len(cubes)] {
-			cubes[i] += float64((x[j] - c) * (x[j] - c))
-		}
-	}
-	for i, square := range cubes {
-		cubes[i] = square * math.Sqrt(square)
+	if f.centres != nil {
+		f.centres.cubes(f.values[len(f.terms):], x)
 	}
 }
 
@@ -154,11 +140,16 @@ func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
 	if !slices.Equal(x, f.jetsAt) {
 		f.jetsAt = append(f.jetsAt[:0], x...)
 		f.expandTerms(x)
-		f.expandCubes(x)
+		if f.centres != nil {
+			f.centres.measure(x)
+		}
 	}
 	jet := make(taylor.Quadratic, len(f.jets))
 	for i, row := range f.jets[1:] {
-		jet[1+i] = floats.Dot(f.coefs[output], row)
+		jet[1+i] = kernels.Dot(f.coefs[output][:len(row)], row)
+	}
+	if f.centres != nil {
+		f.centres.addSlopes(jet, f.coefs[output][len(f.terms):])
 	}
 	if f.lines != nil {
 		f.lines[output].addSlopes(jet, x[0])
@@ -187,32 +178,5 @@ func (f *Fit) expandTerms(x []float64) {
 				row[n] = row[t.parent] * factor[0]
 			}
 		}
-	}
-}
-
-func (f *Fit) expandCubes(x []float64) {
-	if f.centres == nil {
-		return
-	}
-	distance, scaled := f.offsets[f.dim], f.offsets[f.dim+1]
-	clear(distance)
-	for j, coordinates := range f.centres {
-		for i, c := range coordinates {
-			f.offsets[j][i] = x[j] - c
-			distance[i] += float64((x[j] - c) * (x[j] - c))
-		}
-	}
-	for i, square := range distance {
-		distance[i] = math.Sqrt(square) + 1e-100
-	}
-	row := func(i int) []float64 { return f.jets[i][len(f.terms):] }
-	for i, offset := range f.offsets[:f.dim] {
-		floats.Scale(3, floats.MulTo(row(1+i), offset, distance))
-		floats.Scale(3, floats.DivTo(scaled, offset, distance))
-		for j := i; j < f.dim; j++ {
-			floats.MulTo(row(f.second(i, j)), scaled, f.offsets[j])
-		}
-		floats.AddScaled(row(f.second(i, i)), 3, distance)
-		floats.Scale(0.5, row(f.second(i, i)))
 	}
 }

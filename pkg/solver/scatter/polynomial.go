@@ -10,6 +10,9 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
 )
 
 // A Sample is the function's value Y at X.
@@ -24,6 +27,9 @@ type Polynomial struct {
 	terms []term
 	// coefs holds those of each output.
 	coefs [][]float64
+	// Errors holds, for each output, the least that any degree gave: the root mean square of the errors
+	// in predicting each sample from the others, as a share of its greatest magnitude.
+	Errors []float64
 }
 
 const (
@@ -70,17 +76,52 @@ func (p *Polynomial) basis(values []float64, table [][3]float64, stride int) {
 	}
 }
 
-// NewPolynomial fits one or more samples. Its total degree is the one that best predicts
-// each sample from the others.
-func NewPolynomial(samples []Sample) *Polynomial {
-	n, dim := len(samples), len(samples[0].X)
-	p := &Polynomial{dim: dim, terms: termsFor(dim, n)}
-	columns, row := matrix(len(p.terms), n), make([]float64, len(p.terms))
-	residuals := matrix(len(samples[0].Y), n)
+// tabulate returns each term's values at the samples.
+func (p *Polynomial) tabulate(samples []Sample) [][]float64 {
+	columns, row := matrix(len(p.terms), len(samples)), make([]float64, len(p.terms))
 	for i, s := range samples {
 		table, stride := p.chebyshev(nil, s.X)
 		p.basis(row, table, stride)
 		setColumn(columns, i, row)
+	}
+	return columns
+}
+
+// Zero returns the polynomial that is 0 in every output. A fit through it is a spline alone.
+func Zero(dim, outputs int) *Polynomial {
+	return &Polynomial{dim: dim, terms: termsFor(dim, 0), coefs: matrix(outputs, 1)}
+}
+
+// Vanishing returns the polynomial of a total degree that is nearest to 0 at some samples, for the length of
+// its coefficients. It is nil if the samples are too few to show that.
+func Vanishing(samples []Sample, degree int) *Polynomial {
+	p := &Polynomial{dim: len(samples[0].X)}
+	p.terms = slices.DeleteFunc(termsFor(p.dim, 2*len(samples)), func(t term) bool { return t.total > degree })
+	if p.terms[len(p.terms)-1].total < degree {
+		return nil
+	}
+	u, _, _, err := kernels.SVD(mat.NewDense(len(p.terms), len(samples), slices.Concat(p.tabulate(samples)...)))
+	if err != nil {
+		return nil
+	}
+	p.coefs = [][]float64{mat.Col(nil, len(p.terms)-1, u)}
+	return p
+}
+
+// Scale multiplies every output.
+func (p *Polynomial) Scale(by float64) {
+	for _, coefs := range p.coefs {
+		floats.Scale(by, coefs)
+	}
+}
+
+// NewPolynomial fits one or more samples. Its total degree is the one that best predicts
+// each sample from the others.
+func NewPolynomial(samples []Sample) *Polynomial {
+	n, dim := len(samples), len(samples[0].X)
+	p := &Polynomial{dim: dim, terms: termsFor(dim, n), Errors: slices.Repeat([]float64{math.Inf(1)}, len(samples[0].Y))}
+	columns, residuals := p.tabulate(samples), matrix(len(samples[0].Y), n)
+	for i, s := range samples {
 		setColumn(residuals, i, s.Y)
 	}
 	sizes := make([]float64, len(residuals))
@@ -98,15 +139,15 @@ func NewPolynomial(samples []Sample) *Polynomial {
 				leverage[i] += q * q
 			}
 			for k, y := range residuals {
-				p.coefs[k][j] = floats.Dot(column, y)
-				floats.AddScaled(y, -p.coefs[k][j], column)
+				p.coefs[k][j] = kernels.Dot(column, y)
+				kernels.Axpy(-p.coefs[k][j], column, y)
 			}
 		}
 		if j+1 < len(columns) && p.terms[j+1].total == p.terms[j].total {
 			continue
 		}
 		// A degree must earn its place: where errors fall slowly, as at a kink, it only adds ripples.
-		if e := leftOutError(residuals, sizes, leverage); e < leastError*math.Pow(0.85, float64(p.terms[j].total-p.terms[best-1].total)) {
+		if e := p.leftOutError(residuals, sizes, leverage); e < leastError*math.Pow(0.85, float64(p.terms[j].total-p.terms[best-1].total)) {
 			if best, leastError = j+1, e; e < 1e-15 {
 				break
 			}
@@ -129,14 +170,17 @@ func NewPolynomial(samples []Sample) *Polynomial {
 // what is left. It clears a column that they all but span, as powers of a flag are, and reports false.
 func orthonormalise(column []float64, earlier [][]float64, shares []float64) bool {
 	before := floats.Norm(column, 2)
-	for range 2 {
+	left := before
+	for range 2 { // one pass is enough if little cancels
 		for i, q := range earlier {
-			share := floats.Dot(q, column)
-			floats.AddScaled(column, -share, q)
+			share := kernels.Dot(q, column)
+			kernels.Axpy(-share, q, column)
 			shares[i] += share
 		}
+		if left = floats.Norm(column, 2); left > before/2 {
+			break
+		}
 	}
-	left := floats.Norm(column, 2)
 	if left <= 1e-4*before {
 		clear(column)
 		return false
@@ -146,16 +190,18 @@ func orthonormalise(column []float64, earlier [][]float64, shares []float64) boo
 	return true
 }
 
-// leftOutError returns the root mean square of the relative errors in predicting each sample from the others.
-func leftOutError(residuals [][]float64, sizes, leverage []float64) float64 {
-	var sum float64
+// leftOutError updates Errors with the present degree, and returns the root mean square over all outputs.
+func (p *Polynomial) leftOutError(residuals [][]float64, sizes, leverage []float64) float64 {
+	var total float64
 	for k, y := range residuals {
+		var sum float64
 		for i, r := range y {
 			e := r / sizes[k] / max(1-leverage[i], 1e-9)
-			sum += e * e
+			sum += e * e / float64(len(y))
 		}
+		p.Errors[k], total = min(p.Errors[k], math.Sqrt(sum)), total+sum
 	}
-	return math.Sqrt(sum / float64(len(residuals)*len(leverage)))
+	return math.Sqrt(total / float64(len(residuals)))
 }
 
 func matrix(rows, columns int) [][]float64 {
