@@ -1,7 +1,6 @@
 package blackbox
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -68,12 +67,12 @@ func (s *site) findBreaks() error {
 // plateaus returns levels that set apart the values which an output keeps over a region. If there
 // are many, they are those of the least and the greatest.
 func (s *site) plateaus(k int) (levels []float64, _ error) {
-	byValue := func(a, b sample) int { return cmp.Compare(a.Y[k], b.Y[k]) }
-	least, greatest := slices.MinFunc(s.Survey, byValue), slices.MaxFunc(s.Survey, byValue)
+	ends := s.ends(k)
+	least, greatest := ends[0], ends[1]
 	// A small plateau may have one sample, in a corner.
 	inwards, err := s.sample([][]float64{along(least.X, -1e-3, least.X), along(greatest.X, -1e-3, greatest.X)})
 	counts := map[float64]int{}
-	for i, end := range [2]sample{least, greatest} {
+	for i, end := range ends {
 		if in := inwards[i]; in.Y != nil && in.Y[k] == end.Y[k] && distance(in.X, end.X) > 0 || math.IsInf(end.Y[k], 0) {
 			counts[end.Y[k]] = len(s.Survey)
 		}

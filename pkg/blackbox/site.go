@@ -1,6 +1,7 @@
 package blackbox
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -78,6 +79,26 @@ func (s *site) lift(u []float64) []float64 {
 		x[i] = s.axes[j].value(u[j])
 	}
 	return x
+}
+
+// extremes returns x with the site's variables moved to where each of the first outputs is least and greatest.
+func (s *site) extremes(x []float64) (points [][]float64) {
+	for k := range min(len(s.call.Outputs), mostOutputs) {
+		for _, end := range s.ends(k) {
+			moved, lifted := slices.Clone(x), s.lift(end.X)
+			for _, i := range s.variables {
+				moved[i] = lifted[i]
+			}
+			points = append(points, moved)
+		}
+	}
+	return points
+}
+
+// ends returns the survey's samples with the least and the greatest of one output.
+func (s *site) ends(k int) [2]sample {
+	byValue := func(a, b sample) int { return cmp.Compare(a.Y[k], b.Y[k]) }
+	return [2]sample{slices.MinFunc(s.Survey, byValue), slices.MaxFunc(s.Survey, byValue)}
 }
 
 // place returns the point that a call for u is made at.

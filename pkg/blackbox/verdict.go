@@ -13,13 +13,20 @@ import (
 )
 
 // inspect tries a point at which a formula of the emulator is undefined, and returns that error
-// if the real one is too.
+// if the real one is too. That point may be on the very edge, so it also tries the extremes of the outputs.
 func (s *search) inspect(undefined *formula.UndefinedError) error {
 	if _, err := s.emulator.visit([]robust.Atom{{At: undefined.At}}, s.proxy.guesses, s.tolerance(), false); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(s.question.Graph.Tape(s.proxy.real...).Evaluator().At(undefined.At), math.IsNaN) {
-		return undefined
+	g, points := s.question.Graph, [][]float64{undefined.At}
+	for _, site := range s.emulator.sites {
+		points = append(points, site.extremes(undefined.At)...)
+	}
+	supported, actual := g.Tape(g.All(constraints.Of(s.question.Constraints).Support)).Evaluator(), g.Tape(s.proxy.real...).Evaluator()
+	for i, x := range points {
+		if (i == 0 || supported.At(x)[0] == 1) && slices.ContainsFunc(actual.At(x), math.IsNaN) {
+			return &formula.UndefinedError{Node: undefined.Node, Variables: undefined.Variables, At: x}
+		}
 	}
 	return nil
 }
