@@ -30,6 +30,11 @@ func dotRows(a *float64, stride, rows, cols int, alpha float64, x, y *float64)
 //go:noescape
 func addRows(a *float64, stride, rows, cols int, alpha float64, x, y *float64)
 
+// addShortRows is addRows for up to 16 columns, whose sums it keeps in registers.
+//
+//go:noescape
+func addShortRows(a *float64, stride, rows, cols int, alpha float64, x, y *float64)
+
 // dotAndAddRows reads 4 rows once, to add alpha A x to yRows and alpha Aᵀ xRows to y.
 //
 //go:noescape
@@ -65,7 +70,7 @@ func tile8(t *tile)
 //go:noescape
 func tile32(t *tile)
 
-// masks has 16 lanes set, 16 clear and 16 set. Any 8 in a row are a mask for VMASKMOVPD.
+// masks has 16 lanes set, 16 clear and 16 set. Any 16 in a row are a mask for VMASKMOVPD.
 var masks = [48]int64{ //nolint:unused // the assembly reads it
 	-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
 	32: -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,

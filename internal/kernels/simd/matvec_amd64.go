@@ -41,9 +41,16 @@ func multiplyVector(m, n int, alpha float64, a view, x []float64, incX int, beta
 		y = s.Data
 	}
 	rescale(blas.All, 1, m, beta, y, m)
-	if m*n >= parallelEntries && machine.Idle() > 0 {
+	const shortRow, manyRows = 16, 16
+	switch most := n &^ 3; {
+	case a.row == 1 && m <= shortRow && n >= manyRows && a.col > 1:
+		addShortRows(&a.data[0], a.col, most, m, alpha, &x[0], &y[0])
+		if most < n {
+			addProduct(alpha, a.from(0, most), x[most:n], y[:m])
+		}
+	case m*n >= parallelEntries && machine.Idle() > 0:
 		shareProduct(alpha, a, x[:n], y[:m])
-	} else {
+	default:
 		addProduct(alpha, a, x[:n], y[:m])
 	}
 }

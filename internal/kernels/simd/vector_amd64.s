@@ -252,18 +252,32 @@ square:
 	GET((R10)(AX*8), Y10) \
 	GET((R11)(AX*8), Y11)
 
-// SWEEP does WORK along the four rows from R8, and leaves R8 at the next row.
+// SWEEP does WORK along the four rows from R8, and leaves R8 at the next row. It asks for
+// the next four meanwhile.
 #define SWEEP(WORK) \
 	LEAQ (R8)(BX*1), R9         \
 	LEAQ (R8)(BX*2), R10        \
 	LEAQ (R9)(BX*2), R11        \
 	XORQ AX, AX                 \
+eight:                          \
+	UNTIL(8, four)              \
+	LEAQ (BX)(AX*2), R14        \
+	PREFETCHT0 (R8)(R14*4)      \
+	PREFETCHT0 (R9)(R14*4)      \
+	PREFETCHT0 (R10)(R14*4)     \
+	PREFETCHT0 (R11)(R14*4)     \
+	COLUMNS(LOAD)               \
+	WORK(LOAD, STORE)           \
+	ADDQ $4, AX                 \
+	COLUMNS(LOAD)               \
+	WORK(LOAD, STORE)           \
+	MOVQ DX, AX                 \
+	JMP  eight                  \
 four:                           \
 	UNTIL(4, tail)              \
 	COLUMNS(LOAD)               \
 	WORK(LOAD, STORE)           \
 	MOVQ DX, AX                 \
-	JMP  four                   \
 tail:                           \
 	UNTIL(1, swept)             \
 	COLUMNS(LOAD_TAIL)          \
@@ -329,6 +343,54 @@ rows:
 	ADDQ $32, SI
 	SUBQ $4, R12
 	JGT  rows
+	VZEROUPPER
+	RET
+
+// SHORT_ROW adds the row at R8, times a weight, to four sums. Y12-Y15 mask its columns.
+#define SHORT_ROW(weight, s0, s1, s2, s3) \
+	PREFETCHT0   1024(R8)          \
+	VBROADCASTSD weight, Y8        \
+	VMASKMOVPD   (R8), Y12, Y9     \
+	VMASKMOVPD   32(R8), Y13, Y10  \
+	VFMADD231PD  Y9, Y8, s0        \
+	VFMADD231PD  Y10, Y8, s1       \
+	VMASKMOVPD   64(R8), Y14, Y9   \
+	VMASKMOVPD   96(R8), Y15, Y10  \
+	VFMADD231PD  Y9, Y8, s2        \
+	VFMADD231PD  Y10, Y8, s3       \
+	LEAQ         (R8)(BX*8), R8
+
+#define SHORT_SUM(offset, mask, even, odd) \
+	VADDPD      odd, even, even      \
+	VMASKMOVPD  offset(DI), mask, Y9 \
+	VFMADD231PD even, Y8, Y9         \
+	VMASKMOVPD  Y9, mask, offset(DI)
+
+TEXT ·addShortRows(SB), NOSPLIT, $0-56
+	MOVQ    a+0(FP), R8
+	MOVQ    stride+8(FP), BX
+	MOVQ    rows+16(FP), R12
+	MOVQ    cols+24(FP), CX
+	MOVQ    x+40(FP), SI
+	MOVQ    y+48(FP), DI
+	MASK(CX, DX)
+	VZEROALL
+	VMOVDQU (DX), Y12
+	VMOVDQU 32(DX), Y13
+	VMOVDQU 64(DX), Y14
+	VMOVDQU 96(DX), Y15
+
+rows:
+	SHORT_ROW((SI), Y0, Y1, Y2, Y3)
+	SHORT_ROW(8(SI), Y4, Y5, Y6, Y7)
+	ADDQ         $16, SI
+	SUBQ         $2, R12
+	JGT          rows
+	VBROADCASTSD alpha+32(FP), Y8
+	SHORT_SUM(0, Y12, Y0, Y4)
+	SHORT_SUM(32, Y13, Y1, Y5)
+	SHORT_SUM(64, Y14, Y2, Y6)
+	SHORT_SUM(96, Y15, Y3, Y7)
 	VZEROUPPER
 	RET
 

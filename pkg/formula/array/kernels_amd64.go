@@ -38,7 +38,7 @@ var assembly = map[operation]kernel{
 	{op: opDecay}:                                     widened(decayAVX, decayWide),
 	{op: opLogistic}:                                  widened(logisticAVX, logisticWide),
 	{op: opSoftplus}:                                  widened(softplusAVX, softplusWide),
-	{op: opUnary, fn: formula.Tanh}:                   tanhAVX,
+	{op: opUnary, fn: formula.Tanh}:                   widened(tanhAVX, tanhWide),
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
 	{op: opUnary, fn: formula.Cos}:                    cosAVX,
 }
@@ -96,6 +96,7 @@ func expWide(dst, a, b []float64) bool
 func logWide(dst, a, b []float64) bool
 func log1pWide(dst, a, b []float64) bool
 func decayWide(dst, a, b []float64) bool
+func tanhWide(dst, a, b []float64) bool
 func logisticWide(dst, a, b []float64) bool
 func softplusWide(dst, a, b []float64) bool
 
