@@ -47,18 +47,19 @@ func (e *Evaluator) At(x []float64) []float64 {
 	return e.outputs
 }
 
-// A batch is cut into runs of at most longestRun points, and fewer if the
-// steps' columns would not fit in cachedValues.
+// A batch is cut into runs of at most longestRun points, and fewer if the steps' columns
+// would not fit in cachedValues. Runs below shortRun cost more than missing the cache does,
+// so for those the columns may take up to mostValues.
 const (
-	longestRun   = 128
-	cachedValues = 1 << 16
+	longestRun, cachedValues = 128, 1 << 16
+	shortRun, mostValues     = 16, 1 << 20
 )
 
 // Batch sets out[i][p] to output i at point p, whose variable j is x[j][p]. It
 // gives the same bits as At.
 func (e *Evaluator) Batch(x, out [][]float64) {
 	code, count := e.tape.code, len(out[0])
-	run := max(1, min(count, longestRun, cachedValues/len(code)))
+	run := max(1, min(count, longestRun, cachedValues/len(code)), min(count, shortRun, mostValues/len(code)))
 	if len(e.columns) < run*(1+len(code)) {
 		e.columns = make([]float64, run*(1+len(code)))
 	}

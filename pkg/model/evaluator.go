@@ -34,6 +34,8 @@ type state struct {
 	expr *Expr
 	// exact reports that every external model in it has a gradient.
 	exact bool
+	// constant reports that value never changes.
+	constant bool
 	// value and slope hold results that are returned.
 	value, slope []float64
 	machines     [purposes]*array.Machine
@@ -76,7 +78,9 @@ func (v *Evaluator) state(e *Expr) *state {
 	}
 	s := v.states[e]
 	if s == nil {
-		s = &state{expr: e, exact: true, value: make([]float64, e.Len())}
+		values, constant := e.Constant()
+		s = &state{expr: e, exact: true, constant: constant, value: make([]float64, e.Len())}
+		copy(s.value, values)
 		for name := range e.externals {
 			s.exact = s.exact && v.joint.hasGradient(name)
 		}
@@ -170,7 +174,7 @@ func (b *Block) holds(values []float64) bool {
 // not change them, and the evaluator's next use of e may.
 func (v *Evaluator) Value(e *Expr, x []float64) []float64 {
 	s := v.state(e)
-	if s.machines[forValue] != nil && len(e.blocks)+len(e.externals) == 0 {
+	if s.constant {
 		return s.value
 	}
 	return v.run(s, v.machine(s, forValue), x, nil, nil)

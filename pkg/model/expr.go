@@ -37,6 +37,9 @@ func (c *compiler) expr(v *value) *Expr {
 func (c *compiler) wrap(a *array.Node) *Expr {
 	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a), externals: map[string]bool{}}
 	c.limit(e, e.blocks...)
+	if len(c.Study.Models) == 0 {
+		return e
+	}
 	for _, f := range a.Functions() {
 		if call, ok := f.(*simulation); ok {
 			e.externals[call.model.Name] = true

@@ -13,6 +13,7 @@ import (
 // A compiler lowers trees to values.
 type compiler struct {
 	*Parsed
+	unrolling
 	g     *formula.Graph
 	swept []float64
 	// arrays is set for the array form, in which columns are not unrolled.

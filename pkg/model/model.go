@@ -88,7 +88,9 @@ func (p *Parsed) CompileAt(swept []float64) (_ *Model, err error) {
 		return nil, err
 	}
 	defer catch(&err)
-	c := p.newCompiler(slices.Clone(p.variables), swept)
+	scalars := p.unroll()
+	c := p.newCompiler(slices.Clone(scalars.variables), swept)
+	c.unrolling = scalars
 	g := c.g
 	c.calls = &callSet{running: &running{}}
 	c.placeUnknowns()

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bip/bip/internal/suggest"
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/study"
 )
@@ -23,12 +22,6 @@ type Parsed struct {
 	symbols                                 map[string]symbol
 	// models holds the index of each of Study.Models.
 	models map[string]int
-	// scalars holds Study.Scalars, and first the index there of each unknown. With
-	// variables and spikes, it is left out of a study that is too large to unroll.
-	scalars   []study.Unknown
-	first     []int
-	variables []formula.Variable
-	spikes    []spike
 }
 
 // A Formula is an entry of a study, with the tree of its text.
@@ -107,9 +100,6 @@ func Parse(s *study.Study) (_ *Parsed, err error) {
 		p.candidates = append(p.candidates, parseEntry(candidate))
 	}
 	p.checkPriorOrder()
-	if p.checkUnrollable() == nil {
-		p.findVariables()
-	}
 	return p, nil
 }
 

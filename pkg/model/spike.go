@@ -7,6 +7,7 @@ import (
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/study"
 )
 
 // A spike makes a continuous prior with point masses into a density, so that no
@@ -33,13 +34,21 @@ func pointCalls(e syntax.Expr) []*syntax.Call {
 	return nil
 }
 
-// findVariables lists the graph's variables: the scalars, then those of the spikes.
-func (p *Parsed) findVariables() {
+// unrolling holds the variables of a Model's graph: the scalars, then those of the spikes.
+type unrolling struct {
+	// scalars holds Study.Scalars, and first the index there of each unknown.
+	scalars   []study.Unknown
+	first     []int
+	variables []formula.Variable
+	spikes    []spike
+}
+
+func (p *Parsed) unroll() (r unrolling) {
 	for _, u := range p.Study.Unknowns {
-		p.first, p.scalars = append(p.first, len(p.scalars)), append(p.scalars, u.Scalars()...)
+		r.first, r.scalars = append(r.first, len(r.scalars)), append(r.scalars, u.Scalars()...)
 	}
-	for _, u := range p.scalars {
-		p.variables = append(p.variables, formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer})
+	for _, u := range r.scalars {
+		r.variables = append(r.variables, formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer})
 	}
 	for _, prior := range p.priors {
 		index, calls := p.symbols[syntax.Fold(prior.Name)].index, pointCalls(prior.Expr)
@@ -48,15 +57,16 @@ func (p *Parsed) findVariables() {
 			continue
 		}
 		for row, scalar := range u.Scalars() {
-			p.spikes = append(p.spikes, spike{scalar: p.first[index] + row, variable: len(p.variables), prior: prior, row: row, calls: calls})
-			p.variables = append(p.variables, formula.Variable{Name: "the part of the prior of " + scalar.Name, Range: interval.Interval{Hi: float64(len(calls))}, Integer: true})
+			r.spikes = append(r.spikes, spike{scalar: r.first[index] + row, variable: len(r.variables), prior: prior, row: row, calls: calls})
+			r.variables = append(r.variables, formula.Variable{Name: "the part of the prior of " + scalar.Name, Range: interval.Interval{Hi: float64(len(calls))}, Integer: true})
 		}
 	}
+	return r
 }
 
-func (p *Parsed) spikeOf(scalar int) (spike, bool) {
-	if i := slices.IndexFunc(p.spikes, func(s spike) bool { return s.scalar == scalar }); i >= 0 {
-		return p.spikes[i], true
+func (r *unrolling) spikeOf(scalar int) (spike, bool) {
+	if i := slices.IndexFunc(r.spikes, func(s spike) bool { return s.scalar == scalar }); i >= 0 {
+		return r.spikes[i], true
 	}
 	return spike{}, false
 }
@@ -123,14 +133,14 @@ func (c *compiler) spareDensity(x formula.Node, side interval.Interval) formula.
 // If it has any, the graph has one more variable, an integer that is k at the
 // k'th of them and 0 elsewhere.
 func (m *Model) PointMasses(scalar int) (at []float64, variable int) {
-	s, _ := m.spikeOf(scalar)
+	s, _ := m.compiler.spikeOf(scalar)
 	return m.compiler.atoms[scalar], s.variable
 }
 
 // ScalarsAt returns the values of Study.Scalars at a point of the graph.
 func (m *Model) ScalarsAt(point []float64) []float64 {
-	values := slices.Clone(point[:len(m.scalars)])
-	for _, s := range m.spikes {
+	values := slices.Clone(point[:len(m.compiler.scalars)])
+	for _, s := range m.compiler.spikes {
 		if k := int(point[s.variable]); k > 0 {
 			values[s.scalar] = m.compiler.atoms[s.scalar][k-1]
 		}

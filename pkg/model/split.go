@@ -18,14 +18,14 @@ type Split struct {
 // Split divides the variables, given the names of the scalars whose prior varies.
 func (m *Model) Split(over []string) Split {
 	var s Split
-	for i, u := range m.scalars {
+	for i, u := range m.compiler.scalars {
 		if slices.Contains(over, u.Name) {
 			s.Over = append(s.Over, i)
 		} else {
 			s.Kept = append(s.Kept, i)
 		}
 	}
-	for _, spike := range m.spikes {
+	for _, spike := range m.compiler.spikes {
 		if slices.Contains(s.Over, spike.scalar) {
 			s.Over = append(s.Over, spike.variable)
 		} else {

@@ -10,6 +10,7 @@ package array
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/operator"
@@ -146,22 +147,39 @@ func (a *Node) Comparisons() []*Node {
 }
 
 // ordered returns the nodes and all that they are made of, each after its operands.
-func ordered(nodes ...*Node) (order []*Node) {
-	seen := map[*Node]bool{}
-	var visit func(*Node)
-	visit = func(a *Node) {
-		if !seen[a] {
-			seen[a] = true
-			for _, arg := range a.args {
-				visit(arg)
-			}
-			order = append(order, a)
-		}
-	}
+func ordered(nodes ...*Node) []*Node {
+	w := walks.Get().(*walk)
 	for _, a := range nodes {
-		visit(a)
+		w.visit(a)
+	}
+	order := slices.Clone(w.order)
+	if len(order) <= usualNodes {
+		clear(w.seen)
+		clear(w.order)
+		w.order = w.order[:0]
+		walks.Put(w)
 	}
 	return order
+}
+
+// A walk is reused, since growing its map would take most of the time to compile a small formula.
+type walk struct {
+	seen  map[*Node]bool
+	order []*Node
+}
+
+const usualNodes = 400
+
+var walks = sync.Pool{New: func() any { return &walk{seen: map[*Node]bool{}} }}
+
+func (w *walk) visit(a *Node) {
+	if !w.seen[a] {
+		w.seen[a] = true
+		for _, arg := range a.args {
+			w.visit(arg)
+		}
+		w.order = append(w.order, a)
+	}
 }
 
 // Spread returns a at length n, which repeats a scalar.

@@ -86,33 +86,42 @@ func (v *value) rows() int {
 	return 0
 }
 
-// identity is the same for nodes that are seen to be equal.
+// identity is the same for nodes that are seen to be equal. It has no floats and no gaps, so that
+// it is hashed in one piece.
 type identity struct {
-	operation
+	kind, bits       uint64
 	n, array, offset int
 	operands         [3]*value
-	bits             uint64
 	node             *Node
 }
 
+func (v *value) identity() identity {
+	id := identity{kind: uint64(v.op) | uint64(v.fn)<<8 | uint64(v.relation)<<16, bits: math.Float64bits(v.k), n: v.n, array: v.array, offset: v.offset}
+	switch copy(id.operands[:], v.operands); {
+	case v.op == opConst && v.n == 1:
+		id.bits = math.Float64bits(v.values[0])
+	case v.op == opConst || v.op.whole():
+		id.node = v.Node
+	}
+	return id
+}
+
 // merge returns the values that the outputs need, each after its operands.
-func merge(outputs []Output) (values []*value) {
+func merge(outputs []Output) []*value {
 	nodes := make([]*Node, len(outputs))
 	for i, o := range outputs {
 		nodes[i] = o.Node
 	}
-	of, known := map[*Node]*value{}, map[identity]*value{}
-	for _, a := range ordered(nodes...) {
-		v, id := &value{Node: a}, identity{operation: a.operation, n: a.n, array: a.array, offset: a.offset}
+	nodes = ordered(nodes...)
+	of, known := make(map[*Node]*value, len(nodes)), make(map[identity]*value, len(nodes))
+	values, room, operands := make([]*value, 0, len(nodes)), make([]value, len(nodes)), make([]*value, 0, 2*len(nodes))
+	for i, a := range nodes {
 		for _, arg := range a.args {
-			v.operands = append(v.operands, of[arg])
+			operands = append(operands, of[arg])
 		}
-		switch copy(id.operands[:], v.operands); {
-		case a.op == opConst && a.n == 1:
-			id.bits = math.Float64bits(a.values[0])
-		case a.op == opConst || a.op.whole():
-			id.node = a
-		}
+		v := &room[i]
+		v.Node, v.operands = a, operands[len(operands)-len(a.args):]
+		id := v.identity()
 		if known[id] == nil {
 			known[id], values = v, append(values, v)
 		}
@@ -158,18 +167,22 @@ func Compile(outputs ...Output) *Program {
 	p.arrays = make([][]float64, p.own+1)
 	for _, v := range values {
 		if v.n == 1 {
-			v.ref, p.scalars = p.allocate(1, 0), append(p.scalars, 0)
+			v.ref = p.allocate(1, 0)
 		}
 	}
-	var free []ref // batches that no value needs any more
+	p.scalars = make([]float64, p.size)
+	rest := make([]instruction, 0, len(values)+len(outputs)) // which the stages take in turn
+	var free []ref                                           // batches that no value needs any more
 	for i, v := range values {
 		if i == 0 || v.round != values[i-1].round || v.rows() != values[i-1].rows() {
-			p.stages, free = append(p.stages, stage{rows: v.rows()}), nil
+			p.stages, free = append(p.stages, stage{rows: v.rows(), code: rest}), nil
 		}
 		if v.n > 1 {
 			free = p.locate(v, free)
 		}
-		p.emit(v)
+		s := &p.stages[len(p.stages)-1]
+		p.emit(s, v)
+		rest = s.code[len(s.code):]
 		for k, operand := range v.operands {
 			if operand.last == v && operand.n > 1 && operand.ref.step == 0 && !slices.Contains(v.operands[:k], operand) {
 				free = append(free, operand.ref)
@@ -231,11 +244,13 @@ func (p *Program) locate(v *value, free []ref) []ref {
 }
 
 // emit adds the instructions that compute v and store it.
-func (p *Program) emit(v *value) {
-	s := &p.stages[len(p.stages)-1]
-	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), kernel: v.kernel(), node: v.Node}
+func (p *Program) emit(s *stage, v *value) {
+	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), node: v.Node, args: make([]ref, len(v.operands))}
+	if s.rows > 0 {
+		in.kernel = v.kernel()
+	}
 	for i, operand := range v.operands {
-		in.args = append(in.args, operand.ref)
+		in.args[i] = operand.ref
 		if at := [3]*int32{&in.a, &in.b, &in.c}; i < len(at) && operand.n == 1 {
 			*at[i] = int32(operand.ref.offset)
 		}

@@ -100,7 +100,7 @@ func (a *Node) unarySlope(x *Node) *Node {
 
 // varying returns the nodes among order that depend on a part of x that counts.
 func varying(order []*Node, counts func(Span) bool) map[*Node]bool {
-	varies := map[*Node]bool{}
+	varies := make(map[*Node]bool, len(order))
 	for _, a := range order {
 		s, isInput := a.Span()
 		varies[a] = isInput && counts(s) || slices.ContainsFunc(a.args, func(arg *Node) bool { return varies[arg] })
