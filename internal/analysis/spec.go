@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"unsafe"
 
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/job"
@@ -13,11 +14,9 @@ import (
 const (
 	// shortSpec is followed by the two parts of [study.Study.Encode].
 	shortSpec = 1 + iota
-	// unhashedSpec is longSpec without hashes or bulk. It is no longer written.
-	unhashedSpec
 	// longSpec is for a study with long lists, which are read where they lie. It is followed by
-	// the study's head, the lists' lengths and hashes, zeros up to a multiple of 8 bytes, and
-	// the lists. One whose length is given as 0 is in the submission's bulk.
+	// the study's head, a [storedList] for each, zeros up to a multiple of 8 bytes, and the
+	// lists that are not in the submission's bulk.
 	longSpec
 )
 
@@ -28,6 +27,12 @@ const (
 	bulkList = 1 << 17
 )
 
+type storedList struct {
+	Hash job.Hash `cbor:"1,keyasint"`
+	// Inline is the list's length, or 0 if it is in the bulk.
+	Inline int `cbor:"2,keyasint,omitempty"`
+}
+
 // blobs holds the blob of each long list that has been met, so that none is hashed twice.
 type blobs map[listKey]*job.Blob
 
@@ -37,7 +42,7 @@ type listKey struct {
 	length int
 }
 
-func keyOf(list []float64) listKey { return listKey{&list[0], len(list)} }
+func keyOf(list []float64) listKey { return listKey{unsafe.SliceData(list), len(list)} }
 
 func (b blobs) of(list []float64) *job.Blob {
 	key := keyOf(list)
@@ -87,23 +92,23 @@ func (b blobs) encodeSpec(s *study.Study) (spec []byte, bulk []*job.Blob) {
 		head, blob := s.Encode()
 		return append(appendSized([]byte{shortSpec}, head), blob...), nil
 	}
-	parts, lengths, hashes := [][]byte{nil}, make([]int, len(lists)), make([]job.Hash, len(lists))
+	parts, stored := [][]byte{nil}, make([]storedList, len(lists))
 	for i, list := range lists {
 		blob := b.of(list)
-		if hashes[i] = blob.Hash; len(list) < bulkList {
-			parts, lengths[i] = append(parts, blob.Data), len(list)
-		} else if !slices.Contains(hashes[:i], blob.Hash) {
+		if stored[i].Hash = blob.Hash; len(list) < bulkList {
+			parts, stored[i].Inline = append(parts, blob.Data), len(list)
+		} else if !slices.Contains(stored[:i], stored[i]) {
 			bulk = append(bulk, blob)
 		}
 	}
-	lead := appendSized(appendSized(appendSized([]byte{longSpec}, head), encode(lengths)), encode(hashes))
+	lead := appendSized(appendSized([]byte{longSpec}, head), encode(stored))
 	parts[0] = append(lead, make([]byte, -len(lead)&7)...)
 	return slices.Concat(parts...), bulk
 }
 
 // readSpec returns the study in a spec, with which it shares memory, and notes the blobs of its lists.
 func (b blobs) readSpec(spec []byte, bulk job.BlobReader) (*study.Study, error) {
-	if len(spec) > 0 && (spec[0] == longSpec || spec[0] == unhashedSpec) {
+	if len(spec) > 0 && spec[0] == longSpec {
 		return b.readLongSpec(spec, bulk)
 	}
 	spec, err := afterFormat(spec, shortSpec, "study")
@@ -119,46 +124,36 @@ func (b blobs) readSpec(spec []byte, bulk job.BlobReader) (*study.Study, error) 
 
 func (b blobs) readLongSpec(spec []byte, bulk job.BlobReader) (*study.Study, error) {
 	head, rest, err := cutSized(spec[1:])
-	cutEncoded := func(into any) {
-		encoded, after, failure := cutSized(rest)
-		rest, err = after, cmp.Or(err, failure, decode(encoded, into))
-	}
-	var lengths []int
-	var hashes []job.Hash
-	if cutEncoded(&lengths); spec[0] == longSpec {
-		cutEncoded(&hashes)
-	}
 	if err != nil {
 		return nil, err
 	}
-	values, lists := numeric.Floats(rest[len(rest)%8:]), make([][]float64, len(lengths))
-	for i, length := range lengths {
-		if length < 0 || length > len(values) {
+	encoded, rest, err := cutSized(rest)
+	var stored []storedList
+	if err := cmp.Or(err, decode(encoded, &stored)); err != nil {
+		return nil, err
+	}
+	values, lists := numeric.Floats(rest[len(rest)%8:]), make([][]float64, len(stored))
+	for i, list := range stored {
+		if list.Inline < 0 || list.Inline > len(values) {
 			return nil, errCutShort
 		}
-		if lists[i], values = values[:length:length], values[length:]; i < len(hashes) {
-			if lists[i], err = b.list(hashes[i], lists[i], bulk); err != nil {
+		if lists[i], values = slices.Clip(values[:list.Inline]), values[list.Inline:]; list.Inline == 0 {
+			if lists[i], err = b.fetch(list.Hash, bulk); err != nil {
 				return nil, err
 			}
 		}
+		b[keyOf(lists[i])] = &job.Blob{Hash: list.Hash, Data: numeric.Bytes(lists[i])}
 	}
 	return study.Attach(head, lists)
 }
 
-// list returns the list with a hash, which is inline or, if that is empty, in bulk.
-func (b blobs) list(hash job.Hash, inline []float64, bulk job.BlobReader) ([]float64, error) {
-	list := inline
-	if len(list) == 0 {
-		for _, known := range b {
-			if known.Hash == hash {
-				return numeric.Floats(known.Data), nil
-			}
-		}
-		data, err := bulk(hash)
-		if list = numeric.Floats(data); err != nil || len(list) == 0 {
-			return nil, cmp.Or(err, errCutShort)
+// fetch reads a list from bulk, unless it is in memory.
+func (b blobs) fetch(hash job.Hash, bulk job.BlobReader) ([]float64, error) {
+	for _, known := range b {
+		if known.Hash == hash {
+			return numeric.Floats(known.Data), nil
 		}
 	}
-	b[keyOf(list)] = &job.Blob{Hash: hash, Data: numeric.Bytes(list)}
-	return list, nil
+	data, err := bulk(hash)
+	return numeric.Floats(data), err
 }

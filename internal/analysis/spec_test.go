@@ -58,13 +58,3 @@ func TestABulkyListReachesItsTasksUncopied(t *testing.T) {
 		t.Error("a study was planned without its data")
 	}
 }
-
-func TestASpecWithoutHashesIsRead(t *testing.T) {
-	s := parse(t, "unknowns: {x: {}}\nlikelihood: y ~ normal(x, 1)\ndata: {y: ["+strings.Repeat("1, ", longList)+"2]}")
-	head, lists := s.Detach(longList)
-	spec := appendSized(appendSized([]byte{2}, head), encode([]int{longList + 1}))
-	read, err := blobs{}.readSpec(slices.Concat(spec, make([]byte, -len(spec)&7), numeric.Bytes(lists[0])), nil)
-	if must(t, read, err).Hash() != s.Hash() {
-		t.Error("the study is changed")
-	}
-}

@@ -74,7 +74,7 @@ func TestAnotherProtocolIsRefusedByNumber(t *testing.T) {
 	message := frame{call: "1", verb: "echo"}.message(endpoint.Prefix.calls(Worker), endpoint.Secret)
 	message.Header.Set(protocolHeader, "99")
 	reply := must.Get(send(t.Context(), must.Get(conn, err), message))
-	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 3 and this program "99"`) {
+	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 2 and this program "99"`) {
 		t.Errorf("reply = %v %s", reply.Header, reply.Data)
 	}
 }

@@ -22,7 +22,7 @@ import (
 )
 
 // Protocol is the version of the calls and messages in this package.
-const Protocol = 3
+const Protocol = 2
 
 // Role is what a credential allows.
 type Role string

@@ -23,11 +23,11 @@ func large(text string) []byte { return bytes.Repeat([]byte(text), maxInline) }
 // is a backup of it, and must never be written again.
 func largeSample() *Batch {
 	spec, outline, draws := job.NewBlob(large("study")), job.NewBlob([]byte("outline")), job.NewBlob([]byte("draws"))
-	journal := job.Hash{3}
+	matrix, journal := job.NewBlob(large("matrix")), job.Hash{3}
 	return &Batch{
-		Specs: []*job.Blob{spec, outline},
+		Specs: []*job.Blob{spec, outline, matrix},
 		Revisions: []Revision{{
-			Serial: 1, ID: "large", Number: 1, Spec: spec.Hash, Outline: outline.Hash, State: job.Paused,
+			Serial: 1, ID: "large", Number: 1, Spec: spec.Hash, Outline: outline.Hash, Bulk: []job.Hash{matrix.Hash}, State: job.Paused,
 			Models: []job.Model{{Name: "heat", Version: "2", Timeout: 4}}, Journals: []job.Hash{journal},
 			Afresh: "it changed", Progress: job.Progress{Done: 2, Total: 3},
 		}},
@@ -123,6 +123,17 @@ func TestLargeValuesStayOutOfTheDatabaseAndGoWithTheirStudy(t *testing.T) {
 	}
 }
 
+func TestBulkStaysWhileAnyRevisionNamesIt(t *testing.T) {
+	s, sample := create(t), largeSample()
+	other := sample.Revisions[0]
+	other.Serial, other.ID = 2, "other"
+	sample.Revisions = append(sample.Revisions, other)
+	must.Do(errors.Join(s.Commit(sample), s.Commit(&Batch{Delete: []uint64{1}})))
+	if must.Get(s.Reclaim()); !bytes.Equal(must.Get(s.Spec(other.Bulk[0])), large("matrix")) {
+		t.Error("the bulk is changed")
+	}
+}
+
 func TestACheckpointsFileGoesWithIt(t *testing.T) {
 	s, task := create(t), job.Hash{1}
 	for steps := range int64(3) {
@@ -137,7 +148,7 @@ func TestACheckpointsFileGoesWithIt(t *testing.T) {
 }
 
 func TestEveryDamagedFileIsFoundAndReclaimed(t *testing.T) {
-	for i := range 7 {
+	for i := range 9 {
 		s := create(t)
 		must.Do(s.Commit(largeSample()))
 		name := must.Get(os.ReadDir(filepath.Join(s.dir, blobFolder)))[i].Name()

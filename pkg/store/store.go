@@ -24,7 +24,7 @@ import (
 )
 
 // Format is the version of the layout that this package writes.
-const Format = 3
+const Format = 2
 
 const (
 	databaseFile = "bip.db"
