@@ -1,15 +1,8 @@
-// Package analysis joins the mathematics to package job: it turns a study into
-// tasks, runs them as kernels, and reads their stored answers back as results.
-//
-// Each analysis is one value, which its file registers. It names the tasks of a point and
-// merges their results into a finding, which can describe itself as JSON, text,
-// fields, figures and tables. Nothing outside this package knows one analysis from another.
 package analysis
 
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -49,20 +42,13 @@ type planner interface {
 	warm(tasks []job.Task, earlier *study.Study, found finding)
 }
 
-// order is that in which analyses stand in a result.
-var order = []string{"fit", "posterior", boundsName, bindingName, experimentName, "stability", "risk"}
-
+// registry holds every analysis, in the order of a result.
 var registry []*analysis
 
-func register(a *analysis) {
-	registry = append(registry, a)
-	slices.SortFunc(registry, func(a, b *analysis) int { return slices.Index(order, a.name) - slices.Index(order, b.name) })
-}
-
-func init() {
-	register(&boundsAnalysis)
-	register(&bindingAnalysis)
-	register(&experimentAnalysis)
+func init() { // The analyses refer to the registry, so its declaration cannot refer to them.
+	registry = []*analysis{
+		&fitAnalysis, &posteriorAnalysis, &boundsAnalysis, &bindingAnalysis, &experimentAnalysis, &stabilityAnalysis, &riskAnalysis,
+	}
 }
 
 // analysesOf returns the analyses that a study lists or, if it lists none, its default.
@@ -83,9 +69,9 @@ func defaultAnalysis(s *study.Study) string {
 		}
 	}
 	if len(s.Prior) > 0 {
-		return "posterior"
+		return posteriorName
 	}
-	return "fit"
+	return fitName
 }
 
 // taskVersion rises when the same task may give another result for any reason
@@ -102,30 +88,4 @@ func Engine() job.Engine {
 		}
 	}
 	return job.Engine{Version: fmt.Sprintf("%d.%d", taskVersion, robust.Version), Plan: newPlan, Kernels: kernels}
-}
-
-// Summary says in plain words what a study asks for, in lines that are safe to show.
-func Summary(s *study.Study) string {
-	var lines []string
-	for _, a := range analysesOf(s) {
-		lines = append(lines, a.summary(s))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// Outline returns the names of a study's analyses, and describes the first tasks of one point.
-func Outline(s *study.Study) (analyses, tasks []string) {
-	for _, a := range analysesOf(s) {
-		if analyses = append(analyses, a.name); a.plan == nil {
-			continue
-		}
-		p := a.plan(s, blobs{})
-		if p == nil {
-			continue
-		}
-		for _, t := range p.templates() {
-			tasks = append(tasks, t.purpose)
-		}
-	}
-	return analyses, tasks
 }

@@ -4,10 +4,35 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
 )
+
+// Conflict is a smallest set of constraints that no prior meets together.
+type Conflict struct {
+	// Names is sorted.
+	Names  []string `cbor:"1,keyasint"`
+	Proven bool     `cbor:"2,keyasint,omitempty"`
+}
+
+// Error says which constraints clash and whether that is proven.
+func (c *Conflict) Error() string {
+	var subject string
+	switch len(c.Names) {
+	case 0:
+		subject = "meets the constraints and gives the data a chance"
+	case 1:
+		subject = "meets the constraint " + render.List(c.Names)
+	default:
+		subject = "meets the constraints " + render.List(c.Names) + " together"
+	}
+	if c.Proven {
+		return "no prior " + subject + " (proven)"
+	}
+	return "the search found no prior that " + subject + " (not proven)"
+}
 
 // askProof returns the [*Conflict] of some support constraints that a search could not meet, once a
 // proof has been tried. Until then it returns nil.

@@ -8,6 +8,8 @@ import (
 	"math"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/bip/bip/internal/numeric"
 )
 
 var errCutShort = errors.New("a stored study is cut short")
@@ -50,3 +52,15 @@ func appendEncoded(data []byte, value any) []byte {
 var decoder, _ = cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 
 func decode(data []byte, value any) error { return decoder.Unmarshal(data, value) }
+
+// packed is a list of numbers as bytes. Inside a record it is copied whole, and
+// taken apart only if someone looks at it.
+type packed []byte
+
+func (p packed) add(values ...float64) packed { return append(p, numeric.Bytes(values)...) }
+
+func (p packed) values() []float64 {
+	values := make([]float64, len(p)/8)
+	copy(numeric.Bytes(values), p)
+	return values
+}

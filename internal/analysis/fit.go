@@ -16,16 +16,14 @@ import (
 
 const fitName = "fit"
 
-func init() {
-	register(&analysis{
-		name:       fitName,
-		asked:      func(s *study.Study) bool { return s.Fit.Listed },
-		check:      checkFit,
-		summary:    fitSummary,
-		follow:     followFit,
-		newFinding: func() finding { return new(fitFinding) },
-		fields:     fitFields,
-	})
+var fitAnalysis = analysis{
+	name:       fitName,
+	asked:      func(s *study.Study) bool { return s.Fit.Listed },
+	check:      checkFit,
+	summary:    fitSummary,
+	follow:     followFit,
+	newFinding: func() finding { return new(fitFinding) },
+	fields:     fitFields,
 }
 
 type fitFinding struct {

@@ -48,30 +48,6 @@ type namedFinding struct {
 	finding
 }
 
-// Conflict is a smallest set of constraints that no prior meets together.
-type Conflict struct {
-	// Names is sorted.
-	Names  []string `cbor:"1,keyasint"`
-	Proven bool     `cbor:"2,keyasint,omitempty"`
-}
-
-// Error says which constraints clash and whether that is proven.
-func (c *Conflict) Error() string {
-	var subject string
-	switch len(c.Names) {
-	case 0:
-		subject = "meets the constraints and gives the data a chance"
-	case 1:
-		subject = "meets the constraint " + render.List(c.Names)
-	default:
-		subject = "meets the constraints " + render.List(c.Names) + " together"
-	}
-	if c.Proven {
-		return "no prior " + subject + " (proven)"
-	}
-	return "the search found no prior that " + subject + " (not proven)"
-}
-
 // At returns the value of each of the sweep's axes.
 func (p *Point) At() []float64 { return p.study.Sweep.At(p.Index) }
 
@@ -139,8 +115,8 @@ func (p *Point) Write(out io.Writer) error {
 			return err
 		}
 	}
-	for _, name := range order {
-		if found := p.find(name); found != nil {
+	for _, a := range registry {
+		if found := p.find(a.name); found != nil {
 			if err := found.write(out, p.study, p.Partial); err != nil {
 				return err
 			}

@@ -12,16 +12,14 @@ import (
 
 const posteriorName = "posterior"
 
-func init() {
-	register(&analysis{
-		name:       posteriorName,
-		asked:      func(s *study.Study) bool { return s.Posterior.Listed },
-		check:      checkPosterior,
-		summary:    posteriorSummary,
-		follow:     followPosterior,
-		newFinding: func() finding { return new(posteriorFinding) },
-		fields:     posteriorFields,
-	})
+var posteriorAnalysis = analysis{
+	name:       posteriorName,
+	asked:      func(s *study.Study) bool { return s.Posterior.Listed },
+	check:      checkPosterior,
+	summary:    posteriorSummary,
+	follow:     followPosterior,
+	newFinding: func() finding { return new(posteriorFinding) },
+	fields:     posteriorFields,
 }
 
 func checkPosterior(in *instance) error {

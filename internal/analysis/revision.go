@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"context"
 	"iter"
 
 	"github.com/bip/bip/pkg/job"
@@ -17,6 +18,38 @@ type Revision struct {
 	Bulk job.BlobReader
 
 	lists blobs
+}
+
+// A Source is a store, or the way to its owner.
+type Source interface {
+	Spec(ctx context.Context, ref string, revision int) ([]byte, error)
+	Outline(ctx context.Context, ref string, revision int) ([]byte, error)
+	Input(ctx context.Context, hash job.Hash) ([]byte, error)
+	Answers(ctx context.Context, ref string, revision int) iter.Seq2[job.Answer, error]
+	Bulk(ctx context.Context, hash job.Hash) ([]byte, error)
+}
+
+// Load reads the study of a revision. Its answers are read as they are asked for.
+func Load(ctx context.Context, source Source, status job.Status) (Revision, error) {
+	return load(ctx, source, status, source.Spec)
+}
+
+// LoadOutline is [Load] for a caller that does not need the long lists of numbers in a study.
+func LoadOutline(ctx context.Context, source Source, status job.Status) (Revision, error) {
+	return load(ctx, source, status, source.Outline)
+}
+
+func load(ctx context.Context, source Source, status job.Status, read func(context.Context, string, int) ([]byte, error)) (Revision, error) {
+	spec, err := read(ctx, status.ID, status.Revision)
+	if err != nil {
+		return Revision{}, err
+	}
+	lists := blobs{}
+	s, err := lists.readSpec(spec, func(hash job.Hash) ([]byte, error) { return source.Input(ctx, hash) })
+	return Revision{
+		Status: status, Study: s, lists: lists, Answers: source.Answers(ctx, status.ID, status.Revision),
+		Bulk: func(hash job.Hash) ([]byte, error) { return source.Bulk(ctx, hash) },
+	}, err
 }
 
 // Answered yields the points that have an answer or a best result so far. It
@@ -65,6 +98,19 @@ func (r Revision) Points() iter.Seq2[*Point, error] {
 		}
 		fillTo(r.Study.Sweep.Count())
 	}
+}
+
+// Point returns one point, counted from 0.
+func (r Revision) Point(index int) (*Point, error) {
+	count := r.Study.Sweep.Count()
+	if index >= 0 && index < count {
+		for point, err := range r.Points() {
+			if err != nil || point.Index == index {
+				return point, err
+			}
+		}
+	}
+	return nil, job.Invalidf("%s has no point %d; give a number from 0 to %d", r.Status.Name, index, count-1)
 }
 
 // unfinished returns the state of a point without an answer: that of its

@@ -16,21 +16,19 @@ const (
 	defaultReplicates = 1000
 )
 
-func init() {
-	register(&analysis{
-		name:  riskName,
-		asked: func(s *study.Study) bool { return s.Risk.Listed },
-		check: func(in *instance) error {
-			_, _, err := riskOptions(in, 1)
-			return err
-		},
-		summary: func(s *study.Study) string {
-			return "The error of each estimator, over the data that " + truthText(s) + " could give."
-		},
-		follow:     followRisk,
-		newFinding: func() finding { return new(riskFinding) },
-		fields:     riskFields,
-	})
+var riskAnalysis = analysis{
+	name:  riskName,
+	asked: func(s *study.Study) bool { return s.Risk.Listed },
+	check: func(in *instance) error {
+		_, _, err := riskOptions(in, 1)
+		return err
+	},
+	summary: func(s *study.Study) string {
+		return "The error of each estimator, over the data that " + truthText(s) + " could give."
+	},
+	follow:     followRisk,
+	newFinding: func() finding { return new(riskFinding) },
+	fields:     riskFields,
 }
 
 func truthText(s *study.Study) string {

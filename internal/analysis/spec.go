@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/job"
@@ -31,41 +30,6 @@ type storedList struct {
 	Hash job.Hash `cbor:"1,keyasint"`
 	// Inline is the list's length, or 0 if it is in the bulk.
 	Inline int `cbor:"2,keyasint,omitempty"`
-}
-
-// blobs holds the blob of each long list that has been met, so that none is hashed twice.
-type blobs map[listKey]*job.Blob
-
-// A listKey knows a list by its memory.
-type listKey struct {
-	first  *float64
-	length int
-}
-
-func keyOf(list []float64) listKey { return listKey{unsafe.SliceData(list), len(list)} }
-
-func (b blobs) of(list []float64) *job.Blob {
-	key := keyOf(list)
-	if b[key] == nil {
-		b[key] = job.NewBlob(numeric.Bytes(list))
-	}
-	return b[key]
-}
-
-// hash is [study.Study.Hash].
-func (b blobs) hash(s *study.Study) job.Hash {
-	return s.HashWith(func(list []float64) [len(job.Hash{})]byte { return b.of(list).Hash })
-}
-
-// Submission returns a study as a coordinator takes it. The two share memory.
-func Submission(s *study.Study) job.Submission { return blobs{}.submission(s) }
-
-func (b blobs) submission(s *study.Study) job.Submission {
-	submission := job.Submission{Name: s.Name, Key: b.hash(s), Requires: s.Requires, Models: ExternalModels(s)}
-	if submission.Spec, submission.Bulk = b.encodeSpec(s); submission.Spec[0] == longSpec {
-		submission.Outline, _ = b.encodeSpec(outline(*s))
-	}
-	return submission
 }
 
 // outline returns a study without the long lists of its data and models. It keeps
@@ -145,15 +109,4 @@ func (b blobs) readLongSpec(spec []byte, bulk job.BlobReader) (*study.Study, err
 		b[keyOf(lists[i])] = &job.Blob{Hash: list.Hash, Data: numeric.Bytes(lists[i])}
 	}
 	return study.Attach(head, lists)
-}
-
-// fetch reads a list from bulk, unless it is in memory.
-func (b blobs) fetch(hash job.Hash, bulk job.BlobReader) ([]float64, error) {
-	for _, known := range b {
-		if known.Hash == hash {
-			return numeric.Floats(known.Data), nil
-		}
-	}
-	data, err := bulk(hash)
-	return numeric.Floats(data), err
 }

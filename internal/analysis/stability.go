@@ -18,21 +18,19 @@ import (
 
 const stabilityName = "stability"
 
-func init() {
-	register(&analysis{
-		name:  stabilityName,
-		asked: func(s *study.Study) bool { return s.Stability.Listed },
-		check: checkStability,
-		summary: func(s *study.Study) string {
-			if variants := len(s.Stability.Against); variants > 0 {
-				return fmt.Sprintf("How far the posterior moves with the data, and under %s.", render.Count(variants, "variant"))
-			}
-			return "How far the posterior moves with the data."
-		},
-		follow:     followStability,
-		newFinding: func() finding { return new(stabilityFinding) },
-		fields:     stabilityFields,
-	})
+var stabilityAnalysis = analysis{
+	name:  stabilityName,
+	asked: func(s *study.Study) bool { return s.Stability.Listed },
+	check: checkStability,
+	summary: func(s *study.Study) string {
+		if variants := len(s.Stability.Against); variants > 0 {
+			return fmt.Sprintf("How far the posterior moves with the data, and under %s.", render.Count(variants, "variant"))
+		}
+		return "How far the posterior moves with the data."
+	},
+	follow:     followStability,
+	newFinding: func() finding { return new(stabilityFinding) },
+	fields:     stabilityFields,
 }
 
 func checkStability(in *instance) error {

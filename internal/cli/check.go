@@ -35,7 +35,7 @@ func (a *app) checkCommand() *cobra.Command {
 }
 
 func (a *app) printOutline(s *study.Study) error {
-	names, tasks := analysis.Outline(s)
+	names, tasks := analysis.Preview(s)
 	points, models := s.Sweep.Count(), analysis.ExternalModels(s)
 	if a.json {
 		return render.JSON(a.out, render.Object{

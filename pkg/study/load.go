@@ -3,8 +3,6 @@ package study
 import (
 	"path/filepath"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/bip/bip/internal/datafile"
 )
@@ -83,27 +81,12 @@ func (b *builder) result(changes Changes) (*Study, error) {
 
 func (b *builder) finish(changes Changes) *Error {
 	for _, step := range []func() *Error{
-		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkAnalyses, b.checkSweep,
+		func() *Error { return b.change(changes) }, b.readFiles, b.checkNames, b.checkUnknowns, b.checkBounds, b.checkSweep,
 		b.checkSettings, b.checkModels, b.checkTruth, b.readVariants,
 	} {
 		if err := step(); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// checkLabel refuses a name that could not be shown or typed.
-func checkLabel(name string, place Place) *Error {
-	switch {
-	case name == "":
-		return place.Errorf("a name is empty").Fix("give one")
-	case len(name) > MaxNameBytes:
-		return place.Errorf("a name is longer than %d bytes", MaxNameBytes).Fix("shorten it")
-	case strings.ContainsRune(name, utf8.RuneError):
-		return place.Errorf("the name %s is not valid UTF-8", name).Fix("save the file as UTF-8")
-	case strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }):
-		return place.Errorf("the name %q has a control character", name).Fix("retype it")
 	}
 	return nil
 }

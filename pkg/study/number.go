@@ -103,6 +103,26 @@ func (v value) numbers(noun string) ([]float64, *Error) {
 	return numbers, nil
 }
 
+// rows reads a list of rows of equal length.
+func (v value) rows() (values []float64, columns int, _ *Error) {
+	for i, row := range v.items() {
+		if row.key = "row " + strconv.Itoa(i+1) + " of " + v.key; !row.isList() {
+			return nil, 0, row.mismatch("a list", "[[1, 2], [3, 4]]")
+		}
+		numbers, err := row.numbers("value")
+		if err != nil {
+			return nil, 0, err
+		}
+		if i > 0 && len(numbers) != columns {
+			return nil, 0, row.place.Errorf("%s has %d values but row 1 has %d", row.key, len(numbers), columns).Fix("give every row the same length")
+		}
+		if values, columns = append(values, numbers...), len(numbers); len(values) > MaxRows {
+			return nil, 0, v.place.Errorf("%s has more than %d values", v.key, MaxRows).Fix("put it in a file")
+		}
+	}
+	return values, columns, nil
+}
+
 // hasDecimalCommas reports a list like [1,5, 2, 3,25]: on one line, commas
 // without a space join pairs of whole numbers, and commas with one part them.
 func hasDecimalCommas(items []*yaml.Node) bool {

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,4 +74,64 @@ func (s Sweep) Describe(point int) string {
 		parts[i] = s[i].Name + " = " + strconv.FormatFloat(value, 'g', -1, 64)
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (b *builder) setAxis(v value) (err *Error) {
+	axis := Axis{Name: v.key, Place: v.place}
+	if v.isMap() {
+		err = axis.setSteps(v)
+	} else {
+		axis.List, err = v.numbers("row")
+	}
+	b.Sweep = put(b.Sweep, axis)
+	return err
+}
+
+func (a *Axis) setSteps(v value) *Error {
+	example := v.key + ": {from: 0, to: 1, count: 11}"
+	fields, err := v.fields(example)
+	if err != nil {
+		return err
+	}
+	for _, field := range fields {
+		if err := a.set(field); err != nil {
+			return err
+		}
+	}
+	if len(fields) != 3 {
+		return v.place.Errorf("the sweep of %s needs from, to and count", a.Name).Fix("write it like %s", example)
+	}
+	return nil
+}
+
+func (a *Axis) set(v value) (err *Error) {
+	switch v.key {
+	case "from":
+		a.From, err = v.finite()
+	case "to":
+		a.To, err = v.finite()
+	case "count":
+		var count int64
+		count, err = v.whole(2, MaxSweepPoints)
+		a.Count = int(count)
+	default:
+		err = v.unknownKey("from", "to", "count")
+	}
+	return err
+}
+
+func (b *builder) checkSweep() *Error {
+	points := 1.0
+	for _, axis := range b.Sweep {
+		if i := find(b.Data, axis.Name); i >= 0 && !b.Data[i].Scalar {
+			return axis.Place.Errorf("%s is a column, and a sweep gives it one number at a time", axis.Name).Fix("sweep a name that holds one number")
+		}
+		if math.IsInf((math.Abs(axis.From)+math.Abs(axis.To))*float64(axis.Count), 0) {
+			return axis.Place.Errorf("the ends of the sweep of %s are too large to step between", axis.Name).Fix("list its values")
+		}
+		if points *= float64(axis.Len()); points > MaxSweepPoints {
+			return axis.Place.Errorf("the sweep has more than %d points", MaxSweepPoints).Fix("use fewer values, or split it into several studies")
+		}
+	}
+	return nil
 }

@@ -29,6 +29,17 @@ func (b blobs) prepare(s *study.Study, words []string) (job.Submission, error) {
 	return submission, nil
 }
 
+// Submission returns a study as a coordinator takes it. The two share memory.
+func Submission(s *study.Study) job.Submission { return blobs{}.submission(s) }
+
+func (b blobs) submission(s *study.Study) job.Submission {
+	submission := job.Submission{Name: s.Name, Key: b.hash(s), Requires: s.Requires, Models: ExternalModels(s)}
+	if submission.Spec, submission.Bulk = b.encodeSpec(s); submission.Spec[0] == longSpec {
+		submission.Outline, _ = b.encodeSpec(outline(*s))
+	}
+	return submission
+}
+
 // Adjust queues a revision after from, which must be the newest of the study that ref names.
 // The changes apply to from or, if file is not empty, to the study in that file. If the
 // outcome is the study as it stands, it makes no revision and returns from.
