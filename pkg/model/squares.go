@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -29,6 +32,9 @@ func (d *density) squaresAbout(y vector, centre formula.Node) formula.Node {
 // that has cross terms of the size of rounding errors.
 func (d *density) residualSquares(y vector, mean linearForm) formula.Node {
 	g, rows := d.g, len(y)
+	if d.arrays != nil {
+		return d.roundedSquares(y, mean)
+	}
 	dot := func(x, y vector) interval.Interval {
 		return pairwise(0, rows, func(i int) interval.Interval { return x.at(i).Mul(y.at(i)) })
 	}
@@ -97,4 +103,26 @@ func (d *density) residualSquares(y vector, mean linearForm) formula.Node {
 		return g.Max(squares, g.Const(0))
 	}
 	return squares
+}
+
+// roundedSquares is [density.residualSquares] for the array form, which needs no enclosure: with
+// the columns and y factored as QR, it is the squared length of R times the nodes and -1.
+func (d *density) roundedSquares(y vector, mean linearForm) formula.Node {
+	mean = append(slices.Clip(mean), linearTerm{d.g.Const(-1), y})
+	columns := mat.NewDense(len(mean), len(y), nil)
+	for k, t := range mean {
+		for i, column := 0, columns.RawRowView(k); i < len(column); i++ {
+			column[i] = t.coefs.at(i).Mid()
+		}
+	}
+	_, r := kernels.QR(columns.T())
+	squares := make([]formula.Node, r.RawMatrix().Rows)
+	for i := range squares {
+		row := d.g.Const(0)
+		for k := i; k < len(mean); k++ {
+			row = d.g.Add(row, d.scale(r.At(i, k), mean[k].node))
+		}
+		squares[i] = d.square(row)
+	}
+	return d.g.Sum(squares)
 }
