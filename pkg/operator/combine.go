@@ -2,9 +2,11 @@ package operator
 
 import "github.com/bip/bip/internal/kernels/simd"
 
+// lanes is the number of elements in a register of the assembly.
+const lanes = 4
+
 // combine sets dst[i] to the sum of weights[k]·src[index[k]·stride + i]. The indices rise.
 func combine(dst, src, weights []float64, index []int32, stride int) {
-	const lanes = 4
 	if !simd.Enabled || len(dst) < lanes || len(index) == 0 {
 		clear(dst)
 		for k, at := range index {

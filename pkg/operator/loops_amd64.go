@@ -5,10 +5,13 @@ package operator
 //go:noescape
 func combineWide(dst *float64, length int, src, weights *float64, index *int32, terms, stride int)
 
-// castWide is [view.shadow] for count pixels, four at a time, in a row whose first shadow begins at edge.
+// projectWide and backProjectWide take a multiple of four pixels of a row, whose first shadow begins at edge.
 //
 //go:noescape
-func castWide(s *strip, v *view, edge, col float64, count int)
+func projectWide(v *view, edge float64, pixels []float64, detectors *float64)
+
+//go:noescape
+func backProjectWide(v *view, edge float64, pixels []float64, detectors *float64)
 
 // applyTile adds the tile times byCol to byRow, and adjointTile its transpose times byRow to byCol.
 //

@@ -73,13 +73,11 @@ func (r *Radon) Apply(dst, x []float64) {
 		return
 	}
 	mustFit(r.Output().Len(), r.image.Len(), dst, x)
-	line := simd.NewScratch(r.detectors + 2*overhang)
+	tallies := simd.NewScratch(tally * (r.detectors + 2*overhang))
 	for n := range r.views {
-		clear(line.Data)
-		r.views[n].project(line.Data, x, r.image)
-		copy(dst[n*r.detectors:][:r.detectors], line.Data[overhang:])
+		r.views[n].project(dst[n*r.detectors:][:r.detectors], tallies.Data, x, r.image)
 	}
-	line.Release()
+	tallies.Release()
 }
 
 // Adjoint sets dst to the back-projection of y.
@@ -112,126 +110,6 @@ func (r *Radon) columns() *Sparse {
 					add(n*r.detectors+d, share)
 				}
 			}
-		}
-	})
-}
-
-// overhang is the number of spare detectors at each end of a line, which catch what misses it.
-const overhang = 3
-
-// view is one angle. Lengths are in detector widths, along a line with its overhang. The shadow
-// of a pixel is a trapezium that rises over a length short and falls again from long.
-type view struct {
-	origin, down, across float64 // where the first pixel's shadow begins, and the steps to the next
-	short, long          float64
-	height, bend         float64 // of the trapezium; half its slope
-	area                 float64
-	last                 float64 // a shadow that begins here or later misses the detectors
-}
-
-func newView(degrees float64, image Shape, detectors int) view {
-	width := max(1, float64(max(image.Rows, image.Cols))/float64(detectors))
-	sin, cos := sincos(degrees)
-	v := view{down: -sin / width, across: cos / width, area: 1 / width, last: float64(detectors + overhang)}
-	v.short, v.long = min(math.Abs(v.down), math.Abs(v.across)), max(math.Abs(v.down), math.Abs(v.across))
-	v.origin = overhang + (float64(detectors)-float64(image.Rows-1)*v.down-float64(image.Cols-1)*v.across-v.short-v.long)/2
-	v.height = v.area / v.long
-	if v.short > 0x1p-500 {
-		v.bend = v.height / (2 * v.short)
-	}
-	return v
-}
-
-// sincos is exact at multiples of 90°, where rays run along the pixels' edges.
-func sincos(degrees float64) (sin, cos float64) {
-	rest := math.Remainder(degrees, 90)
-	sin, cos = math.Sincos(rest * math.Pi / 180)
-	for range wrap(int(math.Round((math.Mod(degrees, 360)-rest)/90)), 4) {
-		sin, cos = cos, -sin
-	}
-	return sin, cos
-}
-
-// edge returns where the shadow of a pixel begins.
-func (v *view) edge(row, col int) float64 {
-	return v.origin + float64(row)*v.down + float64(col)*v.across
-}
-
-// shadow returns the readings of the three detectors, from first on, that a unit pixel can reach.
-func (v *view) shadow(edge float64) (first int, a, b, c float64) {
-	if edge < 0 || edge >= v.last {
-		return 0, 0, 0, 0
-	}
-	first = int(edge)
-	gap := float64(first+1) - edge
-	switch rest := v.short + v.long - gap; {
-	case rest <= 0:
-		return first, v.area, 0, 0
-	case gap < v.short:
-		a = v.bend * gap * gap
-	case gap <= v.long:
-		a = v.height * (gap - v.short/2)
-	default:
-		a = v.area - v.bend*rest*rest
-	}
-	if tip := v.short + v.long - gap - 1; tip > 0 {
-		c = v.bend * tip * tip
-	}
-	return first, a, v.area - a - c, c
-}
-
-// A strip holds the shadows of some neighbours in a row of pixels.
-type strip struct {
-	first   [stripPixels]int32
-	a, b, c [stripPixels]float64
-}
-
-const stripPixels = 128
-
-// cast fills s with the shadows of count pixels of a row, from a column on.
-func (v *view) cast(s *strip, row, col, count int) {
-	if simd.Enabled {
-		castWide(s, v, v.edge(row, 0), float64(col), count)
-		return
-	}
-	for k := range count {
-		first, a, b, c := v.shadow(v.edge(row, col+k))
-		s.first[k], s.a[k], s.b[k], s.c[k] = int32(first), a, b, c
-	}
-}
-
-// eachStrip visits all the pixels, with their shadows.
-func (v *view) eachStrip(x []float64, image Shape, visit func(s *strip, pixels []float64)) {
-	var s strip
-	for row := range image.Rows {
-		for col := 0; col < image.Cols; col += stripPixels {
-			count := min(stripPixels, image.Cols-col)
-			v.cast(&s, row, col, count)
-			visit(&s, x[row*image.Cols+col:][:count])
-		}
-	}
-}
-
-func (v *view) project(line, x []float64, image Shape) {
-	// Neighbours hit the same detectors. Taken apart, they need not wait for each other's sums.
-	const apart = 8
-	v.eachStrip(x, image, func(s *strip, pixels []float64) {
-		for start := range apart {
-			for k := start; k < len(pixels); k += apart {
-				hit, value := (*[3]float64)(line[s.first[k]:]), pixels[k]
-				hit[0] += s.a[k] * value
-				hit[1] += s.b[k] * value
-				hit[2] += s.c[k] * value
-			}
-		}
-	})
-}
-
-func (v *view) backProject(x, line []float64, image Shape) {
-	v.eachStrip(x, image, func(s *strip, pixels []float64) {
-		for k := range pixels {
-			hit := (*[3]float64)(line[s.first[k]:])
-			pixels[k] += s.a[k]*hit[0] + s.b[k]*hit[1] + s.c[k]*hit[2]
 		}
 	})
 }
