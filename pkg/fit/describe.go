@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/regularise"
@@ -95,7 +96,7 @@ func (f *fitter) describeLines() {
 		}
 		r.ResidualSquares, r.Lines = r.ResidualSquares+squares, append(r.Lines, described)
 	}
-	if f.knows(f.joint.LogLikelihood) {
+	if f.knows(f.joint.LogLikelihood) && (!f.Brief || f.Method == MAP) {
 		r.LogLikelihood = f.logOf(f.joint.LogLikelihood, x, nil)
 	}
 	if f.Method == MAP {
@@ -131,8 +132,19 @@ func (f *fitter) describeQuantities(s *spread, factor float64) {
 	}
 }
 
-// diagnose reports how ill-posed the data's system is. Its solution may be nil.
-func (f *fitter) diagnose(data *leastsq.System, solution *leastsq.Solution) error {
+// diagnose reports how ill-posed the model is, linearised about x. Its system and solution may be nil.
+func (f *fitter) diagnose(x []float64, data *leastsq.System, solution *leastsq.Solution) (err error) {
+	if f.dim > mostCovariance && solution == nil && f.data.affine(f.all) {
+		if spectrum, err := f.decomposeBlur(f.linearised(f.data, x), true); spectrum != nil || err != nil {
+			return err
+		}
+	}
+	if data == nil {
+		data, err = f.dataSystem(f.data, x)
+	}
+	if data == nil || !numeric.AllFinite(data.R.RawMatrix().Data) {
+		return err
+	}
 	values, coefficients, err := data.Picard()
 	if err != nil {
 		return err

@@ -87,6 +87,7 @@ var closedForms = []struct {
 	{"least norm in a range", "unknowns: {u: {size: 3, range: [0, inf]}}; data: {y: 5, w: [1, 2, -1]}; likelihood: y ~ normal(dot(w, u), 1); analyses: {fit: {enforce: transform}}", []float64{1, 2, 0}, []float64{none, none, none}, "do not determine"},
 	{"least norm in a constraint", "unknowns: {u: {size: 4}}; models: {A: {matrix: [[1, 2, 3, 4]]}}; data: {y: 10}; likelihood: y ~ normal(A(u), 1); constraints: {c: 'u[0] >= 2 and diff(u[1:]) <= 0'}", []float64{2, 8. / 9, 8. / 9, 8. / 9}, []float64{none, none, none, none}, "do not determine"},
 	{"equality", direct + "constraints: {c: sum(u) = 0}", []float64{2, -2}, []float64{1 / root2, 1 / root2}, ""},
+	{"isotonic", "unknowns: {u: {size: 5, range: [1, inf]}}; data: {y: [0, 4, 3, 2, 7]}; likelihood: y ~ normal(u, 1); constraints: {c: 'diff(u) >= 0', d: 'u[4] = 6'}", []float64{1, 3, 3, 3, 6}, []float64{none, math.Sqrt(1. / 3), math.Sqrt(1. / 3), math.Sqrt(1. / 3), none}, "On a bound"},
 	{"ordered", direct + `constraints: {c: "u[0] < u[1]"}; analyses: {fit: {enforce: reject}}`, []float64{1, 1}, []float64{1 / root2, 1 / root2}, ""},
 	{"pinned", direct + `constraints: {c: "u[0]^2 <= 4"}`, []float64{2, -1}, []float64{none, 1}, "Fixed by the constraints"},
 	{"simplex", "unknowns: {p: {size: 2, range: [0, 1]}}; data: {c: [5, 20]}; likelihood: {log: c*log(p)}; constraints: {one: sum(p) = 1}", []float64{0.2, 0.8}, []float64{0.08, 0.08}, ""},

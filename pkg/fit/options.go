@@ -64,7 +64,7 @@ type Options struct {
 
 	// Start, if set, asks for one local search from there, in which integer unknowns do not move.
 	Start []float64
-	// Brief leaves out singular values, fitted values, the covariance matrix and quantities.
+	// Brief leaves out singular values, fitted values, the covariance matrix, quantities and, but for MAP, the likelihood.
 	Brief bool
 	// Trail, if set, lets the fit be paused and saved.
 	Trail *resume.Trail

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -64,27 +63,37 @@ func (f *fitter) explain(err error) error {
 // iteration to turn to.
 const mostTruncated = 6600
 
-// decompose returns the whole spectrum of a problem, or nil if that would cost too much.
-func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
-	var spectrum *regularise.Spectrum
-	var err error
-	if f.dim > mostCovariance {
-		mostDense := 0
-		if worthFactoring && f.Method == TSVD {
-			mostDense = mostTruncated
-		} else if worthFactoring && factorable(problem.a) {
-			mostDense = f.dim
-		}
-		spectrum, err = regularise.DecomposeBlur(problem.a, problem.b, mostDense)
+// decomposeBlur is decompose for a convolution, and returns nil for anything else.
+func (f *fitter) decomposeBlur(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
+	mostDense := 0
+	if worthFactoring && f.Method == TSVD {
+		mostDense = mostTruncated
+	} else if worthFactoring && factorable(problem.a) {
+		mostDense = f.dim
 	}
-	if spectrum == nil && err == nil && worthFactoring && factorable(problem.a) {
-		system, tooLarge := reduce(problem, leastsq.Reduce)
-		if tooLarge != nil {
-			return nil, tooLarge
-		}
-		spectrum, err = regularise.Decompose(system, problem.Len())
-	}
+	spectrum, err := regularise.DecomposeBlur(problem.a, problem.b, mostDense)
 	if spectrum != nil {
+		f.describeValues(spectrum.Values, spectrum.Coefficients)
+	}
+	return spectrum, f.explain(err)
+}
+
+// decompose returns the whole spectrum of a problem, and describes it. It is nil if that would cost too much.
+func (f *fitter) decompose(problem *affineMap, worthFactoring bool) (*regularise.Spectrum, error) {
+	if f.dim > mostCovariance {
+		if spectrum, err := f.decomposeBlur(problem, worthFactoring); spectrum != nil || err != nil {
+			return spectrum, err
+		}
+	}
+	if !worthFactoring || !factorable(problem.a) {
+		return nil, nil
+	}
+	system, err := reduce(problem, leastsq.Reduce)
+	if err != nil {
+		return nil, err
+	}
+	spectrum, err := regularise.Decompose(system, problem.Len())
+	if err == nil {
 		f.describeValues(spectrum.Values, spectrum.Coefficients)
 	}
 	return spectrum, f.explain(err)
@@ -131,7 +140,7 @@ func (f *fitter) truncate() error {
 	problem := f.linearised(f.data, f.firstStart())
 	rank := int(f.Amount)
 	// A few singular values of a large model are found sooner than all.
-	spectrum, err := f.decompose(problem, f.Rule != "" || 20*rank > f.dim || min(f.rows(), f.dim) <= 1000)
+	spectrum, err := f.decompose(problem, f.Rule != "" || 20*rank > f.dim || isSmall(problem.a))
 	if spectrum == nil && err == nil {
 		spectrum, err = regularise.Leading(f.Trail, problem.a, problem.b, rank, func(s *regularise.Spectrum) bool {
 			if f.Rule == "" {
@@ -223,7 +232,7 @@ func (f *fitter) iteration(a operator.Linear) (regularise.Iteration, error) {
 func (f *fitter) iterate() error {
 	problem := f.linearised(f.data, f.firstStart())
 	m, n := problem.a.Dims()
-	small := float64(m)*float64(n)*float64(min(m, n)) <= 2e8
+	small := isSmall(problem.a)
 	if f.Method == Landweber && !f.ranged() && (small || f.Rule != "" || f.Amount > 200) {
 		spectrum, err := f.decompose(problem, small || f.Rule != "")
 		if err != nil {
@@ -233,11 +242,7 @@ func (f *fitter) iterate() error {
 			return f.filterLandweber(spectrum)
 		}
 	} else if small && !f.Brief {
-		system, err := reduce(problem, leastsq.Reduce)
-		if err == nil {
-			err = f.diagnose(system, nil)
-		}
-		if err != nil {
+		if err := f.diagnose(f.firstStart(), nil, nil); err != nil {
 			return err
 		}
 	}
@@ -271,11 +276,11 @@ func (f *fitter) iterate() error {
 		f.result.Freedom = choice.Freedom
 	}
 	if it.Linear {
-		if reason = tooLarge; float64(m)*float64(steps)*(operator.Entries(problem.a)+float64(m+n)) <= 5e8 {
+		if reason = tooLarge; float64(m)*float64(min(steps, 4))*(operator.Entries(problem.a)+float64(m+n)) <= 5e8 && min(m, n) <= 1000 {
 			s = &spread{root: it.Root(steps)}
-			influence := mat.NewDense(m, m, nil)
-			operator.Times(influence, problem.a, s.root)
-			s.rank = math.Min(mat.Trace(influence), float64(m))
+			var influence mat.Dense // whose sum is the trace of the model times the root
+			influence.MulElem(s.root.T(), operator.View(problem.a))
+			s.rank = min(mat.Sum(&influence), float64(m))
 		}
 	}
 	f.report(finished(x, "iteration", len(curve)), s, reason)

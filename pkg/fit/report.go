@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
@@ -52,11 +53,14 @@ func (f *fitter) dataSystem(s *squares, x []float64) (*leastsq.System, error) {
 	return system, nil
 }
 
-// squaresSpread returns the spread of a least-squares estimate and the system of its data,
-// or nil for both where they are too large.
+// squaresSpread returns the spread of a least-squares estimate, or nil where that is too large. It
+// also returns the system of the data, if it had to find that.
 func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_ *spread, data *leastsq.System, err error) {
 	data, whole := found.system, found.system
-	if data == nil || penalty != nil {
+	large := penalty != nil && whole != nil && whole.Normal() && f.dim > mostCovariance
+	if large {
+		data = nil
+	} else if data == nil || penalty != nil {
 		if penalty != nil && whole == nil && !factorable(operator.Stack{penalty.a, operator.Identity(len(found.X))}) {
 			return nil, nil, nil
 		}
@@ -69,11 +73,13 @@ func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_
 			whole = data.With(operator.View(penalty.a), nil)
 		}
 	}
-	if math.IsNaN(mat.Sum(whole.R) * 0) {
+	if !numeric.AllFinite(whole.R.RawMatrix().Data) {
 		return &spread{}, nil, nil
 	}
-	result, err := spreadOn(whole, f.face(found.Result, whole.Norms()), found.solution)
-	if err == nil && penalty != nil {
+	result, err := f.spreadAt(whole, found)
+	if err == nil && large {
+		result.sandwichLarge(f.linearised(s, found.X).a, penalty.a)
+	} else if err == nil && penalty != nil {
 		result.sandwich(data)
 	}
 	return result, data, err
@@ -82,22 +88,19 @@ func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_
 // reportSquares fills the result of a least-squares problem.
 func (f *fitter) reportSquares(s *squares, penalty *affineMap, found outcome) error {
 	errors, data, err := f.squaresSpread(s, penalty, found)
-	if err == nil && s != f.data && !f.Brief && len(f.data.parts) > 0 {
-		data, err = f.dataSystem(f.data, found.X)
+	if err == nil && errors != nil && !f.Brief && len(f.data.parts) > 0 {
+		var solution *leastsq.Solution
+		if s != f.data {
+			data = nil
+		} else if penalty == nil && errors.face == nil && errors.root != nil {
+			solution = errors.solution
+		} else if data == found.system {
+			solution = found.solution
+		}
+		err = f.diagnose(found.X, data, solution)
 	}
 	if err != nil {
 		return err
-	}
-	if data != nil && !f.Brief && len(f.data.parts) > 0 {
-		if data != found.system {
-			found.solution = nil
-		}
-		if errors.face == nil && s == f.data && penalty == nil {
-			found.solution = errors.solution
-		}
-		if err := f.diagnose(data, found.solution); err != nil {
-			return err
-		}
 	}
 	if errors == nil && f.Method == LeastSquares && f.rows() < f.dim {
 		f.notef(fewer)

@@ -58,9 +58,12 @@ func (f *fitter) descend(guide *squares, start []float64, budget int) (found out
 		return found, err
 	}
 	found.Starts, found.Solver = 1, "Newton's method"
-	if !f.problem.Dense() {
+	switch {
+	case f.problem.Reduced != nil && found.Steps == 0:
+		found.Solver = "an active set"
+	case !f.problem.Dense():
 		found.Solver = "L-BFGS"
-	} else if f.problem.Squares != nil {
+	case f.problem.Squares != nil:
 		found.Solver = "Levenberg-Marquardt"
 	}
 	f.judge(&found)

@@ -54,6 +54,16 @@ func along(basis *mat.Dense, x []float64) []float64 {
 	return y
 }
 
+// free returns the unknowns that are not held.
+func (f *fitter) free(x []float64) (free []int) {
+	for i, held := range f.held(x) {
+		if !held {
+			free = append(free, i)
+		}
+	}
+	return free
+}
+
 // held returns which unknowns cannot move a little either way: integers, and those on a bound.
 func (f *fitter) held(x []float64) []bool {
 	held := make([]bool, len(x))
@@ -70,12 +80,7 @@ func (f *fitter) held(x []float64) []bool {
 // constraints as they are. It is nil if that is all directions, and empty if none. scale
 // holds how strongly the objective depends on each unknown.
 func (f *fitter) face(found minimise.Result, scale []float64) *mat.Dense {
-	var free []int
-	for i, held := range f.held(found.X) {
-		if !held {
-			free = append(free, i)
-		}
-	}
+	free := f.free(found.X)
 	unit := func(i int) float64 {
 		if scale[i] > 0 {
 			return 1 / scale[i]
@@ -125,6 +130,25 @@ func (f *fitter) face(found minimise.Result, scale []float64) *mat.Dense {
 	return face
 }
 
+// spreadAt inverts a system about an estimate.
+func (f *fitter) spreadAt(system *leastsq.System, found outcome) (*spread, error) {
+	free := f.free(found.X)
+	if found.Multipliers != nil || len(free) == 0 || len(free) == f.dim {
+		return spreadOn(system, f.face(found.Result, system.Norms()), found.solution)
+	}
+	// Bounds alone only pick unknowns, which takes no products.
+	s, err := spreadOn(system.Picking(free), nil, nil)
+	if err != nil || s.root == nil {
+		return s, err
+	}
+	s.face, s.root = mat.NewDense(f.dim, len(free), nil), mat.NewDense(f.dim, s.solution.Rank, nil)
+	for k, i := range free {
+		s.face.Set(i, k, 1)
+		s.root.SetRow(i, s.solution.Root.RawRowView(k))
+	}
+	return s, nil
+}
+
 // spreadOn inverts a system along a face. It takes the solution, if that is known already.
 func spreadOn(system *leastsq.System, face *mat.Dense, solution *leastsq.Solution) (s *spread, err error) {
 	if face != nil {
@@ -155,6 +179,43 @@ func (s *spread) sandwich(data *leastsq.System) {
 	seen.Mul(data.R, s.root)
 	root.Mul(s.root, seen.T())
 	s.root, s.rank = &root, math.Pow(mat.Norm(&seen, 2), 2)
+}
+
+// sandwichLarge is sandwich for a system of full rank, by products with its two parts. It keeps only variances.
+func (s *spread) sandwichLarge(data, penalty operator.Linear) {
+	const panel = 128
+	if s.root == nil {
+		return
+	}
+	root, inverse := s.root, new(mat.SymDense)
+	inverse.SymOuterK(1, root)
+	m, n := data.Dims()
+	rough, _ := penalty.Dims()
+	s.root, s.variances = nil, make([]float64, n)
+	rows, images, pulls := mat.NewDense(panel, n, nil), mat.NewDense(panel, m, nil), mat.NewDense(panel, rough, nil)
+	for first := 0; first < n; first += panel {
+		count := min(panel, n-first)
+		for k := range count {
+			mat.Row(rows.RawRowView(k), first+k, inverse)
+		}
+		operator.ApplyRows(images, data, rows)
+		for k := range count {
+			s.variances[first+k] = kernels.Dot(images.RawRowView(k), images.RawRowView(k))
+		}
+		// Each column of the root is one unknown, less what the penalty takes of it.
+		if count = min(panel, root.RawMatrix().Cols-first); count > 0 {
+			rows.Copy(columns(root, first, count).T())
+			operator.ApplyRows(pulls, penalty, rows)
+			taken := pulls.RawMatrix().Data[:count*rough]
+			s.rank -= kernels.Dot(taken, taken)
+		}
+	}
+	s.of = func(weights []float64) float64 {
+		solved, image := make([]float64, n), make([]float64, m)
+		operator.Dense{Matrix: root}.Apply(solved, along(root, weights))
+		data.Apply(image, solved)
+		return kernels.Dot(image, image)
+	}
 }
 
 // curvatureSystem returns a system whose normal matrix is h along a face, without the

@@ -136,8 +136,8 @@ func (f *fitter) filterTikhonov(l operator.Linear) (solved bool, err error) {
 		spectrum, err = f.decompose(problem, worthwhile)
 	case worthwhile && factorable(operator.Stack{problem.a, l, operator.Identity(n)}):
 		system, err := reduce(problem, leastsq.Reduce)
-		if err == nil {
-			err = f.diagnose(system, nil)
+		if err == nil && !f.Brief {
+			err = f.diagnose(toward, system, nil)
 		}
 		if err == nil {
 			spectrum, err = regularise.DecomposeWith(system, m, l)

@@ -43,7 +43,7 @@ func (s *Simulation) Replicate(ctx context.Context, number int) ([]Tally, error)
 	if err := errors.Join(v.Err(), err); err != nil {
 		return nil, err
 	}
-	j, err := s.joint.WithData(data)
+	j, err := s.observing(data)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +59,23 @@ func (s *Simulation) Replicate(ctx context.Context, number int) ([]Tally, error)
 		tallies = append(tallies, found.tally(truth))
 	}
 	return tallies, nil
+}
+
+// observing returns the study with other data. Its lines keep their laws, which are compiled already.
+// Least squares under a known Gaussian noise reads nothing else, and is spared a new density.
+func (s *Simulation) observing(data [][]float64) (j *model.Joint, err error) {
+	needsDensity := func(line model.Line) bool {
+		return line.Family != "normal" || line.Censored != nil || len(line.Args[1].Blocks()) > 0
+	}
+	if j = new(*s.joint); len(Estimators(j.Study)) == 1 && !slices.ContainsFunc(j.Lines, needsDensity) {
+		j.Lines, j.Altered = slices.Clone(j.Lines), true
+	} else if j, err = j.WithData(data); err != nil {
+		return nil, err
+	}
+	for i, line := range s.joint.Lines {
+		j.Lines[i].Law, j.Lines[i].Observed = line.Law, data[i]
+	}
+	return j, nil
 }
 
 // drawTruth keeps the true values that are given, and draws the rest within the support.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
 // Risk is how an estimator fares over all the data that a fixed truth, or the prior, could give.
@@ -80,12 +81,20 @@ func LeastSquaresRisk(p Problem, truth []float64, level float64, aside ...int) (
 	if err := need(4*s.m+3*min(s.m, s.n), s.n, fmt.Sprintf("the singular vectors of a %d x %d model", s.m, s.n)); err != nil {
 		return Risk{}, err
 	}
-	_, values, v, err := kernels.SVD(rowsOf(s.dense(), s.n))
+	model := rowsOf(s.dense(), s.n)
+	risk := Risk{Bias: make([]float64, s.n), Coverage: level}
+	if reduced := leastsq.ReduceNormal(operator.Dense{Matrix: model}, make([]float64, s.m)); reduced != nil {
+		if solution, err := reduced.Solve(); err == nil && solution.Rank == s.n {
+			root := solution.Root.RawMatrix().Data
+			risk.MSE = kernels.Dot(root, root)
+			return risk, nil
+		}
+	}
+	_, values, v, err := kernels.SVD(model)
 	if err != nil {
 		return Risk{}, err
 	}
 	k := rank(values, 2*epsilon*float64(max(s.m, s.n)))
-	risk := Risk{Bias: make([]float64, s.n), Coverage: level}
 	for _, value := range values[:k] {
 		risk.MSE += 1 / (value * value)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/operator"
@@ -60,8 +61,7 @@ func shifted(ctx context.Context, p Problem, change []float64) (float64, error) 
 	return max(kernels.Dot(w, change), 0) / 8, err
 }
 
-// reshaped returns the Bhattacharyya distance in coordinates where the first posterior is white and
-// the second has independent elements.
+// reshaped returns the Bhattacharyya distance, in coordinates where the first posterior is white.
 func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	n, _ := p.size()
 	if err := need(9*n, n, "the comparison of two posterior covariances"); err != nil {
@@ -86,12 +86,32 @@ func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	side = first.side.(*precisionSide)
 	batch = side.unlift.of(batch)
 	side.inverse.(factored).factor.(triangle).multiply(batch)
-	_, sds, axes, err := kernels.SVD(rowsOf(batch[:n*n], n))
+	return fromWhite(rowsOf(batch[:n*n], n), batch[n*n:])
+}
+
+// fromWhite returns the Bhattacharyya distance from the standard normal law to that with a mean and the
+// covariance rootᵀ·root. Determinants are quicker, but only singular values keep the digits of a tiny distance.
+func fromWhite(root *mat.Dense, mean []float64) (float64, error) {
+	n := len(mean)
+	covariance := operator.Gram(operator.Dense{Matrix: root}, nil).RawSymmetric().Data
+	average := floats.ScaleTo(make([]float64, n*n), 0.5, covariance)
+	for i := range n {
+		average[i*n+i] += 0.5
+	}
+	if own, condition := cholesky(covariance, n); condition < 1e6 {
+		both, _ := cholesky(average, n)
+		shift := slices.Clone(mean)
+		both.divideAdjoint(shift)
+		if apart := kernels.Dot(shift, shift)/8 + both.logDet()/2 - own.logDet()/4; apart > 1e-7*float64(n) {
+			return apart, nil
+		}
+	}
+	_, sds, axes, err := kernels.SVD(root)
 	if err != nil {
 		return 0, err
 	}
 	apart := 0.0
-	for i, shift := range times(operator.Transpose{Of: operator.Dense{Matrix: axes}}, batch[n*n:]) {
+	for i, shift := range times(operator.Transpose{Of: operator.Dense{Matrix: axes}}, mean) {
 		sd := sds[i]
 		apart += shift*shift/(4*(1+sd*sd)) + math.Log1p((sd-1)*(sd-1)/(2*sd))/2
 	}

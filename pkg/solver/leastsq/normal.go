@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
 )
 
 // The normal equations take half the work of reflections, all of it in fast products, but they
@@ -19,20 +20,63 @@ import (
 // mostLoss is the factor by which they may magnify rounding, which leaves 11 digits.
 const mostLoss = 1e5
 
-// reduceNormal is [Reduce] by Cholesky's factor of AᵀA. It reports false if that would lose digits.
-func (s *System) reduceNormal(a mat.Matrix, b []float64) bool {
+// mostCorrectedLoss is the same for [ReduceNormal], which leaves 7 digits in R and corrects the solution.
+const mostCorrectedLoss = 1e9
+
+// ReduceNormal is [Reduce] by Cholesky's factor of AᵀA, which it forms from the structure of a. It
+// returns nil unless a is well enough conditioned for that.
+func ReduceNormal(a operator.Linear, b []float64) *System {
+	m, n := a.Dims()
+	s := newSystem(m, n)
+	if m < n || !s.reduceNormal(a, gram(a), b, mostCorrectedLoss) {
+		return nil
+	}
+	return s
+}
+
+// gram takes the parts of a stack one by one, since some may be dense and others sparse.
+func gram(a operator.Linear) *mat.SymDense {
+	switch a := a.(type) {
+	case operator.Scaled:
+		sum := gram(a.Of)
+		floats.Scale(a.Factor*a.Factor, sum.RawSymmetric().Data)
+		return sum
+	case operator.Stack:
+		sum := gram(a[0])
+		for _, part := range a[1:] {
+			floats.Add(sum.RawSymmetric().Data, gram(part).RawSymmetric().Data)
+		}
+		return sum
+	}
+	return operator.Gram(a, nil)
+}
+
+// reduceDenseNormal is reduceNormal for a matrix that is stored whole.
+func (s *System) reduceDenseNormal(a mat.Matrix, b []float64) bool {
 	_, n := a.Dims()
-	forward, back := blas.NoTrans, blas.Trans
-	if t, ok := a.(mat.Transpose); ok {
-		a, forward, back = t.Matrix, back, forward
+	t, transposed := a.(mat.Transpose)
+	if transposed {
+		a = t.Matrix
 	}
 	dense, ok := a.(*mat.Dense)
-	length, inRange := norm(b), func(x float64) bool { return 1e-100 < x && x < 1e100 }
-	if !ok || length != 0 && !inRange(length) {
+	if !ok {
 		return false
 	}
-	raw, normal := dense.RawMatrix(), mat.NewSymDense(n, nil)
-	blas64.Syrk(back, 1, raw, 0, normal.RawSymmetric())
+	normal, back, linear := mat.NewSymDense(n, nil), blas.Trans, operator.Linear(operator.Dense{Matrix: dense})
+	if transposed {
+		back, linear = blas.NoTrans, operator.Transpose{Of: linear}
+	}
+	blas64.Syrk(back, 1, dense.RawMatrix(), 0, normal.RawSymmetric())
+	return s.reduceNormal(linear, normal, b, mostLoss)
+}
+
+// reduceNormal factors normal, which is AᵀA. It reports false if that would magnify rounding too much.
+func (s *System) reduceNormal(a operator.Linear, normal *mat.SymDense, b []float64, most float64) bool {
+	m, n := a.Dims()
+	length, inRange := norm(b), func(x float64) bool { return 1e-100 < x && x < 1e100 }
+	if length != 0 && !inRange(length) {
+		return false
+	}
 	r, norms := mat.NewDense(n, n, slices.Clone(normal.RawSymmetric().Data)), make([]float64, n)
 	for j := range norms {
 		if norms[j] = math.Sqrt(r.At(j, j)); !inRange(norms[j]) {
@@ -43,23 +87,24 @@ func (s *System) reduceNormal(a mat.Matrix, b []float64) bool {
 		return false
 	}
 	inverse := invert(r)
-	if !(magnification(inverse, norms) < mostLoss) {
+	loss := magnification(inverse, norms)
+	if !(loss < most) {
 		return false
 	}
 	// project returns Qᵀy, where A = QR.
 	project := func(y []float64) []float64 {
 		c := make([]float64, n)
-		blas64.Gemv(back, 1, raw, vector(y), 0, vector(c))
+		a.Adjoint(c, y)
 		blas64.Trsv(blas.Trans, upper(r, n), vector(c))
 		return c
 	}
 	s.R, s.C, s.normal, s.inverse, s.norms = r, project(b), normal, inverse, norms
-	// Where the fit is close, reflections would do better still. One correction matches them.
-	if s.Rest = length*length - kernels.Dot(s.C, s.C); s.Rest < 1e-2*length*length {
-		x, residual := slices.Clone(s.C), slices.Clone(b)
+	// Where the fit is close or digits were lost, reflections would do better. One correction matches them.
+	if s.Rest = length*length - kernels.Dot(s.C, s.C); s.Rest < 1e-2*length*length || loss > mostLoss {
+		x, residual := slices.Clone(s.C), make([]float64, m)
 		blas64.Trsv(blas.NoTrans, upper(r, n), vector(x))
-		blas64.Gemv(forward, -1, raw, vector(x), 1, vector(residual))
-		change := project(residual)
+		a.Apply(residual, x)
+		change := project(floats.SubTo(residual, b, residual))
 		floats.Add(s.C, change)
 		s.Rest = max(kernels.Dot(residual, residual)-kernels.Dot(change, change), 0)
 	}

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/operator"
 )
 
 const eps = 0x1p-52
@@ -50,13 +51,15 @@ func ReduceQuickly(a mat.Matrix, b []float64) *System { return reduce(a, b, true
 // Normal reports whether R came from the normal equations.
 func (s *System) Normal() bool { return s.normal != nil }
 
+func newSystem(m, n int) *System { return &System{Tolerance: eps * float64(max(8, n, min(m, 1000)))} }
+
 func reduce(a mat.Matrix, b []float64, quickly bool) *System {
 	m, n := a.Dims()
 	if b == nil {
 		b = make([]float64, m)
 	}
-	s := &System{Tolerance: eps * float64(max(8, n, min(m, 1000)))}
-	if quickly && m >= n && m*n*n >= leastNormal && s.reduceNormal(a, b) {
+	s := newSystem(m, n)
+	if quickly && m >= n && m*n*n >= leastNormal && s.reduceDenseNormal(a, b) {
 		return s
 	}
 	if n <= narrow && m >= n {
@@ -158,6 +161,20 @@ func (s *System) Scale(factor float64) {
 		floats.Scale(1/factor, s.inverse.RawMatrix().Data)
 		floats.Scale(factor, s.norms)
 	}
+}
+
+// Picking returns the system in some of the unknowns.
+func (s *System) Picking(columns []int) *System {
+	if s.normal != nil {
+		var normal mat.SymDense
+		normal.SubsetSym(s.normal, columns)
+		d, a := &System{Tolerance: s.Tolerance}, operator.Multiply(operator.Dense{Matrix: s.R}, operator.Transpose{Of: operator.Select{Index: columns, Cols: len(s.norms)}})
+		if d.reduceNormal(a, &normal, s.C, mostCorrectedLoss) {
+			d.Rest += s.Rest
+			return d
+		}
+	}
+	return s.derived(picked(s.R, columns), s.C)
 }
 
 // With returns the system that has more rows, with the right-hand side b or zero.

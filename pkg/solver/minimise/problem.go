@@ -61,6 +61,8 @@ type Problem struct {
 	Squares Map
 	Smooth  Function
 	Terms   []Term
+	// Reduced, if set, is Squares as a linear system. Linear constraints are then kept by an active set.
+	Reduced *leastsq.System
 	// Low and High are the ranges, outside which nothing is evaluated. Where they are
 	// equal, the unknown is fixed.
 	Low, High []float64
@@ -163,6 +165,15 @@ func Minimise(p *Problem, start []float64, o Options) (Result, error) {
 	}
 	x := slices.Clone(start)
 	leastsq.Clamp(x, p.Low, p.High)
+	if r, ok := p.quadratic(x); ok {
+		var err error
+		if r.X, err = p.restore(r.X, o, false); err == nil {
+			r.Value = p.Value(r.X)
+			return r, nil
+		} else if !errors.Is(err, ErrInfeasible) {
+			return Result{}, err
+		}
+	}
 	x, err := p.restore(x, o, o.Enforce == Reject)
 	if err != nil {
 		return Result{}, err

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
@@ -185,7 +186,7 @@ func (h hartley) combine(weights []float64, squared bool) []float64 {
 }
 
 // persymmetric decomposes any blur by eigenvalues, since its matrix is symmetric once its rows are
-// reversed. If the kernel is the same reversed, even and odd inputs are problems of half the size.
+// reversed. If the kernel is the same reversed, to rounding, even and odd inputs are problems of half the size.
 func persymmetric(blur *operator.Convolution, b []float64) (*diagonal, error) {
 	n := len(b)
 	if err := machine.Need(8*5*float64(n)*float64(n), fmt.Sprintf("the singular vectors of a blur of %d elements", n)); err != nil {
@@ -193,7 +194,7 @@ func persymmetric(blur *operator.Convolution, b []float64) (*diagonal, error) {
 	}
 	kernel, _ := blur.Kernel()
 	folds := []operator.Linear{operator.Identity(n)}
-	if n > 1 && slices.Equal(kernel, reversed(kernel)) {
+	if n > 1 && floats.Distance(kernel, reversed(kernel), 1) <= negligible*floats.Norm(kernel, 1) {
 		folds = []operator.Linear{fold(n, (n+1)/2, 1), fold(n, n/2, -1)}
 	}
 	d, vectors := new(diagonal), mat.NewDense(n, n, nil)

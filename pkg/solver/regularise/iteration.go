@@ -21,6 +21,8 @@ type Iteration struct {
 	a operator.Linear
 	// advance takes a step, and reports whether no later one can change anything.
 	advance func(it *leastsq.Iterate, b []float64) (settled bool)
+	// move is the step of a Linear iteration, without the new residual.
+	move func(it *leastsq.Iterate, b []float64)
 	// Linear reports that each iterate is a linear function of b.
 	Linear bool
 	// Watch, if set, is shown each iterate, with the share of the most steps that have been taken.
@@ -42,22 +44,26 @@ func Landweber(a operator.Linear, step float64, low, high []float64) Iteration {
 // the share step, which converges if it is below 2. It clamps after each sweep.
 func Kaczmarz(a operator.Linear, step float64, low, high []float64) Iteration {
 	m, _ := a.Dims()
-	rows, weights := operator.ToSparse(a), make([]float64, m)
+	factor, entries := 1.0, a
+	if scaled, ok := a.(operator.Scaled); ok {
+		factor, entries = scaled.Factor, scaled.Of
+	}
+	row, weights := rowsOf(entries), make([]float64, m)
 	for i := range weights {
-		if _, values := rows.Row(i); kernels.Dot(values, values) > 0 {
+		if _, _, values := row(i); kernels.Dot(values, values) > 0 {
 			weights[i] = step / kernels.Dot(values, values)
 		}
 	}
 	return clamped(a, low, high, func(it *leastsq.Iterate, b []float64) {
 		x := it.X
 		for i, weight := range weights {
-			index, values := rows.Row(i)
-			if n := len(index); n >= 16 && int(index[n-1]-index[0]) == n-1 { // a row without gaps
-				seen := x[index[0]:][:n]
-				kernels.Axpy(weight*(b[i]-kernels.Dot(values, seen)), values, seen)
+			miss := b[i] / factor
+			first, index, values := row(i)
+			if index == nil {
+				seen := x[first:][:len(values)]
+				kernels.Axpy(weight*(miss-kernels.Dot(values, seen)), values, seen)
 				continue
 			}
-			miss := b[i]
 			for k, j := range index {
 				miss -= values[k] * x[j]
 			}
@@ -69,8 +75,24 @@ func Kaczmarz(a operator.Linear, step float64, low, high []float64) Iteration {
 	})
 }
 
+// rowsOf returns what gives the values of a row, and their columns: from first on without gaps, or else by index.
+func rowsOf(a operator.Linear) func(i int) (first int, index []int32, values []float64) {
+	if m, n := a.Dims(); 2*operator.Entries(a) > float64(m)*float64(n) {
+		dense := operator.View(a)
+		return func(i int) (int, []int32, []float64) { return 0, nil, dense.RawRowView(i) }
+	}
+	sparse := operator.ToSparse(a)
+	return func(i int) (int, []int32, []float64) {
+		index, values := sparse.Row(i)
+		if n := len(index); n >= 16 && int(index[n-1]-index[0]) == n-1 {
+			return int(index[0]), nil, values
+		}
+		return 0, index, values
+	}
+}
+
 func clamped(a operator.Linear, low, high []float64, move func(*leastsq.Iterate, []float64)) Iteration {
-	return Iteration{a: a, Linear: low == nil, advance: func(it *leastsq.Iterate, b []float64) bool {
+	return Iteration{a: a, move: move, Linear: low == nil, advance: func(it *leastsq.Iterate, b []float64) bool {
 		if move(it, b); low != nil {
 			leastsq.Clamp(it.X, low, high)
 		}
@@ -196,15 +218,40 @@ func Probes(rows int, exact bool, seed uint64) [][]float64 {
 // Its product with its transpose is the covariance under noise of variance 1.
 func (it Iteration) Root(steps int) *mat.Dense {
 	m, n := it.a.Dims()
-	root := mat.NewDense(n, m, nil)
+	first, b := mat.NewDense(m, n, nil), make([]float64, m)
 	for i := range m {
-		b := make([]float64, m)
 		b[i] = 1
-		x := leastsq.Begin(it.a, b, nil)
-		for range steps {
-			it.advance(&x, b)
-		}
-		root.SetCol(i, x.X)
+		it.move(&leastsq.Iterate{X: first.RawRowView(i), Residual: b}, b)
+		b[i] = 0
+	}
+	// A step is x ← x + B(b − Ax), and first is Bᵀ. The powers are taken on the smaller side.
+	size := min(m, n)
+	step, root := mat.NewDense(size, size, nil), mat.NewDense(n, m, nil)
+	if m <= n {
+		operator.Times(step, it.a, mat.DenseCopyOf(first.T()))
+		root.Mul(first.T(), geometric(step, steps))
+	} else {
+		operator.AdjointRows(step, it.a, mat.DenseCopyOf(first.T()))
+		root.Mul(geometric(step, steps), first.T())
 	}
 	return root
+}
+
+// geometric returns the sum of (I − step)ⁱ for i below count, by doubling.
+func geometric(step *mat.Dense, count int) *mat.Dense {
+	identity := operator.ToDense(operator.Identity(step.RawMatrix().Rows))
+	var ratio, power, sum, next mat.Dense
+	ratio.Sub(identity, step)
+	power.CloneFrom(&ratio)
+	sum.CloneFrom(identity)
+	for bit := bits.Len(uint(count)) - 2; bit >= 0; bit-- {
+		next.Mul(&power, &sum)
+		sum.Add(&sum, &next)
+		next.Mul(&power, &power)
+		if power.Copy(&next); count>>bit&1 == 1 {
+			sum.Add(&sum, &power)
+			power.Mul(&next, &ratio)
+		}
+	}
+	return &sum
 }

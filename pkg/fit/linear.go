@@ -1,0 +1,192 @@
+package fit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/operator"
+	"github.com/bip/bip/pkg/solver/leastsq"
+	"github.com/bip/bip/pkg/solver/minimise"
+)
+
+// denseWork is the most multiplications, in rows times columns times the lesser of them, for
+// which a matrix is formed only to be factored.
+const denseWork = 1.6e10
+
+// smallWork is as much as takes no time to speak of.
+const smallWork = 2e8
+
+// factorable reports whether to factor a matrix rather than iterate. One that is stored
+// whole is factored up to a greater size, since its products cost more.
+func factorable(a operator.Linear) bool {
+	m, n := a.Dims()
+	entries, least := float64(m)*float64(n), float64(min(m, n))
+	if operator.Cost(a) >= entries/2 {
+		return entries*least <= 16*denseWork
+	}
+	return least <= 50 && entries <= 2e8 || entries*least <= denseWork && entries <= 3e7
+}
+
+// isSmall reports whether all the singular values of a matrix cost too little to spare.
+func isSmall(a operator.Linear) bool {
+	m, n := a.Dims()
+	return float64(m)*float64(n)*float64(min(m, n)) <= smallWork
+}
+
+// needRoom refuses a factorisation that holds so many rows, if they do not fit in memory.
+func needRoom(m, n int, rows float64) error {
+	if bytes := 8 * rows * float64(n); bytes > 1e6 {
+		return machine.Need(bytes, fmt.Sprintf("the factorisation of a %d x %d model", m, n))
+	}
+	return nil
+}
+
+// reduce factors a linear problem.
+func reduce(l *affineMap, by func(mat.Matrix, []float64) *leastsq.System) (*leastsq.System, error) {
+	m, n := l.a.Dims()
+	if err := needRoom(m, n, 2*float64(m)+6*float64(min(m, n))); err != nil {
+		return nil, err
+	}
+	if scaled, ok := l.a.(operator.Scaled); ok { // The factor is cheaper to scale than a copy of the matrix.
+		system := by(operator.View(scaled.Of), l.b)
+		system.Scale(scaled.Factor)
+		return system, nil
+	}
+	return by(operator.View(l.a), l.b), nil
+}
+
+// iterative returns the limits of a matrix-free solve.
+func (f *fitter) iterative(a operator.Linear, tolerance float64) leastsq.Iterative {
+	m, n := a.Dims()
+	return leastsq.Iterative{Tolerance: tolerance, Budget: cmp.Or(f.Budget, min(max(2e9/(m+n), 2000), 100_000)), Trail: f.Trail}
+}
+
+// leastSquares minimises the squares and a penalty, which may be nil. A start that is not
+// nil is known to be near.
+func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (found outcome, err error) {
+	if !s.affine(f.all) || f.integers() != nil || f.problem.Wall != nil {
+		if f.problem.Squares = s.residuals(); penalty != nil {
+			f.problem.Squares = stacked(f.problem.Squares, penalty)
+		}
+		return f.search(nil, start)
+	}
+	l := f.linearised(s, f.firstStart())
+	if penalty != nil {
+		l = &affineMap{a: operator.Stack{l.a, penalty.a}, b: slices.Concat(l.b, penalty.b)}
+	}
+	f.problem.Squares = l
+	if found, err = f.factor(l, penalty != nil); err != nil {
+		return found, err
+	}
+	switch {
+	case found.X != nil:
+		if f.admits(found.X) {
+			return found, nil
+		}
+		// Of many solutions, a search would end at any. The active set finds that of least norm.
+		if start = found.X; (f.Enforce == minimise.Project || found.solution.Rank < f.dim) && len(f.joint.Supports) == 0 {
+			f.result.Enforce = minimise.Project
+			found.Solver += " with an active set"
+			found.X, err = found.system.Bounded(found.solution, f.problem.Low, f.problem.High)
+			return found, err
+		}
+		// The search needs only the triangle, however many rows there were.
+		f.problem.Squares = stacked(&affineMap{a: operator.Dense{Matrix: found.system.R}, b: found.system.C}, constant(found.system.Rest))
+		if f.Enforce == minimise.Project {
+			f.problem.Reduced = found.system
+			defer func() { f.problem.Reduced = nil }()
+		}
+	case !f.ranged() && len(f.joint.Supports) == 0:
+		if found.solution != nil {
+			start = found.solution.X
+		} else if start == nil && penalty != nil {
+			start = f.toward()
+		}
+		tolerance := 1e-10
+		if f.rough {
+			tolerance = 1e-7
+		}
+		solver := f.iterative(l.a, tolerance)
+		solver.Watch = f.Progress.watch
+		solved, err := solver.Solve(l.a, l.b, start)
+		if found.X, found.Steps, found.Status, found.Solver = solved.X, solved.Steps, Converged, "matrix-free CGLS"; !solved.Converged {
+			found.Status = Stopped
+		}
+		return found, err
+	case start == nil:
+		start = make([]float64, f.dim)
+	}
+	system, free := found.system, found.solution
+	if found, err = f.search(nil, start); err == nil && free != nil && 0 < free.Rank && free.Rank < f.dim && found.Status == Converged {
+		found.X, err = f.shortest(system.R, free.Rank, found.X)
+	}
+	found.system = system
+	return found, err
+}
+
+// shortest returns the admissible point of least norm that a model of some rank cannot tell from x,
+// or x if the search for it fails.
+func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, error) {
+	q, _, _ := kernels.PivotedQR(model.T())
+	seen := &affineMap{a: operator.Dense{Matrix: mat.DenseCopyOf(q.Columns(rank).T())}, b: make([]float64, rank)}
+	seen.a.Apply(seen.b, x)
+	p := f.problem
+	p.Watch, p.Reduced = nil, nil
+	p.Squares = &affineMap{a: operator.Identity(len(x)), b: make([]float64, len(x))}
+	p.Terms = append(slices.Clip(p.Terms), minimise.Term{Map: seen, Kind: minimise.Zero, Affine: true})
+	found, err := minimise.Minimise(&p, x, minimise.Options{Trail: f.Trail})
+	switch {
+	case err != nil && !isBadStart(err):
+		return nil, err
+	case err != nil || found.Status != Converged:
+		return x, nil //nolint:nilerr // x fits as well
+	}
+	return found.X, nil
+}
+
+// mostNormal is the most unknowns whose normal equations are formed, where their rows are too many to factor.
+const mostNormal = 2500
+
+// factor solves a linear problem without its ranges and constraints, if it is small enough. Plain least squares
+// takes QR. Where it is too large for that, the normal equations give the errors and a start, and X is nil.
+func (f *fitter) factor(l *affineMap, penalised bool) (found outcome, err error) {
+	m, n := l.a.Dims()
+	entries, whole := operator.Entries(l.a), float64(m)*float64(n)
+	sparse := 8*entries < whole && entries*entries/float64(m) <= denseWork/8 && n <= mostNormal
+	plain := !penalised && !f.ranged() && len(f.joint.Supports) == 0
+	if sparse && !factorable(l.a) || !plain && n > mostCovariance && factorable(l.a) {
+		if err = needRoom(m, n, 5*float64(n)); err != nil {
+			return found, err
+		}
+		found.system = leastsq.ReduceNormal(l.a, l.b)
+	}
+	if found.system == nil && factorable(l.a) {
+		by := leastsq.Reduce
+		if f.ranged() { // The active set is much quicker on the normal equations.
+			by = leastsq.ReduceQuickly
+		}
+		found.system, err = reduce(l, by)
+	}
+	if found.system == nil {
+		return found, err
+	}
+	if found.solution, err = found.system.Solve(); err != nil {
+		return found, err
+	}
+	if m*n <= 20_000 && found.solution.Sensitivity > 1e3 {
+		found.solution.Refine(operator.View(l.a), l.b)
+	}
+	found.X, found.Status, found.Solver = found.solution.X, Converged, "QR factorisation"
+	if found.system.Normal() {
+		found.Solver = "Cholesky factorisation"
+	}
+	if plain && found.system.Normal() {
+		found.X = nil
+	}
+	return found, nil
+}
