@@ -21,20 +21,45 @@ type (
 	loadable interface{ holds() []*[]byte }
 )
 
-func encode(message any) ([]byte, error) {
+// Pieces are the bytes of one message, end to end. They spare a large one a copy.
+type Pieces [][]byte
+
+func (p Pieces) size() (size int) {
+	for _, piece := range p {
+		size += len(piece)
+	}
+	return size
+}
+
+// part returns the bytes from an offset on, but at most so many.
+func (p Pieces) part(offset, most int) (part []byte) {
+	for _, piece := range p {
+		passed := min(max(offset, 0), len(piece))
+		piece, offset = piece[passed:], offset-passed
+		if piece = piece[:min(len(piece), most-len(part))]; len(part) == 0 {
+			part = slices.Clip(piece)
+		} else {
+			part = append(part, piece...)
+		}
+	}
+	return part
+}
+
+func encode(message any) (Pieces, error) {
 	switch m := message.(type) {
 	case []byte:
-		return m, nil
+		return Pieces{m}, nil
 	case laden:
 		rest, cargo := m.unload()
-		lengths, size := make([]int, len(cargo)), 0
+		lengths := make([]int, len(cargo))
 		for i, piece := range cargo {
-			lengths[i], size = len(piece), size+len(piece)
+			lengths[i] = len(piece)
 		}
 		data, err := encodeGob(rest, lengths)
-		return slices.Concat(append(cargo, data, binary.BigEndian.AppendUint64(nil, uint64(size)))...), err
+		return append(cargo, binary.BigEndian.AppendUint64(data, uint64(Pieces(cargo).size()))), err
 	}
-	return encodeGob(message)
+	data, err := encodeGob(message)
+	return Pieces{data}, err
 }
 
 func encodeGob(values ...any) ([]byte, error) {

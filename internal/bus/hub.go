@@ -46,7 +46,7 @@ type call struct {
 	begun   bool
 	expiry  *time.Timer
 	done    chan struct{} // closed when reply and err are set
-	reply   []byte
+	reply   Pieces
 	err     error
 }
 
@@ -182,14 +182,14 @@ func (h *Hub) judge(handlers Handlers, role Role, secret string, message *nats.M
 		return goOn, 0, nil
 	}
 
-	rest := c.reply[min(max(f.position-f.size, 0), len(c.reply)):]
-	if len(rest) <= partSize(h.conn) {
+	sent, size := f.position-f.size, c.reply.size()
+	if size-sent <= partSize(h.conn) {
 		c.expiry.Stop()
 		h.forget(id)
 	}
 	switch {
 	case c.err == nil:
-		return answered, len(c.reply), rest[:min(len(rest), partSize(h.conn))]
+		return answered, size, c.reply.part(sent, partSize(h.conn))
 	case errors.Is(c.err, context.Canceled):
 		return unknown, 0, nil
 	case job.AsError(c.err).Invalid:

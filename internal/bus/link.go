@@ -100,9 +100,9 @@ func (l *Link) Call(ctx context.Context, verb string, request, reply any) error 
 }
 
 // Exchange is a [Channel].
-func (l *Link) Exchange(ctx context.Context, verb string, request []byte) ([]byte, error) {
-	if len(request) > MaxRequest {
-		return nil, job.Invalidf("the request has %d bytes, and the limit is %d", len(request), MaxRequest)
+func (l *Link) Exchange(ctx context.Context, verb string, request Pieces) ([]byte, error) {
+	if request.size() > MaxRequest {
+		return nil, job.Invalidf("the request has %d bytes, and the limit is %d", request.size(), MaxRequest)
 	}
 	reply, err := l.exchange(ctx, verb, request)
 	if errors.Is(err, ErrRefused) && Sleep(ctx, rotationLag) {
@@ -111,15 +111,14 @@ func (l *Link) Exchange(ctx context.Context, verb string, request []byte) ([]byt
 	return reply, err
 }
 
-func (l *Link) exchange(ctx context.Context, verb string, request []byte) (reply []byte, err error) {
+func (l *Link) exchange(ctx context.Context, verb string, request Pieces) (reply []byte, err error) {
 	conn, endpoint, err := l.connect()
 	if err != nil {
 		return nil, err
 	}
-	f := frame{call: rand.Text(), verb: verb, size: len(request)}
+	f := frame{call: rand.Text(), verb: verb, size: request.size()}
 	for {
-		rest := request[min(f.position, len(request)):]
-		f.part = rest[:min(len(rest), partSize(conn))]
+		f.part = request.part(f.position, partSize(conn))
 		message, err := send(ctx, conn, f.message(endpoint.Prefix.calls(endpoint.Role), endpoint.Secret))
 		if err != nil {
 			if ctx.Err() != nil {

@@ -74,7 +74,7 @@ func (h *Hub) DiscardStream(ctx context.Context) error {
 
 // Publish puts an offer in a queue. It may be lost, which [Hub.Backlog] reveals.
 func (h *Hub) Publish(queue string, offer Offer) error {
-	data, err := encode(offer)
+	data, err := encodeGob(offer)
 	if err != nil {
 		return err
 	}

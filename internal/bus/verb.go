@@ -31,7 +31,7 @@ func (v Verb[Request, Reply]) Handle(handlers Handlers, handle func(context.Cont
 			*reply.(*Reply), err = handle(ctx, request.(Request))
 			return err
 		},
-		encoded: func(ctx context.Context, data []byte) ([]byte, error) {
+		encoded: func(ctx context.Context, data []byte) (Pieces, error) {
 			var request Request
 			if err := decode(data, &request); err != nil {
 				return nil, err
@@ -48,7 +48,7 @@ func (v Verb[Request, Reply]) Handle(handlers Handlers, handle func(context.Cont
 type handler struct {
 	role    Role
 	direct  func(ctx context.Context, request, reply any) error
-	encoded func(ctx context.Context, request []byte) ([]byte, error)
+	encoded func(ctx context.Context, request []byte) (Pieces, error)
 }
 
 // Handlers answers verbs. As a [Caller] it serves the process that owns the store,
@@ -60,7 +60,7 @@ func (h Handlers) Call(ctx context.Context, verb string, request, reply any) err
 	return h[verb].direct(ctx, request, reply)
 }
 
-func (h Handlers) answer(ctx context.Context, verb string, request []byte) ([]byte, error) {
+func (h Handlers) answer(ctx context.Context, verb string, request []byte) (Pieces, error) {
 	handler, known := h[verb]
 	if !known {
 		return nil, fmt.Errorf("the coordinator does not know the request %q", verb)
@@ -69,14 +69,15 @@ func (h Handlers) answer(ctx context.Context, verb string, request []byte) ([]by
 }
 
 // Channel carries encoded requests, and brings back encoded replies.
-type Channel func(ctx context.Context, verb string, request []byte) (reply []byte, err error)
+type Channel func(ctx context.Context, verb string, request Pieces) (reply []byte, err error)
 
 // Call implements [Caller].
 func (exchange Channel) Call(ctx context.Context, verb string, request, reply any) error {
-	data, err := encode(request)
-	if err == nil {
-		data, err = exchange(ctx, verb, data)
+	encoded, err := encode(request)
+	if err != nil {
+		return err
 	}
+	data, err := exchange(ctx, verb, encoded)
 	if err != nil {
 		return err
 	}

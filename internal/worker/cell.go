@@ -84,7 +84,7 @@ func (c *cell) send(message toCell) { _ = c.encoder.Encode(message) } // if it h
 func (c *cell) relay(w *worker, request relayed) {
 	reply := relayed{ID: request.ID}
 	var err error
-	if reply.Data, err = w.Link.Exchange(w.reporting, request.Verb, request.Data); err != nil {
+	if reply.Data, err = w.Link.Exchange(w.reporting, request.Verb, bus.Pieces{request.Data}); err != nil {
 		reply.Error = err.Error()
 	}
 	c.send(toCell{Reply: &reply})

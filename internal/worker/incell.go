@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -62,7 +63,7 @@ func (r *relay) send(message fromCell) {
 }
 
 // exchange is a [bus.Channel].
-func (r *relay) exchange(ctx context.Context, verb string, request []byte) ([]byte, error) {
+func (r *relay) exchange(ctx context.Context, verb string, request bus.Pieces) ([]byte, error) {
 	r.mu.Lock()
 	r.last++
 	id := r.last
@@ -70,7 +71,7 @@ func (r *relay) exchange(ctx context.Context, verb string, request []byte) ([]by
 	replies := make(chan *relayed, 1)
 	r.waiting.Store(id, replies)
 	defer r.waiting.Delete(id)
-	r.send(fromCell{Request: &relayed{ID: id, Verb: verb, Data: request}})
+	r.send(fromCell{Request: &relayed{ID: id, Verb: verb, Data: slices.Concat(request...)}})
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
