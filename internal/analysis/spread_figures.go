@@ -21,8 +21,8 @@ type spread struct {
 	// atoms holds its point masses, and rays the far ends of its uniform parts, which begin at mode.
 	atoms, rays []robust.Atom
 	mode        float64
-	// formulas gives the log-prior, the log-likelihood and whether the support holds.
-	formulas *formula.Evaluator
+	// prior gives the log-prior and whether the support holds, and likelihood the log-likelihood.
+	prior, likelihood *formula.Evaluator
 	// scaled is set if the prior is the study's times a factor, rather than a mixture.
 	scaled bool
 }
@@ -34,7 +34,7 @@ func (e *extremes) spreadPlot(end *end) (_ []figure.Plot, caption string) {
 		return nil, ""
 	}
 	support := q.Graph.All(constraints.Of(q.Constraints).Support)
-	s := spread{description: end.Description, atoms: e.atoms(end), formulas: q.Graph.Tape(q.LogPrior, q.LogLikelihood, support).Evaluator()}
+	s := spread{description: end.Description, atoms: e.atoms(end), prior: q.Graph.Tape(q.LogPrior, support).Evaluator(), likelihood: q.Graph.Tape(q.LogLikelihood).Evaluator()}
 	_, s.scaled = s.Numbers["high"]
 	// What is narrower than a hair is drawn as an atom.
 	edges, hair := coordinate(s.atoms, 0), 1e-9*min(q.Graph.Domain()[0].Range.Width(), 1)
@@ -100,8 +100,8 @@ func (s *spread) cells(edges []float64) []robust.Atom {
 	cells, logs := make([]robust.Atom, len(edges)-1), make([]float64, len(edges)-1)
 	for k := range cells {
 		cells[k].At = one((edges[k] + edges[k+1]) / 2)
-		out := s.formulas.At(cells[k].At)
-		if logs[k] = out[0] + math.Log((edges[k+1]-edges[k])*s.factor(cells[k].At[0])); out[2] != 1 || math.IsNaN(logs[k]) {
+		out := s.prior.At(cells[k].At)
+		if logs[k] = out[0] + math.Log((edges[k+1]-edges[k])*s.factor(cells[k].At[0])); out[1] != 1 || math.IsNaN(logs[k]) {
 			logs[k] = math.Inf(-1)
 		}
 	}
@@ -143,13 +143,17 @@ func (s *spread) factor(x float64) float64 {
 // refined cuts the cells that hold much of the prior or of the posterior, until none does.
 func (s *spread) refined(edges []float64) []float64 {
 	const rounds, parts, share = 10, 4, 1.0 / 500
+	likelihoods := map[float64]float64{} // most cells outlast a round
 	for range rounds {
 		cells := s.cells(edges)
 		logs := listOfEach(cells, func(a robust.Atom) float64 {
 			if a.Weight == 0 {
 				return math.Inf(-1)
 			}
-			return math.Log(a.Weight) + s.formulas.At(a.At)[1]
+			if _, known := likelihoods[a.At[0]]; !known {
+				likelihoods[a.At[0]] = s.likelihood.At(a.At)[0]
+			}
+			return math.Log(a.Weight) + likelihoods[a.At[0]]
 		})
 		logEvidence := floats.LogSumExp(logs)
 		heavy := func(k int) bool { return cells[k].Weight > share || math.Exp(logs[k]-logEvidence) > share }
@@ -157,6 +161,9 @@ func (s *spread) refined(edges []float64) []float64 {
 			if heavy(k) || heavy(max(k-1, 0)) || heavy(min(k+1, len(cells)-1)) {
 				edges = append(edges, floats.Span(make([]float64, parts+1), edges[k], edges[k+1])[1:parts]...)
 			}
+		}
+		if len(edges) == len(cells)+1 {
+			break
 		}
 		slices.Sort(edges)
 		edges = slices.Compact(edges)

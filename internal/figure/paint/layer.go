@@ -131,11 +131,6 @@ func (p pen) drawLine(style draw.LineStyle) {
 		if len(run) == 1 && p.Contains(run[0]) {
 			drawPoint(p.Canvas, figure.Layer{Mark: figure.Dots, Colour: p.Colour}, run[0], 1.2)
 		}
-		// The time to rasterise a stroke grows with the square of how often it crosses a row, so a long one goes in pieces.
-		const long, piece = 500, 48
-		for cut := style.Dashes == nil && len(run) > long; cut && len(run) > piece; run = run[piece-1:] {
-			p.StrokeLines(style, p.ClipLinesXY(run[:piece])...)
-		}
 		p.StrokeLines(style, p.ClipLinesXY(run)...)
 	}
 }

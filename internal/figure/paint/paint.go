@@ -50,9 +50,30 @@ func SVG(f figure.Figure) []byte {
 // PNG writes a figure at 200 dots to the inch.
 func PNG(out io.Writer, f figure.Figure) error {
 	l := newLayout(f)
-	canvas := vgimg.NewWith(vgimg.UseWH(width, l.height()), vgimg.UseDPI(dpi))
+	canvas := &pixels{Canvas: vgimg.NewWith(vgimg.UseWH(width, l.height()), vgimg.UseDPI(dpi))}
 	l.draw(draw.New(canvas))
 	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(out, canvas.Image())
+}
+
+// pixels is a canvas that strokes a long solid line in pieces, since the time to
+// rasterise a stroke grows with the square of how often it crosses a row.
+type pixels struct {
+	*vgimg.Canvas
+	dashed bool
+}
+
+func (c *pixels) SetLineDash(pattern []vg.Length, offset vg.Length) {
+	c.dashed = len(pattern) > 0
+	c.Canvas.SetLineDash(pattern, offset)
+}
+
+func (c *pixels) Stroke(path vg.Path) {
+	const piece = 16
+	for path = slices.Clone(path); !c.dashed && len(path) > piece; path[0].Type = vg.MoveComp {
+		c.Canvas.Stroke(path[:piece])
+		path = path[piece-1:]
+	}
+	c.Canvas.Stroke(path)
 }
 
 // layout places the parts of a figure: the legend above, where it hides nothing, and then rows of plots.
