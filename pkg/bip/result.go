@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bip/bip/internal/analysis"
 	"github.com/bip/bip/pkg/job"
@@ -20,6 +21,9 @@ type Result struct {
 	Study  *study.Study
 	// JSON is what bipctl result --json prints.
 	JSON json.RawMessage
+
+	// opened holds the members of each object or list that [Get] has looked into, by its path.
+	opened sync.Map
 }
 
 // Result returns a revision of a study. The first is 1, and 0 is the newest.
@@ -58,22 +62,30 @@ func (c *Client) Draws(ctx context.Context, ref string, revision, point int) (*s
 // Get returns the part of a result at a path of keys and indices, such as
 // "bounds.mean.upper.value" or "sweep.2.fit.estimate.u". A part that is missing or null is an error.
 func Get[T any](r *Result, path string) (value T, _ error) {
-	part := r.JSON
+	part, walked := r.JSON, 0
 	for key := range strings.SplitSeq(path, ".") {
-		var object map[string]json.RawMessage
-		var list []json.RawMessage
-		switch index, err := strconv.Atoi(key); {
-		case json.Unmarshal(part, &object) == nil:
-			part = object[key]
-		case err == nil && json.Unmarshal(part, &list) == nil && index >= 0 && index < len(list):
-			part = list[index]
-		default:
-			part = nil
-		}
-		if part == nil || string(part) == "null" {
+		if part = r.members(path[:walked], part)[key]; part == nil || string(part) == "null" {
 			return value, fmt.Errorf("the result has nothing at %s of %s", key, path)
 		}
+		walked += len(key) + 1
 	}
 	err := json.Unmarshal(part, &value)
 	return value, err
+}
+
+// members splits the part at a path only once, so that reading each point of a sweep does not read them all.
+func (r *Result) members(path string, part json.RawMessage) (members map[string]json.RawMessage) {
+	if known, ok := r.opened.Load(path); ok {
+		return known.(map[string]json.RawMessage)
+	}
+	if list := []json.RawMessage(nil); bytes.HasPrefix(part, []byte("[")) && json.Unmarshal(part, &list) == nil {
+		members = make(map[string]json.RawMessage, len(list))
+		for i, item := range list {
+			members[strconv.Itoa(i)] = item
+		}
+	} else {
+		_ = json.Unmarshal(part, &members) // A number or a text has none.
+	}
+	r.opened.Store(path, members)
+	return members
 }
