@@ -250,11 +250,11 @@ func (f *stabilityFinding) tables(t *tables) {
 }
 
 func (f *riskFinding) tables(t *tables) {
-	add, addBias := t.table(riskName, "size estimator mse mse_error coverage coverage_error failed"), t.table("risk_bias", "size estimator unknown element bias error")
+	add, addBias := t.table(riskName, "size estimator mse mse_error coverage coverage_error failed doubtful"), t.table("risk_bias", "size estimator unknown element bias error")
 	for _, i := range f.known(t.Study) {
 		for estimator, r := range f.Sizes[i].Risks {
 			size, name := sizeAt(t.Study, i), risk.Estimator(estimator).String()
-			add(size, name, r.MSE, r.MSEError, r.Coverage, r.CoverageError, r.Failed)
+			add(size, name, r.MSE, r.MSEError, r.Coverage, r.CoverageError, r.Failed, r.Doubtful)
 			for first, u := range placedUnknowns(t.Study) {
 				for k, bias := range shareOf(r.Bias, first, u) {
 					addBias(size, name, u.Name, orNil(u.Size > 0, k), bias, r.BiasError.At(first+k))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/bip/bip/pkg/study"
@@ -37,9 +38,13 @@ func writeNumPy(out io.Writer, shape []int, runs ...[]float64) error {
 // writeMarket writes a sparse matrix in the Matrix Market format.
 func writeMarket(out io.Writer, d study.Datum) error {
 	_, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix coordinate real general\n%d %d %d\n", d.Sparse.Rows, d.Columns, len(d.Values))
+	var line []byte
 	for i := 0; i < len(d.Values) && err == nil; i++ {
-		cell := int(d.Sparse.Cells[i])
-		_, err = fmt.Fprintln(out, cell/d.Columns+1, cell%d.Columns+1, d.Values[i])
+		cell, columns := int64(d.Sparse.Cells[i]), int64(d.Columns)
+		line = append(strconv.AppendInt(line[:0], cell/columns+1, 10), ' ')
+		line = append(strconv.AppendInt(line, cell%columns+1, 10), ' ')
+		line = append(strconv.AppendFloat(line, d.Values[i], 'g', -1, 64), '\n')
+		_, err = out.Write(line)
 	}
 	return err
 }
