@@ -76,7 +76,7 @@ def chain(unknowns, independent):
     if independent:
         constraints["apart"] = f"independent({', '.join(names)})"
     return Job({"unknowns": dict.fromkeys(names, {"range": [0, 1]}), "constraints": constraints, "analyses": ["bounds"],
-                "quantities": {"q": f"E[{' + '.join(f'sin(2*{a} + {b})' for a, b in zip(names, names[1:]))}]"}})
+                "quantities": {"q": f"E[{' + '.join(f'sin(2*{a} + {b})' for a, b in zip(names, names[1:]))}]"}}, {"means": means.tolist()})
 
 
 # The same model stands in library_test.go and in the peer.
@@ -127,7 +127,7 @@ CASES = {
     "joint": by_rows("two unknowns, with a support", lambda n: line("E[a^2 + b^2] <= 1.5", "a + b <= 3", rows=n), "joint", 50),
     "unknowns": Case("bounds: a mean for each unknown", partial(chain, independent=False), "unknowns", 2, 3, time=3),
     "independent-rows": by_rows("`independent`", lambda n: line("independent(a, b)", rows=n), "independent", 50),
-    "independent-unknowns": Case("bounds: `independent`", partial(chain, independent=True), "unknowns", 2, 3, time=3),
+    "independent-unknowns": Case("bounds: `independent`", partial(chain, independent=True), "unknowns", 2, 3, peer("chain"), time=3),
     "symmetric": by_rows("`symmetric`", lambda n: scalar(n, [SQUARE], "symmetric(x, 0.4)"), "symmetric"),
     "unimodal": by_rows("`unimodal`", lambda n: scalar(n, [MEAN, SQUARE], "unimodal(x, 0.2)"), "unimodal"),
     "contamination": by_rows("`contamination`", lambda n: scalar(n, [MEAN], "contamination(0.15)", prior=PRIOR), "contamination"),

@@ -60,7 +60,7 @@ class Case:
             line.cells = through(bench, study, *job.flags)
             if self.peers:
                 line.peer = compare(bench, study.parent, job.given, self.peers, line.cells)
-        except RuntimeError as fault:
+        except Exception as fault:
             line.cells["peer" if line.cells else RUN] = fault
         return line
 
@@ -123,7 +123,7 @@ def check_growth(usual: Line, large: Line, time: float, memory: float) -> None:
     """Gives a limit to each cell of large that has grown clearly faster than its job."""
     for way, cell in large.measured().items():
         if before := usual.measured().get(way):
-            for what, growth, order in ("time", cell.ours.cpu / before.ours.cpu, time), ("memory", cell.ours.megabytes / before.ours.megabytes, memory):
+            for what, growth, order in ("time", cell.seconds(cell.ours) / cell.seconds(before.ours), time), ("memory", cell.ours.megabytes / before.ours.megabytes, memory):
                 if growth > LEEWAY * 10**order:
                     cell.limits.append(Limit(f"{what} ×{10**order:,.0f}, at ×{growth:,.1f}", growth / (LEEWAY * 10**order)))
 

@@ -8,6 +8,7 @@ import json
 import os
 from functools import partial
 
+from .case import at_sizes
 from .deployment import deployed
 from .measure import ROOT, Cost, require
 from .table import Limit, single, within
@@ -19,7 +20,6 @@ SWEEPS = {
     "cantelli": ({"unknowns": {"x": {"range": [-100, 100]}}, "constraints": {"mean": "E[x] = 0", "variance": "E[x^2] = 1"},
                   "quantities": {"q": "P[x >= k]"}}, (2, 6), lambda k: 1 / (1 + k * k)),
 }
-POINTS = 20_000
 
 
 def afresh(d, *args):
@@ -45,20 +45,24 @@ def sweep(d, name, points, studies=1):
     return cost
 
 
-def throughput(bench):
-    def ours(name):
-        with deployed(bench) as d:
-            return sweep(d, name, POINTS)
+def swept(bench, name, points):
+    with deployed(bench) as d:
+        return sweep(d, name, points)
 
-    def theirs(name, tasks):
-        return Cost(wall=bench.script("peer_dask.py", name, "--tasks", tasks).answer["wall_s"] * POINTS / tasks)
 
-    trivial, cantelli, pathos, dask = bench.turns(partial(ours, "trivial"), partial(ours, "cantelli"),
-                                                  partial(theirs, "pathos", POINTS), partial(theirs, "dask", 5000))
-    row = partial(single, size=f"{POINTS:,} points", wall=True)
-    yield row("sweep of a trivial bound, 2 workers", ours=trivial, peer="pathos", theirs=pathos)
-    yield row("sweep of a trivial bound, 2 workers", ours=trivial, peer="dask, scaled from 5,000 tasks", theirs=dask, least=10)
-    yield row("sweep of Cantelli's bound, 2 workers", ours=cantelli)
+def empty_tasks(bench, peer, tasks):
+    return Cost(wall=bench.script("peer_dask.py", peer, "--tasks", tasks).answer["wall_s"])
+
+
+def beside_pathos(bench, points):
+    ours, theirs = bench.turns(partial(swept, bench, "trivial", points), partial(empty_tasks, bench, "pathos", points))
+    return single("sweep of a trivial bound, 2 workers", f"{points:,} points", ours, "pathos", theirs, wall=True)
+
+
+def beside_dask(bench):
+    points, tasks = 20_000, 2000
+    ours, theirs = bench.turns(partial(swept, bench, "trivial", points), partial(empty_tasks, bench, "dask", tasks))
+    yield single("sweep of a trivial bound, 2 workers", f"{points:,} points", ours, "dask, scaled", theirs.times(points / tasks), least=10, wall=True)
 
 
 def scaling(bench):
@@ -90,7 +94,7 @@ def external(bench):
 
 
 CASES = {
-    "throughput": throughput, "scaling": scaling,
+    "pathos": lambda bench: at_sizes(bench, beside_pathos, 200, 2000), "dask": beside_dask, "scaling": scaling,
     **{f"waiting-{wait}": partial(waiting, wait) for wait in ("10ms", "100ms", "1s")},
     "empty": partial(alone, "empty sweep points in one process, each saved", "200,000 points", "EmptyPoints", 1),
     "round-trip": partial(alone, "one task's round trip", "", "Stage", 2000),

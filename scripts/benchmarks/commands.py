@@ -2,6 +2,7 @@
 
 The coordinator's cell is its CPU time in filling the store, and its peak memory after the commands.
 """
+import sys
 from functools import partial
 from itertools import count
 
@@ -14,6 +15,8 @@ from .table import Cell, Line, under, within
 
 # The most wall time of a command, in seconds. That of a report holds up to 10,000 points.
 WALL = {"`status`": 0.05, "`query`": 1, "`report`": 2}
+# The peer of an export of draws writes them as an array and as a table.
+SAVE = "import numpy as np; u = np.load('draws.u.npy'); np.save('peer.npy', u); np.savetxt('peer.csv', u.reshape(-1, 8), '%.17g', ',')"
 
 
 def studies(d, size):
@@ -42,11 +45,13 @@ def line(work, fill, axis, bench, size):
             "`result`": bench.median(d.bipctl, "result", name, "--json"),
             **{f"`{command}`": bench.median(lambda: d.bipctl(command, name, "--out", next(folders))) for command in ("export", "report")},
         }
+        saving = bench.process(sys.executable, "-c", SAVE, cwd=d.folder / "out-0") if fill is draws else None
         coordinator = Cost(filling, megabytes=d.coordinator.megabytes())
     cells = {way: Cell(cost, limits=[within(cost, WALL[way], way)] if way in WALL else []) for way, cost in costs.items()}
     if size > 10_000:
         cells["`report`"].limits.clear()
-    return Line(work, f"{size:,} {axis}", {"coordinator": Cell(coordinator, limits=[under(coordinator, 300)]), **cells})
+    cells["`export`"].theirs = saving
+    return Line(work, f"{size:,} {axis}", {"coordinator": Cell(coordinator, limits=[under(coordinator, 300)]), **cells}, "NumPy `save` and `savetxt`")
 
 
 def growing(work, fill, axis, small, usual, bench):

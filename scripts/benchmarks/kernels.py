@@ -9,7 +9,7 @@ from scipy.linalg import blas, lapack
 from .measure import call
 from .table import DENSE, QR, shape, single
 
-# The least ratios, from order 1,000 up.
+# The least ratios.
 TARGETS = {"gemm": DENSE, "syrk": DENSE, "cholesky": DENSE, "qr": QR}
 PEERS = {
     "gemm": lambda m: np.matmul(m.a, m.b, out=m.c),
@@ -42,7 +42,7 @@ def matrices(n):
 
 def compare(name, n, bench):
     ours, theirs = bench.turns(partial(bench.library, "internal/kernels", f"Kernels/{name}", f"-order={n}"), partial(call, PEERS[name], matrices(n)))
-    yield single(f"kernel: {name}", shape(n, n), ours, "SciPy", theirs, least=TARGETS.get(name, 0) * (n >= 1000))
+    yield single(f"kernel: {name}", shape(n, n), ours, "SciPy", theirs, least=TARGETS.get(name, 0))
 
 
-CASES = {f"{name}-{n}": partial(compare, name, n) for name in PEERS for n in ((128, 1000, 2000) if name in TARGETS else (1000,))}
+CASES = {f"{name}-{n}": partial(compare, name, n) for name in PEERS for n in ((1000, 2000) if name in TARGETS else (1000,))}

@@ -22,7 +22,7 @@ from .peers.clock import SHORT, warm
 
 ROOT = Path(__file__).resolve().parents[2]
 # A contender that has taken LONG seconds sits out the remaining rounds.
-LONG = 0.4
+LONG = 0.3
 # A process that does not compute may wait this many times its limit of CPU time.
 PATIENCE = 4
 

@@ -80,19 +80,18 @@ def single(work: str, size: str, ours: Cost, peer: str = "", theirs: Cost | None
 class Table:
     title: str
     ways: tuple[str, ...]
-    peers: bool = True
 
     def head(self) -> str:
-        columns = ["work", "size", *self.ways, *["peer"] * self.peers, "target"]
+        columns = ["work", "size", *self.ways, "peer", "target"]
         return f"### {self.title}\n\n{row(columns)}\n{row(['---'] * len(columns))}"
 
     def markdown(self, line: Line) -> str:
         cells = {way: "**failed**" for way in line.cells} | {way: cell.markdown() for way, cell in line.measured().items()}
-        return row([line.work, line.size, *(cells.get(way, "") for way in self.ways), *[line.peer_text()] * self.peers, line.targets()])
+        return row([line.work, line.size, *(cells.get(way, "") for way in self.ways), line.peer_text(), line.targets()])
 
 
 STUDIES = Table("Studies", (LIBRARY, RUN, SUBMIT))
-COMMANDS = Table("Commands", ("coordinator", "`status`", "`list`", "`query`", "`result`", "`export`", "`report`"), peers=False)
+COMMANDS = Table("Commands", ("coordinator", "`status`", "`list`", "`query`", "`result`", "`export`", "`report`"))
 PARTS = Table("Parts", (BIP,))
 
 

@@ -239,6 +239,27 @@ def independent(t, y):
     return [[-sign * scipy.optimize.differential_evolution(partial(negated, sign), box, vectorized=True, updating="deferred", rng=1).fun for sign in (-1, 1)]]
 
 
+def chain(means):
+    """SciPy L-BFGS-B from 16 starts
+
+    As in `independent`, each marginal has two atoms. One call takes all the differences of a gradient.
+    """
+    n, means, random = len(means), np.array(means), np.random.default_rng(1)
+    box, steps = np.array([np.r_[np.zeros(n), means + 1e-6], np.r_[means - 1e-6, np.ones(n)]]), 1e-8 * np.eye(2 * n + 1, 2 * n, -1)
+
+    def negated(sign, atoms):
+        low, high = np.hsplit(atoms + steps, 2)
+        weight = (means - low) / (high - low)
+        twice, once = (weight * np.exp(k * high) + (1 - weight) * np.exp(k * low) for k in (2j, 1j))
+        values = -sign * (twice[:, :-1] * once[:, 1:]).imag.sum(1)
+        return values[0], (values[1:] - values[0]) / 1e-8
+
+    def end(sign):
+        return -sign * min(scipy.optimize.minimize(partial(negated, sign), random.uniform(*box), jac=True, method="L-BFGS-B", bounds=box.T).fun for _ in range(16))
+
+    return [[end(-1), end(1)]]
+
+
 def black_box(limits):
     """HiGHS, the model in its own process"""
     beam = np.vectorize(lambda load, span: math.sin(2 * load) * math.exp(span / 2) / (1 + load * span))
