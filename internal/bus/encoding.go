@@ -34,7 +34,7 @@ func (p Pieces) size() (size int) {
 // part returns the bytes from an offset on, but at most so many.
 func (p Pieces) part(offset, most int) (part []byte) {
 	for _, piece := range p {
-		passed := min(max(offset, 0), len(piece))
+		passed := min(offset, len(piece))
 		piece, offset = piece[passed:], offset-passed
 		if piece = piece[:min(len(piece), most-len(part))]; len(part) == 0 {
 			part = slices.Clip(piece)

@@ -182,7 +182,7 @@ func (h *Hub) judge(handlers Handlers, role Role, secret string, message *nats.M
 		return goOn, 0, nil
 	}
 
-	sent, size := f.position-f.size, c.reply.size()
+	sent, size := max(f.position-f.size, 0), c.reply.size()
 	if size-sent <= partSize(h.conn) {
 		c.expiry.Stop()
 		h.forget(id)

@@ -2,6 +2,7 @@ package study_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -196,5 +197,23 @@ func TestBadOptions(t *testing.T) {
 			place, words = "s.yaml:3", "a model at"
 		}
 		wantError(t, setting, err, place, words)
+	}
+}
+
+func TestAFilesDigestIsItsSHA256(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"plain.npy":     numPy("<f8", "False", "(2, 2)", binary.LittleEndian, []float64{1, 2, 3, 4}),
+		"converted.npy": numPy("<f4", "False", "(2, 2)", binary.LittleEndian, []float32{1, 2, 3, 4}),
+		"table.txt":     "1 2\n3 4\n",
+	} {
+		write(t, name, text)
+		want := sha256.Sum256([]byte(text))
+		for _, entry := range []string{name, "{file: " + name + ", column: 2}"} {
+			s, err := study.Decode(parse(t, "unknowns: {u: {}}\ndata: {y: "+entry+"}").Encode())
+			if err != nil || !bytes.Equal(s.Sources()[0].Digest, want[:]) {
+				t.Errorf("%s has another digest (%v)", entry, err)
+			}
+		}
 	}
 }
