@@ -88,10 +88,12 @@ type correlation struct {
 	grid       Grid
 	length, nu float64
 	mixture    mixture
-	product    func() *circulant
-	root       func() (*circulant, error)
-	factor     func() (*Dense, error)
-	slopes     func() (slopes, error)
+	// lags has the correlation at each lag. A row runs from the greatest lag on one side to that on the other.
+	lags    func() []float64
+	product func() *circulant
+	root    func() (*circulant, error)
+	factor  func() (*Dense, error)
+	slopes  func() (slopes, error)
 }
 
 // slopes has, for each lag, the derivatives of the correlation and the sum of its inverse over one triangle.
@@ -102,6 +104,14 @@ func newCorrelation(g Grid, length, nu float64) *correlation {
 	// Beyond these limits the correlations no longer change, and the rates would overflow.
 	mixture := newMixture(min(max(length, 1e-100), 1e100), min(max(nu, 1e-20), 1e16), 1/float64(max(rows, cols)))
 	c := &correlation{grid: g, length: length, nu: nu, mixture: mixture}
+	c.lags = sync.OnceValue(func() (lags []float64) {
+		for row := range slices.Chunk(mixture.correlations(g, rows, cols), cols) {
+			lags = append(lags, row...)
+			slices.Reverse(lags[len(lags)-cols:])
+			lags = append(lags, row[1:]...)
+		}
+		return lags
+	})
 	c.product = sync.OnceValue(func() *circulant { return c.embed(2) })
 	c.root = sync.OnceValues(c.embedRoot)
 	c.factor = sync.OnceValues(c.cholesky)
@@ -119,14 +129,27 @@ func (c *correlation) cholesky() (*Dense, error) {
 	if err := machine.Need(8*n*n, fmt.Sprintf("the %d x %d covariance of a matern field", n, n)); err != nil {
 		return nil, err
 	}
-	rows, cols := c.grid.Dims()
-	table, upper := c.mixture.correlations(c.grid, rows, cols), make([]float64, n*n)
+	upper := make([]float64, n*n)
 	for nugget := 0x1p-50 * math.Sqrt(float64(n)); ; nugget *= 8 {
-		table[0] = 1 + nugget
-		c.grid.eachLag(func(i, j, lag int) { upper[i*n+j] = table[lag] })
+		for i := range n {
+			row := upper[i*n:][:n]
+			clear(row)
+			c.addColumn(row, i, 1)
+			clear(row[:i])
+			row[i] += nugget
+		}
 		if d, ok := factorDense(n, upper); ok {
 			return d, nil
 		}
+	}
+}
+
+// addColumn adds a multiple of a cell's correlation with every cell to dst.
+func (c *correlation) addColumn(dst []float64, cell int, weight float64) {
+	rows, cols := c.grid.Dims()
+	lags, row, col := c.lags(), cell/cols, cell%cols
+	for r := range rows {
+		kernels.Axpy(weight, lags[max(r-row, row-r)*(2*cols-1)+cols-1-col:][:cols], dst[r*cols:][:cols])
 	}
 }
 
@@ -163,10 +186,27 @@ func (s *Stationary) Size() int { return s.c.grid.Size }
 // Variances implements Covariance.
 func (s *Stationary) Variances() []float64 { return slices.Repeat([]float64{s.sd * s.sd}, s.Size()) }
 
-// Times implements Covariance, by Fourier transforms.
+// FewCells is the most cells that a vector may have, on average, for [Stationary.Times] to add up their columns.
+const FewCells = 16
+
+// Times implements Covariance, by Fourier transforms unless x is mostly zeros or small.
 func (s *Stationary) Times(dst, x []float64) {
-	s.c.product().apply(dst, x, s.c.grid, s.c.grid)
-	floats.Scale(s.sd*s.sd, dst)
+	const small = 256
+	n := s.Size()
+	if floats.Count(func(value float64) bool { return value != 0 }, x) > FewCells*len(x)/n+small {
+		s.c.product().apply(dst, x, s.c.grid, s.c.grid)
+		floats.Scale(s.sd*s.sd, dst)
+		return
+	}
+	sum := make([]float64, n) // dst may be x
+	for first := 0; first < len(x); first += n {
+		for cell, value := range x[first:][:n] {
+			if value != 0 {
+				s.c.addColumn(sum, cell, s.sd*s.sd*value)
+			}
+		}
+		clear(sum[:copy(dst[first:], sum)])
+	}
 }
 
 // Root implements Covariance. A large field is drawn as part of a periodic one, if a period can be found.

@@ -19,7 +19,9 @@ import (
 // Model is a study that is linear and Gaussian in a field, given its other unknowns. It is safe for
 // concurrent use.
 type Model struct {
-	Joint *model.Joint
+	// FewDraws tells the method RTO that under a hundred draws will follow, which seldom pay for a factorisation.
+	FewDraws bool
+	Joint    *model.Joint
 	// Blocks are those of the field, rising, and Size is their total length.
 	Blocks []int
 	Size   int

@@ -47,6 +47,9 @@ func (m *Model) choose(method string) (gaussian.Problem, gaussian.Form, error) {
 	if !known {
 		return problem, 0, fmt.Errorf("%q is not a method of a linear Gaussian posterior", method)
 	}
+	if purpose == gaussian.RTO && m.FewDraws {
+		purpose = gaussian.Few
+	}
 	flat := 0
 	for k, b := range problem.Prior {
 		if block := &m.Joint.Blocks[k]; b.Covariance == nil {

@@ -31,8 +31,10 @@ func Check(j *model.Joint, o Options) error {
 	failure := "the method " + o.Method + " cannot"
 	switch method := o.method(); method {
 	case Auto:
-		if failure, err = "no method can", sample.Check(j, sample.Suggest(j)); err != nil && integrable(j) {
-			return nil
+		if failure, err = "no method can", sample.Check(j, sample.Suggest(j)); err != nil {
+			if _, obstacle := scalarForm(j); obstacle == nil {
+				return nil
+			}
 		}
 	case Quadrature:
 		_, err = scalarForm(j)
@@ -48,11 +50,13 @@ func Check(j *model.Joint, o Options) error {
 	return refuse(j, "%s find this posterior: %v", failure, err)
 }
 
-// integrable reports whether quadrature can find a posterior at a cost that a sampler would not beat many times over.
+// integrable reports whether quadrature is worth a try. It compiles nothing unless there is a simulator.
 func integrable(j *model.Joint) bool {
-	const mostEffort = 10_000
-	m, err := scalarForm(j)
-	return err == nil && (j.Dim == 1 || m.Graph.Tape(m.LogLikelihood).Effort() <= mostEffort)
+	if len(j.Externals) > 0 {
+		_, err := scalarForm(j)
+		return err == nil
+	}
+	return j.Dim <= mostIntegrated && equalityOf(j) == nil && !j.Altered
 }
 
 // sizeOf counts the unknowns and the observations, which stand for the cost of an evaluation.

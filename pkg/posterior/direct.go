@@ -94,7 +94,7 @@ func (d *director) direct() error {
 	}
 	if ok, err = d.choose(Auto, true); ok {
 		if solved == nil {
-			d.choice.Reason = fmt.Sprintf("quadrature could not finish (%s), and %s", obstacle, d.choice.Reason)
+			d.choice.Reason = fmt.Sprintf("quadrature does not serve (%s), and %s", obstacle, d.choice.Reason)
 		}
 		err = d.draw()
 	}

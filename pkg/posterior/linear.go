@@ -47,6 +47,7 @@ func linearModel(j *model.Joint, method string) (*linear.Model, error) {
 
 func (d *director) linear() error {
 	task := Task{Kind: solvingLinear, Method: d.method(), Level: d.level(), Sampled: d.Sampled || d.Draws > 0}
+	task.Few = task.Method == RTO && d.Draws > 0 && d.Draws < 100
 	outcomes, ok, err := d.ask(task)
 	if !ok {
 		return err
@@ -65,7 +66,7 @@ func (d *director) linear() error {
 			next.End = min(d.earlier.Schedule[i].End, draws)
 		}
 		d.Schedule = append(d.Schedule, next)
-		blocks = append(blocks, Task{Kind: drawingLinear, Method: task.Method, Seed: d.Seed, First: first, Segment: next})
+		blocks = append(blocks, Task{Kind: drawingLinear, Method: task.Method, Few: task.Few, Seed: d.Seed, First: first, Segment: next})
 	}
 	d.Plan = plan
 	if outcomes, ok, err = d.ask(blocks...); !ok {
@@ -100,20 +101,24 @@ func joinBlocks(blocks []Ref, read func(Ref) ([]byte, error)) (*summary.Detail, 
 func keptLinear(dim int) int { return min(max(linearValues/dim, 1), mostKept) }
 
 // solved returns the posterior, whose factorisation the tasks on a worker share.
-func (w *Workspace) solved(ctx context.Context, method string) (*linear.Posterior, error) {
-	type key struct{ method string }
-	return share(w, key{method}, func() (*linear.Posterior, error) {
+func (w *Workspace) solved(ctx context.Context, t Task) (*linear.Posterior, error) {
+	type key struct {
+		method string
+		few    bool
+	}
+	return share(w, key{t.Method, t.Few}, func() (*linear.Posterior, error) {
 		m, err := linear.Recognise(w.Joint)
 		if err != nil {
 			return nil, err
 		}
-		return m.Solve(ctx, method)
+		m.FewDraws = t.Few
+		return m.Solve(ctx, t.Method)
 	})
 }
 
 // solveLinear gives the summary, from the sums in its inputs. If it has none and needs some, it gives a plan.
 func (j *job) solveLinear(ctx context.Context) (Outcome, error) {
-	p, err := j.solved(ctx, j.Task.Method)
+	p, err := j.solved(ctx, j.Task)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -162,7 +167,7 @@ func (r *linearDraws) length() int { return r.task.Segment.End - r.task.First }
 
 func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
 	const batchValues, leastBatch = 1 << 15, 64
-	p, err := r.solved(ctx, r.task.Method)
+	p, err := r.solved(ctx, r.task)
 	if err != nil {
 		return false, err
 	}

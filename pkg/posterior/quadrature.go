@@ -11,72 +11,11 @@ import (
 
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/formula"
-	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
+	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/solver/quadrature"
-	"github.com/bip/bip/pkg/study"
 )
-
-// mostIntegrated is the most scalars that quadrature takes.
-const mostIntegrated = 2
-
-// scalarForm returns the model that quadrature works on, without its quantities, or says why there is none.
-func scalarForm(j *model.Joint) (*model.Model, error) {
-	if j.Dim > mostIntegrated {
-		return nil, fmt.Errorf("it takes one or two unknowns, and there are %d", j.Dim)
-	}
-	if equality := equalityOf(j); equality != nil {
-		return nil, fmt.Errorf("the equality %s leaves no volume to integrate", equality.Text)
-	}
-	return unrolled(j)
-}
-
-// unrolled returns the density as one formula of scalars, or says why it has no such form.
-func unrolled(j *model.Joint) (*model.Model, error) {
-	if j.Altered {
-		return nil, errors.New("it takes only the study's own data")
-	}
-	bare := *j.Study
-	bare.Quantities, bare.NextExperiment = nil, study.NextExperiment{}
-	parsed, err := model.Parse(&bare)
-	if err != nil {
-		return nil, err
-	}
-	if len(j.Externals) > 0 {
-		if alone, err := parsed.Joint(j.Swept); err != nil || len(alone.Externals) > 0 {
-			return nil, errors.New("it must see the model's formula, to be sure of missing no mode")
-		}
-	}
-	m, err := parsed.CompileAt(j.Swept)
-	if err == nil && m.NoReference != "" {
-		err = errors.New(m.NoReference)
-	}
-	return m, err
-}
-
-// equalityOf returns the first support constraint that is an equality, or nil.
-func equalityOf(j *model.Joint) *model.Support {
-	for i, support := range j.Supports {
-		if slices.ContainsFunc(support.Margins, func(m model.Margin) bool { return m.Equal }) {
-			return &j.Supports[i]
-		}
-	}
-	return nil
-}
-
-// nodesOf compiles each row of an entry that the joint density has accepted.
-func nodesOf(m *model.Model, entry study.Entry) (nodes []formula.Node, _ error) {
-	tree, err := syntax.Parse(entry.Text)
-	if err != nil {
-		return nil, err
-	}
-	terms, err := m.Terms(model.Formula{Entry: entry, Expr: tree}, tree)
-	for _, term := range terms {
-		nodes = append(nodes, term.Node)
-	}
-	return nodes, err
-}
 
 // obstacle is why quadrature could not finish.
 type obstacle string
@@ -95,15 +34,42 @@ type integrator struct {
 	summary   *summary.Summary
 }
 
+// The limits, for one unknown and for two, within which a sampler would not beat quadrature many times over.
+var (
+	mostRows   = [...]int{1: 100_000, 2: 10_000}
+	mostEffort = [...]int{1: math.MaxInt, 2: 10_000}
+)
+
+// rowsOf counts the observations that each evaluation must visit.
+func rowsOf(j *model.Joint) (rows int) {
+	for i, line := range j.Condensed().Lines {
+		if line.LogDensity == j.Lines[i].LogDensity {
+			rows += len(line.Observed)
+		}
+	}
+	return rows
+}
+
 func (j *job) integrate(ctx context.Context) (Outcome, error) {
+	const tooLong, leastEvaluations = "the likelihood is too long", 20_000
+	optional, dim := !j.Task.Insist && sample.Check(j.Joint, sample.Suggest(j.Joint)) == nil, j.Joint.Dim
+	if optional && sizeOf(j.Joint) > mostRows[dim] && rowsOf(j.Joint) > mostRows[dim] {
+		return Outcome{Obstacle: tooLong}, nil
+	}
 	m, err := scalarForm(j.Joint)
-	if err != nil {
+	if err != nil && optional {
+		return Outcome{Obstacle: err.Error()}, nil
+	} else if err != nil {
 		return Outcome{}, err
+	}
+	effort := m.Graph.Tape(m.LogLikelihood).Effort()
+	if optional && effort > mostEffort[dim] {
+		return Outcome{Obstacle: tooLong}, nil
 	}
 	in := &integrator{
 		job: j, model: m, summary: &summary.Summary{Method: Quadrature, Level: j.Task.Level},
 		problem: quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood)},
-		options: quadrature.Options{Budget: quadrature.DefaultBudget / 2},
+		options: quadrature.Options{Budget: max(quadrature.DefaultBudget/2, leastEvaluations*int64(effort))},
 	}
 	for _, support := range j.Joint.Supports {
 		events, err := nodesOf(m, support.Entry)
@@ -113,7 +79,7 @@ func (j *job) integrate(ctx context.Context) (Outcome, error) {
 		in.problem.Support = append(in.problem.Support, events...)
 	}
 	if j.Task.Insist {
-		in.options.Budget = 20 * quadrature.DefaultBudget
+		in.options.Budget *= 40
 	}
 	outcome, err := in.run(ctx)
 	why, stopped := errors.AsType[obstacle](err)

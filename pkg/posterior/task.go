@@ -60,6 +60,8 @@ type Task struct {
 
 	// First is the draw at which a block of independent draws starts.
 	First int `cbor:"20,keyasint,omitempty"`
+	// Few is set if there are too few of them to pay for a factorisation.
+	Few bool `cbor:"21,keyasint,omitempty"`
 
 	Layout Layout `cbor:"11,keyasint,omitzero"`
 	// Goal is an ESS short of which more draws will be made, so that diagnostics are enough for now.

@@ -5,6 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/numeric"
 )
 
@@ -52,8 +55,22 @@ func (c *centring) locate(i int, centre, spread float64) (score, slope float64) 
 	return share * spread * (c.Pull[i] - c.Precision[i]*centre), math.Sqrt(share)
 }
 
+// plain reports whether every y is the same fixed line of its z, so that whole vectors can be moved at once.
+func (c *centring) plain() bool {
+	return len(c.centre) == 1 && len(c.y) > 2 && len(c.u.Prior.Parents) == 0 && !c.u.spiked()
+}
+
 // toY sets y. It returns the log of the Jacobian and the normal log-density of y.
 func (c *centring) toY(z []float64) (logJacobian, logNormal float64) {
+	if z := c.u.of(z); c.plain() {
+		for i, score := range z {
+			c.y[i] = c.centre[0] + c.spread[0]*score
+		}
+		copy(c.score, z)
+		n := float64(len(z))
+		logJacobian = n * math.Log(c.spread[0])
+		return logJacobian, -kernels.Dot(z, z)/2 - n*halfLog2Pi - logJacobian
+	}
 	widths, spreads := logProduct{product: 1}, logProduct{product: 1}
 	for i, z := range c.u.of(z) {
 		centre, spread := at(c.centre, i), at(c.spread, i)
@@ -80,7 +97,12 @@ func (c *centring) toZ(z []float64) {
 func (c *centring) pullBack(grad []float64, own bool) {
 	clear(c.dCentre)
 	clear(c.dSpread)
-	grad = c.u.of(grad)
+	if grad = c.u.of(grad); c.plain() {
+		if floats.ScaleTo(grad, c.spread[0], c.dy); own && c.u.standard {
+			floats.Sub(grad, c.score)
+		}
+		return
+	}
 	for i, dy := range c.dy {
 		place := min(i, len(c.centre)-1)
 		centre, spread, precision := c.centre[place], c.spread[place], c.Precision[i]

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/num/dual"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 )
 
@@ -22,6 +23,8 @@ type elements struct {
 	// free lists the elements that have a coordinate.
 	free  []int
 	spans []span
+	// open is set if no element has a wall or a point mass, so that x is y.
+	open bool
 }
 
 // A span is where an element had room in the last forward pass.
@@ -59,6 +62,8 @@ func newElements(s *Space, u *unknown) *elements {
 	for k := range l.args {
 		l.centres[k], l.spreads[k] = make([]float64, places), make([]float64, places)
 	}
+	l.open = !u.spiked() && u.law.Family != "uniform" &&
+		!slices.ContainsFunc(u.walls, func(w walls) bool { return w.moving() || numeric.Finite(w.low) || numeric.Finite(w.high) })
 	if u.spiked() {
 		l.Spikes = newSpikes(u.Len)
 	}
@@ -175,6 +180,9 @@ func (l *elements) forward(z []float64) (logJacobian, logPrior float64) {
 	}
 	logJacobian, logPrior = l.toY(z)
 	x, slopes, k := l.u.Of(l.s.x), logProduct{product: 1}, -1
+	if l.open {
+		x = x[copy(x, l.y):]
+	}
 	for i := range x {
 		if w := &l.u.walls[i]; w.fixed() {
 			x[i] = w.value(l.s.x)
@@ -209,6 +217,9 @@ func (l *elements) backward(grad []float64, own bool) {
 		clear(l.adjoints[k])
 	}
 	adjoint, k := l.u.Of(l.s.adjoint), len(l.free)
+	if l.open {
+		adjoint = adjoint[copy(l.dy, adjoint):]
+	}
 	for i := len(adjoint) - 1; i >= 0; i-- {
 		if w := &l.u.walls[i]; w.fixed() {
 			w.equal.pull(l.s.adjoint, adjoint[i])
@@ -228,7 +239,10 @@ func (l *elements) backward(grad []float64, own bool) {
 	}
 	l.pullBack(grad, own)
 	for k, i := range l.free {
-		if own && l.Spikes.resting(i) {
+		if !own || l.Spikes == nil {
+			break
+		}
+		if l.Spikes.resting(i) {
 			l.u.of(grad)[k] = l.Spikes.slope[i]
 			l.dSpread[min(k, len(l.dSpread)-1)] -= 1 / at(l.spread, k)
 		}

@@ -39,16 +39,9 @@ func (l *modes) place() {
 	l.spread[0] = math.Pow(l.argument, l.power)
 }
 
-// plain reports that the coefficients are only scaled, by a constant.
-func (l *modes) plain() bool { return len(l.u.Prior.Parents) == 0 && !l.u.standard }
-
 func (l *modes) forward(z []float64) (logJacobian, logPrior float64) {
-	if l.place(); l.plain() {
-		floats.ScaleTo(l.y, l.spread[0], l.u.of(z))
-		logJacobian = float64(l.u.Len) * math.Log(l.spread[0])
-	} else {
-		logJacobian, logPrior = l.toY(z)
-	}
+	l.place()
+	logJacobian, logPrior = l.toY(z)
 	l.u.basis.colour(l.u.Of(l.s.x), l.y, l.work)
 	l.s.addMean(l.u.law, l.u.Of(l.s.x), 1)
 	if logJacobian += l.u.basis.logVolume; !l.u.standard {
@@ -59,10 +52,7 @@ func (l *modes) forward(z []float64) (logJacobian, logPrior float64) {
 
 func (l *modes) backward(grad []float64, own bool) {
 	l.u.basis.Adjoint(l.dy, l.u.Of(l.s.adjoint))
-	if floats.Mul(l.dy, l.u.basis.sd); l.plain() {
-		floats.ScaleTo(l.u.of(grad), l.spread[0], l.dy)
-		return
-	}
+	floats.Mul(l.dy, l.u.basis.sd)
 	l.pullBack(grad, own)
 	l.weight[0] = l.dSpread[0] * l.power * l.spread[0] / l.argument
 	l.s.pull(l.scale, l.weight[:])

@@ -64,7 +64,8 @@ type misfit struct {
 	// weights are 1, or next to nothing for a prior that is flat.
 	weights []float64
 	grad    []float64
-	slopes  *mat.Dense
+	// slopes holds the derivatives of the residuals in x, and chain those of x in the coordinates.
+	slopes, chain *mat.Dense
 }
 
 func newMisfit(s *Space, coordinates []int) *misfit {
@@ -80,7 +81,7 @@ func newMisfit(s *Space, coordinates []int) *misfit {
 	for _, line := range s.joint.Lines {
 		f.rows += len(line.Observed)
 	}
-	f.slopes = mat.NewDense(f.rows, s.joint.Dim, nil)
+	f.slopes, f.chain = mat.NewDense(f.rows, s.joint.Dim, nil), mat.NewDense(s.joint.Dim, len(coordinates), nil)
 	return f
 }
 
@@ -104,20 +105,30 @@ func (f *misfit) Residuals(r, z []float64) bool {
 func (f *misfit) Jacobian(jacobian *mat.Dense, z []float64) {
 	f.forward(f.part.Whole(z))
 	f.evaluations++
-	row := 0
+	row, dim := 0, f.joint.Dim
 	for _, line := range f.joint.Lines {
-		mean, slopes := line.Args[0], mat.Dense{}
-		raw := f.slopes.RawMatrix()
-		raw.Rows = mean.Len()
-		slopes.SetRawMatrix(raw)
-		f.eval.Jacobian(mean, f.x, &slopes)
-		sd := f.eval.Value(line.Args[1], f.x)
-		for i := range line.Observed {
-			floats.ScaleTo(f.adjoint, 1/at(sd, i), slopes.RawRowView(min(i, raw.Rows-1)))
-			f.backward(f.grad, false)
-			f.part.Gather(jacobian.RawRowView(row), f.grad)
-			row++
+		mean, sd := line.Args[0], f.eval.Value(line.Args[1], f.x)
+		f.eval.Jacobian(mean, f.x, f.slopes.Slice(row, row+mean.Len(), 0, dim).(*mat.Dense))
+		for i := len(line.Observed) - 1; i >= 0; i-- { // A scalar mean has only the first row.
+			floats.ScaleTo(f.slopes.RawRowView(row+i), 1/at(sd, i), f.slopes.RawRowView(row+min(i, mean.Len()-1)))
 		}
+		row += len(line.Observed)
+	}
+	// Pull back whichever are fewer: the residuals, or the unknowns.
+	if f.rows <= dim {
+		for i := range f.rows {
+			copy(f.adjoint, f.slopes.RawRowView(i))
+			f.backward(f.grad, false)
+			f.part.Gather(jacobian.RawRowView(i), f.grad)
+		}
+	} else {
+		for i := range dim {
+			clear(f.adjoint)
+			f.adjoint[i] = 1
+			f.backward(f.grad, false)
+			f.part.Gather(f.chain.RawRowView(i), f.grad)
+		}
+		jacobian.Slice(0, f.rows, 0, len(z)).(*mat.Dense).Mul(f.slopes, f.chain)
 	}
 	for i, weight := range f.weights {
 		jacobian.Set(row+i, i, weight)

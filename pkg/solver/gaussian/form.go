@@ -34,6 +34,7 @@ const (
 	Exact                   // exact variances
 	Cholesky                // Posterior.Draw
 	RTO                     // Posterior.Draw, with a factor only where that beats iterating
+	Few                     // as RTO, for only a few dozen draws
 	Once                    // the evidence if it is affordable, and one draw
 )
 
@@ -46,7 +47,7 @@ const (
 	// An operation that streams through memory, or follows indices, is so many times slower.
 	streaming = 12
 	// typicalDraws is the number of draws over which a factorisation has to pay for itself.
-	typicalDraws = 500
+	typicalDraws, fewDraws = 500, 20
 )
 
 // cost is the work of factoring, of the variances after that and of one draw, and the memory held.
@@ -76,6 +77,8 @@ func Choose(p Problem, purpose Purpose) (Form, error) {
 			work = c.factor + typicalDraws*c.draw
 		case RTO:
 			applies, work, limit = applies && c.memory <= memory, c.factor+typicalDraws*c.draw, max(iterating, 1e9)
+		case Few:
+			applies, work, limit = applies && c.memory <= memory, c.factor+fewDraws*c.draw, max(fewDraws*costs[Iterative].draw, 1e8)
 		case Once:
 			applies, work, limit = applies && c.memory <= memory, c.factor, max(10*costs[Iterative].draw, 2e9)
 		}
@@ -96,7 +99,8 @@ func (p Problem) costs() map[Form]cost {
 	m, n := float64(max(len(p.Data), 1)), float64(size)
 	transform := streaming * n * math.Log2(n+1)
 	// The entries of the model, and the work of one product with it and with the prior covariance.
-	var entries, product, covariance, whitening float64
+	// Some of the latter is spared on a row of the model.
+	var entries, product, covariance, spared, whitening float64
 	if p.Operator != nil {
 		entries, product = operator.Entries(p.Operator), operator.Cost(p.Operator)
 	}
@@ -112,6 +116,9 @@ func (p Problem) costs() map[Form]cost {
 			covariance += 2 * transform * k / n * min(1, 0.1+float64(c.Grid().Columns))
 		case *field.Stationary:
 			covariance += 4 * transform * k / n
+			if entries <= field.FewCells*m {
+				spared += 4 * transform * k / n
+			}
 			whitening += k * k * (k/6 + (m+n)/2)
 		default:
 			covariance += k * k
@@ -136,7 +143,7 @@ func (p Problem) costs() map[Form]cost {
 	}
 	if flat <= fewFlat {
 		pass := m*(product/2+covariance+streaming*n) + m*m*m/6
-		costs[Gain] = cost{pass, pass, m*m/2 + product + covariance, m * m}
+		costs[Gain] = cost{pass - m*spared, pass, m*m/2 + product + covariance, m * m}
 	}
 	if blur != nil && blur.exact {
 		costs[Spectral] = cost{4 * transform, 2 * transform, transform, 8 * n}

@@ -130,7 +130,7 @@ func (s *system) prepare(ctx context.Context, form Form) (_ side, condition floa
 	default:
 		f, condition = s.asBlur().modes(), 1
 	}
-	p.inverse = factored{f}
+	p.inverse, p.benign = factored{f}, condition < 100
 	return p, condition, err
 }
 

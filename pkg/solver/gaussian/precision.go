@@ -32,6 +32,8 @@ type precisionSide struct {
 	inverse                                     inverse
 	// z is the posterior mean, if the factorisation gave it.
 	z []float64
+	// benign is set if H is so well conditioned that forming it has lost no digit that matters.
+	benign bool
 }
 
 // sparsePrecision reports whether a block keeps its own coordinates.
@@ -186,7 +188,7 @@ func (p *precisionSide) mode(ctx context.Context) (xi []float64, deviance float6
 		if err := p.inverse.solve(ctx, p.z, forMean); err != nil {
 			return nil, 0, err
 		}
-		if direct {
+		if direct && !p.benign {
 			// A step of refinement wins back what forming H has lost.
 			step := p.pull(p.misfit(p.z))
 			floats.Sub(step, p.precision.of(p.z))
