@@ -122,6 +122,9 @@ func (c *choice) leastParticles() int {
 	return 1000
 }
 
+// mostTempered is the most unknowns for which particles take over by themselves. Beyond, they would take hours.
+const mostTempered = 500
+
 // choose picks a method from the form of the study. It reports whether that needs the modes.
 func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	c = &choice{Method: t.Method, Chains: defaultChains, Dim: j.Dim, Size: sizeOf(j), External: len(j.Externals) > 0}
@@ -133,7 +136,7 @@ func choose(j *model.Joint, t Task) (c *choice, surveyed bool) {
 	default:
 		method := sample.Suggest(j)
 		c.Method, c.Reason = string(method), reasons[method]
-		c.Tempers = !c.External && sample.Check(j, sample.SMC) == nil
+		c.Tempers = !c.External && j.Dim <= mostTempered && sample.Check(j, sample.SMC) == nil
 	}
 	return c, c.Method != Quadrature && !c.Linear
 }

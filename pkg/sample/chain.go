@@ -181,7 +181,10 @@ func (c *Chain) begin() error {
 		return err
 	}
 	s.ToX(x, z)
-	return c.MoveTo(x)
+	if err := c.MoveTo(x); err != nil || c.field == nil || c.chart.integrated != nil {
+		return err
+	}
+	return c.drawField() // A field of zeros would drag its own spread down to nothing.
 }
 
 // MoveTo puts the chain at a point of the study's unknowns, and keeps its tuning.
