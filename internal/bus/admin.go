@@ -101,7 +101,7 @@ func unloadStudy(s *job.Submission) (cargo [][]byte) {
 // StatusRequest asks after a revision.
 type StatusRequest struct {
 	Ref
-	// Linger delays the reply while the revision is active, for at most this long.
+	// Linger delays the reply while the revision is active and attended, for at most this long.
 	Linger time.Duration
 }
 

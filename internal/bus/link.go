@@ -35,7 +35,16 @@ func NewLink(find func() (Endpoint, error)) *Link {
 			conn.Close()
 		}
 	})
-	return &Link{find: find, options: []nats.Option{nats.NoReconnect(), closeIfDenied}, nudged: make(chan struct{}, 1)}
+	l := &Link{find: find, nudged: make(chan struct{}, 1)}
+	l.options = []nats.Option{nats.NoReconnect(), closeIfDenied, nats.ClosedHandler(func(*nats.Conn) { l.nudge() })}
+	return l
+}
+
+func (l *Link) nudge() {
+	select {
+	case l.nudged <- struct{}{}:
+	default:
+	}
 }
 
 // FileLink returns a link to the coordinator that a connect file names. While the
@@ -50,7 +59,7 @@ func FileLink(path string) *Link {
 	})
 }
 
-// Nudged signals that the coordinator has new orders for its workers.
+// Nudged signals that the coordinator has new orders for its workers, or has gone.
 func (l *Link) Nudged() <-chan struct{} { return l.nudged }
 
 // Close disconnects. The next call would connect again.
@@ -76,12 +85,7 @@ func (l *Link) connect() (*nats.Conn, Endpoint, error) {
 	if err != nil {
 		return nil, endpoint, err
 	}
-	_, err = conn.Subscribe(endpoint.Prefix.nudges(), func(*nats.Msg) {
-		select {
-		case l.nudged <- struct{}{}:
-		default:
-		}
-	})
+	_, err = conn.Subscribe(endpoint.Prefix.nudges(), func(*nats.Msg) { l.nudge() })
 	if err != nil {
 		conn.Close()
 		return nil, endpoint, fmt.Errorf("%w: %w", ErrUnreachable, err)
@@ -182,4 +186,15 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	}
+}
+
+// Backoff gives the pauses between attempts to reach a coordinator. The first are
+// short, since a store passes from one `bipctl run` to the next in milliseconds.
+type Backoff struct{ last time.Duration }
+
+// Next returns the pause after one more failure.
+func (b *Backoff) Next() time.Duration {
+	const first, longest = 2 * time.Millisecond, 250 * time.Millisecond
+	b.last = min(max(first, b.last*3/2), longest)
+	return b.last
 }

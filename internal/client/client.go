@@ -23,8 +23,8 @@ var ErrNoStore = store.ErrMissing
 const (
 	// patience is how long a request waits for a coordinator to come back.
 	patience = 10 * time.Second
-	// retryPause is the time between attempts.
-	retryPause = 50 * time.Millisecond
+	// lockPause is the time between attempts to take a store.
+	lockPause = 5 * time.Millisecond
 	// shareAfter is how long a client keeps a store to itself. One that takes longer,
 	// such as when its output goes to a pager, serves the others.
 	shareAfter = time.Second
@@ -86,7 +86,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		if !errors.Is(err, store.ErrLocked) || time.Now().After(deadline) {
 			return nil, err
 		}
-		if !bus.Sleep(ctx, retryPause/10) {
+		if !bus.Sleep(ctx, lockPause) {
 			return nil, ctx.Err()
 		}
 	}
@@ -166,7 +166,7 @@ type retrying struct{ *Client }
 
 func (c retrying) Call(ctx context.Context, verb string, request, reply any) error {
 	var since time.Time
-	for c.host == nil {
+	for backoff := (bus.Backoff{}); c.host == nil; {
 		err := c.link.Call(ctx, verb, request, reply)
 		if !errors.Is(err, bus.ErrUnreachable) {
 			c.reached = true
@@ -186,7 +186,7 @@ func (c retrying) Call(ctx context.Context, verb string, request, reply any) err
 		if late {
 			return fmt.Errorf("%w; check that it is running, and that this machine can reach that address", err)
 		}
-		if !bus.Sleep(ctx, retryPause) {
+		if !bus.Sleep(ctx, backoff.Next()) {
 			return ctx.Err()
 		}
 	}

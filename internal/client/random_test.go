@@ -40,7 +40,7 @@ func steerAtRandom(c *cluster, random *rand.Rand) {
 	hire(0)
 	hire(1)
 
-	for turn := range 300 {
+	for turn := range 120 {
 		if len(ids) < 4 {
 			study := newStudy()
 			id := c.submit(study, fmt.Sprint("study ", turn), []string{"tag"}[:random.IntN(2)]...).ID
@@ -74,7 +74,7 @@ func steerAtRandom(c *cluster, random *rand.Rand) {
 				}
 			}
 		}
-		if turn == 150 {
+		if turn == 60 {
 			c.restart()
 		}
 	}

@@ -197,12 +197,23 @@ func (r *runner) hire(study string) {
 	}()
 }
 
-// dismiss has the worker hand back what it holds.
+// dismiss has the worker hand back what it holds: to this process, if the run that
+// owned the store has ended meanwhile.
 func (r *runner) dismiss() {
 	if r.stop != nil {
 		r.stop()
 	}
-	if r.stopped != nil {
-		<-r.stopped //nolint:errcheck // the study is past needing the worker
+	for r.stopped != nil {
+		select {
+		case <-r.stopped: // the study is past needing the worker, so its error is no matter
+			return
+		case <-time.After(lockPause):
+		}
+		if r.host == nil && r.options.Connect == "" && !r.lasting {
+			_ = r.findOwner() // failing that, the worker gives up after a while
+		}
+		if r.host != nil {
+			_ = r.serve()
+		}
 	}
 }

@@ -204,6 +204,27 @@ func TestASecondRunAttachesAndTakesOverWhenTheFirstEnds(t *testing.T) {
 	check(t, dir, second, must.Get(runOnce(t.Context(), t, dir, second.Submission("second"), watch)))
 }
 
+func TestManyRunsPassOneStoreAround(t *testing.T) {
+	t.Parallel()
+	const shells = 3
+	dir, statuses := t.TempDir(), make([]job.Status, 3*shells)
+	study := func(i int) jobtest.Study {
+		return jobtest.Study{First: 10 * i, Points: 15, Stages: 1, Sum: jobtest.Sum{Steps: 2}}
+	}
+	var runs sync.WaitGroup
+	for first := range shells {
+		runs.Go(func() {
+			for i := first; i < len(statuses); i += shells {
+				statuses[i] = must.Get(runOnce(t.Context(), t, dir, study(i).Submission(fmt.Sprint(i)), nil))
+			}
+		})
+	}
+	runs.Wait()
+	for i, status := range statuses {
+		check(t, dir, study(i), status)
+	}
+}
+
 func TestAClientThatLingersLetsOthersIn(t *testing.T) {
 	t.Parallel()
 	dir, study := t.TempDir(), jobtest.Study{Points: 3, Sum: jobtest.Sum{Steps: 2}}

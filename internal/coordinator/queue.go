@@ -127,7 +127,7 @@ func (c *Coordinator) prepare(q *queue) {
 	if q.trouble = nil; err == nil {
 		q.prepared = true
 		c.hub.Nudge()
-	} else if c.ctx.Err() == nil {
+	} else if c.ctx.Err() == nil && c.hub.Connected() {
 		q.trouble = fmt.Errorf("JetStream does not take work: %w", err)
 		c.Log.Warn("cannot make a work queue; trying again", "error", err)
 	}
@@ -164,6 +164,18 @@ func (c *Coordinator) replace(q *queue) {
 	}
 	c.Log.Warn("replacing a work queue that delivers nothing", "error", err)
 	c.prepare(q)
+}
+
+// offerOldestAgain repeats the offers that may have been on their way to a worker as it left.
+// JetStream would hold them back until their acknowledgement was overdue.
+func (c *Coordinator) offerOldestAgain() {
+	const oldest = 4
+	for _, q := range c.queues {
+		offers := slices.SortedFunc(maps.Keys(q.offers), func(a, b *bundle) int { return a.made.Compare(b.made) })
+		for _, b := range offers[:min(len(offers), oldest)] {
+			c.withdraw(b)
+		}
+	}
 }
 
 // reconcile makes a queue's offers again if JetStream has lost any.

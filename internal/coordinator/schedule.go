@@ -35,7 +35,7 @@ type bundle struct {
 	tasks    []*task
 	solitary bool
 	// published is when it went to its queue, and zero before.
-	published time.Time
+	made, published time.Time
 
 	holder *worker
 	// recalled asks the holder to hand it back.
@@ -146,7 +146,7 @@ func offerable(t *task, r *revision) bool { return t.holder == nil && t.wantedBy
 func (c *Coordinator) offer(r *revision) bool {
 	const taskOverhead = 96
 	run := r.run
-	b := &bundle{id: rand.Uint64(), revision: r, run: run}
+	b := &bundle{id: rand.Uint64(), revision: r, run: run, made: time.Now()}
 	size, room := r.bundleSize(), c.hub.OfferSize()
 	for ; len(run.ready) > 0 && len(b.tasks) < size; run.ready = run.ready[1:] {
 		t := run.ready[0]

@@ -59,7 +59,7 @@ func (c *Coordinator) status(ctx context.Context, request bus.StatusRequest) (jo
 		if err != nil {
 			return job.Status{}, err
 		}
-		if !r.saved.State.Active() || ctx.Err() != nil {
+		if !r.saved.State.Active() || !c.covers(r) || ctx.Err() != nil {
 			return c.describe(r), nil
 		}
 		settled := c.settled

@@ -62,6 +62,7 @@ func (c *Coordinator) heartbeat(_ context.Context, pulse bus.Pulse) (bus.Orders,
 	if pulse.Gone {
 		c.Log.Info("worker left", "worker", w.Name)
 		c.dismiss(w)
+		c.offerOldestAgain()
 		return bus.Orders{}, nil
 	}
 

@@ -107,7 +107,9 @@ func (h *Host) ServeRun() error {
 		return err
 	}
 	owner := bus.Endpoint{Prefix: "bip", Role: bus.Admin, Secret: secrets[bus.Admin], Transient: true}
-	if err := h.embed(bus.EmbeddedOptions{Host: loopback, Prefix: owner.Prefix, Secrets: secrets}); err != nil {
+	// The server's complaints would only be of other runs that come and go.
+	options := bus.EmbeddedOptions{Host: loopback, Prefix: owner.Prefix, Secrets: secrets, Log: slog.New(slog.DiscardHandler)}
+	if err := h.embed(options); err != nil {
 		return err
 	}
 	owner.URLs = []string{address(loopback, h.embedded.Port(), false)}
@@ -118,7 +120,7 @@ func (h *Host) ServeRun() error {
 func (h *Host) Link(find func() (bus.Endpoint, error)) *bus.Link { return h.embedded.Link(find) }
 
 func (h *Host) embed(o bus.EmbeddedOptions) (err error) {
-	o.Folder, o.Log = h.path(jetStreamFolder), h.Log
+	o.Folder = h.path(jetStreamFolder)
 	if h.embedded, err = bus.StartEmbedded(o); err == nil {
 		h.hub, err = h.embedded.Hub()
 	}

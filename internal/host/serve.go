@@ -147,7 +147,7 @@ func (h *Host) listen(service Service, id *identity) (given, nearby []string, er
 	}
 	id.TLS = id.TLS || service.TLS || !IsLoopback(id.Host) || !IsLoopback(givenHost)
 
-	options := bus.EmbeddedOptions{Host: id.Host, Port: cmp.Or(port, lastPort), Prefix: id.Prefix, Secrets: id.Secrets}
+	options := bus.EmbeddedOptions{Host: id.Host, Port: cmp.Or(port, lastPort), Prefix: id.Prefix, Secrets: id.Secrets, Log: h.Log}
 	if id.TLS {
 		options.Certificate, options.Key = id.Certificate, id.Key
 	}

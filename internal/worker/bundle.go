@@ -30,8 +30,9 @@ func (w *worker) serve(delivery *bus.Delivery) {
 	defer w.drop(delivery.Bundle)
 	grant, err := bus.Claim.Call(w.reporting, w.caller, bus.ClaimRequest{Worker: w.id, Bundle: delivery.Bundle})
 	if err != nil {
-		delivery.Return()
-		bus.Sleep(w.working, retryPause)
+		if delivery.Return(); !errors.Is(err, bus.ErrUnreachable) {
+			bus.Sleep(w.working, retryPause)
+		}
 		return
 	}
 	delivery.Settle()
@@ -106,18 +107,18 @@ func (w *worker) drop(bundle uint64) {
 type insistent struct{ *worker }
 
 func (w insistent) Call(ctx context.Context, verb string, request, reply any) error {
-	for {
+	for backoff := (bus.Backoff{}); ; {
 		err := w.caller.Call(ctx, verb, request, reply)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
 		if !errors.Is(err, bus.ErrUnreachable) && !errors.Is(err, bus.ErrRefused) {
 			w.Log.Info("the coordinator cannot take results", "error", err)
-			if !bus.Sleep(w.working, 3*retryPause) {
+			if !bus.Sleep(w.working, 4*retryPause) {
 				return err
 			}
 		}
-		if !bus.Sleep(ctx, retryPause) {
+		if !bus.Sleep(ctx, backoff.Next()) {
 			return ctx.Err()
 		}
 	}

@@ -27,10 +27,10 @@ func (w *worker) pulse() bus.Pulse {
 // beat sends heartbeats until ctx ends, and acts on the replies. It sees the last one
 // through, which could otherwise arrive after the farewell and have the worker join again.
 func (w *worker) beat(ctx context.Context) {
-	complaint := ""
+	complaint, backoff := "", bus.Backoff{}
 	for {
 		orders, err := bus.Heartbeat.Call(w.reporting, w.Link, w.pulse())
-		pause := retryPause
+		pause := backoff.Next()
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -47,7 +47,7 @@ func (w *worker) beat(ctx context.Context) {
 			return
 		default:
 			w.obey(orders)
-			pause, complaint = orders.Beat, ""
+			pause, complaint, backoff = orders.Beat, "", bus.Backoff{}
 		}
 		w.problems.forgetUnused()
 		w.library.Tidy()

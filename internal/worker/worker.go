@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// retryPause is the time between attempts to reach the coordinator.
+	// retryPause is the time between attempts to get work.
 	retryPause = 250 * time.Millisecond
 	// grace is how long a leaving worker tries to hand back what it holds.
 	grace = 10 * time.Second
