@@ -22,7 +22,7 @@ func TestAnExportHasEveryResidual(t *testing.T) {
 		fmt.Fprintln(&data, i)
 	}
 	must.Do(os.WriteFile("y.csv", []byte(data.String()), 0o600))
-	must.Do(os.WriteFile("study.yaml", []byte("unknowns: {c: {}}\ndata: {y: y.csv}\nlikelihood: y ~ normal(c)"), 0o600))
+	must.Do(os.WriteFile("study.yaml", []byte("unknowns: {c: {}}\ndata: {y: {file: y.csv, header: false}}\nlikelihood: y ~ normal(c)"), 0o600))
 	bipctl(t, 0, "run", "study.yaml")
 	bipctl(t, 0, "export", "study")
 	table := must.Get(csv.NewReader(strings.NewReader(string(must.Get(os.ReadFile("study-export/fit_residuals.csv"))))).ReadAll())[1:]
