@@ -40,6 +40,9 @@ type fitter struct {
 // Check returns the error that [Solve] would, as far as it can be known without work.
 func Check(j *model.Joint, o Options) error {
 	f, err := prepare(j, o)
+	if err == nil && len(j.Study.Models) == 0 { // A product with a large model is work.
+		err = f.checkDefined()
+	}
 	if err == nil && f.Method == Landweber && f.Step > 0 {
 		if a := f.linearised(f.data, f.firstStart()).a; operator.Cost(a) <= 1e6 {
 			_, err = f.landweberStep(operator.Norm(a))
@@ -51,6 +54,9 @@ func Check(j *model.Joint, o Options) error {
 // Solve fits a study. A fault of the study is a [*study.Error], which a [*ConflictError] may wrap.
 func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 	f, err := prepare(j, o)
+	if err == nil {
+		err = f.checkDefined()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +69,8 @@ func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 		}
 		return pause()
 	}
+	f.Progress.whole = 1 / float64(1+o.Draws)
+	f.Progress.allot(1)
 	switch f.Method {
 	case Tikhonov:
 		err = f.tikhonov()
@@ -72,6 +80,9 @@ func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
 		err = f.iterate()
 	default:
 		err = f.maximise(ctx)
+	}
+	if err == nil && f.redraws() {
+		err = f.redraw(ctx)
 	}
 	if err = cmp.Or(f.Evaluator.Err(), err); err != nil {
 		return nil, err
@@ -96,7 +107,6 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	}
 	f := &fitter{Options: o, joint: j, result: newResult(o)}
 	o.Progress.fitter, f.problem.Watch = f, o.Progress.watch
-	o.Progress.allot(1)
 	if len(j.Lines) == 0 && o.Method != MAP {
 		return nil, f.errorf("there is nothing to fit: the study has no likelihood").Fix("add one, as in likelihood: y ~ normal(a + b*x)")
 	}
@@ -111,7 +121,7 @@ func prepare(j *model.Joint, o Options) (*fitter, error) {
 	for _, block := range f.blocks {
 		f.problem.Groups = append(f.problem.Groups, block.Len)
 	}
-	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser, f.checkDefined} {
+	for _, step := range []func() error{f.readLines, f.readSupports, f.checkIntegers, f.checkPriors, f.checkRegulariser, f.checkDraws} {
 		if err := step(); err != nil {
 			return nil, err
 		}

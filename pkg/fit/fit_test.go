@@ -230,7 +230,7 @@ func TestLargeProblemsAreSolvedMatrixFree(t *testing.T) {
 func TestAFitSavedAtItsPausesGivesTheSameBits(t *testing.T) {
 	path, _ := wide("unknowns: {u: {size: 3000, range: [0, inf]}}; analyses: {fit: {method: tikhonov, alpha: discrepancy}}", 0.1)
 	probed, _ := wide("unknowns: {u: {size: 3000}}; analyses: {fit: {method: cgls}}", 0.1)
-	studies := []string{path, probed}
+	studies := []string{path, probed, direct + "analyses: {fit: {method: cgls, iterations: 1, draws: 5}}", curve("a: {}, w: {}", "a*sin(w*x)", 7000, 1, math.Sin)}
 	for _, c := range closedForms {
 		studies = append(studies, c.study)
 	}

@@ -61,6 +61,8 @@ type Options struct {
 	Level float64
 	// Starts is the number of searches, and Budget the most steps of each; 0 chooses them.
 	Starts, Budget int
+	// Draws, if at least 2, is the number of simulated data sets that are fitted for errors that nothing else gives.
+	Draws int
 
 	// Start, if set, asks for one local search from there, in which integer unknowns do not move.
 	Start []float64
@@ -85,7 +87,7 @@ func OptionsOf(s *study.Study, swept []float64) (Options, error) {
 	given := s.Fit
 	o := Options{
 		Method: MethodOf(s), Order: given.Order, Enforce: minimise.Enforce(given.Enforce),
-		Level: given.Level, Starts: given.Starts, Budget: given.Budget,
+		Level: given.Level, Starts: given.Starts, Budget: given.Budget, Draws: given.Draws,
 	}
 	order := study.Setting{}
 	if given.Order > 0 {

@@ -13,7 +13,9 @@ type Progress struct {
 
 	// The solve in hand takes Share from begun over so much.
 	begun, part float64
-	fitter      *fitter
+	// whole is the Share at which the present stage ends.
+	whole  float64
+	fitter *fitter
 	// best is a solver's own, and lasts only until its next step.
 	best []float64
 }
@@ -36,9 +38,9 @@ func (p *Progress) SoFar() *Result {
 	return r
 }
 
-// allot gives the next solve a part of the work that is left.
+// allot gives the next solve a part of what is left of the stage.
 func (p *Progress) allot(part float64) {
-	p.begun, p.part = p.Share, part*(1-p.Share)
+	p.begun, p.part = p.Share, part*max(p.whole-p.Share, 0)
 }
 
 // watch takes a solver's point, and the share of its own work that is done.

@@ -20,6 +20,8 @@ type Fit struct {
 	// Starts is the number of searches, and Budget the most steps of each.
 	Starts int `cbor:"13,keyasint,omitempty"`
 	Budget int `cbor:"14,keyasint,omitempty"`
+	// Draws is the number of simulated data sets that give the errors, where nothing else does.
+	Draws int `cbor:"15,keyasint,omitempty"`
 }
 
 var (
@@ -54,6 +56,8 @@ func (o *Fit) set(v value) (err *Error) {
 		o.Starts, err = whole(1, 100_000)
 	case "budget":
 		o.Budget, err = whole(1, 1_000_000_000)
+	case "draws":
+		o.Draws, err = whole(2, 100_000)
 	case "matrix":
 		o.Matrix, err = v.setting()
 	case "toward":
@@ -65,7 +69,7 @@ func (o *Fit) set(v value) (err *Error) {
 	case "level":
 		o.Level, err = v.level()
 	default:
-		err = v.unknownKey("method", "alpha", "rank", "iterations", "step", "order", "matrix", "toward", "enforce", "level", "starts", "budget")
+		err = v.unknownKey("method", "alpha", "rank", "iterations", "step", "order", "matrix", "toward", "enforce", "level", "starts", "budget", "draws")
 	}
 	return err
 }

@@ -94,6 +94,7 @@ type fit struct {
 	Level      number    `json:"level,omitempty" jsonschema:"The probability of the intervals. Default: 0.95."`
 	Starts     whole     `json:"starts,omitempty" jsonschema:"The number of searches."`
 	Budget     whole     `json:"budget,omitempty" jsonschema:"The most steps of one search."`
+	Draws      whole     `json:"draws,omitempty" jsonschema:"How many simulated data sets are fitted for errors that nothing else gives."`
 }
 
 type posterior struct {

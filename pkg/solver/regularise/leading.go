@@ -90,9 +90,10 @@ func converged(a operator.Linear, b []float64, basis *mat.Dense) (*Spectrum, err
 	}
 	var v mat.Dense
 	v.Mul(basis.T(), w)
-	count := 0
-	for back := make([]float64, n); count < len(values); count++ {
-		a.Adjoint(back, mat.Col(nil, count, u))
+	count, backs := 0, mat.NewDense(len(values), n, nil)
+	operator.AdjointRows(backs, a, mat.DenseCopyOf(u.T()))
+	for ; count < len(values); count++ {
+		back := backs.RawRowView(count)
 		if floats.AddScaled(back, -values[count], mat.Col(nil, count, &v)); size < n && floats.Norm(back, 2) > 1e-10*values[0] {
 			break
 		}
