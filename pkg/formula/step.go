@@ -80,6 +80,9 @@ func (o *operation) sides() (above, below Node) {
 	return o.a, o.b
 }
 
+// Of computes an operation that has no function, relation or constant.
+func (op Op) Of(a, b, c float64) float64 { return (&operation{op: op}).apply(a, b, c) }
+
 // apply computes the operation from the values of its operands.
 func (o *operation) apply(a, b, c float64) float64 {
 	switch o.op {

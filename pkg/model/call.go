@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
@@ -101,7 +102,7 @@ func (c *Call) Evaluate(inputs [][]float64) ([][]float64, error) {
 		var calls [][][]float64
 		announced := map[callKey]bool{}
 		for _, input := range inputs {
-			if key := c.key(input); finite(input) && c.set.results[key] == nil && !announced[key] {
+			if key := c.key(input); numeric.AllFinite(input) && c.set.results[key] == nil && !announced[key] {
 				calls, announced[key] = append(calls, c.arguments(input)), true
 			}
 		}
@@ -130,7 +131,7 @@ func (c *Call) arguments(input []float64) (args [][]float64) {
 
 func (c *Call) result(input []float64) []float64 {
 	r := c.set.running
-	if r.results == nil || r.err != nil || !finite(input) {
+	if r.results == nil || r.err != nil || !numeric.AllFinite(input) {
 		return nil
 	}
 	key := c.key(input)

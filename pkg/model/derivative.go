@@ -2,7 +2,6 @@ package model
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -71,11 +70,12 @@ func (v *Evaluator) jacobian(e *Expr, x []float64, dst *mat.Dense, transposed bo
 	if m != nil {
 		return v.run(s, m, x, raw.Data, nil)
 	}
-	if entries := operator.View(v.Operator(e, all, x)); transposed {
-		dst.Copy(entries.T())
-	} else {
-		dst.Copy(entries)
+	entries := v.Operator(e, all, x)
+	if transposed {
+		entries = operator.Transpose{Of: entries}
 	}
+	dst.Zero()
+	operator.Fill(dst, entries)
 	return v.Value(e, x)
 }
 
@@ -155,58 +155,6 @@ func (v *Evaluator) columnsOf(e *Expr, blocks []int, x []float64, visit func(i i
 			visit(i, mat.Col(w, i, rows))
 		}
 	}
-}
-
-// Hessian overwrites dst, which is Dim by Dim, with the second derivatives of a scalar. They
-// are exact for a formula, and differences of gradients through a field or an external model.
-func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
-	dim := v.joint.Dim
-	gradient := cached(e, "gradient", func() *Expr {
-		if g := array.Pull(e.node, array.Const(1), array.Span{Len: dim}); g != nil {
-			return e.compiler.wrap(g)
-		}
-		return nil
-	})
-	dst.Zero()
-	add := func(i int, column []float64) {
-		for k, h := range column {
-			if k != i {
-				h /= 2
-			}
-			dst.SetSym(i, k, dst.At(i, k)+h)
-		}
-	}
-	if m := v.hessianMachine(gradient); m != nil {
-		columns := make([]float64, dim*dim)
-		v.run(v.state(gradient), m, x, columns, nil)
-		for i := range dim {
-			add(i, columns[i*dim:][:dim])
-		}
-	} else if work := make([]float64, dim); gradient != nil && v.machine(v.state(gradient), forPush) != nil {
-		for i := range work {
-			work[i] = 1
-			add(i, v.Push(gradient, x, work))
-			work[i] = 0
-		}
-	} else {
-		f := func(x []float64) []float64 {
-			if !finite(v.Pull(e, x, []float64{1}, work)) {
-				fill(work, math.NaN())
-			}
-			return work
-		}
-		v.differences(e, e.blocks, x, slices.Clone(f(x)), f, add)
-	}
-}
-
-// hessianMachine returns one that finds all the derivatives of a gradient in one pass, so that
-// they share their costly functions. It is nil unless they are few, and formulas.
-func (v *Evaluator) hessianMachine(gradient *Expr) *array.Machine {
-	const few = 12
-	if gradient == nil || v.joint.Dim > few {
-		return nil
-	}
-	return v.machine(v.state(gradient), forEachPush)
 }
 
 // DataGradient overwrites dst with the derivative of a line's log-density in each

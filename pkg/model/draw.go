@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/internal/suggest"
 	"github.com/bip/bip/pkg/field"
 )
@@ -119,7 +120,7 @@ func (v *Evaluator) Draw(rng *rand.Rand, law *Law, x, dst []float64) (err error)
 	} else {
 		floats.Add(dst, mean)
 	}
-	if !finite(dst) {
+	if !numeric.AllFinite(dst) {
 		return v.cannotDraw(law)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/interval"
@@ -112,7 +113,7 @@ func (s *simulation) Start(environment any) func(dst []float64, args [][]float64
 	return func(dst []float64, args [][]float64) {
 		var result []float64
 		switch {
-		case v.err != nil || slices.ContainsFunc(args, func(arg []float64) bool { return !finite(arg) }):
+		case v.err != nil || slices.ContainsFunc(args, func(arg []float64) bool { return !numeric.AllFinite(arg) }):
 			// A model is spared all calls after a failure, and arguments that are not numbers.
 		case v.rehearse != nil:
 			v.rehearse(s.model.Name, args)
@@ -184,10 +185,6 @@ func (s *simulation) checkLength(args [][]float64, result []float64) error {
 
 // excerpt returns the first few of some numbers, for a message.
 func excerpt(numbers []float64) []float64 { return numbers[:min(len(numbers), 12)] }
-
-func finite(numbers []float64) bool {
-	return !slices.ContainsFunc(numbers, func(x float64) bool { return !reals.holds(x) })
-}
 
 func fill(dst []float64, x float64) {
 	for i := range dst {

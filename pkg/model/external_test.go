@@ -130,3 +130,27 @@ func TestAFailureSticks(t *testing.T) {
 	v.LogPosterior([]float64{1, 0}, nil)
 	wantFault(t, v.Err(), 2, "--model heat=")
 }
+
+// A line is a spectral line of width 0.01, seen at three wavelengths.
+type line struct{}
+
+func (line) Evaluate(args [][]float64) (y []float64, err error) {
+	for _, at := range []float64{5000.99, 5001, 5001.01} {
+		y = append(y, 10+math.Exp(-math.Pow((at-args[0][0])/0.01, 2)))
+	}
+	return y, nil
+}
+
+func TestDifferencesResolveANarrowPeakFarFromZero(t *testing.T) {
+	const head = "unknowns: {c: {}}\nmodels: {heat: {external: heat}}\ndata: {y: [10.3, 11, 10.5], at: [5000.99, 5001, 5001.01]}\n"
+	j, exact := using(joint(t, head+"likelihood: y ~ normal(heat(c), 0.01)"), line{}), joint(t, head+"likelihood: y ~ normal(10 + exp(-((at - c)/0.01)^2), 0.01)")
+	x, got, want := []float64{5001.004}, []float64{0}, []float64{0}
+	j.Evaluator().LogLikelihood(x, got)
+	if exact.Evaluator().LogLikelihood(x, want); !allNear(got, want, 1e-3) {
+		t.Errorf("the gradient is %v, want %v", got, want)
+	}
+	slopes := func(j *model.Joint) []float64 { return j.Evaluator().Push(j.Lines[0].Args[0], x, []float64{1}) }
+	if got, want := slopes(j), slopes(exact); !allNear(got, want, 1e-3) {
+		t.Errorf("the slopes are %v, want %v", got, want)
+	}
+}

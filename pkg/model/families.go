@@ -15,7 +15,7 @@ type family struct {
 	logDensity func(d *density, s sample, args []formula.Node)
 	// mass returns the probability of [low, high], if the graph can express it.
 	mass func(d *density, low, high float64, args []formula.Node) *mass
-	numeric
+	floating
 }
 
 type parameter struct {
@@ -56,17 +56,17 @@ var (
 )
 
 var families = map[string]*family{
-	"normal":      {[]parameter{{"mean", reals}, {"sd", positives}}, reals, normal, normalMass, normalNumeric},
-	"lognormal":   {[]parameter{{"mu", reals}, {"sigma", positives}}, positives, lognormal, lognormalMass, lognormalNumeric},
-	"laplace":     {[]parameter{{"centre", reals}, {"scale", positives}}, reals, laplace, laplaceMass, laplaceNumeric},
-	"student":     {[]parameter{{"df", positives}, {"centre", reals}, {"scale", positives}}, reals, student, nil, studentNumeric},
-	"cauchy":      {[]parameter{{"centre", reals}, {"scale", positives}}, reals, cauchy, cauchyMass, cauchyNumeric},
-	"uniform":     {[]parameter{{"low", reals}, {"high", reals}}, reals, uniform, uniformMass, uniformNumeric},
-	"beta":        {[]parameter{{"a", positives}, {"b", positives}}, fractions, beta, nil, betaNumeric},
-	"gamma":       {[]parameter{{"shape", positives}, {"rate", positives}}, positives, gamma, nil, gammaNumeric},
-	"exponential": {[]parameter{{"rate", positives}}, nonNegative, exponential, exponentialMass, exponentialNumeric},
-	"weibull":     {[]parameter{{"shape", positives}, {"scale", positives}}, positives, weibull, weibullMass, weibullNumeric},
-	"poisson":     {[]parameter{{"rate", nonNegative}}, counts, poisson, nil, poissonNumeric},
-	"binomial":    {[]parameter{{"n", counts}, {"p", chances}}, counts, binomial, nil, binomialNumeric},
-	"bernoulli":   {[]parameter{{"p", chances}}, bits, bernoulli, nil, bernoulliNumeric},
+	"normal":      {[]parameter{{"mean", reals}, {"sd", positives}}, reals, normal, normalMass, normalFloating},
+	"lognormal":   {[]parameter{{"mu", reals}, {"sigma", positives}}, positives, lognormal, lognormalMass, lognormalFloating},
+	"laplace":     {[]parameter{{"centre", reals}, {"scale", positives}}, reals, laplace, laplaceMass, laplaceFloating},
+	"student":     {[]parameter{{"df", positives}, {"centre", reals}, {"scale", positives}}, reals, student, nil, studentFloating},
+	"cauchy":      {[]parameter{{"centre", reals}, {"scale", positives}}, reals, cauchy, cauchyMass, cauchyFloating},
+	"uniform":     {[]parameter{{"low", reals}, {"high", reals}}, reals, uniform, uniformMass, uniformFloating},
+	"beta":        {[]parameter{{"a", positives}, {"b", positives}}, fractions, beta, nil, betaFloating},
+	"gamma":       {[]parameter{{"shape", positives}, {"rate", positives}}, positives, gamma, nil, gammaFloating},
+	"exponential": {[]parameter{{"rate", positives}}, nonNegative, exponential, exponentialMass, exponentialFloating},
+	"weibull":     {[]parameter{{"shape", positives}, {"scale", positives}}, positives, weibull, weibullMass, weibullFloating},
+	"poisson":     {[]parameter{{"rate", nonNegative}}, counts, poisson, nil, poissonFloating},
+	"binomial":    {[]parameter{{"n", counts}, {"p", chances}}, counts, binomial, nil, binomialFloating},
+	"bernoulli":   {[]parameter{{"p", chances}}, bits, bernoulli, nil, bernoulliFloating},
 }

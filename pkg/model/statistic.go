@@ -1,9 +1,9 @@
 package model
 
 import (
-	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/study"
@@ -164,7 +164,7 @@ func (c *compiler) combineMeans(e *syntax.Binary, x, y *value) *value {
 		c.fail("use sums and multiples of E[...] and P[...]; for a variance write Var[x]", "%s is not linear in its expectations", c.show(e))
 	}
 	for _, v := range []*value{x, y} {
-		if v.known() && (math.IsNaN(v.number(0)) || math.IsInf(v.number(0), 0) || v == y && e.Op == syntax.Div && v.number(0) == 0) {
+		if v.known() && (!numeric.Finite(v.number(0)) || v == y && e.Op == syntax.Div && v.number(0) == 0) {
 			c.fail("check the numbers and data in it", "%s has no finite value", c.show(e))
 		}
 	}

@@ -1,16 +1,6 @@
 package operator
 
-import (
-	"math"
-	"math/rand/v2"
-	"slices"
-
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
-	lapack "gonum.org/v1/gonum/lapack/gonum"
-	"gonum.org/v1/gonum/mat"
-)
+import "math"
 
 // Entries returns at least the number of entries of A that are not zero, without forming them.
 func Entries(a Linear) float64 {
@@ -123,87 +113,4 @@ func Bandwidth(a Linear) int {
 		width = cols
 	}
 	return min(width, cols-1)
-}
-
-// Gram returns AᵀWA, where W has the weights on its diagonal. They must not be negative, and nil
-// weights are ones.
-func Gram(a Linear, weights []float64) *mat.SymDense {
-	// A term of a sparse product takes about as long as this many of a dense one.
-	const sparsePenalty = 40
-	rows, cols := a.Dims()
-	gram := mat.NewSymDense(cols, nil)
-	raw := gram.RawSymmetric()
-	weight := func(i int) float64 {
-		if weights == nil {
-			return 1
-		}
-		return weights[i]
-	}
-	if share := Entries(a) / float64(rows) / float64(cols); sparsePenalty*share*share < 1 {
-		sparse := ToSparse(a)
-		for i := range rows {
-			index, value := sparse.Row(i)
-			for k, col := range index {
-				line, factor, rest := raw.Data[int(col)*raw.Stride:], weight(i)*value[k], value[k:]
-				for l, other := range index[k:] {
-					line[other] += factor * rest[l]
-				}
-			}
-		}
-		return gram
-	}
-	if weights == nil {
-		blas64.Syrk(blas.Trans, 1, View(a).RawMatrix(), 0, raw)
-		return gram
-	}
-	dense := ToDense(a)
-	for i := range rows {
-		floats.Scale(math.Sqrt(weights[i]), dense.RawRowView(i))
-	}
-	blas64.Syrk(blas.Trans, 1, dense.RawMatrix(), 0, raw)
-	return gram
-}
-
-// Norm returns the largest singular value of A by Lanczos steps from a fixed start. It is never
-// too large, beyond rounding, and stops when ten steps add less than one part in 10¹⁰, or at 300.
-func Norm(a Linear) float64 {
-	rows, cols := a.Dims()
-	u, v := make([]float64, rows), make([]float64, cols)
-	nextU, nextV := make([]float64, rows), make([]float64, cols)
-	random := rand.New(rand.NewPCG(1, 2))
-	for j := range v {
-		v[j] = random.NormFloat64()
-	}
-	floats.Scale(1/floats.Norm(v, 2), v)
-	// The lengths are the entries of a bidiagonal matrix with the same extreme singular values.
-	var lengths []float64
-	advance := func(product func(dst, src []float64), last, next, from []float64) bool {
-		product(next, from)
-		if len(lengths) > 0 {
-			floats.AddScaled(next, -lengths[len(lengths)-1], last)
-		}
-		length := floats.Norm(next, 2)
-		lengths = append(lengths, length)
-		floats.ScaleTo(last, 1/length, next)
-		return length > 0x1p-48*lengths[0]
-	}
-	norm := 0.0
-	for step := 1; ; step++ {
-		more := advance(a.Apply, u, nextU, v) && advance(a.Adjoint, v, nextV, u) && step < 300
-		if more && step%10 != 0 {
-			continue
-		}
-		before := norm
-		if norm = bidiagonalNorm(lengths); !more || norm-before <= 1e-10*norm {
-			return norm
-		}
-	}
-}
-
-// bidiagonalNorm returns the largest eigenvalue of the tridiagonal matrix that has the lengths
-// beside a diagonal of zeros.
-func bidiagonalNorm(lengths []float64) float64 {
-	values := make([]float64, len(lengths)+1)
-	lapack.Implementation{}.Dsterf(len(values), values, slices.Clone(lengths))
-	return values[len(values)-1]
 }

@@ -47,6 +47,7 @@ func menagerie() map[string]Linear {
 		"curvature":      Differences{Shape{4, 5}, 2},
 		"thin curvature": Differences{Shape{5, 1}, 2},
 		"product":        Product{dense, blur},
+		"weighted":       Product{Diagonal(noise(random, 7)), dense},
 		"picked":         Product{pick, blur},
 		"tall product":   Product{Differences{Shape{3, 4}, 1}, Transpose{dense}},
 		"narrow product": Product{dense, Transpose{dense}},

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/bip/bip/internal/kernels/simd"
+	"github.com/bip/bip/internal/numeric"
 )
 
 // Radon projects an image along parallel rays. The output has one row of detectors for each
@@ -45,7 +46,7 @@ func NewRadon(image Shape, angles []float64, detectors int) (*Radon, error) {
 	}
 	r := &Radon{image: image, detectors: detectors}
 	for _, angle := range angles {
-		if math.IsNaN(angle) || math.IsInf(angle, 0) {
+		if !numeric.Finite(angle) {
 			return nil, fmt.Errorf("%v is not an angle", angle)
 		}
 		r.views = append(r.views, newView(angle, image, detectors))

@@ -46,6 +46,13 @@ func (b *Basis) Forward(x []float64) { b.transform(x, b.forward, b.down.forward,
 // Inverse undoes Forward, and is its transpose.
 func (b *Basis) Inverse(x []float64) { b.transform(x, b.inverse, b.down.inverse, b.across.inverse) }
 
+// ForwardAcross is Forward along each row alone.
+func (b *Basis) ForwardAcross(x []float64) {
+	if b.cols > 1 {
+		b.transform(x, b.forward, nil, b.across.forward)
+	}
+}
+
 func (b *Basis) transform(batch []float64, vector func([]float64), down, across cellTransform) {
 	rows, cols := b.rows, b.cols
 	if vector != nil {
@@ -57,7 +64,7 @@ func (b *Basis) transform(batch []float64, vector func([]float64), down, across 
 	x, y, scratch := workspace(max(b.down.room, b.across.room))
 	defer scratch.Release()
 	for ; len(batch) > 0; batch = batch[rows*cols:] {
-		for j := 0; j < cols; j += cell {
+		for j := 0; j < cols && down != nil; j += cell {
 			count := min(cell, cols-j)
 			clearUnless(count == cell, x, rows)
 			simd.Copy(x, cell, batch[j:], cols, rows, count)

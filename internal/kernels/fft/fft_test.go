@@ -112,6 +112,14 @@ func TestBasesAreTheirSums(t *testing.T) {
 			near(t, name, got, want)
 			c.Inverse(got)
 			near(t, "inverse "+name, got, x)
+			clear(want)
+			for k := range want {
+				for j, v := range x[k/cols*cols:][:cols] {
+					want[k] += c.wave(cols, k%cols, j) * v
+				}
+			}
+			c.ForwardAcross(got)
+			near(t, name+" across", got, want)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval/elementary"
 )
 
@@ -96,15 +97,12 @@ func (o *operation) at(a, b, c float64) float64 {
 		return a - b
 	case opMul:
 		return a * b
-	case opTimes:
+	case opTimes, opAnd:
 		return product(a, b)
 	case opDiv:
 		return a / b
 	case opPow:
-		if !(a >= 0) || math.IsNaN(b) {
-			return math.NaN()
-		}
-		return math.Pow(a, b)
+		return formula.OpPow.Of(a, b, 0)
 	case opSquare:
 		return a * a
 	case opExp:
@@ -138,13 +136,11 @@ func (o *operation) at(a, b, c float64) float64 {
 	case opMax:
 		return max(a, b)
 	case opWhere:
-		return branch(a, b, c)
+		return formula.OpWhere.Of(b, c, a)
 	case opCompare:
 		return o.relation.Holds(a, b)
-	case opAnd:
-		return product(a, b)
 	case opOr:
-		return 1 - product(1-a, 1-b)
+		return formula.OpOr.Of(a, b, 0)
 	}
 	return a
 }
@@ -158,22 +154,12 @@ func product(a, b float64) float64 {
 	return p
 }
 
-func branch(test, yes, no float64) float64 {
-	switch test {
-	case 1:
-		return yes
-	case 0:
-		return no
-	}
-	return math.NaN()
-}
-
 func choose(dst, test, yes, no []float64) {
 	if accelerated && len(dst) >= lanes {
 		whereAVX(dst, yes, no, test)
 		return
 	}
 	for i := range dst {
-		dst[i] = branch(test[min(i, len(test)-1)], yes[min(i, len(yes)-1)], no[min(i, len(no)-1)])
+		dst[i] = formula.OpWhere.Of(yes[min(i, len(yes)-1)], no[min(i, len(no)-1)], test[min(i, len(test)-1)])
 	}
 }

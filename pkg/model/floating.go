@@ -7,39 +7,39 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// A numeric is a family in floating point, at valid parameters p.
-type numeric struct {
+// A floating is a family in floating point, at valid parameters p.
+type floating struct {
 	// tails is asked only within the family's outcomes.
 	tails func(x float64, p []float64) tails
 	draw  func(rng *rand.Rand, p []float64) float64
 }
 
 var (
-	normalNumeric = numeric{
+	normalFloating = floating{
 		func(x float64, p []float64) tails { return normalTails((x - p[0]) / p[1]) },
 		func(rng *rand.Rand, p []float64) float64 { return p[0] + p[1]*rng.NormFloat64() },
 	}
-	lognormalNumeric = numeric{
-		func(x float64, p []float64) tails { return normalNumeric.tails(math.Log(x), p) },
-		func(rng *rand.Rand, p []float64) float64 { return math.Exp(normalNumeric.draw(rng, p)) },
+	lognormalFloating = floating{
+		func(x float64, p []float64) tails { return normalFloating.tails(math.Log(x), p) },
+		func(rng *rand.Rand, p []float64) float64 { return math.Exp(normalFloating.draw(rng, p)) },
 	}
-	laplaceNumeric = numeric{
+	laplaceFloating = floating{
 		func(x float64, p []float64) tails { return symmetric(x-p[0], -math.Abs(x-p[0])/p[1]-math.Ln2) },
 		func(rng *rand.Rand, p []float64) float64 { return p[0] + p[1]*(rng.ExpFloat64()-rng.ExpFloat64()) },
 	}
-	studentNumeric = numeric{
+	studentFloating = floating{
 		func(x float64, p []float64) tails { return studentTails(p[0], (x-p[1])/p[2]) },
 		func(rng *rand.Rand, p []float64) float64 {
 			return distuv.StudentsT{Nu: p[0], Mu: p[1], Sigma: p[2], Src: rng}.Rand()
 		},
 	}
-	cauchyNumeric = numeric{
+	cauchyFloating = floating{
 		func(x float64, p []float64) tails {
 			return symmetric(x-p[0], math.Log(math.Atan2(p[1], math.Abs(x-p[0]))/math.Pi))
 		},
 		func(rng *rand.Rand, p []float64) float64 { return p[0] + p[1]*math.Tan(math.Pi*(rng.Float64()-0.5)) },
 	}
-	uniformNumeric = numeric{
+	uniformFloating = floating{
 		func(x float64, p []float64) tails {
 			x = min(max(x, p[0]), p[1])
 			return tails{math.Log((x - p[0]) / (p[1] - p[0])), math.Log((p[1] - x) / (p[1] - p[0]))}
@@ -51,32 +51,32 @@ var (
 			return p[0] + (p[1]-p[0])*rng.Float64()
 		},
 	}
-	betaNumeric = numeric{
+	betaFloating = floating{
 		func(x float64, p []float64) tails { return betaTails(p[0], p[1], x, 1-x) },
 		func(rng *rand.Rand, p []float64) float64 {
 			x := distuv.Beta{Alpha: p[0], Beta: p[1], Src: rng}.Rand()
 			return min(max(x, leastNormal), 1-0x1p-53)
 		},
 	}
-	gammaNumeric = numeric{
+	gammaFloating = floating{
 		func(x float64, p []float64) tails { return gammaTails(p[0], p[1]*x) },
 		func(rng *rand.Rand, p []float64) float64 {
 			return max(distuv.Gamma{Alpha: p[0], Beta: p[1], Src: rng}.Rand(), leastNormal)
 		},
 	}
-	exponentialNumeric = numeric{
+	exponentialFloating = floating{
 		func(x float64, p []float64) tails { return surviving(-p[0] * x) },
 		func(rng *rand.Rand, p []float64) float64 { return rng.ExpFloat64() / p[0] },
 	}
-	weibullNumeric = numeric{
+	weibullFloating = floating{
 		func(x float64, p []float64) tails { return weibullTails(p[0], x/p[1]) },
 		func(rng *rand.Rand, p []float64) float64 { return p[1] * math.Pow(rng.ExpFloat64(), 1/p[0]) },
 	}
-	poissonNumeric = numeric{
+	poissonFloating = floating{
 		func(x float64, p []float64) tails { return gammaTails(math.Floor(x)+1, p[0]).mirrored() },
 		func(rng *rand.Rand, p []float64) float64 { return distuv.Poisson{Lambda: p[0], Src: rng}.Rand() },
 	}
-	binomialNumeric = numeric{
+	binomialFloating = floating{
 		func(x float64, p []float64) tails { return binomialTails(p[0], p[1], math.Floor(x)) },
 		func(rng *rand.Rand, p []float64) float64 {
 			if p[0] == 0 || p[1] == 0 || p[1] == 1 {
@@ -85,7 +85,7 @@ var (
 			return distuv.Binomial{N: p[0], P: p[1], Src: rng}.Rand()
 		},
 	}
-	bernoulliNumeric = numeric{
+	bernoulliFloating = floating{
 		func(_ float64, p []float64) tails { return surviving(math.Log(p[0])) },
 		func(rng *rand.Rand, p []float64) float64 { return distuv.Bernoulli{P: p[0], Src: rng}.Rand() },
 	}
