@@ -41,7 +41,7 @@ func (s *Search) gaps(d *side) gaps {
 		g.aim = min(g.aim, max(8*tolerance*g.width, rounding))
 	}
 	if summary.MeanSize == 0 {
-		g.needed = zeroToRounding * min(1, s.typical[outQuantity])
+		g.needed = zeroToRounding * min(1, s.gauge.typical[outQuantity])
 	}
 	g.aim, g.needed = max(g.aim, smallest), max(g.needed, smallest)
 	return g

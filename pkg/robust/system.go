@@ -64,7 +64,7 @@ type system struct {
 	overflowed bool
 	clean      []float64
 	point      formula.Box
-	typical    []float64
+	gauge      *gauge
 	// leeway is the options' Rounding.
 	leeway float64
 	// sources, if set, are checked for accuracy in place of the outputs.

@@ -73,7 +73,7 @@ func (s *Search) keepsGrowing(first, second, third float64) bool {
 	if s.sources != nil {
 		least = 1e-6 // or an integral's error
 	}
-	return endless.Growing(first, second, third, least*s.typical[outQuantity])
+	return endless.Growing(first, second, third, least*s.gauge.typical[outQuantity])
 }
 
 // growsAtPole reports whether atom k has run up to a pole along variable i, and the
