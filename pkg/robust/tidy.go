@@ -1,6 +1,7 @@
 package robust
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -101,22 +102,23 @@ func (s *Search) merge(p prior, allow func(a, b, mean mass) bool) (prior, [][]fl
 
 // closestPair returns the two nearest atoms that may merge, and their mean, or -1.
 func (s *Search) closestPair(p prior, allow func(a, b, mean mass) bool) (first, second int, mean mass) {
+	const mostPartners = 6 // with many atoms, only neighbours are worth an evaluation
 	first, nearest := -1, math.Inf(1)
 	x := make([]float64, s.space.Dim())
+	var partners []int
 	for i, a := range p {
+		partners = partners[:0]
 		for j := i + 1; j < len(p); j++ {
-			b, apart := p[j], 0.0
-			for k := range x {
-				if x[k] = a.at[k]; a.at[k] != b.at[k] {
-					apart = max(apart, math.Abs(a.at[k]-b.at[k])/s.unit[k])
-					x[k] += b.weight / (a.weight + b.weight) * (b.at[k] - a.at[k])
-					if s.integer[k] {
-						apart = math.Inf(1)
-					}
-				}
-			}
+			partners = append(partners, j)
+		}
+		slices.SortStableFunc(partners, func(j, k int) int { return cmp.Compare(s.apart(a.at, p[j].at), s.apart(a.at, p[k].at)) })
+		for _, j := range partners[:min(len(partners), mostPartners)] {
+			b, apart := p[j], s.apart(a.at, p[j].at)
 			if apart >= nearest {
-				continue
+				break
+			}
+			for k := range x {
+				x[k] = a.at[k] + b.weight/(a.weight+b.weight)*(b.at[k]-a.at[k])
 			}
 			if out := s.near(x, a.at); out != nil && allow(a, b, mass{a.weight + b.weight, x, out}) {
 				first, second, nearest = i, j, apart
@@ -125,6 +127,20 @@ func (s *Search) closestPair(p prior, allow func(a, b, mean mass) bool) (first, 
 		}
 	}
 	return first, second, mean
+}
+
+// apart returns the distance between two points in units, which is infinite if an integer differs.
+func (s *system) apart(a, b []float64) (distance float64) {
+	for k := range a {
+		switch {
+		case a[k] == b[k]:
+		case s.integer[k]:
+			return math.Inf(1)
+		default:
+			distance = max(distance, math.Abs(a[k]-b[k])/s.unit[k])
+		}
+	}
+	return distance
 }
 
 // near moves x a short way into the same piece as another point, and returns its outputs.

@@ -33,7 +33,7 @@ type reduction struct {
 func newReduction(p Problem, tolerance float64, gaps *gaps) *reduction {
 	r := &reduction{
 		g: p.Graph, logLikelihood: p.LogLikelihood, quantity: p.Quantity, moments: slices.Clone(p.Class.Moments),
-		tolerance: tolerance / 100, gaps: gaps,
+		tolerance: tolerance / 40, gaps: gaps,
 	}
 	r.support = conjuncts(p.Graph, p.Class.Support)
 	r.Values, r.Logs = []formula.Node{p.Quantity}, []formula.Node{p.LogLikelihood}

@@ -6,53 +6,81 @@ import (
 	"github.com/bip/bip/internal/numeric"
 )
 
-// factor solves systems with a basis matrix, and bounds each entry's error.
-type factor struct {
-	n int
-	// matrix holds the basis column by column, and inverse its inverse row by row.
-	matrix, inverse             []float64
-	work, residual, size, doubt []float64
+// square is a square matrix, column by column. With many inequalities most columns of a basis are
+// slacks, and as many of its inverse's have a single entry too, so those are marked.
+type square struct {
+	entries []float64
+	// single holds the row of each column's only entry, or dense.
+	single []int
 }
 
-// invert computes the inverse by Gauss-Jordan elimination with partial pivoting.
-func (f *factor) invert() bool {
-	n := f.n
-	clear(f.inverse)
-	for i := range n {
-		f.inverse[i*n+i] = 1
-		for j := range n {
-			f.work[i*n+j] = f.matrix[j*n+i]
+const dense = -1
+
+func (m *square) column(j int) []float64 { return m.entries[j*len(m.single):][:len(m.single)] }
+
+func (m *square) set(j int, column []float64) {
+	copy(m.column(j), column)
+	m.single[j] = dense
+	for i, x := range column {
+		if x != 0 && m.single[j] != dense {
+			m.single[j] = dense
+			return
+		} else if x != 0 {
+			m.single[j] = i
 		}
 	}
-	for k := range n {
-		best := k
-		for i := k + 1; i < n; i++ {
-			if math.Abs(f.work[i*n+k]) > math.Abs(f.work[best*n+k]) {
-				best = i
-			}
-		}
-		row, inverseRow := f.work[k*n+k:][:n-k], f.inverse[k*n:][:n]
-		scale := 1 / f.work[best*n+k]
-		if !(math.Abs(scale) < math.Inf(1)) {
-			return false
-		}
-		swapScaled(row, f.work[best*n+k:], scale)
-		swapScaled(inverseRow, f.inverse[best*n:], scale)
-		for i := range n {
-			if by := f.work[i*n+k]; i != k && by != 0 {
-				subtract(f.work[i*n+k:], by, row)
-				subtract(f.inverse[i*n:], by, inverseRow)
-			}
-		}
-	}
-	return true
 }
 
-// swapScaled exchanges a with the start of b, and scales the new a.
-func swapScaled(a, b []float64, scale float64) {
-	for i, x := range b[:len(a)] {
-		b[i] = a[i]
-		a[i] = x * scale
+func (m *square) setSingle(j, row int, entry float64) {
+	clear(m.column(j))
+	m.column(j)[row], m.single[j] = entry, row
+}
+
+// multiply adds sign·M·v, or sign·Mᵀ·v, to sum and, unless size is nil, the same in magnitudes to size.
+func (m *square) multiply(sum, size []float64, sign float64, v []float64, transposed bool) {
+	for j, only := range m.single {
+		from, line := 0, m.column(j)
+		if only != dense {
+			from, line = only, line[only:only+1]
+		}
+		switch {
+		case transposed && size == nil:
+			sum[j] += sign * numeric.Dot(v[from:], line)
+		case transposed:
+			var total, magnitude float64
+			for i, x := range v[from:][:len(line)] {
+				total += line[i] * x
+				magnitude += math.Abs(line[i] * x)
+			}
+			sum[j] += sign * total
+			size[j] += magnitude
+		case v[j] == 0:
+		case size == nil:
+			subtract(sum[from:], -sign*v[j], line)
+		default:
+			sum, size, by := sum[from:][:len(line)], size[from:][:len(line)], sign*v[j]
+			for i, a := range line {
+				sum[i] += a * by
+				size[i] += math.Abs(a * v[j])
+			}
+		}
+	}
+}
+
+// eliminate multiplies m from the left by the matrix that takes step to unit vector k.
+func (m *square) eliminate(k int, step []float64) {
+	for j, only := range m.single {
+		if only == dense || only == k {
+			eliminate(m.column(j), k, step)
+			m.single[j] = dense
+		}
+	}
+}
+
+func eliminate(column []float64, k int, step []float64) {
+	if by := column[k] * (1 / step[k]); by != 0 {
+		subtract(column, by, step)
+		column[k] = by
 	}
 }
 
@@ -63,15 +91,81 @@ func subtract(from []float64, by float64, row []float64) {
 	}
 }
 
+// factor solves systems with a basis matrix, and bounds each entry's error.
+type factor struct {
+	matrix, inverse             square
+	work, residual, size, doubt []float64
+	// holder is the position of the column that has each row as its pivot, while inverting.
+	holder []int
+}
+
+// invert computes the inverse by Gauss-Jordan elimination with partial pivoting, slacks first.
+func (f *factor) invert() bool {
+	const nobody = -1
+	for i := range f.holder {
+		f.holder[i] = nobody
+		f.inverse.setSingle(i, i, 1)
+	}
+	for j, i := range f.matrix.single {
+		if i == dense {
+			continue
+		}
+		if f.holder[i] != nobody {
+			return false
+		}
+		f.holder[i], f.inverse.column(i)[i] = j, 1/f.matrix.column(j)[i]
+	}
+	n, work := len(f.holder), f.work[:0]
+	for j, only := range f.matrix.single {
+		if only == dense {
+			for i, x := range f.matrix.column(j) {
+				work = append(work, x*f.inverse.column(i)[i])
+			}
+		}
+	}
+	for j, only := range f.matrix.single {
+		if only != dense {
+			continue
+		}
+		step, pivot := work[:n], nobody
+		for i, x := range step {
+			if f.holder[i] == nobody && (pivot == nobody || math.Abs(x) > math.Abs(step[pivot])) {
+				pivot = i
+			}
+		}
+		if !numeric.Finite(1 / step[pivot]) {
+			return false
+		}
+		f.holder[pivot] = j
+		f.inverse.eliminate(pivot, step)
+		work = work[n:]
+		for later := 0; later < len(work); later += n {
+			eliminate(work[later:][:n], pivot, step)
+		}
+	}
+	// The inverse's rows are in the order of the pivots, and go to that of the columns.
+	for j, only := range f.inverse.single {
+		line := f.inverse.column(j)
+		if only != dense {
+			entry := line[only]
+			line[only] = 0
+			line[f.holder[only]], f.inverse.single[j] = entry, f.holder[only]
+			continue
+		}
+		copy(f.residual, line)
+		for i, x := range f.residual {
+			line[f.holder[i]] = x
+		}
+	}
+	return true
+}
+
 // replace puts a column in position k, given the solution step for it.
 func (f *factor) replace(k int, column, step []float64) {
-	copy(f.matrix[k*f.n:], column)
-	row := f.inverse[k*f.n:][:f.n]
-	swapScaled(row, row, 1/step[k])
-	for i, u := range step {
-		if i != k && u != 0 {
-			subtract(f.inverse[i*f.n:], u, row)
-		}
+	f.matrix.set(k, column)
+	f.inverse.eliminate(k, step)
+	if i := f.matrix.single[k]; i != dense {
+		f.inverse.setSingle(i, k, 1/column[i])
 	}
 }
 
@@ -92,11 +186,11 @@ func (f *factor) refine(x, bound, b []float64, transposed bool) {
 	clear(x)
 	copy(f.residual, b)
 	for range mostPasses {
-		multiply(x, nil, 1, f.inverse, f.residual, transposed)
+		f.inverse.multiply(x, nil, 1, f.residual, transposed)
 		for i, v := range b {
 			f.residual[i], f.size[i] = v, math.Abs(v)
 		}
-		multiply(f.residual, f.size, -1, f.matrix, x, !transposed)
+		f.matrix.multiply(f.residual, f.size, -1, x, transposed)
 		settled := true
 		for i, r := range f.residual {
 			settled = settled && math.Abs(r) <= noise/2*f.size[i]
@@ -107,34 +201,5 @@ func (f *factor) refine(x, bound, b []float64, transposed bool) {
 		}
 	}
 	clear(bound)
-	multiply(f.size, bound, 0, f.inverse, f.doubt, transposed)
-}
-
-// multiply adds sign·M·v to sum and, unless size is nil, |M|·|v| to size. M is
-// stored row by row, or column by column if transposed.
-func multiply(sum, size []float64, sign float64, m, v []float64, transposed bool) {
-	n := len(v)
-	for i := range n {
-		line := m[i*n:][:n]
-		switch {
-		case size == nil && transposed:
-			subtract(sum, -sign*v[i], line)
-		case size == nil:
-			sum[i] += sign * numeric.Dot(line, v)
-		case transposed:
-			sum, size, by := sum[:n], size[:n], v[i]
-			for j, a := range line {
-				sum[j] += sign * a * by
-				size[j] += math.Abs(a * by)
-			}
-		default:
-			var total, magnitude float64
-			for j, a := range line {
-				total += a * v[j]
-				magnitude += math.Abs(a * v[j])
-			}
-			sum[i] += sign * total
-			size[i] += magnitude
-		}
-	}
+	f.inverse.multiply(f.size, bound, 0, f.doubt, transposed)
 }

@@ -45,11 +45,14 @@ type Program struct {
 	// negative is a position whose weight is below 0 by more than its error, or -1.
 	negative int
 	passed   []bool
+	// priced lists the rows whose duals are not 0.
+	priced []int
 }
 
 // New returns a program with no columns, whose weights must sum to 1.
 func New(rows int) *Program {
 	storage := make([]float64, 14*rows+3*rows*rows)
+	indices := make([]int, 4*rows)
 	take := func(n int) []float64 {
 		part := storage[:n:n]
 		storage = storage[n:]
@@ -59,9 +62,9 @@ func New(rows int) *Program {
 	p := &Program{
 		rows: rows, columns: make([]float64, 0, usual*rows), Cost: make([]float64, 0, usual), Barred: make([]bool, 0, usual),
 		Target: take(rows), Limits: take(rows), Basis: make([]int, rows), Values: take(rows), Duals: take(rows),
-		valueNoise: take(rows), step: take(rows), stepNoise: take(rows), basicCost: take(rows), dualNoise: take(rows),
+		valueNoise: take(rows), step: take(rows), stepNoise: take(rows), basicCost: take(rows), dualNoise: take(rows), priced: indices[3*rows:][:0],
 		factor: factor{
-			n: rows, matrix: take(rows * rows), inverse: take(rows * rows), work: take(rows * rows),
+			matrix: square{take(rows * rows), indices[:rows]}, inverse: square{take(rows * rows), indices[rows : 2*rows]}, work: take(rows * rows), holder: indices[2*rows : 3*rows],
 			residual: take(rows), size: take(rows), doubt: take(rows),
 		},
 	}
@@ -92,8 +95,9 @@ func (p *Program) Truncate(n int) {
 func (p *Program) Reduced(j int) (gain, size float64) {
 	gain = p.Cost[j]
 	size = math.Abs(gain)
-	for i, a := range p.Column(j)[:len(p.Duals)] {
-		price := p.Duals[i] * a
+	column := p.Column(j)
+	for _, i := range p.priced {
+		price := p.Duals[i] * column[i]
 		gain -= price
 		size += math.Abs(price)
 	}
@@ -166,7 +170,7 @@ func (p *Program) pivot(entering, leaving int, invert bool) bool {
 func (p *Program) refresh(invert bool) bool {
 	for i, j := range p.Basis {
 		if p.basicCost[i] = p.Cost[j]; invert {
-			copy(p.matrix[i*p.rows:], p.Column(j))
+			p.matrix.set(i, p.Column(j))
 		}
 	}
 	if p.negative = -1; invert && !p.invert() {
@@ -189,9 +193,12 @@ func (p *Program) refresh(invert bool) bool {
 		}
 	}
 	p.solveTransposed(p.Duals, p.dualNoise, p.basicCost)
+	p.priced = p.priced[:0]
 	for i, y := range p.Duals {
 		if math.Abs(y) <= p.dualNoise[i]/8 {
 			p.Duals[i] = 0
+		} else {
+			p.priced = append(p.priced, i)
 		}
 	}
 	return true
@@ -201,11 +208,11 @@ func (p *Program) refresh(invert bool) bool {
 // rounding of the limits may cause. mass is the first entry of its right side.
 func (p *Program) dataNoise(i int, solution, arithmetic []float64, mass float64) float64 {
 	for k, x := range solution {
-		mass += math.Abs(x) * p.matrix[k*p.rows]
+		mass += math.Abs(x) * p.matrix.column(k)[0]
 	}
 	var sum float64
 	for k, limit := range p.Limits {
-		sum += math.Abs(p.inverse[i*p.rows+k]) * limit
+		sum += math.Abs(p.inverse.column(k)[i]) * limit
 	}
 	return arithmetic[i] + 2*epsilon*mass*sum
 }
