@@ -72,7 +72,7 @@ func referenceText(ref reference, r *quantityRange, digits int) string {
 var statusMeaning = map[robust.Status]string{
 	robust.Searching: "unfinished",
 	robust.Converged: "the search found nothing further out, but that is not proven",
-	robust.Stopped:   "the budget ran out, so the true end may lie further out",
+	robust.Stopped:   "the budget or the formulas' digits ran out, so the true end may lie further out",
 	robust.Unbounded: "admissible priors reach ever further",
 }
 

@@ -81,7 +81,12 @@ func (f Far) Mul(a, b Growth) Growth {
 
 // Exp returns exp(a).
 func (f Far) Exp(a Growth) Growth {
-	const steep = 24
+	const steep, steepest = 24, 64
+	if a.Log.Hi < -steepest { // the rest of the power is greatest at the least r, and keeps the coefficient finite
+		rest := interval.Point(f.least).Log().Mul(interval.Point(a.Log.Hi).Shift(steepest))
+		a.Log = span{Lo: math.Inf(-1), Hi: -steepest}
+		a = f.Add(a, Growth{Coef: span{Lo: math.Inf(-1), Hi: rest.Hi}})
+	}
 	values := f.raise(a, 0)
 	g := Growth{Coef: values.Exp()}
 	// An exponent that falls like a power of r beats any power: r^steep·exp(-c r^k)
@@ -89,7 +94,7 @@ func (f Far) Exp(a Growth) Growth {
 	if a.Order > 0 && values.Hi*a.Order < -steep-1 {
 		g = Growth{Coef: span{Lo: 0, Hi: interval.Point(f.least).Log().Scale(steep).Shift(values.Hi).Exp().Hi}, Order: -steep}
 	}
-	order := max(-1<<10, math.Ceil(a.Log.Hi*orderGrain)/orderGrain)
+	order := math.Ceil(a.Log.Hi*orderGrain) / orderGrain
 	if a.Log != interval.Point(order) {
 		g.Coef.Lo = 0
 	}

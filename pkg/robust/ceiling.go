@@ -45,12 +45,7 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 	}
 	// Plain intervals come first: they are exact where the objective is piecewise
 	// constant, and need no margin.
-	gain := c.gainRange(o)
-	plain := interval.Point(o.Offset)
-	for r, y := range o.Duals {
-		plain = plain.Add(c.boxes.Range(outRows + r).Scale(-y))
-	}
-	if hi := plain.Add(gain).Hi; hi <= 0 {
+	if hi := c.plainRange(o).Hi; hi <= 0 {
 		return hi
 	}
 	if c.endless && c.fallsAway(o, box) || c.staysLowAtPole(o, box) {
@@ -58,7 +53,7 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 	}
 
 	c.findWalls(box)
-	rough := c.modelPrices(o)
+	rough, gain := c.modelPrices(o), c.gainRange(o)
 	c.best = math.NaN()
 	smooth := o.hasGain() && c.modelGain(o, gain)
 	if smooth {
@@ -85,6 +80,15 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 		}
 	}
 	return c.best
+}
+
+// plainRange encloses o by the outputs' ranges.
+func (c *ceiling) plainRange(o *objective) interval.Interval {
+	plain := interval.Point(o.Offset)
+	for r, y := range o.Duals {
+		plain = plain.Add(c.boxes.Range(outRows + r).Scale(-y))
+	}
+	return plain.Add(c.gainRange(o))
 }
 
 func (c *ceiling) gainRange(o *objective) interval.Interval {

@@ -46,11 +46,13 @@ func (s *Search) UnmarshalBinary(data []byte) error {
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&c); err != nil {
 		return fmt.Errorf("unreadable checkpoint: %w", err)
 	}
+	if c.Version == Version && c.Dim == s.space.Dim() {
+		s.state = c.State
+		s.compile()
+	}
 	if c.Version != Version || c.Dim != s.space.Dim() || c.Rows != len(s.rows) {
 		return errors.New("the checkpoint is of another problem or version")
 	}
-	s.state = c.State
-	s.compile()
 	m := s.master
 	if s.RowScale != nil {
 		m.setScales(s.RowScale)

@@ -41,7 +41,12 @@ func (s *Search) stepFeasibility() error {
 	if s.Proof != nil {
 		switch v := s.prove(); {
 		case v == undecided && len(m.atoms) == 0 && s.Pins == nil && !s.canWiden():
-			return ErrNoPoint
+			if s.AsRows || s.endless {
+				return ErrNoPoint
+			}
+			// Rounding may keep every point from a limit that has joined the support.
+			s.AsRows, s.RowScale, s.Proof, s.Phase = true, nil, nil, seeding
+			s.compile()
 		case v == proven || v == undecided:
 			s.exhaustFeasibility(v == proven)
 		}

@@ -13,7 +13,7 @@ const (
 	Certified Status = "certified"
 	// Converged means that the search found nothing better, without that proof.
 	Converged Status = "converged"
-	// Stopped means that the budget ran out while the search was still gaining.
+	// Stopped means that the search was still gaining when its budget, or the formulas' digits, ran out.
 	Stopped Status = "stopped"
 	// Unbounded means that admissible priors reach ever more extreme values.
 	Unbounded Status = "unbounded"

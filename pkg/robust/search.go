@@ -56,6 +56,8 @@ type state struct {
 	// Deadline is the count of evaluations at which this phase or attempt gives up.
 	Deadline int64
 
+	// AsRows is set if a limit at the end of its formula's range is to be met only to rounding.
+	AsRows bool
 	// Restarted is set once the search for feasibility has been given a second start.
 	Restarted bool
 
@@ -126,7 +128,7 @@ func newSearch(problem Problem, class constraints.Class, options Options) *Searc
 // compile makes the system, with the present pins, and an empty pool.
 func (s *Search) compile() {
 	p, before := s.problem, s.system
-	s.system = newSystem(p.Graph, p.Quantity, p.LogLikelihood, s.class.Moments, append(slices.Clip(s.class.Support), pinned(p.Graph, s.Pins)))
+	s.system = newSystem(p.Graph, p.Quantity, p.LogLikelihood, s.class.Moments, append(slices.Clip(s.class.Support), pinned(p.Graph, s.Pins)), s.AsRows)
 	if s.survey = p.Derived != nil && p.Derived.Unproven; p.Derived != nil && s.sides != nil {
 		s.sources = newSources(s.system, p.Graph, p.Derived)
 	}
@@ -141,7 +143,7 @@ func (s *Search) compile() {
 	s.master, s.climber = newMaster(s.system), newClimber(s.system)
 	s.prover = newProver(s.climber)
 	if s.sources != nil && s.hasData {
-		s.prover.guide = newClimber(newSystem(p.Graph, p.Derived.Guide, p.Graph.Const(0), nil, s.nodes[:1]))
+		s.prover.guide = newClimber(newSystem(p.Graph, p.Derived.Guide, p.Graph.Const(0), nil, s.nodes[:1], false))
 	}
 }
 

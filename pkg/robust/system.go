@@ -73,11 +73,11 @@ type system struct {
 	trusted map[int]bool
 }
 
-func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node) *system {
+func newSystem(g *formula.Graph, quantity, logLikelihood formula.Node, moments []constraints.Moment, events []formula.Node, asRows bool) *system {
 	support := g.All(events)
 	s := &system{nodes: []formula.Node{support, quantity, logLikelihood}, space: taylor.NewSpace(len(g.Domain()))}
 	for _, m := range moments {
-		s.addMoment(g, m)
+		s.addMoment(g, m, asRows)
 	}
 	_, fixed := g.Constant(logLikelihood)
 	s.hasData = !fixed
@@ -136,8 +136,8 @@ func rangeByCases(tape *formula.Tape, sides []interval.Interval) interval.Interv
 }
 
 // addMoment adds a moment's rows. A limit at the end of the formula's own range
-// is met only by priors that keep the formula there, so it joins the support.
-func (s *system) addMoment(g *formula.Graph, m constraints.Moment) {
+// is met only by priors that keep the formula there, so it joins the support, unless asRows.
+func (s *system) addMoment(g *formula.Graph, m constraints.Moment, asRows bool) {
 	own, low, high := g.Range(m.F), g.Const(m.Low), g.Const(m.High)
 	add := func(h formula.Node, equal bool, limit float64) {
 		if g.IsEvent(m.F) { // only the limit itself is rounded
@@ -146,7 +146,7 @@ func (s *system) addMoment(g *formula.Graph, m constraints.Moment) {
 		s.nodes, s.rows = append(s.nodes, h), append(s.rows, row{equal, math.Abs(limit)})
 	}
 	// The enclosure of a call at a point is too wide to settle a comparison.
-	switch support, exact := &s.nodes[outSupport], !g.HasCall(m.F); {
+	switch support, exact := &s.nodes[outSupport], !g.HasCall(m.F) && !(asRows && !g.IsEvent(m.F)); {
 	case m.High == own.Lo && exact:
 		*support = g.And(*support, g.Compare(formula.LessOrEqual, m.F, high))
 	case m.Low == own.Hi && exact:
