@@ -110,6 +110,10 @@ var knownCases = []struct {
 	{"a fixed variance", spec{wide, standard, "SD[x]", ""}, 1, 1},
 	{"Popoviciu", spec{ten, "E[x] <= 8", "SD[x]", ""}, 0, 5},
 	{"a variance between bins", spec{ten, "P[x <= 2] = 0.25; P[x >= 6] = 0.75", "Var[x]", ""}, 3, 18.75},
+	{"a variance under a free mean's", spec{ten, "E[x] <= 1; SD[x] <= 4", "Var[x]", ""}, 0, 9},
+	{"a variance about a large offset", spec{ten, "E[x] = 3", "Var[1e6 + x]", ""}, 0, 21},
+	// Only the uniform distribution from the mode to the end has that mean.
+	{"a limit that rounding puts out of reach", spec{unit, "E[x] = 0.65; unimodal(x, 0.3)", "P[x > 0.65]", ""}, 0.5, 0.5},
 	{"a variance without end", spec{line, "E[x] = 0", "Var[x]", ""}, 0, inf},
 	// Under a success the posterior is x times the prior, with mean 0.3/0.5. The third
 	// moment is at most 0.3 - (0.5 - 0.3)²/(1 - 0.5).
@@ -207,8 +211,24 @@ func TestHugePoissonCount(t *testing.T) {
 	}
 }
 
+// spelt writes out an answer, with the descriptions that it points to.
+func spelt(a bounds.Answer) string {
+	lower, upper := a.Lower.Description, a.Upper.Description
+	a.Lower.Description, a.Upper.Description = nil, nil
+	return fmt.Sprint(a, lower, upper)
+}
+
 func TestResumingGivesTheSameBits(t *testing.T) {
+	// These keep stand-ins and integrals from step to step, which a resumed search must make again.
+	rows := mirroredRows(30, "cauchy(x, 9)")
+	specs := []spec{
+		{unit, "E[x] = 0.4", "quantile(x, 0.7)", rows},
+		{unit + ", z: {}", "E[x] = 0.4", "quantile(x, 0.7)", `data: {y: 1}, likelihood: "y ~ normal(x + z, 1)", prior: {z: "normal(0, 1)"}`},
+	}
 	for _, c := range knownCases {
+		specs = append(specs, c.spec)
+	}
+	for _, c := range specs {
 		want := c.solve(t)
 		var checkpoint []byte
 		for done := false; !done; {
@@ -223,10 +243,10 @@ func TestResumingGivesTheSameBits(t *testing.T) {
 				checkpoint, err = search.MarshalBinary()
 			}
 			if err != nil {
-				t.Fatalf("%s: %v", c.name, err)
+				t.Fatalf("%v: %v", c, err)
 			}
-			if got := search.Answer(); done && fmt.Sprint(got) != fmt.Sprint(want) {
-				t.Errorf("%s: resumed %v\nunbroken %v", c.name, got, want)
+			if got := search.Answer(); done && spelt(got) != spelt(want) {
+				t.Errorf("%v: resumed %v\nunbroken %v", c, got, want)
 			}
 		}
 	}
@@ -305,6 +325,41 @@ func TestSingleMemberWithAnAtomOnTheThreshold(t *testing.T) {
 	} {
 		if a := c.solve(t); !(math.Abs(a.Lower.Value-c.want) < 1e-9 && math.Abs(a.Upper.Value-c.want) < 1e-9) {
 			t.Errorf("%s: got %v to %v, want %v", c.constraints, a.Lower.Value, a.Upper.Value, c.want)
+		}
+	}
+}
+
+// Variance 0 makes x a constant, which is either above 0 or not.
+func TestAConstantHasNoFractionalProbability(t *testing.T) {
+	a := spec{"x: {range: [-1, 1]}", "Var[x] = 0; E[x] <= 1; P[x > 0] = 0.3", "E[x]", ""}.solve(t)
+	if a.Conflict == nil || !slices.Equal(a.Conflict.Names, []string{"c0", "c2"}) {
+		t.Errorf("got %+v, want a conflict of c0 and c2", a.Range)
+	}
+}
+
+// The least value, 0, lies far beyond where the formula has lost its digits.
+func TestLostDigitsAreNotConvergence(t *testing.T) {
+	q, o := spec{"x: {range: [1, inf]}", "x >= 1", "E[x - sqrt(x^2 - 1)]", ""}.question(t)
+	o.Only, o.Budget = robust.LowerSide, 5000
+	if a, err := bounds.Solve(q, o); err != nil || a.Lower.Status != robust.Stopped {
+		t.Errorf("got %+v, %v; want stopped", a.Lower, err)
+	}
+}
+
+// mirroredRows returns data of whole numbers in pairs about 0, and their likelihood.
+func mirroredRows(pairs int, law string) string {
+	var rows []string
+	for i := range pairs {
+		rows = append(rows, fmt.Sprint(i), fmt.Sprint(-i))
+	}
+	return fmt.Sprintf(`data: {y: [%s]}, likelihood: "y ~ %s"`, strings.Join(rows, ", "), law)
+}
+
+// The rows are so spread out that every prior on the range is plausible.
+func TestPlausibleWithManyRows(t *testing.T) {
+	for _, law := range []string{"cauchy(x, 300)", "laplace(x, 300)"} {
+		if a := (spec{"x: {range: [-0.5, 0.5]}", "plausible(0.5)", "E[x]", mirroredRows(500, law)}).solve(t); a.Lower.Value != -0.5 || a.Upper.Value != 0.5 {
+			t.Errorf("%s: got %+v, want the whole range", law, a.Range)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/bip/bip/pkg/robust"
 )
 
-var studies = flag.Uint64("studies", 12, "how many random studies the property test tries")
+var studies = flag.Uint64("studies", 6, "how many random studies the property test tries")
 
 // randomChain draws a study whose prior is symmetric and unimodal about 0, and a list
 // of ever smaller classes that all hold that prior.

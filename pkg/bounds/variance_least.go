@@ -72,6 +72,9 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 		}
 		gap := v.best.Value - max(lowest, 0)
 		settled := gap <= v.allowed()/2 || math.Sqrt(v.best.Value) < 1e-9*ends.Width()+1e-14*ends.Mag()
+		if v.best.Value < v.tolerance*ends.Width()*ends.Width() { // it is all but 0, and proving its digits can be slow
+			v.task.budget = witnessBudget / 6
+		}
 		// A neighbour that is too rough for the gap that is left is found again.
 		rough := slices.IndexFunc(samples[next-1:next+1], func(s sample) bool {
 			return s.tolerance > v.finest() && 4*s.tolerance*s.variance > gap && s.likely < 2*v.best.Value
