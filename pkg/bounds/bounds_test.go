@@ -106,6 +106,8 @@ var knownCases = []struct {
 	{"a quantile with only a mean", spec{line, "E[x] = 0", "quantile(x, 0.9)", ""}, -inf, inf},
 	{"a tiny quantile", spec{unit, "E[x] = 1e-14", "quantile(x, 0.9)", ""}, 0, 1e-13},
 	{"the median of a count", spec{"x: {range: [0, 20], integer: true}", "E[x] = 3.2", "quantile(x, 0.5)", ""}, 0, 6},
+	// The one prior with that mean and variance has 0.3, 0.4 and 0.3 on 4, 5 and 6.
+	{"a quantile that is a rounded value", spec{"x: {range: [4, 6], integer: true}", "E[x] = 5; E[(x - 5)^2] = 0.6", "quantile(x*0.1 - 0.7, 0.5)", ""}, -0.2, -0.2},
 	{"a variance", spec{ten, "E[x] = 3", "Var[x]", ""}, 0, 21},
 	{"a fixed variance", spec{wide, standard, "SD[x]", ""}, 1, 1},
 	{"Popoviciu", spec{ten, "E[x] <= 8", "SD[x]", ""}, 0, 5},

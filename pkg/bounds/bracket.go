@@ -45,7 +45,9 @@ func (b *bracket) next(aim float64) float64 {
 	case nearingZero && b.Width() < math.Inf(1): // the root may be many decades nearer to 0
 		return (b.Lo + b.Hi) / 0x1p16
 	}
-	return formula.Middle(b.Interval)
+	// At a round number, rounding might decide on which side of the cut an integer's value lies.
+	middle := formula.Middle(b.Interval)
+	return middle + 1e-7*math.Phi*min(b.Hi-middle, middle-b.Lo, 1+math.Abs(middle))
 }
 
 // interpolate estimates the root from the last three values, or returns NaN if they fail

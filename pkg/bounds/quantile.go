@@ -55,13 +55,14 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	q := quantileSearch{Search: s, task: t, f: s.question.Quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi, nearest: 1}
 	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
 	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
-	aim := func() float64 { // finer where the values are close together beside their size
+	aimAt := func(size float64) float64 { // finer where the values are close together beside their size
 		width := own.Width()
 		if q.spread > 0 {
-			width = min(width, max(100*q.spread, 1e-13*q.bracket.Mig()/t.tolerance))
+			width = min(width, max(100*q.spread, 1e-13*size/t.tolerance))
 		}
-		return min(allowed(q.bracket.Mig()), t.tolerance*width) / 4
+		return min(allowed(size), t.tolerance*width) / 4
 	}
+	aim := func() float64 { return aimAt(q.bracket.Mig()) }
 	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
 		cut := q.bracket.next(aim())
 		probe := q.leapt && q.f.Scatter == nil
@@ -70,7 +71,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 			// The prior that is extreme just past one quantile gives the next, and they converge fast.
 			cut = reach + 0.9*max(aim(), min(allowed(reach), t.tolerance*q.spread)/4)
 		case probe:
-			cut = reach + 0.9*aim()
+			cut = reach + 0.9*aimAt(math.Abs(reach))
 		}
 		if err := q.try(cut); err != nil {
 			return q.best, err
