@@ -1,6 +1,7 @@
 """The benchmarks of scripts/bench.
 
 Each area is a module with CASES, which maps a name to something that takes a Bench and yields Lines.
+Most are a case.Case: a generator of studies, a size axis, and the functions in peers that do the same job.
 """
 import argparse
 import importlib

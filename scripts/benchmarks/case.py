@@ -123,9 +123,10 @@ def check_growth(usual: Line, large: Line, time: float, memory: float) -> None:
     """Gives a limit to each cell of large that has grown clearly faster than its job."""
     for way, cell in large.measured().items():
         if before := usual.measured().get(way):
-            for what, growth, order in ("time", cell.seconds(cell.ours) / cell.seconds(before.ours), time), ("memory", cell.ours.megabytes / before.ours.megabytes, memory):
+            slower, larger = cell.seconds(cell.ours) / cell.seconds(before.ours), cell.ours.megabytes / before.ours.megabytes
+            for what, growth, order in ("time", slower, time), ("memory", larger, memory):
                 if growth > LEEWAY * 10**order:
-                    cell.limits.append(Limit(f"{what} ×{10**order:,.0f}, at ×{growth:,.1f}", growth / (LEEWAY * 10**order)))
+                    cell.limits.append(Limit(f"{10**order:,.0f}-fold {what}, at {growth:,.1f}-fold", growth / (LEEWAY * 10**order)))
 
 
 def agree(ours: list, theirs: list, tolerance: float) -> None:

@@ -63,8 +63,11 @@ def hypervelocity(bench):
 
 def ten(bench):
     names = [f"x{i}" for i in range(10)]
-    constraints = {"apart": f"independent({', '.join(names)})"} | {f"mean_{x}": f"E[{x}] = 0.5" for x in names} | {f"spread_{x}": f"Var[{x}] = 0.05" for x in names}
-    study = write(bench, "ten", {"unknowns": dict.fromkeys(names, {"range": [0, 1]}), "constraints": constraints, "quantities": {"q": f"P[{' + '.join(names)} >= 7]"}})
+    constraints = {"apart": f"independent({', '.join(names)})"}
+    for x in names:
+        constraints |= {f"mean_{x}": f"E[{x}] = 0.5", f"spread_{x}": f"Var[{x}] = 0.05"}
+    study = write(bench, "ten", {"unknowns": dict.fromkeys(names, {"range": [0, 1]}), "constraints": constraints,
+                                 "quantities": {"q": f"P[{' + '.join(names)} >= 7]"}})
     yield Line("bounds: the tail of an `independent` sum, two moments each", "10 unknowns", {RUN: Cell(ways.run(bench, study))})
 
 
@@ -80,7 +83,8 @@ def precisions(bench):
     job = dense(1000)
     study = write(bench, "precisions", job.study)
     cells = {LIBRARY: Cell(bench.library("pkg/linear", "Precisions", f"-study={study}"))}
-    yield Line("evidence and means at 100 prior precisions", "1,000 unknowns", cells, compare(bench, study.parent, job.given, Peers(["gaussian.precisions"], lambda *_: 1, 5), cells))
+    peer = compare(bench, study.parent, job.given, Peers(["gaussian.precisions"], lambda *_: None, least=5), cells)
+    yield Line("evidence and means at 100 prior precisions", "1,000 unknowns", cells, peer)
 
 
 def against(cells, theirs, least):

@@ -14,6 +14,9 @@ import numpy as np
 
 import clock
 
+# A first call that is shorter than this, or that has imported something, is made again.
+COLD = 0.2
+
 
 def load(folder: Path) -> dict:
     arguments = json.loads((folder / "given.json").read_text()) | {path.stem: np.load(path) for path in folder.glob("*.npy")}
@@ -22,16 +25,22 @@ def load(folder: Path) -> dict:
     return arguments
 
 
+def timed(peer, arguments: dict) -> dict:
+    """Returns the CPU times of the process, of a call, and of the call's shortened part."""
+    modules, start = len(sys.modules), time.process_time()
+    answer = peer(**arguments)
+    end, shortened = time.process_time(), sum(clock.shortened_times)
+    text = json.dumps(answer, default=lambda array: array.tolist())
+    # A shortened peer returns its sample only to be checked, so it does not pay for writing it.
+    process, call = end if shortened else time.process_time(), end - start
+    if len(sys.modules) > modules or call < COLD:
+        clock.shortened_times.clear()
+        start = time.process_time()
+        call = min(call, clock.warm(lambda: peer(**arguments)))
+        shortened = call * sum(clock.shortened_times) / (time.process_time() - start)
+    return {"process": process, "call": call, "shortened": shortened, "answer": json.loads(text)}
+
+
 module, _, name = sys.argv[1].partition(".")
-peer, arguments = getattr(importlib.import_module(module), name), load(Path(sys.argv[2]))
-modules, start = len(sys.modules), time.process_time()
-answer = peer(**arguments)
-call, shortened, imported = time.process_time() - start, sum(clock.shortened_times), len(sys.modules) > modules
-text = json.dumps(answer, default=lambda array: array.tolist())
-process = time.process_time()
-if imported or call < clock.SHORT:
-    clock.shortened_times.clear()
-    start = time.process_time()
-    call = clock.warm(lambda: peer(**arguments))
-    shortened = call * sum(clock.shortened_times) / (time.process_time() - start)
-print(json.dumps({"title": peer.__doc__.splitlines()[0], "call": call, "process": process, "shortened": shortened, "answer": json.loads(text)}))
+function = getattr(importlib.import_module(module), name)
+print(json.dumps({"title": function.__doc__.splitlines()[0], **timed(function, load(Path(sys.argv[2])))}))
