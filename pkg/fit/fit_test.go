@@ -164,6 +164,7 @@ func TestWhatHasNoOptimumNeverReadsAsConverged(t *testing.T) {
 		"unknowns: {m: {}, s: {}}; data: {y: 1.5}; likelihood: y ~ normal(m, s)":                                                                                              fit.Unbounded,
 		"unknowns: {b: {}}; data: {x: [-2, 1, 3], y: [0, 1, 1]}; likelihood: y ~ bernoulli(logistic(b*x))":                                                                    fit.Unbounded,
 		"unknowns: {m: {}, s: {range: [0, 9]}, u: {size: 3}}; data: {y: [1, 2, 4]}; likelihood: y ~ normal(u, 3); prior: {u: 'normal(m, s)'}; analyses: {fit: {method: map}}": fit.Unbounded,
+		"unknowns: {a: {range: [0, inf]}, k: {range: [0, inf]}}; data: {x: [1, 2, 3, 4], y: [1, 2.1, 3.3, 4.6]}; likelihood: y ~ normal(a*(1 - exp(-k*x)))":                   fit.Unbounded,
 		line + "likelihood: y ~ normal(exp(a) + b^3*x); analyses: {fit: {budget: 1}}":                                                                                         fit.Stopped,
 	} {
 		if r := must.Get(solve(text)); r.Status != want || !math.IsNaN(r.StandardError(0)) || len(r.Notes) == 0 {

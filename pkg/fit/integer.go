@@ -52,21 +52,51 @@ func (f *fitter) fixIntegers(x []float64) (undo func()) {
 	return func() { f.problem.Low, f.problem.High = low, high }
 }
 
-// searchIntegers fits the other unknowns at every value of the integer ones, and then
-// searches in full at the best.
+// searchIntegers fits the other unknowns at every value of the integer ones, and then searches in
+// full at the best. If that does better, other values of the integers may now do better still.
 func (f *fitter) searchIntegers(guide *squares) (outcome, error) {
+	const mostRounds = 5
 	indices := f.integers()
 	if indices == nil {
 		return f.scout(guide)
 	}
-	var s struct {
+	var best scouting
+	for round := 0; round < mostRounds; round++ {
+		better, err := f.tryIntegers(guide, indices, &best)
+		if best.Best.X == nil || err != nil {
+			return outcome{}, cmp.Or(err, best.failure())
+		}
+		if len(indices) == f.dim || !better {
+			break
+		}
+		undo := f.fixIntegers(best.Best.X)
+		found, err := f.scout(guide)
+		if undo(); err != nil && !isBadStart(err) {
+			return found, err
+		}
+		if err != nil || !f.record(&best, found) {
+			break
+		}
+	}
+	best.Best.Solver += " at each value of the integers"
+	return best.Best, nil
+}
+
+// tryIntegers searches at every value of the integers, from the start and from the best so far. It reports
+// whether it bettered that.
+func (f *fitter) tryIntegers(guide *squares, indices []int, best *scouting) (better bool, err error) {
+	s := struct {
 		Scouting scouting
 		Next     int
-	}
-	err := resume.Loop(f.Trail, &s, func() (bool, error) {
-		starts := [][]float64{f.firstStart()}
-		if best := s.Scouting.Best.X; best != nil && len(indices) < len(best) {
-			starts = append(starts, slices.Clone(best))
+		Better   bool
+	}{Scouting: *best}
+	err = resume.Loop(f.Trail, &s, func() (bool, error) {
+		var starts [][]float64
+		if best.Best.X == nil {
+			starts = append(starts, f.firstStart())
+		}
+		if x := s.Scouting.Best.X; x != nil && len(indices) < len(x) {
+			starts = append(starts, slices.Clone(x))
 		}
 		var ends []outcome
 		last, impossible := true, false
@@ -87,24 +117,11 @@ func (f *fitter) searchIntegers(guide *squares) (outcome, error) {
 			impossible = impossible || errors.Is(err, minimise.ErrInfeasible)
 		}
 		for _, found := range ends {
-			f.record(&s.Scouting, found)
+			s.Better = f.record(&s.Scouting, found) || s.Better
 		}
 		s.Next, s.Scouting.Ends, s.Scouting.Impossible = s.Next+1, nil, s.Scouting.Impossible || impossible
 		return last, nil
 	})
-	best := s.Scouting
-	if best.Best.X == nil || err != nil {
-		return outcome{}, cmp.Or(err, best.failure())
-	}
-	if len(indices) < f.dim {
-		defer f.fixIntegers(best.Best.X)()
-		found, err := f.scout(guide)
-		if err == nil {
-			f.record(&best, found)
-		} else if !isBadStart(err) {
-			return found, err
-		}
-	}
-	best.Best.Solver += " at each value of the integers"
-	return best.Best, nil
+	*best = s.Scouting
+	return s.Better, err
 }

@@ -5,7 +5,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/minimise"
@@ -80,7 +83,9 @@ func (p *proposer) propose(asked proposal) (best []float64, tried int) {
 		moving = p.dislodge(best, moving)
 	}
 	least, residuals := p.score(best, asked.guided)
-	p.residuals = slices.Clone(residuals)
+	if p.residuals = slices.Clone(residuals); residuals == nil {
+		p.residuals = p.unexplained(best)
+	}
 	x := make([]float64, len(best))
 	for tried = 1; tried <= asked.guesses*len(moving); tried++ {
 		copy(x, best)
@@ -95,10 +100,24 @@ func (p *proposer) propose(asked proposal) (best []float64, tried int) {
 			x[i] = p.within(p.problem.Low[i], p.problem.High[i], func() float64 { return p.near(x[i]) })
 		}
 		if value, residuals := p.score(x, asked.guided); value < least {
-			best, x, least, p.residuals = x, best, value, append(p.residuals[:0], residuals...)
+			if best, x, least = x, best, value; residuals != nil {
+				p.residuals = append(p.residuals[:0], residuals...)
+			}
 		}
 	}
 	return best, tried
+}
+
+// unexplained returns the first line's data less their mean at x, or nil.
+func (p *proposer) unexplained(x []float64) []float64 {
+	if len(p.joint.Lines) == 0 || len(p.joint.Externals) > 0 {
+		return nil
+	}
+	line := p.joint.Lines[0]
+	if fitted := p.fitted(line, x); fitted != nil && numeric.AllFinite(fitted) {
+		return floats.SubTo(make([]float64, len(fitted)), line.Observed, fitted)
+	}
+	return nil
 }
 
 // dislodge moves one or two parts of x and returns their elements. One part may go beside another, to share its work.
@@ -156,7 +175,7 @@ func (p *proposer) score(x []float64, guided bool) (value float64, residuals []f
 	} else {
 		value = p.problem.Value(x)
 	}
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	if !numeric.Finite(value) {
 		return math.Inf(1), nil
 	}
 	return value, residuals

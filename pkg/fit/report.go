@@ -137,7 +137,7 @@ func (f *fitter) report(found outcome, s *spread, reason string) {
 	}
 	switch {
 	case r.Status == Unbounded:
-		f.notef("There is no best estimate: the density rises for ever as %s. Keep it away by a range or a prior, or use the posterior analysis.", found.Runaway)
+		f.notef("There is no best estimate: the fit improves for ever as %s. Keep it away by a range or a prior, or use the posterior analysis.", found.Runaway)
 		r.Estimate = slices.Repeat([]float64{math.NaN()}, len(found.X))
 		return
 	case r.Status == Stopped:

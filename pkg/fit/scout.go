@@ -130,7 +130,7 @@ func (s *scout) attempt() (found outcome, tried int, err error) {
 		s.proposer = s.newProposer(s.residuals)
 	}
 	n := s.Attempts - s.own + 1
-	asked := proposal{number: n, everywhere: s.started() || n%8 == 7, guided: s.guide == nil || n%4 != 3, guesses: min(6+2*n, 40)}
+	asked := proposal{number: n, everywhere: s.started() || n%8 == 7, guided: s.guide == nil || n%4 != 3 && !s.guide.affine(s.all), guesses: min(6+2*n, 40)}
 	if s.Best.X != nil && s.Best.Status != Unbounded && (s.pilot != nil || n%2 == 0 || n > 8 && n%4 == 1) {
 		asked.from = s.Best.X
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/fit"
 )
@@ -84,5 +86,18 @@ func TestALogisticRegressionNeedsOneSearch(t *testing.T) {
 	r := must.Get(solve("unknowns: {a: {}, b: {}}; data: {x: [0, 1], y: [1, 2]}; likelihood: y ~ binomial(4, logistic(a + b*x))"))
 	if r.Starts != 1 || !agree(r.Estimate, []float64{-math.Log(3), math.Log(3)}) {
 		t.Errorf("got %v from %d starts", r.Estimate, r.Starts)
+	}
+}
+
+func TestOtherKindsOfManyOptima(t *testing.T) {
+	step := func(x float64) float64 { return math.Sin(1.9*x) + 2*math.Floor(min(x/11, 1)) }
+	for text, want := range map[string][]float64{
+		// The larger cluster wins, and the other hardly pulls it.
+		"unknowns: {m: {}}; data: {y: [1, 1, 500, 500, 500]}; likelihood: y ~ cauchy(m, 1)":                          {500},
+		curve("k: {integer: true, range: [0, 39]}, w: {range: [0, 3]}, b: {}", "b*(x >= k) + sin(w*x)", 40, 0, step): {11, 1.9, 2},
+	} {
+		if r := must.Get(solve(text)); r.Status != fit.Converged || !floats.EqualApprox(r.Estimate, want, 1e-5) {
+			t.Errorf("%s at %v, want %v", r.Status, r.Estimate, want)
+		}
 	}
 }

@@ -26,6 +26,9 @@ func (f *fitter) search(guide *squares, start []float64) (found outcome, err err
 		found.Solver += ", then direct search"
 		f.judge(&found)
 	}
+	if err == nil && start == nil {
+		err = f.followValleys(&found)
+	}
 	switch {
 	case errors.Is(err, minimise.ErrInfeasible):
 		return found, f.infeasible()

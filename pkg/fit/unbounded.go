@@ -10,6 +10,8 @@ import (
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/leastsq"
+	"github.com/bip/bip/pkg/solver/minimise"
+	"github.com/bip/bip/pkg/solver/resume"
 )
 
 // collapse is the factor by which a scale must have changed to be suspected of running away.
@@ -74,6 +76,64 @@ func (f *fitter) runaway(found *outcome) string {
 		}
 	}
 	return ""
+}
+
+// followValleys marks a search that ended in a valley which falls ever more gently all the way to infinity,
+// as when a saturating curve is fitted to a straight line. Each unknown in turn leads, and the others follow.
+func (f *fitter) followValleys(found *outcome) error {
+	lost := found.Singular || found.Kinked || found.Status == Stalled || found.Status == Stopped && f.Budget == 0
+	if !lost || found.Status == Unbounded || f.dim > minimise.MostDirect || f.Method.Parameter() != "" || len(f.joint.Externals) > 0 {
+		return nil
+	}
+	for _, i := range f.free(found.X) {
+		endless, err := resume.Once(f.Trail, func() (bool, error) { return f.fallsForEver(*found, i) })
+		if err != nil {
+			return err
+		}
+		if *endless {
+			found.Status, found.Runaway = Unbounded, f.name(i)+" goes to "+render.Number(found.X[i]*math.Inf(1), render.UsualDigits)
+			break
+		}
+	}
+	return nil
+}
+
+// fallsForEver reports whether the best value with element i held is no worse further out, and rises
+// by degrees further in. A valley that is level, and then ends, has finite optima.
+func (f *fitter) fallsForEver(found outcome, i int) (bool, error) {
+	const stride, strides = 20, 10
+	if x := found.X[i]; x == 0 || x > 0 && !math.IsInf(f.problem.High[i], 1) || x < 0 && !math.IsInf(f.problem.Low[i], -1) {
+		return false, nil
+	}
+	defer f.fixIntegers(found.X)()
+	p, x := f.problem, slices.Clone(found.X)
+	p.Low, p.High, p.Watch = slices.Clone(p.Low), slices.Clone(p.High), nil
+	rise := func(factor float64) (float64, error) {
+		x[i] *= factor
+		p.Low[i], p.High[i] = x[i], x[i]
+		r, err := minimise.Minimise(&p, x, minimise.Options{Enforce: f.Enforce, Budget: scoutSteps, Trail: f.Trail})
+		if isBadStart(err) {
+			return math.Inf(1), nil
+		}
+		copy(x, r.X)
+		return (r.Value - found.Value) / p.Unit(found.Value), err
+	}
+	if further, err := rise(4); err != nil || !(further < 1e-4) {
+		return false, err
+	}
+	copy(x, found.X)
+	last := 0.0
+	for range strides {
+		if next := x[i] / stride; next < f.problem.Low[i] || next > f.problem.High[i] {
+			break
+		}
+		now, err := rise(1. / stride)
+		if err != nil || !(now < 1e-2) {
+			return 1e-6 < last && now > last, err
+		}
+		last = now
+	}
+	return false, nil
 }
 
 // findRunaways looks for unknowns whose fit improves all the way to infinity, as a slope
