@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"context"
+	"sync"
 
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/job"
@@ -20,7 +21,12 @@ func Prepare(s *study.Study, words ...string) (job.Submission, error) {
 }
 
 func (b blobs) prepare(s *study.Study, words []string) (job.Submission, error) {
-	if err := CheckPromptly(s); err != nil {
+	var hashing sync.WaitGroup
+	if s.Values() >= bulkList {
+		hashing.Go(func() { b.hash(s) }) // That leaves the hash of each list in b.
+	}
+	err := CheckPromptly(s)
+	if hashing.Wait(); err != nil {
 		return job.Submission{}, err
 	}
 	machine.Shed()

@@ -92,9 +92,9 @@ func TestTablesPastTheLimitsAreRefused(t *testing.T) {
 }
 
 func TestSparseEntriesComeOutRowByRow(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for _, rows := range []int{7, 5000} {
-		const columns, entries = 9, 300
+	for rows, columns := range map[int]int{7: 9, 5000: 9, 8: 5000} {
+		random := rand.New(rand.NewPCG(3, 4))
+		const entries = 300
 		text, want := fmt.Sprintf("%%%%MatrixMarket matrix coordinate integer general\n%d %d %d\n", rows, columns, entries), make([]float64, rows*columns)
 		for k := range entries {
 			i, j := random.IntN(rows), random.IntN(columns)

@@ -16,36 +16,45 @@ func (e *entries) add(cell int, value float64) {
 	e.values = append(e.values, value)
 }
 
-// sorted returns the entries row by row.
-func (e entries) sorted(rows, columns int) entries {
+// sorted returns the entries row by row, and may reuse their memory. That is quicker if they
+// run by columns.
+func (e entries) sorted(rows, columns int, byColumns bool) entries {
 	if slices.IsSorted(e.cells) {
 		return e
 	}
-	// A counting sort into bands of rows leaves little to do in a file that runs by columns.
-	shift := bits.Len(uint(rows / (e.Len() + 1)))
-	scale := 1 / float64(columns<<shift)
-	band := func(cell float64) int { return int((cell + 0.5) * scale) }
-	ends := make([]int32, rows>>shift+3)
+	spare := entries{machine.Make[float64](e.Len()), machine.Make[float64](e.Len())}
+	if !byColumns {
+		e.spread(spare, columns, func(cell float64) int { return int(cell) % columns })
+		e, spare = spare, e
+	}
+	// That leaves each band in order, unless it has several rows.
+	start := int32(0)
+	for _, end := range e.spread(spare, rows, func(cell float64) int { return int(cell) / columns }) {
+		if !slices.IsSorted(spare.cells[start:end]) {
+			sort.Stable(entries{spare.cells[start:end], spare.values[start:end]})
+		}
+		start = end
+	}
+	return spare
+}
+
+// spread is a counting sort by a key below keys, and returns where each band ends. A band is
+// one key, or several if there are more keys than entries.
+func (e entries) spread(to entries, keys int, key func(cell float64) int) (ends []int32) {
+	shift := bits.Len(uint(keys / (e.Len() + 1)))
+	ends = make([]int32, keys>>shift+2)
 	for _, cell := range e.cells {
-		ends[band(cell)+1]++
+		ends[key(cell)>>shift+1]++
 	}
 	for i := range ends[1:] {
 		ends[i+1] += ends[i]
 	}
-	to := entries{machine.Make[float64](e.Len()), machine.Make[float64](e.Len())}
 	for i, cell := range e.cells {
-		at := &ends[band(cell)]
+		at := &ends[key(cell)>>shift]
 		to.cells[*at], to.values[*at] = cell, e.values[i]
 		*at++
 	}
-	start := int32(0)
-	for _, end := range ends {
-		if !slices.IsSorted(to.cells[start:end]) {
-			sort.Stable(entries{to.cells[start:end], to.values[start:end]})
-		}
-		start = end
-	}
-	return to
+	return ends
 }
 
 // merged adds up the sorted entries that share a cell, as SciPy does.

@@ -161,6 +161,7 @@ func (m *market) readSparse(a *Array) *Error {
 		return err
 	}
 	e := entries{machine.Make[float64](room)[:0], machine.Make[float64](room)[:0]}
+	byColumns, lastColumn := true, 0
 	for range m.promised {
 		row, column, value, ok := m.plainEntry()
 		if !ok {
@@ -169,6 +170,7 @@ func (m *market) readSparse(a *Array) *Error {
 				return err
 			}
 		}
+		byColumns, lastColumn = byColumns && column >= lastColumn, column
 		if e.add(row*m.columns+column, value); m.mirror == 0 || row == column {
 			continue
 		}
@@ -178,7 +180,7 @@ func (m *market) readSparse(a *Array) *Error {
 		m.side = cmp.Compare(row, column)
 		e.add(column*m.columns+row, float64(m.mirror)*value)
 	}
-	e = e.sorted(m.rows, m.columns).merged()
+	e = e.sorted(m.rows, m.columns, byColumns).merged()
 	a.SparseRows, a.Cells, a.Values = m.rows, e.cells, e.values
 	return a.checkFinite(m.path)
 }

@@ -1,18 +1,10 @@
 package datafile
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"hash"
-	"io"
-	"slices"
 	"strings"
-	"sync"
 	"unsafe"
 )
-
-// windowBytes is how much of a large text is in memory at a time, unless its lines are long.
-const windowBytes, windowLines = 512 << 10, 32
 
 // A textFile is a file of text, of which only the start is kept if it is large.
 type textFile struct {
@@ -35,7 +27,7 @@ func openText(path string) (t textFile, _ *Error) {
 	w := window{file: f, left: t.size}
 	raw := w.slide(0)
 	if w.failure != nil {
-		return t, unreadable(path, w.failure)
+		return t, w.failure
 	}
 	// A pipe has no size, and UTF-16 is rare enough to be converted at once.
 	if isUTF16 := strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff"); size == 0 || isUTF16 && w.left > 0 {
@@ -72,7 +64,7 @@ func (t *textFile) scan(delimiter byte, use func(*scanner) *Error) *Error {
 	w := &window{file: f, left: int(size), digest: sha256.New()}
 	err = use(&scanner{text: strings.TrimPrefix(w.slide(0), "\ufeff"), window: w, delimiter: delimiter})
 	if w.hashing.Wait(); w.failure != nil {
-		return unreadable(t.path, w.failure)
+		return w.failure
 	}
 	t.digest = w.digest.Sum(nil)
 	return err
@@ -86,55 +78,6 @@ func (t *textFile) lines() int {
 	}
 	return int(1.1 * float64(lines) * float64(t.size) / float64(len(t.head)))
 }
-
-// A window moves through a file, and hashes what it reads on another core if there is one.
-type window struct {
-	file io.Reader
-	// left counts the bytes that are yet to be read. It is 0 after a failure.
-	left    int
-	failure error
-	// buffer holds the text in view, up to end, and then the start of a line.
-	buffer []byte
-	end    int
-
-	// digest may be nil.
-	digest  hash.Hash
-	hashing sync.WaitGroup
-}
-
-// slide returns the last few bytes of the text in view, followed by more lines or by the rest
-// of the file. The text that was in view is no longer valid.
-func (w *window) slide(kept int) string {
-	w.hashing.Wait()
-	w.buffer = w.buffer[:copy(w.buffer, w.buffer[w.end-kept:])]
-	start := len(w.buffer)
-	for enough := false; !enough && w.left > 0; enough = hasLines(asString(w.buffer[kept:]), windowLines) {
-		w.read(min(max(windowBytes-len(w.buffer), len(w.buffer)), w.left))
-	}
-	if w.end = len(w.buffer); w.left > 0 { // A last \r could be half of a line end.
-		w.end = bytes.LastIndexAny(bytes.TrimSuffix(w.buffer, []byte("\r")), "\r\n") + 1
-	}
-	if fresh := w.buffer[start:]; w.digest != nil {
-		w.hashing.Go(func() { w.digest.Write(fresh) })
-	}
-	return asString(w.buffer[:w.end])
-}
-
-func (w *window) read(size int) {
-	w.buffer = slices.Grow(w.buffer, size)
-	n, err := io.ReadFull(w.file, w.buffer[len(w.buffer):][:size])
-	if w.buffer, w.left = w.buffer[:len(w.buffer)+n], w.left-n; err != nil {
-		w.left, w.failure = 0, err
-	}
-}
-
-// hasLines looks at the start first, which mostly settles it.
-func hasLines(text string, lines int) bool {
-	return countLineEnds(text[:min(len(text), 16<<10)]) >= lines || countLineEnds(text) >= lines
-}
-
-// asString returns text without a copy.
-func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
 
 // notText goes by the extension only once the contents have failed, since instruments
 // give names such as .xls to plain text.
