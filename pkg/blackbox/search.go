@@ -70,7 +70,7 @@ const (
 	// quickBudget is enough to follow the atoms of the last round.
 	roundBudget, quickBudget = 8000, 1000
 	// quickParts is how many times fewer starts a quick round has under independence.
-	quickParts = 16
+	quickParts = 32
 	// widestSlack is the most by which a witness may ever miss a limit, relative to its size.
 	widestSlack = 1e-4
 )

@@ -1,6 +1,7 @@
 package product
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -30,8 +31,12 @@ func (s *search) scales(marginals []marginal, span set) (scale []float64) {
 			scale = append(scale, make([]float64, len(m)*(1+len(s.factors[f].variables)))...)
 			continue
 		}
+		// Only the ratios of the weights matter, so the heaviest stays.
+		heaviest := slices.MaxFunc(m, func(a, b robust.Atom) int { return cmp.Compare(a.Weight, b.Weight) })
 		for _, a := range m {
-			scale = append(scale, float64(min(1, len(m)-1)))
+			if scale = append(scale, 1); slices.Equal(a.At, heaviest.At) {
+				scale[len(scale)-1] = 0
+			}
 			for j, i := range s.factors[f].variables {
 				length := s.length(m, a.At, j, i)
 				if s.axes[i].integer || len(s.Pins[i]) > 0 {
@@ -270,6 +275,7 @@ func (s *search) advance(c *climb) bool {
 	if c.Steps++; t == nil || !(gain > worthwhile) || c.Steps > mostSteps {
 		return false
 	}
+	s.rest(c, now.Marginals, t)
 	length := max(slices.Max(t), -slices.Min(t))
 	next := s.restore(c, s.moved(now.Marginals, c.Scale, t), length)
 	if next != nil && s.score(next) > s.score(now) {
@@ -316,6 +322,23 @@ func (s *search) advance(c *climb) bool {
 	c.learn(t, change)
 	c.Slopes = d
 	return true
+}
+
+// rest takes out of a climb the atoms' coordinates that a step leaves at the end of their range. A step costs
+// the cube of those that remain, and the next climb tries them all again.
+func (s *search) rest(c *climb, marginals []marginal, t []float64) {
+	at := 0
+	for f, m := range marginals {
+		for _, a := range m {
+			at++
+			for j, i := range s.factors[f].variables {
+				if side := s.within(i); t[at] == 0 && (a.At[j] == side.Lo || a.At[j] == side.Hi) {
+					c.Scale[at] = 0
+				}
+				at++
+			}
+		}
+	}
 }
 
 // learn updates the curvature so that it takes the step t to the change y, as far as

@@ -69,8 +69,8 @@ type layout struct {
 	// combinations estimates the most combinations of atoms that a term needs.
 	combinations float64
 	// components are the sets of variables that terms and rows tie together.
-	components       []set
-	starts, patience int
+	components []set
+	persistence
 }
 
 func newLayout(p Problem) (*layout, error) {
@@ -115,7 +115,7 @@ func newLayout(p Problem) (*layout, error) {
 		l.components = append(l.components, cover(g.Variables(r.h), l.groups))
 	}
 	l.components = connect(l.components)
-	l.starts, l.patience = l.persistence()
+	l.persistence = l.persist()
 	return l, nil
 }
 
@@ -142,6 +142,15 @@ func (l *layout) addMoment(m constraints.Moment) {
 			add(g.Sub(low, m.F), false, m.Low)
 		}
 	}
+}
+
+// formulas returns the support, the quantity, the log-likelihood and the rows, in the order of a block's outputs.
+func (l *layout) formulas() []formula.Node {
+	nodes := []formula.Node{l.Graph.All(l.support), l.Quantity, l.LogLikelihood}
+	for _, r := range l.rows {
+		nodes = append(nodes, r.h)
+	}
+	return nodes
 }
 
 // terms returns the variables of each term of a sum.
@@ -259,33 +268,6 @@ func (l *layout) countCombinations(span set) float64 {
 	}
 	return count
 }
-
-// persistence returns the number of starts for each side, and how many kicks in a row may
-// fail before a start ends. Among many tied groups, chance alone seldom finds the best.
-func (l *layout) persistence() (starts, patience int) {
-	tied, integers := 0, false
-	for _, group := range l.groups {
-		if cover(group, l.components) != group {
-			tied++
-			integers = integers || slices.ContainsFunc(members(group), func(i int) bool { return l.Graph.Domain()[i].Integer })
-		}
-	}
-	switch {
-	case tied == 0: // the problem is linear in each marginal
-		return 8, 0
-	case integers && !l.large(): // no climb can move them together
-		return 32, tied + 4
-	case tied <= 3 && l.combinations == 1: // the marginals have few atoms, and so few forms
-		return 20, 0
-	case tied <= 3:
-		return 32, 0
-	case !l.large():
-		return 16, tied + 2
-	}
-	return 4, tied
-}
-
-func (l *layout) large() bool { return l.combinations > 2000 }
 
 func (l *layout) names(s set) string {
 	var names []string

@@ -226,7 +226,7 @@ var withData = spec{"a -inf inf; b -2 2", ab + "E[a] = 0; E[a^2] = 1; E[a*b^2] <
 func TestPartsAddUpToTheWhole(t *testing.T) {
 	for _, s := range []spec{samuels, withData} {
 		whole := finish(t, s.problem(t), robust.Options{}, 0, 1)
-		for _, parts := range []int{4, 5} {
+		for _, parts := range []int{2, 4} {
 			lower, upper := math.Inf(1), math.Inf(-1)
 			for part := range parts {
 				r := finish(t, s.problem(t), robust.Options{}, part, parts)

@@ -19,7 +19,7 @@ func (s *search) Result() robust.Range {
 	if math.IsInf(r.BestLogEvidence, -1) {
 		r.BestLogEvidence = math.NaN()
 	}
-	if s.Phase == finished && !s.Met && (s.Empty || s.part < s.starts) {
+	if s.Phase == finished && !s.Met && (s.Empty || s.part < s.starts()) {
 		r.Conflict = &robust.Conflict{Proven: s.Empty}
 	}
 	return r

@@ -1,6 +1,7 @@
 package product
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -30,6 +31,8 @@ type run struct {
 	// Kicks counts the kicks since the best score was last Record.
 	Kicks  int
 	Record float64
+	// Focus, if set, holds the variables near the last kick. No others move until that has paid.
+	Focus set
 	// Forgone is the best score of a prior that was passed over as blurred.
 	Forgone float64
 	// Dived says that it has been stranded, and has started again.
@@ -62,6 +65,9 @@ func (s *search) resolution(p *prior) float64 {
 	size := p.Total.MeanSize
 	return max(s.options.Tolerance/64*min(size, s.ownRange.Width()), 16*epsilon*size)
 }
+
+// margin returns the difference from a prior's score within which another is taken for the same extreme.
+func (s *search) margin(p *prior) float64 { return 1e4 * s.resolution(p) }
 
 // adopt makes p the present prior unless it is worse. If only doubt about rounding
 // stands in the way, it returns the doubtful point and the variables that matter there.
@@ -229,8 +235,10 @@ func (s *search) move() (ended bool) {
 			r.Climb = nil
 		}
 	case r.Climbed < len(s.components):
-		s.merge(s.components[r.Climbed])
-		r.Climb = s.newClimb(s.components[r.Climbed])
+		if span := s.components[r.Climbed] & s.moving(); span != 0 {
+			s.merge(span)
+			r.Climb = s.newClimb(span)
+		}
 		r.Climbed++
 	default:
 		return s.endCycle()
@@ -244,8 +252,11 @@ func (s *search) beginCycle() {
 	if r.Admissible {
 		r.Before = s.score(r.Prior)
 	}
-	r.Order = slices.DeleteFunc(s.random.Perm(len(s.factors)), func(f int) bool { return len(s.factors[f].blocks) == 0 })
+	r.Order = slices.DeleteFunc(s.random.Perm(len(s.factors)), func(f int) bool { return len(s.factors[f].blocks) == 0 || s.groups[f]&s.moving() == 0 })
 }
+
+// moving returns the variables that the present cycle may change.
+func (s *search) moving() set { return cmp.Or(s.Run.Focus, union(s.groups)) }
 
 // endCycle begins another cycle, or reports that the run has ended.
 func (s *search) endCycle() (ended bool) {
@@ -261,10 +272,14 @@ func (s *search) endCycle() (ended bool) {
 		// A prior that is well behind the best, and gaining slowly, will not catch up.
 		settled = gain <= max(s.resolution(r.Prior), behind/4) || r.Cycles >= mostCycles
 	}
+	if settled && s.moving() != union(s.groups) && r.Admissible && s.score(r.Prior) > r.Record+s.resolution(r.Prior) {
+		r.Focus, r.Cycles, settled = 0, 0, false
+	}
 	if !settled {
 		s.beginCycle()
 		return false
 	}
+	r.Focus = 0
 	if r.Cycles = 0; !r.Dived && s.stranded() {
 		r.Dived = true
 		if target := s.dive(); target != nil {
@@ -274,7 +289,7 @@ func (s *search) endCycle() (ended bool) {
 		}
 	}
 	if r.Best != nil && r.Stage == 0 && s.patience > 0 {
-		switch margin := 1e4 * s.resolution(r.Best); {
+		switch margin := s.margin(r.Best); {
 		case s.score(r.Best) > r.Record+margin:
 			r.Kicks, r.Record = 0, s.score(r.Best)
 		case r.Admissible && s.score(r.Prior) > r.Record-margin: // all ways may lead here
@@ -307,9 +322,25 @@ func (s *search) kick() {
 			marginals[f] = marginal{{Weight: 1, At: s.anywhere(f)}}
 		}
 	}
-	s.Run.Prior = s.assess(marginals)
+	var kicked set
+	for _, f := range chosen {
+		kicked |= s.groups[f]
+	}
+	s.Run.Prior, s.Run.Focus = s.reassess(s.Run.Prior, marginals, touching(kicked)), s.around(s.around(kicked))
 	s.shake(chosen, nil)
 	s.beginCycle()
 	slices.Reverse(order)
-	s.Run.Order = order
+	s.Run.Order = slices.DeleteFunc(order, func(f int) bool { return s.groups[f]&s.Run.Focus == 0 })
+}
+
+// around returns some variables, and all that share a term or a row with them.
+func (s *system) around(variables set) set {
+	var ties []set
+	for _, b := range s.blocks {
+		ties = append(ties, b.span)
+	}
+	for _, r := range s.rows {
+		ties = append(ties, cover(s.Graph.Variables(r.h), s.groups))
+	}
+	return cover(variables, ties)
 }

@@ -71,7 +71,9 @@ type state struct {
 	// Start numbers the run. Those below 0 are led by a hint each, and are all in part 0.
 	Start int
 	Run   *run
-	Best  [2]best
+	// Tallies are those of the present goal.
+	Tallies [lanes]tally
+	Best    [2]best
 	// Met says that some prior has met the constraints.
 	Met             bool
 	BestLogEvidence float64
@@ -98,7 +100,7 @@ func newSearch(sys *system, options robust.Options, part, parts int) *search {
 		s.options.Tolerance = robust.DefaultTolerance
 	}
 	if options.Budget <= 0 {
-		s.options.Budget = int64(float64(s.starts*(1+s.patience)*len(s.factors)) * max(20_000, 300*s.combinations))
+		s.options.Budget = int64(float64(s.starts()*(1+s.patience)*len(s.factors)) * max(20_000, 300*s.combinations))
 	}
 	s.Anchors, s.Pins, s.Units = make([][][]float64, len(s.factors)+1), make([][]float64, len(s.axes)), make([]float64, len(s.axes))
 	s.Start, s.BestLogEvidence = part, math.Inf(-1)
@@ -185,8 +187,11 @@ func (s *search) wanted(g goal) int {
 	case g == evidence, g == lower && only == robust.UpperSide, g == upper && only == robust.LowerSide:
 		return 0
 	}
-	return s.starts
+	return s.starts()
 }
+
+// starts returns the most that a side takes.
+func (s *search) starts() int { return lanes * s.most }
 
 func (s *search) stepRun() {
 	if s.Run == nil {
@@ -195,11 +200,15 @@ func (s *search) stepRun() {
 				s.Phase = finished
 			} else {
 				s.Goal++
-				s.Start = s.firstStart()
+				s.Start, s.Tallies = s.firstStart(), [lanes]tally{}
 			}
 			return
 		}
-		s.Run = &run{Record: math.Inf(-1), Forgone: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts))}
+		if s.Start >= 0 && s.enough(s.Tallies[s.Start%lanes]) {
+			s.Start += s.parts
+			return
+		}
+		s.Run = &run{Record: math.Inf(-1), Forgone: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts()))}
 	}
 	r := s.Run
 	r.Moves++
@@ -210,6 +219,9 @@ func (s *search) stepRun() {
 	if s.Met = s.Met || r.Best != nil; s.Goal != evidence && s.leads(r) {
 		b := &s.Best[s.Goal]
 		b.Prior, b.Gain, b.Runaway = r.Best, max(r.Gain, r.Forgone-s.score(r.Best)), b.Runaway || s.runsAway(r)
+	}
+	if s.Start >= 0 && r.Best != nil {
+		s.Tallies[s.Start%lanes].add(s.score(r.Best), s.margin(r.Best))
 	}
 	if s.Run = nil; s.Start < 0 {
 		s.Start++

@@ -199,10 +199,7 @@ func (s *system) compile(b *block) {
 
 func (s *system) findAxes() {
 	g := s.Graph
-	nodes := []formula.Node{g.All(s.support), s.Quantity, s.LogLikelihood}
-	for _, r := range s.rows {
-		nodes = append(nodes, r.h)
-	}
+	nodes := s.formulas()
 	tape := g.Tape(nodes...)
 	boxes, whole := tape.Modeller(), tape.Whole()
 	if slices.ContainsFunc(whole.Sides, interval.Interval.IsEmpty) || !boxes.Narrow(whole, outSupport) {
