@@ -203,6 +203,14 @@ func TestIndependentSpreadsWithFreeMeans(t *testing.T) {
 	}
 }
 
+// A mean m on [0, 1] allows a variance of m(1 - m) at most.
+func TestIndependentSpreadsWithLowerLimits(t *testing.T) {
+	a := spec{unit + ", z: {range: [0, 1]}", "independent(x, z); SD[x] = 0.3; 0.4 <= SD[z] <= 0.45", "E[x*z]", ""}.solve(t)
+	if !(math.Abs(a.Lower.Value-0.1*0.2) < 1e-7 && math.Abs(a.Upper.Value-0.9*0.8) < 1e-6) {
+		t.Errorf("got %+v", a)
+	}
+}
+
 // By Stirling's formula, the greatest chance of a count y is 1/sqrt(2 pi y).
 func TestHugePoissonCount(t *testing.T) {
 	for _, unknowns := range []string{"x: {range: [0, inf]}", "x: {range: [0.99999e12, 1.00001e12]}"} {
@@ -256,7 +264,7 @@ func TestResumingGivesTheSameBits(t *testing.T) {
 
 func TestIndependentVariancesMustAddUp(t *testing.T) {
 	s := spec{line + ", z: {range: [-inf, inf]}", "independent(x, z); Var[x] = 1; Var[z] = 1; E[x] = 0; E[z] = 0; Var[x + z] = 3; P[x > 0] <= 0.9", "P[x > 3]", ""}
-	if got := s.solve(t).Conflict; got == nil || !slices.Equal(got.Names, strings.Fields("c0 c1 c2 c3 c4 c5")) {
+	if got := s.solve(t).Conflict; got == nil || !slices.Equal(got.Names, strings.Fields("c0 c1 c2 c5")) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -11,17 +11,17 @@ import (
 	"github.com/bip/bip/pkg/robust/product"
 )
 
-// Var[g] <= v holds exactly if E[(g - c)²] <= v for some c that is independent of g.
-// A search over products can therefore take each free mean as one more independent
-// variable, and move it together with the atoms.
+// Var[g] <= v holds exactly if E[(g - c)²] <= v for some c that is independent of g, and if E[c] = E[g]
+// then Var[g] is E[(g - k)(g - c)] for any number k. A search over products can therefore take each free
+// mean as one more independent variable, and move it together with the atoms.
 
-// centred is a spread with only an upper limit, and the range of its mean.
+// centred is a spread, and the range of its mean.
 type centred struct {
 	constraints.Spread
 	means interval.Interval
 }
 
-// withCentres returns p with a variable and a moment for each spread.
+// withCentres returns p with a variable and its moments for each spread.
 func withCentres(p product.Problem, spreads []centred) product.Problem {
 	domain, groups := slices.Clone(p.Graph.Domain()), slices.Clone(p.Class.Independence[0].Groups)
 	own := make([]formula.Node, len(domain))
@@ -42,38 +42,50 @@ func withCentres(p product.Problem, spreads []centred) product.Problem {
 		class.Moments = append(class.Moments, constraints.Moment{F: copied(m.F), Low: m.Low, High: m.High})
 	}
 	for i, s := range spreads {
-		square := g.Pow(g.Sub(copied(s.F), g.Var(len(own)+i)), g.Const(2))
-		class.Moments = append(class.Moments, constraints.Moment{F: square, Low: math.Inf(-1), High: s.High})
+		f := copied(s.F)
+		deviation := g.Sub(f, g.Var(len(own)+i))
+		if s.Low <= 0 {
+			class.Moments = append(class.Moments, constraints.Moment{F: g.Pow(deviation, g.Const(2)), Low: math.Inf(-1), High: s.High})
+			continue
+		}
+		variance := g.Mul(g.Sub(f, g.Const(formula.Middle(s.means))), deviation)
+		class.Moments = append(class.Moments, constraints.Moment{F: deviation}, constraints.Moment{F: variance, Low: s.Low, High: s.High})
 	}
 	return product.Problem{Graph: g, LogLikelihood: copied(p.LogLikelihood), Quantity: copied(p.Quantity), Class: class}
 }
 
-// moveCentres seeks a witness in one search over products, given the ranges of the means.
-// It reports whether the class allows that and the search converged.
-func (m *meanSearch) moveCentres(means []interval.Interval) (converged bool, err error) {
+// canCentre reports whether a search over products can move the free means of a class. An unknown that no
+// group lists could follow its centre.
+func (q Question) canCentre(class constraints.Class, free []constraints.Spread) bool {
+	if q.family(class) != products || len(class.Independence) > 1 {
+		return false
+	}
+	var listed formula.VariableSet
+	for _, v := range slices.Concat(class.Independence[0].Groups...) {
+		listed |= 1 << v
+	}
+	return !slices.ContainsFunc(free, func(s constraints.Spread) bool { return q.Graph.Variables(s.F)&^listed != 0 })
+}
+
+// moveCentres seeks a witness in one search over products, given the ranges of the means. It reports whether
+// that search settles the side, with a witness or by finding that there is no prior.
+func (m *meanSearch) moveCentres(means []interval.Interval) (settled bool, err error) {
 	g, t := m.question.Graph, m.task
-	if m.question.family(t.class) != products || len(t.class.Independence) > 1 {
+	// A side may be unbounded along an endless range of means, which only the boxes can tell.
+	endless := slices.ContainsFunc(means, func(r interval.Interval) bool { return math.IsInf(r.Mag(), 1) })
+	if !m.question.canCentre(t.class, m.free) || endless && math.IsInf(g.Range(t.quantity).Scale(float64(m.side)).Hi, 1) {
 		return false, nil
 	}
-	listed := slices.Concat(t.class.Independence[0].Groups...)
 	for i, spread := range m.free {
-		if spread.Low > 0 || math.IsInf(means[i].Mag(), 1) {
-			return false, nil
-		}
-		for v := range g.Domain() {
-			if g.Variables(spread.F).Has(v) && !slices.Contains(listed, v) { // it could follow the centre
-				return false, nil
-			}
-		}
 		t.centred = append(t.centred, centred{spread, means[i]})
 	}
-	t.start = nil
-	if fits := product.Check(withCentres(m.question.productProblem(t), t.centred)) == nil; !fits {
+	t.start, t.budget = nil, 0
+	if fits := product.Check(withCentres(m.question.problem(t), t.centred)) == nil; !fits {
 		return false, nil
 	}
-	bound, _, err := m.extreme(t)
+	bound, empty, err := m.extreme(t)
 	if err != nil || bound.Witness == nil {
-		return false, err
+		return empty != nil, err
 	}
 	bound.Witness = marginal(bound.Witness, len(g.Domain()))
 	m.offer(bound)

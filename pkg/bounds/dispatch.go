@@ -120,12 +120,12 @@ func (s *Search) newSolver(t task) (robust.Solver, error) {
 		return s.memo.New(q.problem(t), options)
 	case products:
 		if t.centred != nil {
-			return product.New(withCentres(q.productProblem(t), t.centred), options, 0, 1)
+			return product.New(withCentres(q.problem(t), t.centred), options, 0, 1)
 		}
 		if !s.direct || s.asked > 1 {
-			return product.New(q.productProblem(t), options, 0, 1)
+			return product.New(q.problem(t), options, 0, 1)
 		}
-		return product.New(q.productProblem(t), options, s.options.Part, max(1, s.options.Parts))
+		return product.New(q.problem(t), options, s.options.Part, max(1, s.options.Parts))
 	}
 	return robust.NewSearch(robust.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Constraints: []constraints.Constraint{linear(t.class)}}, options)
 }
@@ -139,7 +139,7 @@ func (q Question) refusal(list []constraints.Constraint) error {
 		if len(q.Kept) > 0 {
 			return errors.New("independent cannot be solved while an unknown keeps its prior; add every unknown to bounds.over")
 		}
-		return product.Check(q.productProblem(t))
+		return product.Check(q.problem(t))
 	case densities:
 		return density.Check(q.problem(t))
 	case averages:
@@ -157,10 +157,6 @@ func (q Question) problem(t task) robust.ClassProblem {
 		Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class,
 		LogPrior: joint, Kept: q.Kept, KeptLogPrior: q.KeptLogPrior, Hidden: q.Hidden, Tracked: t.tracked,
 	}
-}
-
-func (q Question) productProblem(t task) product.Problem {
-	return product.Problem{Graph: q.Graph, LogLikelihood: t.logLikelihood, Quantity: t.quantity, Class: t.class}
 }
 
 func (q Question) solvable(list []constraints.Constraint) bool { return q.refusal(list) == nil }
@@ -190,12 +186,12 @@ func HasParts(q Question) bool {
 	return q.isDirect() && q.family(constraints.Of(q.Constraints)) == products
 }
 
-// freeProducts reports whether a class has both independence and a free mean. Showing
-// such a class to be empty takes thousands of local searches.
+// freeProducts reports whether a class has independence, and a free mean that only boxes can search.
+// Showing such a class to be empty takes thousands of local searches.
 func (q Question) freeProducts(list []constraints.Constraint) bool {
 	class := constraints.Of(list)
 	_, free := class.FixSpreads(q.Graph)
-	return q.family(class) == products && len(free) > 0
+	return q.family(class) == products && len(free) > 0 && !q.canCentre(class, free)
 }
 
 // nameConflict finds a smallest set of constraints that clash.

@@ -165,11 +165,11 @@ func (m *meanSearch) run() error {
 			return err
 		}
 	}
-	if len(m.open) == 0 && math.IsInf(m.side.reach(m.best), -1) {
+	if (len(m.open) == 0 || searched) && math.IsInf(m.side.reach(m.best), -1) {
 		if m.noEvidence {
 			return robust.ErrNoEvidence
 		}
-		m.result.Conflict = &robust.Conflict{Proven: m.proven && math.IsInf(m.closed, -1)}
+		m.result.Conflict = &robust.Conflict{Proven: m.proven && len(m.open) == 0 && math.IsInf(m.closed, -1)}
 		return nil
 	}
 	limit := m.closed

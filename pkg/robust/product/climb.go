@@ -1,7 +1,6 @@
 package product
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -32,7 +31,7 @@ func (s *search) scales(marginals []marginal, span set) (scale []float64) {
 			continue
 		}
 		// Only the ratios of the weights matter, so the heaviest stays.
-		heaviest := slices.MaxFunc(m, func(a, b robust.Atom) int { return cmp.Compare(a.Weight, b.Weight) })
+		heaviest := m.heaviest()
 		for _, a := range m {
 			if scale = append(scale, 1); slices.Equal(a.At, heaviest.At) {
 				scale[len(scale)-1] = 0

@@ -25,19 +25,28 @@ func (s *search) merge(span set) {
 			continue
 		}
 		tried = size
-		c := &climb{Span: span, Scale: s.scales(marginals, span)}
-		if slices.ContainsFunc(s.blocks, func(b *block) bool { return b.switches && b.span&span != 0 }) {
-			c.Slopes = s.differentiate(s.reassess(now, marginals, touching(span)), span, true)
-		}
-		p := s.restore(c, marginals, 1)
-		if p == nil || !s.admissible(&p.Total) || s.blurred(&p.Total) || !(s.score(p) >= s.score(now)-1e5*s.resolution(now)) {
-			continue
-		}
-		if x, _ := s.doubtful(p, span); x == nil {
+		if p := s.settle(marginals, span); p != nil && s.score(p) >= s.score(now)-1e5*s.resolution(now) {
 			s.accept(p)
 			return
 		}
 	}
+}
+
+// settle returns an admissible prior near some marginals, which differ from the present ones within a span.
+// It is nil if none is found.
+func (s *search) settle(marginals []marginal, span set) *prior {
+	c := &climb{Span: span, Scale: s.scales(marginals, span)}
+	if slices.ContainsFunc(s.blocks, func(b *block) bool { return b.switches && b.span&span != 0 }) {
+		c.Slopes = s.differentiate(s.reassess(s.Run.Prior, marginals, touching(span)), span, true)
+	}
+	p := s.restore(c, marginals, 1)
+	if p == nil || !s.admissible(&p.Total) || s.blurred(&p.Total) {
+		return nil
+	}
+	if x, _ := s.doubtful(p, span); x != nil {
+		return nil
+	}
+	return p
 }
 
 // merged gives each atom's weight to a heavier one, if the mass so moved is within a

@@ -1,6 +1,7 @@
 package product
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -34,6 +35,10 @@ func (m marginal) normalised() marginal {
 		m[k].Weight /= total
 	}
 	return m
+}
+
+func (m marginal) heaviest() robust.Atom {
+	return slices.MaxFunc(m, func(a, b robust.Atom) int { return cmp.Compare(a.Weight, b.Weight) })
 }
 
 // spread returns the mean of coordinate j, and its mean distance from that.

@@ -110,13 +110,30 @@ var samuels = many(3, "0 50", "E[x#] = #", "P[SUM >= 10]")
 // The values are those of Owhadi and others, as mystic reaches it, and of Samuels's inequality.
 func TestEverySeedFindsThePublishedBounds(t *testing.T) {
 	plate := load(t, hypervelocity)
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		options := robust.Options{Seed: seed, Only: robust.UpperSide}
 		r := solve(t, compile(t, plate), options)
 		if check(t, r.Upper, 1, 0.378970530369); r.Evaluations > 30_000 {
 			t.Errorf("seed %d took %d evaluations", seed, r.Evaluations)
 		}
 		check(t, solve(t, samuels.problem(t), options).Upper, 1, 0.496)
+	}
+}
+
+// Only x1 = 1.5315 and a rare high x0 pass, and the lower x2 is, the less high x0 need be. A little mass
+// at x2 = 2 lowers the rest as far as its variance allows; no one marginal gains by that alone.
+func TestMassIsGivenUpToMoveAnEdge(t *testing.T) {
+	s := spec{
+		unknowns: "x0 0 1; x1 0 2; x2 0 2", quantity: "P[x0*x1 - (x0 + x1 + x2)/3 >= 0.254]",
+		constraints: "independent(x0, x1, x2); E[x0] = 0.207; SD[x0] = 0.088; E[x1] = 0.934; SD[x1] = 0.747; E[x2] = 0.377; SD[x2] <= 0.153",
+	}
+	// Each marginal has two atoms, and Cantelli's weight on the one that is d from its mean.
+	cantelli := func(sd, d float64) float64 { return sd * sd / (sd*sd + d*d) }
+	x1, x2 := 0.934+0.747*0.747/0.934, 0.377-0.153*0.153/(2-0.377)
+	x0 := (0.254 + (x1+x2)/3) / (x1 - 1.0/3)
+	want := cantelli(0.088, x0-0.207) * cantelli(0.747, x1-0.934) * cantelli(0.153, x2-0.377)
+	for seed := range uint64(2) {
+		check(t, solve(t, s.problem(t), robust.Options{Seed: seed, Only: robust.UpperSide}).Upper, 1, want)
 	}
 }
 

@@ -60,6 +60,10 @@ func (t *tally) add(score, margin float64) {
 	}
 }
 
+func (t *tally) reached(score float64) bool {
+	return len(t.Scores) > 0 && slices.Max(t.Scores) >= score
+}
+
 // enough reports whether a lane needs no more starts. One that has found no prior takes the most.
 func (p persistence) enough(t tally) bool {
 	return len(t.Scores) > 0 && t.Starts >= p.fewest+2*(len(t.Scores)-1)
