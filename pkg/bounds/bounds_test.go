@@ -211,6 +211,14 @@ func TestIndependentSpreadsWithLowerLimits(t *testing.T) {
 	}
 }
 
+func TestAnIndependentFreeMeanCanRunAway(t *testing.T) {
+	q, o := spec{line + ", z: {range: [0, 1]}", "independent(x, z); SD[x] <= 1; E[z] = 0.5", "E[x*z]", ""}.question(t)
+	o.Only = robust.UpperSide
+	if a, err := bounds.Solve(q, o); a.Upper.Status != robust.Unbounded {
+		t.Errorf("got %+v, %v", a.Upper, err)
+	}
+}
+
 // By Stirling's formula, the greatest chance of a count y is 1/sqrt(2 pi y).
 func TestHugePoissonCount(t *testing.T) {
 	for _, unknowns := range []string{"x: {range: [0, inf]}", "x: {range: [0.99999e12, 1.00001e12]}"} {

@@ -166,7 +166,7 @@ func TestUnbounded(t *testing.T) {
 		}
 	}
 	sinking := many(3, "-inf inf", "E[x#] = 0; E[x#^2] = 1", "E[max(x1, x2, x3)]")
-	if r := solve(t, sinking.problem(t), robust.Options{Only: robust.LowerSide}); !(math.Abs(r.Lower.Value) < 1e-9) {
+	if r := finish(t, sinking.problem(t), robust.Options{Only: robust.LowerSide}, 1, 8); !(math.Abs(r.Lower.Value) < 1e-9) {
 		t.Errorf("the greatest is at least the first, whose mean is 0, but got %+v", r.Lower)
 	}
 	held := spec{unknowns: square, constraints: ab + "E[1/a] <= 1e12; E[b] = 0.5", quantity: "E[(1 + b)/a]"}

@@ -100,7 +100,7 @@ func newSearch(sys *system, options robust.Options, part, parts int) *search {
 		s.options.Tolerance = robust.DefaultTolerance
 	}
 	if options.Budget <= 0 {
-		s.options.Budget = int64(float64(s.starts()*(1+s.patience)*len(s.factors)) * max(20_000, 300*s.combinations))
+		s.options.Budget = int64(float64(lanes*s.fewest*(1+s.patience)*len(s.factors)) * max(20_000, 300*s.combinations))
 	}
 	s.Anchors, s.Pins, s.Units = make([][][]float64, len(s.factors)+1), make([][]float64, len(s.axes)), make([]float64, len(s.axes))
 	s.Start, s.BestLogEvidence = part, math.Inf(-1)
@@ -208,7 +208,7 @@ func (s *search) stepRun() {
 			s.Start += s.parts
 			return
 		}
-		s.Run = &run{Record: math.Inf(-1), Forgone: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(s.starts()))}
+		s.Run = &run{Record: math.Inf(-1), Forgone: math.Inf(-1), Deadline: s.evaluations + max(1, s.options.Budget/int64(lanes*s.fewest))}
 	}
 	r := s.Run
 	r.Moves++
