@@ -39,7 +39,7 @@ func (f *fitter) dataSystem(s *squares, x []float64) (*leastsq.System, error) {
 	b := slices.Clone(residuals.Jacobian(x, slopes))
 	floats.Scale(-1, b)
 	for i, held := range f.held(x) {
-		if row := slopes.RawRowView(i); held && (f.problem.Low[i] == f.problem.High[i] || slices.Contains(f.integers(), i) || math.IsNaN(floats.Sum(row)*0)) {
+		if row := slopes.RawRowView(i); held && (f.problem.Low[i] == f.problem.High[i] || slices.Contains(f.integers(), i) || !numeric.AllFinite(row)) {
 			clear(row)
 		} else {
 			kernels.Axpy(x[i], row, b)

@@ -71,42 +71,47 @@ func (f *fitter) scout(guide *squares) (best outcome, err error) {
 	if s.pilot, err = f.pilot(); err != nil {
 		return best, err
 	}
-	err = resume.Loop(f.Trail, &s.scouting, func() (bool, error) {
-		if s.Attempts > 0 || !s.started() {
-			f.Progress.allot(1 / float64(4+2*f.dim))
-		}
-		if s.Best.X != nil {
-			f.problem.Watch = func(_ []float64, done float64) { f.Progress.watch(s.Best.X, done) }
-		}
-		found, tried, err := s.attempt()
-		f.problem.Watch = f.Progress.watch
-		if err != nil && !isBadStart(err) {
-			return false, err
-		}
-		s.Attempts, s.Fruitless, s.Impossible = s.Attempts+1, s.Fruitless+1, s.Impossible || errors.Is(err, minimise.ErrInfeasible)
-		s.Work += float64((tried + 4*found.Steps*(1+2*len(f.problem.Terms))) * (f.rows() + 100) * f.dim)
-		if err == nil && found.X != nil && f.record(&s.scouting, found) {
-			if s.Attempts <= s.own && s.started() && found.clear() {
-				if s.Home = (outcome{}); s.poor(found.X) && !s.peaked() {
-					s.Home = found
-				}
-			}
-			s.Fruitless, s.Patterned = 0, s.mayGoOn() && s.patterned(found.X)
-		}
-		return s.finished(), nil
-	})
-	if best = s.Best; err != nil || best.X == nil {
-		return best, cmp.Or(err, s.failure())
+	if err := resume.Loop(f.Trail, &s.scouting, s.step); err != nil || s.Best.X == nil {
+		return s.Best, cmp.Or(err, s.failure())
 	}
-	// A start may be meant to pick one optimum. It gives way only to one that leaves nothing but noise.
+	return s.conclude()
+}
+
+// step makes one search, and reports whether it is the last.
+func (s *scout) step() (done bool, err error) {
+	if s.Attempts > 0 || !s.started() {
+		s.Progress.allot(1 / float64(4+2*s.dim))
+	}
+	if s.Best.X != nil {
+		s.problem.Watch = func(_ []float64, done float64) { s.Progress.watch(s.Best.X, done) }
+	}
+	found, tried, err := s.attempt()
+	if s.problem.Watch = s.Progress.watch; err != nil && !isBadStart(err) {
+		return false, err
+	}
+	s.Attempts, s.Fruitless, s.Impossible = s.Attempts+1, s.Fruitless+1, s.Impossible || errors.Is(err, minimise.ErrInfeasible)
+	s.Work += float64((tried + 4*found.Steps*(1+2*len(s.problem.Terms))) * (s.rows() + 100) * s.dim)
+	if err == nil && found.X != nil && s.record(&s.scouting, found) {
+		if s.Attempts <= s.own && s.Starts == 0 && s.started() && found.clear() {
+			if s.Home = (outcome{}); s.poor(found.X) && !s.peaked() {
+				s.Home = found
+			}
+		}
+		s.Fruitless, s.Patterned = 0, s.mayGoOn() && s.patterned(found.X)
+	}
+	return s.finished(), nil
+}
+
+// conclude returns the end to report. A start may be meant to pick one optimum, so it gives way only to
+// one that leaves nothing but noise.
+func (s *scout) conclude() (best outcome, err error) {
+	best = s.Best
 	if home := s.Home; home.X != nil && (s.Patterned || s.same(home.Value, best.Value)) {
 		home.Outdone = !s.same(home.Value, best.Value)
 		return home, nil
 	}
-	if x := s.plainest(best); best.Status == Stopped && best.Steps <= scoutSteps && cmp.Or(f.Budget, math.MaxInt) > scoutSteps {
-		best, err = f.descend(nil, x, f.Budget)
-	} else {
-		best.X = x
+	if best.X = s.plainest(best); best.Status == Stopped && best.Steps <= scoutSteps && cmp.Or(s.Budget, math.MaxInt) > scoutSteps {
+		best, err = s.descend(nil, best.X, s.Budget)
 	}
 	best.Starts, best.Optima, best.Lead, best.Runaway = s.Attempts-s.own+1, s.optima(), s.lead(best.Value), cmp.Or(best.Runaway, s.Runaway)
 	if s.pilot != nil {
@@ -129,7 +134,19 @@ func (s *scout) attempt() (found outcome, tried int, err error) {
 	case s.proposer == nil:
 		s.proposer = s.newProposer(s.residuals)
 	}
+	asked, guide := s.nextProposal(), s.guide
+	if !asked.guided {
+		guide = nil
+	}
+	start, tried := s.proposer.propose(asked)
+	found, err = s.descend(guide, start, s.budget(false))
+	return found, tried, err
+}
+
+// nextProposal varies the kind of start from one search to the next, and tries harder as they go on.
+func (s *scout) nextProposal() proposal {
 	n := s.Attempts - s.own + 1
+	// A linear guide always leads to the same point, and outliers may mislead any.
 	asked := proposal{number: n, everywhere: s.started() || n%8 == 7, guided: s.guide == nil || n%4 != 3 && !s.guide.affine(s.all), guesses: min(6+2*n, 40)}
 	if s.Best.X != nil && s.Best.Status != Unbounded && (s.pilot != nil || n%2 == 0 || n > 8 && n%4 == 1) {
 		asked.from = s.Best.X
@@ -144,13 +161,7 @@ func (s *scout) attempt() (found outcome, tried int, err error) {
 	case n%5 == 0: // Good guesses all tend to the same optimum.
 		asked.guesses = 2
 	}
-	start, tried := s.proposer.propose(asked)
-	guide := s.guide
-	if !asked.guided {
-		guide = nil
-	}
-	found, err = s.descend(guide, start, s.budget(false))
-	return found, tried, err
+	return asked
 }
 
 // budget returns the steps of a search, which are few unless it starts where the study says.
@@ -206,7 +217,7 @@ func (s *scout) finished() bool {
 	switch {
 	case s.pilot != nil && agreeing > 0:
 		return s.residuals == nil || s.Fruitless >= (patience-1)*(1+s.dim/3)
-	case patience == 1 && agreeing >= 4+s.dim/3:
+	case patience == 1 && agreeing >= 4+s.dim/3, s.Home.X != nil && !rivals && agreeing >= 3:
 		return true
 	}
 	return s.Fruitless >= (4+s.dim)*max(patience, 2)

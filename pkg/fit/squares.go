@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/operator"
@@ -230,7 +231,7 @@ func (f *fitter) checkDefined() error {
 			continue
 		}
 		values := f.valueOf(middle, f.firstStart())
-		if row := slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }); row >= 0 {
+		if row := slices.IndexFunc(values, func(v float64) bool { return !numeric.Finite(v) }); row >= 0 {
 			return line.Entry.Place.Errorf("the model of %s is not finite in row %d, counted from 0", line.Name, row).
 				Fix("look there for a logarithm of 0, a division by 0 or an overflow")
 		}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 )
@@ -92,7 +93,7 @@ func distance(atP, atQ []float64) float64 {
 // balance finds the constant by bridge sampling: only at the right one do both sets
 // of draws give the same estimate of ∫pq/(p + q). It is NaN if no draw is possible under both.
 func balance(atP, atQ []float64) float64 {
-	finite := slices.DeleteFunc(slices.Concat(atP, atQ), func(ratio float64) bool { return math.IsNaN(ratio - ratio) })
+	finite := slices.DeleteFunc(slices.Concat(atP, atQ), func(ratio float64) bool { return !numeric.Finite(ratio) })
 	if len(finite) == 0 {
 		return math.NaN()
 	}

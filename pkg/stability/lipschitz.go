@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 )
@@ -72,7 +73,7 @@ func scoresOf(ctx context.Context, j *model.Joint, points [][]float64) (_ *mat.D
 			rest = rest[len(line.Observed):]
 		}
 	})
-	if sum := floats.Sum(values); err != nil || !smooth || math.IsNaN(sum-sum) {
+	if err != nil || !smooth || !numeric.AllFinite(values) {
 		return nil, "the likelihood has no slope in the data", err
 	}
 	scores, mean := mat.NewDense(draws, observations, values), make([]float64, observations)
