@@ -205,7 +205,7 @@ func (r *runner) dismiss() {
 	}
 	for r.stopped != nil {
 		select {
-		case <-r.stopped: // the study is past needing the worker, so its error is no matter
+		case <-r.stopped: //nolint:errcheck // the study is past needing the worker
 			return
 		case <-time.After(lockPause):
 		}

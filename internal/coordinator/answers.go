@@ -72,8 +72,7 @@ func sizeOfPage(page bus.AnswersPage) (size int) {
 	return size
 }
 
-// several reads from each revision in turn, until the replies fill pageSize. An error
-// is kept for the request in which its revision comes first.
+// several reads from each revision in turn, until the replies fill pageSize.
 func several[Reply any](read func(context.Context, bus.Ref) (Reply, error), size func(Reply) int) func(context.Context, []bus.Ref) ([]Reply, error) {
 	return func(ctx context.Context, refs []bus.Ref) (replies []Reply, _ error) {
 		for room := pageSize; room > 0 && len(replies) < len(refs); {
@@ -81,7 +80,7 @@ func several[Reply any](read func(context.Context, bus.Ref) (Reply, error), size
 			if err != nil && len(replies) == 0 {
 				return nil, err
 			} else if err != nil {
-				break
+				return replies, nil //nolint:nilerr // it comes again, once that revision is the first
 			}
 			replies, room = append(replies, reply), room-size(reply)
 		}

@@ -18,7 +18,7 @@ const (
 	reportRate    = 250
 	maxBundle     = 1024
 	// minBundleTime is the least work that is worth a bundle's messages and its commit.
-	minBundleTime = 3 * time.Millisecond
+	minBundleTime = 6 * time.Millisecond
 	// maxOpenPoints bounds a revision's window.
 	maxOpenPoints = 32 << 10
 	// pointsPerTurn is how many points a revision opens before others get the lock.
