@@ -21,8 +21,8 @@ type body struct {
 	last  int
 	// summary is the label of the first row of a summary, if only such rows have followed.
 	summary placedCell
-	// mayBeHeader reports that the first row could be a header.
-	mayBeHeader bool
+	// doubt is set if the first row could be a header.
+	doubt *Error
 	// shortest is the fewest cells in a row so far, and longest the most that one may fill.
 	shortest, longest int
 	// most is the most rows that there may be.
@@ -68,7 +68,9 @@ func (t *Table) read(matrix *[]float64) (*body, *Error) {
 		return nil, errorAt(b.summary.line, "this row ends the table and is labelled %q, so it looks like a summary and not an observation", b.summary.text).
 			fix("remove it, put # before it, or give it another label")
 	}
-	b.mayBeHeader = b.firstRowMayBeHeader()
+	if b.firstRowMayBeHeader() {
+		b.doubt = b.rowOrHeader()
+	}
 	for i := range b.columns {
 		c := &b.columns[i]
 		c.seen |= record{cells: b.first}.cell(i).kind & unmarked

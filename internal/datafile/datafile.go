@@ -42,6 +42,9 @@ type Array struct {
 	Digest, Header []byte
 	// Runs holds {row, line} for each row of a table that starts a run of adjacent lines.
 	Runs [][2]int
+	// Doubt is set if the first row of a table may be a header. It is then an error, unless
+	// the caller knows that the rows are as many as they should be.
+	Doubt *Error
 }
 
 // An Error says why a file cannot be read, and what to do about it.

@@ -43,10 +43,7 @@ func (c column) isMixed() bool {
 	})
 }
 
-func (b *body) checkFirstRow() *Error {
-	if !b.mayBeHeader {
-		return nil
-	}
+func (b *body) rowOrHeader() *Error {
 	return errorAt(b.runs[0][1], "this line could be the first row, or a header, such as the column numbers that pandas writes").
 		fix("say which in the study: {file: %s, header: false} keeps it as a row, and header: true skips it", filepath.Base(b.path))
 }

@@ -99,6 +99,7 @@ func (t *Table) Columns() ([]Column, *Error) {
 			columns[twin] = Column{Name: c.Name, Fault: t.twins(c.Name)}
 		} else if c.Name != "" {
 			c.Array, c.Fault = t.column(i)
+			c.Fault = cmp.Or(c.Fault, c.Doubt)
 			columns = append(columns, c)
 		}
 	}
@@ -125,10 +126,10 @@ func (t *Table) column(i int) (Array, *Error) {
 	if err := t.body.fault(c); err != nil {
 		return Array{}, err
 	}
-	if err := cmp.Or(t.body.checkFirstRow(), t.body.checkTotal(c)); err != nil {
+	if err := t.body.checkTotal(c); err != nil {
 		return Array{}, err
 	}
-	return Array{Values: *c.values, Digest: t.digest, Runs: t.body.runs}, nil
+	return Array{Values: *c.values, Digest: t.digest, Runs: t.body.runs, Doubt: t.body.doubt}, nil
 }
 
 // Column returns the column with a heading, or else with that number, counted from 1.
@@ -206,7 +207,7 @@ func (t *Table) Matrix() (Array, *Error) {
 	if err != nil {
 		return Array{}, err
 	}
-	a := Array{Values: values, Digest: t.digest, Runs: b.runs}
+	a := Array{Values: values, Digest: t.digest, Runs: b.runs, Doubt: b.doubt}
 	isUsed := func(c column) bool { return c.seen != empty || c.heading != "" && t.header.isPlain() }
 	end := len(b.columns)
 	for !isUsed(b.columns[end-1]) {
@@ -228,5 +229,5 @@ func (t *Table) Matrix() (Array, *Error) {
 	case b.commasMayBeMarks():
 		return Array{}, b.markOrSeparator()
 	}
-	return a, b.checkFirstRow()
+	return a, nil
 }

@@ -62,7 +62,7 @@ func (b *builder) readFiles() *Error {
 	}
 	// The order of data means nothing, so it must not change a study's hash.
 	slices.SortStableFunc(b.Data, func(x, y Datum) int { return strings.Compare(x.Name, y.Name) })
-	return nil
+	return b.settleDoubts()
 }
 
 func (b *builder) readPending() *Error {
@@ -78,6 +78,24 @@ func (b *builder) readPending() *Error {
 		b.Data = append(b.Data, data...)
 	}
 	b.files = nil
+	return nil
+}
+
+// settleDoubts refuses data whose first row may be a header, unless other data that are
+// beyond doubt have just as many rows.
+func (b *builder) settleDoubts() *Error {
+	sure := map[int]bool{}
+	for _, d := range b.arrays() {
+		if rows, _ := d.Shape(); d.doubt == nil {
+			sure[rows] = true
+		}
+	}
+	for _, d := range b.arrays() {
+		if rows, _ := d.Shape(); d.doubt != nil && !sure[rows] {
+			return d.doubt
+		}
+		d.doubt = nil
+	}
 	return nil
 }
 

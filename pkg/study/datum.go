@@ -22,6 +22,9 @@ type Datum struct {
 	Columns int `cbor:"8,keyasint,omitempty"`
 	// Sparse is set where Values leaves out zeros. Only an option called matrix can be sparse.
 	Sparse *Sparse `cbor:"9,keyasint,omitempty"`
+
+	// doubt is set, until the study has been read, if the first row may be a header.
+	doubt *Error
 }
 
 // Sparse tells where the values of a sparse matrix stand.

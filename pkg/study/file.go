@@ -179,7 +179,7 @@ func (f dataFile) datum(a datafile.Array, err *datafile.Error) (Datum, *Error) {
 		return d, f.blame(err)
 	}
 	d.Values, d.Columns, d.Scalar, d.Source = a.Values, a.Columns, a.Scalar, Source{File: f.path, Digest: a.Digest, Runs: a.Runs, Header: a.Header}
-	if a.SparseRows > 0 {
+	if d.doubt = f.blame(a.Doubt); a.SparseRows > 0 {
 		d.Sparse = &Sparse{Rows: a.SparseRows, Cells: a.Cells}
 	}
 	return d, nil

@@ -283,3 +283,15 @@ func TestColumnNumbersAreNeverTakenForARow(t *testing.T) {
 		}
 	}
 }
+
+func TestOtherDataOfTheSameLengthVouchForAFirstRow(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const file = "0\n1\n1\n"
+	if d, err := column(t, "{y: d.csv, x: [4, 5, 6]}", file); err != nil || !slices.Equal(d.Values, []float64{0, 1, 1}) {
+		t.Errorf("got %v, %v", d.Values, err)
+	}
+	for _, entry := range []string{"{y: d.csv, x: [4, 5]}", "{y: d.csv, x: d.csv}"} {
+		_, err := column(t, entry, file)
+		wantError(t, entry, err, "d.csv:1", "header: false")
+	}
+}
