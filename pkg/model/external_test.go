@@ -136,7 +136,8 @@ type line struct{}
 
 func (line) Evaluate(args [][]float64) (y []float64, err error) {
 	for _, at := range []float64{5000.99, 5001, 5001.01} {
-		y = append(y, 10+math.Exp(-math.Pow((at-args[0][0])/0.01, 2)))
+		z := (at - args[0][0]) / 0.01
+		y = append(y, 10+math.Exp(-z*z))
 	}
 	return y, nil
 }
