@@ -104,6 +104,21 @@ func (c *compiler) inputLike(a *array.Node, numbers []float64) formula.Node {
 	return n
 }
 
+// power returns x^n. A graph lets x be negative only under a constant whole n, which a column
+// of whole numbers, or an integer unknown, is not.
+func (c *compiler) power(x, n formula.Node) formula.Node {
+	g, one := c.g, c.g.Const(1)
+	if _, fixed := g.Constant(n); fixed || c.arrays == nil || g.Range(x).Lo > 0 || !c.isWhole(n) {
+		return g.Pow(x, n)
+	}
+	// One factor stays apart, so that x^1 has its slope at 0.
+	apart := g.Compare(formula.GreaterOrEqual, n, one)
+	rest := g.Sub(n, apart)
+	odd := g.Compare(formula.Less, g.Apply(formula.Cos, g.Mul(g.Const(math.Pi), rest)), g.Const(0))
+	sign := g.Where(g.And(odd, g.Compare(formula.Less, x, g.Const(0))), g.Const(-1), one)
+	return g.Mul(g.Mul(sign, g.Where(apart, x, one)), g.Pow(g.Apply(formula.Abs, x), rest))
+}
+
 // join returns the node of a column of scalars.
 func (c *compiler) join(items []*value) formula.Node {
 	parts, within := make([]*array.Node, len(items)), interval.Empty()

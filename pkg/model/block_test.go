@@ -36,6 +36,19 @@ func checkDraws(t *testing.T, name string, j *model.Joint, x []float64, cdf func
 	}
 }
 
+func TestABetaWithTinyShapesIsDrawnAtItsEnds(t *testing.T) {
+	v, rng, x, high := joint(t, `{unknowns: {p: {}}, prior: {p: "beta(1e-4, 3e-4)"}}`).Evaluator(), rand.New(rand.NewPCG(1, 2)), []float64{0}, 0.0
+	for range 2000 {
+		if err := v.DrawPrior(rng, x); err != nil {
+			t.Fatal(err)
+		}
+		high += x[0] / 2000
+	}
+	if !near(high, 0.25, 0.05) {
+		t.Errorf("the mean is %v", high)
+	}
+}
+
 func TestTruncatedPriorsMatchGonum(t *testing.T) {
 	for law, of := range standardLaws {
 		exact, x, ranges, below := of(1.3, 0.8), []float64{0.501, 0.502, 1.3, 0.8}, [][2]float64{{0, 1e9}, {0.3, math.Inf(1)}, {0.5, 0.6}}, 0.0

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bip/bip/pkg/interval/elementary"
 )
 
 // A floating is a family in floating point, at valid parameters p.
@@ -54,7 +56,11 @@ var (
 	betaFloating = floating{
 		func(x float64, p []float64) tails { return betaTails(p[0], p[1], x, 1-x) },
 		func(rng *rand.Rand, p []float64) float64 {
-			x := distuv.Beta{Alpha: p[0], Beta: p[1], Src: rng}.Rand()
+			// A gamma draw of a small shape underflows, but not its logarithm.
+			logGamma := func(shape float64) float64 {
+				return math.Log(distuv.Gamma{Alpha: shape + 1, Beta: 1, Src: rng}.Rand()) - rng.ExpFloat64()/shape
+			}
+			x := elementary.Logistic(logGamma(p[0]) - logGamma(p[1]))
 			return min(max(x, leastNormal), 1-0x1p-53)
 		},
 	}

@@ -116,15 +116,7 @@ func (c *compiler) where(test, yes, no *value) *value {
 		kind = Event
 	}
 	v := c.rowwise(kind, []*value{test, yes, no},
-		func(x []float64) float64 {
-			switch x[0] {
-			case 1:
-				return x[1]
-			case 0:
-				return x[2]
-			}
-			return math.NaN()
-		},
+		func(x []float64) float64 { return formula.OpWhere.Of(x[1], x[2], x[0]) },
 		func(x []formula.Node) formula.Node { return c.g.Where(x[0], x[1], x[2]) })
 	v.chooses = true
 	return v

@@ -221,6 +221,20 @@ prior: {a: "normal(30, 5)", k: "normal(0.5, 0.1)"}
 `
 )
 
+func TestANegativeNumberHasWholePowers(t *testing.T) {
+	j := joint(t, "unknowns: {a: {}, k: {integer: true}}\ndata: {t: [0, 1, 2, 3, 5]}")
+	powers, v := expr(t, j, "a^t"), j.Evaluator()
+	for a, want := range map[float64][2][]float64{-2: {{1, -2, 4, -8, -32}, {0, 1, -4, 12, 80}}, 0: {{1, 0, 0, 0, 0}, {0, 1, 0, 0, 0}}} {
+		x := []float64{a, 0}
+		if slopes := v.Push(powers, x, []float64{1, 0}); !allNear(v.Value(powers, x), want[0], 1e-14) || !allNear(slopes, want[1], 1e-14) {
+			t.Errorf("at %v: got %v, with slopes %v", a, v.Value(powers, x), slopes)
+		}
+	}
+	if got := v.Value(expr(t, j, "a^k"), []float64{-2, -3}); !near(got[0], -0.125, 1e-15) {
+		t.Errorf("(-2)^-3 = %v", got)
+	}
+}
+
 func TestAGradientAllocatesNothing(t *testing.T) {
 	j := joint(t, schools)
 	v, x, grad := j.Evaluator(), slices.Repeat([]float64{1}, 10), make([]float64, 10)

@@ -239,7 +239,7 @@ func (c *compiler) operate(op syntax.Op, x, y formula.Node) formula.Node {
 	case syntax.Div:
 		return c.g.Div(x, y)
 	case syntax.Pow:
-		return c.g.Pow(x, y)
+		return c.power(x, y)
 	case syntax.And:
 		return c.g.And(x, y)
 	case syntax.Or:
