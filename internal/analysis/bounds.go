@@ -74,6 +74,9 @@ func boundsSummary(s *study.Study) string {
 	if kept := keptNames(s, over); len(kept) > 0 {
 		text += fmt.Sprintf(". The study's own prior is kept for %s", render.List(kept))
 	}
+	if ExternalModels(s) != nil {
+		text += ". An external model is known only where it was called, so a feature narrower than those calls' spacing can be missed"
+	}
 	return text + "."
 }
 

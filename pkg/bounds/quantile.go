@@ -4,26 +4,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
 )
-
-// quantity returns one bound of the question's quantity or, with errBreak, the best so far.
-func (s *Search) quantity(t task, d side) (robust.Bound, error) {
-	switch q := s.question.Quantity; q.Kind {
-	case Variance:
-		return s.variance(t, d)
-	case Deviation:
-		b, err := s.variance(t, d)
-		b.Value, b.Outer = math.Sqrt(b.Value), float64(d)*interval.Point(b.Outer).Sqrt().Scale(float64(d)).Hi+0
-		return b, err
-	case Quantile:
-		return s.quantile(t, d, q.Level)
-	case Evidence:
-		return s.evidence(t, d)
-	}
-	return s.extreme(t, d)
-}
 
 // quantileSearch finds one bound of a quantile. The quantile exceeds a cut exactly
 // when the probability beyond the cut is great enough, so the bound is where the

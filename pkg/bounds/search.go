@@ -11,6 +11,7 @@ import (
 	"github.com/bip/bip/internal/condense"
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/averaged"
 )
@@ -210,6 +211,23 @@ func (s *Search) reduce() error {
 		r.Lower.Outer, r.Upper.Outer = min(r.Lower.Outer, r.Lower.Value), max(r.Upper.Outer, r.Upper.Value)
 	}
 	return s.conclude(r, nil)
+}
+
+// quantity returns one bound of the question's quantity or, with errBreak, the best so far.
+func (s *Search) quantity(t task, d side) (robust.Bound, error) {
+	switch q := s.question.Quantity; q.Kind {
+	case Variance:
+		return s.variance(t, d)
+	case Deviation:
+		b, err := s.variance(t, d)
+		b.Value, b.Outer = math.Sqrt(b.Value), float64(d)*interval.Point(b.Outer).Sqrt().Scale(float64(d)).Hi+0
+		return b, err
+	case Quantile:
+		return s.quantile(t, d, q.Level)
+	case Evidence:
+		return s.evidence(t, d)
+	}
+	return s.extreme(t, d)
 }
 
 // conclude makes a range the answer, and names its conflict if it has one.

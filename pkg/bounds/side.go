@@ -58,9 +58,10 @@ func (d side) limit(b robust.Bound) float64 {
 	return float64(d) * b.Outer
 }
 
-// likely returns how far out a bound seems to be: its limit if that is close.
+// likely returns how far out a bound seems to be: its limit if that is close, or if its
+// search was cut short.
 func (d side) likely(b robust.Bound) float64 {
-	if b.Status == robust.Certified || math.IsNaN(b.Value) {
+	if b.Status == robust.Certified || b.Status == robust.Stopped || math.IsNaN(b.Value) {
 		return d.limit(b)
 	}
 	return d.reach(b)

@@ -236,9 +236,6 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 	}
 	limit = min(limit, m.side.limit(bound))
 	box := meanBox{means, min(limit, m.side.likely(bound)), limit, relaxed.tolerance}
-	if bound.Status == robust.Stopped && m.question.family(relaxed.class) == products { // it may not have looked far out
-		box.likely = limit
-	}
 	if m.open = append(m.open, box); box.likely <= m.side.reach(m.best) {
 		return nil
 	}

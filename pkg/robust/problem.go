@@ -138,7 +138,11 @@ var ErrImprecise = errors.New("the quantity or the likelihood overflows or loses
 
 // Bounds runs a search to its end.
 func Bounds(problem Problem, options Options) (Range, error) {
-	s, err := NewSearch(problem, options)
+	return Finish(NewSearch(problem, options))
+}
+
+// Finish runs a solver to its end, unless making it gave an error.
+func Finish(s Solver, err error) (Range, error) {
 	if err != nil {
 		return Range{}, err
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/averaged"
 	"github.com/bip/bip/pkg/robust/internal/studytest"
@@ -32,25 +31,11 @@ func (s spec) String() string {
 
 func (s spec) problem(t testing.TB) averaged.Problem {
 	t.Helper()
-	m, list := studytest.Compile(t, studytest.Parse(t, s.String()))
-	p := averaged.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list)}
-	if m.HasPrior {
-		parts := m.Split(constraints.Over(m.Parsed))
-		p.LogPrior, p.Kept, p.KeptLogPrior = m.LogPrior, parts.Kept, parts.KeptLogPrior
-	}
-	return p
+	return studytest.ClassProblem(t, s.String())
 }
 
-func run(p averaged.Problem, options robust.Options) (robust.Range, error) {
-	s, err := averaged.New(p, options)
-	if err != nil {
-		return robust.Range{}, err
-	}
-	for {
-		if done, err := s.Step(); done || err != nil {
-			return s.Result(), err
-		}
-	}
+func run(p averaged.Problem, o robust.Options) (robust.Range, error) {
+	return robust.Finish(averaged.New(p, o))
 }
 
 // solve returns the study's range, after checking what holds of every result.

@@ -11,6 +11,7 @@ import (
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/density"
+	"github.com/bip/bip/pkg/robust/internal/studytest"
 )
 
 const line, standard, observed = "x -inf inf", "x: normal(0, 1)", "-(x - 1.5)^2/2"
@@ -211,7 +212,7 @@ func TestCertificateIsRelativeToTheValue(t *testing.T) {
 
 // Quadrature fails on the set where this likelihood is high, but not on the rest.
 func TestEvidenceOfAZeroInflatedCount(t *testing.T) {
-	p := compile(t, `
+	p := studytest.ClassProblem(t, `
 unknowns: {w: {range: [0, 1]}, l: {range: [0, 20]}}
 data: {k: [0, 0, 0, 3, 4, 0, 2, 5]}
 likelihood: k ~ mixture(w, point(0), poisson(l))

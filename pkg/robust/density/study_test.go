@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/robust/density"
 	"github.com/bip/bip/pkg/robust/internal/studytest"
@@ -19,25 +18,11 @@ func (s spec) problem(t testing.TB) density.Problem {
 	if s.logLikelihood != "" {
 		b.Likelihood = fmt.Sprintf("{log: %q}", s.logLikelihood)
 	}
-	return compile(t, b.String())
+	return studytest.ClassProblem(t, b.String())
 }
 
-// compile returns the problem of a study's first quantity.
-func compile(t testing.TB, text string) density.Problem {
-	t.Helper()
-	m, list := studytest.Compile(t, studytest.Parse(t, text))
-	return density.Problem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list), LogPrior: m.LogPrior}
-}
-
-func run(p density.Problem, options robust.Options) (robust.Range, error) {
-	s, err := density.New(p, options)
-	for done := false; !done && err == nil; {
-		done, err = s.Step()
-	}
-	if err != nil {
-		return robust.Range{}, err
-	}
-	return s.Result(), nil
+func run(p density.Problem, o robust.Options) (robust.Range, error) {
+	return robust.Finish(density.New(p, o))
 }
 
 func (s spec) solve(t testing.TB) robust.Range {

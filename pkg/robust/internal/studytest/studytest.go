@@ -8,6 +8,7 @@ import (
 
 	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/robust"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -78,4 +79,16 @@ func Compile(t testing.TB, s *study.Study) (*model.Model, []constraints.Constrai
 		t.Fatal(err)
 	}
 	return m, list
+}
+
+// ClassProblem returns the problem of the first quantity of a study's text.
+func ClassProblem(t testing.TB, text string) robust.ClassProblem {
+	t.Helper()
+	m, list := Compile(t, Parse(t, text))
+	p := robust.ClassProblem{Graph: m.Graph, LogLikelihood: m.LogLikelihood, Quantity: m.Quantities[0].Node, Class: constraints.Of(list), LogPrior: m.LogPrior}
+	if m.HasPrior {
+		parts := m.Split(constraints.Over(m.Parsed))
+		p.Kept, p.KeptLogPrior = parts.Kept, parts.KeptLogPrior
+	}
+	return p
 }
