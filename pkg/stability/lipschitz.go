@@ -29,6 +29,13 @@ func Lipschitz(ctx context.Context, j *model.Joint, detail *summary.Detail) (Mea
 		return none(reason), err
 	}
 	draws, observations := scores.Dims()
+	mean := make([]float64, observations)
+	for i := range draws {
+		floats.AddScaled(mean, 1/float64(draws), scores.RawRowView(i))
+	}
+	for i := range draws {
+		floats.Sub(scores.RawRowView(i), mean)
+	}
 	halves := []mat.Matrix{scores.Slice(0, draws/2, 0, observations), scores.Slice(draws/2, draws, 0, observations)}
 	var own, other []float64
 	for i, half := range halves {
@@ -47,8 +54,8 @@ func Lipschitz(ctx context.Context, j *model.Joint, detail *summary.Detail) (Mea
 	return Measure{Value: (high + low) / 2, Error: math.Hypot(stat.StdErr(stat.StdDev(parts, nil), batches), (high-low)/2)}, nil
 }
 
-// scoresOf returns, for each draw, the log-likelihood's slope in each observation less
-// its mean over the draws. If there are none it says why.
+// scoresOf returns, for each draw, the log-likelihood's slope in each observation.
+// If there are none it says why.
 func scoresOf(ctx context.Context, j *model.Joint, points [][]float64) (_ *mat.Dense, reason string, _ error) {
 	observations := 0
 	for _, line := range j.Lines {
@@ -76,14 +83,7 @@ func scoresOf(ctx context.Context, j *model.Joint, points [][]float64) (_ *mat.D
 	if err != nil || !smooth || !numeric.AllFinite(values) {
 		return nil, "the likelihood has no slope in the data", err
 	}
-	scores, mean := mat.NewDense(draws, observations, values), make([]float64, observations)
-	for i := range draws {
-		floats.AddScaled(mean, 1/float64(draws), scores.RawRowView(i))
-	}
-	for i := range draws {
-		floats.Sub(scores.RawRowView(i), mean)
-	}
-	return scores, "", nil
+	return mat.NewDense(draws, observations, values), "", nil
 }
 
 func along(scores mat.Matrix, direction *mat.VecDense) []float64 {

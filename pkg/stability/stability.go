@@ -2,7 +2,8 @@
 //
 // Distances are Hellinger's, with d² = ½∫(√p - √q)², so they run from 0 for equal
 // posteriors to 1 for those that share nothing. A linear Gaussian study has them in
-// closed form. Any other needs draws, such as package posterior gives.
+// closed form, and one with a single unknown by quadrature. Any other needs draws, such as
+// package posterior gives.
 package stability
 
 import (
@@ -23,7 +24,7 @@ import (
 type Measure struct {
 	// Value is NaN if there is none, and Reason then says why.
 	Value float64 `cbor:"1,keyasint"`
-	// Error is the Monte Carlo error, and 0 in closed form.
+	// Error is that of the draws or the quadrature, and 0 in closed form.
 	Error  float64 `cbor:"2,keyasint,omitempty"`
 	Reason string  `cbor:"3,keyasint,omitempty"`
 }
@@ -50,13 +51,13 @@ func Comparable(p, q *model.Joint) *study.Error {
 }
 
 // ExactHellinger returns the distance between the posteriors of two [Comparable]
-// studies, or nil if there is no closed form within reach.
+// studies, or nil if it takes draws.
 func ExactHellinger(ctx context.Context, p, q *model.Joint) (*Measure, error) {
 	var problems [2]gaussian.Problem
 	for i, j := range []*model.Joint{p, q} {
 		m, ok := gaussianModel(j)
 		if !ok {
-			return nil, nil
+			return integrateHellinger(ctx, p, q)
 		}
 		var err error
 		if problems[i], err = m.Problem(j.Evaluator(), nil); err != nil {
@@ -73,14 +74,14 @@ func ExactHellinger(ctx context.Context, p, q *model.Joint) (*Measure, error) {
 	return nil, ctx.Err()
 }
 
-// ExactLipschitz is [Lipschitz] in closed form, or nil for a study that is not linear and Gaussian.
+// ExactLipschitz is [Lipschitz] in closed form or by quadrature, or nil if it takes draws.
 func ExactLipschitz(ctx context.Context, j *model.Joint) (*Measure, error) {
 	if len(j.Lines) == 0 {
 		return new(none("the study has no data")), nil
 	}
 	m, ok := gaussianModel(j)
 	if !ok {
-		return nil, nil
+		return integrateLipschitz(ctx, j)
 	}
 	posterior, err := m.Solve(ctx, linear.Auto)
 	if err != nil {

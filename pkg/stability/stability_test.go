@@ -76,3 +76,18 @@ prior: {u: "normal(0, 1)"}`)
 	checkNear(t, "closed form", *must.Get(stability.ExactLipschitz(t.Context(), j)), want)
 	checkNear(t, "draws", must.Get(stability.Lipschitz(t.Context(), j, draws(j))), want)
 }
+
+// The formulas are those of the tests above. Cutting gamma(5, 2) at 1 leaves 1 − 7/e² of it.
+func TestOneUnknownIsIntegrated(t *testing.T) {
+	j := modeltest.Joint(counts)
+	exact := func(m *stability.Measure, err error) float64 { return must.Get(m, err).Value }
+	for name, pair := range map[string][2]float64{
+		"shape":     {exact(stability.ExactHellinger(t.Context(), j, modeltest.Joint(counts, "data.shape=4"))), math.Sqrt(1 - 120/math.Sqrt(24*720))},
+		"range":     {exact(stability.ExactHellinger(t.Context(), j, modeltest.Joint(counts, "unknowns.rate.range=[0, 1]"))), math.Sqrt(1 - math.Sqrt(1-7*math.Exp(-2)))},
+		"lipschitz": {exact(stability.ExactLipschitz(t.Context(), j)), math.Sqrt((math.Pi*math.Pi/6 - 205.0/144) / 8)},
+	} {
+		if !(math.Abs(pair[0]-pair[1]) < 1e-6) {
+			t.Errorf("%s: got %.9g, want %.9g", name, pair[0], pair[1])
+		}
+	}
+}
