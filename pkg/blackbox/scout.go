@@ -20,17 +20,16 @@ func (s *site) scout() error {
 	if err != nil {
 		return err
 	}
-	s.Scouted = true
-	found = made(found)
-	worst := s.rank(found)
-	if s.Error = max(s.Error, worst); s.smooth() {
+	// A miss is a surprise if it is well beyond those that the survey has had.
+	usual := min(4*s.Error, 1e-3)
+	s.Scouted, found = true, made(found)
+	if s.Error = max(s.Error, s.rank(found)); s.smooth() {
 		return nil
 	}
 	climbed, err := s.climb(slices.Concat(s.Survey, found))
 	found = append(found, made(climbed)...)
 	// A spline through a few samples of a narrow feature makes it too wide, and so misses its neighbours next.
-	for range 2 {
-		s.rank(found)
+	for pass := 0; pass < 2 && s.rank(found) > usual; pass++ {
 		missed := found[:min(len(found), 24*min(s.dim(), 3))]
 		s.Survey, found = append(slices.Clone(missed), s.Survey...), found[len(missed):]
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -58,7 +59,7 @@ func Binding(now Range, limits [][]Limit, solve Solver) []Effect {
 				without.Ends[side].Value = end.Value
 			}
 			switch {
-			case !finite(end.Value) || status == robust.Searching:
+			case !numeric.Finite(end.Value) || status == robust.Searching:
 			case hold.Known && !hold.Binding:
 				if idle = append(idle, i); len(limits[i]) > 0 {
 					hold.Prices = []Price{{Limit: math.NaN()}}
@@ -111,7 +112,7 @@ func (b binding) findJoint(side int, idle []int) {
 			return true
 		}
 		r := b.solve(b.without(only(side), slices.Concat(idle[:k], idle[k+1:])...))
-		return finite(r.Ends[side].Value) && r.Ends[side].Status != robust.Searching && !b.moves(side, r)
+		return numeric.Finite(r.Ends[side].Value) && r.Ends[side].Status != robust.Searching && !b.moves(side, r)
 	}
 	enough := make([]bool, len(idle))
 	for k := range idle {

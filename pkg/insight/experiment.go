@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -108,7 +109,7 @@ func lay(possible Range) (outcome func(place float64) float64, places []float64)
 		return math.Round, places
 	case possible.Observed:
 		return between, even(0, 1, steps)
-	case finite(possible.Width()):
+	case numeric.Finite(possible.Width()):
 		// The class shrinks fastest towards the ends.
 		for _, angle := range even(0, math.Pi, steps) {
 			places = append(places, (1-math.Cos(angle))/2)
@@ -118,9 +119,9 @@ func lay(possible Range) (outcome func(place float64) float64, places []float64)
 	// Steps grow from a thousandth to a million times the size of the finite end, or of 1.
 	start := 0.0
 	switch {
-	case finite(low):
+	case numeric.Finite(low):
 		start, places = low, even(0, 1, steps)
-	case finite(high):
+	case numeric.Finite(high):
 		start, places = high, even(-1, 0, steps)
 	default:
 		places = even(-1, 1, 2*steps)
@@ -157,13 +158,13 @@ func (s *scan) next() (places []float64) {
 	for i, at := range s.samples {
 		if s.width(i) >= best {
 			best = s.width(i)*(1+aim) + at.Range.Doubt()
-			if middle := at.Range.Middle(); finite(middle) {
+			if middle := at.Range.Middle(); numeric.Finite(middle) {
 				best += rounding * math.Abs(middle)
 			}
 		}
 	}
 	peak := func(i int) bool {
-		return finite(s.width(i)) && !(s.width(i-1) > s.width(i)) && !(s.width(i+1) > s.width(i))
+		return numeric.Finite(s.width(i)) && !(s.width(i-1) > s.width(i)) && !(s.width(i+1) > s.width(i))
 	}
 	for i := range len(s.samples) - 1 {
 		from, to := s.samples[i].place, s.samples[i+1].place
@@ -188,7 +189,7 @@ func (s *scan) reach(i int) float64 {
 	const margin = 1.5
 	steepest := math.Inf(-1)
 	for j := i - 1; j <= i+1; j++ {
-		if rise := math.Abs(s.width(j+1) - s.width(j)); finite(rise) {
+		if rise := math.Abs(s.width(j+1) - s.width(j)); numeric.Finite(rise) {
 			steepest = max(steepest, margin*rise/(s.samples[j+1].place-s.samples[j].place))
 		}
 	}
@@ -212,7 +213,7 @@ func (s *scan) caveat(p Prospect, unsettled bool) string {
 		return failure
 	}
 	for side, i := range []int{0, last} {
-		if !finite(p.Possible.Ends[side].Value) && widest.Value == s.samples[i].Value && s.width(i) > (1+aim)*s.width(i+1-2*side) {
+		if !numeric.Finite(p.Possible.Ends[side].Value) && widest.Value == s.samples[i].Value && s.width(i) > (1+aim)*s.width(i+1-2*side) {
 			return fmt.Sprintf("the outcomes have no limit, and the width is still growing at %.7g", widest.Value)
 		}
 	}

@@ -11,6 +11,7 @@ package insight
 import (
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -109,7 +110,7 @@ func NewRange(lower, upper robust.Bound, tolerance float64) Range {
 		case b.Status == robust.Certified:
 			r.Ends[side].Doubt = math.Abs(b.Outer - b.Value)
 			r.Ends[side].Doubt += r.precision(side, TightTolerance)
-		case finite(r.Ends[side].Value):
+		case numeric.Finite(r.Ends[side].Value):
 			r.Ends[side].Doubt = r.precision(side, tolerance)
 		}
 	}
@@ -122,7 +123,7 @@ func NewRange(lower, upper robust.Bound, tolerance float64) Range {
 func (r Range) precision(side int, tolerance float64) float64 {
 	size := math.Abs(r.Ends[side].Value)
 	scale := size
-	if width := r.Width(); finite(width) {
+	if width := r.Width(); numeric.Finite(width) {
 		least := width / 100
 		if end := r.Ends[side]; end.Status == robust.Certified {
 			least = min(least, end.Doubt/robust.DefaultTolerance)
@@ -150,5 +151,3 @@ func (r Range) Has(status robust.Status) bool {
 func outward(side int) float64 { return float64(2*side - 1) }
 
 func only(side int) robust.Sides { return [2]robust.Sides{robust.LowerSide, robust.UpperSide}[side] }
-
-func finite(x float64) bool { return math.Abs(x) < math.Inf(1) }

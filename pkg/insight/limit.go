@@ -3,6 +3,7 @@ package insight
 import (
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula/syntax"
 	"github.com/bip/bip/pkg/model"
 )
@@ -94,7 +95,7 @@ func limitsOf(m *model.Model, f model.Formula, e syntax.Expr, first int) ([]Limi
 	}
 	var limits []Limit
 	add := func(i, direction int) {
-		if limit := (Limit{first + i, terms[i].Value, direction}); finite(limit.Value) && !slices.Contains(limits, limit) {
+		if limit := (Limit{first + i, terms[i].Value, direction}); numeric.Finite(limit.Value) && !slices.Contains(limits, limit) {
 			limits = append(limits, limit)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
@@ -67,7 +68,7 @@ type predictor struct {
 // over the posterior.
 func (p *predictor) byFormula(m *model.Model) (Range, error) {
 	g, o := m.Graph, p.observation
-	if o.Whole && finite(o.Least) {
+	if o.Whole && numeric.Finite(o.Least) {
 		return p.byCounting(m)
 	}
 	if _, closed := o.LogSurvival(0.5); !closed || o.Whole {

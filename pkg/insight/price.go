@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -40,21 +41,21 @@ func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Pri
 	if now.Ends[side].Status != robust.Certified {
 		noise, power = now.precision(side, 100*TightTolerance), -9
 	}
+	// One step shows which limits move the end outward. If any does, the others need no more.
 	var ladders, gaining []*ladder
+	pending := func(l *ladder) bool { return l.pending }
 	for _, limit := range limits {
-		l := &ladder{Limit: limit, noise: noise, end: func(shift float64) End {
+		l := &ladder{Limit: limit, noise: noise, first: math.Ilogb(cmp.Or(limit.Value, 1)) + power, end: func(shift float64) End {
 			change := Change{Kind: Moved, Only: only(side)}
 			if shift != 0 {
 				change.Index, change.Term, change.Value = constraint, limit.Term, shift
 			}
 			return solve(change).Ends[side]
 		}}
-		l.try(math.Ilogb(cmp.Or(limit.Value, 1)) + power)
-		if ladders = append(ladders, l); !l.pending && outward(side)*l.rungs[0].change > 4*l.noise {
+		if ladders = append(ladders, l); outward(side)*l.change(math.Ldexp(float64(l.Direction), l.first+2)) > 4*noise {
 			gaining = append(gaining, l)
 		}
 	}
-	pending := func(l *ladder) bool { return l.pending }
 	if slices.ContainsFunc(ladders, pending) {
 		return nil
 	}
@@ -67,7 +68,7 @@ func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Pri
 		switch p := l.climb(); {
 		case p.Slope == 0:
 			flat = true
-		case finite(p.Slope) && !priced[l.Term]:
+		case numeric.Finite(p.Slope) && !priced[l.Term]:
 			found, priced[l.Term] = append(found, p), true
 		}
 	}
@@ -88,14 +89,15 @@ type ladder struct {
 	Limit
 	end   func(shift float64) End
 	noise float64
-	// rungs is sorted by step.
+	// first is the power of the first rung, and rungs is sorted by step.
+	first   int
 	rungs   []rung
 	pending bool
 	// stopped records that a budget ran out, so that an end that stays put shows nothing.
 	stopped bool
 }
 
-// A rung is what the steps h, 2h and 4h show, where h is a power of two.
+// A rung is what the steps 4h, 2h and, if it takes that, h show, where h is a power of two.
 type rung struct {
 	power int
 	// change is how far the end moves in 4h. It is NaN if the class is then empty.
@@ -117,28 +119,40 @@ func (l *ladder) try(power int) {
 	if known || math.Abs(h) < 0x1p-44*math.Abs(l.Value) {
 		return
 	}
-	base := l.end(0)
-	var quotients [3]float64
-	for i := range quotients {
-		step := math.Ldexp(h, i)
-		end := l.end(step)
-		l.pending = l.pending || end.Status == robust.Searching || base.Status == robust.Searching
-		l.stopped = l.stopped || end.Status == robust.Stopped
-		quotients[i] = (end.Value - base.Value) / step
+	r := rung{power: power, change: l.change(4 * h)}
+	r.slope, r.error = l.slope(h)
+	l.rungs = slices.Insert(l.rungs, at, r)
+}
+
+// change returns how far the end moves in a step.
+func (l *ladder) change(step float64) float64 {
+	base, end := l.end(0), l.end(step)
+	l.pending = l.pending || end.Status == robust.Searching || base.Status == robust.Searching
+	l.stopped = l.stopped || end.Status == robust.Stopped
+	return end.Value - base.Value
+}
+
+// slope extrapolates the quotients of the steps 4h and 2h, which cancels the curvature. If that was too
+// great to bound the error, it does so for 2h and h too, and the two differ by what is left.
+func (l *ladder) slope(h float64) (slope, doubt float64) {
+	long, middle, noise := l.change(4*h)/(4*h), l.change(2*h)/(2*h), l.noise/math.Abs(h)
+	coarse := 2*middle - long
+	if doubt = math.Abs(middle-long) + noise; l.pending || doubt <= aim*math.Abs(coarse) {
+		return coarse, doubt
 	}
-	// Each of two extrapolations cancels the curvature, and they differ by what is left.
-	fine, coarse := 2*quotients[0]-quotients[1], 2*quotients[1]-quotients[2]
-	l.rungs = slices.Insert(l.rungs, at, rung{power, 4 * h * quotients[2], fine, math.Abs(fine-coarse) + l.noise/math.Abs(h)})
+	fine := 2*l.change(h)/h - middle
+	return fine, math.Abs(fine-coarse) + noise
 }
 
 // climb returns the best slope that it can find. That is 0 if small steps change
 // nothing, and NaN if the end jumps, rises ever more steeply or has no value.
 func (l *ladder) climb() Price {
 	const rounds, near, far = 6, 3, 9
+	l.try(l.first)
 	for round := 0; ; round++ {
 		best := slices.MinFunc(l.rungs, func(a, b rung) int { return cmp.Compare(a.relativeError(), b.relativeError()) })
 		count, bottom, top := len(l.rungs), l.rungs[0], l.rungs[len(l.rungs)-1]
-		usable, flat := finite(best.relativeError()), math.Abs(bottom.change) <= 4*l.noise
+		usable, flat := numeric.Finite(best.relativeError()), math.Abs(bottom.change) <= 4*l.noise
 		switch {
 		case l.pending || round == rounds || best.relativeError() <= aim:
 		case usable:
