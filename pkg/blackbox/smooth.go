@@ -1,13 +1,11 @@
 package blackbox
 
 import (
-	"math"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
-	"github.com/bip/bip/pkg/solver/scatter"
 )
 
 // A smooth is one output of a fit, kept within limits, as a [formula.Function] of a site's coordinates.
@@ -117,107 +115,3 @@ func (f *smooth) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model
 func (*smooth) Singular() bool { return false }
 
 func (f *smooth) Cost() int { return f.patches.Cost() }
-
-// patches estimates a fit over boxes. It keeps the last box, which is asked for by every output.
-type patches struct {
-	*scatter.Fit
-	box    []interval.Interval
-	centre []float64
-	// shares holds each side's part of their total width.
-	shares []float64
-	all    []patch
-}
-
-// A patch is an output's Taylor polynomial at the centre of a box, how far that seems to stray within it,
-// and the values that this leaves. A box that is all but a point has only the last.
-type patch struct {
-	jet   taylor.Quadratic
-	error float64
-	span  interval.Interval
-}
-
-func newPatches(fit *scatter.Fit) *patches {
-	return &patches{Fit: fit, all: make([]patch, len(fit.Samples()[0].Y))}
-}
-
-func (p *patches) over(box []interval.Interval, output int) patch {
-	if !slices.Equal(box, p.box) {
-		p.box = box
-		p.estimate()
-	}
-	return p.all[output]
-}
-
-func (p *patches) estimate() {
-	n := len(p.box)
-	radii, total := make([]float64, n), 0.0
-	p.centre, p.shares = make([]float64, n), make([]float64, n)
-	for j, side := range p.box {
-		p.centre[j], radii[j] = side.Lo/2+side.Hi/2, side.Hi/2-side.Lo/2
-		total += radii[j]
-	}
-	if total < 1e-14*float64(n) {
-		for k := range p.all {
-			p.all[k] = patch{span: interval.Point(p.Value(p.centre, k))}
-		}
-		return
-	}
-	for j, radius := range radii {
-		p.shares[j] = radius / total
-	}
-	for k := range p.all {
-		p.all[k] = patch{jet: p.Expand(p.centre, k)}
-	}
-	if total > 1e-5 { // within less, it would find only the fit's own rounding
-		p.try(radii, total > 1e-2)
-	}
-	for k := range p.all {
-		p.all[k].bound(radii)
-	}
-}
-
-// try finds the errors at opposite corners, with each side turned in turn, and at any samples within a wide box.
-func (p *patches) try(radii []float64, wide bool) {
-	const safety = 2
-	n := len(radii)
-	space, offset := taylor.NewSpace(n), make([]float64, n)
-	compare := func(u []float64, value func(output int) float64) {
-		for j := range offset {
-			offset[j] = u[j] - p.centre[j]
-		}
-		for k := range p.all {
-			p.all[k].error = max(p.all[k].error, safety*math.Abs(value(k)-space.Value(p.all[k].jet, offset)))
-		}
-	}
-	u := make([]float64, n)
-	for probe := range 2 * min(1<<(n-1), n+1) {
-		for j := range u {
-			if u[j] = p.centre[j] + radii[j]; (probe%2 == 1) != (probe/2 == j+1) {
-				u[j] = p.centre[j] - radii[j]
-			}
-		}
-		compare(u, func(k int) float64 { return p.Value(u, k) })
-	}
-	if wide {
-	samples:
-		for _, s := range p.Samples() {
-			for j, x := range s.X {
-				if math.Abs(x-p.centre[j]) > radii[j] {
-					continue samples
-				}
-			}
-			compare(s.X, func(k int) float64 { return s.Y[k] })
-		}
-	}
-}
-
-func (p *patch) bound(radii []float64) {
-	reach, second := p.error, p.jet[1+len(radii):]
-	for i, a := range radii {
-		reach += math.Abs(p.jet[1+i]) * a
-		for _, b := range radii[i:] {
-			reach, second = reach+math.Abs(second[0])*a*b, second[1:]
-		}
-	}
-	p.span = interval.Interval{Lo: p.jet[0] - reach, Hi: p.jet[0] + reach}
-}
