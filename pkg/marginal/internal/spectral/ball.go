@@ -3,11 +3,14 @@ package spectral
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/kernels"
 )
 
 const (
@@ -35,7 +38,7 @@ func norm(m *mat.Dense) float64 {
 	raw, sum := m.RawMatrix(), 0.0
 	for i := range raw.Rows {
 		row := m.RawRowView(i)
-		sum += floats.Dot(row, row)
+		sum += kernels.Dot(row, row)
 	}
 	return math.Sqrt(sum + underflow)
 }
@@ -45,7 +48,7 @@ func (b ball) size() float64 { return norm(b.Dense) + b.radius }
 
 func (b ball) minus(c ball) ball {
 	var difference mat.Dense
-	difference.Sub(b, c.Dense)
+	difference.Sub(b.Dense, c.Dense)
 	return rounded(&difference, b.radius+c.radius)
 }
 
@@ -86,35 +89,49 @@ func (m multiplier) times(ta blas.Transpose, a ball, tb blas.Transpose, b ball) 
 	}
 	kept := (52 - bits.Len(uint(inner))) / 2
 	headA, tailA := cut(a.Dense, kept)
-	headB, tailB := cut(b.Dense, kept)
-	product, rest, lost := add(nil, headA, headB), mat.NewDense(rows, cols, nil), 0.0
+	headB, tailB := headA, tailA
+	if b.Dense != a.Dense {
+		headB, tailB = cut(b.Dense, kept)
+	}
+	var rest *mat.Dense
+	product, lost := add(nil, headA, headB), 0.0
 	if tailB != nil {
-		add(rest, headA, tailB)
+		rest = add(rest, headA, tailB)
 		lost += norm(headA) * norm(tailB)
 	}
 	if tailA != nil {
-		add(rest, tailA, b.Dense)
+		rest = add(rest, tailA, b.Dense)
 		lost += norm(tailA) * norm(b.Dense)
 	}
-	product.Add(product, rest)
+	if rest != nil {
+		product.Add(product, rest)
+	}
 	return rounded(product, generous*(float64(inner+2)*roundoff*lost+a.radius*b.size()+b.radius*norm(a.Dense))+underflow)
 }
 
 // cut splits a matrix exactly. The head's entries are whole multiples of one power of two, up to
 // 2^kept times it. The tail is nil if it is zero.
 func cut(m *mat.Dense, kept int) (head, tail *mat.Dense) {
-	head, tail = mat.DenseCopyOf(m), mat.DenseCopyOf(m)
-	heads, tails := head.RawMatrix().Data, tail.RawMatrix().Data
-	_, exponent := math.Frexp(floats.Norm(heads, math.Inf(1)))
-	shift, whole := math.Ldexp(1.5, exponent-kept+52), true
-	for i, x := range heads {
-		heads[i] = (x + shift) - shift
-		if tails[i] = x - heads[i]; tails[i] != 0 {
-			whole = false
-		}
+	rows, cols := m.Dims()
+	var greatest float64
+	for i := range rows {
+		row := m.RawRowView(i)
+		greatest = max(greatest, math.Abs(row[blas64.Iamax(blas64.Vector{N: cols, Inc: 1, Data: row})]))
 	}
-	if whole {
-		return head, nil
+	_, exponent := math.Frexp(greatest)
+	head = mat.NewDense(rows, cols, nil)
+	shift := math.Ldexp(1.5, exponent-kept+52)
+	for i := range rows {
+		row, heads := m.RawRowView(i), head.RawRowView(i)
+		for j, x := range row {
+			heads[j] = (x + shift) - shift
+		}
+		if tail == nil && !slices.Equal(row, heads) {
+			tail = mat.NewDense(rows, cols, nil)
+		}
+		if tail != nil {
+			floats.SubTo(tail.RawRowView(i), row, heads)
+		}
 	}
 	return head, tail
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/field"
@@ -117,7 +118,9 @@ func (r *roots) whiten(x ball) ball {
 		if b.sd == nil {
 			return eachRow(part, b.Whiten)
 		}
-		part.Apply(func(_, j int, x float64) float64 { return x / b.sd[j] }, part.Dense)
+		for i := range part.RawMatrix().Rows {
+			floats.Div(part.RawRowView(i), b.sd)
+		}
 		return rounded(part.Dense, part.radius/slices.Min(b.sd))
 	})
 }

@@ -102,8 +102,10 @@ func Factor(p Problem) (s Spectrum, _ error) {
 	if m.proving {
 		skewU = m.times(blas.Trans, exact(u), blas.NoTrans, exact(u)).offIdentity()
 		skewV = m.times(blas.Trans, exact(v), blas.NoTrans, exact(v)).offIdentity()
-		var scaled mat.Dense
-		scaled.Apply(func(_, j int, x float64) float64 { return x * values[j] }, u)
+		scaled := *mat.DenseCopyOf(u)
+		for i := range scaled.RawMatrix().Rows {
+			floats.Mul(scaled.RawRowView(i), values)
+		}
 		misfit := b.minus(m.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled)
 		s.Distance = generous * (misfit + values[0]*(prior.skew+skewU+skewV))
 		s.Proven = prior.skew+skewU+skewV < mostSkew
