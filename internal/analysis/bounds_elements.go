@@ -171,20 +171,3 @@ func (p *elementPlan) solver(l *ledger, quantity int, after ...job.Hash) insight
 		return insight.Average(ranges, weights)
 	}
 }
-
-// prospect weighs one candidate for the next experiment.
-func (p *elementPlan) prospect(l *ledger, now insight.Range, candidate int) (insight.Prospect, error) {
-	quantity := p.study.NextQuantity()
-	if !p.divided.IsVector(candidate) {
-		return insight.Experiment(now, candidate, p.solver(l, quantity)), nil
-	}
-	size, _ := p.divided.Shape(quantity)
-	bulk, _, _ := p.reduction(l)
-	request := reduceRequest{Fields: p.divided.Fields, Candidate: candidate, Draws: insight.Draws(size)}
-	reply := reduceOperation.ask(l, p.asking, request, bulk...)
-	after, err := reply.value()
-	if !reply.done || err != nil {
-		return insight.Prospect{Possible: insight.Pending(), Pending: true}, err
-	}
-	return insight.Drawn(candidate, request.Draws, p.solver(l, quantity, after)), nil
-}

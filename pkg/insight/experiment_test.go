@@ -119,3 +119,15 @@ analyses: {next_experiment: {candidates: {again: bernoulli(0.2 + 0.6*x), weight:
 		t.Errorf("the weight may be %+v", got)
 	}
 }
+
+func TestOnlyCloseDrawnCandidatesAreWeighedAgain(t *testing.T) {
+	prospect := func(width float64, draws int) Prospect {
+		return Prospect{Draws: draws, Outcomes: []Outcome{{Range: Range{Ends: [2]End{{}, {Value: width}}}}}}
+	}
+	if got := Close([]Prospect{prospect(2, 59), prospect(1, 0), prospect(1.2, 59)}); len(got) != 1 || got[0] != 2 {
+		t.Errorf("got %v, want the third alone", got)
+	}
+	if got := Close([]Prospect{prospect(2, 59), prospect(1, 59)}); got != nil {
+		t.Errorf("the second is clearly the best, but got %v", got)
+	}
+}
