@@ -76,6 +76,7 @@ func (b *body) skipAlike(column int, s *scanner, at int) (end int, ok bool) {
 		s.unclosed || isSummaryLabel(strings.TrimSpace(text)) {
 		return 0, false
 	}
-	// The kinds still count where they tell labels from numbers, and past the header's end.
-	return end, b.matrix == nil && column < b.longest || b.columns[column].seen&readCell(text).kind != 0
+	// The kinds still count until they show a column to be labels, and in a matrix, and past the header's end.
+	c := &b.columns[column]
+	return end, c.seen&words != 0 && b.matrix == nil && column < b.longest || c.seen&readCell(text).kind != 0
 }

@@ -62,6 +62,17 @@ func (b *body) markOrSeparator() *Error {
 		fix("put a space after each comma for two columns, or a line with the column's name above one")
 }
 
+// numberWithUnit matches 5%, 3.2 kg, $4 and <0.1.
+var numberWithUnit = pattern(`^[<>$€£]? ?[-+]?\d+([.,]\d+)? ?(%|°.*|[\pL/$€£]{1,4})?$`)
+
+// mayBeSpoiltNumbers reports a column that is not numbers, and may have been meant to be.
+func (c *column) mayBeSpoiltNumbers() bool {
+	if i := slices.IndexFunc(c.firsts, func(first placedCell) bool { return first.is(words) }); i >= 0 {
+		return numberWithUnit().MatchString(c.firsts[i].text)
+	}
+	return c.seen&missing != 0 || c.seen&empty != 0 && c.seen&number != 0
+}
+
 // checkTotal refuses a column, of a table with labels, whose first or last value is the sum of
 // at least four positive others. That finds a total in any language.
 func (b *body) checkTotal(c *column) *Error {

@@ -197,6 +197,12 @@ func (t *Table) Find(name string) (Array, *Error) {
 	if err := t.readColumns(false); err != nil {
 		return Array{}, err
 	}
+	for i := count(t.header.hasIndex()); i < len(t.body.columns); i++ {
+		if c := &t.body.columns[i]; i != numeric[0] && c.mayBeSpoiltNumbers() {
+			err := t.body.fault(c)
+			return Array{}, err.fix("%s; or choose another column with {file: ..., column: %d}", err.Remedy, numeric[0]+1)
+		}
+	}
 	return t.column(numeric[0])
 }
 

@@ -124,6 +124,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		{"{y: d.csv}", "0.5\n-1200.25\n3\n"},
 		{"{y: d.csv}", "0,5\n-1200,25\n3\n4\n5\n"},
 		{"{y: d.csv}", "name,height\nann,0.5\nbob,-1200.25\ncy,3\n"},
+		{"{y: d.csv}", "date,height,note,\n2024-03-01,0.5,NA,\n2024-03-02,-1200.25,odd,\n2024-03-03,3,,\n"},
 		{"{y: d.csv}", ",0\n0,0.5\n1,-1200.25\n2,3.0\n"},
 		{"{y: d.csv}", "\"\",\"x\"\n\"1\",0.5\n\"2\",-1200.25\n\"3\",3\n"},
 		{"{y: {file: d.csv, column: 2}}", "1 0.5 NA\n2 -1200.25 7\n3 3 8\n"},
@@ -201,6 +202,8 @@ func TestNoRowIsDroppedOrGuessed(t *testing.T) {
 		}
 	}
 	for _, c := range []struct{ entry, file, place, words string }{
+		{"{y: d.csv}", "day,heat\n1,5 °C\n2,6 °C\n", "d.csv:2", "without a unit"},
+		{"{y: d.csv}", "day,flow\n1,\n2,\n3,\n4,0.5\n", "d.csv:2", "column: 1"},
 		{"{y: d.csv}", "[1, 2, 3]\n", "d.csv:1", "in brackets"},
 		{"{y: d.csv}", "ND\n1\n2\n", "d.csv:1", "row 1"},
 		{"{y: [0.5 -1.5]}", "", "s.yaml:3", "not a finite number"},
