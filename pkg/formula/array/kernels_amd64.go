@@ -1,8 +1,6 @@
 package array
 
 import (
-	"math"
-
 	"golang.org/x/sys/cpu"
 
 	"github.com/bip/bip/pkg/formula"
@@ -10,7 +8,8 @@ import (
 
 var accelerated = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-// assembly holds the kernels for AVX2 and FMA. Its functions are good to 3 ulps.
+// assembly holds the kernels for AVX2 and FMA. Its functions are good to a few ulps, but for
+// the tail of a normal, log Γ and its derivative, which are good to 1e-14 of 1 or of their value.
 var assembly = map[operation]kernel{
 	{op: opAdd}:                             widened(addAVX, addWide),
 	{op: opSub}:                             widened(subAVX, subWide),
@@ -39,6 +38,11 @@ var assembly = map[operation]kernel{
 	{op: opLogistic}:                                  widened(logisticAVX, logisticWide),
 	{op: opSoftplus}:                                  widened(softplusAVX, softplusWide),
 	{op: opUnary, fn: formula.Tanh}:                   widened(tanhAVX, tanhWide),
+	{op: opUnary, fn: formula.Atan}:                   widened(atanAVX, atanWide),
+	{op: opUnary, fn: formula.Erf}:                    widened(erfAVX, erfWide),
+	{op: opUnary, fn: formula.LogTail}:                widened(logTailAVX, logTailWide),
+	{op: opUnary, fn: formula.Lgamma}:                 widened(lgammaAVX, lgammaWide),
+	{op: opDigamma}:                                   widened(digammaAVX, digammaWide),
 	{op: opUnary, fn: formula.Sin}:                    sinAVX,
 	{op: opUnary, fn: formula.Cos}:                    cosAVX,
 }
@@ -84,6 +88,11 @@ func decayAVX(dst, a, b []float64) bool
 func logisticAVX(dst, a, b []float64) bool
 func softplusAVX(dst, a, b []float64) bool
 func tanhAVX(dst, a, b []float64) bool
+func atanAVX(dst, a, b []float64) bool
+func erfAVX(dst, a, b []float64) bool
+func logTailAVX(dst, a, b []float64) bool
+func lgammaAVX(dst, a, b []float64) bool
+func digammaAVX(dst, a, b []float64) bool
 func sinAVX(dst, a, b []float64) bool
 func cosAVX(dst, a, b []float64) bool
 
@@ -95,6 +104,11 @@ func divWide(dst, a, b []float64) bool
 func expWide(dst, a, b []float64) bool
 func logWide(dst, a, b []float64) bool
 func log1pWide(dst, a, b []float64) bool
+func atanWide(dst, a, b []float64) bool
+func erfWide(dst, a, b []float64) bool
+func logTailWide(dst, a, b []float64) bool
+func lgammaWide(dst, a, b []float64) bool
+func digammaWide(dst, a, b []float64) bool
 func decayWide(dst, a, b []float64) bool
 func tanhWide(dst, a, b []float64) bool
 func logisticWide(dst, a, b []float64) bool
@@ -104,36 +118,3 @@ func whereAVX(dst, a, b, test []float64)
 
 // prefetch asks the processor to bring x, which is not empty, into its cache.
 func prefetch(x []float64)
-
-// The rest is read by the assembly alone, which takes each number in all lanes.
-
-// Polynomials, from the lowest power up. Each leaves its function an error of about 1e-17.
-//
-//nolint:unused
-var (
-	// (exp(r) - 1 - r)/r² up to |r| = log(2)/2, interpolated at Chebyshev's points.
-	expSeries = spread([10]float64{
-		0.5000000000000001, 0.16666666666666669, 0.04166666666662413, 0.008333333333330062, 0.0013888888917213717,
-		0.00019841269863053618, 2.4801521295954376e-05, 2.7557268459997064e-06, 2.7620088445409746e-07, 2.510038549551032e-08,
-	})
-	// (log((1+s)/(1-s))/s - 2)/s² in s², up to s = 1/3, likewise.
-	logSeries = spread([10]float64{
-		0.6666666666666666, 0.40000000000014585, 0.2857142856710876, 0.22222222717427864, 0.18181789436132859,
-		0.15385570064958623, 0.13314144209654935, 0.12001072809590713, 0.08800738486144674, 0.1616404561194353,
-	})
-	// (sin(r)/r - 1)/r² in r², by Taylor.
-	sinSeries = spread(func() (c [10]float64) {
-		for k := range c {
-			c[k] = math.Pow(-1, float64(k+1)) / math.Gamma(float64(2*k+4))
-		}
-		return c
-	}())
-)
-
-//nolint:unused
-func spread(coefficients [10]float64) (table [10][wideLanes]float64) {
-	for i, c := range coefficients {
-		table[i] = [wideLanes]float64{c, c, c, c, c, c, c, c}
-	}
-	return table
-}

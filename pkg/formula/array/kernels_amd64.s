@@ -329,6 +329,8 @@ loop:                                 \
 	VSUBPD      half<>(SB), Y1, Y1    \
 	SINE
 
+#include "special_amd64.h"
+
 KERNEL(·addAVX, ADD)
 KERNEL(·subAVX, SUB)
 KERNEL(·mulAVX, MUL)
@@ -354,6 +356,11 @@ KERNEL(·decayAVX, DECAY)
 KERNEL(·logisticAVX, LOGISTIC)
 KERNEL(·softplusAVX, SOFTPLUS)
 KERNEL(·tanhAVX, TANH)
+KERNEL(·atanAVX, ATAN)
+KERNEL(·erfAVX, ERF)
+KERNEL(·logTailAVX, LOG_TAIL)
+KERNEL(·lgammaAVX, LGAMMA)
+KERNEL(·digammaAVX, DIGAMMA)
 KERNEL(·sinAVX, SIN)
 KERNEL(·cosAVX, COS)
 
@@ -412,6 +419,11 @@ KERNEL(·expWide, EXP)
 KERNEL(·logWide, LOG)
 KERNEL(·log1pWide, LOG1P)
 KERNEL(·tanhWide, TANH)
+KERNEL(·atanWide, ATAN)
+KERNEL(·erfWide, ERF)
+KERNEL(·logTailWide, LOG_TAIL)
+KERNEL(·lgammaWide, LGAMMA)
+KERNEL(·digammaWide, DIGAMMA)
 KERNEL(·decayWide, DECAY)
 KERNEL(·logisticWide, LOGISTIC)
 KERNEL(·softplusWide, SOFTPLUS)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/bip/bip/internal/bigmath"
 	"github.com/bip/bip/pkg/formula"
@@ -32,6 +33,25 @@ func ulps(got, want float64) float64 {
 	return math.Abs(got-want) / (math.Nextafter(math.Abs(want), math.Inf(1)) - math.Abs(want))
 }
 
+// isCoarse tells the functions whose kernels are good to a share of 1 or of their value.
+func isCoarse(o operation) bool {
+	return o.op == opDigamma || o.fn == formula.Lgamma || o.fn == formula.LogTail
+}
+
+func nearlyEqual(got, want float64) bool { return scalar.EqualWithinAbsOrRel(got, want, 1e-14, 1e-14) }
+
+func TestCoarseKernelsAgreeWithSingleElements(t *testing.T) {
+	x := floats.Span(make([]float64, 5000), -40, 60)
+	x = append(x, floats.LogSpan(make([]float64, 500), 1e-300, 1e300)...)
+	for _, o := range []operation{{op: opDigamma}, {op: opUnary, fn: formula.Lgamma}, {op: opUnary, fn: formula.LogTail}} {
+		for i, got := range runBatch(o, x, x) {
+			if want := o.at(x[i], 0, 0); ulps(got, want) != 0 && !(nearlyEqual(got, want) && math.Abs(got-want) <= 1e-11*math.Abs(want)+1e-300) {
+				t.Fatalf("%+v of %v: got %v, want %v", o, x[i], got, want)
+			}
+		}
+	}
+}
+
 func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 	edges := []float64{math.NaN()}
 	for _, x := range []float64{0, 5e-324, 1e-310, 1e-20, 0.5, 1, 2, 40, 709.7, 709.9, 744, 746, 1e10, 1e300, math.MaxFloat64, math.Inf(1)} {
@@ -44,7 +64,7 @@ func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 			if o.op == opLogistic || o.op == opSoftplus {
 				y = math.Exp(-math.Abs(x))
 			}
-			if want := o.at(x, y, 0); got == nil || !(ulps(got[i], want) <= 4) {
+			if want := o.at(x, y, 0); got == nil || !(ulps(got[i], want) <= 4 || isCoarse(o) && nearlyEqual(got[i], want)) {
 				t.Fatalf("%+v of %v and %v: got %v, want %v at %d", o, x, y, got, want, i)
 			}
 		}
@@ -104,6 +124,8 @@ func TestFunctionsKeepTheirDigits(t *testing.T) {
 		"softplus": {operation{op: opSoftplus}, bigmath.Softplus, -100, 100},
 		"tanh":     {of(formula.Tanh), bigmath.Tanh, -100, 100},
 		"log10":    {of(formula.Log10), bigmath.Log10, 0, 1e3},
+		"atan":     {of(formula.Atan), bigmath.Atan, -1e9, 1e9},
+		"erf":      {of(formula.Erf), bigmath.Erf, -7, 7},
 		"sin":      {of(formula.Sin), bigmath.Sin, -1e3, 1e3},
 		"cos":      {of(formula.Cos), bigmath.Cos, -1e3, 1e3},
 	} {
