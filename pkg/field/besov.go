@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/operator"
 )
 
@@ -39,7 +40,7 @@ func (*besov) Normalised() bool { return true }
 
 // logWeight gives the logarithm of the weight of a discrete coefficient as base + slope x level.
 func (f *besov) logWeight(params []float64) (base, slope float64, err error) {
-	if math.IsNaN(params[0] - params[0]) {
+	if !numeric.Finite(params[0]) {
 		return 0, 0, fmt.Errorf("the smoothness of besov is %g; it must be finite", params[0])
 	}
 	base = -math.Log(params[1]) - math.Log(float64(f.grid.Size))/2

@@ -3,6 +3,7 @@ package field
 import (
 	"math"
 	"math/rand/v2"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,6 +29,17 @@ func GMRF(g Grid) Gaussian {
 	for i, v := range f.root {
 		f.root[i] = math.Sqrt(v)
 	}
+	f.pivots = sync.OnceValue(func() []float64 {
+		across, inverses := Grid{Size: g.Columns}.laplacianSpectrum(), make([]float64, g.Size)
+		for i := range inverses {
+			pivot := 2 + across[i%g.Columns]
+			if i >= g.Columns {
+				pivot -= inverses[i-g.Columns]
+			}
+			inverses[i] = 1 / pivot
+		}
+		return inverses
+	})
 	return f
 }
 
@@ -38,6 +50,8 @@ type gmrf struct {
 	root   []float64
 	sines  *fft.Basis
 	logDet float64 // of T
+	// In the sines of its rows, an image's T is tridiagonal down each column. pivots gives the reciprocals of those.
+	pivots func() []float64
 }
 
 func (*gmrf) Normalised() bool { return true }
@@ -138,8 +152,24 @@ func (m *Markov) Variances() []float64 {
 
 // Times implements Covariance.
 func (m *Markov) Times(dst, x []float64) {
-	m.ColourAdjoint(dst, x)
-	m.Colour(dst, dst)
+	if m.f.sines == nil {
+		m.ColourAdjoint(dst, x)
+		m.Colour(dst, dst)
+		return
+	}
+	n, cols, inverses := m.Size(), m.Grid().Columns, m.f.pivots()
+	for first := 0; first < len(x); first += n {
+		u := floats.ScaleTo(dst[first:][:n], 1/m.precision, x[first:][:n])
+		m.f.sines.ForwardAcross(u)
+		floats.Mul(u[:cols], inverses[:cols])
+		for i, above, rest := 0, u[:n-cols], u[cols:][:n-cols]; i < len(above); i++ {
+			rest[i] = (rest[i] + above[i]) * inverses[cols+i]
+		}
+		for i, below := n-cols-1, u[cols:]; i >= 0; i-- {
+			u[i] += inverses[i] * below[i]
+		}
+		m.f.sines.ForwardAcross(u)
+	}
 }
 
 // Root implements Covariance.

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 )
@@ -40,7 +41,7 @@ const quantileValues = 1 << 22
 func (p *Posterior) pivots(v *model.Evaluator, e *model.Expr) []float64 {
 	pivots := slices.Clone(v.Value(e, p.Mean))
 	for i, pivot := range pivots {
-		if math.IsNaN(pivot - pivot) {
+		if !numeric.Finite(pivot) {
 			pivots[i] = 0
 		}
 	}
@@ -123,7 +124,7 @@ func (p *Posterior) addDraws(s *summary.Summary, t *Tally) {
 			if tally.Values != nil {
 				value, standardError = sampleQuantile(tally.Values[i:], len(pivots), statistic.Level)
 			}
-			if math.IsNaN(powers[0]) || math.IsNaN(value-value) {
+			if math.IsNaN(powers[0]) || !numeric.Finite(value) {
 				value, standardError, q.Reason = math.NaN(), math.NaN(), "its formula is undefined or infinite at some of the draws"
 			}
 			erratic = erratic || tally.Values == nil && !statistic.Event && draws >= 100 && powers[3] > powers[1]*powers[1]/2

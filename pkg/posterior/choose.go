@@ -213,7 +213,7 @@ func (r *choiceRun) conclude() (_ *atlas, err error) {
 		c.Method, c.Reason = string(sample.SMC), fmt.Sprintf("climbs from %d starts found %d modes, and kept finding more", r.Climbs, len(r.Hills))
 	}
 	// A jump cannot carry a point mass along, and among rough hills it does not make up for those that are missing.
-	if !hasPointMasses(r.Joint) && !(found.Rough && found.Rugged) {
+	if !hasPointMasses(r.Joint) && (!found.Rough || !found.Rugged) {
 		c.Modes = len(found.Hills)
 	}
 	return found, r.terrain.err()

@@ -139,8 +139,8 @@ func (t *terrain) hop(top *peak) (higher bool) {
 	return higher
 }
 
-// joins reports whether a line between two peaks has no dip. In rough terrain the line may
-// also be straight in the study's own unknowns, as the ridge of a hierarchy is.
+// joins reports whether a line between two peaks has no dip. It may also be straight
+// in the study's own unknowns, as the ridge of a hierarchy is.
 func (t *terrain) joins(a, b peak, dip float64) bool {
 	rounded := func(z []float64) float64 {
 		for i := t.Continuous(); i < len(z); i++ {
@@ -148,8 +148,8 @@ func (t *terrain) joins(a, b peak, dip float64) bool {
 		}
 		return t.height(z)
 	}
-	if straight := joined(rounded, a, b, dip); straight || !t.rough {
-		return straight
+	if joined(rounded, a, b, dip) {
+		return true
 	}
 	unknowns := func(p peak) peak {
 		x := make([]float64, t.joint.Dim)

@@ -134,7 +134,7 @@ const hopeless, stubborn = 1.5, 1.1
 func (d *director) draw() error {
 	c := d.choice
 	jumps, tempers := c.Modes > 1 && c.Method != string(sample.SMC), c.Tempers && c.Method != string(sample.SMC)
-	if c.Rough && !(jumps && cmp.Or(d.Chains, c.Chains) < c.Modes) {
+	if c.Rough && (!jumps || cmp.Or(d.Chains, c.Chains) >= c.Modes) {
 		last, err := d.runChains(false, jumps || tempers)
 		if err != nil || d.waiting || !last.apart(stubborn) {
 			return err

@@ -30,23 +30,23 @@ type survey struct {
 	Summit summary.Numbers `cbor:"4,keyasint,omitempty"`
 }
 
-// effort is the least and the most climbs that a survey makes.
-type effort struct{ least, most int }
+// effort is the least and the most climbs that a survey makes, and the utmost while it is lost.
+type effort struct{ least, most, utmost int }
 
 func (t *terrain) effort(brief bool) effort {
-	switch n, size := t.Dim(), sizeOf(t.joint); {
+	switch n := t.Dim(); {
 	case n == 0 || t.rough && (brief || logConcave(t.joint)):
 		return effort{}
 	case brief:
-		return effort{8, 32}
-	case len(t.joint.Externals) > 0 || t.Differenced() || size > 20_000:
-		return effort{12, 32}
+		return effort{8, 32, 32}
+	case len(t.joint.Externals) > 0 || t.Differenced() || sizeOf(t.joint) > 20_000:
+		return effort{12, 32, min(64, 1<<21/n)}
 	case n > 40:
-		return effort{16, 32}
+		return effort{16, 32, min(512, 1<<21/n)} // whose tops are all kept
 	case n > 12 || t.rough:
-		return effort{24, 128}
+		return effort{24, 128, 512}
 	}
-	return effort{48, 1024}
+	return effort{48, 1024, 1024}
 }
 
 // logConcave reports whether the form of a study proves that its posterior has one mode.
@@ -76,16 +76,9 @@ func (s *survey) onRidge() bool {
 	return level >= ridgePeaks
 }
 
-func (s *survey) finished(e effort) bool {
-	return s.Climbs >= e.most || s.Climbs >= e.least && s.Summit == nil && s.settled(e.least)
-}
-
-// settled reports whether one more climb is unlikely to find a new mode. That
-// chance is about the share of the climbs that found a mode which no other did.
-// Each mode that is known hints at more, and so calls for some climbs of its own.
-func (s *survey) settled(least int) bool {
-	const unlikely = 0.01
-	lone, tops := 0, 0
+// census counts the tops, those that only one climb has found, and the climbs that found the highest.
+func (s *survey) census() (tops, lone, best int) {
+	highest := math.Inf(-1)
 	for _, h := range s.Hills {
 		if h.Slope {
 			continue
@@ -93,8 +86,32 @@ func (s *survey) settled(least int) bool {
 		if tops++; h.Hits == 1 {
 			lone++
 		}
+		if h.height() > highest {
+			highest, best = h.height(), h.Hits
+		}
 	}
-	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs) && s.Climbs >= least*(tops+1)/2
+	return tops, lone, best
+}
+
+// lost reports whether climbs keep ending on new tops, and seldom on the highest, so that a higher one may well be missing.
+func (s *survey) lost() bool {
+	tops, lone, best := s.census()
+	return tops > 2 && 50*lone > s.Climbs && 8*best < s.Climbs && !s.onRidge()
+}
+
+// finished reports whether one more climb is unlikely to find a new mode, or would cost too much. That
+// chance is about the share of the climbs that found a mode which no other did.
+// Each mode that is known hints at more, and so calls for some climbs of its own.
+func (s *survey) finished(e effort) bool {
+	const unlikely = 0.01
+	tops, lone, _ := s.census()
+	switch {
+	case s.Climbs < e.least || s.Summit != nil:
+		return false
+	case s.Climbs >= e.most:
+		return s.Climbs >= e.utmost || !s.lost()
+	}
+	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs) && s.Climbs >= e.least*(tops+1)/2
 }
 
 // mostRough is the most hills that are kept of rough terrain, where each gets a chain.
@@ -153,19 +170,22 @@ func byMass(a, b hill) int { return cmp.Compare(b.LogMass, a.LogMass) }
 
 // atlas keeps the hills that may have mass. Rough ones are measured only now, and only if there are several.
 func (s *survey) atlas(t *terrain) *atlas {
-	const doubtful = 0.1
+	// If sureHits climbs have found a mode, a higher one with as wide a basin would seldom have been missed.
+	const doubtful, sureHits = 0.1, 4
 	slices.SortStableFunc(s.Hills, byMass)
 	a := &atlas{Hills: slices.DeleteFunc(slices.Clone(s.Hills), func(h hill) bool { return h.Slope }), Rough: t.rough}
 	// A Gaussian can misjudge the mass of a skewed mode many times over, and more so in many dimensions.
-	depth, most := math.Log(1e5), mostModes
+	depth, most, lost := math.Log(1e5), mostModes, s.lost()
 	if t.rough {
-		if len(a.Hills) < 2 { // The chains start apart, which tests the search once more.
-			return &atlas{Rough: true}
-		}
 		n := float64(t.Dim())
-		most, a.Hills = mostRough, slices.DeleteFunc(a.Hills, func(h hill) bool { return h.LogMass < s.Hills[0].LogMass-50-2*n })
-		if len(a.Hills) > 1 {
-			axes := a.measure(t, mostRough+1)
+		switch most = mostRough; {
+		case len(a.Hills) < 2: // The chains start apart, which tests the search once more.
+			return &atlas{Rough: true}
+		case lost && a.Hills[0].Hits < sureHits: // Only chains that join up from all these tops would show them to be no modes.
+			return &atlas{Hills: a.Hills[:min(len(a.Hills), most)], Rough: true, Rugged: true}
+		}
+		if a.Hills = slices.DeleteFunc(a.Hills, func(h hill) bool { return h.LogMass < s.Hills[0].LogMass-50-2*n }); len(a.Hills) > 1 {
+			axes := a.measure(t, most+1)
 			depth += math.Sqrt(n) + (n-float64(axes))/4
 		}
 	}
@@ -174,11 +194,12 @@ func (s *survey) atlas(t *terrain) *atlas {
 		if a.Hills[i].LogMass > a.Hills[0].LogMass-depth {
 			count++
 		}
-		if a.Hills[i].Hits == 1 || i >= most {
+		if hits := a.Hills[i].Hits; hits == 1 && !t.rough || hits < sureHits && lost || i >= most {
 			lone += share
 		}
 	}
-	a.Hills, a.Rugged = a.Hills[:min(count, most)], count > 2 && (lone > doubtful || t.rough && count > most)
+	a.Rugged = lone > doubtful && len(a.Hills) > 2 || t.rough && count > most
+	a.Hills = a.Hills[:min(count, most)]
 	return a
 }
 

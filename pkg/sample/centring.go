@@ -71,18 +71,32 @@ func (c *centring) toY(z []float64) (logJacobian, logNormal float64) {
 		logJacobian = n * math.Log(c.spread[0])
 		return logJacobian, -kernels.Dot(z, z)/2 - n*halfLog2Pi - logJacobian
 	}
-	widths, spreads := logProduct{product: 1}, logProduct{product: 1}
-	for i, z := range c.u.of(z) {
-		centre, spread := at(c.centre, i), at(c.spread, i)
+	spreads, slopes, product := logProduct{product: 1}, logProduct{product: 1}, 1.0
+	for _, spread := range c.spread {
+		spreads.times(spread)
+	}
+	z, stride := c.u.of(z), c.stride()
+	y, width, scores := c.y[:len(z)], c.width[:len(z)], c.score[:len(z)]
+	for i, z := range z {
+		centre, spread := c.centre[i*stride], c.spread[i*stride]
 		score, slope := c.locate(i, centre, spread)
 		score += slope * z
-		c.y[i], c.width[i], c.score[i] = centre+spread*score, spread*slope, score
-		widths.times(spread * slope)
-		spreads.times(spread)
-		logNormal -= score*score/2 + halfLog2Pi
+		y[i], width[i], scores[i] = centre+spread*score, spread*slope, score
+		if product *= slope; product < 1e-100 { // No slope is above 1.
+			slopes.times(product)
+			product = 1
+		}
 	}
-	return widths.log(), logNormal - spreads.log()
+	slopes.times(product)
+	logSpreads := spreads.log()
+	if stride == 0 {
+		logSpreads *= float64(len(z))
+	}
+	return logSpreads + slopes.log(), -kernels.Dot(scores, scores)/2 - float64(len(z))*halfLog2Pi - logSpreads
 }
+
+// stride is 1 if each y has a centre and a spread of its own, and 0 if they share one.
+func (c *centring) stride() int { return min(len(c.centre)-1, 1) }
 
 func (c *centring) toZ(z []float64) {
 	for i, y := range c.y {
@@ -103,8 +117,9 @@ func (c *centring) pullBack(grad []float64, own bool) {
 		}
 		return
 	}
+	stride := c.stride()
 	for i, dy := range c.dy {
-		place := min(i, len(c.centre)-1)
+		place := i * stride
 		centre, spread, precision := c.centre[place], c.spread[place], c.Precision[i]
 		slope := c.width[i] / spread
 		share := slope * slope

@@ -31,11 +31,8 @@ type Options struct {
 type Stats struct {
 	// Divergences counts the draws whose trajectory ran away, and Saturated those whose trajectory was cut short.
 	Draws, Divergences, Saturated int
-	// Acceptance and MeanDepth are means over the draws.
-	Acceptance, MeanDepth float64
-	// StepSize is that of NUTS, Metropolis or pCN, and Metric is "diagonal" or "dense" for NUTS.
-	StepSize float64
-	Metric   string
+	// Acceptance is a mean over the draws, and StepSize that of NUTS, Metropolis or pCN.
+	Acceptance, StepSize float64
 }
 
 // A Chain is a Markov chain whose draws follow the posterior. It keeps only the
@@ -149,7 +146,7 @@ func (c *Chain) move(turn int, counted bool) {
 
 func (t *Stats) add(step mcmc.Transition, acceptance float64, main bool) {
 	if main {
-		t.Acceptance, t.MeanDepth = t.Acceptance+acceptance, t.MeanDepth+float64(step.Depth)
+		t.Acceptance += acceptance
 	}
 	if step.Divergent {
 		t.Divergences++
@@ -299,16 +296,13 @@ func (c *Chain) Evaluations() int64 { return c.space.evaluations }
 func (c *Chain) Stats() Stats {
 	stats := c.state.Totals
 	stats.Acceptance /= float64(max(1, stats.Draws))
-	stats.MeanDepth /= float64(max(1, stats.Draws))
 	if len(c.stages) == 0 {
 		stats.Acceptance = 1
 		return stats
 	}
 	switch k := c.stages[0].inner().(type) {
 	case *mcmc.NUTS:
-		if stats.StepSize, stats.Metric = k.StepSize, "diagonal"; len(k.Metric.Stretch) > 0 {
-			stats.Metric = "dense"
-		}
+		stats.StepSize = k.StepSize
 	case *mcmc.Metropolis:
 		stats.StepSize = k.Scale
 	case *mcmc.PCN:

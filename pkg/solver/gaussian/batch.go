@@ -2,7 +2,6 @@ package gaussian
 
 import (
 	"context"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -141,8 +140,6 @@ func squares(batch []float64, n int) []float64 {
 	}
 	return sums
 }
-
-func finite(x []float64) bool { return !math.IsNaN(0 * floats.Sum(x)) }
 
 // panelSize returns how many vectors of length n to work on at once.
 func panelSize(n int) int { return max(1, min(192, 1<<21/n)) }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 )
 
 // NotConvergedError says that an iterative solve did not reach its tolerance.
@@ -88,7 +89,7 @@ func (c *conjugate) solveTogether(ctx context.Context, x []float64, t tolerance)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if iteration == maxIterations || checks > 8 || !finite(size) {
+		if iteration == maxIterations || checks > 8 || !numeric.AllFinite(size) {
 			product(q, x)
 			return &NotConvergedError{iteration, floats.Distance(b, q, 2) / floats.Norm(b, 2)}
 		}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -94,7 +95,7 @@ func Solve(ctx context.Context, p Problem, form Form) (*Posterior, error) {
 		return nil, err
 	}
 	post := &Posterior{Form: form, Mean: xi, Rounding: epsilon * condition, Work: costs[form].draw + 300*float64(s.n), system: s, side: side}
-	if s.place(xi, s.centre); !finite(post.Mean) {
+	if s.place(xi, s.centre); !numeric.AllFinite(post.Mean) {
 		return nil, ErrIllConditioned
 	}
 	post.LogEvidence = -(deviance + s.logDetNoise + float64(len(p.Data))*log2Pi) / 2

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/kernels/simd"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -139,7 +140,7 @@ func (p *precisionSide) factorOrthogonal() (factor, float64, error) {
 	stack.ColView(n).(*mat.VecDense).CopyVec(mat.NewVecDense(m, p.residual))
 	stack.Slice(m, m+n, 0, n).(*mat.Dense).Copy(rowsOf(p.sqrtAdjoint.of(units(0, n, n)), n))
 	diagonal := squares(stack.RawMatrix().Data, n+1)[:n]
-	if !finite(diagonal) {
+	if !numeric.AllFinite(diagonal) {
 		return nil, 0, ErrIllConditioned
 	}
 	_, upper := kernels.QR(stack)

@@ -10,7 +10,6 @@ package gaussian
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -18,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -164,7 +164,7 @@ func (s *system) observe(data, mean []float64) error {
 	if mean != nil {
 		s.spread.Apply(s.centre, mean)
 	}
-	if !finite(s.centre) {
+	if !numeric.AllFinite(s.centre) {
 		return errors.New("the prior mean is not finite")
 	}
 	if len(data) == 0 {
@@ -172,7 +172,7 @@ func (s *system) observe(data, mean []float64) error {
 	}
 	misfit := times(s.Operator, s.centre)
 	s.whiten.apply(s.residual, floats.SubTo(misfit, data, misfit))
-	if i := slices.IndexFunc(misfit, func(v float64) bool { return math.IsNaN(v - v) }); i >= 0 {
+	if i := slices.IndexFunc(misfit, func(v float64) bool { return !numeric.Finite(v) }); i >= 0 {
 		return fmt.Errorf("observation %d, or the model for it, is not a finite number", i)
 	}
 	return nil

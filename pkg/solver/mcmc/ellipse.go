@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 )
 
 // freedom is the degrees of freedom of an ellipse's Student distribution.
@@ -63,7 +64,7 @@ func (e *Ellipse) Walk(dst, from []float64, scale float64, rng *rand.Rand) {
 	n := len(dst)
 	Normals(e.work, rng)
 	for i := range dst {
-		dst[i] = from[i] + scale*kernels.Dot(e.Root[i*n:][:i+1], e.work[:i+1])
+		dst[i] = from[i] + scale*dot(e.Root[i*n:][:i+1], e.work[:i+1])
 	}
 }
 
@@ -74,7 +75,10 @@ func (e *Ellipse) Leap(dst, from []float64, size float64, rng *rand.Rand) float6
 	n, before := len(dst), e.distance(from)
 	// A Student draw is normal given its scale, which is drawn given from.
 	chiSquare := 0.0
-	for range freedom + n {
+	for range (freedom + n) / 2 {
+		chiSquare += 2 * rng.ExpFloat64()
+	}
+	if (freedom+n)%2 == 1 {
 		normal := rng.NormFloat64()
 		chiSquare += normal * normal
 	}
@@ -90,7 +94,15 @@ func (e *Ellipse) Leap(dst, from []float64, size float64, rng *rand.Rand) float6
 func (e *Ellipse) distance(z []float64) float64 {
 	n := len(z)
 	for i := range z {
-		e.work[i] = (z[i] - e.Mean[i] - kernels.Dot(e.Root[i*n:][:i], e.work[:i])) / e.Root[i*n+i]
+		e.work[i] = (z[i] - e.Mean[i] - dot(e.Root[i*n:][:i], e.work[:i])) / e.Root[i*n+i]
 	}
-	return kernels.Dot(e.work, e.work)
+	return dot(e.work, e.work)
+}
+
+// dot suits the rows of a triangle, of which many are too short to pay for a call.
+func dot(a, b []float64) float64 {
+	if len(a) < 16 {
+		return numeric.Dot(a, b)
+	}
+	return kernels.Dot(a, b)
 }

@@ -72,11 +72,3 @@ func Normals(z []float64, rng *rand.Rand) {
 		z[i] = rng.NormFloat64()
 	}
 }
-
-func ones(n int) []float64 {
-	v := make([]float64, n)
-	for i := range v {
-		v[i] = 1
-	}
-	return v
-}

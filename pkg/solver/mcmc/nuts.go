@@ -72,7 +72,7 @@ type span struct{ sum, first, before []float64 }
 // NewNUTS returns a kernel whose step size is tuned to a mean acceptance, such as 0.8.
 func NewNUTS(dim, warmup int, acceptance float64) *NUTS {
 	vector := func() []float64 { return make([]float64, dim) }
-	k := &NUTS{Metric: Metric{Scale: ones(dim)}, StepSize: 1, Depth: MaxDepth, MostDirections: dim, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
+	k := &NUTS{Metric: Metric{Scale: slices.Repeat([]float64{1}, dim)}, StepSize: 1, Depth: MaxDepth, MostDirections: dim, Tuner: Tuner{Warmup: warmup, Goal: acceptance}}
 	k.At, k.Grad, k.LogDensity = vector(), vector(), math.NaN()
 	k.sum, k.grad, k.work, k.candidate, k.candidateGrad = vector(), vector(), vector(), vector(), vector()
 	for i := range k.ends {
