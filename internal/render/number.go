@@ -17,19 +17,23 @@ const (
 
 // Number returns x rounded to the nearest number with that many significant digits.
 func Number(x float64, digits int) string {
+	return string(appendNumber(make([]byte, 0, 32), x, digits))
+}
+
+func appendNumber(text []byte, x float64, digits int) []byte {
 	switch {
 	case x == 0:
-		return "0"
+		return append(text, '0')
 	case math.IsInf(x, 1):
-		return "inf"
+		return append(text, "inf"...)
 	case math.IsInf(x, -1):
-		return "-inf"
+		return append(text, "-inf"...)
 	case digits < AllDigits:
-		return strconv.FormatFloat(x, 'g', digits, 64)
+		return strconv.AppendFloat(text, x, 'g', digits, 64)
 	case math.Abs(x) >= 1 && math.Abs(x) < 1e15:
-		return strconv.FormatFloat(x, 'f', -1, 64)
+		return strconv.AppendFloat(text, x, 'f', -1, 64)
 	}
-	return strconv.FormatFloat(x, 'g', -1, 64)
+	return strconv.AppendFloat(text, x, 'g', -1, 64)
 }
 
 // Ceiling is like [Number], but what it returns never reads back as less than x.
