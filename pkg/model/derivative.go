@@ -165,6 +165,6 @@ func (v *Evaluator) DataGradient(line int, x, dst []float64) bool {
 	if l.inData == nil || l.inData() == nil {
 		return false
 	}
-	copy(dst, v.Value(l.inData(), slices.Concat(x, l.Observed)))
+	copy(dst, v.Value(l.inData(), slices.Concat(x, l.inward())))
 	return true
 }

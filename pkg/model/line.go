@@ -68,10 +68,24 @@ func (c *compiler) line(source sampling, y *value, repeats int) Line {
 		c, last := c.fork(), c.arrays.spans[len(c.arrays.spans)-1]
 		data, again := array.Span{Offset: last.Offset + last.Len, Len: len(y.numbers)}, line
 		c.formula = source.Formula
-		free := &value{rows: y.rows, node: c.inputLike(array.Input(0, data), y.numbers)}
+		free := &value{rows: y.rows, node: c.inputLike(array.Input(0, data), line.inward())}
 		return c.wrap(array.Pull(c.lineDensity(&again, y, free), array.Const(1), data))
 	})
 	return line
+}
+
+// inward returns the observations, with counts a hair inside their range. At its ends a term of the
+// density is dropped, and its slope in the count with it.
+func (l *Line) inward() []float64 {
+	const hair = 1e-12
+	if !slices.ContainsFunc(l.laws(), func(l *Law) bool { return slices.Contains([]string{"poisson", "binomial", "bernoulli"}, l.Family) }) {
+		return l.Observed
+	}
+	counts := make([]float64, len(l.Observed))
+	for i, y := range l.Observed {
+		counts[i] = max(y*(1-hair), hair)
+	}
+	return counts
 }
 
 // laws returns l and every law within it.

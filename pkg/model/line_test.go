@@ -197,6 +197,13 @@ func TestDataGradient(t *testing.T) {
 	}
 }
 
+func TestACountAtTheEndOfItsRangeHasItsWholeSlope(t *testing.T) {
+	j, got := joint(t, "unknowns: {p: {range: [0, 1]}}\ndata: {y: [1, 1]}\nlikelihood: y ~ bernoulli(p)"), make([]float64, 2)
+	if logOdds := math.Log(0.25); !j.Evaluator().DataGradient(0, []float64{0.2}, got) || !allNear(got, []float64{logOdds, logOdds}, 1e-9) {
+		t.Errorf("got %v, want %v", got, logOdds)
+	}
+}
+
 func TestCondensingKeepsTheLogDensity(t *testing.T) {
 	x := []float64{0.3, 1.1, 0.7}
 	for _, law := range []string{"normal(u[0] + exp(u[1])*t, s)", "normal(A(u), s*(1 + t^2))", "poisson(s)", "normal(u[0], s)", "laplace(u[0], s)"} {
