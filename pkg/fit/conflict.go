@@ -58,7 +58,7 @@ func (f *fitter) canMeet(supports []model.Support) bool {
 	for attempt := range starts {
 		start := f.firstStart()
 		if attempt > 0 {
-			start, _ = proposer.propose(proposal{number: attempt, everywhere: true})
+			start = proposer.scattered(proposer.begin(proposal{number: attempt, everywhere: true}))
 		}
 		if _, err := minimise.Minimise(&p, start, minimise.Options{Budget: 1}); err == nil || len(supports) == 0 {
 			return true

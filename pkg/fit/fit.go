@@ -30,7 +30,7 @@ type fitter struct {
 	gaussian bool
 	// unknownSDs counts the lines that leave their sd unknown.
 	unknownSDs int
-	// rough is set while solutions only serve to choose alpha, and so need fewer digits.
+	// rough is set while solutions only serve to choose alpha, and so need fewer digits and no errors.
 	rough bool
 	// exhausted reports that the budget ran out before the rule had made its choice.
 	exhausted bool

@@ -301,3 +301,14 @@ func TestALackOfMemoryIsNotTheStudysFault(t *testing.T) {
 		}
 	}
 }
+
+// Each element is seen through its own factor, and those below 0 are held there.
+func TestALargeFitWithRangesDoesNotDependOnItsUnits(t *testing.T) {
+	factor := func(i float64) float64 { return math.Pow(10, 5*math.Sin(i*i)) }
+	r := must.Get(solve("unknowns: {u: {size: 3000, range: [0, inf]}}; data: {w: " + list(3000, factor) + ", y: " + list(3000, math.Cos) + "}; likelihood: y ~ normal(w*u)"))
+	for i, u := range r.Estimate {
+		if got, want := u*factor(float64(i)), max(math.Cos(float64(i)), 0); r.Status != fit.Converged || math.Abs(got-want) > 1e-6 {
+			t.Fatalf("%s with row %d at %g, want %g", r.Status, i, got, want)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
@@ -102,30 +103,62 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 			defer func() { f.problem.Reduced = nil }()
 		}
 	case !f.ranged() && len(f.joint.Supports) == 0:
-		if found.solution != nil {
-			start = found.solution.X
-		} else if start == nil && penalty != nil {
+		if start == nil && penalty != nil {
 			start = f.toward()
 		}
-		tolerance := 1e-10
-		if f.rough {
-			tolerance = 1e-7
+		return f.conjugate(l, found, start)
+	default:
+		if start == nil {
+			start = make([]float64, f.dim)
 		}
-		solver := f.iterative(l.a, tolerance)
-		solver.Watch = f.Progress.watch
-		solved, err := solver.Solve(l.a, l.b, start)
-		if found.X, found.Steps, found.Status, found.Solver = solved.X, solved.Steps, Converged, "matrix-free CGLS"; !solved.Converged {
-			found.Status = Stopped
+		if units := leastsq.Balance(l.a, 30); units != nil && len(f.joint.Supports) == 0 {
+			return f.searchBalanced(l, units, start)
 		}
-		return found, err
-	case start == nil:
-		start = make([]float64, f.dim)
 	}
 	system, free := found.system, found.solution
 	if found, err = f.search(nil, start); err == nil && free != nil && 0 < free.Rank && free.Rank < f.dim && found.Status == Converged {
 		found.X, err = f.shortest(system.R, free.Rank, found.X)
 	}
 	found.system = system
+	return found, err
+}
+
+// conjugate solves a large problem without ranges. It starts from the solution of the normal equations, if found has it.
+func (f *fitter) conjugate(l *affineMap, found outcome, start []float64) (outcome, error) {
+	if found.solution != nil {
+		start = found.solution.X
+	}
+	solver := f.iterative(l.a, 1e-10)
+	if solver.Watch = f.Progress.watch; f.rough {
+		solver.Tolerance = 1e-7
+	}
+	solved, err := solver.Solve(l.a, l.b, start)
+	if found.X, found.Steps, found.Status, found.Solver = solved.X, solved.Steps, Converged, "matrix-free CGLS"; !solved.Converged {
+		found.Status = Stopped
+	}
+	return found, err
+}
+
+// searchBalanced solves a large problem with ranges in units that make its columns alike in length.
+func (f *fitter) searchBalanced(l *affineMap, units operator.Diagonal, start []float64) (found outcome, err error) {
+	balanced := func(x []float64) []float64 { return floats.DivTo(make([]float64, len(x)), x, units) }
+	p := minimise.Problem{Squares: &affineMap{a: operator.Multiply(l.a, units), b: l.b}, Low: balanced(f.problem.Low), High: balanced(f.problem.High)}
+	x := make([]float64, f.dim)
+	p.Watch = func(z []float64, done float64) {
+		for i, v := range z {
+			switch x[i] = min(max(v*units[i], f.problem.Low[i]), f.problem.High[i]); v {
+			case p.Low[i]:
+				x[i] = f.problem.Low[i]
+			case p.High[i]:
+				x[i] = f.problem.High[i]
+			}
+		}
+		f.Progress.watch(x, done)
+	}
+	if found.Result, err = minimise.Minimise(&p, balanced(start), minimise.Options{Enforce: f.Enforce, Budget: f.Budget, Trail: f.Trail}); err == nil {
+		p.Watch(found.X, 1)
+		found.X, found.Starts, found.Solver = x, 1, "L-BFGS"
+	}
 	return found, err
 }
 
@@ -157,7 +190,7 @@ const mostNormal = 2500
 func (f *fitter) factor(l *affineMap, penalised bool) (found outcome, err error) {
 	m, n := l.a.Dims()
 	entries, whole := operator.Entries(l.a), float64(m)*float64(n)
-	sparse := 8*entries < whole && entries*entries/float64(m) <= denseWork/8 && n <= mostNormal
+	sparse := 8*entries < whole && entries*entries/float64(m) <= smallWork && n <= mostNormal
 	plain := !penalised && !f.ranged() && len(f.joint.Supports) == 0
 	if sparse && !factorable(l.a) || !plain && n > mostCovariance && factorable(l.a) {
 		if err = needRoom(m, n, 5*float64(n)); err != nil {

@@ -46,19 +46,6 @@ type proposal struct {
 	guesses int
 }
 
-// movable returns the elements that are guessed.
-func (p *proposer) movable(asked proposal) (elements []int) {
-	for _, b := range p.blocks {
-		for i := b.Offset; i < b.Offset+b.Len; i++ {
-			solved := asked.guided && p.separation != nil && slices.Contains(p.separation.linear, i)
-			if !solved && (asked.everywhere || !hasStart(b)) && p.problem.Low[i] < p.problem.High[i] {
-				elements = append(elements, i)
-			}
-		}
-	}
-	return elements
-}
-
 // part returns one of some elements, with those that shape the same term or else with a few others.
 func (p *proposer) part(elements []int) []int {
 	first := elements[p.rng.IntN(len(elements))]
@@ -70,13 +57,26 @@ func (p *proposer) part(elements []int) []int {
 	})
 }
 
-// propose returns a start, and how many points it tried.
-func (p *proposer) propose(asked proposal) (best []float64, tried int) {
+// begin makes the guesses that follow depend on the proposal alone, and returns the elements that they may move.
+func (p *proposer) begin(asked proposal) (movable []int) {
 	p.rng, p.residuals, p.fineness = rand.New(rand.NewPCG(p.joint.Study.Seed, uint64(asked.number))), nil, 2<<min(asked.number/2, 6)
 	for _, a := range p.predictors {
 		a.frequencies = nil
 	}
-	moving := p.movable(asked)
+	for _, b := range p.blocks {
+		for i := b.Offset; i < b.Offset+b.Len; i++ {
+			solved := asked.guided && p.separation != nil && slices.Contains(p.separation.linear, i)
+			if !solved && (asked.everywhere || !hasStart(b)) && p.problem.Low[i] < p.problem.High[i] {
+				movable = append(movable, i)
+			}
+		}
+	}
+	return movable
+}
+
+// propose returns a start, and how many points it tried.
+func (p *proposer) propose(asked proposal) (best []float64, tried int, err error) {
+	moving := p.begin(asked)
 	if best = slices.Clone(asked.from); best == nil {
 		best = p.scattered(moving)
 	} else if moving != nil {
@@ -88,6 +88,11 @@ func (p *proposer) propose(asked proposal) (best []float64, tried int) {
 	}
 	x := make([]float64, len(best))
 	for tried = 1; tried <= asked.guesses*len(moving); tried++ {
+		if p.rows() > 10*pilotRows {
+			if err := p.Trail.Yield(); err != nil {
+				return nil, 0, err
+			}
+		}
 		copy(x, best)
 		switch i := moving[p.rng.IntN(len(moving))]; {
 		case math.IsInf(least, 1):
@@ -105,7 +110,7 @@ func (p *proposer) propose(asked proposal) (best []float64, tried int) {
 			}
 		}
 	}
-	return best, tried
+	return best, tried, nil
 }
 
 // unexplained returns the first line's data less their mean at x, or nil.
@@ -151,9 +156,10 @@ func (p *proposer) scattered(moving []int) []float64 {
 		if !hasStart(b) && b.Prior.Proper && b.Prior.Family != model.Flat && p.rng.IntN(2) == 0 && p.drawBlock(p.rng, k, x) {
 			continue
 		}
-		for _, i := range moving {
+		first, _ := slices.BinarySearch(moving, b.Offset)
+		end, _ := slices.BinarySearch(moving, b.Offset+b.Len)
+		for _, i := range moving[first:end] {
 			switch {
-			case i < b.Offset || i >= b.Offset+b.Len:
 			case hasStart(b) && x[i] != 0 && p.rng.IntN(4) > 0:
 				x[i] *= math.Exp(2 * p.rng.NormFloat64())
 			default:

@@ -75,7 +75,9 @@ func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_
 	}
 	result, err := f.spreadAt(whole, found)
 	if err == nil && large {
-		result.sandwichLarge(f.linearised(s, found.X).a, penalty.a)
+		if result.discount(penalty.a); !f.rough {
+			result.sandwichLarge(f.linearised(s, found.X).a)
+		}
 	} else if err == nil && penalty != nil {
 		result.sandwich(data)
 	}

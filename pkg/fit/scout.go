@@ -138,8 +138,10 @@ func (s *scout) attempt() (found outcome, tried int, err error) {
 	if !asked.guided {
 		guide = nil
 	}
-	start, tried := s.proposer.propose(asked)
-	found, err = s.descend(guide, start, s.budget(false))
+	start, tried, err := s.proposer.propose(asked)
+	if err == nil {
+		found, err = s.descend(guide, start, s.budget(false))
+	}
 	return found, tried, err
 }
 

@@ -181,18 +181,31 @@ func (s *spread) sandwich(data *leastsq.System) {
 	s.root, s.rank = &root, math.Pow(mat.Norm(&seen, 2), 2)
 }
 
-// sandwichLarge is sandwich for a system of full rank, by products with its two parts. It keeps only variances.
-func (s *spread) sandwichLarge(data, penalty operator.Linear) {
-	const panel = 128
+// panel is how many vectors an operator is given at a time.
+const panel = 128
+
+// discount takes from the rank of a penalised system of full rank what the penalty determines.
+func (s *spread) discount(penalty operator.Linear) {
+	rows, n := penalty.Dims()
+	vectors, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, rows, nil)
+	for first := 0; s.root != nil && first < s.root.RawMatrix().Cols; first += panel {
+		count, _ := vectors.Copy(columns(s.root, first, min(panel, s.root.RawMatrix().Cols-first)).T())
+		operator.ApplyRows(images, penalty, vectors)
+		taken := images.RawMatrix().Data[:count*rows]
+		s.rank -= kernels.Dot(taken, taken)
+	}
+}
+
+// sandwichLarge is sandwich for a system of full rank, by products with the model. It keeps only variances.
+func (s *spread) sandwichLarge(data operator.Linear) {
 	if s.root == nil {
 		return
 	}
 	root, inverse := s.root, new(mat.SymDense)
 	inverse.SymOuterK(1, root)
 	m, n := data.Dims()
-	rough, _ := penalty.Dims()
 	s.root, s.variances = nil, make([]float64, n)
-	rows, images, pulls := mat.NewDense(panel, n, nil), mat.NewDense(panel, m, nil), mat.NewDense(panel, rough, nil)
+	rows, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, m, nil)
 	for first := 0; first < n; first += panel {
 		count := min(panel, n-first)
 		for k := range count {
@@ -201,13 +214,6 @@ func (s *spread) sandwichLarge(data, penalty operator.Linear) {
 		operator.ApplyRows(images, data, rows)
 		for k := range count {
 			s.variances[first+k] = kernels.Dot(images.RawRowView(k), images.RawRowView(k))
-		}
-		// Each column of the root is one unknown, less what the penalty takes of it.
-		if count = min(panel, root.RawMatrix().Cols-first); count > 0 {
-			rows.Copy(columns(root, first, count).T())
-			operator.ApplyRows(pulls, penalty, rows)
-			taken := pulls.RawMatrix().Data[:count*rough]
-			s.rank -= kernels.Dot(taken, taken)
 		}
 	}
 	s.of = func(weights []float64) float64 {

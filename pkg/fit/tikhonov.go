@@ -199,9 +199,10 @@ func (f *fitter) followPath(l operator.Linear) ([]float64, error) {
 func (f *fitter) visit(l operator.Linear, alpha float64, start []float64) (visit, error) {
 	penalty := f.penalty(l, alpha)
 	f.rough = true
+	defer func() { f.rough = false }()
 	f.Progress.allot(1. / 8)
 	found, err := f.leastSquares(f.data, penalty, start)
-	if f.rough = false; err != nil || found.Status != Converged {
+	if err != nil || found.Status != Converged {
 		return visit{regularise.Point{Amount: alpha, Residual: math.NaN()}, start}, err
 	}
 	residuals, roughness := f.data.residuals().Value(found.X), penalty.Value(found.X)

@@ -88,7 +88,7 @@ type Approximation struct {
 // Solve runs CGLS. It tends to the solution nearest to start, which may be nil for zero. Where the
 // columns of a tall matrix differ in length by over 10⁴, each unknown counts in that by its column's length.
 func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, error) {
-	units := balance(a)
+	units := Balance(a, 1e4)
 	if units != nil {
 		if a = operator.Multiply(a, units); start != nil {
 			start = floats.DivTo(make([]float64, len(start)), start, units)
@@ -122,10 +122,10 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 	return Approximation{slices.Clone(solution()), s.Steps, s.Converged}, err
 }
 
-// balance returns the inverse lengths of the columns of a tall matrix, roughly, if they differ so much
-// that the short ones would be lost among the long. Otherwise it returns nil.
-func balance(a operator.Linear) operator.Diagonal {
-	const first, all, mostRatio = 3, 16, 1e4
+// Balance returns the inverse lengths of the columns of a tall matrix, roughly, if they differ by more
+// than a ratio. An iteration loses the short ones among the long. Otherwise it returns nil.
+func Balance(a operator.Linear, mostRatio float64) operator.Diagonal {
+	const first, all = 3, 16
 	m, n := a.Dims()
 	if m < n {
 		return nil
