@@ -17,6 +17,8 @@ const (
 	scoutSteps = 100
 	// scoutWork limits all of them together, in slopes of one row in one unknown.
 	scoutWork = 1e9
+	// decisiveLead is the lead in log-density with which an optimum of some rows is trusted for all.
+	decisiveLead = 30
 	// externalStarts is the number of searches through an external model.
 	externalStarts = 4
 )
@@ -210,7 +212,7 @@ func (s *scout) finished() bool {
 	}
 	agreeing := len(slices.DeleteFunc(slices.Clone(s.Ends), func(v float64) bool { return !s.same(v, s.Best.Value) }))
 	// Each reason to doubt the best doubles the patience. Without residuals, nothing vouches for one of several optima.
-	rivals, patience := s.optima() > 1 || s.pilot != nil && s.pilot.Optima > 1, 1
+	rivals, patience := s.optima() > 1 || s.pilot != nil && s.pilot.Optima > 1 && s.pilot.Lead < decisiveLead, 1
 	for _, doubt := range []bool{rivals, agreeing == 0, s.Patterned, rivals && (s.Patterned || s.residuals == nil)} {
 		if doubt {
 			patience *= 2
