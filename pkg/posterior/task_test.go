@@ -1,15 +1,17 @@
 package posterior
 
 import (
+	"bytes"
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"reflect"
 	"testing"
 
-	"github.com/bip/bip/internal/modeltest"
-
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/bip/bip/internal/modeltest"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
 )
@@ -40,14 +42,14 @@ func (c *movingCrew) Ask(tasks ...Task) ([]Outcome, bool, error) {
 	for i, task := range tasks {
 		key := fmt.Sprint(task)
 		if c.outcomes[key] == nil {
-			c.outcomes[key] = c.run(task)
+			c.outcomes[key] = c.runFrom(task, nil)
 		}
 		c.must(cbor.Unmarshal(c.outcomes[key], &outcomes[i]))
 	}
 	return outcomes, true, nil
 }
 
-func (c *movingCrew) run(task Task) []byte {
+func (c *movingCrew) workspace(task Task) *Workspace {
 	w := &Workspace{
 		Joint: c.joint,
 		Share: func(_ any, compute func() (any, error)) (any, error) { return compute() },
@@ -59,7 +61,11 @@ func (c *movingCrew) run(task Task) []byte {
 	for _, ref := range task.Inputs {
 		w.Inputs = append(w.Inputs, c.kept[ref])
 	}
-	for checkpoint := []byte(nil); ; {
+	return w
+}
+
+func (c *movingCrew) runFrom(task Task, checkpoint []byte) []byte {
+	for w := c.workspace(task); ; {
 		run, err := Begin(w, task)
 		if c.must(err); checkpoint != nil {
 			c.must(run.UnmarshalBinary(checkpoint))
@@ -111,6 +117,39 @@ func TestMovedTasksGiveTheSameBits(t *testing.T) {
 		if len(detail.Chains) != 2 || len(detail.Chains[1].Values) != 3000 || len(detail.Chains[1].LogDensity) != 1000 {
 			t.Errorf("%s: the draws are not two chains of 1000", c.method)
 		}
+	}
+}
+
+// endingContext ends once it has been asked so many times.
+type endingContext struct {
+	context.Context
+	left int
+}
+
+func (c *endingContext) Err() error {
+	if c.left--; c.left < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestAChainThatIsCutShortGivesTheSameBits(t *testing.T) {
+	crew := newMovingCrew(t, modeltest.Joint(threeRates))
+	chosen, _, _ := crew.Ask(Task{Kind: choosing, Method: "nuts"})
+	task := Task{Kind: drawing, Method: "nuts", Segment: Segment{End: 40_000, Stride: 1}, Inputs: []Ref{*chosen[0].Kept}}
+	whole, _, _ := crew.Ask(task)
+	// The cut falls some steps after the last mark, which has draws before it.
+	run, err := Begin(crew.workspace(task), task)
+	for ctx := (&endingContext{t.Context(), 120_000}); err == nil; {
+		_, err = run.Step(ctx)
+	}
+	if cut, _ := run.Result(); !errors.Is(err, context.Canceled) || cut.Tally.Draws == 0 || cut.Kept != nil {
+		t.Fatalf("the run ended with %v after %d draws", err, cut.Tally.Draws)
+	}
+	checkpoint, err := run.MarshalBinary()
+	crew.must(err)
+	if got := crew.runFrom(task, checkpoint); !bytes.Equal(got, crew.encode(whole[0])) {
+		t.Error("the chain that was cut short differs from the unbroken one")
 	}
 }
 
