@@ -64,8 +64,9 @@ type layout struct {
 	Problem
 	rows    []row
 	support []formula.Node
-	hasData bool
-	groups  []set
+	// smooth says that no formula has a comparison or a kink.
+	hasData, smooth bool
+	groups          []set
 	// combinations estimates the most combinations of atoms that a term needs.
 	combinations float64
 	// components are the sets of variables that terms and rows tie together.
@@ -83,6 +84,8 @@ func newLayout(p Problem) (*layout, error) {
 	for _, m := range p.Class.Moments {
 		l.addMoment(m)
 	}
+
+	l.smooth = len(g.Switches(l.formulas()...)) == 0
 
 	// A link is a set of variables whose joint distribution matters.
 	links := l.terms(p.Quantity)

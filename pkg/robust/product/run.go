@@ -176,6 +176,10 @@ func (s *search) endCycle() (ended bool) {
 		}
 		// A prior that is well behind the best, and gaining slowly, will not catch up.
 		settled = gain <= max(s.resolution(r.Prior), behind/4) || r.Cycles >= mostCycles
+		// An earlier start has shown that no marginal leads on from here.
+		if s.smooth && s.patience == 0 && !s.endless && s.Start >= 0 && s.Tallies[s.Start%lanes].has(score, s.resolution(r.Prior)) {
+			settled, r.Gain = true, 0
+		}
 	}
 	if settled && s.moving() != union(s.groups) && r.Admissible && s.score(r.Prior) > r.Record+s.resolution(r.Prior) {
 		r.Focus, r.Cycles, settled = 0, 0, false

@@ -27,7 +27,6 @@ func (l *layout) persist() persistence {
 			integers = integers || slices.ContainsFunc(members(group), func(i int) bool { return l.Graph.Domain()[i].Integer })
 		}
 	}
-	smooth := len(l.Graph.Switches(l.formulas()...)) == 0
 	switch {
 	case tied == 0: // the problem is linear in each marginal
 		return persistence{2, 2, 0}
@@ -35,13 +34,13 @@ func (l *layout) persist() persistence {
 		return persistence{1, 1, tied}
 	case integers: // no climb can move them together
 		return persistence{8, 8, tied + 4}
-	case tied > fewGroups && smooth:
+	case tied > fewGroups && l.smooth:
 		return persistence{2, 4, tied + 2}
 	case tied > fewGroups:
 		return persistence{4, 4, tied + 2}
 	case l.combinations == 1: // the marginals have few atoms, and so few forms
 		return persistence{5, 5, 0}
-	case smooth:
+	case l.smooth:
 		return persistence{4, 12, 0}
 	}
 	return persistence{6, 16, 0}
@@ -55,9 +54,13 @@ type tally struct {
 }
 
 func (t *tally) add(score, margin float64) {
-	if t.Starts++; !slices.ContainsFunc(t.Scores, func(other float64) bool { return other == score || math.Abs(other-score) <= margin }) {
+	if t.Starts++; !t.has(score, margin) {
 		t.Scores = append(t.Scores, score)
 	}
+}
+
+func (t *tally) has(score, margin float64) bool {
+	return slices.ContainsFunc(t.Scores, func(other float64) bool { return other == score || math.Abs(other-score) <= margin })
 }
 
 func (t *tally) reached(score float64) bool {
