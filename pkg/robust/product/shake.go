@@ -147,7 +147,7 @@ func (s *search) sprout() bool {
 		i, direction := r.Sprouts/2, float64(r.Sprouts%2*2-1)
 		r.Sprouts++
 		f := slices.IndexFunc(s.groups, func(group set) bool { return group.Has(i) })
-		if !slices.ContainsFunc(s.blocks, func(b *block) bool { return b.jumps && b.span.Has(i) && len(b.factors) > 1 }) {
+		if len(s.factors[f].ownRows) == 0 || !slices.ContainsFunc(s.blocks, func(b *block) bool { return b.jumps && b.span.Has(i) && len(b.factors) > 1 }) {
 			continue
 		}
 		marginals, j := slices.Clone(r.Best.Marginals), slices.Index(s.factors[f].variables, i)
