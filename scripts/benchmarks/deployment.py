@@ -1,5 +1,4 @@
 """A real coordinator on an empty store, and one-slot worker processes, on loopback."""
-import ctypes
 import json
 import os
 import re
@@ -11,18 +10,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from .measure import Bench, Cost, require
+from .measure import Bench, Cost, cpu_time, require
 
 
 class Daemon:
     """A process that serves until it is stopped."""
 
     def __init__(self, *command: object):
-        self.process, self.clock = subprocess.Popen([*command, "--log-level", "error"]), ctypes.c_int()
-        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(self.clock))
+        self.process = subprocess.Popen([*command, "--log-level", "error"])
 
     def cpu(self) -> float:
-        return time.clock_gettime(self.clock.value)
+        return cpu_time(self.process.pid)
 
     def megabytes(self) -> float:
         """Returns the peak so far."""

@@ -1,10 +1,10 @@
 """Builds bip's programs and benchmarks, and measures them and their peers."""
 import argparse
+import ctypes
 import json
 import multiprocessing
 import os
 import re
-import resource
 import shutil
 import signal
 import statistics
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -39,17 +40,36 @@ class Cost:
         return replace(self, cpu=self.cpu * factor, wall=self.wall * factor)
 
 
+def cpu_time(pid: int) -> float:
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
+
+
+@contextmanager
+def limited(pid: int, seconds: int):
+    """Kills a process that passes its limit. RLIMIT_CPU would coarsen the process's own clock to whole ticks."""
+    def watch():
+        while not ended.wait(0.5):
+            if cpu_time(pid) > seconds or time.monotonic() > deadline:
+                os.kill(pid, signal.SIGKILL)
+
+    ended, deadline, watcher = threading.Event(), time.monotonic() + PATIENCE * seconds, threading.Thread(target=watch)
+    watcher.start()
+    yield
+    ended.set()
+    watcher.join()
+
+
 def launch(command: list[str], output: Path, limit: int, options: dict) -> Cost:
-    """Runs a process to its end, or kills it once it has had limit seconds."""
+    """Runs a process to its end, within a limit of CPU seconds."""
     with output.open("w") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
         child = subprocess.Popen(command, stdout=stdout, stderr=stderr, **options)
-        resource.prlimit(child.pid, resource.RLIMIT_CPU, (limit, limit))
-        watch = threading.Timer(PATIENCE * limit, os.kill, (child.pid, signal.SIGKILL))
-        watch.start()
+        with limited(child.pid, limit):
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            wall = time.perf_counter() - start
         _, status, usage = os.wait4(child.pid, 0)
-        wall = time.perf_counter() - start
-        watch.cancel()
         child.returncode = os.waitstatus_to_exitcode(status)
         require(child.returncode != -signal.SIGKILL, f"not done in {limit} s")
         if status:
