@@ -73,7 +73,7 @@ func (t *table) find(x span) *piece {
 
 // open gives a cell a piece if the sum is smooth enough there, and else cuts it.
 func (t *table) open(c *cell) {
-	const deepest, mostDoubt = 6, 1e-8
+	const deepest, smallest, mostDoubt = 6, 1e-12, 1e-8
 	c.opened = true
 	reach, cut, depth := t.reach(c), formula.Middle(c.over), c.depth+1
 	if mid, radius := reach.MidRad(); !(radius < math.Inf(1)) {
@@ -85,7 +85,9 @@ func (t *table) open(c *cell) {
 			c.piece = p
 		}
 		return
-	} else if c.over.Lo > 0 && c.over.Hi > 8*c.over.Lo { // a scale's singularity is at 0
+	} else if (c.over.Lo == 0 || c.over.Hi == 0) && c.over.Mag() > smallest {
+		cut, depth = (c.over.Lo+c.over.Hi)/8, c.depth // the sum may vary on a far smaller scale near 0
+	} else if c.over.Lo > 0 && c.over.Hi > 8*c.over.Lo {
 		cut = math.Sqrt(c.over.Lo) * math.Sqrt(c.over.Hi)
 	}
 	if depth <= deepest && c.over.Lo < cut && cut < c.over.Hi {

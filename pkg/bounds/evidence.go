@@ -27,8 +27,8 @@ type threshold struct {
 func (s *Search) scaledLikelihood(shift float64) formula.Node {
 	g := s.question.Graph
 	_, terms := g.Linear(s.question.LogLikelihood)
-	count := float64(len(terms))
-	s.rounding = max(s.rounding, min(1e-3, 0x1p-48*count*(count+math.Abs(shift))))
+	count := float64(len(terms)) // each adds to the width of a sum's enclosure, and so does a stand-in
+	s.rounding = max(s.rounding, min(1e-3, 1e-7+0x1p-48*(count+256)*(count+math.Abs(shift))))
 	return g.Apply(formula.Exp, g.Sub(s.question.LogLikelihood, g.Const(shift)))
 }
 

@@ -43,16 +43,17 @@ func squareOf(g *formula.Graph, s constraints.Spread, mean float64) derived {
 }
 
 // explainMoments tells of a task's derived moments.
-func (t task) explainMoments(b robust.Bound) robust.Bound {
+func (t task) explainMoments(r robust.Range) robust.Range {
+	if r.Lower.Description == nil && r.Upper.Description == nil {
+		return r
+	}
 	for i, m := range t.derived {
-		if b.Description == nil {
-			break
-		}
 		place, numbers := strconv.Itoa(len(t.class.Moments)-len(t.derived)+i+1), map[string]float64{}
 		for name, number := range m.numbers {
 			numbers[name+"_"+place] = number
 		}
-		b = explainedWith(b, strings.ReplaceAll("The function of moment # is "+m.function+".", "#", place), numbers)
+		sentence := strings.ReplaceAll("The function of moment # is "+m.function+".", "#", place)
+		r.Lower, r.Upper = explainedWith(r.Lower, sentence, numbers), explainedWith(r.Upper, sentence, numbers)
 	}
-	return b
+	return r
 }

@@ -28,7 +28,8 @@ type Search struct {
 	record record
 	memo   averaged.Memo
 	// current is the solver of the first range that is not in the record.
-	current robust.Solver
+	current     robust.Solver
+	currentTask task
 	// asked counts the ranges asked for in this Step, and work the solvers' steps.
 	asked, work int
 	// sideStart is asked as it was when the present side began.
@@ -149,7 +150,7 @@ func (s *Search) solve(t task) (robust.Range, error) {
 		if s.record.Current = nil; err != nil {
 			err = s.record.conclusion(robust.Range{Lower: unfinished, Upper: unfinished}, err)
 		} else {
-			s.current = solver
+			s.current, s.currentTask = solver, t
 			err = s.advance()
 		}
 		if err != nil {
@@ -162,7 +163,7 @@ func (s *Search) solve(t task) (robust.Range, error) {
 	case o.Verdict > 0:
 		return o.Range, verdicts[o.Verdict-1]
 	default:
-		return o.Range, nil
+		return t.explainMoments(o.Range), nil
 	}
 }
 
@@ -264,7 +265,7 @@ func (s *Search) Answer() Answer {
 func (s *Search) found() Answer {
 	a := s.answer
 	if s.direct && s.current != nil && len(s.record.Outcomes) == 0 {
-		a.Range = s.current.Result()
+		a.Range = s.currentTask.explainMoments(s.current.Result())
 		a.Conflict = nil
 		return a
 	}

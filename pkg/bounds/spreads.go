@@ -32,7 +32,6 @@ func (s *Search) mean(t task) (robust.Range, error) {
 		if r.Conflict != nil && slices.Contains(r.Conflict.Names, linear{}.Name()) {
 			r.Conflict = &robust.Conflict{Proven: r.Conflict.Proven}
 		}
-		r.Lower, r.Upper = t.explainMoments(r.Lower), t.explainMoments(r.Upper)
 		return r, err
 	}
 	r := robust.Range{Lower: unfinished, Upper: unfinished, BestLogEvidence: math.NaN()}

@@ -58,10 +58,10 @@ func (g *Graph) Needs(others, nodes []Node) []bool {
 	return needs
 }
 
-// HasCall reports whether n is computed from a call.
+// HasCall reports whether n is computed from a call, other than a [StandIn].
 func (g *Graph) HasCall(n Node) bool {
 	for k, mark := range needed(g.code[:n+1], []Node{n}) {
-		if mark && g.code[k].op == OpCall {
+		if _, standIn := g.code[k].function.(StandIn); mark && g.code[k].op == OpCall && !standIn {
 			return true
 		}
 	}

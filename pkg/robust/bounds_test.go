@@ -91,6 +91,8 @@ func knownCases() []knownCase {
 		{"one event in two forms", spec{"x 0 1; z 0 1", "P[x + z <= 1] >= 0.6", "P[2*x > 2 - 2*z]", "", ""}, 0, 0.4},
 		// The sum has mean 0 and, when all move together, variance 100.
 		{"Cantelli in ten unknowns", spec{each("# -10 10", "; "), each("E[#] = 0; Var[#] = 1", "; "), "P[" + each("#", " + ") + " >= 30]", "", ""}, 0, 0.1},
+		// Cantelli's inequality, in units of 2^-30.
+		{"a tiny scale without end", spec{"x -inf inf", "E[x*2^30] = 0; E[(x*2^30)^2] <= 1", "P[x*2^30 + x*2^30 >= 4]", "", ""}, 0, 0.2},
 		{"the greatest of ten", spec{each("# 0 1", "; "), each("E[#] = 0.05", "; "), "E[max(" + each("#", ", ") + ")]", "", ""}, 0.05, 0.5},
 	}
 }

@@ -21,6 +21,10 @@ type proof struct {
 	Open []formula.Box
 	// Visited counts boxes, and Abandoned those that could be neither proven nor cut.
 	Visited, Abandoned int
+	// Barred is set if the claim is false at a point that has too few digits to be used.
+	Barred bool
+	// NearFirst leaves endless boxes for last, so that a proof which fails far out has searched the rest.
+	NearFirst bool
 	// Surveying is set once a survey has taken over. Scores holds what it has found
 	// at each of its points, and Starts the points that it has still to climb from.
 	Surveying bool
@@ -75,7 +79,11 @@ func (p *prover) advance(f *proof, until int64) verdict {
 		if f.Visited++; f.Visited <= survey {
 			box, f.Open = f.Open[0], f.Open[1:]
 		} else {
-			box, f.Open = f.Open[len(f.Open)-1], f.Open[:len(f.Open)-1]
+			last := len(f.Open) - 1
+			for k := last; f.NearFirst && p.endless && k >= 0 && isEndless(f.Open[last]); k-- {
+				f.Open[k], f.Open[last] = f.Open[last], f.Open[k]
+			}
+			box, f.Open = f.Open[last], f.Open[:last]
 		}
 		if p.examine(f, box) {
 			return refuted
@@ -85,6 +93,10 @@ func (p *prover) advance(f *proof, until int64) verdict {
 		return undecided
 	}
 	return proven
+}
+
+func isEndless(box formula.Box) bool {
+	return slices.ContainsFunc(box.Sides, func(side interval.Interval) bool { return math.IsInf(side.Mag(), 1) })
 }
 
 // examine proves the claim on a box, or puts its parts in f.Open. It reports
@@ -114,8 +126,11 @@ func (p *prover) examine(f *proof, box formula.Box) bool {
 	value := math.Inf(-1)
 	if out := p.enter(p.point, box.Sides, box.Assumed); out != nil {
 		var noise float64
-		if value, noise = f.Judge.value(out); value > f.Threshold+noise && p.accurate(p.point, out) {
-			return true
+		if value, noise = f.Judge.value(out); value > f.Threshold+noise {
+			if p.accurate(p.point, out) {
+				return true
+			}
+			f.Barred = f.Barred || p.encloseAt(p.point) && p.ceiling.plainRange(&f.Claim).Lo > 0
 		}
 	}
 	p.split(f, box, value)

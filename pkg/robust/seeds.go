@@ -26,8 +26,9 @@ func (s *system) landmarks(i int, within interval.Interval, count int) []float64
 	if side := s.sides[i]; math.IsInf(side.Mag(), 1) {
 		origin := side.Clamp(0)
 		marks = append(marks, origin)
-		for k := range count { // from 1/8 out to the reach, in equal ratios
-			distance := math.Exp2(math.Round(-3 + float64(k)/float64(count)*(3+math.Log2(within.Mag()))))
+		nearest := math.Log2(min(1, s.unit[i]) / 8)
+		for k := range count { // from there out to the reach, in equal ratios
+			distance := math.Exp2(math.Round(nearest + float64(k)/float64(count)*(math.Log2(within.Mag())-nearest)))
 			marks = append(marks, origin-distance, origin+distance)
 		}
 	} else {

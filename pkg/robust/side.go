@@ -22,6 +22,8 @@ type side struct {
 	// pricing has found nothing more in it.
 	Before  float64
 	Settled bool
+	// Barred is set if a point with too few digits to be used was proven to lead further out.
+	Barred bool
 	// Stages holds the value reached before each widening of endless sides.
 	Stages []float64
 }
@@ -153,8 +155,9 @@ func (s *Search) nextStage() {
 func (s *Search) stepSide() error {
 	d := s.side()
 	if s.Proof != nil {
-		claim := s.Proof.Claim
-		v := s.prove()
+		f := s.Proof
+		claim, v := f.Claim, s.prove()
+		d.Barred = d.Barred || f.Barred && d.Attempt >= required
 		switch {
 		case claim.Sign == 0 && v == proven:
 			return ErrNoEvidence
@@ -216,7 +219,8 @@ func (s *Search) priceOrProve(gap float64) {
 	if !s.stalled() && (s.free() > 3 || d.Attempt > tight && !s.survey) && s.explore(&q) {
 		return
 	}
-	d.Settled = true
+	// A better prior that the master has found, but that rounding has spoilt, leaves the search open.
+	d.Settled = optimum <= 0 || s.Face != nil || s.Pins != nil || !(d.Sign*s.summarise(s.solution).Mean > d.value()+s.gaps(d).needed)
 	if s.ownLimit(d)-d.value() <= claimShare*gap {
 		s.accept(s.ownLimit(d))
 		return
@@ -224,6 +228,7 @@ func (s *Search) priceOrProve(gap float64) {
 	claim := judge
 	claim.Level = d.value() + max(claimShare*gap, judgeShare*gap+s.doubt(d), s.options.ProofTolerance*gap/s.options.Tolerance)
 	s.Proof = s.prover.begin(claim, questFor(judge, optimum, 0.25))
+	s.Proof.NearFirst = d.Attempt > tight
 }
 
 // doubt returns the least gap that the enclosures of a derived problem leave room to

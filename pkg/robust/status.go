@@ -1,9 +1,6 @@
 package robust
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // attempt says how narrow a gap between value and outer bound a proof aims for.
 // Each is tried if the one before fails.
@@ -88,36 +85,12 @@ func (s *Search) judge(d *side) Status {
 	switch gap := d.Outer - d.value(); {
 	case gap <= g.needed, zero && gap <= 2*math.Abs(d.value()):
 		return Certified
-	case s.overflowed && !s.endless, s.barredByRounding(d, g.needed): // part of the range could not be searched
+	case s.overflowed && !s.endless, d.Barred: // part of the range could not be searched
 		return Stopped
 	case d.Settled && d.value()-d.Before <= g.needed:
 		return Converged
 	}
 	return Stopped
-}
-
-// barredByRounding reports whether a point beside an atom is proven to lead more than a gap further
-// out, but has too few digits to be used.
-func (s *Search) barredByRounding(d *side, gap float64) bool {
-	if s.Goal.Sign != d.Sign {
-		return false
-	}
-	o := s.Goal
-	o.Level = d.value() + gap
-	for _, a := range d.Best.Atoms {
-		for i := range a.At {
-			for _, factor := range [2]float64{0.125, 8} {
-				x := slices.Clone(a.At)
-				if x[i] *= factor; !s.admits(x, s.sides) {
-					continue
-				}
-				if out := s.evaluate(x); out != nil && !s.accurate(x, out) && s.encloseAt(x) && s.prover.ceiling.plainRange(&o).Lo > 0 {
-					return true
-				}
-			}
-		}
-	}
-	return false
 }
 
 // Within these shares of its unit from 0, a variable is taken to be as near 0 as it

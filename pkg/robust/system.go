@@ -163,38 +163,6 @@ func (s *system) addMoment(g *formula.Graph, m constraints.Moment, asRows bool) 
 	}
 }
 
-// findUnits takes a side's width or, if it has no end, the largest number in the problem.
-func (s *system) findUnits() {
-	s.unit = make([]float64, len(s.sides))
-	for i, side := range s.sides {
-		if s.unit[i] = side.Width(); s.unit[i] < math.Inf(1) {
-			continue
-		}
-		s.unit[i] = max(1, side.Mig())
-		for _, x := range s.edges[i] {
-			s.unit[i] = max(s.unit[i], math.Abs(x))
-		}
-		for _, r := range s.rows {
-			s.unit[i] = max(s.unit[i], min(r.limit, 1e30))
-		}
-	}
-}
-
-// dropRemoteEdges forgets the far edges of the likelihood. A trusted call's arguments are held within
-// such limits, which tell nothing of the problem's size.
-func (s *system) dropRemoteEdges(g *formula.Graph) {
-	const remote = 1e6
-	models := g.Tape(s.nodes[outLogLikelihood]).Modeller()
-	models.Model(formula.Box{Sides: slices.Clone(s.sides)})
-	for i, limits := range models.Edges(s.sides) {
-		s.edges[i] = slices.DeleteFunc(s.edges[i], func(x float64) bool {
-			return math.Abs(x) > remote*max(1, s.sides[i].Mig()) && slices.Contains(limits, x)
-		})
-	}
-	s.findUnits()
-	s.findTypical()
-}
-
 // core returns the part of a side that is within a unit of its point nearest to 0.
 func (s *system) core(i int) interval.Interval {
 	return s.sides[i].Intersect(interval.Interval{Lo: -s.unit[i], Hi: s.unit[i]}.Shift(s.sides[i].Clamp(0)))

@@ -150,6 +150,15 @@ func (s sideCheck) quantilePasses(cut float64) (passes bool) {
 	return passes
 }
 
+// coarse drops a point's last digits. The grid's sums are then exact, and rounding cannot put a
+// point on the wrong side of an edge.
+func coarse(p point) point {
+	for i, x := range p {
+		p[i] = math.Round(x*0x1p40) / 0x1p40
+	}
+	return p
+}
+
 // checkWitness also lets the witness guide the search. It returns the size to which the
 // value's tolerance is relative.
 func (s *sideCheck) checkWitness(slack float64) (size float64) {
@@ -161,6 +170,9 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	} else {
 		high += shortfall
 	}
+	if far := 1e300; s.bound.Status == robust.Searching && s.kind == quantile { // or by any amount, so far
+		low, high = min(low, s.sign*far), max(high, s.sign*far)
+	}
 	p, err := s.witness(s.bound, []float64{low, high})
 	if err != nil {
 		s.fault("the %s witness %v", s.name, err)
@@ -171,7 +183,7 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	}
 	s.guides = []prior{s.member, p}
 	for _, a := range atomsOf(s.bound) {
-		s.near = append(s.near, pointOf(a))
+		s.near = append(s.near, coarse(pointOf(a)))
 	}
 	posterior, _ := p.posterior()
 	if size = math.Abs(value); s.kind == mean {

@@ -157,11 +157,11 @@ func (t *trial) randomLikelihood() function {
 			rows[i] = typed(y + scale*t.NormFloat64())
 		}
 		list = append(list, observed(strings.ReplaceAll(fmt.Sprint(rows), " ", ", "), fmt.Sprintf("cauchy(A, %v)", scale), func(p point) float64 {
-			product := 1.0
+			sum := -float64(len(rows)) * math.Log(math.Pi*scale)
 			for _, y := range rows {
-				product *= math.Pi * scale * (1 + (y-p[a])*(y-p[a])/(scale*scale))
+				sum -= math.Log(1 + (y-p[a])*(y-p[a])/(scale*scale))
 			}
-			return -math.Log(product)
+			return sum
 		}))
 	}
 	if !t.endless {

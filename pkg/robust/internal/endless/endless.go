@@ -15,7 +15,13 @@ var units = [...]float64{1e3, 1e6, 1e12, 1e24, 1e48, 1e96}
 const LastStage = len(units) - 1
 
 // Reach returns how far from 0 a stage searches a variable with the given natural length.
-func Reach(unit float64, stage int) float64 { return min(math.Ceil(unit*units[stage]), 1e300) }
+func Reach(unit float64, stage int) float64 {
+	reach := min(unit*units[stage], 1e300)
+	if reach > 1 { // an integer's must be whole
+		return math.Ceil(reach)
+	}
+	return reach
+}
 
 // Within returns the part of a side that a stage searches. A finite end stays.
 func Within(side interval.Interval, unit float64, stage int) interval.Interval {
