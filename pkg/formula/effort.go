@@ -9,7 +9,7 @@ func (t *Tape) Effort() int {
 		case s.op == OpPow:
 			effort += 30
 		case s.op != OpUnary || s.fn == Square || s.fn == Sqrt || s.fn == Power && whole(s.k):
-		case s.fn == Exp || s.fn == Log || s.fn == Log1p || s.fn == Logistic || s.fn == Softplus:
+		case s.fn == Exp || s.fn == Log || s.fn == Log1p || s.fn == Deviance || s.fn == Logistic || s.fn == Softplus:
 			effort += 3
 		default:
 			effort += 30
