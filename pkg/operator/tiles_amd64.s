@@ -4,21 +4,22 @@
 // Both products walk through the index at R9 and the values at R8. The vector that goes with the
 // tile's rows is at DI, and the one that goes with its columns at SI.
 #define START \
-	MOVQ t+0(FP), AX          \
-	MOVQ byRow+8(FP), DI      \
-	MOVQ byCol+16(FP), SI     \
-	MOVQ tile_index(AX), R9   \
-	MOVQ tile_value(AX), R8   \
-	MOVQ tile_groups(AX), CX  \
+	MOVQ t+0(FP), AX         \
+	MOVQ byRow+8(FP), DI     \
+	MOVQ byCol+16(FP), SI    \
+	MOVQ tile_index(AX), R9  \
+	MOVQ tile_value(AX), R8  \
+	MOVQ tile_groups(AX), CX \
 	MOVQ tile_singles(AX), DX
 
 // PLACES reads four indices.
 #define PLACES(offset, base) \
-	MOVL    (offset)(base), R11   \
-	MOVL    (offset+4)(base), R13 \
-	MOVWLZX R11, R10              \
-	MOVWLZX R13, R12              \
-	SHRL    $16, R11              \
+	MOVQ    (offset)(base), R13 \
+	MOVWLZX R13, R10            \
+	MOVL    R13, R11            \
+	SHRL    $16, R11            \
+	SHRQ    $32, R13            \
+	MOVWLZX R13, R12            \
 	SHRL    $16, R13
 
 // GATHER reads a vector at those places.
@@ -31,22 +32,26 @@
 
 // ADD adds four terms, of which low is the first two, to a vector at those places, which may be the same.
 #define ADD(terms, low, vector) \
-	VEXTRACTF128 $1, terms, X4           \
-	VUNPCKHPD    low, low, X5            \
-	VUNPCKHPD    X4, X4, X6              \
+	VEXTRACTF128 $1, terms, X4            \
+	VUNPCKHPD    low, low, X5             \
+	VUNPCKHPD    X4, X4, X6               \
 	VADDSD       (vector)(R10*8), low, X3 \
-	VMOVSD       X3, (vector)(R10*8)     \
-	VADDSD       (vector)(R11*8), X5, X5 \
-	VMOVSD       X5, (vector)(R11*8)     \
-	VADDSD       (vector)(R12*8), X4, X4 \
-	VMOVSD       X4, (vector)(R12*8)     \
-	VADDSD       (vector)(R13*8), X6, X6 \
+	VMOVSD       X3, (vector)(R10*8)      \
+	VADDSD       (vector)(R11*8), X5, X5  \
+	VMOVSD       X5, (vector)(R11*8)      \
+	VADDSD       (vector)(R12*8), X4, X4  \
+	VMOVSD       X4, (vector)(R12*8)      \
+	VADDSD       (vector)(R13*8), X6, X6  \
 	VMOVSD       X6, (vector)(R13*8)
+
+// AHEAD asks for the index of later groups.
+#define AHEAD \
+	PREFETCHT0 1024(R9) \
+	PREFETCHT0 1088(R9)
 
 // NEXT moves on by one entry of each row of a group.
 #define NEXT \
 	PREFETCHT0 2048(R8) \
-	PREFETCHT0 1024(R9) \
 	ADDQ       $16, R9  \
 	ADDQ       $64, R8  \
 	DECQ       BX       \
@@ -54,24 +59,24 @@
 
 // SINGLES adds each single entry's term, whose row is in R10 and column in R11, and returns.
 #define SINGLES(from, to) \
-singles:                          \
-	VZEROUPPER                    \
-	XORQ        AX, AX            \
-	JMP         more              \
-	PCALIGN     $32               \
-single:                           \
-	MOVWLZX     (R9)(AX*4), R10   \
-	MOVWLZX     2(R9)(AX*4), R11  \
-	VMOVSD      (R8)(AX*8), X0    \
-	VMULSD      from, X0, X0      \
-	VADDSD      to, X0, X0        \
-	VMOVSD      X0, to            \
-	PREFETCHT0 2048(R8)(AX*8) \
-	PREFETCHT0 1024(R9)(AX*4) \
-	INCQ        AX                \
-more:                             \
-	CMPQ        AX, DX            \
-	JLT         single            \
+singles:                         \
+	VZEROUPPER                   \
+	XORQ        AX, AX           \
+	JMP         more             \
+	PCALIGN     $32              \
+single:                          \
+	MOVWLZX     (R9)(AX*4), R10  \
+	MOVWLZX     2(R9)(AX*4), R11 \
+	VMOVSD      (R8)(AX*8), X0   \
+	VMULSD      from, X0, X0     \
+	VADDSD      to, X0, X0       \
+	VMOVSD      X0, to           \
+	PREFETCHT0  2048(R8)(AX*8)    \
+	PREFETCHT0  1024(R9)(AX*4)   \
+	INCQ        AX               \
+more:                            \
+	CMPQ        AX, DX           \
+	JLT         single           \
 	RET
 
 TEXT ·applyTile(SB), NOSPLIT, $0-24
@@ -80,6 +85,7 @@ TEXT ·applyTile(SB), NOSPLIT, $0-24
 group:
 	DECQ    CX
 	JLT     singles
+	AHEAD
 	MOVQ    R9, AX
 	MOVWLZX (R9), BX
 	ADDQ    $18, R9
@@ -108,6 +114,7 @@ TEXT ·adjointTile(SB), NOSPLIT, $0-24
 group:
 	DECQ    CX
 	JLT     singles
+	AHEAD
 	MOVWLZX (R9), BX
 	PLACES(2, R9)
 	GATHER(DI, Y7)
