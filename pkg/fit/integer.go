@@ -61,7 +61,7 @@ func (f *fitter) searchIntegers(guide *squares) (outcome, error) {
 		return f.scout(guide)
 	}
 	var best scouting
-	for round := 0; round < mostRounds; round++ {
+	for range mostRounds {
 		better, err := f.tryIntegers(guide, indices, &best)
 		if best.Best.X == nil || err != nil {
 			return outcome{}, cmp.Or(err, best.failure())
@@ -79,7 +79,7 @@ func (f *fitter) searchIntegers(guide *squares) (outcome, error) {
 		}
 	}
 	best.Best.Solver += " at each value of the integers"
-	return best.Best, nil
+	return best.Best, nil //nolint:nilerr // a start that fails leaves the best as it is
 }
 
 // tryIntegers searches at every value of the integers, from the start and from the best so far. It reports

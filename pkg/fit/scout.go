@@ -196,7 +196,8 @@ func (s *scout) descendFirst() (outcome, error) {
 // mayGoOn reports whether more starts can follow the study's own.
 func (s *scout) mayGoOn() bool {
 	settled := s.Best.clear() && s.Home.X == nil || s.Best.Status == Stopped && s.Budget > 0
-	return s.dim <= mostScouted && !(s.Attempts <= s.own && s.problem.Wall == nil && settled && (s.started() || s.peaked()))
+	enough := s.Attempts <= s.own && s.problem.Wall == nil && settled && (s.started() || s.peaked())
+	return s.dim <= mostScouted && !enough
 }
 
 // finished reports whether further searches are unlikely to do better, or would cost too much.
@@ -219,7 +220,7 @@ func (s *scout) finished() bool {
 		}
 	}
 	switch {
-	case s.pilot != nil && agreeing > 0:
+	case s.pilot != nil && agreeing > 0 && (!rivals || s.residuals == nil):
 		return s.residuals == nil || s.Fruitless >= (patience-1)*(1+s.dim/3)
 	case patience == 1 && agreeing >= 4+s.dim/3, s.Home.X != nil && !rivals && agreeing >= 3:
 		return true

@@ -14,7 +14,9 @@ import (
 	"github.com/bip/bip/pkg/fit"
 )
 
-func bell(x, middle, width float64) float64 { return math.Exp(-math.Pow((x-middle)/width, 2)) }
+func bell(x, middle, width float64) float64 {
+	return math.Exp(-(x - middle) * (x - middle) / width / width)
+}
 
 // curve returns a study whose data are f at x = 0, 1, ..., plus noise.
 func curve(unknowns, mean string, rows int, sd float64, f func(float64) float64) string {

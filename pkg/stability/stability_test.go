@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/bip/bip/internal/modeltest"
@@ -89,5 +90,25 @@ func TestOneUnknownIsIntegrated(t *testing.T) {
 		if !(math.Abs(pair[0]-pair[1]) < 1e-6) {
 			t.Errorf("%s: got %.9g, want %.9g", name, pair[0], pair[1])
 		}
+	}
+}
+
+// Each slope is log(rate) or logit(p), up to a constant. Their variances are ψ′(a) under gamma(a, b),
+// and ψ′(a) + ψ′(b) under beta(a, b), with ψ′(1) = π²/6 and ψ′(k + 1) = ψ′(k) − 1/k².
+func TestLipschitzOfACountAtTheEndOfItsRange(t *testing.T) {
+	const first, share = math.Pi * math.Pi / 6, "unknowns: {p: {range: [0, 1]}}\nprior: {p: 'beta(2, 2)'}\n"
+	for text, variance := range map[string]float64{
+		strings.Replace(counts, "y: 3", "y: 0", 1):                                   first - 1,
+		share + "data: {y: 0}\nlikelihood: y ~ bernoulli(p)":                         2*first - 2.25,
+		share + "data: {y: 0}\nlikelihood: y ~ binomial(2, p)":                       2*first - 2.25 - 1./9,
+		"unknowns: {p: {range: [0, 1]}}\ndata: {y: 0}\nlikelihood: y ~ bernoulli(p)": 2*first - 1,
+		share + "data: {y: 2}\nlikelihood: y ~ binomial(2, p)":                       2*first - 2.25 - 1./9,
+	} {
+		j := modeltest.Joint(text)
+		got := must.Get(stability.ExactLipschitz(t.Context(), j))
+		if got == nil {
+			got = new(must.Get(stability.Lipschitz(t.Context(), j, draws(j))))
+		}
+		checkNear(t, text, *got, math.Sqrt(variance/8))
 	}
 }
