@@ -181,6 +181,16 @@ func TestANoisyModelIsNotCalledConverged(t *testing.T) {
 	}
 }
 
+// The window's values overlap those outside it, so no border follows it. The most mass that it can have is 0.3/0.32.
+func TestASideThatStopsHasTheBestOfTheRealCalls(t *testing.T) {
+	m, q, o := compile("unknowns: {x: {range: [0, 1]}, z: {range: [0, 1]}}\nconstraints: {a: 'E[x] = 0.3', b: 'E[z] = 0.4'}\nquantities: {q: 'E[G(x, z)]'}",
+		&box{f: one(func(x []float64) float64 { return 1 + x[1] - window(x[0]-0.33, 0.01)/15 })})
+	o.Only = robust.LowerSide
+	if got, want := must.Get(blackbox.Solve(m, q, o)).Lower, 1.4-0.2*0.3/0.32; !(want-1e-7 < got.Value && got.Value < want+2e-3) {
+		t.Errorf("got %v, %s, want %v", got.Value, got.Status, want)
+	}
+}
+
 func TestFailuresAndCheckpointsChangeNothing(t *testing.T) {
 	const text = `
 unknowns: {x: {range: [0, 1]}, z: {range: [0, 1]}}

@@ -49,17 +49,17 @@ type rewritten struct {
 const play = 1e-8
 
 func (r rewritten) Restrict(class *constraints.Class) {
+	moments, spreads, support := len(class.Moments), len(class.Spreads), len(class.Support)
 	r.Constraint.Restrict(class)
-	for i, m := range class.Moments {
+	own := constraints.Class{Moments: class.Moments[moments:], Spreads: class.Spreads[spreads:], Support: class.Support[support:]}
+	for i, m := range own.Moments {
 		if m.Low == m.High && slices.Contains(r.loose, m.F) {
 			width := play * math.Abs(m.Low)
-			class.Moments[i].Low, class.Moments[i].High = m.Low-width, m.High+width
+			own.Moments[i].Low, own.Moments[i].High = m.Low-width, m.High+width
 		}
 	}
-	for _, n := range nodesOf(class) {
-		if copied, ok := r.copies[*n]; ok {
-			*n = copied
-		}
+	for _, n := range nodesOf(&own) {
+		*n = r.copies[*n]
 	}
 }
 
@@ -72,17 +72,25 @@ type proxy struct {
 }
 
 func (e *emulator) proxy(q bounds.Question) *proxy {
+	g := q.Graph.Clone()
+	replaced, guesses := e.standIns(g, !q.Discrete())
+	p := newProxy(q, g, replaced, constraints.Of(q.Constraints).Independence != nil && e.error() > smoothError)
+	p.guesses = guesses
+	return p
+}
+
+// newProxy puts a question in another graph, with its variables and outputs replaced. If loosen is
+// set, the equalities on outputs are given some [play].
+func newProxy(q bounds.Question, g *formula.Graph, replaced map[formula.Node]formula.Node, loosen bool) *proxy {
 	p := &proxy{Question: q, real: formulasOf(q)}
-	p.Graph = q.Graph.Clone()
-	replaced, guesses := e.standIns(p.Graph, !q.Discrete())
-	p.guesses, p.copied = guesses, p.Graph.Substitute(p.Graph, replaced, p.real...)
+	p.Graph, p.copied = g, g.Substitute(q.Graph, replaced, p.real...)
 	copies := map[formula.Node]formula.Node{}
 	for i, n := range p.real {
 		copies[n] = p.copied[i]
 	}
 	p.Quantity.Node, p.LogLikelihood, p.LogPrior, p.KeptLogPrior = copies[q.Quantity.Node], copies[q.LogLikelihood], copies[q.LogPrior], copies[q.KeptLogPrior]
 	var loose []formula.Node
-	if class := constraints.Of(q.Constraints); class.Independence != nil && e.error() > smoothError {
+	if class := constraints.Of(q.Constraints); loosen {
 		loose = slices.DeleteFunc(slices.Clone(p.real), func(n formula.Node) bool {
 			return !q.Graph.HasCall(n) || slices.ContainsFunc(class.Spreads, func(s constraints.Spread) bool { return s.F == n })
 		})

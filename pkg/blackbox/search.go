@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/constraints"
@@ -119,6 +120,14 @@ type end struct {
 
 func (s *search) done() bool { return s.Ends[0].Done && s.Ends[1].Done }
 
+// open returns the sides that are not done.
+func (s *search) open() robust.Sides {
+	if i := slices.IndexFunc(s.Ends[:], func(e end) bool { return e.Done }); i >= 0 {
+		return sideOnly[1-i]
+	}
+	return robust.BothSides
+}
+
 func (s *search) tables() (tables []table) {
 	for _, site := range s.emulator.sites {
 		tables = append(tables, site.table)
@@ -173,7 +182,8 @@ func (s *search) advance() error {
 	} else {
 		err = s.doubt(found.Conflict, err)
 	}
-	if s.spent() >= 1 {
+	if s.spent() >= 1 && err == nil && !s.done() {
+		err = s.useSamples()
 		s.finish()
 	}
 	return err
@@ -221,11 +231,7 @@ func (s *search) begin() (err error) {
 	default:
 		options.Budget = roundBudget
 	}
-	for i, e := range s.Ends {
-		if e.Done {
-			options.Only = sideOnly[1-i]
-		}
-	}
+	options.Only = s.open()
 	if s.round, err = bounds.NewSearch(s.proxy.Question, options); err == nil && s.Round != nil {
 		err = s.round.UnmarshalBinary(s.Round)
 	}

@@ -103,11 +103,11 @@ func (s *search) weigh(found bounds.Answer) error {
 // weighAtoms takes a claim with a discrete witness, on the side that sign points to. It reports
 // whether real calls bear the claim out, so that only a thorough search could still move the side.
 func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bool) (settled bool) {
-	slack, flips := max(s.tolerance()/32, 3*play, 2*s.emulator.rounding()), s.flips(claim.Witness)
 	if e.Best.Witness == nil && s.Rounds > mostRounds/4 { // the simulator may be noisy
-		e.Slack = min(max(4*e.Slack, slack), widestSlack)
+		e.Slack = min(max(4*e.Slack, s.slack(e)), widestSlack)
 	}
-	if slack = max(slack, e.Slack); !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
+	slack, flips := s.slack(e), s.flips(claim.Witness)
+	if !flips && s.emulator.exact(claim.Witness, s.proxy.guesses) {
 		slack = math.Inf(1) // even a mean of 0 that has no size to be relative to is then met
 	}
 	actual, admissible := confirm(s.question, claim, s.LogThreshold, slack)
@@ -143,6 +143,11 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 		e.Best.Status = robust.Stopped
 	}
 	return true
+}
+
+// slack returns the share of a limit's size by which a side's witness may miss it.
+func (s *search) slack(e *end) float64 {
+	return max(s.tolerance()/32, 3*play, 2*s.emulator.rounding(), e.Slack)
 }
 
 // flips reports whether the emulator is wrong about an event at any atom.
