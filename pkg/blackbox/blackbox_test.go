@@ -124,13 +124,13 @@ func TestKnownBounds(t *testing.T) {
 			one(func(x []float64) float64 { return math.Log(x[0]) + 3*window(x[0]-500, 10) }), 0, 0, 99.0 / 489},
 		{"a narrow peak in a plane", square + means + "quantities: {q: 'P[G(x, z) > 1]'}",
 			one(func(x []float64) float64 {
-				return math.E * math.Exp(-(math.Pow(x[0]-0.61, 2)+math.Pow(x[1]-0.7, 2))/1e-4)
+				return math.E * math.Exp(-((x[0]-0.61)*(x[0]-0.61)+(x[1]-0.7)*(x[1]-0.7))/1e-4)
 			}), 0, 0, 0.5},
 		{"an oblique window", square + means + "quantities: {q: 'P[G(x, z) > 2]'}",
 			one(func(x []float64) float64 { return x[0]*x[1] + window(x[0]+x[1]/2-0.9, 0.015) }), 0, 0, 0.5 / 0.885},
 		// The amplitude passes 20 from the lesser root of (1 - r²)² + (0.02r)² = 1/400. The rest of the mass is at (0.5, 2).
 		{"a resonance", "unknowns: {w: {range: [0.5, 3]}, n: {range: [1, 2]}}\nconstraints: {a: 'E[w] = 0.8', b: 'E[n] = 1.7'}\nquantities: {q: 'P[G(w, n) > 20]'}",
-			one(func(x []float64) float64 { return 1 / math.Hypot(1-math.Pow(x[0]/x[1], 2), 0.02*x[0]/x[1]) }), 0, 0, 1 - (1.7*rising-0.8)/(2*rising-0.5)},
+			one(func(x []float64) float64 { return 1 / math.Hypot(1-x[0]*x[0]/(x[1]*x[1]), 0.02*x[0]/x[1]) }), 0, 0, 1 - (1.7*rising-0.8)/(2*rising-0.5)},
 		{"an integer", "unknowns: {n: {range: [0, 9], integer: true}}\nconstraints: {a: 'E[n] = 2.5'}\nquantities: {q: 'E[G(n)]'}",
 			one(func(x []float64) float64 { return math.Exp2(x[0]) }), 0, 6, 1 + 511*2.5/9},
 	} {

@@ -128,7 +128,7 @@ func (s *search) weighAtoms(e *end, sign float64, claim robust.Bound, doubted bo
 	case s.question.Quantity.Kind == bounds.Mean && sign*e.Best.Value >= limit:
 		e.Done, e.Best.Status = true, robust.Converged
 		return true
-	case doubted && !(s.Rounds > 2 && steady) || sign*claim.Value > sign*e.Best.Value && !s.close(claim, claim.Value, e.Best.Value):
+	case doubted && (s.Rounds <= 2 || !steady) || sign*claim.Value > sign*e.Best.Value && !s.close(claim, claim.Value, e.Best.Value):
 		return false
 	case s.Quick:
 		return true
