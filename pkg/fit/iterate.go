@@ -93,7 +93,14 @@ func (f *fitter) iterate() error {
 	}
 	steps := int(choice.Amount)
 	f.Progress.allot(1)
-	x, curve, err := it.Run(f.Trail, problem.b, steps)
+	var x []float64
+	var curve []regularise.Point
+	if f.Method == Landweber && it.Linear {
+		x, curve, err = regularise.Leap(f.Trail, problem.a, problem.b, steps, f.result.Step*f.data.sd*f.data.sd)
+	}
+	if x == nil && err == nil {
+		x, curve, err = it.Run(f.Trail, problem.b, steps)
+	}
 	if err != nil {
 		return err
 	}
@@ -117,6 +124,6 @@ func (f *fitter) iterate() error {
 			s.rank = min(mat.Sum(&influence), float64(m))
 		}
 	}
-	f.report(finished(x, "iteration", len(curve)), s, reason)
+	f.report(finished(x, "iteration", int(curve[len(curve)-1].Amount)), s, reason)
 	return nil
 }

@@ -19,6 +19,8 @@ type squares struct {
 	parts []*contrast
 	// sd is the least noise of a row. Times sd, the residuals of rows with equal noise are unweighted.
 	sd float64
+	// isAffine is kept once it has been asked for.
+	isAffine *bool
 }
 
 func (s *squares) residuals() minimise.Map {
@@ -30,7 +32,10 @@ func (s *squares) residuals() minimise.Map {
 }
 
 func (s *squares) affine(all []int) bool {
-	return !slices.ContainsFunc(s.parts, func(c *contrast) bool { return !c.affine(all) })
+	if s.isAffine == nil {
+		s.isAffine = new(!slices.ContainsFunc(s.parts, func(c *contrast) bool { return !c.affine(all) }))
+	}
+	return *s.isAffine
 }
 
 // linearised returns the residuals to first order about x.

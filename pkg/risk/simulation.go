@@ -21,6 +21,8 @@ type Simulation struct {
 
 	joint   *model.Joint
 	options Options
+	// evaluator serves every replicate, unless an external model may leave an error in it.
+	evaluator *model.Evaluator
 }
 
 // NewSimulation returns the simulation of a study.
@@ -34,7 +36,10 @@ func NewSimulation(j *model.Joint, o Options) (_ *Simulation, err error) {
 // Replicate returns a tally of one replicate for each of the study's [Estimators].
 // It depends only on the study, the options and its number.
 func (s *Simulation) Replicate(ctx context.Context, number int) ([]Tally, error) {
-	rng, v := rand.New(rand.NewPCG(s.options.Seed, uint64(number))), s.joint.Evaluator()
+	if s.evaluator == nil || len(s.joint.Externals) > 0 {
+		s.evaluator = s.joint.Evaluator()
+	}
+	rng, v := rand.New(rand.NewPCG(s.options.Seed, uint64(number))), s.evaluator
 	truth, err := s.drawTruth(rng, v)
 	if err != nil {
 		return nil, err
@@ -101,7 +106,11 @@ func (s *Simulation) estimate(ctx context.Context, j *model.Joint, estimator Est
 	if estimator == PosteriorMean {
 		return s.posteriorMean(ctx, j, truth, seed)
 	}
-	options := fit.Options{Level: s.options.level(), Brief: true, Evaluator: j.Evaluator()}
+	options := fit.Options{Level: s.options.level(), Brief: true, Evaluator: s.evaluator}
+	if j.LogLikelihood != s.joint.LogLikelihood {
+		options.Evaluator = j.Evaluator()
+	}
+	options.Evaluator.Evaluations = 0
 	if estimator == MAP {
 		options.Method = fit.MAP
 	}

@@ -2,9 +2,11 @@ package regularise
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/operator"
@@ -50,5 +52,28 @@ func TestARuleStopsSoonAfterItsChoice(t *testing.T) {
 	choice := must.Get(Landweber(gains, 1, nil, nil).Choose(nil, GCV, b, 100_000, 1))
 	if choice.Amount < 150 || float64(len(choice.Curve)) > 3*choice.Amount {
 		t.Errorf("it chose %g steps, and took %d", choice.Amount, len(choice.Curve))
+	}
+}
+
+func TestALeapEndsWhereTheIterationDoes(t *testing.T) {
+	const m, n, steps = 260, 200, 400
+	rng := rand.New(rand.NewPCG(1, 1))
+	for name, entry := range map[string]func(i, j int) float64{
+		"smooth":   func(i, j int) float64 { return 1 / (1 + math.Abs(float64(i)/m-float64(j)/n)*30) },
+		"random":   func(int, int) float64 { return rng.NormFloat64() },
+		"rank one": func(i, j int) float64 { return float64(i * j) },
+	} {
+		dense, b := mat.NewDense(m, n, nil), make([]float64, m)
+		dense.Apply(func(i, j int, _ float64) float64 { return entry(i, j) }, dense)
+		for i := range b {
+			b[i] = 1 + math.Sin(float64(i*i))
+		}
+		a := operator.Dense{Matrix: dense}
+		step := 1.9 / operator.Norm(a) / operator.Norm(a)
+		want, points, _ := Landweber(a, step, nil, nil).Run(nil, b, steps)
+		got, curve, err := Leap(nil, a, b, steps, step)
+		if err != nil || got == nil || floats.Distance(got, want, 2) > 1e-8*floats.Norm(want, 2) || math.Abs(curve[len(curve)-1].Residual/points[steps-1].Residual-1) > 1e-8 {
+			t.Errorf("%s: the leap differs; %v", name, err)
+		}
 	}
 }
