@@ -143,7 +143,11 @@ func (ln *line) splitAtBounds(p *panel) bool {
 	if ln.inner(ln.level) == nil || p.thorough || p.heights[p.highest()] == nothing || !slices.Contains(p.heights[:], nothing) {
 		return false
 	}
-	ln.keep(p, from, to, true)
+	// Samples that are decades apart leave most of the bounds between them, where inner integrals
+	// are dear and of no use. A much shorter panel finds where they begin.
+	const longest = 2
+	kept := rule().nodes[to] - rule().nodes[from]
+	ln.keep(p, from, to, !p.logarithmic || kept > 0.5 || kept*math.Abs(p.span) < longest)
 	return true
 }
 
