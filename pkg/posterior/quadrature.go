@@ -252,13 +252,16 @@ func (in *integrator) findEvidence(ctx context.Context) error {
 // findQuantities leaves to draws those that quadrature cannot give, and long vectors.
 func (in *integrator) findQuantities(ctx context.Context) error {
 	const mostElements = 64
+	// They share p, which condenses a long likelihood once.
+	p := &bounds.Posterior{Graph: in.model.Graph, LogPrior: in.model.LogPrior, LogLikelihood: in.model.LogLikelihood, Support: in.problem.Support}
+	defer func() { in.evaluations += p.Evaluations }()
 	for _, statistic := range in.Joint.Quantities {
 		var q summary.Quantity
 		if statistic.Kind == model.Evidence {
 			q = evidenceQuantity(in.Joint, in.summary.LogEvidence)
 		} else if statistic.Of.Len() <= mostElements && len(in.Joint.Externals) == 0 {
 			var err error
-			if q, err = in.quantity(ctx, statistic); err != nil {
+			if q, err = in.quantity(ctx, p, statistic); err != nil {
 				return err
 			}
 		}
@@ -267,13 +270,11 @@ func (in *integrator) findQuantities(ctx context.Context) error {
 	return nil
 }
 
-func (in *integrator) quantity(ctx context.Context, statistic model.Statistic) (summary.Quantity, error) {
+func (in *integrator) quantity(ctx context.Context, p *bounds.Posterior, statistic model.Statistic) (summary.Quantity, error) {
 	nodes, err := nodesOf(in.model, statistic.Entry)
 	if err != nil {
 		return summary.Quantity{}, err
 	}
-	p := bounds.Posterior{Graph: in.model.Graph, LogPrior: in.model.LogPrior, LogLikelihood: in.model.LogLikelihood, Support: in.problem.Support}
-	defer func() { in.evaluations += p.Evaluations }()
 	q := summary.Quantity{Vector: !statistic.Of.IsScalar()}
 	for _, node := range nodes {
 		if scalar, ok := in.model.Scalar(node); ok && statistic.Kind == model.Quantile {
