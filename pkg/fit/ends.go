@@ -41,7 +41,7 @@ func (s *scout) patterned(x []float64) bool {
 
 // poor reports whether a fit leaves a pattern, and a tenth of the variation of some line.
 func (s *scout) poor(x []float64) bool {
-	return s.Method.Parameter() == "" && len(s.joint.Externals) == 0 && s.dim <= mostScouted && slices.ContainsFunc(s.data.parts, func(c *contrast) bool {
+	return s.Method.Parameter() == "" && len(s.joint.Externals) == 0 && s.scouts() && slices.ContainsFunc(s.data.parts, func(c *contrast) bool {
 		observed, fitted := c.minus.values, c.plus.Value(x)
 		var left, whole float64
 		mean := floats.Sum(observed) / float64(len(observed))
@@ -56,7 +56,7 @@ func (s *scout) poor(x []float64) bool {
 func (s *scout) plainest(found outcome) []float64 {
 	x := slices.Clone(found.X)
 	for _, b := range s.blocks {
-		for i := b.Offset; i < b.Offset+b.Len && !hasStart(b) && s.dim <= mostScouted && len(s.problem.Terms) == 0 && len(s.joint.Externals) == 0; i++ {
+		for i := b.Offset; i < b.Offset+b.Len && !hasStart(b) && s.scouts() && len(s.problem.Terms) == 0 && len(s.joint.Externals) == 0; i++ {
 			if was := x[i]; was < 0 && -was <= s.problem.High[i] && !found.Singular {
 				if x[i] = -was; !(math.Abs(s.problem.Value(x)-found.Value) <= 1e-14*math.Abs(found.Value)) {
 					x[i] = was

@@ -231,7 +231,8 @@ func TestLargeProblemsAreSolvedMatrixFree(t *testing.T) {
 func TestAFitSavedAtItsPausesGivesTheSameBits(t *testing.T) {
 	path, _ := wide("unknowns: {u: {size: 3000, range: [0, inf]}}; analyses: {fit: {method: tikhonov, alpha: discrepancy}}", 0.1)
 	probed, _ := wide("unknowns: {u: {size: 3000}}; analyses: {fit: {method: cgls}}", 0.1)
-	studies := []string{path, probed, direct + "analyses: {fit: {method: cgls, iterations: 1, draws: 5}}", curve("a: {}, w: {}", "a*sin(w*x)", 7000, 1, math.Sin)}
+	studies := []string{path, probed, direct + "analyses: {fit: {method: cgls, iterations: 1, draws: 5}}", curve("a: {}, w: {}", "a*sin(w*x)", 7000, 1, math.Sin),
+		curve("a: {start: 1}, w: {start: 2}", "a*sin(w*x)", 40, 0.1, math.Sin), curve("a: {range: [0, inf]}, k: {range: [0, inf]}", "a*(1 - exp(-k*x))", 9, 0, math.Cosh)}
 	for _, c := range closedForms {
 		studies = append(studies, c.study)
 	}

@@ -50,6 +50,8 @@ type outcome struct {
 	Lead float64
 	// Outdone reports that a better optimum was passed over for that of the study's start.
 	Outdone bool
+	// Unsettled reports that it was the work for further starts that ran out.
+	Unsettled bool
 	// Runaway says along what way some search found the density to rise for ever.
 	Runaway string
 	// Kinked reports that the end is not a smooth minimum.

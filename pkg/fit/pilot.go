@@ -19,7 +19,7 @@ func (f *fitter) pilot() (*outcome, error) {
 		least = 16 * pilotRows
 	}
 	counted := f.Starts > 0 || f.Budget > 0
-	if rows < least || counted || f.dim > mostScouted || f.Method.Parameter() != "" || f.integers() != nil || f.joint.Altered || len(f.joint.Study.Models) > 0 {
+	if rows < least || counted || !f.scouts() || f.Method.Parameter() != "" || f.integers() != nil || f.joint.Altered || len(f.joint.Study.Models) > 0 {
 		return nil, nil
 	}
 	found, err := resume.Once(f.Trail, func() (found outcome, _ error) {

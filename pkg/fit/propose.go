@@ -26,7 +26,7 @@ type proposer struct {
 // newProposer takes residuals whose squares stand for the objective, or nil.
 func (f *fitter) newProposer(residuals minimise.Map) *proposer {
 	p := &proposer{fitter: f}
-	if p.predictors, p.observed = axesOf(f.joint); residuals != nil && len(f.joint.Externals) == 0 && f.dim <= mostScouted {
+	if p.predictors, p.observed = axesOf(f.joint); residuals != nil && len(f.joint.Externals) == 0 && f.scouts() {
 		p.separation = separate(residuals, f.problem.Low, f.problem.High, p.guesser)
 	}
 	return p
@@ -81,6 +81,9 @@ func (p *proposer) propose(asked proposal) (best []float64, tried int, err error
 		best = p.scattered(moving)
 	} else if moving != nil {
 		moving = p.dislodge(best, moving)
+	}
+	for _, b := range p.blocks { // A search settles a field sooner than guesses do.
+		moving = slices.DeleteFunc(moving, func(i int) bool { return isLong(b) && b.Offset <= i && i < b.Offset+b.Len })
 	}
 	least, residuals := p.score(best, asked.guided)
 	if p.residuals = slices.Clone(residuals); residuals == nil {

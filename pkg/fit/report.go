@@ -142,6 +142,9 @@ func (f *fitter) report(found outcome, s *spread, reason string) {
 		f.notef("There is no best estimate: the fit improves for ever as %s. Keep it away by a range or a prior, or use the posterior analysis.", found.Runaway)
 		r.Estimate = slices.Repeat([]float64{math.NaN()}, len(found.X))
 		return
+	case found.Unsettled:
+		f.notef("NOT CONVERGED: after %d starts, better optima were still being found. Give the unknowns a start, or raise starts.", r.Starts)
+		s, reason = nil, ""
 	case r.Status == Stopped:
 		f.notef("NOT CONVERGED: the budget ran out after %s, and the estimate is only the best so far. Raise budget, or regularise.", render.Count(r.Steps, "step"))
 		s, reason = nil, ""

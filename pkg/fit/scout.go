@@ -11,9 +11,7 @@ import (
 )
 
 const (
-	// mostScouted is the most unknowns for which other starts are tried unasked.
-	mostScouted = 50
-	// scoutSteps is the budget of a search from such a start. Only the best is carried on.
+	// scoutSteps is the budget of a search from a start that the study does not give. Only the best is carried on.
 	scoutSteps = 100
 	// scoutWork limits all of them together, in slopes of one row in one unknown.
 	scoutWork = 1e9
@@ -22,6 +20,11 @@ const (
 	// externalStarts is the number of searches through an external model.
 	externalStarts = 4
 )
+
+// scouts reports whether the unknowns are few enough for other starts to be tried unasked.
+func (f *fitter) scouts() bool {
+	return f.dim <= 50 || f.dim <= 120 && !f.started() && !slices.ContainsFunc(f.blocks, isLong)
+}
 
 // scouting is the state of a search from many starts.
 type scouting struct {
@@ -115,6 +118,10 @@ func (s *scout) conclude() (best outcome, err error) {
 	if best.X = s.plainest(best); best.Status == Stopped && best.Steps <= scoutSteps && cmp.Or(s.Budget, math.MaxInt) > scoutSteps {
 		best, err = s.descend(nil, best.X, s.Budget)
 	}
+	// The work ran out while better optima still turned up, and the best is plainly not yet the whole story.
+	if s.Starts == 0 && s.spent() && s.Patterned && s.optima() > 1 && 2*s.Fruitless < s.Attempts && best.Status == Converged {
+		best.Status, best.Unsettled = Stopped, true
+	}
 	best.Starts, best.Optima, best.Lead, best.Runaway = s.Attempts-s.own+1, s.optima(), s.lead(best.Value), cmp.Or(best.Runaway, s.Runaway)
 	if s.pilot != nil {
 		best.Starts, best.Optima = best.Starts+s.pilot.Starts-1, max(best.Optima, s.pilot.Optima)
@@ -158,7 +165,7 @@ func (s *scout) nextProposal() proposal {
 	switch {
 	case len(s.joint.Externals) > 0:
 		asked.from, asked.guesses = nil, 1
-	case s.dim > mostScouted:
+	case !s.scouts():
 		asked.guesses = 0
 	case s.pilot != nil:
 		asked.guesses = 20
@@ -170,7 +177,7 @@ func (s *scout) nextProposal() proposal {
 
 // budget returns the steps of a search, which are few unless it starts where the study says.
 func (s *scout) budget(started bool) int {
-	if started || s.dim > mostScouted {
+	if started || !s.scouts() {
 		return s.Budget
 	}
 	return min(cmp.Or(s.Budget, scoutSteps), scoutSteps)
@@ -197,7 +204,12 @@ func (s *scout) descendFirst() (outcome, error) {
 func (s *scout) mayGoOn() bool {
 	settled := s.Best.clear() && s.Home.X == nil || s.Best.Status == Stopped && s.Budget > 0
 	enough := s.Attempts <= s.own && s.problem.Wall == nil && settled && (s.started() || s.peaked())
-	return s.dim <= mostScouted && !enough
+	return s.scouts() && !enough
+}
+
+// spent reports whether the work has run out. Many unknowns that leave a pattern are allowed more.
+func (s *scout) spent() bool {
+	return s.Work > scoutWork && (!s.Patterned || s.Work > scoutWork*float64(s.dim)/10)
 }
 
 // finished reports whether further searches are unlikely to do better, or would cost too much.
@@ -208,7 +220,7 @@ func (s *scout) finished() bool {
 		return searches >= max(s.Starts, 1)
 	case !s.mayGoOn():
 		return true
-	case len(s.joint.Externals) > 0 || s.Work > scoutWork:
+	case len(s.joint.Externals) > 0 || s.spent():
 		return searches >= externalStarts
 	}
 	agreeing := len(slices.DeleteFunc(slices.Clone(s.Ends), func(v float64) bool { return !s.same(v, s.Best.Value) }))
@@ -222,7 +234,7 @@ func (s *scout) finished() bool {
 	switch {
 	case s.pilot != nil && agreeing > 0 && (!rivals || s.residuals == nil):
 		return s.residuals == nil || s.Fruitless >= (patience-1)*(1+s.dim/3)
-	case patience == 1 && agreeing >= 4+s.dim/3, s.Home.X != nil && !rivals && agreeing >= 3:
+	case patience == 1 && agreeing >= min(4+s.dim/3, 8), s.Home.X != nil && !rivals && agreeing >= 3:
 		return true
 	}
 	return s.Fruitless >= (4+s.dim)*max(patience, 2)

@@ -10,9 +10,12 @@ import (
 
 func hasStart(b model.Block) bool { return b.Start != nil || b.Starts != nil }
 
+// isLong reports whether an unknown is a field rather than a few parameters.
+func isLong(b model.Block) bool { return b.Len > 20 }
+
 // started reports whether the study says where every unknown begins. A long vector needs no start.
 func (f *fitter) started() bool {
-	return !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !hasStart(b) && !b.Integer && b.Len <= 20 })
+	return !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !hasStart(b) && !b.Integer && !isLong(b) })
 }
 
 // firstStart returns the study's start. Where it has none, a scalar starts at 1 and a
