@@ -156,6 +156,11 @@ func (l *layout) formulas() []formula.Node {
 	return nodes
 }
 
+// crosses reports whether a formula is about anything but exactly one group.
+func (l *layout) crosses(n formula.Node) bool {
+	return !slices.Contains(l.groups, cover(l.Graph.Variables(n), l.groups))
+}
+
 // terms returns the variables of each term of a sum.
 func (l *layout) terms(n formula.Node) (sets []set) {
 	_, terms := l.Graph.Linear(n)

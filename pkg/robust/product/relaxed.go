@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/constraints"
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 )
 
@@ -73,6 +72,14 @@ func (s *system) implied() (list []constraints.Constraint) {
 	return list
 }
 
+// worthRelaxing reports whether the joint class may prove anything. With many variables tied together it
+// proves no bound, but it may still show that constraints across groups clash.
+func (s *system) worthRelaxing() bool {
+	const mostTied = 12
+	return !slices.ContainsFunc(s.components, func(c set) bool { return len(members(c)) > mostTied }) ||
+		slices.ContainsFunc(s.support, s.crosses) || slices.ContainsFunc(s.rows, func(r row) bool { return s.crosses(r.h) })
+}
+
 // relax returns a search over the joint class with those moments.
 func (s *search) relax() (*robust.Search, error) {
 	options := s.options
@@ -96,7 +103,7 @@ func (s *search) anchor(f int) error {
 		if variables = s.groups[f]; s.factors[f].own < 0 {
 			return nil
 		}
-	} else if !slices.ContainsFunc(s.support, func(event formula.Node) bool { return !slices.Contains(s.groups, cover(g.Variables(event), s.groups)) }) {
+	} else if !slices.ContainsFunc(s.support, s.crosses) {
 		return nil
 	}
 	list := s.joint(variables)

@@ -117,7 +117,7 @@ func (s *search) Step() (done bool, err error) {
 	case anchoring:
 		err = s.anchor(s.Anchored)
 		if s.Anchored++; s.Anchored == len(s.Anchors) {
-			if s.Phase = running; s.part == 0 {
+			if s.Phase = running; s.part == 0 && s.worthRelaxing() {
 				s.Phase = relaxing
 			}
 		}

@@ -197,7 +197,7 @@ func (s *system) findBlurs(points *formula.Evaluator) {
 		x[i] = core.Hi - core.Width()*math.Mod(0.618*float64(i+1), 1)/4
 	}
 	for r, h := range points.At(x)[outRows:] {
-		if row := &s.rows[r]; math.Abs(h) < largest && !slices.Contains(s.groups, cover(s.Graph.Variables(row.h), s.groups)) {
+		if row := &s.rows[r]; math.Abs(h) < largest && s.crosses(row.h) {
 			row.blur = 1e6 * max(size, math.Abs(h))
 		}
 	}

@@ -19,9 +19,7 @@ type windows struct {
 func (s *system) newWindows() *windows {
 	const mostEdges = 8
 	g := s.Graph
-	edges := slices.DeleteFunc(g.Switches(s.Quantity), func(edge formula.Switch) bool {
-		return slices.Contains(s.groups, cover(g.Variables(edge.Pivot), s.groups))
-	})
+	edges := slices.DeleteFunc(g.Switches(s.Quantity), func(edge formula.Switch) bool { return !s.crosses(edge.Pivot) })
 	if len(edges) < 2 {
 		return nil
 	}
