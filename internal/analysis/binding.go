@@ -83,6 +83,7 @@ func (p *bindingPlanner) follow(l *ledger) (finding, error) {
 	for quantity := range l.bounds.Ranges {
 		r := &l.bounds.Ranges[quantity]
 		solve, now := changeSolver(l, p.changes[quantity], r, len(p.study.Scalars())), r.now(p.study)
+		now.Slack = slackAt(m, r)
 		effects := insight.Binding(now, limits, func(c insight.Change) insight.Range {
 			// With a threshold left in the class, --off would move it.
 			i := strings.IndexByte(c.Off, '1')
@@ -107,6 +108,22 @@ func (p *bindingPlanner) followElements(l *ledger) (finding, error) {
 		found.Quantities = append(found.Quantities, quantityBinding{now, insight.Binding(now, limits, l.elements.solver(l, quantity)), l.bounds.Bands[quantity] != nil})
 	}
 	return found, nil
+}
+
+// slackAt is [insight.Slack] for a stored range, whose atoms lack any hidden variables.
+func slackAt(m *model.Model, r *quantityRange) string {
+	list, err := constraints.Read(m)
+	scalars := len(m.Study.Scalars())
+	if err != nil || len(m.Graph.Domain()) != scalars {
+		return ""
+	}
+	var witnesses [2][]robust.Atom
+	for side, e := range [2]*end{&r.Lower, &r.Upper} {
+		for atom := range slices.Chunk(e.Atoms.values(), 1+scalars) {
+			witnesses[side] = append(witnesses[side], robust.Atom{Weight: atom[0], At: atom[1:]})
+		}
+	}
+	return insight.Slack(m.Graph, list, witnesses)
 }
 
 func plausibleWithout(m *model.Model, constraint int) bool {

@@ -42,8 +42,11 @@ func (h Hold) Price() Price {
 // Binding returns the effect of each constraint, given its limits and the range now.
 func Binding(now Range, limits [][]Limit, solve Solver) []Effect {
 	b := binding{now: now, solve: solve, effects: make([]Effect, len(limits))}
+	spared, same := b.withoutSlack()
 	for i := range limits {
-		b.effects[i].Without = solve(b.without(robust.BothSides, i))
+		if b.effects[i].Without = spared; !same || now.Slack[i] != '1' {
+			b.effects[i].Without = solve(b.without(robust.BothSides, i))
+		}
 	}
 	for side, end := range now.Ends {
 		if end.Status == robust.Stopped { // a search that was cut short shows only what it has reached

@@ -171,3 +171,25 @@ func TestAPriceSurvivesANoisySolver(t *testing.T) {
 		t.Errorf("got %+v, want 0.3", got)
 	}
 }
+
+// Markov's bound is 1/4, with atoms at 0 and 4, whose fourth power has the mean 64.
+func TestSlackConstraintsAreLeftOutTogether(t *testing.T) {
+	m := compile(t, `{unknowns: {x: {range: [0, 10]}}, quantities: {q: "P[x >= 4]"},
+constraints: {m: "E[x] = 1", a: "E[x^2] <= 9", b: "E[x^3] <= 50", c: "E[x^4] <= 500"}}`)
+	now, solve := direct(t, m)
+	limits, err := Limits(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	effects := Binding(now, limits, func(c Change) Range {
+		if c.Kind == Without && c.Only == robust.BothSides && c.Off != "1000" {
+			t.Errorf("it solved without %s", c.Off)
+		}
+		return solve(c)
+	})
+	for i, e := range effects[1:] {
+		if hold := e.Ends[1]; !hold.Known || hold.Binding || !near(e.Without.Ends[1].Value, 0.25, 1e-6) {
+			t.Errorf("constraint %d: got %+v", 1+i, e)
+		}
+	}
+}

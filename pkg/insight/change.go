@@ -164,7 +164,9 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 		return Answer(found.Range, err, options.Tolerance)
 	}
 	known := map[Change]Range{}
-	return Answer(now.Range, nil, options.Tolerance), func(c Change) Range {
+	present := Answer(now.Range, nil, options.Tolerance)
+	present.Slack = Slack(q.Graph, q.Constraints, [2][]robust.Atom{now.Lower.Witness, now.Upper.Witness})
+	return present, func(c Change) Range {
 		if _, ok := known[c]; !ok {
 			known[c] = solve(c)
 		}

@@ -63,6 +63,8 @@ type Range struct {
 	// Observed marks the outcomes of an observation, and Whole those that are whole numbers.
 	Observed bool `cbor:"4,keyasint,omitempty"`
 	Whole    bool `cbor:"5,keyasint,omitempty"`
+	// Slack may hold the result of [Slack] for the present range, which saves [Binding] work.
+	Slack string `cbor:"-"`
 }
 
 // An End is one end of a range.

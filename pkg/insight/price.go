@@ -156,8 +156,14 @@ func (l *ladder) climb() Price {
 		switch {
 		case l.pending || round == rounds || best.relativeError() <= aim:
 		case usable:
-			l.try(best.power - near)
-			l.try(best.power + near)
+			// A longer step cures noise, and a shorter one a bend. The other way is the last resort.
+			towards := -near
+			if best.error < 2*math.Ldexp(l.noise, -best.power) {
+				towards = near
+			}
+			if l.try(best.power + towards); len(l.rungs) == count {
+				l.try(best.power - towards)
+			}
 		default:
 			if !flat {
 				l.try(bottom.power - far)
