@@ -234,7 +234,7 @@ func (s *scout) finished() bool {
 	switch {
 	case s.pilot != nil && agreeing > 0 && (!rivals || s.residuals == nil):
 		return s.residuals == nil || s.Fruitless >= (patience-1)*(1+s.dim/3)
-	case patience == 1 && agreeing >= min(4+s.dim/3, 8), s.Home.X != nil && !rivals && agreeing >= 3:
+	case patience == 1 && agreeing >= 4+min(len(s.blocks)/3, 4), s.Home.X != nil && !rivals && agreeing >= 3:
 		return true
 	}
 	return s.Fruitless >= (4+s.dim)*max(patience, 2)
