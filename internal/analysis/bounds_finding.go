@@ -38,6 +38,9 @@ func missingReference(s *study.Study) reference {
 
 // searched returns s with only the unknowns that the witnesses hold.
 func (f *boundsFinding) searched(s *study.Study) *study.Study {
+	if len(f.Fields) == 0 {
+		return s
+	}
 	rest := *s
 	rest.Unknowns = slices.DeleteFunc(slices.Clone(s.Unknowns), func(u study.Unknown) bool { return slices.Contains(f.Fields, u.Name) })
 	return &rest

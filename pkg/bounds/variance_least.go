@@ -113,15 +113,30 @@ func (v *varianceSearch) centresNeeded(samples []sample) (count float64) {
 	return count
 }
 
-// polish seeks the least variance between the neighbours of the best sample.
+// polish seeks the least variance between the neighbours of the few samples that are lower than both.
 func (v *varianceSearch) polish(samples []sample) error {
-	best := slices.Index(samples, slices.MinFunc(samples, func(a, b sample) int { return cmp.Compare(a.variance, b.variance) }))
-	if best < 0 {
-		return nil
+	const mostValleys = 3
+	type valley struct {
+		around   interval.Interval
+		variance float64
 	}
-	around := interval.Interval{Lo: samples[max(best-1, 0)].centre, Hi: samples[min(best+1, len(samples)-1)].centre}
-	return goldenSection(around, v.tolerance, v.spent, func(centre float64) (float64, error) {
-		b, _, err := v.about(centre, v.finest())
-		return b.Value, err
-	})
+	var valleys []valley
+	for i, s := range samples {
+		if before, after := samples[max(i-1, 0)], samples[min(i+1, len(samples)-1)]; s.variance <= min(before.variance, after.variance) {
+			valleys = append(valleys, valley{interval.Interval{Lo: before.centre, Hi: after.centre}, s.variance})
+		}
+	}
+	slices.SortStableFunc(valleys, func(a, b valley) int { return cmp.Compare(a.variance, b.variance) })
+	for _, valley := range valleys[:min(len(valleys), mostValleys)] {
+		// Rounding alone makes valleys where the variance is level.
+		enough := func() bool { return v.spent() || valley != valleys[0] && valley.variance < v.best.Value+v.allowed() }
+		err := goldenSection(valley.around, v.tolerance, enough, func(centre float64) (float64, error) {
+			b, _, err := v.about(centre, v.finest())
+			return b.Value, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

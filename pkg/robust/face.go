@@ -59,7 +59,7 @@ func (s *Search) withoutStrays(p prior) prior {
 // tryPins starts the search again with pins, if the face has any that have not
 // been tried.
 func (s *Search) tryPins() bool {
-	if s.PinTried {
+	if s.PinTried || len(s.solution) == 0 {
 		return false
 	}
 	if s.Face == nil {
@@ -78,6 +78,10 @@ func (s *Search) tryPins() bool {
 func (s *Search) findPins(p prior) [][]float64 {
 	const starts, enough = 48, 4
 	random := rand.New(rand.NewPCG(s.options.Seed, math.MaxUint64))
+	onFace := func(x []float64) bool {
+		out := s.evaluate(x)
+		return out != nil && math.Abs(s.offFace(out)) <= 64
+	}
 	var found [][]float64
 	for range starts {
 		x := make([]float64, len(s.sides))
@@ -86,8 +90,20 @@ func (s *Search) findPins(p prior) [][]float64 {
 			x[i] = side.Lo + random.Float64()*side.Width()
 		}
 		s.climber.place(x, s.sides, nil)
-		s.climber.climb(s.Face, x, 0, 0)
-		if out := s.evaluate(x); out != nil && math.Abs(s.offFace(out)) <= 64 {
+		if !onFace(x) { // else a climb would follow the duals' rounding, and gather the points of a wide face
+			s.climber.climb(s.Face, x, 0, 0)
+		}
+		if onFace(x) {
+			found = append(found, x)
+		}
+	}
+	// Climbs end on the rim of a wide face, whose inside lies between there and the atoms.
+	for k, rim := range found {
+		x := slices.Clone(rim)
+		for i := range x {
+			x[i] += (p[k%len(p)].at[i] - x[i]) / math.Phi
+		}
+		if s.climber.place(x, s.sides, nil); onFace(x) {
 			found = append(found, x)
 		}
 	}

@@ -35,8 +35,11 @@ func (s *Search) gaps(d *side) gaps {
 			g.width = width
 		}
 	}
-	if rounding := 16 * epsilon * summary.MeanSize; g.width > 64*rounding {
-		g.aim = min(g.aim, max(8*tolerance*g.width, rounding))
+	rounding := 16 * epsilon * summary.MeanSize
+	for _, width := range [2]float64{g.width, s.ownRange.Width()} {
+		if width > 64*rounding {
+			g.aim = min(g.aim, max(8*tolerance*width, rounding))
+		}
 	}
 	if summary.MeanSize == 0 {
 		g.needed = zeroToRounding * min(1, s.gauge.typical[outQuantity])

@@ -105,7 +105,9 @@ func (s sideCheck) run() {
 	if !math.IsNaN(b.Outer) {
 		claims = append(claims, claim{"outer", b.Outer + s.sign*(1e-8*math.Abs(b.Outer)+floor)})
 	}
-	if b.Status == robust.Certified || b.Status == robust.Converged {
+	// An unproven spread that is all but 0 is sought only to the tolerance of the range's width.
+	negligible := map[kind]float64{variance: robust.DefaultTolerance, deviation: math.Sqrt(robust.DefaultTolerance)}[s.kind] * s.width
+	if b.Status == robust.Certified || b.Status == robust.Converged && !(math.Abs(b.Value) < negligible) {
 		claims = append(claims, claim{string(b.Status) + " value", b.Value + s.sign*(2*robust.DefaultTolerance*size+floor)})
 	}
 	near := b.Value - s.sign*(0.01*s.width+slack)
@@ -165,9 +167,12 @@ func (s *sideCheck) checkWitness(slack float64) (size float64) {
 	value := s.bound.Value
 	// A quantile that is found by bisection may fall short of its witness's by the tolerance.
 	low, high := value-slack, value+slack
-	if shortfall := robust.DefaultTolerance * (math.Abs(value) + s.narrowness()); s.sign < 0 {
+	// The ends of a range with no width may each stand for the other.
+	shortfall := robust.DefaultTolerance * (math.Abs(value) + s.narrowness())
+	if s.sign < 0 || s.width < 2*shortfall {
 		low -= shortfall
-	} else {
+	}
+	if s.sign > 0 || s.width < 2*shortfall {
 		high += shortfall
 	}
 	if far := 1e300; s.bound.Status == robust.Searching && s.kind == quantile { // or by any amount, so far

@@ -26,7 +26,19 @@ const mostWork = 8_000_000
 // integrate returns the log of a density's mass, the means under it and the count of
 // evaluations, or else why they cannot be had accurately.
 func integrate(p quadrature.Problem) (logMass float64, means []quadrature.Average, evaluations int64, err error) {
+	// A formula that varies little beside its values keeps its digits about a centre.
+	centres, g := make([]float64, len(p.Quantities)), p.Graph
+	p.Quantities = slices.Clone(p.Quantities)
+	for k, q := range p.Quantities {
+		if own := g.Range(q); own.Mig() > 100*own.Width() && !own.IsPoint() {
+			centres[k] = own.Mid()
+			p.Quantities[k] = g.Sub(q, g.Const(centres[k]))
+		}
+	}
 	mass, means, err := quadrature.Integrate(context.Background(), p, aim, quadrature.Options{})
+	for k := range means {
+		means[k].Value, means[k].Size = means[k].Value+centres[k], means[k].Size+math.Abs(centres[k])
+	}
 	allowed := accuracy
 	if mass.Log > nothing { // a huge log density has few digits left
 		allowed += 1e-14 * math.Abs(mass.Log)

@@ -106,7 +106,7 @@ func (in *integral) fit(c *stretch) bool {
 		all, worst := make([]series, len(nodes[0].values)), 0.0
 		for k := range all {
 			var tail float64
-			all[k], tail = newSeries(nodes, k)
+			all[k], tail = in.newSeries(nodes, k)
 			worst = max(worst, tail)
 		}
 		// Each doubling about squares the error.
@@ -133,7 +133,7 @@ func (in *integral) fit(c *stretch) bool {
 }
 
 // newSeries interpolates output k at Chebyshev's points, and estimates its relative error.
-func newSeries(nodes []outcome, k int) (s series, tail float64) {
+func (in *integral) newSeries(nodes []outcome, k int) (s series, tail float64) {
 	degree, values := len(nodes)-1, make([]float64, len(nodes))
 	s.size = math.Inf(1)
 	for j, node := range nodes {
@@ -147,6 +147,8 @@ func newSeries(nodes []outcome, k int) (s series, tail float64) {
 	}
 	if k == 0 || s.logarithmic {
 		unit = 1 + 1e-5*floats.Norm(values, math.Inf(1))
+	} else {
+		unit = min(unit, in.Graph.Range(in.Quantities[k-1]).Width()+1e-5*unit)
 	}
 	s.coefficients = fourier.NewDCT(len(values)).Transform(nil, values)
 	floats.Scale(1/float64(degree), s.coefficients)
