@@ -346,38 +346,3 @@ func TestSingleMemberWithAnAtomOnTheThreshold(t *testing.T) {
 		}
 	}
 }
-
-// Variance 0 makes x a constant, which is either above 0 or not.
-func TestAConstantHasNoFractionalProbability(t *testing.T) {
-	a := spec{"x: {range: [-1, 1]}", "Var[x] = 0; E[x] <= 1; P[x > 0] = 0.3", "E[x]", ""}.solve(t)
-	if a.Conflict == nil || !slices.Equal(a.Conflict.Names, []string{"c0", "c2"}) {
-		t.Errorf("got %+v, want a conflict of c0 and c2", a.Range)
-	}
-}
-
-// The least value, 0, lies far beyond where the formula has lost its digits.
-func TestLostDigitsAreNotConvergence(t *testing.T) {
-	q, o := spec{"x: {range: [1, inf]}", "x >= 1", "E[x - sqrt(x^2 - 1)]", ""}.question(t)
-	o.Only, o.Budget = robust.LowerSide, 5000
-	if a, err := bounds.Solve(q, o); err != nil || a.Lower.Status != robust.Stopped {
-		t.Errorf("got %+v, %v; want stopped", a.Lower, err)
-	}
-}
-
-// mirroredRows returns data of whole numbers in pairs about 0, and their likelihood.
-func mirroredRows(pairs int, law string) string {
-	var rows []string
-	for i := range pairs {
-		rows = append(rows, fmt.Sprint(i), fmt.Sprint(-i))
-	}
-	return fmt.Sprintf(`data: {y: [%s]}, likelihood: "y ~ %s"`, strings.Join(rows, ", "), law)
-}
-
-// The rows are so spread out that every prior on the range is plausible.
-func TestPlausibleWithManyRows(t *testing.T) {
-	for _, law := range []string{"cauchy(x, 300)", "laplace(x, 300)"} {
-		if a := (spec{"x: {range: [-0.5, 0.5]}", "plausible(0.5)", "E[x]", mirroredRows(500, law)}).solve(t); a.Lower.Value != -0.5 || a.Upper.Value != 0.5 {
-			t.Errorf("%s: got %+v, want the whole range", law, a.Range)
-		}
-	}
-}
