@@ -100,25 +100,25 @@ func (d *discs) about(centre, radius float64) (value span, far float64) {
 // stray bounds |fn(z) - fn(c)| for complex z within r of a real c in at, given fn's values there.
 // Each bound is r times one on the derivative, and is infinite near a singularity.
 func stray(fn formula.Func, k float64, at, value span, r float64) float64 {
-	// clear returns the disc's distance from a singularity that is so far from its centre.
-	clear := func(distance float64) float64 { return max(0, 0.999*distance-r) }
+	// room returns the disc's distance from a singularity that is so far from its centre.
+	room := func(distance float64) float64 { return max(0, 0.999*distance-r) }
 	switch fn {
 	case formula.Square:
 		return r * (2*at.Mag() + r)
 	case formula.Exp:
 		return r * value.Mag() * interval.Point(r).Exp().Hi
 	case formula.Log, formula.Log10:
-		return r / clear(at.Lo)
+		return r / room(at.Lo)
 	case formula.Log1p:
-		return r / clear(1+at.Lo)
+		return r / room(1+at.Lo)
 	case formula.Deviance:
-		return r/clear(at.Lo) + r
+		return r/room(at.Lo) + r
 	case formula.Sqrt:
-		return r / math.Sqrt(clear(at.Lo))
+		return r / math.Sqrt(room(at.Lo))
 	case formula.Power:
-		size := span{Lo: clear(at.Lo), Hi: at.Mag() + r}
+		size := span{Lo: room(at.Lo), Hi: at.Mag() + r}
 		if k == math.Trunc(k) {
-			size.Lo = clear(at.Mig())
+			size.Lo = room(at.Mig())
 		}
 		if size.Lo > 0 || k == math.Trunc(k) && k > 0 {
 			return r * math.Abs(k) * size.Pow(interval.Point(k).Shift(-1)).Hi
@@ -130,7 +130,7 @@ func stray(fn formula.Func, k float64, at, value span, r float64) float64 {
 			return r
 		}
 	case formula.Lgamma: // by Binet's formula, digamma is within 1/Re z of log z
-		size := span{Lo: clear(at.Lo), Hi: at.Hi + r}
+		size := span{Lo: room(at.Lo), Hi: at.Hi + r}
 		return r * (size.Log().Mag() + math.Pi/2 + 1/size.Lo)
 	}
 	return math.Inf(1)

@@ -31,8 +31,8 @@ func (s *Search) greatestVariance(t task) (robust.Range, error) {
 func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 	const roughest, mostRounds = 1e-3, 40
 	convex := v.task.class.Independence == nil
-	// No variance seems to pass seems, none can pass limit, and mixtures reach mixed.
-	seems, limit, mixed := math.Inf(1), math.Inf(1), 0.0
+	// No variance seems to pass seems, and none can pass limit.
+	seems, limit := math.Inf(1), math.Inf(1)
 	var members []member
 	var centres []float64
 	tolerance := max(v.finest(), roughest)
@@ -52,11 +52,10 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 		}
 		members, centres = append(members, found), append(centres, *centre)
 		next := widestMixture(members)
-		if mixed = next.Value; seems-v.best.Value <= v.allowed() || math.Sqrt(seems) <= 1e-13*math.Abs(*centre) {
-			mixed = seems
+		if seems-v.best.Value <= v.allowed() || math.Sqrt(seems) <= 1e-13*math.Abs(*centre) {
 			break
 		}
-		if seems-mixed <= v.allowed()/2 {
+		if seems-next.Value <= v.allowed()/2 {
 			if convex && hasWitness(next.Bound) {
 				v.offer(next)
 			}
@@ -64,7 +63,7 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 			break
 		}
 		before := tolerance
-		gap := min(1, 1-mixed/min(seems, b.Value*(1+tolerance)))
+		gap := min(1, 1-next.Value/min(seems, b.Value*(1+tolerance)))
 		tolerance = max(v.finest(), min(tolerance, gap*gap/16))
 		if guess, ok := secant(centres, members); ok {
 			next.mean = guess

@@ -146,7 +146,7 @@ func (s *system) addMoment(g *formula.Graph, m constraints.Moment, asRows bool) 
 		s.nodes, s.rows = append(s.nodes, h), append(s.rows, row{equal, math.Abs(limit)})
 	}
 	// The enclosure of a call at a point is too wide to settle a comparison.
-	switch support, exact := &s.nodes[outSupport], !g.HasCall(m.F) && !(asRows && !g.IsEvent(m.F)); {
+	switch support, exact := &s.nodes[outSupport], !g.HasCall(m.F) && (!asRows || g.IsEvent(m.F)); {
 	case m.High == own.Lo && exact:
 		*support = g.And(*support, g.Compare(formula.LessOrEqual, m.F, high))
 	case m.Low == own.Hi && exact:

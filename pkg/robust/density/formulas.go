@@ -89,12 +89,38 @@ func (s *search) pricing(f formulas, p prices) (pricing, massPrice formula.Node)
 
 // raised returns the event on which the prices put the density at its upper limit.
 func (s *search) raised(f formulas, p prices) formula.Node {
-	if event := f.quantity; f.IsEvent(event) { // a jump within a comparison has edges that are hard to find
-		f.quantity = f.Const(1)
-		within := f.And(event, s.raised(f, p))
-		f.quantity = f.Const(0)
-		return f.Or(within, f.And(f.Not(event), s.raised(f, p)))
+	// A jump within a comparison has edges that are hard to find, so events are taken case by case.
+	const mostEvents = 3
+	f.moments = slices.Clone(f.moments)
+	var events []*formula.Node
+	if f.IsEvent(f.quantity) {
+		events = append(events, &f.quantity)
 	}
+	for j := range f.moments {
+		if f.IsEvent(f.moments[j]) && len(f.Domain()) > 1 && len(events) < mostEvents {
+			events = append(events, &f.moments[j])
+		}
+	}
+	var byCases func(events []*formula.Node) formula.Node
+	byCases = func(events []*formula.Node) formula.Node {
+		if len(events) == 0 {
+			return s.positive(f, p)
+		}
+		event := *events[0]
+		*events[0] = f.Const(1)
+		within := byCases(events[1:])
+		*events[0] = f.Const(0)
+		without := byCases(events[1:])
+		if *events[0] = event; within == without {
+			return within
+		}
+		return f.Or(f.And(event, within), f.And(f.Not(event), without))
+	}
+	return byCases(events)
+}
+
+// positive returns the event that the pricing function passes its threshold.
+func (s *search) positive(f formulas, p prices) formula.Node {
 	if p.free() {
 		// The edges of an exponential's event are better found in its exponent.
 		exponent, ok := f.Argument(formula.Exp, f.quantity)
