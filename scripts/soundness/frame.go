@@ -55,8 +55,8 @@ func (t *trial) unit() frame {
 	return t.quantity.frame
 }
 
-// grain is the greatest rounding that an offset brings to the trial.
-func (t *trial) grain() float64 { return t.frame.grain() }
+// grain is the rounding of the trial's numbers, which are near 1 or else near its offset.
+func (t *trial) grain() float64 { return max(0x1p-52, t.frame.grain()) }
 
 // unframed restates a bound in the numbers of the brute force. A density's Numbers stay.
 func (t *trial) unframed(b robust.Bound) robust.Bound {
