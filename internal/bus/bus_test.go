@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/job"
@@ -76,6 +78,28 @@ func TestAnotherProtocolIsRefusedByNumber(t *testing.T) {
 	reply := must.Get(send(t.Context(), must.Get(conn, err), message))
 	if reply.Header.Get(verdictHeader) != string(refused) || !strings.Contains(string(reply.Data), `protocol 2 and this program "99"`) {
 		t.Errorf("reply = %v %s", reply.Header, reply.Data)
+	}
+}
+
+func TestASignatureCoversTheWholeFrame(t *testing.T) {
+	signed := frame{call: "1", verb: "echo", position: 2, size: 9000, part: make([]byte, 1000)}
+	if _, err := readFrame(signed.message("", "secret"), "secret"); err != nil {
+		t.Fatal(err)
+	}
+	for what, change := range map[string]func(*nats.Msg){
+		"call":     func(m *nats.Msg) { m.Header.Set(callHeader, "2") },
+		"verb":     func(m *nats.Msg) { m.Header.Set(verbHeader, "other") },
+		"position": func(m *nats.Msg) { m.Header.Set(positionHeader, "3") },
+		"size":     func(m *nats.Msg) { m.Header.Set(sizeHeader, "9001") },
+		"length":   func(m *nats.Msg) { m.Data = m.Data[:999] },
+		"part":     func(m *nats.Msg) { m.Data = append(make([]byte, 999), 1) },
+		"secret":   func(m *nats.Msg) { *m = *signed.message("", "another") },
+	} {
+		message := signed.message("", "secret")
+		change(message)
+		if _, err := readFrame(message, "secret"); err == nil {
+			t.Errorf("a frame with another %s is accepted", what)
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package bus
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -48,11 +50,15 @@ type frame struct {
 // partSize leaves room for headers, and lets heartbeats in between the parts.
 func partSize(conn *nats.Conn) int { return int(min(conn.MaxPayload()/2, 512<<10)) }
 
+// signature is the GMAC of the part, which is several times as fast as an HMAC. Its key is the
+// HMAC of the rest of the frame. Each attempt at a call has a random name, so no key signs two
+// different parts, and the nonce can be fixed.
 func (f frame) signature(secret string) string {
-	mac := hmac.New(sha256.New, []byte(secret))
-	fmt.Fprintf(mac, "%q %q %d %d ", f.call, f.verb, f.position, f.size)
-	mac.Write(f.part)
-	return hex.EncodeToString(mac.Sum(nil))
+	key := hmac.New(sha256.New, []byte(secret))
+	fmt.Fprintf(key, "%q %q %d %d %d", f.call, f.verb, f.position, f.size, len(f.part))
+	block, _ := aes.NewCipher(key.Sum(nil)) // neither fails with a key of 32 bytes
+	gcm, _ := cipher.NewGCM(block)
+	return hex.EncodeToString(gcm.Seal(nil, make([]byte, gcm.NonceSize()), nil, f.part))
 }
 
 func (f frame) message(subject, secret string) *nats.Msg {

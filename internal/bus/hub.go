@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -209,7 +210,7 @@ func (h *Hub) receive(handlers Handlers, id string, f frame) *call {
 		if f.position != 0 || f.size > MaxRequest {
 			return nil
 		}
-		c = &call{request: make([]byte, 0, max(f.size, 0)), done: make(chan struct{}), expiry: time.AfterFunc(abandoned, func() { h.forget(id) })}
+		c = &call{request: machine.Make[byte](max(f.size, 0))[:0], done: make(chan struct{}), expiry: time.AfterFunc(abandoned, func() { h.forget(id) })}
 		h.calls[id] = c
 	}
 	c.expiry.Reset(abandoned)

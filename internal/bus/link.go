@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -136,7 +136,10 @@ func (l *Link) exchange(ctx context.Context, verb string, request Pieces) (reply
 		case goOn:
 		case answered:
 			size, _ := strconv.Atoi(message.Header.Get(sizeHeader))
-			if reply = append(slices.Grow(reply, max(size-len(reply), 0)), message.Data...); len(reply) >= size {
+			if reply == nil {
+				reply = machine.Make[byte](max(size, 0))[:0]
+			}
+			if reply = append(reply, message.Data...); len(reply) >= size {
 				return reply, nil
 			}
 			f.position += len(message.Data)

@@ -12,6 +12,9 @@ import (
 const (
 	// blobPart is how much of a blob is in memory for each worker that fetches it.
 	blobPart = 8 << 20
+	// wholeBlob is the size up to which a blob that is in memory anyway goes in one part, which
+	// spares the worker a copy. Before a larger one, the worker must learn whether it has room.
+	wholeBlob = 64 << 20
 	// maxReplays is how often a revision goes back over its results to make a lost blob again.
 	maxReplays = 8
 )
@@ -33,7 +36,7 @@ func (c *Coordinator) fetch(_ context.Context, request bus.FetchRequest) (part b
 	case err != nil:
 	case data == nil:
 		part.Data, part.Size, err = c.Store.BlobPart(blob.Hash, request.Offset, blobPart)
-	case request.Whole:
+	case request.Whole || request.Offset == 0 && len(data) <= wholeBlob:
 		part = bus.Part{Data: data, Size: len(data)}
 	default:
 		rest := data[min(max(request.Offset, 0), len(data)):]

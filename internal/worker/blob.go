@@ -59,10 +59,13 @@ func (b *bundle) fetch(ctx context.Context, hash job.Hash) ([]byte, error) {
 	if err != nil || request.Whole {
 		return part.Data, err
 	}
-	if err := machine.Need(part.Size, "a task's input"); err != nil {
-		return nil, err
+	data := part.Data
+	if len(data) < part.Size {
+		if err := machine.Need(part.Size, "a task's input"); err != nil {
+			return nil, err
+		}
+		data = append(machine.Make[byte](part.Size)[:0], data...)
 	}
-	data := append(make([]byte, 0, part.Size), part.Data...)
 	for len(data) < part.Size && len(part.Data) > 0 {
 		request.Offset = len(data)
 		if part, err = bus.Fetch.Call(ctx, b.caller, request); err != nil {
