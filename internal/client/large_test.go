@@ -8,7 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/bip/bip/internal/bus"
 	"github.com/bip/bip/internal/client"
+	"github.com/bip/bip/internal/host"
 	"github.com/bip/bip/internal/jobtest"
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/internal/worker"
@@ -37,6 +39,43 @@ func TestAMatrixReachesAWorkerOnceAcrossKindsStagesAndStudies(t *testing.T) {
 	}
 	if sent := c.host.Stats().BytesSent; sent < matrix || sent > matrix+problems {
 		t.Errorf("%d bytes were sent for a matrix of %d", sent, matrix)
+	}
+}
+
+// The test plays both workers, and so decides which of them claims each offer.
+func TestWorkWaitsOneRoundForTheWorkerThatHasItsMatrix(t *testing.T) {
+	c := newCluster(t)
+	link := bus.FileLink(c.path(host.WorkerFile))
+	defer link.Close()
+	puller := link.Puller(bus.QueueFor("", nil))
+	pulse := func(name string) bus.Orders {
+		return must.Get(bus.Heartbeat.Call(c.ctx, link, bus.Pulse{Worker: name, Engine: jobtest.Engine(nil).Version, Slots: 1}))
+	}
+	// take claims offers until one is granted, and hands that back. It counts the others.
+	take := func(name string) (declined int) {
+		jobtest.Until(t, name+" is given the task", func() bool {
+			pulse("first")
+			if len(pulse("second").Queues) == 0 {
+				return false
+			}
+			offer := must.Get(puller.Next(c.ctx))
+			if offer == nil {
+				return false
+			}
+			grant := must.Get(bus.Claim.Call(c.ctx, link, bus.ClaimRequest{Worker: name, Bundle: offer.Bundle}))
+			if offer.Settle(); len(grant.Tasks) == 0 {
+				declined++
+				return false
+			}
+			must.Get(bus.Report.Call(c.ctx, link, bus.Outcome{Worker: name, Bundle: offer.Bundle}))
+			return true
+		})
+		return declined
+	}
+	c.submit(jobtest.Study{First: 1, Points: 1, Matrix: 3 << 20, Sum: jobtest.Sum{Steps: 1}}, "study")
+	take("first")
+	if declined := take("second"); declined < 2 {
+		t.Errorf("the worker without the matrix was declined %d times, and not once for each worker", declined)
 	}
 }
 

@@ -30,7 +30,15 @@ func (c *Coordinator) claim(_ context.Context, request bus.ClaimRequest) (grant 
 	if w == nil || !w.serves(b.run.queue) {
 		return grant, errors.New("this worker may not take the offer")
 	}
+	if c.betterElsewhere(b, w) {
+		b.run.declined++
+		c.withdraw(b)
+		return grant, nil
+	}
 	b.takeOffer()
+	if blob := b.heaviest(); blob != nil {
+		w.heaviest, b.run.declined = blob.Hash, 0
+	}
 	b.run.queue.stalled = time.Time{}
 	b.holder, w.holding[b.id], w.lastClaim = w, b, time.Now()
 	for i, t := range b.tasks {

@@ -32,6 +32,8 @@ type run struct {
 	// bundles holds those on offer or held, and offered counts the former.
 	bundles map[*bundle]bool
 	offered int
+	// declined counts the claims in a row that were declined for the sake of a worker with its data.
+	declined int
 	// cost is the time that a task has been taking, or 0 if unknown.
 	cost time.Duration
 	// usage is the workers' time that it has had of late.

@@ -23,6 +23,8 @@ type worker struct {
 	draining          bool
 	holding           map[uint64]*bundle
 	finished, recent  int64
+	// heaviest names the large data that it was last given work on, and so most likely has.
+	heaviest job.Hash
 	// rate is tasks a second, averaged over beats whose weights sum to weight.
 	rate, weight float64
 }
