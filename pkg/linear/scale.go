@@ -90,11 +90,16 @@ func (m *Model) Scaling() (s Scaling, ok bool) {
 	return s, priorOK && noiseOK && m.Proper()
 }
 
-// Reduce reduces a model that has a Scaling, at scales of 1 and with the means that x gives. widest is as for gaussian.Reduce.
-func (m *Model) Reduce(v *model.Evaluator, x []float64, widest float64) (*gaussian.Reduction, error) {
+// unitProblem returns the problem at scales of 1, with the means that x gives.
+func (m *Model) unitProblem(v *model.Evaluator, x []float64) (gaussian.Problem, error) {
 	p := m.at(v, x)
 	p.unit = true
-	problem, err := p.problem()
+	return p.problem()
+}
+
+// Reduce reduces a model that has a Scaling, at scales of 1 and with the means that x gives. widest is as for gaussian.Reduce.
+func (m *Model) Reduce(v *model.Evaluator, x []float64, widest float64) (*gaussian.Reduction, error) {
+	problem, err := m.unitProblem(v, x)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +109,7 @@ func (m *Model) Reduce(v *model.Evaluator, x []float64, widest float64) (*gaussi
 
 // shift returns a reduction of the model with the means that x gives.
 func (m *Model) shift(r *gaussian.Reduction, v *model.Evaluator, x []float64) (*gaussian.Reduction, error) {
-	p := m.at(v, x)
-	p.unit = true
-	problem, err := p.problem()
+	problem, err := m.unitProblem(v, x)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (s *summariser) bridge(ctx context.Context) error {
 		return nil
 	}
 	space, err := s.space(method) // in which a field of any size may be integrated out
-	if err != nil || space.Continuous() < space.Dim() || space.Dim() > mostDim || space.Dim() == 0 {
+	if err != nil || space.Carries() || space.Continuous() < space.Dim() || space.Dim() > mostDim || space.Dim() == 0 {
 		return err
 	}
 	points := 4000

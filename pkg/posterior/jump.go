@@ -72,6 +72,7 @@ func (p *jumper) Step(ctx context.Context) (drawn bool, err error) {
 		}
 		return false, err
 	}
+	p.space.Carry(p.At)
 	p.locate(p.z, p.claims, p.At)
 	p.jump()
 	if err := cmp.Or(p.space.Err(), p.walk(ctx)); err != nil {

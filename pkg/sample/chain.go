@@ -191,6 +191,7 @@ func (c *Chain) MoveTo(x []float64) error {
 	if z == nil {
 		z = make([]float64, s.Dim())
 	}
+	s.Carry(x)
 	s.ToZ(z, x)
 	logDensity := s.density(s.posterior, z, nil)
 	if err := s.Err(); err != nil {

@@ -31,9 +31,14 @@ type chartOptions struct {
 	held []int
 	// integrated, if it is not nil, integrates those blocks out of the density.
 	integrated *linear.Collapsed
+	// sketched, if it is not nil, carries them along instead.
+	sketched *linear.Sketched
 	// keepGaussian leaves a Gaussian prior linear in its coordinates even if a range cuts it.
 	keepGaussian bool
 }
+
+// collapsed reports whether the held blocks are integrated out or carried along, and so need no search.
+func (o chartOptions) collapsed() bool { return o.integrated != nil || o.sketched != nil }
 
 // A form is the kind of link that an unknown has.
 type form uint8

@@ -30,6 +30,8 @@ type drawnField struct {
 	gaussian  *linear.Model
 	collapsed *linear.Collapsed
 	posterior *model.Expr
+	// sketched is set for a large blur, which is carried along and not integrated out.
+	sketched *linear.Sketched
 	// stiffness is set for a scale mixture that has one.
 	stiffness *stiffness
 }
@@ -47,6 +49,9 @@ func findField(j *model.Joint) (f *drawnField) {
 	if blocks := linear.Field(j, mcmc.Range(0, len(j.Blocks))); blocks != nil {
 		if m, err := linear.Conditional(j, blocks); err == nil {
 			f = &drawnField{blocks: blocks, size: m.Size, gaussian: m}
+			if m.Size > mostDense {
+				f.sketched = m.Sketch()
+			}
 		}
 	}
 	for b, block := range j.Blocks {
@@ -65,7 +70,7 @@ func (f *drawnField) pays(j *model.Joint) bool {
 	if j.Dim-f.size > mostHyperparameters {
 		return false
 	}
-	if f.gaussian == nil {
+	if f.gaussian == nil || f.sketched != nil {
 		return true
 	}
 	// NUTS too would factor a field whose correlations are unknown.
@@ -78,7 +83,10 @@ func (f *drawnField) pays(j *model.Joint) bool {
 
 // prepare does the work that all chains share, and returns how to chart the other unknowns.
 func (f *drawnField) prepare(j *model.Joint) (chartOptions, error) {
-	options := chartOptions{held: f.blocks}
+	options := chartOptions{held: f.blocks, sketched: f.sketched}
+	if f.sketched != nil {
+		return options, nil
+	}
 	if f.gaussian == nil {
 		f.stiffness = newStiffness(j, f.blocks[0])
 		return options, nil
@@ -113,6 +121,8 @@ func (f *drawnField) drawer(c *Chain) fieldDrawer {
 	switch s := c.space; {
 	case s.evidence != nil:
 		return s.evidence
+	case s.carried != nil:
+		return s.carried
 	case f.gaussian != nil:
 		return largeField{f.gaussian, s.eval}
 	}

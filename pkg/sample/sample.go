@@ -67,9 +67,9 @@ func New(j *model.Joint, m Method) (*Sampler, error) {
 	return s, err
 }
 
-// Space returns the coordinates in which to look for modes. They leave out a field that the chains integrate out.
+// Space returns the coordinates in which to look for modes. They leave out a field that the chains integrate out or carry along.
 func (s *Sampler) Space() (*Space, error) {
-	if s.field != nil && s.chart.integrated == nil {
+	if s.field != nil && !s.chart.collapsed() {
 		return NewSpace(s.joint)
 	}
 	return s.scatter.space(s.joint), nil

@@ -15,7 +15,7 @@ const mostSearchedModes, mostSearched = 24, 256
 // planSlopes sets the coordinates in which [Space.LogDensity] gives slopes, and those of them that take differences.
 func (c *chart) planSlopes(j *model.Joint) {
 	c.searched = mcmc.Range(0, c.reals)
-	if c.integrated == nil && j.ExactGradients() {
+	if !c.collapsed() && j.ExactGradients() {
 		if slices.ContainsFunc(c.unknowns, func(u *unknown) bool { return u.form == byConditioning }) {
 			c.differenced = c.rough
 		}
@@ -64,7 +64,7 @@ func (c *chart) gaussians() []int {
 func (s *Space) Searched() []int { return s.searched }
 
 // Differenced reports whether every slope takes an evaluation of its own.
-func (s *Space) Differenced() bool { return s.integrated != nil || !s.joint.ExactGradients() }
+func (s *Space) Differenced() bool { return s.collapsed() || !s.joint.ExactGradients() }
 
 // LogDensity returns the log-likelihood plus the log-prior of z, and -Inf outside
 // the support. Unless grad is nil, it is set to the gradient.
@@ -72,7 +72,7 @@ func (s *Space) LogDensity(z, grad []float64) float64 {
 	switch {
 	case grad == nil:
 		return s.density(s.posterior, z, nil)
-	case s.integrated == nil && len(s.searched) == s.reals && len(s.rough) == 0: // The evaluator takes any differences.
+	case !s.collapsed() && len(s.searched) == s.reals && len(s.rough) == 0: // The evaluator takes any differences.
 		return s.density(s.posterior, z, grad)
 	}
 	exact := grad

@@ -30,6 +30,8 @@ type Space struct {
 	// refusal is why that could not be had at the coordinates refused, or nil.
 	refusal error
 	refused []float64
+	// carried is set if the chart is sketched.
+	carried *carried
 	// links has one for each block that is not held, parents first.
 	links []link
 	// ctx, once it ends, makes every density zero, which ends a step quickly.
@@ -79,6 +81,9 @@ func (c *chart) space(j *model.Joint) *Space {
 	if c.integrated != nil {
 		s.evidence = c.integrated.Worker()
 	}
+	if c.sketched != nil {
+		s.carried = &carried{c.sketched.Field(), s}
+	}
 	s.relink()
 	return s
 }
@@ -101,8 +106,8 @@ func (s *Space) Dim() int { return s.reals + len(s.integers) }
 // last, are whole numbers: integer unknowns, and which point mass an unknown is at.
 func (s *Space) Continuous() int { return s.reals }
 
-// Integrates reports whether some unknowns are integrated out, and so have no coordinates.
-func (s *Space) Integrates() bool { return s.integrated != nil }
+// Integrates reports whether some unknowns are integrated out or carried along, and so have no coordinates.
+func (s *Space) Integrates() bool { return s.collapsed() }
 
 // Wholes returns the range of each whole coordinate.
 func (s *Space) Wholes() []mcmc.Integers { return s.integers }
@@ -183,7 +188,10 @@ func (s *Space) forward(z []float64) (logJacobian, logPrior float64) {
 			return math.NaN(), 0
 		}
 	}
-	s.inside = true
+	if s.carried != nil {
+		logJacobian += s.carried.forward(s.x)
+	}
+	s.inside = !math.IsNaN(logJacobian)
 	return logJacobian, logPrior
 }
 

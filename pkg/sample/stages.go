@@ -25,7 +25,9 @@ const (
 	nutsWarmup  = 600
 	nutsRound   = 64
 	gibbsWarmup = 300
-	rtoWarmup   = 300
+	// sketchedWarmup is short, since each sweep all but forgets the last.
+	sketchedWarmup = 100
+	rtoWarmup      = 300
 	// rtoDescent is how many of those are steps toward the mode.
 	rtoDescent = 60
 	// learningRounds come before the warm-up proper, where links have something to learn.
@@ -57,6 +59,8 @@ func (c *Chain) planRounds() []int {
 		length, learns = gibbsWarmup, false
 		if c.Sampler.field.cheap() {
 			length = max(length, mcmc.MetropolisWarmup(dim)/c.sweeps())
+		} else if c.chart.sketched != nil {
+			length = sketchedWarmup
 		}
 	case c.method == PCN:
 		length, learns = mcmc.PCNWarmup(dim)/c.thinning(dim), false
@@ -79,6 +83,8 @@ func (c *Chain) planRounds() []int {
 // sweeps is how many proposals the hyperparameters get for each draw of the field.
 func (c *Chain) sweeps() int {
 	switch {
+	case c.chart.sketched != nil:
+		return 2 * c.chart.reals
 	case c.chart.integrated == nil: // Each is cheap beside the draw.
 		return 5 * c.chart.reals
 	case c.Sampler.field.cheap():

@@ -24,7 +24,9 @@ type chainState struct {
 	Climb   float64
 	Repeats int
 	// Z is nil before the first step. Held is x, if Z does not determine it.
-	Z, Held    []float64
+	Z, Held []float64
+	// Carried is the standard form of a field that is carried along.
+	Carried    []float64 `cbor:",omitempty"`
 	LogDensity float64
 	// Totals has sums in place of the means.
 	Totals Stats
@@ -49,6 +51,9 @@ func (c *Chain) MarshalBinary() ([]byte, error) {
 	if state.Evaluations = c.space.evaluations; c.field != nil {
 		state.Held, state.Mixture = c.space.x, c.mixture
 	}
+	if c.space.carried != nil {
+		state.Carried = c.space.carried.Standard
+	}
 	var errs [3]error
 	state.Random, errs[0] = c.source.MarshalBinary()
 	state.Links, errs[1] = encodeAll(c.space.links)
@@ -71,7 +76,9 @@ func (c *Chain) UnmarshalBinary(data []byte) error {
 		return errOtherState
 	}
 	c.stages, c.space.evaluations = c.planStages(), state.Evaluations
-	copy(c.space.x, state.Held)
+	if copy(c.space.x, state.Held); c.space.carried != nil {
+		copy(c.space.carried.Standard, state.Carried)
+	}
 	return errors.Join(c.source.UnmarshalBinary(state.Random), decodeAll(state.Links, c.space.links), decodeAll(state.Kernels, c.kernels()))
 }
 

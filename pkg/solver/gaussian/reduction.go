@@ -144,17 +144,27 @@ func (r *Reduction) With(data, mean []float64) (*Reduction, error) {
 // LogEvidence returns the logarithm of the density of the data.
 func (r *Reduction) LogEvidence(s Scales) float64 {
 	ratio, misfit := s.Prior/s.Noise, r.Rest
-	// The determinant is kept as a product, and its logarithm is taken only as it nears overflow.
-	logDet, product := r.LogDetNoise, 1.0
+	determinant := logProduct{r.LogDetNoise, 1}
 	for i, value := range r.Values {
 		v := 1 + (ratio*value)*(ratio*value)
-		if misfit += r.Data[i] * r.Data[i] / v; product > 1e100 || v > 1e100 {
-			logDet, product = logDet+math.Log(product), 1
-		}
-		product *= v
+		misfit += r.Data[i] * r.Data[i] / v
+		determinant.times(v)
 	}
-	return -(misfit/(s.Noise*s.Noise) + logDet + math.Log(product) + float64(r.Observations)*(log2Pi+2*math.Log(s.Noise))) / 2
+	return -(misfit/(s.Noise*s.Noise) + determinant.log() + float64(r.Observations)*(log2Pi+2*math.Log(s.Noise))) / 2
 }
+
+// logProduct is exp(exponent) times factor. It takes a logarithm only as the factor nears overflow or underflow.
+type logProduct struct{ exponent, factor float64 }
+
+func (p *logProduct) times(v float64) {
+	if next := p.factor * v; next > 1e-200 && next < 1e200 {
+		p.factor = next
+	} else {
+		p.exponent, p.factor = p.log(), v
+	}
+}
+
+func (p *logProduct) log() float64 { return p.exponent + math.Log(p.factor) }
 
 // mode returns the posterior mean of mode i, and the share of its prior variance that is left.
 func (r *Reduction) mode(i int, s Scales) (mean, share float64) {

@@ -21,6 +21,8 @@ type blur struct {
 	gain   float64 // the square of the operator's factor, over the noise's variance
 	prior  field.Covariance
 	exact  bool
+	// periodic is set if the convolution wraps around.
+	periodic bool
 }
 
 // asBlur returns nil if the problem is none.
@@ -54,7 +56,8 @@ func (p Problem) asBlur() *blur {
 			b.grid.Columns = a.Shape().Cols
 		}
 		b.kernel, b.size = a.Kernel()
-		b.exact = b.prior != nil && a.Boundary() == operator.Zero && max(b.size.Rows, b.size.Cols) <= 3 && b.even()
+		b.periodic = a.Boundary() == operator.Periodic
+		b.exact = b.prior != nil && !b.periodic && max(b.size.Rows, b.size.Cols) <= 3 && b.even()
 		if _, cols := b.grid.Dims(); cols == a.Shape().Cols {
 			return b
 		}
@@ -83,14 +86,20 @@ func (b *blur) even() bool {
 	return true
 }
 
-// spectrum returns the posterior precision in the sine basis: the prior's, plus the kernel's power.
-func (b *blur) spectrum() []float64 {
-	spectrum := make([]float64, b.grid.Size)
+// priorSpectrum returns the prior's precision in the sine basis.
+func (b *blur) priorSpectrum() []float64 {
 	if markov, ok := b.prior.(*field.Markov); ok {
-		spectrum = markov.Spectrum()
-	} else if sd, ok := level(b.prior); ok {
+		return markov.Spectrum()
+	}
+	spectrum := make([]float64, b.grid.Size)
+	if sd, ok := level(b.prior); ok {
 		floats.AddConst(1/(sd*sd), spectrum)
 	}
+	return spectrum
+}
+
+// power returns the data's precision in the sine basis, but for the edges.
+func (b *blur) power() []float64 {
 	// The sines have the frequencies of a period of 2n+2. Along an axis of one cell there is nothing to transform.
 	rows, cols := b.grid.Dims()
 	down, across := 2*rows+2, 2*cols+2
@@ -115,8 +124,8 @@ func (b *blur) spectrum() []float64 {
 		}
 	}
 	floats.Div(power, count)
-	floats.AddScaled(spectrum, b.gain, power)
-	return spectrum
+	floats.Scale(b.gain, power)
+	return power
 }
 
 // modes is the factor of a matrix that is diagonal in an orthonormal basis, or as it stands if that is nil.
@@ -133,7 +142,11 @@ func newModes(grid field.Grid, basis *fft.Basis, eigenvalues []float64) modes {
 	return modes{grid, basis, eigenvalues}
 }
 
-func (b *blur) modes() modes { return newModes(b.grid, fft.NewSine(b.grid.Dims()), b.spectrum()) }
+func (b *blur) modes() modes {
+	spectrum := b.priorSpectrum()
+	floats.Add(spectrum, b.power())
+	return newModes(b.grid, fft.NewSine(b.grid.Dims()), spectrum)
+}
 
 func (m modes) divide(batch []float64) {
 	if multiplyEach(batch, m.sd); m.basis != nil {
