@@ -52,6 +52,11 @@ type function struct {
 // At returns fn(x), for any function but Abs. The exponent k is that of a Power.
 func (fn Func) At(x, k float64) float64 { return functions[fn].value(x, k) }
 
+// Over encloses [Func.At] over a range, as far as the function is defined there.
+func (fn Func) Over(x interval.Interval, k float64) interval.Interval {
+	return functions[fn].enclose(x, k)
+}
+
 // domain returns the least argument at which o's function is defined, and the
 // argument at which it is infinite, or NaN.
 func (o *operation) domain() (from, pole float64) {

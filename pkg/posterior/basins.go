@@ -17,6 +17,9 @@ func (in *integrator) findModes(ctx context.Context) error {
 		in.summary.Notes = append(in.summary.Notes, pointMassNote)
 		return nil
 	}
+	if in.bell != nil && in.bell.Peak != nil {
+		return in.settleModes(ctx, in.summary, []summary.Mode{{At: in.bell.Peak, Mass: 1}})
+	}
 	grid := newGrid(in.marginals)
 	g := in.model.Graph
 	grid.evaluate(g.Tape(g.Where(g.All(in.problem.Support), in.problem.LogDensity, g.Const(math.Inf(-1)))).Evaluator().Batch)

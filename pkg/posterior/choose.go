@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/model"
+	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/sample"
 	"github.com/bip/bip/pkg/study"
 )
@@ -171,8 +172,11 @@ func beginChoice(w *Workspace, t Task) (Run, error) {
 		return nil, model.Placed(cmp.Or(w.Joint.Study.Posterior.Place, w.Joint.Study.Place), err)
 	}
 	r.terrain = newTerrain(context.Background(), w.Joint, space)
-	if r.effort = r.terrain.effort(t.Brief); r.effort.most > 0 && !t.Brief && !space.Integrates() {
-		r.terrain.diver = newDiver(w.Joint)
+	if r.effort = r.terrain.effort(t.Brief); r.effort.most > 0 && (t.Lead != nil || !t.Brief) && !space.Integrates() {
+		r.terrain.diver = newDiver(w.Joint, t.Lead != nil)
+	}
+	if t.Lead != nil && r.effort.most > 0 && !space.Integrates() {
+		r.Leads = []summary.Numbers{t.Lead}
 	}
 	return r, nil
 }
@@ -203,6 +207,9 @@ func (r *choiceRun) conclude() (_ *atlas, err error) {
 	found, c := r.survey.atlas(r.terrain), r.choice
 	if found.Warnings, err = r.checkProper(); err != nil {
 		return nil, err
+	}
+	if r.task.Lead != nil && r.Prospected && r.terrain.diver.exceeds(r.Unexplained, r.terrain, r.Hills) {
+		found.Warnings = append(found.Warnings, "the density may have a peak too narrow for quadrature and for the search, which the chains would miss; give the unknowns finite ranges, or try the method quadrature")
 	}
 	switch found.Method = sample.Method(c.Method); {
 	case r.onRidge(): // The chains start apart, and so show if it has separate parts.
@@ -250,5 +257,8 @@ func (r *choiceRun) Progress() float64 {
 }
 func (r *choiceRun) Evaluations() int64 { return r.survey.Evaluations }
 
-func (r *choiceRun) MarshalBinary() ([]byte, error)    { return cbor.Marshal(r.survey) }
-func (r *choiceRun) UnmarshalBinary(data []byte) error { return decoder.Unmarshal(data, &r.survey) }
+func (r *choiceRun) MarshalBinary() ([]byte, error) { return cbor.Marshal(r.survey) }
+func (r *choiceRun) UnmarshalBinary(data []byte) error {
+	r.survey = survey{}
+	return decoder.Unmarshal(data, &r.survey)
+}

@@ -60,8 +60,9 @@ func (d *director) ask(tasks ...Task) (_ []Outcome, ok bool, _ error) {
 	return outcomes, done && err == nil, err
 }
 
-func (d *director) choose(method string, sampled bool) (ok bool, err error) {
-	outcomes, ok, err := d.ask(Task{Kind: choosing, Method: method, Seed: d.Seed, Sampled: sampled, Brief: d.Brief})
+func (d *director) choose(t Task) (ok bool, err error) {
+	t.Kind, t.Seed, t.Brief = choosing, d.Seed, d.Brief
+	outcomes, ok, err := d.ask(t)
 	if !ok {
 		return false, err
 	}
@@ -72,7 +73,7 @@ func (d *director) choose(method string, sampled bool) (ok bool, err error) {
 }
 
 func (d *director) direct() error {
-	if ok, err := d.choose(d.method(), d.Sampled); !ok {
+	if ok, err := d.choose(Task{Method: d.method(), Sampled: d.Sampled}); !ok {
 		return err
 	}
 	if d.choice.Linear {
@@ -92,7 +93,7 @@ func (d *director) direct() error {
 			return nil
 		}
 	}
-	if ok, err = d.choose(Auto, true); ok {
+	if ok, err = d.choose(Task{Method: Auto, Sampled: true, Lead: outcomes[0].Lead}); ok {
 		if solved == nil {
 			d.choice.Reason = fmt.Sprintf("quadrature does not serve (%s), and %s", obstacle, d.choice.Reason)
 		}

@@ -14,11 +14,19 @@ import (
 type diver struct {
 	tape     *formula.Tape
 	encloser *formula.Encloser
+	values   *formula.Evaluator
+	// cuts limits those of [diver.prospect].
+	cuts int
 }
 
 // newDiver returns nil unless the density is a short formula of a few unknowns.
-func newDiver(j *model.Joint) *diver {
-	const mostDim, mostSize, mostEffort = 12, 500, 2000
+// A thorough one takes any formula that quadrature would, and prospects for longer.
+func newDiver(j *model.Joint, thorough bool) *diver {
+	const mostDim = 12
+	mostSize, mostEffort, mostCuts, work := 500, 2000, 2000, 100_000
+	if thorough {
+		mostSize, mostEffort, mostCuts, work = math.MaxInt, math.MaxInt, 20_000, 2_000_000
+	}
 	if j.Dim > mostDim || sizeOf(j) > mostSize || len(j.Externals) > 0 {
 		return nil
 	}
@@ -26,12 +34,19 @@ func newDiver(j *model.Joint) *diver {
 	if err != nil {
 		return nil
 	}
-	tape := m.Graph.Tape(m.Graph.Add(m.LogPrior, m.LogLikelihood))
+	support, err := supportOf(j, m)
+	if err != nil {
+		return nil
+	}
+	g := m.Graph
+	tape := g.Tape(g.Where(g.All(support), g.Add(m.LogPrior, m.LogLikelihood), g.Const(math.Inf(-1))))
 	if tape.Effort() > mostEffort {
 		return nil
 	}
-	return &diver{tape, tape.Encloser()}
+	return &diver{tape, tape.Encloser(), tape.Evaluator(), min(mostCuts, work/tape.Effort())}
 }
+
+func (d *diver) height(x []float64) float64 { return d.values.At(x)[0] }
 
 // ceiling bounds the log-density in a box.
 func (d *diver) ceiling(box formula.Box) float64 {

@@ -166,6 +166,31 @@ likelihood: {log: "log(0.3*exp(-a/2) + 0.6*exp(-b/2)/0.2^6 + 0.1*exp(-c/2)/0.1^6
 	s.evidence(3*math.Log(2*math.Pi)-6*math.Log(20), 0.03)
 }
 
+// Each spike is a Gaussian of the given mass times the prior at its centre, and so is the broad mode.
+func TestSpikesThatExhaustQuadratureAreWeighed(t *testing.T) {
+	s := solveAnyhow(t, `
+unknowns: {x: {}, y: {}}
+define: {a: "x^2 + y^2", b: "(x + y - 23)^2 + (x - y - 5)^2", c: "(x + y + 8)^2 + (x - y - 10)^2"}
+likelihood: {log: "log(exp(-a/2) + 2e8*exp(-b/2e-8) + 1e6*exp(-c/2e-6))"}
+prior: {x: "normal(0, 10)", y: "normal(0, 10)"}`)
+	masses := []float64{1 / 1.01, 0.5 * math.Exp(-(1+81)/200.0), math.Exp(-(196 + 81) / 200.0)}
+	total := masses[0] + masses[1] + masses[2]
+	s.masses(0.02, masses[0]/total, masses[1]/total, masses[2]/total)
+	s.evidence(math.Log(total/100), 0.02)
+	if s.Warnings != nil {
+		t.Error(s.Warnings)
+	}
+}
+
+func TestASpikeIsFoundAmongThreeEndlessUnknowns(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {x: {}, y: {}, z: {}}
+likelihood: {log: "log(exp(-(x^2 + y^2 + z^2)/2) + 2e12*exp(-((x + y - 23)^2 + (x - y - 5)^2 + (z - x + 12)^2)/2e-8))"}
+prior: {x: "normal(0, 10)", y: "normal(0, 10)", z: "normal(0, 10)"}`)
+	broad, spike := math.Pow(1.01, -1.5), math.Exp(-(196+81+4)/200.0)
+	s.masses(0.02, broad/(broad+spike), spike/(broad+spike))
+}
+
 // The mean of the least of three standard normals is -3/(2√π).
 func TestGibbsShortensStepsThatDiverge(t *testing.T) {
 	s := solve(t, "gibbs", `

@@ -32,7 +32,7 @@ func (s *summariser) findModes(ctx context.Context) error {
 		s.summary.Notes = append(s.summary.Notes, pointMassNote)
 		return nil
 	}
-	if s.atlas.Rugged {
+	if s.atlas.Rugged && s.atlas.Rough {
 		return s.countModes(ctx)
 	}
 	label, err := s.labeller()
@@ -55,6 +55,9 @@ func (s *summariser) findModes(ctx context.Context) error {
 	}
 	if unvisited > expected {
 		s.summary.Warnings = append(s.summary.Warnings, fmt.Sprintf("no draw lies near modes that seem to hold %.0f%% of the probability", 100*unvisited))
+	}
+	if s.atlas.Rugged {
+		return s.countModes(ctx)
 	}
 	var near []summary.Mode
 	series, inside := diagnose.NewSeries(s.Chains, s.Length), make([]float64, len(labels))

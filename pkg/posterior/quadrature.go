@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/pkg/bounds"
+	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
@@ -28,6 +29,11 @@ type integrator struct {
 	model   *model.Model
 	problem quadrature.Problem
 	options quadrature.Options
+	// bell is set if the posterior is one, and long if adaptive quadrature would take longer than draws.
+	bell *quadrature.Bell
+	long bool
+	// highest is the highest point that an integral met before it gave up.
+	highest []float64
 
 	marginals []*marginal
 	mass      quadrature.Mass
@@ -36,9 +42,12 @@ type integrator struct {
 
 // The limits, for one unknown and for two, within which a sampler would not beat quadrature many times over.
 var (
-	mostRows   = [...]int{1: 100_000, 2: 10_000}
+	mostRows   = [...]int{1: 100_000, 2: 50_000}
 	mostEffort = [...]int{1: math.MaxInt, 2: 10_000}
 )
+
+// leastBellEffort is that of about twenty rows. Fewer seldom make a bell, and cost little anyhow.
+const leastBellEffort = 150
 
 // rowsOf counts the observations that each evaluation must visit.
 func rowsOf(j *model.Joint) (rows int) {
@@ -63,23 +72,24 @@ func (j *job) integrate(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	effort := m.Graph.Tape(m.LogLikelihood).Effort()
-	if optional && effort > mostEffort[dim] {
-		return Outcome{Obstacle: tooLong}, nil
-	}
 	in := &integrator{
 		job: j, model: m, summary: &summary.Summary{Method: Quadrature, Level: j.Task.Level},
 		problem: quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood)},
 		options: quadrature.Options{Budget: max(quadrature.DefaultBudget/2, leastEvaluations*int64(effort))},
 	}
-	for _, support := range j.Joint.Supports {
-		events, err := nodesOf(m, support.Entry)
-		if err != nil {
-			return Outcome{}, err
-		}
-		in.problem.Support = append(in.problem.Support, events...)
+	if in.problem.Support, err = supportOf(j.Joint, m); err != nil {
+		return Outcome{}, err
 	}
 	if j.Task.Insist {
 		in.options.Budget *= 40
+	}
+	if in.long = optional && effort > mostEffort[dim]; effort >= leastBellEffort {
+		if err := in.findBell(ctx, effort); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if in.long && in.bell == nil {
+		return Outcome{Obstacle: tooLong}, nil
 	}
 	outcome, err := in.run(ctx)
 	why, stopped := errors.AsType[obstacle](err)
@@ -91,7 +101,28 @@ func (j *job) integrate(ctx context.Context) (Outcome, error) {
 	case j.Task.Insist:
 		return Outcome{}, refuse(j.Joint, "quadrature could not finish: %s", why).Fix("leave the method to auto")
 	}
-	return Outcome{Obstacle: string(why)}, nil
+	return Outcome{Obstacle: string(why), Lead: in.highest}, nil
+}
+
+// findBell tries the lattice rule about the MAP.
+func (in *integrator) findBell(ctx context.Context, effort int) error {
+	const briefEvaluations = 15_000 // a third of those that draws would take
+	options := in.options
+	if in.long {
+		options.Budget = briefEvaluations * int64(effort)
+	}
+	if hasPointMasses(in.Joint) || integersOf(in.Joint) != nil || in.problem.Support != nil {
+		return nil
+	}
+	j := in.Joint.Condensed()
+	evaluator := j.Evaluator()
+	top, err := fit.Solve(ctx, j, fit.Options{Method: fit.MAP, Brief: true, Evaluator: evaluator})
+	if in.evaluations += int64(evaluator.Evaluations); err != nil { // The adaptive rule names any fault.
+		return ctx.Err()
+	}
+	bell, evaluations, err := quadrature.FindBell(ctx, in.problem, func(x []float64) float64 { return evaluator.LogPosterior(x, nil) }, top.Estimate, options)
+	in.bell, in.evaluations = bell, in.evaluations+evaluations
+	return err
 }
 
 func (in *integrator) run(ctx context.Context) (Outcome, error) {
@@ -117,9 +148,12 @@ func (in *integrator) run(ctx context.Context) (Outcome, error) {
 }
 
 func (in *integrator) marginalise(ctx context.Context, p quadrature.Problem, variable int) (*quadrature.Marginal, error) {
+	if in.bell != nil {
+		return in.bell.Marginals[variable], nil
+	}
 	m, err := quadrature.Marginalise(ctx, p, variable, in.options)
 	if in.evaluations += m.Evaluations; err == nil && m.Reason != "" {
-		err = obstacle(m.Reason)
+		in.highest, err = m.Highest, obstacle(m.Reason)
 	}
 	return m, err
 }
@@ -173,7 +207,7 @@ func (in *integrator) moments(ctx context.Context, p quadrature.Problem, scalar 
 		}
 		variance += term
 	}
-	if math.Abs(floats.Sum(weights(m.nodes))-1) < faint && inTails <= slight*variance {
+	if in.bell != nil || math.Abs(floats.Sum(weights(m.nodes))-1) < faint && inTails <= slight*variance {
 		return mean, variance, nil
 	}
 	// The nodes were placed for the mass. A moment that rests on the tails needs its own, if it exists.
@@ -280,6 +314,15 @@ func (in *integrator) quantity(ctx context.Context, p *bounds.Posterior, statist
 		if scalar, ok := in.model.Scalar(node); ok && statistic.Kind == model.Quantile {
 			q.Value, q.Error = append(q.Value, in.marginals[scalar].quantile(statistic.Level)), append(q.Error, in.summary.QuantileError[scalar])
 			continue
+		}
+		if in.bell != nil && statistic.Kind == model.Mean {
+			if mean, ok := in.bell.Mean(node); ok {
+				q.Value, q.Error = append(q.Value, mean.Value), append(q.Error, mean.Error)
+				continue
+			}
+		}
+		if in.long {
+			return summary.Quantity{}, nil
 		}
 		found, err := p.References(ctx, []bounds.Quantity{bounds.QuantityOf(model.Quantity{Kind: statistic.Kind, Node: node, Level: statistic.Level})})
 		switch {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -124,4 +125,31 @@ func TestQuadratureOfABanana(t *testing.T) {
 	s.masses(0, 1)
 	s.near("mean", s.Mean[1], 1, fine)
 	s.near("sd", s.SD[1], math.Sqrt(2.0001), fine)
+}
+
+// Poisson rows in two groups, with flat priors on the logs of their rates: each rate is gamma(count, rows).
+func TestQuadratureOfManyRows(t *testing.T) {
+	const rows = 3000
+	s := solve(t, Quadrature, fmt.Sprintf(`
+unknowns: {a: {}, b: {}}
+data: {t: %s, y: %s}
+likelihood: y ~ poisson(exp(a + b*t))
+quantities: {rate: "E[exp(a)]"}
+analyses: [posterior]`, list(rows, func(i int) float64 { return float64(i % 2) }), list(rows, func(i int) float64 { return float64(i % 4) })))
+	first := distuv.Gamma{Alpha: rows / 2, Beta: rows / 2}
+	s.near("mean", s.Mean[1], mathext.Digamma(rows)-mathext.Digamma(rows/2), fine)
+	s.near("sd", s.SD[1], math.Sqrt(mathext.Zeta(2, rows)+mathext.Zeta(2, rows/2)), fine)
+	s.near("low", s.Low[0], math.Log(first.Quantile(0.025)), fine)
+	s.near("MAP", s.MAP[1], math.Log(2), fine)
+	s.near("the quantity", s.Quantities[0].Value[0], 1, max(fine, 4*s.Quantities[0].Error[0]))
+}
+
+// The rows cannot tell a from -a, so only the prior weighs the two modes.
+func TestQuadratureOfManyRowsFindsASecondMode(t *testing.T) {
+	s := solve(t, Quadrature, fmt.Sprintf(`
+unknowns: {a: {}}
+data: {y: %s}
+likelihood: y ~ student(4, a^2, 0.1)
+prior: {a: "normal(1, 2)"}`, list(200, func(i int) float64 { return 4 + 0.1*(float64(i%21)-10)/10 })))
+	s.masses(1e-3, 1/(1+1/math.E), 1/(1+math.E))
 }

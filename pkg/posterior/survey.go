@@ -28,6 +28,11 @@ type survey struct {
 	Evaluations int64 `cbor:"3,keyasint"`
 	// Summit is a new highest top whose mirror images are yet to be tried, or nil.
 	Summit summary.Numbers `cbor:"4,keyasint,omitempty"`
+	// Leads are points, in the study's unknowns, that are yet to be climbed from. Prospected is set once
+	// a diver has added its own, and Unexplained bounds the log-density where it gave up.
+	Prospected  bool              `cbor:"5,keyasint,omitempty"`
+	Leads       []summary.Numbers `cbor:"6,keyasint,omitempty"`
+	Unexplained float64           `cbor:"7,keyasint,omitempty"`
 }
 
 // effort is the least and the most climbs that a survey makes, and the utmost while it is lost.
@@ -106,7 +111,7 @@ func (s *survey) finished(e effort) bool {
 	const unlikely = 0.01
 	tops, lone, _ := s.census()
 	switch {
-	case s.Climbs < e.least || s.Summit != nil:
+	case s.Climbs < e.least || s.Summit != nil || len(s.Leads) > 0:
 		return false
 	case s.Climbs >= e.most:
 		return s.Climbs >= e.utmost || !s.lost()
@@ -114,14 +119,31 @@ func (s *survey) finished(e effort) bool {
 	return s.onRidge() || float64(lone) <= unlikely*float64(s.Climbs) && s.Climbs >= e.least*(tops+1)/2
 }
 
+// If sureHits climbs have found a mode, a higher one with as wide a basin would seldom have been missed.
+const sureHits = 4
+
 // mostRough is the most hills that are kept of rough terrain, where each gets a chain.
 const mostRough = 8
 
-// step makes one climb, from a random start or from the mirror image of a new summit.
+// step makes one climb, from the mirror image of a new summit, from a lead or from a random start.
 func (s *survey) step(t *terrain, seed uint64) error {
+	if t.diver != nil && !s.Prospected {
+		leads, unexplained := t.diver.prospect()
+		s.Prospected, s.Leads, s.Unexplained = true, append(leads, s.Leads...), unexplained
+		return nil
+	}
 	var z []float64
 	if s.Summit != nil {
 		z, s.Summit = t.mirror(s.Summit), nil
+	}
+	hits := 1
+	if z == nil && len(s.Leads) > 0 {
+		z = make([]float64, t.Dim())
+		t.ToZ(z, s.Leads[0])
+		if t.diver != nil && t.diver.height(s.Leads[0]) > s.Unexplained { // no other peak as high has been missed
+			hits = sureHits
+		}
+		s.Leads = s.Leads[1:]
 	}
 	if z == nil {
 		z = make([]float64, t.Dim())
@@ -141,12 +163,12 @@ func (s *survey) step(t *terrain, seed uint64) error {
 	if top.height > highest+1 {
 		s.Summit = top.at
 	}
-	s.add(t, top, ended)
+	s.add(t, top, ended, hits)
 	return t.err()
 }
 
-// add counts a top as a hit on the hill that it belongs to, which may be new.
-func (s *survey) add(t *terrain, top peak, ended bool) {
+// add counts a top as hits on the hill that it belongs to, which may be new.
+func (s *survey) add(t *terrain, top peak, ended bool, hits int) {
 	const near, neighbours = 0.1, 4
 	dip, scratch := 0.1, make([]float64, t.Dim())
 	distance := func(h hill) float64 { return h.whiten(scratch, top.at) }
@@ -159,23 +181,25 @@ func (s *survey) add(t *terrain, top peak, ended bool) {
 	})
 	if i < 0 {
 		i, s.Hills = len(s.Hills), append(s.Hills, t.measure(top, ended))
-	} else if hits := s.Hills[i].Hits; top.height > s.Hills[i].height()+0.1 {
+	} else if before := s.Hills[i].Hits; top.height > s.Hills[i].height()+0.1 {
 		s.Hills[i] = t.measure(top, ended)
-		s.Hills[i].Hits = hits
+		s.Hills[i].Hits = before
 	}
-	s.Hills[i].Hits++
+	s.Hills[i].Hits += hits
 }
 
 func byMass(a, b hill) int { return cmp.Compare(b.LogMass, a.LogMass) }
 
 // atlas keeps the hills that may have mass. Rough ones are measured only now, and only if there are several.
 func (s *survey) atlas(t *terrain) *atlas {
-	// If sureHits climbs have found a mode, a higher one with as wide a basin would seldom have been missed.
-	const doubtful, sureHits = 0.1, 4
+	const doubtful = 0.1
 	slices.SortStableFunc(s.Hills, byMass)
 	a := &atlas{Hills: slices.DeleteFunc(slices.Clone(s.Hills), func(h hill) bool { return h.Slope }), Rough: t.rough}
 	// A Gaussian can misjudge the mass of a skewed mode many times over, and more so in many dimensions.
 	depth, most, lost := math.Log(1e5), mostModes, s.lost()
+	if t.Carries() { // The sketch misjudges the edges of the field.
+		depth += math.Sqrt(float64(t.joint.Dim))
+	}
 	if t.rough {
 		n := float64(t.Dim())
 		switch most = mostRough; {

@@ -51,6 +51,8 @@ type Task struct {
 	Level   float64 `cbor:"6,keyasint,omitempty"`
 	// Insist is set if the user named the method, so that no other may take its place.
 	Insist bool `cbor:"7,keyasint,omitempty"`
+	// Lead is that of the quadrature that gave up before this choice. It makes the search for modes thorough.
+	Lead summary.Numbers `cbor:"14,keyasint,omitempty"`
 
 	Chain      int     `cbor:"8,keyasint,omitempty"`
 	Segment    Segment `cbor:"9,keyasint,omitzero"`
@@ -83,6 +85,8 @@ type Outcome struct {
 	Sums *Ref        `cbor:"21,keyasint,omitempty"`
 	// Obstacle says why a method could not finish, where another might.
 	Obstacle string `cbor:"5,keyasint,omitempty"`
+	// Lead is the highest point that quadrature met before its obstacle.
+	Lead summary.Numbers `cbor:"8,keyasint,omitempty"`
 	// Shortfall is the factor by which the draws must grow to reach the goal, or 0 if they have.
 	Shortfall float64 `cbor:"6,keyasint,omitempty"`
 	// Conflict names the constraints that kept the task from its work.

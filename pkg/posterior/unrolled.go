@@ -58,6 +58,18 @@ func equalityOf(j *model.Joint) *model.Support {
 	return nil
 }
 
+// supportOf compiles the support constraints.
+func supportOf(j *model.Joint, m *model.Model) (events []formula.Node, _ error) {
+	for _, support := range j.Supports {
+		nodes, err := nodesOf(m, support.Entry)
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, nodes...)
+	}
+	return events, nil
+}
+
 // nodesOf compiles each row of an entry that the joint density has accepted.
 func nodesOf(m *model.Model, entry study.Entry) (nodes []formula.Node, _ error) {
 	tree, err := syntax.Parse(entry.Text)

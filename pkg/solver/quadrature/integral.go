@@ -226,6 +226,9 @@ func (in *integral) evaluate(l *level, xs []float64, samples []estimate) {
 	for i := range xs {
 		if samples[i] = sample(logDensity[i], weight[i]); samples[i].flaw != sound {
 			samples[i] = in.retry(l, xs, i)
+		} else if in.highest == nil || logDensity[i] > in.height {
+			in.highest, in.height = append(in.highest[:0], in.at...), logDensity[i]
+			in.highest[l.variable] = xs[i]
 		}
 	}
 }

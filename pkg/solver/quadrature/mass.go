@@ -14,6 +14,8 @@ type Mass struct {
 	Reason string
 	// Evaluations counts the points and boxes at which a formula was evaluated.
 	Evaluations int64
+	// Highest is set with a Reason. It is the sample at which the density, or one of its factors, was greatest.
+	Highest []float64
 }
 
 // LogMass integrates the problem's density over its support, and ignores its
@@ -36,7 +38,7 @@ func newSolver(ctx context.Context, p Problem, options Options) *solver {
 func (s *solver) mass(err error) (Mass, error) {
 	mass := Mass{Evaluations: s.evaluations}
 	if why := refusal(""); errors.As(err, &why) {
-		mass.Reason = string(why)
+		mass.Reason, mass.Highest = string(why), s.highest
 		return mass, nil
 	} else if err != nil {
 		return mass, err

@@ -116,6 +116,9 @@ type meter struct {
 	nextLook     int64
 	// stop, once set, unwinds the integral in hand.
 	stop error
+	// highest is the sample with the greatest log-density so far, which is height.
+	highest []float64
+	height  float64
 }
 
 // charge counts evaluations and their work.

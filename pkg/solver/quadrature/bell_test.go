@@ -1,0 +1,122 @@
+package quadrature
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// halfPlane is a graph of a real x and a positive y.
+type halfPlane struct {
+	*formula.Graph
+	x, y formula.Node
+}
+
+func newHalfPlane() halfPlane {
+	g := formula.NewGraph([]formula.Variable{{Name: "x", Range: interval.Interval{Lo: math.Inf(-1), Hi: math.Inf(1)}}, {Name: "y", Range: interval.Interval{Hi: math.Inf(1)}}})
+	return halfPlane{g, g.Var(0), g.Var(1)}
+}
+
+func (g halfPlane) times(k float64, n formula.Node) formula.Node { return g.Mul(g.Const(k), n) }
+
+func (g halfPlane) squareFrom(k float64, n formula.Node) formula.Node {
+	return g.Pow(g.Sub(n, g.Const(k)), g.Const(2))
+}
+
+// mix returns log(exp(a) + exp(b)).
+func (g halfPlane) mix(a, b formula.Node) formula.Node {
+	greater := g.Max(a, b)
+	return g.Cap(g.Add(greater, g.Apply(formula.Softplus, g.Sub(g.Min(a, b), greater))), g.Add(greater, g.Const(0.7)))
+}
+
+// normalGamma makes y gamma(40, 20), and x normal(3y, 1/√y) given that.
+func (g halfPlane) normalGamma() formula.Node {
+	spread := g.Mul(g.y, g.squareFrom(0, g.Sub(g.x, g.times(3, g.y))))
+	return g.Sum([]formula.Node{g.times(39.5, g.Apply(formula.Log, g.y)), g.times(-20, g.y), g.times(-0.5, spread)})
+}
+
+func (g halfPlane) findBell(t *testing.T, logDensity formula.Node) *Bell {
+	values := g.Tape(logDensity).Evaluator()
+	b, _, err := FindBell(t.Context(), Problem{Graph: g.Graph, LogDensity: logDensity}, func(x []float64) float64 { return values.At(x)[0] + 7 }, []float64{5.925, 1.975}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func TestABellHasItsMarginalsAndMeans(t *testing.T) {
+	g := newHalfPlane()
+	b := g.findBell(t, g.normalGamma())
+	if b == nil {
+		t.Fatal("found no bell")
+	}
+	near := func(what string, got, want float64) {
+		if !(math.Abs(got-want) <= Accuracy*max(1, math.Abs(want))) {
+			t.Errorf("%s = %.12g, want %.12g", what, got, want)
+		}
+	}
+	logGamma, _ := math.Lgamma(40)
+	law := distuv.Gamma{Alpha: 40, Beta: 20}
+	for _, m := range b.Marginals {
+		near("log mass", m.Log, logGamma-40*math.Log(20)+math.Log(2*math.Pi)/2)
+	}
+	for _, y := range []float64{1.2, 1.77, 2.5, 3.1} {
+		near("probability", b.Marginals[1].Below(y), law.CDF(y))
+		near("density", b.Marginals[1].Density(y), law.Prob(y))
+	}
+	for q, want := range map[formula.Node]float64{g.x: 6, g.Mul(g.x, g.y): 3 * 4.1, g.Compare(formula.Greater, g.y, g.Const(2.2)): law.Survival(2.2)} {
+		mean, ok := b.Mean(q)
+		if near("mean", mean.Value, want); !ok {
+			t.Errorf("the lattice gives no mean where it is %g", want)
+		}
+	}
+	for _, q := range []formula.Node{g.Compare(formula.Greater, g.x, g.y), g.Apply(formula.Abs, g.Sub(g.x, g.Const(6))), g.Apply(formula.Exp, g.Mul(g.x, g.x))} {
+		if mean, ok := b.Mean(q); ok {
+			t.Errorf("the lattice gives %v for an edge, a kink or a mean that does not exist", mean)
+		}
+	}
+}
+
+func TestNoBellHidesOtherMass(t *testing.T) {
+	g := newHalfPlane()
+	spike := func(x, y, width float64) formula.Node {
+		distance := g.Add(g.squareFrom(x, g.x), g.squareFrom(y, g.y))
+		return g.Add(g.Const(-18-2*math.Log(width)), g.times(-0.5/width/width, distance))
+	}
+	if g.findBell(t, g.mix(g.normalGamma(), g.Add(g.Const(-200), spike(-300, 40, 1)))) == nil {
+		t.Error("found no bell, though the other mode has no mass")
+	}
+	for name, other := range map[string]formula.Node{
+		"a far mode": spike(-300, 40, 1), "a spike in the tail": spike(14, 1, 1e-4), "a spike in the heap": spike(6.123, 2.05, 1e-5), "a faint plateau": g.Const(-900),
+	} {
+		if g.findBell(t, g.mix(g.normalGamma(), other)) != nil {
+			t.Errorf("found a bell in spite of %s", name)
+		}
+	}
+}
+
+func TestRangesHoldEveryValue(t *testing.T) {
+	g, rng := newHalfPlane(), rand.New(rand.NewPCG(1, 2))
+	nodes := []formula.Node{
+		g.normalGamma(), g.Div(g.y, g.x), g.Pow(g.y, g.x), g.Neg(g.Apply(formula.Abs, g.x)), g.Min(g.x, g.y), g.Max(g.x, g.y), g.Pow(g.x, g.Const(3)), g.mix(g.x, g.y),
+		g.Where(g.And(g.Compare(formula.Less, g.x, g.y), g.Not(g.Compare(formula.Greater, g.y, g.Const(2)))), g.x, g.Mul(g.x, g.y)),
+	}
+	for fn := formula.Exp; fn <= formula.Deviance; fn++ {
+		nodes = append(nodes, g.Apply(fn, g.Add(g.x, g.y)))
+	}
+	for i, n := range nodes {
+		r, values := newRanger(g.Graph, n, 0), g.Tape(n).Evaluator()
+		for range 200 {
+			x, y := 2*rng.NormFloat64(), 2*rng.ExpFloat64()
+			ranges, _ := r.over([]box{{{Lo: x - rng.ExpFloat64(), Hi: x + rng.ExpFloat64()}, {Lo: y * rng.Float64(), Hi: y + rng.Float64()}}}, 1)
+			if value := values.At([]float64{x, y})[0]; value < ranges.lo[0]-1e-9 || value > ranges.hi[0]+1e-9 {
+				t.Fatalf("formula %d is %g at (%g, %g), outside %v", i, value, x, y, ranges.at(0))
+			}
+		}
+	}
+}
