@@ -1,10 +1,13 @@
-// Package condense makes a long sum in one variable, such as the log-likelihood of many rows,
-// cheap to evaluate. It stands in for the sum with polynomial pieces whose errors are proven, so
-// the rows are paid for a few dozen times, and not at every point and box.
+// Package condense makes a long sum, such as the log-likelihood of many rows, cheap to evaluate,
+// with stand-ins whose errors are proven.
+//
+// Terms in one variable become polynomial pieces, so the rows are paid for a few dozen times, and
+// not at every point and box. The rows of a regression on several are computed column by column.
 package condense
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/bip/bip/pkg/formula"
 )
@@ -12,15 +15,65 @@ import (
 // fewestTerms is the length from which a sum costs more than its stand-in.
 const fewestTerms = 48
 
-// Sum returns f with a stand-in for its smooth terms in each continuous variable, if those are
-// many. The stand-in keeps state, so the graph and its copies must then stay in one goroutine.
+// Sum returns f with stand-ins for its long sums. They keep state, so the graph and its
+// copies must then stay in one goroutine.
 func Sum(g *formula.Graph, f formula.Node) formula.Node {
-	constant, terms := g.Linear(f)
-	if len(terms) < fewestTerms {
+	return withinTerms(g, replace(g, f, tables, regressions))
+}
+
+// A method returns stand-ins for some terms, and the other terms.
+type method func(*formula.Graph, []formula.Term) (parts []formula.Node, rest []formula.Term)
+
+// replace offers f's terms to each method in turn.
+func replace(g *formula.Graph, f formula.Node, methods ...method) formula.Node {
+	constant, rest := g.Linear(f)
+	var parts, more []formula.Node
+	for _, method := range methods {
+		more, rest = method(g, rest)
+		parts = append(parts, more...)
+	}
+	if parts == nil {
 		return f
 	}
-	scaled := func(t formula.Term) formula.Node { return g.Mul(g.Enclosed(t.Coef, t.Bounds), t.Node) }
-	rest, groups, smooth := []formula.Term{constant}, make([][]formula.Term, len(g.Domain())), smoothness{g, map[formula.Node]bool{}}
+	for _, t := range append(rest, constant) {
+		parts = append(parts, g.Mul(g.Enclosed(t.Coef, t.Bounds), t.Node))
+	}
+	return g.Sum(parts)
+}
+
+// withinTerms replaces the regressions that lie deeper in f, as Student's rows do when they are
+// multiplied by unknown degrees of freedom.
+func withinTerms(g *formula.Graph, f formula.Node) formula.Node {
+	replaced := map[formula.Node]formula.Node{}
+	for _, n := range steps(g, f) {
+		if n != f && len(g.Definition(n).Terms) >= fewestRows {
+			if short := replace(g, n, regressions); short != n {
+				replaced[n] = short
+			}
+		}
+	}
+	if len(replaced) == 0 {
+		return f
+	}
+	for i := range g.Domain() {
+		replaced[g.Var(i)] = g.Var(i)
+	}
+	return g.Substitute(g, replaced, f)[0]
+}
+
+// steps returns the nodes that f is computed from, in order, and then f.
+func steps(g *formula.Graph, f formula.Node) []formula.Node {
+	all := make([]formula.Node, f+1)
+	for n := range all {
+		all[n] = formula.Node(n)
+	}
+	needed := g.Needs([]formula.Node{f}, all)
+	return slices.DeleteFunc(all, func(n formula.Node) bool { return !needed[n] })
+}
+
+// tables is the method for the smooth terms in each continuous variable, if those are many.
+func tables(g *formula.Graph, terms []formula.Term) (parts []formula.Node, rest []formula.Term) {
+	groups, smooth := make([][]formula.Term, len(g.Domain())), smoothness{g, map[formula.Node]bool{}}
 	for _, t := range terms {
 		used := uint64(g.Variables(t.Node))
 		if i := bits.TrailingZeros64(used); bits.OnesCount64(used) == 1 && i < min(63, len(groups)) && !g.Domain()[i].Integer && g.Total(t.Node) && smooth.has(t.Node) {
@@ -29,7 +82,6 @@ func Sum(g *formula.Graph, f formula.Node) formula.Node {
 			rest = append(rest, t)
 		}
 	}
-	var parts []formula.Node
 	for i, group := range groups {
 		if len(group) < fewestTerms {
 			rest = append(rest, group...)
@@ -37,13 +89,7 @@ func Sum(g *formula.Graph, f formula.Node) formula.Node {
 			parts = append(parts, g.Call(newTable(g, i, group), g.Var(i)))
 		}
 	}
-	if parts == nil {
-		return f
-	}
-	for _, t := range rest {
-		parts = append(parts, scaled(t))
-	}
-	return g.Sum(parts)
+	return parts, rest
 }
 
 // alone copies terms of variable i into a graph that has no other, and adds them up in pairs,

@@ -17,12 +17,17 @@ import (
 // likelihood returns the log-likelihood of 60 rows in x, from 0.1 to 5.
 func likelihood(t *testing.T, law string) (*formula.Graph, formula.Node) {
 	t.Helper()
+	return likelihoodIn(t, "{x: {range: [0.1, 5]}}", 60, law)
+}
+
+func likelihoodIn(t *testing.T, unknowns string, rows int, law string) (*formula.Graph, formula.Node) {
+	t.Helper()
 	random := rand.New(rand.NewPCG(1, 2))
 	var y, n, b string
-	for range 60 {
+	for range rows {
 		y, n, b = y+fmt.Sprint(0.1+2*random.Float64(), ","), n+fmt.Sprint(random.IntN(6), ","), b+fmt.Sprint(random.IntN(2), ",")
 	}
-	text := fmt.Sprintf("{unknowns: {x: {range: [0.1, 5]}}, data: {y: [%s], n: [%s], b: [%s]}, likelihood: %q, quantities: {q: 'E[x]'}, analyses: [bounds]}", y, n, b, law)
+	text := fmt.Sprintf("{unknowns: %s, data: {y: [%s], n: [%s], b: [%s]}, likelihood: %q, quantities: {q: 'E[x]'}, analyses: [bounds]}", unknowns, y, n, b, law)
 	s, err := study.Parse([]byte(text), "test.yaml", study.Changes{})
 	if err != nil {
 		t.Fatal(err)
@@ -71,5 +76,21 @@ func TestStandInEnclosesTheSum(t *testing.T) {
 func TestKinksAreLeftAlone(t *testing.T) {
 	if g, sum := likelihood(t, "y ~ laplace(x, 1)"); condense.Sum(g, sum) != sum {
 		t.Error("a sum of kinks has no polynomial pieces")
+	}
+}
+
+// The sum is 60 log x² + log 60!, which is -Inf at the middle of the range.
+func TestNoPieceSpansAPole(t *testing.T) {
+	for _, over := range []interval.Interval{{Lo: -1, Hi: 1}, {Lo: 0.5, Hi: 0.5}} {
+		g := formula.NewGraph([]formula.Variable{{Name: "x", Range: over}})
+		terms := make([]formula.Node, 60)
+		for i := range terms {
+			terms[i] = g.Apply(formula.Log, g.Mul(g.Const(float64(i+1)), g.Mul(g.Var(0), g.Var(0))))
+		}
+		want, _ := math.Lgamma(61)
+		want += 60 * math.Log(0.25)
+		if got := g.Tape(condense.Sum(g, g.Sum(terms))).Evaluator().At([]float64{0.5})[0]; !(math.Abs(got-want) < 1e-9) {
+			t.Errorf("on %v got %v, want %v", over, got, want)
+		}
 	}
 }

@@ -45,15 +45,9 @@ type discs struct {
 }
 
 func newDiscs(g *formula.Graph, f formula.Node) *discs {
-	all := make([]formula.Node, f+1)
-	for n := range all {
-		all[n] = formula.Node(n)
-	}
-	d := &discs{values: make([]span, len(all)), radii: make([]float64, len(all))}
-	for n, needed := range g.Needs([]formula.Node{f}, all) {
-		if needed {
-			d.steps, d.nodes = append(d.steps, g.Definition(all[n])), append(d.nodes, all[n])
-		}
+	d := &discs{nodes: steps(g, f), values: make([]span, f+1), radii: make([]float64, f+1)}
+	for _, n := range d.nodes {
+		d.steps = append(d.steps, g.Definition(n))
 	}
 	d.encloser = g.Tape(d.nodes...).Encloser()
 	return d

@@ -80,8 +80,8 @@ func (t *table) open(c *cell) {
 		if depth = 0; t.isTail(c.over) {
 			return
 		}
-	} else if value, stray := t.discs.about(mid, discRadius*radius); stray <= 64*float64(t.terms)+value.Mig() {
-		if p := newPiece(reach, t.encloseSum, stray); p.doubt <= mostDoubt+1e-13*value.Mig() {
+	} else if value, stray := t.discs.about(mid, discRadius*radius); stray <= 64*float64(t.terms)+value.Mig() && value.Mag() < math.Inf(1) {
+		if p := newPiece(reach, t.encloseSum, stray); radius > 0 && p.doubt <= mostDoubt+1e-13*value.Mig() {
 			c.piece = p
 		}
 		return
