@@ -83,6 +83,11 @@ func ExactLipschitz(ctx context.Context, j *model.Joint) (*Measure, error) {
 	if !ok {
 		return integrateLipschitz(ctx, j)
 	}
+	if problem, err := m.Problem(j.Evaluator(), nil); err == nil {
+		if c, ok := problem.Lipschitz(); ok {
+			return &Measure{Value: c}, nil
+		}
+	}
 	posterior, err := m.Solve(ctx, linear.Auto)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -110,21 +108,14 @@ func (p *precisionSide) factorDense() (factor, float64, error) {
 	if entries := float64(p.m) * float64(n); entries <= min(4*operator.Cost(p.a), 1<<18) {
 		p.a = operator.Dense{Matrix: operator.View(p.a)} // on a batch, a small matrix outruns any structure
 	}
-	var h blas64.Symmetric
-	switch {
-	case p.whitened:
-		h = mat.NewSymDense(n, nil).RawSymmetric()
-		blas64.Syrk(blas.Trans, 1, rowsOf(p.lower.of(p.dense()), n).RawMatrix(), 0, h)
-	case slices.Equal(p.weight[1:], p.weight[:p.m-1]):
-		h = operator.Gram(p.a, nil).RawSymmetric()
-		for i := range n {
-			floats.Scale(p.weight[0]*p.weight[0], h.Data[i*n+i:(i+1)*n])
-		}
-	default:
-		h = operator.Gram(p.a, squares(p.weight, p.m)).RawSymmetric()
+	var h []float64
+	if p.whitened {
+		h = operator.Gram(operator.Dense{Matrix: rowsOf(p.lower.of(p.dense()), n)}, nil).RawSymmetric().Data
+	} else {
+		h = p.information()
 	}
-	p.eachPrecision(func(i, j int, value float64) { h.Data[i*n+j] += value })
-	r, c := cholesky(h.Data, n)
+	p.eachPrecision(func(i, j int, value float64) { h[i*n+j] += value })
+	r, c := cholesky(h, n)
 	return r, c, nil
 }
 

@@ -34,6 +34,8 @@ type Problem struct {
 	Prior    []Block
 	Mean     []float64
 	Coupling operator.Linear
+
+	kept *keptInformation
 }
 
 // Block is a run of the unknowns. Its prior is flat if it has no Covariance.

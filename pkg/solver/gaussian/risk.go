@@ -7,12 +7,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/operator"
-	"github.com/bip/bip/pkg/solver/leastsq"
 )
 
 // Risk is how an estimator fares over all the data that a fixed truth, or the prior, could give.
@@ -81,16 +82,12 @@ func LeastSquaresRisk(p Problem, truth []float64, level float64, aside ...int) (
 	if err := need(4*s.m+3*min(s.m, s.n), s.n, fmt.Sprintf("the singular vectors of a %d x %d model", s.m, s.n)); err != nil {
 		return Risk{}, err
 	}
-	model := rowsOf(s.dense(), s.n)
 	risk := Risk{Bias: make([]float64, s.n), Coverage: level}
-	if reduced := leastsq.ReduceNormal(operator.Dense{Matrix: model}, make([]float64, s.m)); reduced != nil {
-		if solution, err := reduced.Solve(); err == nil && solution.Rank == s.n {
-			root := solution.Root.RawMatrix().Data
-			risk.MSE = kernels.Dot(root, root)
-			return risk, nil
-		}
+	if total, ok := s.plainVariance(); ok {
+		risk.MSE = total
+		return risk, nil
 	}
-	_, values, v, err := kernels.SVD(model)
+	_, values, v, err := kernels.SVD(rowsOf(s.dense(), s.n))
 	if err != nil {
 		return Risk{}, err
 	}
@@ -128,6 +125,30 @@ func LeastSquaresRisk(p Problem, truth []float64, level float64, aside ...int) (
 		}
 	}
 	return risk, nil
+}
+
+// plainVariance returns the trace of (BᵀB)⁻¹, if Cholesky's factor shows that it keeps 7 digits.
+func (s *system) plainVariance() (total float64, ok bool) {
+	if s.m < s.n {
+		return 0, false
+	}
+	h, diagonal := s.information(), make([]float64, s.n)
+	for i := range diagonal {
+		if diagonal[i] = h[i*s.n+i]; !(1e-200 < diagonal[i] && diagonal[i] < 1e200) {
+			return 0, false
+		}
+	}
+	r, condition := cholesky(h, s.n)
+	if condition > doubtful || !lapack64.Trtri(blas64.Triangular(r)) {
+		return 0, false
+	}
+	var loss float64
+	for i, d := range diagonal {
+		row := h[i*s.n+i : (i+1)*s.n]
+		variance := kernels.Dot(row, row)
+		total, loss = total+variance, loss+d*variance
+	}
+	return total, loss < doubtful
 }
 
 // varianceOutside returns the total prior variance of x, less that along a batch of orthonormal vectors

@@ -6,10 +6,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/operator"
 )
 
@@ -36,6 +39,11 @@ func Hellinger(ctx context.Context, p, q Problem) (float64, error) {
 	case n > hellingerLimit:
 		return 0, fmt.Errorf("comparing two posterior covariances takes a dense factorisation, which stops at %d unknowns, and there are %d; change only the data, or use a coarser grid", hellingerLimit, n)
 	default:
+		p.kept, q.kept = nil, nil
+		if x := probe(n); p.Coupling == nil && q.Coupling == nil && slices.Equal(first.push(x), second.push(x)) {
+			p = p.Keeping()
+			q.kept = p.kept
+		}
 		apart, err = reshaped(ctx, p, q)
 	}
 	return math.Sqrt(-math.Expm1(-apart)), err
@@ -61,7 +69,7 @@ func shifted(ctx context.Context, p Problem, change []float64) (float64, error) 
 	return max(kernels.Dot(w, change), 0) / 8, err
 }
 
-// reshaped returns the Bhattacharyya distance, in coordinates where the first posterior is white.
+// reshaped returns the Bhattacharyya distance between posteriors of different covariances.
 func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	n, _ := p.size()
 	if err := need(9*n, n, "the comparison of two posterior covariances"); err != nil {
@@ -75,7 +83,10 @@ func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	// The columns of the second's root, and after them the difference of the means.
+	if apart, ok := fromPrecisions(first, second); ok {
+		return apart, nil
+	}
+	// The columns of the second's root, and after them the difference of the means, where the first is white.
 	side := second.side.(*precisionSide)
 	batch := units(0, n, n)
 	side.inverse.(factored).divide(batch)
@@ -87,6 +98,37 @@ func reshaped(ctx context.Context, p, q Problem) (float64, error) {
 	batch = side.unlift.of(batch)
 	side.inverse.(factored).factor.(triangle).multiply(batch)
 	return fromWhite(rowsOf(batch[:n*n], n), batch[n*n:])
+}
+
+// fromPrecisions returns the Bhattacharyya distance from the determinants of the two posterior precisions
+// and of their average, if they share their kept information and their coordinates, and
+// their rounding leaves it 8 digits.
+func fromPrecisions(p, q *Posterior) (apart float64, ok bool) {
+	n, sides := p.system.n, []*precisionSide{p.side.(*precisionSide), q.side.(*precisionSide)}
+	if p.system.kept == nil || sides[0].whitened || sides[1].whitened || p.Form != Precision || q.Form != Precision {
+		return 0, false
+	}
+	average, pulls := sides[0].information(), make([][]float64, 2)
+	for _, side := range sides {
+		side.eachPrecision(func(i, j int, value float64) { average[i*n+j] += value / 2 })
+	}
+	middle, condition := cholesky(average, n)
+	if condition > doubtful {
+		return 0, false
+	}
+	for k, side := range sides {
+		r := side.inverse.(factored).factor.(triangle)
+		pulls[k] = floats.SubTo(make([]float64, n), q.Mean, p.Mean)
+		for _, way := range []blas.Transpose{blas.NoTrans, blas.Trans} {
+			blas64.Trmv(way, blas64.Triangular(r), blas64.Vector{N: n, Inc: 1, Data: pulls[k]})
+		}
+		middle.divideAdjoint(pulls[k])
+		for i := range n {
+			apart += math.Log(middle.Data[i*n+i]/r.Data[i*n+i]) / 2
+		}
+	}
+	apart += kernels.Dot(pulls[0], pulls[1]) / 8
+	return apart, float64(n)*max(p.Rounding, q.Rounding, epsilon*condition) < 1e-8*apart
 }
 
 // fromWhite returns the Bhattacharyya distance from the standard normal law to that with a mean and the
@@ -126,15 +168,8 @@ func (p *Posterior) Lipschitz(ctx context.Context) (float64, error) {
 	if len(s.Data) == 0 {
 		return 0, nil
 	}
-	if sd, ok := level(s.Noise[0]); ok && len(s.Noise) == 1 {
-		// Those eigenvalues crowd together below 1/sd², but the signal's, which give them, are well apart.
-		share := 1.0
-		if s.flat == 0 {
-			c := s.covariance()
-			signal := operator.Norm(symmetric{s.m, func(y []float64) []float64 { return s.push(c.of(s.back(y))) }})
-			share = signal / (1 + signal)
-		}
-		return math.Sqrt(share/8) / sd, nil
+	if sd, ok := s.noiseLevel(); ok {
+		return s.levelLipschitz(sd), nil
 	}
 	var err error
 	largest := operator.Norm(symmetric{s.m, func(y []float64) []float64 {
@@ -144,6 +179,41 @@ func (p *Posterior) Lipschitz(ctx context.Context) (float64, error) {
 		return s.whitenAdjoint.of(y)
 	}})
 	return math.Sqrt(largest / 8), err
+}
+
+// Lipschitz is [Posterior.Lipschitz] without the posterior. It reports false if that is needed: unless all
+// the data have the same independent noise, and no prior is flat.
+func (p Problem) Lipschitz() (c float64, ok bool) {
+	s, err := newSystem(p)
+	if err != nil || s.flat > 0 {
+		return 0, false
+	}
+	sd, ok := s.noiseLevel()
+	if !ok {
+		return 0, false
+	}
+	c = s.levelLipschitz(sd)
+	return c, numeric.Finite(c)
+}
+
+// noiseLevel returns the sd of the noise, if it is independent and the same for all the data.
+func (s *system) noiseLevel() (sd float64, ok bool) {
+	if len(s.Noise) != 1 {
+		return 0, false
+	}
+	return level(s.Noise[0])
+}
+
+// levelLipschitz returns the constant under such noise. Its eigenvalues then crowd together below
+// 1/sd², but the signal's, which give them, are well apart.
+func (s *system) levelLipschitz(sd float64) float64 {
+	share := 1.0
+	if s.flat == 0 {
+		c := s.covariance()
+		signal := operator.Norm(symmetric{s.m, func(y []float64) []float64 { return s.push(c.of(s.back(y))) }})
+		share = signal / (1 + signal)
+	}
+	return math.Sqrt(share/8) / sd
 }
 
 // symmetric is an operator that is its own adjoint.
