@@ -11,19 +11,29 @@ var zero, one, minusOne = Const(0), Const(1), Const(-1)
 
 // each returns an operation on each element. What scalars alone decide is done once.
 func each(o operation, args ...*Node) *Node {
-	n, a := 1, &Node{operation: o, n: 1, args: make([]*Node, len(args))}
+	var operands [3]*Node
+	n, rows := 1, 1
 	for i, arg := range args {
-		a.args[i] = arg.bare()
-		n, a.n = max(n, arg.n), max(a.n, a.args[i].n)
+		operands[i] = arg.bare()
+		n, rows = max(n, arg.n), max(rows, operands[i].n)
 	}
-	return Spread(a.simplified(), n)
+	if a := simplified(o, rows, operands[:len(args)]); a != nil {
+		return Spread(a, n)
+	}
+	// A node and its operands take one allocation.
+	a := &struct {
+		Node
+		operands [3]*Node
+	}{Node{operation: o, n: rows}, operands}
+	a.args = a.operands[:len(args)]
+	return Spread(fold(&a.Node), n)
 }
 
 func apply(o op, args ...*Node) *Node { return each(operation{op: o}, args...) }
 
-// simplified returns a cheaper node that equals the elementwise a, if there is one.
-func (a *Node) simplified() *Node {
-	x, y := a.args[0], a.args[len(a.args)-1]
+// simplified returns a cheaper node that equals an elementwise operation on n rows, or nil.
+func simplified(a operation, n int, args []*Node) *Node {
+	x, y := args[0], args[len(args)-1]
 	product := a.op == opMul || a.op == opTimes
 	switch {
 	case a.op == opAdd && x.is(0), product && x.is(1):
@@ -31,13 +41,13 @@ func (a *Node) simplified() *Node {
 	case (a.op == opAdd || a.op == opSub) && y.is(0), product && y.is(1):
 		return x
 	case a.op == opTimes && (x.is(0) || y.is(0)):
-		return Spread(zero, a.n)
+		return Spread(zero, n)
 	case product && x == y:
 		return apply(opSquare, x)
 	case a.op == opWhere && x.is(1):
-		return Spread(a.args[1], a.n)
+		return Spread(args[1], n)
 	case a.op == opWhere && x.is(0):
-		return Spread(y, a.n)
+		return Spread(y, n)
 	case a.op == opDecay && x.op == opMul && x.args[0].is(-1):
 		return apply(opDecay, x.args[1])
 	case a.op == opLog && x.op == opExp:
@@ -47,7 +57,7 @@ func (a *Node) simplified() *Node {
 			return Add(apply(opLog, scale), rest.args[0])
 		}
 	}
-	return fold(a)
+	return nil
 }
 
 // Add returns a + b.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -268,13 +270,19 @@ func fold(a *Node) *Node {
 		return a
 	}
 	values := make([]float64, a.n)
-	if a.n == 1 && a.op.elementwise() {
+	switch {
+	case a.n == 1 && a.op.elementwise():
 		var x [3]float64
 		for i, arg := range a.args {
 			x[i] = arg.values[0]
 		}
 		values[0] = a.at(x[0], x[1], x[2])
-	} else {
+	case a.op == opPlace:
+		for i, arg := range a.args {
+			part, _ := arg.Constant()
+			floats.Add(values[a.offsets[i]:][:arg.n], part)
+		}
+	default:
 		Compile(Output{Node: a, Stride: 1}).Machine(nil).Run(values)
 	}
 	return Const(values...)

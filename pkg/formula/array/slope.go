@@ -227,7 +227,7 @@ func Push(a, direction *Node) *Node {
 			return nil
 		default:
 			for i, arg := range a.args {
-				if !varies[arg] {
+				if !varies[arg] || tangents[arg].bare().is(0) {
 					continue
 				}
 				if slope := a.slope(i); slope != nil {
