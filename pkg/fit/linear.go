@@ -186,19 +186,25 @@ func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, e
 const mostNormal = 2500
 
 // factor solves a linear problem without its ranges and constraints, if it is small enough. Plain least squares
-// takes QR. Where it is too large for that, the normal equations give the errors and a start, and X is nil.
+// takes QR, unless it is sparse and well-conditioned. Where it is too large for QR, the normal equations give
+// the errors and a start, and X is nil.
 func (f *fitter) factor(l *affineMap, penalised bool) (found outcome, err error) {
 	m, n := l.a.Dims()
 	entries, whole := operator.Entries(l.a), float64(m)*float64(n)
 	sparse := 8*entries < whole && entries*entries/float64(m) <= smallWork && n <= mostNormal
 	plain := !penalised && !f.ranged() && len(f.joint.Supports) == 0
-	if sparse && !factorable(l.a) || !plain && n > mostCovariance && factorable(l.a) {
+	direct := factorable(l.a)
+	if sparse && !direct || n > mostCovariance && direct && (sparse || !plain) {
 		if err = needRoom(m, n, 5*float64(n)); err != nil {
 			return found, err
 		}
-		found.system = leastsq.ReduceNormal(l.a, l.b)
+		by := leastsq.ReduceNormal
+		if plain && direct {
+			by = leastsq.ReduceSparse
+		}
+		found.system = by(l.a, l.b)
 	}
-	if found.system == nil && factorable(l.a) {
+	if found.system == nil && direct {
 		by := leastsq.Reduce
 		if f.ranged() { // The active set is much quicker on the normal equations.
 			by = leastsq.ReduceQuickly
@@ -218,7 +224,7 @@ func (f *fitter) factor(l *affineMap, penalised bool) (found outcome, err error)
 	if found.system.Normal() {
 		found.Solver = "Cholesky factorisation"
 	}
-	if plain && found.system.Normal() {
+	if plain && !direct {
 		found.X = nil
 	}
 	return found, nil

@@ -90,7 +90,7 @@ func (f *fitter) face(found minimise.Result, scale []float64) *mat.Dense {
 	var normals []float64
 	for k, multipliers := range found.Multipliers {
 		term := f.problem.Terms[k]
-		if term.Kind == minimise.Absolute {
+		if term.Kind == minimise.Absolute || term.Kind == minimise.AtMostZero && floats.Norm(multipliers, 1) == 0 {
 			continue
 		}
 		slopes := jacobian(term, found.X)

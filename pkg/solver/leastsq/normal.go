@@ -23,12 +23,22 @@ const mostLoss = 1e5
 // mostCorrectedLoss is the same for [ReduceNormal], which leaves 7 digits in R and corrects the solution.
 const mostCorrectedLoss = 1e9
 
+// Past manyColumns, that correction costs next to nothing and is always made.
+const manyColumns = 200
+
 // ReduceNormal is [Reduce] by Cholesky's factor of AᵀA, which it forms from the structure of a. It
 // returns nil unless a is well enough conditioned for that.
 func ReduceNormal(a operator.Linear, b []float64) *System {
+	return reduceOperator(a, b, mostCorrectedLoss)
+}
+
+// ReduceSparse is [ReduceNormal] where reflections are affordable too, and so it asks for 11 digits in R.
+func ReduceSparse(a operator.Linear, b []float64) *System { return reduceOperator(a, b, mostLoss) }
+
+func reduceOperator(a operator.Linear, b []float64, most float64) *System {
 	m, n := a.Dims()
 	s := newSystem(m, n)
-	if m < n || !s.reduceNormal(a, gram(a), b, mostCorrectedLoss) {
+	if m < n || !s.reduceNormal(a, gram(a), b, most) {
 		return nil
 	}
 	return s
@@ -100,7 +110,7 @@ func (s *System) reduceNormal(a operator.Linear, normal *mat.SymDense, b []float
 	}
 	s.R, s.C, s.normal, s.inverse, s.norms = r, project(b), normal, inverse, norms
 	// Where the fit is close or digits were lost, reflections would do better. One correction matches them.
-	if s.Rest = length*length - kernels.Dot(s.C, s.C); s.Rest < 1e-2*length*length || loss > mostLoss {
+	if s.Rest = length*length - kernels.Dot(s.C, s.C); s.Rest < 1e-2*length*length || loss > mostLoss || n > manyColumns {
 		x, residual := slices.Clone(s.C), make([]float64, m)
 		blas64.Trsv(blas.NoTrans, upper(r, n), vector(x))
 		a.Apply(residual, x)
