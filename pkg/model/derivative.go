@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -103,10 +102,19 @@ func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear
 	if jacobian == nil {
 		return v.denseOperator(e, blocks, x)
 	}
-	slopes := cached(e, "slopes"+fmt.Sprint(blocks), func() *Expr {
+	values := make([][]float64, 0, len(jacobian.Slopes))
+	for _, slope := range jacobian.Slopes {
+		if fixed, ok := slope.Constant(); ok {
+			values = append(values, fixed)
+		}
+	}
+	if len(values) == len(jacobian.Slopes) {
+		return jacobian.Operator(values)
+	}
+	slopes := cached(e, keyOf("slopes", blocks), func() *Expr {
 		return e.compiler.wrap(array.Join(append(slices.Clip(jacobian.Slopes), array.Const(0))...))
 	})
-	values, rest := make([][]float64, len(jacobian.Slopes)), slices.Clone(v.Value(slopes, x))
+	values, rest := values[:len(jacobian.Slopes)], slices.Clone(v.Value(slopes, x))
 	for i, slope := range jacobian.Slopes {
 		values[i], rest = rest[:slope.Len()], rest[slope.Len():]
 	}
@@ -116,7 +124,7 @@ func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear
 // Affine returns A and b such that e is A·(the blocks) + b, given the other blocks of x,
 // for an e that [Expr.Affine] accepts.
 func (v *Evaluator) Affine(e *Expr, blocks []int, x []float64) (operator.Linear, []float64) {
-	offset := cached(e, "offset"+fmt.Sprint(blocks), func() *Expr {
+	offset := cached(e, keyOf("offset", blocks), func() *Expr {
 		return e.compiler.wrap(array.AtZero(e.node, e.compiler.spansOf(blocks)))
 	})
 	return v.Operator(e, blocks, x), slices.Clone(v.Value(offset, x))

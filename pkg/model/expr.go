@@ -1,13 +1,14 @@
 package model
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 	"sync"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/study"
 )
 
 // An Expr is a scalar, a vector or an image that depends on x. It is read-only, and
@@ -37,7 +38,7 @@ func (c *compiler) expr(v *value) *Expr {
 func (c *compiler) wrap(a *array.Node) *Expr {
 	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a), externals: map[string]bool{}}
 	c.limit(e, e.blocks...)
-	if len(c.Study.Models) == 0 {
+	if !slices.ContainsFunc(c.Study.Models, func(m study.Model) bool { return m.Kind == study.External }) {
 		return e
 	}
 	for _, f := range a.Functions() {
@@ -203,7 +204,16 @@ func cached[T any](e *Expr, key any, build func() T) T {
 	return kept.(func() T)()
 }
 
+// keyOf returns the key of something that is kept for each list of blocks.
+func keyOf(name string, blocks []int) string {
+	key := append(make([]byte, 0, 64), name...)
+	for _, b := range blocks {
+		key = binary.AppendUvarint(key, uint64(b))
+	}
+	return string(key)
+}
+
 // jacobian returns the plan of e's Jacobian in some blocks, or nil if a function is in the way.
 func (e *Expr) jacobian(blocks []int) *array.Jacobian {
-	return cached(e, "jacobian"+fmt.Sprint(blocks), func() *array.Jacobian { return array.NewJacobian(e.node, e.compiler.spansOf(blocks)) })
+	return cached(e, keyOf("jacobian", blocks), func() *array.Jacobian { return array.NewJacobian(e.node, e.compiler.spansOf(blocks)) })
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -18,8 +19,8 @@ import (
 type forward struct {
 	operator.Linear
 	width int
-	// nonNegative is set if its entries are known to be 0 or more.
-	nonNegative bool
+	// nonNegative, if set, reports that its entries are 0 or more.
+	nonNegative func() bool
 }
 
 // A mapping is a linear map and its argument.
@@ -86,7 +87,9 @@ func (c *compiler) forward(m study.Model, name string, x *value) forward {
 		throw(d.Fault)
 	}
 	numbers := &value{rows: len(d.Values), width: d.Columns}
-	f := forward{nonNegative: m.Kind == study.Radon || !slices.ContainsFunc(d.Values, func(x float64) bool { return x < 0 })}
+	f := forward{nonNegative: sync.OnceValue(func() bool {
+		return m.Kind == study.Radon || !slices.ContainsFunc(d.Values, func(x float64) bool { return x < 0 })
+	})}
 	var err error
 	switch m.Kind {
 	case study.Matrix:
@@ -168,7 +171,7 @@ func (c *compiler) transform(label string, f forward, x *value) *value {
 	case c.arrays != nil:
 		// A rate that is known not to be negative is not refused for a transform's rounding.
 		within := interval.Entire()
-		if f.nonNegative && c.g.Range(x.node).Lo >= 0 {
+		if f.nonNegative != nil && c.g.Range(x.node).Lo >= 0 && f.nonNegative() {
 			within.Lo = 0
 		}
 		v.node = c.input(array.Apply(f.Linear, c.array(x)), within, x)

@@ -156,7 +156,9 @@ func ordered(nodes ...*Node) []*Node {
 	}
 	order := slices.Clone(w.order)
 	if len(order) <= usualNodes {
-		clear(w.seen)
+		if len(order) >= fewNodes {
+			clear(w.seen)
+		}
 		clear(w.order)
 		w.order = w.order[:0]
 		walks.Put(w)
@@ -170,17 +172,25 @@ type walk struct {
 	order []*Node
 }
 
-const usualNodes = 400
+// Among fewNodes, a search of the order is quicker than the map.
+const fewNodes, usualNodes = 48, 400
 
 var walks = sync.Pool{New: func() any { return &walk{seen: map[*Node]bool{}} }}
 
 func (w *walk) visit(a *Node) {
-	if !w.seen[a] {
-		w.seen[a] = true
-		for _, arg := range a.args {
-			w.visit(arg)
+	if few := len(w.order) < fewNodes; few && slices.Contains(w.order, a) || !few && w.seen[a] {
+		return
+	}
+	for _, arg := range a.args {
+		w.visit(arg)
+	}
+	switch w.order = append(w.order, a); {
+	case len(w.order) == fewNodes:
+		for _, a := range w.order {
+			w.seen[a] = true
 		}
-		w.order = append(w.order, a)
+	case len(w.order) > fewNodes:
+		w.seen[a] = true
 	}
 }
 

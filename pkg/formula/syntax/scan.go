@@ -108,7 +108,7 @@ func Narrow(r rune) rune {
 
 // scan splits text into tokens, the last of which is an endToken.
 func scan(text string) ([]token, *Error) {
-	var tokens []token
+	tokens := make([]token, 0, min(len(text)/2+2, 64))
 	for at := 0; ; {
 		rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 		at = len(text) - len(rest)
@@ -150,8 +150,10 @@ func scanToken(rest string, at int) (token, *Error) {
 	case strings.Contains(Fold(rest[:size]), "⁄") && unicode.IsNumber(first):
 		return token{}, &Error{span(rest[:size]), rest[:size] + " is not read as a number", "write (" + strings.Replace(Fold(rest[:size]), "⁄", "/", 1) + ")"}
 	}
-	if word := numberPattern.FindString(rest); word != "" {
-		return number(numberToken, word)
+	if first == '.' || unicode.IsDigit(first) {
+		if word := numberPattern.FindString(rest); word != "" {
+			return number(numberToken, word)
+		}
 	}
 	for _, word := range []string{rest[:min(2, len(rest))], rest[:size]} {
 		if plain, ok := symbols[strings.Map(Narrow, word)]; ok {
