@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/minimise"
@@ -189,7 +190,8 @@ func (s *spread) discount(penalty operator.Linear) {
 	rows, n := penalty.Dims()
 	vectors, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, rows, nil)
 	for first := 0; s.root != nil && first < s.root.RawMatrix().Cols; first += panel {
-		count, _ := vectors.Copy(columns(s.root, first, min(panel, s.root.RawMatrix().Cols-first)).T())
+		count := min(panel, s.root.RawMatrix().Cols-first)
+		operator.Fill(vectors, operator.Transpose{Of: operator.Dense{Matrix: columns(s.root, first, count)}})
 		operator.ApplyRows(images, penalty, vectors)
 		taken := images.RawMatrix().Data[:count*rows]
 		s.rank -= kernels.Dot(taken, taken)
@@ -201,15 +203,17 @@ func (s *spread) sandwichLarge(data operator.Linear) {
 	if s.root == nil {
 		return
 	}
-	root, inverse := s.root, new(mat.SymDense)
-	inverse.SymOuterK(1, root)
+	root := s.root
+	inverse := operator.Gram(operator.Transpose{Of: operator.Dense{Matrix: root}}, nil).RawSymmetric().Data
 	m, n := data.Dims()
 	s.root, s.variances = nil, make([]float64, n)
 	rows, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, m, nil)
 	for first := 0; first < n; first += panel {
 		count := min(panel, n-first)
+		simd.Transpose(rows.RawMatrix().Data, n, inverse[first:], n, first+count, count) // the part below the diagonal
 		for k := range count {
-			mat.Row(rows.RawRowView(k), first+k, inverse)
+			i := first + k
+			copy(rows.RawRowView(k)[i:], inverse[i*n+i:])
 		}
 		operator.ApplyRows(images, data, rows)
 		for k := range count {

@@ -38,27 +38,10 @@ func ReduceSparse(a operator.Linear, b []float64) *System { return reduceOperato
 func reduceOperator(a operator.Linear, b []float64, most float64) *System {
 	m, n := a.Dims()
 	s := newSystem(m, n)
-	if m < n || !s.reduceNormal(a, gram(a), b, most) {
+	if m < n || !s.reduceNormal(a, operator.Gram(a, nil), b, most) {
 		return nil
 	}
 	return s
-}
-
-// gram takes the parts of a stack one by one, since some may be dense and others sparse.
-func gram(a operator.Linear) *mat.SymDense {
-	switch a := a.(type) {
-	case operator.Scaled:
-		sum := gram(a.Of)
-		floats.Scale(a.Factor*a.Factor, sum.RawSymmetric().Data)
-		return sum
-	case operator.Stack:
-		sum := gram(a[0])
-		for _, part := range a[1:] {
-			floats.Add(sum.RawSymmetric().Data, gram(part).RawSymmetric().Data)
-		}
-		return sum
-	}
-	return operator.Gram(a, nil)
 }
 
 // reduceDenseNormal is reduceNormal for a matrix that is stored whole.
