@@ -14,6 +14,8 @@ const (
 	blockRows, blockCols, blockDepth = 2040, 192, 256
 	// An operand of up to so many numbers is read where it lies.
 	smallOperand = 64 * 64
+	// So few rows of A do not repay the packing of B.
+	fewRows = 2 * tileRows
 	// A product of so many terms is worth the waking of a thread.
 	parallelTerms = 1 << 22
 )
@@ -99,11 +101,21 @@ func multiply(part blas.Uplo, m, n, k int, alpha float64, a, b view, beta float6
 	case c.col != 1: // only whole matrices come transposed
 		m, n, a, b, c = n, m, b.transposed(), a.transposed(), c.transposed()
 	}
+	if part == blas.All && m <= fewRows && n > 4*fewRows && b.col != 1 && a.col == 1 && beta == 0 {
+		// The transposed product reads B where it lies.
+		turned := NewScratch(n * m)
+		defer turned.Release()
+		multiply(part, n, m, k, alpha, b.transposed(), a.transposed(), 0, view{turned.Data, m, 1})
+		Transpose(c.data, c.row, turned.Data, m, n, m)
+		return
+	}
 	if beta != 0 {
 		rescale(part, m, n, beta, c.data, c.row)
 	}
 	depth := k
-	if k > blockDepth {
+	if m <= fewRows && b.col == 1 && n > blockCols {
+		depth = min(k, 16)
+	} else if k > blockDepth {
 		depth = ceilDiv(k, ceilDiv(k, blockDepth))
 	}
 	for i := 0; i < m; i += blockRows {
@@ -174,7 +186,7 @@ func (s *slab) block(top, bottom, left, right int) {
 	// The panel of B that starts at column j lies at b[j*step].
 	b, step := s.b.from(0, left).data, 1
 	t := tile{aRow: s.a.row, aCol: s.a.col, bRow: s.b.row, cRow: s.c.row, depth: s.k, alpha: s.alpha, add: s.add}
-	if s.b.col != 1 || s.k*cols > smallOperand {
+	if s.b.col != 1 || s.k*cols > smallOperand && s.m > fewRows {
 		packed := NewScratch(s.k * (cols + width))
 		defer packed.Release()
 		s.b.from(0, left).pack(packed.Data, s.k, cols, width)

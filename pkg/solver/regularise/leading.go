@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -30,7 +31,7 @@ const (
 // basis, from one fit for least values, until enough accepts the part that has converged.
 func Leading(trail *resume.Trail, a operator.Linear, b []float64, least int, enough func(*Spectrum) bool) (*Spectrum, error) {
 	m, n := a.Dims()
-	var basis []float64 // orthonormal rows
+	var basis, images []float64 // orthonormal rows, and A times each
 	for size := (least/4 + 8) * blockSize; ; size *= 2 {
 		if size = min(size, n); float64(max(m, n))*float64(size)*float64(size) > leadingWork {
 			return nil, ErrTooManyValues
@@ -38,22 +39,23 @@ func Leading(trail *resume.Trail, a operator.Linear, b []float64, least int, eno
 		if err := machine.Need(8*4*float64(m+n)*float64(size), fmt.Sprintf("a basis of %d singular vectors", size)); err != nil {
 			return nil, err
 		}
+		basis, images = slices.Grow(basis, size*n-len(basis)), slices.Grow(images, size*m-len(images))
 		for len(basis) < size*n {
-			basis = extend(a, basis, min(blockSize, size-len(basis)/n))
+			basis, images = extend(a, basis, images, min(blockSize, size-len(basis)/n))
 			// The basis is too large to save.
 			if err := trail.Yield(); err != nil {
 				return nil, err
 			}
 		}
-		spectrum, err := converged(a, b, mat.NewDense(size, n, basis))
+		spectrum, err := converged(a, b, mat.NewDense(size, n, basis), mat.NewDense(size, m, images))
 		if err != nil || spectrum != nil && (!spectrum.Partial || enough(spectrum)) {
 			return spectrum, err
 		}
 	}
 }
 
-// extend adds count rows to the basis: AᵀA times its last ones, made orthogonal to it.
-func extend(a operator.Linear, basis []float64, count int) []float64 {
+// extend adds count rows to the basis: AᵀA times its last ones, made orthogonal to it. It adds their images too.
+func extend(a operator.Linear, basis, images []float64, count int) (_, _ []float64) {
 	m, n := a.Dims()
 	known := len(basis) / n
 	block := mat.NewDense(count, n, nil)
@@ -61,9 +63,7 @@ func extend(a operator.Linear, basis []float64, count int) []float64 {
 		rng := rand.New(rand.NewPCG(1, 1))
 		block.Apply(func(int, int, float64) float64 { return rng.NormFloat64() }, block)
 	} else {
-		images := mat.NewDense(count, m, nil)
-		operator.ApplyRows(images, a, mat.NewDense(count, n, basis[(known-blockSize)*n:][:count*n]))
-		operator.AdjointRows(block, a, images)
+		operator.AdjointRows(block, a, mat.NewDense(count, m, images[(known-blockSize)*m:][:count*m]))
 	}
 	for range 2 {
 		if known > 0 {
@@ -75,15 +75,15 @@ func extend(a operator.Linear, basis []float64, count int) []float64 {
 		q, _ := kernels.QR(block.T())
 		block.Copy(q.Columns(count).T())
 	}
-	return append(basis, block.RawMatrix().Data...)
+	images = append(images, make([]float64, count*m)...)
+	operator.ApplyRows(mat.NewDense(count, m, images[known*m:]), a, block)
+	return append(basis, block.RawMatrix().Data...), images
 }
 
 // converged returns the leading singular triplets that lie in the span of the basis, or nil.
-func converged(a operator.Linear, b []float64, basis *mat.Dense) (*Spectrum, error) {
+func converged(a operator.Linear, b []float64, basis, images *mat.Dense) (*Spectrum, error) {
 	m, n := a.Dims()
 	size, _ := basis.Dims()
-	images := mat.NewDense(size, m, nil)
-	operator.ApplyRows(images, a, basis)
 	u, values, w, err := kernels.SVD(images.T())
 	if err != nil {
 		return nil, err
