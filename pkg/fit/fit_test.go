@@ -212,6 +212,29 @@ func wide(rest string, ripple float64) (text string, truth []float64) {
 	return "models: {G: {convolution: [1, 3, 1]}}; data: {y: " + y + "}; likelihood: y ~ normal(G(u), 0.1); " + rest, truth
 }
 
+// The eigenvectors of a tridiagonal blur are sines. Only the second is well enough conditioned to do without QR.
+func TestASparseFitKeepsTheDigitsOfQR(t *testing.T) {
+	const n = 250
+	for _, c := range []struct {
+		side   float64
+		solver string
+	}{{-0.5, "QR factorisation"}, {0.25, "Cholesky factorisation"}} {
+		signal := func(i float64) float64 { return max(0, (i+1)*(n-i)) }
+		y := list(n, func(i float64) float64 { return signal(i) + c.side*(signal(i-1)+signal(i+1)) })
+		r := must.Get(solve(fmt.Sprintf("unknowns: {u: {size: %d}}; models: {G: {convolution: [%g, 1, %[2]g]}}; data: {y: %s}; likelihood: y ~ normal(G(u), 1)", n, c.side, y)))
+		for i := range n {
+			var variance float64
+			for k := 1.0; k <= n; k++ {
+				angle := k * math.Pi / (n + 1)
+				variance += 2.0 / (n + 1) * math.Pow(math.Sin(float64(i+1)*angle)/(1+2*c.side*math.Cos(angle)), 2)
+			}
+			if r.Solver != c.solver || !(math.Abs(r.Estimate[i]/signal(float64(i))-1) < 1e-10 && math.Abs(r.StdError[i]/math.Sqrt(variance)-1) < 1e-10) {
+				t.Fatalf("%s: u[%d] = %g ± %g, want %g ± %g by %s", r.Solver, i, r.Estimate[i], r.StdError[i], signal(float64(i)), math.Sqrt(variance), c.solver)
+			}
+		}
+	}
+}
+
 func TestLargeProblemsAreSolvedMatrixFree(t *testing.T) {
 	for _, unknowns := range []string{"{size: 3000}", "{size: 3000, range: [0, inf]}"} {
 		text, truth := wide("unknowns: {u: "+unknowns+"}", 0)

@@ -53,6 +53,7 @@ func menagerie() map[string]Linear {
 		"narrow product": Product{dense, Transpose{dense}},
 		"sum":            Sum{blur, Identity(12), Scaled{-2, Transpose{blur}}},
 		"stack":          Stack{dense, blur, pick},
+		"scaled stack":   Scaled{0.5, Stack{Scaled{3, sparse}, Identity(60)}},
 		"wide":           opaque{dense},
 		"tall":           opaque{Transpose{dense}},
 	}
@@ -108,6 +109,13 @@ func TestEveryFormIsTheSameMatrix(t *testing.T) {
 			same("Times", columns, product(want, x.T()))
 		}
 
+		x, y, back := noise(random, cols), noise(random, rows), noise(random, cols)
+		image := product(want, mat.NewVecDense(cols, x))
+		floats.AddScaled(image.RawMatrix().Data, -0.5, y)
+		RoundTrip(a, x, -0.5, y, back)
+		same("RoundTrip's image", mat.NewVecDense(rows, y), image)
+		same("RoundTrip's return", mat.NewVecDense(cols, back), product(want.T(), image))
+
 		var svd mat.SVD
 		svd.Factorize(want, mat.SVDNone)
 		if got, largest := Norm(a), svd.Values(nil)[0]; !(math.Abs(got-largest) <= 1e-8*largest) {
@@ -122,6 +130,35 @@ func TestEveryFormIsTheSameMatrix(t *testing.T) {
 					t.Errorf("%s: (%d, %d) is outside bandwidth %d", name, i, j, Bandwidth(a))
 				}
 			}
+		}
+	}
+}
+
+func TestGramSkipsOnlyZeros(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	for name, inside := range map[string]func(i, j int) bool{
+		"band":       func(i, j int) bool { return i-50 < j && j < i+9 },
+		"triangle":   func(i, j int) bool { return j <= i },
+		"empty rows": func(i, _ int) bool { return i > 260 },
+	} {
+		a := mat.NewDense(300, 140, noise(random, 300*140))
+		a.Apply(func(i, j int, v float64) float64 {
+			if inside(i, j) {
+				return v
+			}
+			return 0
+		}, a)
+		var want mat.Dense
+		if want.Mul(mat.DenseCopyOf(a.T()), a); !mat.EqualApprox(Gram(Dense{a}, nil), &want, 1e-11) {
+			t.Errorf("the Gram matrix of the %s differs", name)
+		}
+	}
+}
+
+func TestNormSurvivesExtremeScales(t *testing.T) {
+	for _, scale := range []float64{0, 1e-200, 1e200} {
+		if got := Norm(NewDense(2, 2, []float64{0, 3 * scale, scale, 0})); !(math.Abs(got-3*scale) <= 1e-14*scale) {
+			t.Errorf("got %g, want %g", got, 3*scale)
 		}
 	}
 }

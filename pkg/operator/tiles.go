@@ -39,6 +39,19 @@ func (m tiled) adjoint(dst, y []float64) {
 	}
 }
 
+// roundTrip adds A x to y and sets back to Aᵀ y, for one band of rows at a time.
+func (m tiled) roundTrip(x, y, back []float64) {
+	clear(back)
+	first := 0
+	for i := range m {
+		if applyTile(&m[i], &y[m[i].row], &x[m[i].col]); i+1 == len(m) || m[i+1].row != m[i].row {
+			for ; first <= i; first++ {
+				adjointTile(&m[first], &y[m[first].row], &back[m[first].col])
+			}
+		}
+	}
+}
+
 // A run is the entries of one row that lie in one tile.
 type run struct {
 	first       int

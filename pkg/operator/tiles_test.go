@@ -33,5 +33,9 @@ func TestSparseProductsAreExactAcrossTiles(t *testing.T) {
 		if a.Adjoint(pull, y); !slices.Equal(image, ax) || !slices.Equal(pull, aty) {
 			t.Errorf("%v: the products are not the sums of their terms", c)
 		}
+		a.Adjoint(aty, ax)
+		if RoundTrip(a, x, 0, y, pull); !slices.Equal(y, ax) || !slices.Equal(pull, aty) {
+			t.Errorf("%v: a round trip is not its two products", c)
+		}
 	}
 }

@@ -40,6 +40,12 @@ func addShortRows(a *float64, stride, rows, cols int, alpha float64, x, y *float
 //go:noescape
 func dotAndAddRows(a *float64, stride, cols int, alpha float64, x, y, xRows, yRows *float64)
 
+// dotRowsAddLast adds A x to y from its fifth number on, for a multiple of 4 rows. With each four, it adds
+// to z the four rows before them, weighted by their y. So four rows must lie before a.
+//
+//go:noescape
+func dotRowsAddLast(a *float64, stride, rows, cols int, x, y, z *float64)
+
 // combineRows sets the panelWidth numbers at x to after (before x + Σ weights[j weightStride] rows[j]),
 // where the count rows lie end to end. Here count may be 0.
 //

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
 
@@ -245,6 +246,32 @@ func TestSameBitsOnAnySlotsAndVectorWidth(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// Which of the two is taken depends on the idle slots.
+func TestOnePassHasTheBitsOfTwo(t *testing.T) {
+	needAssembly(t)
+	for seed := range uint64(40) {
+		r := arguments{Rand: rand.New(rand.NewPCG(seed, 3)), padding: 3}
+		m, n := 32+r.IntN(30), 64+r.IntN(30)
+		a, stride := r.matrix(blas.NoTrans, blas.All, m, n)
+		x, _ := r.matrix(blas.NoTrans, blas.All, 1, n)
+		y, _ := r.matrix(blas.NoTrans, blas.All, 1, m)
+		wantY, wantZ, z := slices.Clone(y[:m]), make([]float64, n), slices.Repeat([]float64{math.NaN()}, n)
+		(&tuned{}).Dgemv(blas.NoTrans, m, n, 1, a, stride, x, 1, 1, wantY, 1)
+		(&tuned{}).Dgemv(blas.Trans, m, n, 1, a, stride, wantY, 1, 0, wantZ, 1)
+		if !roundTrip(blas64.General{Rows: m, Cols: n, Stride: stride, Data: a}, x, y, z) || !slices.Equal(y[:m], wantY) || !slices.Equal(z, wantZ) {
+			t.Errorf("%d x %d differs", m, n)
+		}
+	}
+}
+
+func TestFewRowsAgreeWithGonum(t *testing.T) {
+	needAssembly(t)
+	for seed := range uint64(24) {
+		out, c := routines["gemm"](sized(seed, fewRows-int(seed%5), blockCols+37, blockDepth+5))
+		agree(t, fmt.Sprint("seed ", seed), out, c)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/bip/bip/internal/machine"
 )
@@ -82,6 +83,25 @@ func addProduct(alpha float64, a view, x, y []float64) {
 	for j := n &^ 3; j < n; j++ {
 		axpy(alpha*x[j], a.data[j*a.col:][:m], y)
 	}
+}
+
+// roundTrip is [RoundTrip] in one pass over the matrix, with the bits of two. It declines a
+// matrix that is small or narrow, or that several threads would read sooner.
+func roundTrip(a blas64.General, x, y, z []float64) bool {
+	if a.Rows < 8 || a.Cols < 64 || a.Rows*a.Cols >= parallelEntries && machine.Idle() > 0 {
+		return false
+	}
+	_ = a.Data[(a.Rows-1)*a.Stride+a.Cols-1]
+	x, y, z = x[:a.Cols], y[:a.Rows], z[:a.Cols]
+	rows, most := view{a.Data, a.Stride, 1}, a.Rows&^3
+	clear(z)
+	addProduct(1, rows, x, y[:4])
+	dotRowsAddLast(&a.Data[4*a.Stride], a.Stride, most-4, a.Cols, &x[0], &y[0], &z[0])
+	if most < a.Rows {
+		addProduct(1, rows.from(most, 0), x, y[most:])
+	}
+	addProduct(1, rows.from(most-4, 0).transposed(), y[most-4:], z)
+	return true
 }
 
 // addSymmetricProduct adds alpha A x to y, reading one triangle of A. A large triangle is cut into

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/cpu"
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -31,6 +33,14 @@ func Axpy(alpha float64, x, y []float64) {
 		return
 	}
 	axpy(alpha, x, y)
+}
+
+// RoundTrip adds A x to y, and then sets z to Aᵀ y.
+func RoundTrip(a blas64.General, x, y, z []float64) {
+	if !Enabled || !roundTrip(a, x, y, z) {
+		blas64.Implementation().Dgemv(blas.NoTrans, a.Rows, a.Cols, 1, a.Data, a.Stride, x, 1, 1, y, 1)
+		blas64.Implementation().Dgemv(blas.Trans, a.Rows, a.Cols, 1, a.Data, a.Stride, y, 1, 0, z, 1)
+	}
 }
 
 // Copy copies a rows x cols block between row-major arrays with the given strides.

@@ -411,6 +411,42 @@ TEXT ·dotAndAddRows(SB), NOSPLIT, $0-64
 	VZEROUPPER
 	RET
 
+// LAGGING is DOTS, and ADDS on the four rows before. R15 is the negative of BX.
+#define LAGGING(GET, PUT) \
+	DOTS(GET, PUT)         \
+	LEAQ (R15)(AX*2), R14  \
+	GET((R8)(R14*4), Y8)   \
+	GET((R9)(R14*4), Y9)   \
+	GET((R10)(R14*4), Y10) \
+	GET((R11)(R14*4), Y11) \
+	ADDS(GET, PUT)
+
+TEXT ·dotRowsAddLast(SB), NOSPLIT, $0-56
+	MOVQ         a+0(FP), R8
+	MOVQ         stride+8(FP), BX
+	MOVQ         rows+16(FP), R12
+	MOVQ         cols+24(FP), CX
+	MOVQ         x+32(FP), SI
+	MOVQ         y+40(FP), R13
+	MOVQ         z+48(FP), DI
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X15
+	VBROADCASTSD X15, Y15
+	START
+	MOVQ         BX, R15
+	NEGQ         R15
+
+rows:
+	CLEAR_DOTS
+	WEIGHTS(R13)
+	SWEEP(LAGGING)
+	ADDQ $32, R13
+	ADD_DOTS(R13)
+	SUBQ $4, R12
+	JGT  rows
+	VZEROUPPER
+	RET
+
 // PANEL_ROW does WORK on the eight vectors of a row of a panel.
 #define PANEL_ROW(WORK) \
 	WORK(0, Y0)   \

@@ -59,6 +59,9 @@ func TestLipschitzAndRisk(t *testing.T) {
 		product.Mul(weighted, k)
 		svd.Factorize(&product, mat.SVDNone)
 		near(t, "the Lipschitz constant", []float64{must.Get(post.Lipschitz(t.Context()))}, []float64{math.Sqrt(svd.Values(nil)[0] / 8)}, 1e-6)
+		if c, ok := p.Lipschitz(); ok {
+			near(t, "the same without a posterior", []float64{c}, []float64{math.Sqrt(svd.Values(nil)[0] / 8)}, 1e-6)
+		}
 
 		truth, noiseless := random(len(p.Mean), 8), p
 		noiseless.Data = times(p.Operator, truth)

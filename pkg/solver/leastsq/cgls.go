@@ -14,11 +14,15 @@ import (
 
 // An Iterate is the whole state of an iteration on Ax = b.
 type Iterate struct {
-	// Residual is b − AX.
+	// Residual is b − AX. After its first step, CGLS does without one that is set to nil.
 	X, Residual []float64
-	// Direction is that of the last step of CGLS, and Slope is ‖Aᵀ·Residual‖² before it.
+	// Direction is that of the next step of CGLS, and Slope is ‖Aᵀ·Residual‖².
 	Direction []float64
 	Slope     float64
+	// Left and Right are the last vectors of Golub and Kahan's bidiagonal form, of the lengths Below and 1,
+	// and On is its last diagonal entry. Rotations have turned that into Pivot. Size is ‖Residual‖.
+	Left, Right            []float64
+	Below, On, Pivot, Size float64
 	// Stretch is the most that A has lengthened a direction, a lower bound on ‖A‖.
 	Stretch float64
 }
@@ -43,25 +47,44 @@ func (it *Iterate) Update(a operator.Linear, b []float64) {
 // Conjugate returns one step of CGLS: conjugate gradients on the normal equations, which
 // are never formed. A step reports true, and does nothing, once ‖Aᵀr‖ ≤ tolerance·‖A‖‖r‖
 // or ‖r‖ ≤ tolerance·‖b‖. It takes ‖b‖ as its second argument.
+//
+// The recurrences are those of Paige and Saunders's LSQR, in which a step reads A only once.
 func Conjugate(a operator.Linear, tolerance float64) func(*Iterate, float64) (solved bool) {
-	m, n := a.Dims()
-	image, pull := make([]float64, m), make([]float64, n)
+	_, n := a.Dims()
+	back := make([]float64, n)
+	// turn takes Right from back, which is Aᵀ·Left.
+	turn := func(it *Iterate) {
+		if it.Below, it.On = norm(it.Left), 0; it.Below > 0 {
+			floats.Scale(1/it.Below, back)
+			it.On = norm(floats.AddScaledTo(it.Right, back, -it.Below, it.Right))
+		}
+		if it.On > 0 {
+			floats.Scale(1/it.On, it.Right)
+		}
+	}
 	return func(it *Iterate, whole float64) bool {
-		a.Adjoint(pull, it.Residual)
-		slope, size := kernels.Dot(pull, pull), norm(it.Residual)
-		if math.Sqrt(slope) <= tolerance*it.Stretch*size || size <= tolerance*whole {
+		if it.Direction == nil {
+			it.Left, it.Right = slices.Clone(it.Residual), make([]float64, n)
+			a.Adjoint(back, it.Left)
+			turn(it)
+			it.Direction, it.Pivot, it.Size = slices.Clone(it.Right), it.On, it.Below
+		}
+		if math.Abs(it.Pivot) <= tolerance*it.Stretch || it.Size <= tolerance*whole {
 			return true
 		}
-		if it.Direction == nil {
-			it.Direction = slices.Clone(pull)
-		} else {
-			floats.AddScaledTo(it.Direction, pull, slope/it.Slope, it.Direction)
+		operator.RoundTrip(a, it.Right, -it.On/it.Below, it.Left, back)
+		turn(it)
+		pivot := math.Hypot(it.Pivot, it.Below)
+		cos, sin := it.Pivot/pivot, it.Below/pivot
+		it.Stretch = max(it.Stretch, pivot/norm(it.Direction))
+		kernels.Axpy(cos*it.Size/pivot, it.Direction, it.X)
+		floats.AddScaledTo(it.Direction, it.Right, -sin*it.On/pivot, it.Direction)
+		if it.Residual != nil {
+			floats.Scale(sin*sin, it.Residual)
+			kernels.Axpy(-cos*it.Size/pivot, it.Left, it.Residual)
 		}
-		a.Apply(image, it.Direction)
-		curvature := kernels.Dot(image, image)
-		kernels.Axpy(slope/curvature, it.Direction, it.X)
-		kernels.Axpy(-slope/curvature, image, it.Residual)
-		it.Slope, it.Stretch = slope, max(it.Stretch, math.Sqrt(curvature/kernels.Dot(it.Direction, it.Direction)))
+		it.Pivot, it.Size = -cos*it.On, sin*it.Size
+		it.Slope = it.Pivot * it.Size * it.Pivot * it.Size
 		return false
 	}
 }
@@ -108,7 +131,7 @@ func (o Iterative) Solve(a operator.Linear, b, start []float64) (Approximation, 
 	}
 	err := resume.Loop(o.Trail, &s, func() (bool, error) {
 		if s.Converged = step(&s.Iterate, whole); !s.Converged {
-			s.Steps++
+			s.Steps, s.Iterate.Residual = s.Steps+1, nil
 		}
 		if it := s.Iterate; o.Watch != nil {
 			o.Watch(solution(), math.Log(math.Sqrt(it.Slope)/it.Stretch/whole)/math.Log(o.Tolerance))

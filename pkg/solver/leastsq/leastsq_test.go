@@ -81,6 +81,18 @@ func TestCGLSSaysWhenItsBudgetRunsOut(t *testing.T) {
 	}
 }
 
+func TestCGLSKeepsItsResidual(t *testing.T) {
+	dense, b := problem(rand.New(rand.NewPCG(5, 5)), 90, 70, 70)
+	a, want := operator.Dense{Matrix: dense}, make([]float64, len(b))
+	it, step := leastsq.Begin(a, b, nil), leastsq.Conjugate(a, 1e-12)
+	for k := range 100 {
+		step(&it, 0)
+		if a.Apply(want, it.X); !floats.EqualApprox(floats.SubTo(want, b, want), it.Residual, 1e-11) {
+			t.Fatalf("after step %d, the residual is not b - Ax", k+1)
+		}
+	}
+}
+
 // A point is the minimum of a convex problem if and only if it meets Karush, Kuhn and Tucker's conditions.
 func TestBoundedSolutionsMeetTheOptimalityConditions(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))

@@ -25,18 +25,18 @@ func Leap(trail *resume.Trail, a operator.Linear, b []float64, iterations int, s
 	}
 	// Golub and Kahan's steps give A·basisᵀ = U·bidiagonal, where b is the first column of U.
 	basis, bidiagonal := mat.NewDense(most, n, nil), mat.NewDense(most+1, most, nil)
-	u, image := floats.ScaleTo(make([]float64, m), 1/length, b), make([]float64, m)
+	u, back, below := floats.ScaleTo(make([]float64, m), 1/length, b), make([]float64, n), 1.0
+	a.Adjoint(back, u)
 	var last []float64
 	for size := 1; ; size++ {
-		v := basis.RawRowView(size - 1)
-		a.Adjoint(v, u)
+		v := floats.ScaleTo(basis.RawRowView(size-1), 1/below, back)
 		for k := range 2 * (size - 1) {
 			earlier := basis.RawRowView(size - 2 - k%(size-1))
 			kernels.Axpy(-kernels.Dot(earlier, v), earlier, v)
 		}
 		on := normalise(v)
-		a.Apply(image, v)
-		below := normalise(floats.AddScaledTo(u, image, -on, u))
+		operator.RoundTrip(a, v, -on, u, back)
+		below = normalise(u)
 		bidiagonal.Set(size-1, size-1, on)
 		bidiagonal.Set(size, size-1, below)
 		if err := trail.Yield(); err != nil { // The basis is too large to save.
