@@ -7,6 +7,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/bip/bip/pkg/blackbox"
+	"github.com/bip/bip/pkg/bounds"
 	"github.com/bip/bip/pkg/insight"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -100,7 +101,7 @@ func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error)
 		h.Basis.Start = nil
 	}
 	question, options, err := h.Change.Question(m, 0, h.Basis)
-	run := &changeRun{model: m, tolerance: options.Tolerance}
+	run := &changeRun{model: m, change: h.Change, question: question, tolerance: options.Tolerance}
 	if err == nil {
 		run.search, err = blackbox.NewSolver(m, question, options)
 	}
@@ -117,6 +118,8 @@ func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error)
 // failure, and there is no best so far.
 type changeRun struct {
 	model     *model.Model
+	change    insight.Change
+	question  bounds.Question
 	search    blackbox.Solver
 	tolerance float64
 	result    []byte
@@ -128,7 +131,12 @@ func (r *changeRun) Step(context.Context) (bool, error) {
 		return false, err
 	}
 	if done || err != nil {
-		r.result = encode(insight.Answer(r.search.Result(), err, r.tolerance))
+		found := r.search.Result()
+		answer := insight.Answer(found, err, r.tolerance)
+		if err == nil {
+			answer.Rates = r.change.Rates(r.model, r.question, found)
+		}
+		r.result = encode(answer)
 	}
 	return r.result != nil, nil
 }

@@ -160,6 +160,42 @@ quantities: {q: "E[x]"}`))
 	}
 }
 
+// Cantelli's bound on each unknown is v/(v + (a - m)²), and the quantity is their sum.
+func TestOneDifferenceChecksAllThePricesOfAnEnd(t *testing.T) {
+	m := compile(t, `{unknowns: {x: {range: [-9, 9]}, z: {range: [-9, 9]}}, quantities: {q: "E[(x >= 3) + (z >= 3)]"},
+constraints: {a: "E[x] = 0", b: "Var[x] <= 1", c: "E[z] = 1", d: "0.5 <= SD[z] <= 1"}}`)
+	now, solve := direct(t, m)
+	limits, err := Limits(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	moved := map[Change]bool{}
+	effects := Binding(now, limits, func(c Change) Range {
+		if c.Value != 0 && c.Only == robust.UpperSide {
+			moved[c] = true
+		}
+		return solve(c)
+	})
+	for i, want := range []float64{0.06, 0.09, 0.16, 0.32} {
+		if got := effects[i].Ends[1].Prices; len(got) != 1 || !near(got[0].Slope, want, 1e-5) {
+			t.Errorf("constraint %d: got %+v, want %v", i, got, want)
+		}
+	}
+	if len(moved) != 1 {
+		t.Errorf("it solved %v", moved)
+	}
+}
+
+// The bound is the least of m/4 and s/16, which tie. So its prior has many multipliers, and shows none.
+func TestAKinkHasNoRates(t *testing.T) {
+	for limit, want := range map[string]int{"4": 0, "5": 1} {
+		_, solve := direct(t, compile(t, `{unknowns: {x: {range: [0, 10]}}, quantities: {q: "P[x >= 4]"}, constraints: {m: "E[x] <= 1", s: "E[x^2] <= `+limit+`"}}`))
+		if rates := solve(Change{Kind: Moved, Only: robust.UpperSide}).Rates; len(rates) != want {
+			t.Errorf("with s = %s: got %+v", limit, rates)
+		}
+	}
+}
+
 func TestAPriceSurvivesANoisySolver(t *testing.T) {
 	now := NewRange(robust.Bound{Status: robust.Converged}, robust.Bound{Value: 1, Status: robust.Converged}, 1e-6)
 	got := prices(now, 1, 0, []Limit{{Value: 1, Direction: 1}}, func(c Change) Range {

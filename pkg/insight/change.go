@@ -50,6 +50,8 @@ func (c Change) Question(m *model.Model, quantity int, basis Basis) (bounds.Ques
 		options.ProofTolerance = roughProof
 		if options.Tolerance = min(options.Tolerance, TightTolerance); c.Value != 0 {
 			q.Constraints[c.Index], err = constraints.ReadOne(m, shifted(switchedOn(m)[c.Index], c.Term, c.Value))
+		} else if isLinear(m, q) {
+			options.Tolerance = min(options.Tolerance, rateTolerance)
 		}
 	case Learned, Outcomes:
 		err = c.experiment(m, &q)
@@ -91,10 +93,14 @@ func Observe(q *bounds.Question, logLikelihood formula.Node) {
 // class stays the same when the question's likelihood changes.
 func pinThreshold(q *bounds.Question) {
 	if q.LogThreshold != nil {
-		g := q.Graph
-		scaled := g.Apply(formula.Exp, g.Sub(q.LogLikelihood, g.Const(*q.LogThreshold)))
-		q.Constraints, q.LogThreshold = append(q.Constraints, pinned{scaled}), nil
+		q.Constraints, q.LogThreshold = append(q.Constraints, pinned{scaledLikelihood(*q)}), nil
 	}
+}
+
+// scaledLikelihood returns the likelihood over the question's threshold.
+func scaledLikelihood(q bounds.Question) formula.Node {
+	g := q.Graph
+	return g.Apply(formula.Exp, g.Sub(q.LogLikelihood, g.Const(*q.LogThreshold)))
 }
 
 // pinned stands in for the plausibility of the constraints before it.
@@ -161,7 +167,11 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 		if err == nil {
 			found, err = blackbox.Solve(m, q, options)
 		}
-		return Answer(found.Range, err, options.Tolerance)
+		r := Answer(found.Range, err, options.Tolerance)
+		if err == nil {
+			r.Rates = c.Rates(m, q, found.Range)
+		}
+		return r
 	}
 	known := map[Change]Range{}
 	present := Answer(now.Range, nil, options.Tolerance)

@@ -63,6 +63,8 @@ type Range struct {
 	// Observed marks the outcomes of an observation, and Whole those that are whole numbers.
 	Observed bool `cbor:"4,keyasint,omitempty"`
 	Whole    bool `cbor:"5,keyasint,omitempty"`
+	// Rates may hold prices, in the answer to a [Moved] change that moves nothing.
+	Rates []Rate `cbor:"6,keyasint,omitempty"`
 	// Slack may hold the result of [Slack] for the present range, which saves [Binding] work.
 	Slack string `cbor:"-"`
 }

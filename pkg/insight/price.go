@@ -35,7 +35,28 @@ type Price struct {
 }
 
 // prices returns the prices of those of a constraint's limits that move an end, the greatest first.
-func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Price {
+func prices(now Range, side, constraint int, limits []Limit, solve Solver) (found []Price) {
+	if len(limits) == 0 {
+		return nil
+	}
+	rates, pending := checkedRates(now, side, solve)
+	for _, r := range rates {
+		if r.Constraint == constraint {
+			found = append(found, r.Price)
+		}
+	}
+	if found == nil && !pending {
+		found = differences(now, side, constraint, limits, solve)
+	}
+	slices.SortStableFunc(found, bySteepness)
+	return found
+}
+
+// bySteepness puts the steeper price first.
+func bySteepness(a, b Price) int { return cmp.Compare(math.Abs(b.Slope), math.Abs(a.Slope)) }
+
+// differences finds prices by solving again with each limit moved.
+func differences(now Range, side, constraint int, limits []Limit, solve Solver) []Price {
 	// A search that has no proof to go by is trusted with fewer digits, and takes longer steps.
 	noise, power := now.precision(side, TightTolerance), -13
 	if now.Ends[side].Status != robust.Certified {
@@ -78,7 +99,6 @@ func prices(now Range, side, constraint int, limits []Limit, solve Solver) []Pri
 	case found == nil && flat:
 		return []Price{{Limit: math.NaN()}}
 	}
-	slices.SortStableFunc(found, func(a, b Price) int { return cmp.Compare(math.Abs(b.Slope), math.Abs(a.Slope)) })
 	return found
 }
 
@@ -137,7 +157,7 @@ func (l *ladder) change(step float64) float64 {
 func (l *ladder) slope(h float64) (slope, doubt float64) {
 	long, middle, noise := l.change(4*h)/(4*h), l.change(2*h)/(2*h), l.noise/math.Abs(h)
 	coarse := 2*middle - long
-	if doubt = math.Abs(middle-long) + noise; l.pending || doubt <= aim*math.Abs(coarse) {
+	if doubt = math.Abs(middle-long) + noise; l.pending || doubt <= max(aim*math.Abs(coarse), 2*noise) {
 		return coarse, doubt
 	}
 	fine := 2*l.change(h)/h - middle

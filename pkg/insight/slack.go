@@ -1,7 +1,6 @@
 package insight
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -21,13 +20,8 @@ func Slack(g *formula.Graph, list []constraints.Constraint, witnesses [2][]robus
 		if g.HasCall(m.F) { // it would cost calls of an external model
 			return true
 		}
-		f := g.Tape(m.F).Evaluator()
-		return slices.ContainsFunc(witnesses[:], func(witness []robust.Atom) bool {
-			var mean, size float64
-			for _, a := range witness {
-				y := a.Weight * f.At(a.At)[0]
-				mean, size = mean+y, size+math.Abs(y)
-			}
+		return slices.ContainsFunc(witnesses[:], func(atoms []robust.Atom) bool {
+			mean, size := witness{g, robust.Bound{Witness: atoms}}.average(m.F)
 			return !(min(mean-m.Low, m.High-mean) > room*size)
 		})
 	}
