@@ -210,7 +210,11 @@ func (f *function) Enclose(args []interval.Interval) interval.Interval { return 
 
 func (f *function) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model, ranges []interval.Interval) interval.Interval {
 	e := f.over(ranges)
-	if !(e.total < math.Inf(1)) {
+	if !(e.total < math.Inf(1)) { // only a narrower ratio can help, and an unknown model would blame the axes too
+		if middle, radius := e.hull.MidRad(); radius < math.Inf(1) {
+			m.Start(middle, 0)
+			space.Widen(m, radius, args[f.ratioAxis()])
+		}
 		return e.hull
 	}
 	if len(f.models) == 0 || len(f.models[0].Poly) != space.Size() {
