@@ -39,7 +39,7 @@ func canProve(noise, prior []Block) bool {
 // roots is a square root R of a covariance, block by block. The covariance is R (I + E) Rᵀ or
 // R (I + E)⁻¹ Rᵀ, where the norm of E is at most skew.
 type roots struct {
-	multiplier
+	*multiplier
 	blocks []root
 	skew   float64
 	logDet interval.Interval
@@ -52,7 +52,7 @@ type root struct {
 	transposed *mat.Dense
 }
 
-func (m multiplier) roots(blocks []Block, check bool) (*roots, error) {
+func (m *multiplier) roots(blocks []Block, check bool) (*roots, error) {
 	r := &roots{multiplier: m}
 	for _, b := range blocks {
 		factor, err := b.Factor()
@@ -94,7 +94,7 @@ func ofIdentity(n int, apply func(dst, x []float64)) *mat.Dense {
 	return mat.NewDense(n, n, images)
 }
 
-func (m multiplier) skew(b Block, r root) float64 {
+func (m *multiplier) skew(b Block, r root) float64 {
 	n, rt := b.Size(), exact(r.transposed)
 	if markov, ok := b.Covariance.(*field.Markov); ok {
 		precision := mat.NewDense(n, n, nil)
@@ -147,6 +147,9 @@ func eachRow(x ball, apply func(dst, x []float64)) ball {
 
 // byBlocks transforms a copy of the columns of each block.
 func (r *roots) byBlocks(x ball, transform func(root, ball) ball) ball {
+	if len(r.blocks) == 1 {
+		return transform(r.blocks[0], ball{mat.DenseCopyOf(x.Dense), x.radius})
+	}
 	rows, cols := x.Dims()
 	whole, first := exact(mat.NewDense(rows, cols, nil)), 0
 	for _, b := range r.blocks {

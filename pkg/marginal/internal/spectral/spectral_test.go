@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	bm "github.com/bip/bip/internal/bigmath"
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
@@ -85,7 +86,7 @@ func TestAProductIsWithinItsRadius(t *testing.T) {
 	for _, spread := range []float64{0, 3, 30} {
 		size := func(int, int) float64 { return math.Exp(spread * random.NormFloat64()) }
 		a, b := noise(random, 700, 3, size), noise(random, 700, 4, size)
-		product := multiplier{true}.times(blas.Trans, exact(a), blas.NoTrans, exact(b))
+		product := (&multiplier{proving: true}).times(blas.Trans, exact(a), blas.NoTrans, exact(b))
 		miss := lift(a.T()).times(lift(b)).plus(bm.New(-1), lift(product))
 		var squares float64
 		for i, row := range miss.times(miss.t()) {
@@ -95,6 +96,44 @@ func TestAProductIsWithinItsRadius(t *testing.T) {
 		if !(math.Sqrt(squares) <= product.radius && product.radius < 1e-15*norm(a)*norm(b)) {
 			t.Errorf("the error is %g, and the radius %g for factors of %g and %g", math.Sqrt(squares), product.radius, norm(a), norm(b))
 		}
+	}
+}
+
+// Small whole numbers leave the plain product exact.
+func TestBandedProductsSkipOnlyZeros(t *testing.T) {
+	const n = 4*strip + 7
+	a, b := mat.NewDense(n, n, nil), mat.NewDense(n, n, nil)
+	for i := range n {
+		for j := i; j < n; j++ {
+			if b.Set(i, j, float64((i+3*j)%7-3)); j-i < 5 {
+				a.Set(j, i, float64((i+j)%5-2))
+			}
+		}
+	}
+	m := &multiplier{proving: true}
+	for ta, left := range map[blas.Transpose]mat.Matrix{blas.NoTrans: a, blas.Trans: a.T()} {
+		for tb, right := range map[blas.Transpose]mat.Matrix{blas.NoTrans: b, blas.Trans: b.T()} {
+			var want mat.Dense
+			if want.Mul(left, right); !mat.Equal(m.times(ta, exact(a), tb, exact(b)), &want) {
+				t.Errorf("the product differs with %c and %c", ta, tb)
+			}
+		}
+	}
+}
+
+func TestTheSkewOfABasisIsBoundedClosely(t *testing.T) {
+	u, _, _, err := kernels.SVD(noise(rand.New(rand.NewPCG(3, 3)), 300, 5, func(int, int) float64 { return 1 }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	miss := lift(u.T()).times(lift(u)).plus(bm.New(-1), lift(mat.NewDiagDense(5, []float64{1, 1, 1, 1, 1})))
+	var squares float64
+	for i, row := range miss.times(miss.t()) {
+		square, _ := row[i].Float64()
+		squares += square
+	}
+	if got, want := new(multiplier).skewOfColumns(u), math.Sqrt(squares); !(want <= got && got < 1.1*want+1e-17) {
+		t.Errorf("the skew is %g, and its bound %g", want, got)
 	}
 }
 

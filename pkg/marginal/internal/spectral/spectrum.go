@@ -83,7 +83,7 @@ const mostSkew = 1e-6
 // Factor decomposes a problem. Its error is that of a covariance that cannot be factored, or of
 // a model that is not finite.
 func Factor(p Problem) (s Spectrum, _ error) {
-	m := multiplier{p.Prove && canProve(p.Noise, p.Prior)}
+	m := &multiplier{proving: p.Prove && canProve(p.Noise, p.Prior)}
 	noise, err := m.roots(p.Noise, false)
 	if err != nil {
 		return s, err
@@ -100,8 +100,7 @@ func Factor(p Problem) (s Spectrum, _ error) {
 	s = Spectrum{Values: values, LogNoise: noise.logDet, Proven: m.proving}
 	var skewU, skewV float64
 	if m.proving {
-		skewU = m.times(blas.Trans, exact(u), blas.NoTrans, exact(u)).offIdentity()
-		skewV = m.times(blas.Trans, exact(v), blas.NoTrans, exact(v)).offIdentity()
+		skewU, skewV = m.skewOfColumns(u), m.skewOfColumns(v)
 		scaled := *mat.DenseCopyOf(u)
 		for i := range scaled.RawMatrix().Rows {
 			floats.Mul(scaled.RawRowView(i), values)
@@ -144,7 +143,7 @@ func batches(a operator.Linear) func(yield func(ball) bool) {
 
 // project returns each row's coordinates along the columns of a basis, and what is left of it.
 // The radius leaves out the basis's own skew, which moves a row by up to three times as much.
-func (m multiplier) project(x ball, basis *mat.Dense) ball {
+func (m *multiplier) project(x ball, basis *mat.Dense) ball {
 	along := m.times(blas.NoTrans, exact(x.Dense), blas.NoTrans, exact(basis))
 	if dim, count := basis.Dims(); dim == count {
 		return ball{along.Dense, generous * (x.radius + along.radius)}
