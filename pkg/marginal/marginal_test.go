@@ -321,6 +321,15 @@ analyses: {bounds: {tolerance: 1e-3}}`, 0, marginal.Variation{})
 	}
 }
 
+// The length is interpolated, and the ratio of the two variances spans four orders of magnitude.
+func TestThreeHyperparametersLeaveMostOfTheBudget(t *testing.T) {
+	text := strings.NewReplacer("[1, 10000]}", "[0.02, 0.2]}, sd: {range: [0.3, 3]}, length: {range: [0.05, 0.5]}", "gmrf(delta)", `"matern(sd, length, 1.5)"`,
+		"G(u), 0.05", "G(u), delta", `"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `plausible(0.1)`).Replace(blurred(1, 40, "E[u[12]]"))
+	if got := solve(t, text, 0, marginal.Variation{}); got.Evaluations > 500_000 || got.Lower.Status != robust.Converged || got.Upper.Status != robust.Converged {
+		t.Errorf("it is %s and %s after %d evaluations", got.Lower.Status, got.Upper.Status, got.Evaluations)
+	}
+}
+
 // Every prior on part of a range is one on the whole of it.
 func TestAnEndlessRangeReachesAsFarAsAPartOfIt(t *testing.T) {
 	upper := func(within string) float64 {
