@@ -196,7 +196,8 @@ func (b *Bounder) leaf() {
 	b.Leaves++
 	n, p := len(b.corner), &b.program
 	bound := b.space.Value(b.objective, b.corner)
-	p.n, p.normals, p.offsets = len(b.free), p.normals[:0], p.offsets[:0]
+	p.n = len(b.free)
+	p.removeWalls()
 	switch {
 	case p.n == 1 && b.hessian[b.free[0]*(n+1)] < 0:
 		i := b.free[0]

@@ -7,7 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bip/bip/internal/numeric"
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -17,8 +18,8 @@ type program struct {
 	n                   int
 	gradient, curvature []float64
 	lo, hi              []float64
-	// normals holds the walls' one after another.
-	normals, offsets []float64
+	// normals holds the walls' one after another, and sizes the sum of each one's magnitudes.
+	normals, offsets, sizes []float64
 
 	// added is what factorise put on the diagonal to make the curvature definite.
 	added []float64
@@ -56,11 +57,16 @@ func (p *program) load(space taylor.Space, objective taylor.Quadratic) {
 	for i := range p.curvature {
 		p.curvature[i] = -p.curvature[i]
 	}
-	p.normals, p.offsets = p.normals[:0], p.offsets[:0]
+	p.removeWalls()
+}
+
+func (p *program) removeWalls() {
+	p.normals, p.offsets, p.sizes = p.normals[:0], p.offsets[:0], p.sizes[:0]
 }
 
 func (p *program) addWall(normal []float64, offset float64) {
 	p.normals, p.offsets = append(p.normals, normal...), append(p.offsets, offset)
+	p.sizes = append(p.sizes, floats.Norm(normal, 1)+taylor.Tiny)
 }
 
 // factorise finds the Cholesky factor of the curvature, raising the diagonal
@@ -84,13 +90,13 @@ func (p *program) factorise(mirror bool) {
 	}
 	for j := range n {
 		row := p.lower[j*n:][:j]
-		rest := p.curvature[j*n+j] - numeric.Dot(row, row)
+		rest := p.curvature[j*n+j] - dot(row, row)
 		pivot := max(rest, flattest*max(least, math.Abs(p.curvature[j*n+j])+math.Abs(p.gradient[j])), taylor.Tiny)
 		if mirror {
 			pivot = max(pivot, -rest)
 		}
 		for i := j + 1; i < n; i++ {
-			c := p.curvature[i*n+j] - numeric.Dot(p.lower[i*n:], row)
+			c := p.curvature[i*n+j] - dot(p.lower[i*n:], row)
 			if p.lower[i*n+j] = c; c != 0 {
 				pivot = max(pivot, c/(scale[i]+taylor.Tiny)*c)
 			}
@@ -106,19 +112,18 @@ func (p *program) factorise(mirror bool) {
 
 // whiten overwrites v with lower⁻¹v.
 func (p *program) whiten(v []float64) {
-	for i := range p.n {
-		v[i] = (v[i] - numeric.Dot(p.lower[i*p.n:], v[:i])) / p.lower[i*p.n+i]
+	first := max(0, slices.IndexFunc(v, func(x float64) bool { return x != 0 }))
+	for i := first; i < p.n; i++ {
+		v[i] = (v[i] - dot(p.lower[i*p.n+first:], v[first:i])) / p.lower[i*p.n+i]
 	}
 }
 
 // locate sets t from its whitened form w.
 func (p *program) locate() {
+	copy(p.t, p.w)
 	for i := p.n - 1; i >= 0; i-- {
-		x := p.w[i]
-		for j := i + 1; j < p.n; j++ {
-			x -= p.lower[j*p.n+i] * p.t[j]
-		}
-		p.t[i] = x / p.lower[i*p.n+i]
+		p.t[i] /= p.lower[i*p.n+i]
+		subtract(p.t[:i], p.t[i], p.lower[i*p.n:])
 	}
 }
 
@@ -133,12 +138,7 @@ func (p *program) room(k int) (room, size float64) {
 		return p.hi[k-n] - p.t[k-n], 1
 	}
 	k -= 2 * p.n
-	room = p.offsets[k]
-	for i, c := range p.normals[k*p.n:][:p.n] {
-		room += c * p.t[i]
-		size += math.Abs(c)
-	}
-	return room, size + taylor.Tiny
+	return p.offsets[k] + dot(p.normals[k*p.n:], p.t[:p.n]), p.sizes[k]
 }
 
 // project splits constraint k's whitened normal into rest, which is orthogonal
@@ -157,15 +157,13 @@ func (p *program) project(k, count int) float64 {
 		copy(rest, p.normals[(k-2*n)*n:])
 	}
 	p.whiten(rest)
-	whole := numeric.Dot(rest, rest)
+	whole := dot(rest, rest)
 	for a := range count {
 		q := p.q[a*n:][:n]
-		p.along[a] = numeric.Dot(q, rest)
-		for i := range rest {
-			rest[i] -= p.along[a] * q[i]
-		}
+		p.along[a] = dot(q, rest)
+		subtract(rest, p.along[a], q)
 	}
-	if length := numeric.Dot(rest, rest); count < n && length > 1e-24*whole {
+	if length := dot(rest, rest); count < n && length > 1e-24*whole {
 		return length
 	}
 	return 0
@@ -244,14 +242,12 @@ func (p *program) activate(k int) bool {
 		// shares writes the normal's other part in terms of the active normals.
 		shares := p.normal[:count]
 		release, stride := -1, math.Inf(1)
+		copy(shares, p.along)
 		for a := count - 1; a >= 0; a-- {
-			x := p.along[a]
-			for b := a + 1; b < count; b++ {
-				x -= p.r[b*n+a] * shares[b]
-			}
-			if shares[a] = x / p.r[a*n+a]; shares[a] > 0 && p.multipliers[a]/shares[a] < stride {
+			if shares[a] /= p.r[a*n+a]; shares[a] > 0 && p.multipliers[a]/shares[a] < stride {
 				release, stride = a, p.multipliers[a]/shares[a]
 			}
+			subtract(shares[:a], shares[a], p.r[a*n:])
 		}
 		room, size := p.room(k)
 		if length == 0 && -room < 1e-6*size {
@@ -278,10 +274,26 @@ func (p *program) activate(k int) bool {
 			p.active, p.multipliers[count] = append(p.active, k), multiplier
 			return true
 		}
-		p.active = slices.Delete(p.active, release, release+1)
-		copy(p.multipliers[release:], p.multipliers[release+1:])
-		for a := release; a < count-1; a++ {
-			p.extend(a, p.project(p.active[a], a)+taylor.Tiny)
+		p.release(release)
+	}
+}
+
+// release drops an active constraint, and restores the QR factorisation by plane rotations.
+func (p *program) release(at int) {
+	n, count := p.n, len(p.active)-1
+	p.active = slices.Delete(p.active, at, at+1)
+	copy(p.multipliers[at:], p.multipliers[at+1:])
+	copy(p.r[at*n:count*n], p.r[(at+1)*n:])
+	for a := at; a < count; a++ {
+		length := math.Hypot(p.r[a*n+a], p.r[a*n+a+1])
+		cos, sin := p.r[a*n+a]/length, p.r[a*n+a+1]/length
+		turn := func(x, y float64) (float64, float64) { return cos*x + sin*y, cos*y - sin*x }
+		for b := a; b < count; b++ {
+			p.r[b*n+a], p.r[b*n+a+1] = turn(p.r[b*n+a], p.r[b*n+a+1])
+		}
+		first, second := p.q[a*n:][:n], p.q[(a+1)*n:][:n]
+		for i := range first {
+			first[i], second[i] = turn(first[i], second[i])
 		}
 	}
 }
