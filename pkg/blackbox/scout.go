@@ -41,7 +41,7 @@ func (s *site) scout() error {
 func (s *site) lattice() (points [][]float64) {
 	count, warped := scouts(s.dim()), slices.ContainsFunc(s.axes, func(a axis) bool { return a.logarithmic })
 	for k := range count {
-		plain, cube := golden(k, s.dim()), make([]float64, s.dim())
+		plain, cube := s.sequence.point(k), make([]float64, s.dim())
 		for j, a := range s.axes {
 			share := plain[j]
 			plain[j], cube[j] = a.coordinate(a.Range.Lo*(1-share)+a.Range.Hi*share), 2*share-1

@@ -22,6 +22,7 @@ type site struct {
 	call      *model.Call
 	variables []int
 	axes      []axis
+	sequence  golden
 	// all counts the graph's variables.
 	all int
 	// inputs gives the arguments, and gate the part of the support that can be told without a call.
@@ -58,6 +59,7 @@ func newSite(g *formula.Graph, call *model.Call) *site {
 			s.variables, s.axes = append(s.variables, i), append(s.axes, newAxis(v))
 		}
 	}
+	s.sequence = newGolden(s.dim())
 	return s
 }
 

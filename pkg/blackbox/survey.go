@@ -43,14 +43,24 @@ func (s *site) widen() error {
 	return s.traceBreaks()
 }
 
-// golden returns point k of Roberts's sequence, which fills the unit cube evenly at every length.
-func golden(k, dim int) []float64 {
-	shares, root := make([]float64, dim), 2.0
+// golden is Roberts's sequence, which fills the unit cube evenly at every length. It holds each axis's step.
+type golden []float64
+
+func newGolden(dim int) golden {
+	steps, root := make(golden, dim), 2.0
 	for range 60 { // the generalised golden ratio
 		root = math.Pow(1+root, 1/float64(dim+1))
 	}
-	for j := range shares {
-		_, shares[j] = math.Modf(0.5 + float64(float64(k)*math.Pow(root, -float64(j+1))))
+	for j := range steps {
+		steps[j] = math.Pow(root, -float64(j+1))
+	}
+	return steps
+}
+
+func (g golden) point(k int) []float64 {
+	shares := make([]float64, len(g))
+	for j, step := range g {
+		_, shares[j] = math.Modf(0.5 + float64(float64(k)*step))
 	}
 	return shares
 }
@@ -58,7 +68,7 @@ func golden(k, dim int) []float64 {
 // draw returns point k of a sequence that fills the cube. It starts with the corners, if they are few.
 // The rest crowd towards the faces, as polynomials need, and some lie on them, as extreme priors do.
 func (s *site) draw(k int) []float64 {
-	u := golden(k, s.dim())
+	u := s.sequence.point(k)
 	for j, share := range u {
 		if u[j] = 1.02 * math.Cos(math.Pi*share); len(u) <= 6 && k < 1<<len(u) {
 			u[j] = float64(k>>j&1*2 - 1)

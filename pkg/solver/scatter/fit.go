@@ -27,7 +27,7 @@ type Fit struct {
 	// values holds the basis at valuesAt, and jets the terms' Taylor coefficients at jetsAt, one row for each.
 	values, valuesAt, jetsAt []float64
 	jets                     [][]float64
-	table                    [][3]float64
+	table                    chebyshev
 }
 
 // Through returns a fit that passes through some samples, which must be well apart. It is the
@@ -100,7 +100,7 @@ func Sizes(samples []Sample) []float64 {
 func (p *Polynomial) Alone() *Fit { return newFit(*p, nil, nil) }
 
 func newFit(p Polynomial, samples, centres []Sample) *Fit {
-	f := &Fit{Polynomial: p, samples: samples, space: taylor.NewSpace(p.dim), values: make([]float64, len(p.terms)+len(centres))}
+	f := &Fit{Polynomial: p, samples: samples, space: taylor.NewSpace(p.dim), table: p.newChebyshev(), values: make([]float64, len(p.terms)+len(centres))}
 	if f.jets = matrix(f.space.Size(), len(f.terms)); len(centres) > 0 {
 		f.centres = newCentres(centres)
 	}
@@ -126,10 +126,8 @@ func (f *Fit) Value(x []float64, output int) float64 {
 }
 
 func (f *Fit) evaluate(x []float64) {
-	var stride int
 	f.valuesAt = append(f.valuesAt[:0], x...)
-	f.table, stride = f.chebyshev(f.table, x)
-	f.basis(f.values, f.table, stride)
+	f.basis(f.values, &f.table, x)
 	if f.centres != nil {
 		f.centres.cubes(f.values[len(f.terms):], x)
 	}
@@ -162,20 +160,21 @@ func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
 func (f *Fit) second(i, j int) int { return 1 + f.dim + i*f.dim - i*(i+1)/2 + j }
 
 func (f *Fit) expandTerms(x []float64) {
-	var stride int
-	f.table, stride = f.chebyshev(f.table, x)
-	jets := f.jets
+	jets, table := f.jets, &f.table
+	table.evaluate(x)
+	table.differentiate()
 	jets[0][0] = 1
 	for n := 1; n < len(f.terms); n++ {
-		t := f.terms[n]
-		factor, j, parent := f.table[t.variable*stride+t.degree], t.variable, jets[0][t.parent]
+		t := &f.terms[n]
+		at, j, parent := t.variable*table.stride+t.degree, t.variable, jets[0][t.parent]
+		value, rise := table.values[at], table.slopes[at]
 		// The parent depends on earlier variables alone.
-		jets[0][n], jets[1+j][n], jets[f.second(j, j)][n] = parent*factor[0], parent*factor[1], parent*factor[2]
+		jets[0][n], jets[1+j][n], jets[f.second(j, j)][n] = parent*value, parent*rise, parent*table.curves[at]
 		for i := range j {
 			slope := jets[1+i][t.parent]
-			jets[1+i][n], jets[f.second(i, j)][n] = slope*factor[0], slope*factor[1]
+			jets[1+i][n], jets[f.second(i, j)][n] = slope*value, slope*rise
 			for _, row := range jets[f.second(i, i):f.second(i, j)] {
-				row[n] = row[t.parent] * factor[0]
+				row[n] = row[t.parent] * value
 			}
 		}
 	}

@@ -55,33 +55,56 @@ func termsFor(dim, samples int) []term {
 	return terms
 }
 
-// chebyshev returns each polynomial's value, slope and half its curvature at each coordinate.
-func (p *Polynomial) chebyshev(table [][3]float64, x []float64) (_ [][3]float64, stride int) {
-	table, stride = table[:0], max(2, p.terms[len(p.terms)-1].total+1)
-	for _, x := range x {
-		a, b := [3]float64{1}, [3]float64{x, 1}
-		for range stride {
-			table = append(table, a)
-			a, b = b, [3]float64{2*x*b[0] - a[0], 2*(x*b[1]+b[0]) - a[1], 2*(x*b[2]+b[1]) - a[2]}
-		}
-	}
-	return table, stride
+// chebyshev holds each Chebyshev polynomial at each coordinate of a point, a row of stride for each.
+type chebyshev struct {
+	stride int
+	// curves holds half the second derivatives.
+	values, slopes, curves []float64
 }
 
-// basis sets the value of each term.
-func (p *Polynomial) basis(values []float64, table [][3]float64, stride int) {
+func (p *Polynomial) newChebyshev() chebyshev {
+	stride := max(2, p.terms[len(p.terms)-1].total+1)
+	size := p.dim * stride
+	return chebyshev{stride, make([]float64, size), make([]float64, size), make([]float64, size)}
+}
+
+func (c *chebyshev) evaluate(x []float64) {
+	for j, x := range x {
+		now, next, values := 1.0, x, c.values[j*c.stride:][:c.stride]
+		for k := range values {
+			values[k], now, next = now, next, 2*x*next-now
+		}
+	}
+}
+
+// differentiate sets the slopes and the curves at the point that was last evaluated.
+func (c *chebyshev) differentiate() {
+	for at := 0; at < len(c.values); at += c.stride {
+		values, slopes, curves := c.values[at:][:c.stride], c.slopes[at:][:c.stride], c.curves[at:][:c.stride]
+		x := values[1]
+		slopes[1] = 1
+		for k := 2; k < len(values); k++ {
+			slopes[k], curves[k] = 2*(x*slopes[k-1]+values[k-1])-slopes[k-2], 2*(x*curves[k-1]+slopes[k-1])-curves[k-2]
+		}
+	}
+}
+
+// basis sets the value of each term at x.
+func (p *Polynomial) basis(values []float64, table *chebyshev, x []float64) {
+	table.evaluate(x)
+	factors, stride := table.values, table.stride
 	values[0] = 1
-	for i, t := range p.terms[1:] {
-		values[1+i] = values[t.parent] * table[t.variable*stride+t.degree][0]
+	for i := 1; i < len(p.terms); i++ {
+		t := &p.terms[i]
+		values[i] = values[t.parent] * factors[t.variable*stride+t.degree]
 	}
 }
 
 // tabulate returns each term's values at the samples.
 func (p *Polynomial) tabulate(samples []Sample) [][]float64 {
-	columns, row := matrix(len(p.terms), len(samples)), make([]float64, len(p.terms))
+	columns, row, table := matrix(len(p.terms), len(samples)), make([]float64, len(p.terms)), p.newChebyshev()
 	for i, s := range samples {
-		table, stride := p.chebyshev(nil, s.X)
-		p.basis(row, table, stride)
+		p.basis(row, &table, s.X)
 		setColumn(columns, i, row)
 	}
 	return columns
