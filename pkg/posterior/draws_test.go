@@ -53,6 +53,16 @@ quantities: {far: "P[r > 12]", both: "P[abs(a) > 3 and n > 4]"}`)
 	}
 }
 
+func TestRareEventsInHeavyTails(t *testing.T) {
+	s := solve(t, "nuts", `
+unknowns: {x: {size: 2}, load: {}}
+prior: {x: "laplace(0, 1)", load: "student(5, 0, 1)"}
+quantities: {both: "P[x[0] > 7 and x[1] > 8]", over: "P[load > 60]"}`)
+	for i, want := range []float64{math.Exp(-15) / 4, distuv.StudentsT{Sigma: 1, Nu: 5}.Survival(60)} {
+		s.near("a rare event", s.Quantities[i].Value[0], want, 0.7*want)
+	}
+}
+
 // unequalModes has three modes that no chain would cross between, with masses 0.6, 0.3 and 0.1.
 const unequalModes = `
 unknowns: {u: {size: 3, range: [-20, 20]}}

@@ -71,7 +71,9 @@ func (j *job) refine(ctx context.Context, statistic model.Statistic, q *summary.
 		}
 	}
 	if log, doubt := smc.Evidence(logs); doubt < mostDoubt {
-		q.Value[0], q.Error[0], q.Reason = math.Exp(log), math.Exp(log)*doubt, ""
+		// Moves that are fitted to few ancestors add a bias at each level, which the blocks share.
+		const biasPerFold = 0.01
+		q.Value[0], q.Error[0], q.Reason = math.Exp(log), math.Exp(log)*math.Hypot(doubt, biasPerFold*log), ""
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func (s *Sampler) Block(seed uint64, index, particles int) *Block {
 func (b *Block) reset() {
 	s := b.chart.space(b.joint)
 	b.tempering = &tempering{Space: s, base: s.prior, draw: s.eval.DrawPrior, likelihood: s.eval.LogLikelihood}
-	b.population = b.tempering.populate(b.particles)
+	b.population = smc.New(b.tempering, b.tempering.options(b.particles))
 }
 
 // Step draws or moves some particles, and reports whether they have reached the

@@ -24,12 +24,12 @@ type tempering struct {
 	inexact bool
 }
 
-func (t *tempering) populate(particles int) *smc.Population {
+func (t *tempering) options(particles int) smc.Options {
 	options := smc.Options{Particles: particles, Reals: t.reals, Integers: t.integers, Gradients: slides(t.joint, t.chart)}
 	if len(t.joint.Externals) > 0 {
 		options.Batch = batch
 	}
-	return smc.New(t, options)
+	return options
 }
 
 func (t *tempering) Draw(z []float64, rng *rand.Rand) (exact bool, err error) {

@@ -80,7 +80,7 @@ func (s *surface) bell(mode []float64) *Bell {
 		if b.Marginals = append(b.Marginals, l.marginal()); v > 0 {
 			continue
 		}
-		if !concave && !(s.tailsFall(l) && newSurround(l).clear()) {
+		if !concave && (!s.tailsFall(l) || !newSurround(l).clear()) {
 			return nil
 		}
 		if b.lattice = l; concave || l.peaks() == 1 {
