@@ -240,24 +240,15 @@ func solve(t *testing.T, text string, element int, v marginal.Variation) bounds.
 	return must.Get(bounds.Solve(band.Question(element), band.Options))
 }
 
-// blurred returns a study of a blurred box, with one row or as many rows as columns.
-func blurred(rows, cols int, quantity string) string {
-	random := rand.New(rand.NewPCG(1, 1))
-	edge := func(i, n int) float64 { return (math.Erf(float64(i-n/4)/2) - math.Erf(float64(i-n/2)/2)) / 2 }
-	y := make([]float64, rows*cols)
+// blurred returns a study of a blurred box in n cells.
+func blurred(n int, quantity string) string {
+	random, y := rand.New(rand.NewPCG(1, 1)), make([]float64, n)
 	for i := range y {
-		if y[i] = edge(i%cols, cols); rows > 1 {
-			y[i] *= edge(i/cols, rows)
-		}
-		y[i] += 0.05 * random.NormFloat64()
+		y[i] = (math.Erf(float64(i-n/4)/2)-math.Erf(float64(i-n/2)/2))/2 + 0.05*random.NormFloat64()
 	}
-	size, kernel := fmt.Sprint(cols), "[0.06, 0.24, 0.4, 0.24, 0.06]"
-	if rows > 1 {
-		size, kernel = fmt.Sprintf("[%d, %d]", rows, cols), "[[0.05, 0.12, 0.05], [0.12, 0.32, 0.12], [0.05, 0.12, 0.05]]"
-	}
-	return strings.NewReplacer("SIZE", size, "KERNEL", kernel, "DATA", list(y), "QUANTITY", quantity).Replace(`
+	return strings.NewReplacer("SIZE", fmt.Sprint(n), "DATA", list(y), "QUANTITY", quantity).Replace(`
 unknowns: {u: {size: SIZE}, delta: {range: [1, 10000]}}
-models: {G: {convolution: KERNEL}}
+models: {G: {convolution: [0.06, 0.24, 0.4, 0.24, 0.06]}}
 data: {y: DATA}
 likelihood: y ~ normal(G(u), 0.05)
 prior: {u: gmrf(delta)}

@@ -76,6 +76,23 @@ func TestEachKindOfHyperparameter(t *testing.T) {
 	}
 }
 
+func TestPixelOfAnImage(t *testing.T) {
+	const width = 3
+	laplacian := matrix(cells, func(i, j float64) float64 {
+		steps := math.Abs(math.Floor(i/width)-math.Floor(j/width)) + math.Abs(math.Mod(i, width)-math.Mod(j, width))
+		return map[float64]float64{0: 4, 1: -1}[steps]
+	})
+	c := precision
+	c.world = func(at []float64) world {
+		var covariance mat.Dense
+		must.Do(covariance.Inverse(laplacian))
+		covariance.Scale(1/at[0], &covariance)
+		return usual(9, 0.3, &covariance)
+	}
+	text := strings.Replace(c.text("E[u]"), "size: 6", "size: [2, 3]", 1)
+	c.check(t, solve(t, text, 4, marginal.Variation{}), mean(func(b belief) float64 { return b.mean[4] }), c.status)
+}
+
 func quantile(level float64) func(mixture) float64 {
 	return func(m mixture) float64 {
 		low, high := -5.0, 5.0
@@ -232,7 +249,7 @@ func TestVectorOutcomesAreDrawnFromThePredictive(t *testing.T) {
 
 // A fixed factorisation has enclosures too wide for the search's own test of lost digits.
 func TestAMeanAloneIsCertified(t *testing.T) {
-	text := strings.Replace(blurred(1, 128, "P[u[0] > 0.2]"), "u: gmrf(delta)", "u: delta/10000 + gmrf(100)", 1)
+	text := strings.Replace(blurred(128, "P[u[0] > 0.2]"), "u: gmrf(delta)", "u: delta/10000 + gmrf(100)", 1)
 	if r := solve(t, text, 0, marginal.Variation{}); r.Lower.Status != robust.Certified || r.Upper.Status != robust.Certified || !(r.Lower.Value < r.Upper.Value) {
 		t.Errorf("the range is %+v", r.Range)
 	}
@@ -282,7 +299,7 @@ func TestRefusals(t *testing.T) {
 		"the constraint scale involves u": {"E[log10(delta)] = 2", "E[u[0]] = 0"},
 		"and u has 40 elements":           {"quantities:", "analyses: {bounds: {over: [u]}}\nquantities:"},
 	} {
-		if _, err := tryDivide(strings.Replace(blurred(1, 40, "E[u]"), c[0], c[1], 1)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := tryDivide(strings.Replace(blurred(40, "E[u]"), c[0], c[1], 1)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("with %s: got %v, want %q", c[1], err, want)
 		}
 	}
@@ -324,7 +341,7 @@ analyses: {bounds: {tolerance: 1e-3}}`, 0, marginal.Variation{})
 // The length is interpolated, and the ratio of the two variances spans four orders of magnitude.
 func TestThreeHyperparametersLeaveMostOfTheBudget(t *testing.T) {
 	text := strings.NewReplacer("[1, 10000]}", "[0.02, 0.2]}, sd: {range: [0.3, 3]}, length: {range: [0.05, 0.5]}", "gmrf(delta)", `"matern(sd, length, 1.5)"`,
-		"G(u), 0.05", "G(u), delta", `"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `plausible(0.1)`).Replace(blurred(1, 40, "E[u[12]]"))
+		"G(u), 0.05", "G(u), delta", `"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `plausible(0.1)`).Replace(blurred(40, "E[u[12]]"))
 	if got := solve(t, text, 0, marginal.Variation{}); got.Evaluations > 500_000 || got.Lower.Status != robust.Converged || got.Upper.Status != robust.Converged {
 		t.Errorf("it is %s and %s after %d evaluations", got.Lower.Status, got.Upper.Status, got.Evaluations)
 	}
@@ -335,7 +352,7 @@ func TestAnEndlessRangeReachesAsFarAsAPartOfIt(t *testing.T) {
 	upper := func(within string) float64 {
 		text := strings.NewReplacer("[1, 10000]", within, "gmrf(delta)", "gmrf(20)", "G(u), 0.05", "G(u), delta",
 			"0.06, 0.24, 0.4, 0.24, 0.06", "0.05, 0.1, 0.3, 0.3, 0.15, 0.07, 0.03",
-			`"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `"E[delta^2] = 0.01"`).Replace(blurred(1, 40, "E[u[9]]"))
+			`"E[log10(delta)] = 2", spread: "E[(log10(delta) - 2)^2] <= 0.04"`, `"E[delta^2] = 0.01"`).Replace(blurred(40, "E[u[9]]"))
 		return solve(t, text, 0, marginal.Variation{}).Upper.Value
 	}
 	if whole, part := upper("[0, inf]"), upper("[1e-4, 1e3]"); !(whole >= part*(1-1e-6)) {
