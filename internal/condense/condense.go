@@ -1,8 +1,8 @@
 // Package condense makes a long sum, such as the log-likelihood of many rows, cheap to evaluate,
 // with stand-ins whose errors are proven.
 //
-// Terms in one variable become polynomial pieces, so the rows are paid for a few dozen times, and
-// not at every point and box. The rows of a regression on several are computed column by column.
+// The rows of a regression are computed column by column. Terms in one variable then become
+// polynomial pieces, so their rows are paid for a few dozen times, and not at every point and box.
 package condense
 
 import (
@@ -18,20 +18,16 @@ const fewestTerms = 48
 // Sum returns f with stand-ins for its long sums. They keep state, so the graph and its
 // copies must then stay in one goroutine.
 func Sum(g *formula.Graph, f formula.Node) formula.Node {
-	return withinTerms(g, replace(g, f, tables, regressions))
+	return withinTerms(g, replace(g, replace(g, f, regressions), tables))
 }
 
 // A method returns stand-ins for some terms, and the other terms.
 type method func(*formula.Graph, []formula.Term) (parts []formula.Node, rest []formula.Term)
 
-// replace offers f's terms to each method in turn.
-func replace(g *formula.Graph, f formula.Node, methods ...method) formula.Node {
-	constant, rest := g.Linear(f)
-	var parts, more []formula.Node
-	for _, method := range methods {
-		more, rest = method(g, rest)
-		parts = append(parts, more...)
-	}
+// replace returns f with a method's stand-ins among its terms.
+func replace(g *formula.Graph, f formula.Node, by method) formula.Node {
+	constant, terms := g.Linear(f)
+	parts, rest := by(g, terms)
 	if parts == nil {
 		return f
 	}
@@ -83,13 +79,24 @@ func tables(g *formula.Graph, terms []formula.Term) (parts []formula.Node, rest 
 		}
 	}
 	for i, group := range groups {
-		if len(group) < fewestTerms {
+		if length(g, group) < fewestTerms {
 			rest = append(rest, group...)
 		} else {
 			parts = append(parts, g.Call(newTable(g, i, group), g.Var(i)))
 		}
 	}
 	return parts, rest
+}
+
+// length counts terms, and the rows of those that are regressions.
+func length(g *formula.Graph, terms []formula.Term) int {
+	n := len(terms)
+	for _, t := range terms {
+		if r, ok := g.Definition(t.Node).Function.(*regression); ok {
+			n += len(r.c)
+		}
+	}
+	return n
 }
 
 // alone copies terms of variable i into a graph that has no other, and adds them up in pairs,

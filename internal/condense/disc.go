@@ -23,6 +23,8 @@ func (s smoothness) has(n formula.Node) bool {
 	switch d := s.g.Definition(n); d.Op {
 	case formula.OpConst, formula.OpVar, formula.OpSum, formula.OpAdd, formula.OpSub, formula.OpNeg, formula.OpMul, formula.OpDiv, formula.OpPow:
 		smooth = true
+	case formula.OpCall:
+		_, smooth = d.Function.(*regression)
 	case formula.OpUnary:
 		smooth = stray(d.Func, d.K, interval.Point(1), interval.Point(1), 0.5) < math.Inf(1)
 	}
@@ -82,6 +84,12 @@ func (d *discs) about(centre, radius float64) (value span, far float64) {
 			far = r[s.C]
 		case formula.OpUnary:
 			far = stray(s.Func, s.K, v[s.A], value, r[s.A])
+		case formula.OpCall:
+			args, radii := make([]span, len(s.Terms)), make([]float64, len(s.Terms))
+			for j, t := range s.Terms {
+				args[j], radii[j] = v[t.Node], r[t.Node]
+			}
+			far = s.Function.(*regression).stray(args, radii)
 		default:
 			far = math.Inf(1)
 		}

@@ -117,8 +117,9 @@ func (r *regression) batches(args []float64, yield func(from int, c []float64)) 
 
 func (r *regression) Value(args []float64) float64 {
 	if r.lastPoint == nil || !slices.Equal(args, r.lastPoint) {
-		r.lastPoint, r.lastValue = append(r.lastPoint[:0], args...), 0
-		r.batches(args, func(_ int, c []float64) { r.lastValue += r.profile.total(c, r.u[:len(c)]) })
+		var sum tally
+		r.batches(args, func(_ int, c []float64) { sum = sum.plus(r.profile.total(c, r.u[:len(c)])) })
+		r.lastPoint, r.lastValue = append(r.lastPoint[:0], args...), sum.value()
 	}
 	return r.lastValue
 }
@@ -138,7 +139,7 @@ func (r *regression) newSeries() series {
 }
 
 // addSlopes adds a batch to s, and leaves the profile's slopes in first and second. It returns the batch's total.
-func (r *regression) addSlopes(s series, from int, c []float64) float64 {
+func (r *regression) addSlopes(s series, from int, c []float64) tally {
 	n, at := len(c), 0
 	weights := func(j int) []float64 {
 		if j == len(r.columns) {

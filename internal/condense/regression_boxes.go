@@ -58,15 +58,35 @@ func (r *regression) spread(b box, from, n int) (scale float64) {
 
 var negligibles = slices.Repeat([]float64{negligible}, batch)
 
-// exact encloses the true total of a batch of n rows, given the one computed.
-func (r *regression) exact(sum float64, n int) span {
-	if math.IsInf(sum, 1) {
-		return span{Lo: math.MaxFloat64 / largest / 2, Hi: sum}
+// exact encloses the true total of the rows, given the one computed.
+func (r *regression) exact(t tally) span {
+	if math.IsInf(t.sum, 1) {
+		return span{Lo: math.MaxFloat64 / largest / 2, Hi: t.sum}
 	}
-	return within(sum*(float64(3*n+8)*ulp+r.doubt)*outward + negligible).Shift(sum)
+	return within((t.doubt+t.sum*r.doubt)*outward + negligible).Shift(t.lost).Shift(t.sum)
 }
 
-func (r *regression) Enclose(args []span) (sum span) {
+// stray bounds how far the sum moves as each argument leaves a real point in args by a complex
+// number within its radius.
+func (r *regression) stray(args []span, radii []float64) (far float64) {
+	b, ok := boxOf(args)
+	for j, radius := range radii {
+		b.radius[j] += radius
+		ok = ok && radius < largest
+	}
+	if !ok {
+		return math.Inf(1)
+	}
+	r.batches(b.centre, func(from int, c []float64) {
+		r.spread(b, from, len(c))
+		for i, reach := range r.reach[:len(c)] {
+			far += c[i] * 2 * reach * r.profile.steepest(r.u[i], reach)
+		}
+	})
+	return far*(1+r.doubt) + negligible
+}
+
+func (r *regression) Enclose(args []span) span {
 	if slices.ContainsFunc(args, span.IsEmpty) {
 		return interval.Empty()
 	}
@@ -76,9 +96,10 @@ func (r *regression) Enclose(args []span) (sum span) {
 		return r.original.Range(0)
 	}
 	e := r.expand(b, args)
-	if change := r.change(b, e.series); e.remainder < change/4+16*e.centre.Width() && e.centre.Hi < math.Inf(1) {
+	if change := r.change(b, e.series); e.remainder < change/4+64*e.centre.Width() && e.centre.Hi < math.Inf(1) {
 		return e.centre.Add(within((change + e.remainder) * outward))
 	}
+	var least, most tally
 	r.batches(b.centre, func(from int, c []float64) { // the box is wide, so each row's own range says more
 		n := len(c)
 		r.spread(b, from, n)
@@ -87,9 +108,9 @@ func (r *regression) Enclose(args []span) (sum span) {
 			lo[i], hi[i] = u-r.reach[i], u+r.reach[i]
 		}
 		r.profile.extremes(lo, hi)
-		sum = sum.Add(span{Lo: r.exact(r.profile.total(c, lo), n).Lo, Hi: r.exact(r.profile.total(c, hi), n).Hi})
+		least, most = least.plus(r.profile.total(c, lo)), most.plus(r.profile.total(c, hi))
 	})
-	return sum
+	return span{Lo: r.exact(least).Lo, Hi: r.exact(most).Hi}
 }
 
 // expansion is a regression on a box.
@@ -128,10 +149,11 @@ func (r *regression) expand(b box, args []span) expansion {
 	e := expansion{series: r.newSeries(), blame: make([]float64, len(b.centre))}
 	// slack covers the relative errors of c, of the profile's slopes and of their sums.
 	slack, sag := float64(len(r.c)+32)*ulp+r.doubt, r.profile.sag()
+	var centre tally
 	r.batches(b.centre, func(from int, c []float64) {
 		n := len(c)
 		scale := r.spread(b, from, n)
-		e.centre = e.centre.Add(r.exact(r.addSlopes(e.series, from, c), n))
+		centre = centre.plus(r.addSlopes(e.series, from, c))
 		cubic := r.spare[:n]
 		r.profile.thirds(cubic, r.second[:n], r.u[:n], r.reach[:n])
 		var rounded, squares float64
@@ -154,6 +176,7 @@ func (r *regression) expand(b box, args []span) expansion {
 		}
 	})
 	e.remainder, e.sag = e.remainder*(outward+2*r.doubt)+negligible, e.sag*(outward+2*r.doubt)+negligible
+	e.centre = r.exact(centre)
 	r.lastBox, r.lastExpansion = append(r.lastBox[:0], args...), e
 	return e
 }

@@ -26,9 +26,9 @@ type row struct {
 // regressions is the method for terms that are the rows of a [regression].
 func regressions(g *formula.Graph, terms []formula.Term) (parts []formula.Node, rest []formula.Term) {
 	var forms []form
-	groups := map[form][]row{}
+	groups, one := map[form][]row{}, g.Const(1)
 	for _, t := range terms {
-		f, r, ok := readRow(g, t)
+		f, r, ok := readRow(g, t, one)
 		if !ok {
 			rest = append(rest, t)
 			continue
@@ -50,9 +50,9 @@ func regressions(g *formula.Graph, terms []formula.Term) (parts []formula.Node, 
 	return parts, rest
 }
 
-// readRow recognises a multiple of a profile.
-func readRow(g *formula.Graph, t formula.Term) (f form, r row, ok bool) {
-	d, one := g.Definition(t.Node), g.Const(1)
+// readRow recognises a multiple of a profile. one is the constant 1.
+func readRow(g *formula.Graph, t formula.Term, one formula.Node) (f form, r row, ok bool) {
+	d := g.Definition(t.Node)
 	if d.Op != formula.OpUnary || !(t.Bounds.Mig() > 1/largest && t.Bounds.Mag() < largest) {
 		return f, r, false
 	}
@@ -64,7 +64,7 @@ func readRow(g *formula.Graph, t formula.Term) (f form, r row, ok bool) {
 	case formula.Exp:
 		f.profile = exponential{}
 	case formula.Log1p:
-		square, scale, factor := factors(g, u)
+		square, scale, factor := factors(g, u, one)
 		if u, ok = g.Argument(formula.Square, square); !ok || !(factor.Lo > 0 && g.Range(scale).Lo > 0) {
 			return f, r, false
 		}
@@ -76,7 +76,7 @@ func readRow(g *formula.Graph, t formula.Term) (f form, r row, ok bool) {
 	}
 	if f.scale == one {
 		var factor span
-		u, f.scale, factor = factors(g, u)
+		u, f.scale, factor = factors(g, u, one)
 		r.factor = r.factor.Mul(factor)
 	}
 	offset, line := g.Linear(u)
@@ -85,9 +85,9 @@ func readRow(g *formula.Graph, t formula.Term) (f form, r row, ok bool) {
 }
 
 // factors writes n as own × shared × a constant, where shared is the part likelier to be
-// common to many rows, or 1.
-func factors(g *formula.Graph, n formula.Node) (own, shared formula.Node, constant span) {
-	own, shared, constant = n, g.Const(1), interval.Point(1)
+// common to many rows, or one.
+func factors(g *formula.Graph, n, one formula.Node) (own, shared formula.Node, constant span) {
+	own, shared, constant = n, one, interval.Point(1)
 	for {
 		d := g.Definition(own)
 		switch d.Op {
@@ -106,7 +106,7 @@ func factors(g *formula.Graph, n formula.Node) (own, shared formula.Node, consta
 		switch {
 		case g.Variables(d.A) == 0:
 			own, constant = d.B, constant.Mul(g.Range(d.A))
-		case g.Variables(shared) == 0:
+		case shared == one:
 			own, shared = d.B, d.A
 		default:
 			return own, shared, constant

@@ -38,7 +38,7 @@ func newTable(g *formula.Graph, variable int, terms []formula.Term) *table {
 	own, sum := alone(g, variable, terms)
 	tape := own.Tape(sum)
 	return &table{
-		points: tape.Differentiator(), boxes: tape.Modeller(), discs: newDiscs(own, sum), terms: len(terms), singular: own.Singular(sum),
+		points: tape.Differentiator(), boxes: tape.Modeller(), discs: newDiscs(own, sum), terms: length(g, terms), singular: own.Singular(sum),
 		root: cell{over: own.Range(own.Var(0))}, wide: map[span]quadratic{},
 	}
 }

@@ -19,12 +19,13 @@ type Definition struct {
 	A, B, C  Node
 	K        float64
 	Terms    []Term
+	Function Function
 }
 
 // Definition returns the step that computes n.
 func (g *Graph) Definition(n Node) Definition {
 	s := &g.code[n]
-	d := Definition{Op: s.op, Func: s.fn, Relation: s.relation, A: s.a, B: s.b, C: s.c, K: s.k}
+	d := Definition{Op: s.op, Func: s.fn, Relation: s.relation, A: s.a, B: s.b, C: s.c, K: s.k, Function: s.function}
 	for _, t := range s.terms {
 		d.Terms = append(d.Terms, Term{t.node, t.value, t.bounds})
 	}
