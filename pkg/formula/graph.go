@@ -12,6 +12,7 @@ package formula
 
 import (
 	"math"
+	"slices"
 
 	"github.com/bip/bip/pkg/interval"
 )
@@ -43,8 +44,9 @@ func variableBit(i int) VariableSet { return 1 << min(i, 63) }
 type Graph struct {
 	variables []Variable
 	code      []step
-	index     map[operation]Node
-	sums      map[string]Node
+	index     index
+	// cloned counts the nodes that came from another graph.
+	cloned int
 
 	// What is known of each node over the variables' whole ranges.
 	facts   enclosures
@@ -57,7 +59,7 @@ func NewGraph(variables []Variable) *Graph {
 	g := &Graph{
 		variables: variables,
 		code:      make([]step, 0, usual),
-		index:     make(map[operation]Node, usual),
+		index:     index{slots: make([]slot, 64)},
 		facts:     enclosures{make([]interval.Interval, 0, usual), make([]flags, 0, usual)},
 		depends:   make([]VariableSet, 0, usual),
 	}
@@ -86,15 +88,16 @@ func (g *Graph) Const(v float64) Node { return g.Enclosed(v, interval.Point(v)) 
 // Enclosed returns a real constant that lies within bounds and is about v.
 // Proofs hold for every number within bounds.
 func (g *Graph) Enclosed(v float64, bounds interval.Interval) Node {
-	o := operation{op: OpConst, a: none, b: none, c: none, k: v + 0, bounds: bounds}
+	s := step{operation: operation{op: OpConst, a: none, b: none, c: none, k: v + 0, bounds: bounds}}
 	if math.IsNaN(v) || bounds.IsEmpty() {
-		o.k = math.NaN()
-		return g.push(step{operation: o}, interval.Empty(), partial, 0)
+		s.k = math.NaN()
+		return g.push(s, interval.Empty(), partial, 0)
 	}
-	n, ok := g.index[o]
+	hash := s.hash()
+	n, ok := g.index.find(g.code, &s, hash)
 	if !ok {
-		n = g.push(step{operation: o}, bounds, singularIfInfinite(bounds), 0)
-		g.index[o] = n
+		n = g.push(s, bounds, singularIfInfinite(bounds), 0)
+		g.index.add(n, hash)
 	}
 	return n
 }
@@ -131,7 +134,16 @@ func (g *Graph) Singular(n Node) bool { return g.facts.flags[n]&singular != 0 }
 // Variables returns the variables that n depends on.
 func (g *Graph) Variables(n Node) VariableSet { return g.depends[n] }
 
+// Reserve makes room for so many more nodes, which spares a long formula from being moved as it grows.
+func (g *Graph) Reserve(nodes int) {
+	g.code, g.depends = slices.Grow(g.code, nodes), slices.Grow(g.depends, nodes)
+	g.facts = enclosures{slices.Grow(g.facts.ranges, nodes), slices.Grow(g.facts.flags, nodes)}
+}
+
 func (g *Graph) push(s step, r interval.Interval, f flags, depends VariableSet) Node {
+	if n := len(g.code); n == cap(g.code) {
+		g.Reserve(max(n-g.cloned, n/8, 1))
+	}
 	g.code = append(g.code, s)
 	g.facts.ranges = append(g.facts.ranges, r)
 	g.facts.flags = append(g.facts.flags, f)
@@ -141,10 +153,11 @@ func (g *Graph) push(s step, r interval.Interval, f flags, depends VariableSet) 
 
 // node returns the node that computes o, or its value if that is constant.
 func (g *Graph) node(o operation) Node {
-	if n, ok := g.index[o]; ok {
+	s := step{operation: o}
+	hash := s.hash()
+	if n, ok := g.index.find(g.code, &s, hash); ok {
 		return n
 	}
-	s := step{operation: o}
 	r, f := g.facts.enclose(&s)
 	var depends VariableSet
 	var values [3]float64
@@ -161,6 +174,6 @@ func (g *Graph) node(o operation) Node {
 		return g.Const(r.Lo)
 	}
 	n := g.push(s, r, f, depends)
-	g.index[o] = n
+	g.index.add(n, hash)
 	return n
 }

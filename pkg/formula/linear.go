@@ -1,10 +1,7 @@
 package formula
 
 import (
-	"container/heap"
-	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/bip/bip/pkg/interval"
 )
@@ -68,59 +65,6 @@ func (g *Graph) affine(s *step, buffer []term) (constant number, terms []term, o
 	return constant, terms, true
 }
 
-// latestFirst is a heap of nodes. Operands come before their users, so a node
-// leaves it only after all of its uses have been counted.
-type latestFirst []Node
-
-func (h latestFirst) Len() int           { return len(h) }
-func (h latestFirst) Less(i, j int) bool { return h[i] > h[j] }
-func (h latestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *latestFirst) Push(n any)        { *h = append(*h, n.(Node)) }
-func (h *latestFirst) Pop() any {
-	n := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return n
-}
-
-// expand multiplies out the sum of nodes into terms that are not affine.
-func (g *Graph) expand(nodes []Node) (constant number, terms []term) {
-	var waiting latestFirst
-	multiple := map[Node]number{}
-	add := func(by number, n Node) {
-		if s := &g.code[n]; s.op == OpConst {
-			constant = constant.plus(by.times(number{s.k, g.Range(n)}))
-			return
-		}
-		sum, seen := multiple[n]
-		if !seen {
-			heap.Push(&waiting, n)
-		}
-		multiple[n] = sum.plus(by)
-	}
-	for _, n := range nodes {
-		add(exactly(1), n)
-	}
-	var buffer []term
-	for len(waiting) > 0 {
-		n := heap.Pop(&waiting).(Node)
-		by := multiple[n]
-		offset, parts, ok := g.affine(&g.code[n], buffer[:0])
-		buffer = parts
-		if !ok {
-			if by != exactly(0) || !g.finite(n) {
-				terms = append(terms, term{by, n})
-			}
-			continue
-		}
-		constant = constant.plus(by.times(offset))
-		for _, part := range parts {
-			add(by.times(part.number), part.node)
-		}
-	}
-	slices.Reverse(terms)
-	return constant, terms
-}
-
 // Sum returns the sum of nodes, with sums and constant multiples multiplied out
 // and like terms merged: the rows y*log(r) - r of a Poisson likelihood become
 // two terms. Unlike Add, it does not keep the order of operations.
@@ -132,29 +76,19 @@ func (g *Graph) Sum(nodes []Node) Node {
 	if len(terms) == 1 && terms[0].number == exactly(1) && constant == exactly(0) {
 		return terms[0].node
 	}
-	key := term{constant, none}.appendTo(nil)
-	var depends VariableSet
-	for _, t := range terms {
-		key = t.appendTo(key)
-		depends |= g.depends[t.node]
-	}
-	n, ok := g.sums[string(key)]
+	s := step{operation: operation{op: OpSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms: terms}
+	hash := s.hash()
+	n, ok := g.index.find(g.code, &s, hash)
 	if !ok {
-		s := step{operation: operation{op: OpSum, a: none, b: none, c: none, k: constant.value, bounds: constant.bounds}, terms: terms}
+		var depends VariableSet
+		for _, t := range terms {
+			depends |= g.depends[t.node]
+		}
 		r, f := g.facts.enclose(&s)
 		n = g.push(s, r, f, depends)
-		if g.sums == nil {
-			g.sums = map[string]Node{}
-		}
-		g.sums[string(key)] = n
+		g.index.add(n, hash)
 	}
 	return n
-}
-
-func (t term) appendTo(key []byte) []byte {
-	key = binary.LittleEndian.AppendUint32(key, uint32(t.node))
-	key = binary.LittleEndian.AppendUint64(key, math.Float64bits(t.bounds.Lo))
-	return binary.LittleEndian.AppendUint64(key, math.Float64bits(t.bounds.Hi))
 }
 
 // Term is a multiple of a node.

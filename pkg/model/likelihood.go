@@ -26,14 +26,14 @@ func (c *compiler) likelihood(line sampling) Use {
 	d, args := l.density, l.args
 	d.checkOutcomes(line, y, args, flag)
 	if slices.Contains(flag.numbers, 1) || !d.addLinearModel(y, args) {
-		for _, group := range c.groupRows(y, append([]*value{flag}, args...)) {
-			if flag.number(group.row) == 1 {
+		groups := c.groupRows(y, append([]*value{flag}, args...))
+		c.buildRows(len(groups), func(i int) {
+			if group := groups[i]; flag.number(group.row) == 1 {
 				d.outlast(group.values, c.nodes(args, group.row))
 			} else {
 				d.observe(sample{c: c, values: group.values}, c.nodes(args, group.row))
 			}
-			c.checkSize()
-		}
+		})
 	}
 	node := d.close()
 	c.checkPossible(node)

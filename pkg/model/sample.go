@@ -75,10 +75,7 @@ func (s sample) each(build func(y formula.Node) formula.Node) formula.Node {
 	values, counts := s.distinct()
 	s.c.checkUnrolled(len(values))
 	terms := make([]formula.Node, len(values))
-	for i, y := range values {
-		terms[i] = g.Mul(g.Const(counts[i]), build(g.Const(y)))
-		s.c.checkSize()
-	}
+	s.c.buildRows(len(values), func(i int) { terms[i] = g.Mul(g.Const(counts[i]), build(g.Const(values[i]))) })
 	return total(g, terms)
 }
 

@@ -102,6 +102,17 @@ func (c *compiler) nodes(values []*value, row int) []formula.Node {
 	return nodes
 }
 
+// buildRows builds each of some rows. The second shows how much room the rest will take.
+func (c *compiler) buildRows(rows int, build func(row int)) {
+	for row := range rows {
+		before := c.g.Len()
+		build(row)
+		if c.checkSize(); row == 1 {
+			c.g.Reserve(min((c.g.Len()-before)*(rows+rows/16), MaxNodes))
+		}
+	}
+}
+
 func (c *compiler) checkSize() {
 	if c.g.Len() > MaxNodes {
 		c.fail("bin or thin the data, so that fewer rows differ", "the formulas come to more than %d operations", MaxNodes)
