@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/solver/quadrature"
 )
@@ -61,7 +62,7 @@ func (m *marginal) valley(from, to float64) float64 {
 	// One of the neighbours may be the same point again, as the end of the next panel.
 	from, to = max(from, m.nodes[max(lowest-2, 0)].At), min(to, m.nodes[min(lowest+2, len(m.nodes)-1)].At)
 	step := 1e-5 * (to - from)
-	return bisect(from, to, func(x float64) bool { return m.spread.Density(x+step) >= m.spread.Density(x-step) })
+	return numeric.Crossing(from, to, func(x float64) float64 { return m.spread.Density(x+step) - m.spread.Density(x-step) })
 }
 
 // grid is a product rule over one or two scalars. With one, the second axis is a single point.

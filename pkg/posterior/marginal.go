@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/posterior/summary"
 	"github.com/bip/bip/pkg/solver/quadrature"
 )
@@ -40,18 +41,6 @@ func (m *marginal) between(low, high float64) float64 {
 	return m.below(high) - m.below(math.Nextafter(low, math.Inf(-1)))
 }
 
-// bisect returns the least point, to about 14 digits of the interval, from which on a test holds.
-func bisect(low, high float64, holds func(float64) bool) float64 {
-	for range 46 {
-		if middle := low + (high-low)/2; holds(middle) {
-			high = middle
-		} else {
-			low = middle
-		}
-	}
-	return high
-}
-
 // quantile returns the least value at or below which the probability reaches a level.
 func (m *marginal) quantile(level float64) float64 {
 	const tie = 1e-12
@@ -60,9 +49,9 @@ func (m *marginal) quantile(level float64) float64 {
 		knots = append(knots, node.At)
 	}
 	slices.Sort(knots)
-	reached := func(x float64) bool { return m.below(x) >= level-tie }
-	i := min(sort.Search(len(knots), func(i int) bool { return reached(knots[i]) }), len(knots)-1)
-	x := bisect(knots[max(i-1, 0)], knots[i], reached)
+	excess := func(x float64) float64 { return m.below(x) - (level - tie) }
+	i := min(sort.Search(len(knots), func(i int) bool { return excess(knots[i]) >= 0 }), len(knots)-1)
+	x := numeric.Crossing(knots[max(i-1, 0)], knots[i], excess)
 	if m.whole() {
 		return math.Floor(x)
 	}
@@ -70,11 +59,8 @@ func (m *marginal) quantile(level float64) float64 {
 }
 
 func (m *marginal) mad(median float64) float64 {
-	half := func(r float64) bool { return m.between(median-r, median+r) >= 0.5 }
-	if half(0) {
-		return 0
-	}
-	mad := bisect(0, max(m.quantile(0.76)-median, median-m.quantile(0.24)), half)
+	reach := max(m.quantile(0.76)-median, median-m.quantile(0.24))
+	mad := numeric.Crossing(0, reach, func(r float64) float64 { return m.between(median-r, median+r) - 0.5 })
 	if m.whole() {
 		return math.Round(mad)
 	}
@@ -113,7 +99,8 @@ func (m *marginal) densest(level float64) [][2]float64 {
 		top = max(top, heights[i])
 	}
 	var best [][2]float64
-	holds := func(threshold float64) bool {
+	// shortfall is negative for a set that holds the level, even exactly.
+	shortfall := func(threshold float64) float64 {
 		var mass float64
 		set := slices.DeleteFunc(m.above(heights, threshold, height), func(ends [2]float64) bool {
 			within := m.spread.Below(ends[1]) - m.spread.Below(math.Nextafter(ends[0], math.Inf(-1)))
@@ -123,26 +110,28 @@ func (m *marginal) densest(level float64) [][2]float64 {
 		if mass >= level || best == nil {
 			best = set
 		}
-		return mass >= level
+		return math.Nextafter(level-mass, -1)
 	}
 	const deepest = 256
-	holds(top - deepest)
-	bisect(top-deepest, top, func(threshold float64) bool { return !holds(threshold) })
+	numeric.Crossing(top-deepest, top, shortfall)
 	return best
 }
 
 // above returns where a function, whose values at the nodes are given, reaches a threshold.
 func (m *marginal) above(heights []float64, threshold float64, height func(float64) float64) (set [][2]float64) {
 	last := len(m.nodes) - 1
+	edge := func(outside, inside int) float64 {
+		return numeric.Crossing(m.nodes[outside].At, m.nodes[inside].At, func(x float64) float64 { return height(x) - threshold })
+	}
 	for i, h := range heights {
 		if h < threshold {
 			continue
 		}
 		if i == 0 || heights[i-1] < threshold {
-			set = append(set, [2]float64{bisect(m.nodes[max(i-1, 0)].At, m.nodes[i].At, func(x float64) bool { return height(x) >= threshold })})
+			set = append(set, [2]float64{edge(max(i-1, 0), i)})
 		}
 		if ends := &set[len(set)-1]; i == last || heights[i+1] < threshold {
-			ends[1] = bisect(m.nodes[min(i+1, last)].At, m.nodes[i].At, func(x float64) bool { return height(x) >= threshold })
+			ends[1] = edge(min(i+1, last), i)
 			if m.whole() {
 				ends[0], ends[1] = math.Round(ends[0]), math.Round(ends[1])
 			}

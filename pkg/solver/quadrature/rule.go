@@ -45,7 +45,8 @@ var rule = sync.OnceValue(func() *lobatto {
 func polynomials(p []float64, x float64) {
 	p[0], p[1] = 1, x
 	for k := 2; k < len(p); k++ {
-		p[k] = (float64(2*k-1)*x*p[k-1] - float64(k-1)*p[k-2]) / float64(k)
+		share := float64(k-1) / float64(k) // apart, so that no step waits for a division
+		p[k] = x*p[k-1] + share*(x*p[k-1]-p[k-2])
 	}
 }
 
