@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/pkg/field"
-	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/minimise"
 )
@@ -195,24 +194,7 @@ func (d *density) information(found minimise.Result) *mat.SymDense {
 // peaked reports whether the form of the study shows that the density has only one maximum, as
 // that of a logistic or a Poisson regression does.
 func (f *fitter) peaked() bool {
-	linked := func(e *model.Expr, link formula.Func) bool {
-		o, ok := e.Split(f.all)
-		return ok && len(o.Parts) == 1 && o.Node == o.Graph.Apply(link, o.Graph.Var(0))
-	}
-	concave := func(law model.Law) bool {
-		switch law.Family {
-		case "bernoulli", "binomial":
-			_, fixed := constants(law.Args[:len(law.Args)-1]...)
-			chance := law.Args[len(law.Args)-1]
-			return fixed && (chance.Affine(f.all) || linked(chance, formula.Logistic))
-		case "poisson", "exponential":
-			return law.Args[0].Affine(f.all) || linked(law.Args[0], formula.Exp)
-		case "normal", "laplace":
-			_, fixed := constants(law.Args[1:]...)
-			return fixed && law.Args[0].Affine(f.all) && (len(f.joint.Lines) == 1 || f.unknownSDs == 0)
-		}
-		return law.Family == model.Flat
-	}
-	return len(f.joint.Supports) == 0 && !slices.ContainsFunc(f.joint.Lines, func(l model.Line) bool { return l.Censored != nil || !concave(l.Law) }) &&
-		(f.Method != MAP || f.unknownSDs == 0 && !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !concave(b.Prior.Law) }))
+	return len(f.joint.Supports) == 0 && (f.unknownSDs == 0 || len(f.joint.Lines) == 1 && f.Method != MAP) &&
+		!slices.ContainsFunc(f.joint.Lines, func(l model.Line) bool { return !l.LogConcave(f.all) }) &&
+		(f.Method != MAP || !slices.ContainsFunc(f.blocks, func(b model.Block) bool { return !b.Prior.LogConcave(f.all) }))
 }

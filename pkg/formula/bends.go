@@ -16,6 +16,17 @@ const (
 	Pole
 )
 
+// Shape returns that of fn, if it bends. The pole of Log1p is at -1.
+func (fn Func) Shape(k float64) (_ Shape, bends bool) {
+	switch fn {
+	case Exp, Softplus, LogTail:
+		return Bump, true
+	case Logistic, Tanh, Erf, Atan:
+		return Step, true
+	}
+	return Pole, fn == Log || fn == Log1p || fn == Deviance || fn == Log10 || fn == Power && k < 0
+}
+
 // Bend is the argument of a function that can change much within a narrow
 // stretch while giving little sign of it elsewhere.
 type Bend struct {
@@ -40,18 +51,14 @@ func (g *Graph) Bends(nodes ...Node) []Bend {
 			continue
 		}
 		s.operands(func(operand Node) { marks[operand] = true })
-		switch {
+		switch shape, bends := s.fn.Shape(s.k); {
 		case s.op != OpUnary:
-		case s.fn == Exp || s.fn == Softplus || s.fn == LogTail:
-			found = append(found, Bend{s.a, Bump})
-		case s.fn == Logistic || s.fn == Tanh || s.fn == Erf || s.fn == Atan:
-			found = append(found, Bend{s.a, Step})
 		case s.fn == Log1p:
 			found = append(found, Bend{g.Add(g.Const(1), s.a), Pole})
 		case s.fn == Power && math.Abs(s.k) > shortPower:
 			found = append(found, Bend{g.Mul(g.Const(s.k), g.Apply(Log, g.Apply(Abs, s.a))), Bump})
-		case s.fn == Log || s.fn == Deviance || s.fn == Log10 || s.fn == Power && s.k < 0:
-			found = append(found, Bend{s.a, Pole})
+		case bends:
+			found = append(found, Bend{s.a, shape})
 		}
 	}
 	return found

@@ -57,6 +57,12 @@ func (fn Func) Over(x interval.Interval, k float64) interval.Interval {
 	return functions[fn].enclose(x, k)
 }
 
+// From returns the least argument at which fn is defined.
+func (fn Func) From(k float64) float64 {
+	from, _ := (&operation{fn: fn, k: k}).domain()
+	return from
+}
+
 // domain returns the least argument at which o's function is defined, and the
 // argument at which it is infinite, or NaN.
 func (o *operation) domain() (from, pole float64) {

@@ -22,6 +22,8 @@ type arrays struct {
 	whole   map[formula.Node]bool
 	// calls holds the results of models, so that equal calls are made once.
 	calls map[string]*value
+	// uncancelled asks for forms that are tight to enclose, at some cost.
+	uncancelled bool
 }
 
 type columnKey struct {

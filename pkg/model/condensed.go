@@ -43,3 +43,17 @@ func (j *Joint) condense() *Joint {
 	short.total()
 	return &short
 }
+
+// Uncancelled returns the log-posterior in a form that is dearer, but whose terms cancel less over a box.
+func (j *Joint) Uncancelled() *Expr {
+	c, other := j.compiler.fork(), *j
+	c.arrays.uncancelled, other.Lines = true, slices.Clone(j.Lines)
+	for i, line := range j.Lines {
+		if (line.Family == "bernoulli" || line.Family == "binomial") && line.Args[len(line.Args)-1].Len() > 1 {
+			c.formula = line.source.Formula
+			other.Lines[i] = c.line(line.source, line.holding(line.Observed), line.repeats)
+		}
+	}
+	other.total()
+	return other.LogPosterior
+}

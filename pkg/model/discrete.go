@@ -33,7 +33,7 @@ func (d *density) trials(s sample, n, p formula.Node) formula.Node {
 	g, successes := d.g, s.total()
 	failures := g.Sub(d.scale(s.size(), n), successes)
 	switch z, isLogistic := g.Argument(formula.Logistic, p); { // a term that is not needed is not built
-	case isLogistic && d.arrays != nil && !g.Singular(z): // one function for each row, not two
+	case isLogistic && d.arrays != nil && !d.arrays.uncancelled && !g.Singular(z): // one function for each row, not two
 		return g.Sub(g.Mul(successes, z), g.Mul(d.scale(s.size(), n), g.Apply(formula.Softplus, z)))
 	case d.is(successes, 0):
 		return d.times(failures, d.logComplement(p))

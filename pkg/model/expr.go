@@ -74,6 +74,9 @@ func (c *compiler) spansOf(blocks []int) []array.Span {
 	return spans
 }
 
+// Node returns e as a formula of x, which heeds no range.
+func (e *Expr) Node() *array.Node { return e.node }
+
 // Len returns the number of elements, which is 1 for a scalar.
 func (e *Expr) Len() int { return e.node.Len() }
 

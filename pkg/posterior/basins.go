@@ -3,6 +3,7 @@ package posterior
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -20,6 +21,9 @@ func (in *integrator) findModes(ctx context.Context) error {
 	}
 	if in.bell != nil && in.bell.Peak != nil {
 		return in.settleModes(ctx, in.summary, []summary.Mode{{At: in.bell.Peak, Mass: 1}})
+	}
+	if err := in.unroll(); in.model == nil || err != nil && !errors.As(err, new(obstacle)) {
+		return err
 	}
 	grid := newGrid(in.marginals)
 	g := in.model.Graph
@@ -103,9 +107,11 @@ func newGrid(marginals []*marginal) *grid {
 func (g *grid) evaluate(batch func(x, out [][]float64)) {
 	columns := len(g.axes[1])
 	g.heights = make([]float64, len(g.axes[0])*columns)
-	for i, x := range g.axes[0] {
-		batch([][]float64{slices.Repeat([]float64{x}, columns), g.axes[1]}[:g.dim], [][]float64{g.heights[i*columns:][:columns]})
+	firsts := make([]float64, len(g.heights))
+	for i := range firsts {
+		firsts[i] = g.axes[0][i/columns]
 	}
+	batch([][]float64{firsts, slices.Repeat(g.axes[1], len(g.axes[0]))}[:g.dim], [][]float64{g.heights})
 	for i, height := range g.heights {
 		if !(height < math.Inf(1)) {
 			g.heights[i] = math.Inf(-1)

@@ -38,7 +38,9 @@ func Check(j *model.Joint, o Options) error {
 			}
 		}
 	case Quadrature:
-		_, err = scalarForm(j)
+		if !mayBeBell(j) { // which needs no scalar form
+			_, err = scalarForm(j)
+		}
 	default:
 		err = sample.Check(j, sample.Method(method))
 	}

@@ -41,6 +41,17 @@ func (m *marginal) between(low, high float64) float64 {
 	return m.below(high) - m.below(math.Nextafter(low, math.Inf(-1)))
 }
 
+// moments returns the mean and the variance that the nodes give.
+func (m *marginal) moments() (mean, variance float64) {
+	for _, node := range m.nodes {
+		mean += node.Weight * node.At
+	}
+	for _, node := range m.nodes {
+		variance += node.Weight * (node.At - mean) * (node.At - mean)
+	}
+	return mean, variance
+}
+
 // quantile returns the least value at or below which the probability reaches a level.
 func (m *marginal) quantile(level float64) float64 {
 	const tie = 1e-12
@@ -98,6 +109,7 @@ func (m *marginal) densest(level float64) [][2]float64 {
 		heights[i] = height(node.At)
 		top = max(top, heights[i])
 	}
+	const usual, deepest = 8, 256
 	var best [][2]float64
 	// shortfall is negative for a set that holds the level, even exactly.
 	shortfall := func(threshold float64) float64 {
@@ -107,13 +119,16 @@ func (m *marginal) densest(level float64) [][2]float64 {
 			mass += within
 			return within < 1e-9*level // a pole that holds nothing
 		})
-		if mass >= level || best == nil {
+		if mass >= level || threshold == top-deepest {
 			best = set
 		}
 		return math.Nextafter(level-mass, -1)
 	}
-	const deepest = 256
-	numeric.Crossing(top-deepest, top, shortfall)
+	lowest := top - usual
+	if shortfall(lowest) >= 0 {
+		lowest = top - deepest
+	}
+	numeric.Crossing(lowest, top, shortfall)
 	return best
 }
 

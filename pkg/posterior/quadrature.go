@@ -9,8 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bip/bip/pkg/bounds"
-	"github.com/bip/bip/pkg/fit"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
@@ -26,12 +24,14 @@ func (o obstacle) Error() string { return string(o) }
 // integrator finds a summary by quadrature.
 type integrator struct {
 	*job
+	// optional tells that a sampler can take over.
+	optional bool
+	// bell is set if the posterior is one. The rest serve the adaptive rule.
+	bell    *quadrature.Bell
 	model   *model.Model
+	effort  int
 	problem quadrature.Problem
 	options quadrature.Options
-	// bell is set if the posterior is one, and long if adaptive quadrature would take longer than draws.
-	bell *quadrature.Bell
-	long bool
 	// highest is the highest point that an integral met before it gave up.
 	highest []float64
 
@@ -46,9 +46,6 @@ var (
 	mostEffort = [...]int{1: math.MaxInt, 2: 10_000}
 )
 
-// leastBellEffort is that of about twenty rows. Fewer seldom make a bell, and cost little anyhow.
-const leastBellEffort = 150
-
 // rowsOf counts the observations that each evaluation must visit.
 func rowsOf(j *model.Joint) (rows int) {
 	for i, line := range j.Condensed().Lines {
@@ -60,37 +57,8 @@ func rowsOf(j *model.Joint) (rows int) {
 }
 
 func (j *job) integrate(ctx context.Context) (Outcome, error) {
-	const tooLong, leastEvaluations = "the likelihood is too long", 20_000
-	optional, dim := !j.Task.Insist && sample.Check(j.Joint, sample.Suggest(j.Joint)) == nil, j.Joint.Dim
-	if optional && sizeOf(j.Joint) > mostRows[dim] && rowsOf(j.Joint) > mostRows[dim] {
-		return Outcome{Obstacle: tooLong}, nil
-	}
-	m, err := scalarForm(j.Joint)
-	if err != nil && optional {
-		return Outcome{Obstacle: err.Error()}, nil
-	} else if err != nil {
-		return Outcome{}, err
-	}
-	effort := m.Graph.Tape(m.LogLikelihood).Effort()
-	in := &integrator{
-		job: j, model: m, summary: &summary.Summary{Method: Quadrature, Level: j.Task.Level},
-		problem: quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood)},
-		options: quadrature.Options{Budget: max(quadrature.DefaultBudget/2, leastEvaluations*int64(effort))},
-	}
-	if in.problem.Support, err = supportOf(j.Joint, m); err != nil {
-		return Outcome{}, err
-	}
-	if j.Task.Insist {
-		in.options.Budget *= 40
-	}
-	if in.long = optional && effort > mostEffort[dim]; effort >= leastBellEffort {
-		if err := in.findBell(ctx, effort); err != nil {
-			return Outcome{}, err
-		}
-	}
-	if in.long && in.bell == nil {
-		return Outcome{Obstacle: tooLong}, nil
-	}
+	in := &integrator{job: j, summary: &summary.Summary{Method: Quadrature, Level: j.Task.Level}}
+	in.optional = !j.Task.Insist && sample.Check(j.Joint, sample.Suggest(j.Joint)) == nil
 	outcome, err := in.run(ctx)
 	why, stopped := errors.AsType[obstacle](err)
 	switch {
@@ -104,30 +72,43 @@ func (j *job) integrate(ctx context.Context) (Outcome, error) {
 	return Outcome{Obstacle: string(why), Lead: in.highest}, nil
 }
 
-// findBell tries the lattice rule about the MAP.
-func (in *integrator) findBell(ctx context.Context, effort int) error {
-	const briefEvaluations = 15_000 // a third of those that draws would take
-	options := in.options
-	if in.long {
-		options.Budget = briefEvaluations * int64(effort)
+// unroll compiles what the adaptive rule works on, once. Its error is an [obstacle] if draws would do better.
+func (in *integrator) unroll() error {
+	const tooLong, leastEvaluations = obstacle("the likelihood is too long"), 20_000
+	j := in.Joint
+	if in.model == nil {
+		if in.optional && sizeOf(j) > mostRows[j.Dim] && rowsOf(j) > mostRows[j.Dim] {
+			return tooLong
+		}
+		m, err := scalarForm(j)
+		if err != nil && in.optional {
+			return obstacle(err.Error())
+		} else if err != nil {
+			return err
+		}
+		in.model, in.effort = m, m.Graph.Tape(m.LogLikelihood).Effort()
+		in.problem = quadrature.Problem{Graph: m.Graph, LogDensity: m.Graph.Add(m.LogPrior, m.LogLikelihood)}
+		if in.options.Budget = max(quadrature.DefaultBudget/2, leastEvaluations*int64(in.effort)); in.Task.Insist {
+			in.options.Budget *= 40
+		}
+		if in.problem.Support, err = supportOf(j, m); err != nil {
+			return err
+		}
 	}
-	if hasPointMasses(in.Joint) || integersOf(in.Joint) != nil || in.problem.Support != nil {
-		return nil
+	if in.optional && in.effort > mostEffort[j.Dim] {
+		return tooLong
 	}
-	j := in.Joint.Condensed()
-	evaluator := j.Evaluator()
-	top, err := fit.Solve(ctx, j, fit.Options{Method: fit.MAP, Brief: true, Evaluator: evaluator})
-	if in.evaluations += int64(evaluator.Evaluations); err != nil { // The adaptive rule names any fault.
-		return ctx.Err()
-	}
-	bell, evaluations, err := quadrature.FindBell(ctx, in.problem, func(x []float64) float64 { return evaluator.LogPosterior(x, nil) }, top.Estimate, options)
-	in.bell, in.evaluations = bell, in.evaluations+evaluations
-	return err
+	return nil
 }
 
 func (in *integrator) run(ctx context.Context) (Outcome, error) {
+	if err := in.findBell(ctx); err != nil {
+		return Outcome{}, err
+	}
 	for i := range in.Joint.Dim {
-		if err := in.describe(ctx, i); err != nil {
+		if in.bell != nil {
+			in.describeBell(i)
+		} else if err := in.describe(ctx, i); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -148,9 +129,6 @@ func (in *integrator) run(ctx context.Context) (Outcome, error) {
 }
 
 func (in *integrator) marginalise(ctx context.Context, p quadrature.Problem, variable int) (*quadrature.Marginal, error) {
-	if in.bell != nil {
-		return in.bell.Marginals[variable], nil
-	}
 	m, err := quadrature.Marginalise(ctx, p, variable, in.options)
 	if in.evaluations += m.Evaluations; err == nil && m.Reason != "" {
 		in.highest, err = m.Highest, obstacle(m.Reason)
@@ -160,6 +138,9 @@ func (in *integrator) marginalise(ctx context.Context, p quadrature.Problem, var
 
 // describe adds one scalar to the summary.
 func (in *integrator) describe(ctx context.Context, scalar int) error {
+	if err := in.unroll(); err != nil {
+		return err
+	}
 	g, p, m := in.model.Graph, in.problem, &marginal{share: 1}
 	atoms, part := in.model.PointMasses(scalar)
 	if len(atoms) > 0 {
@@ -188,7 +169,6 @@ func (in *integrator) describe(ctx context.Context, scalar int) error {
 			return err
 		}
 	}
-	in.marginals = append(in.marginals, m)
 	in.add(scalar, m, mean, variance)
 	return nil
 }
@@ -196,18 +176,14 @@ func (in *integrator) describe(ctx context.Context, scalar int) error {
 // moments returns the mean and variance of the part of a marginal that follows its integral.
 func (in *integrator) moments(ctx context.Context, p quadrature.Problem, scalar int, m *marginal) (mean, variance float64, _ error) {
 	const faint, slight = 1e-9, 1e-7
-	for _, node := range m.nodes {
-		mean += node.Weight * node.At
-	}
+	mean, variance = m.moments()
 	var inTails float64
 	for _, node := range m.nodes {
-		term := node.Weight * (node.At - mean) * (node.At - mean)
 		if below := m.spread.Below(node.At); below < faint || below-node.Weight > 1-faint {
-			inTails += term
+			inTails += node.Weight * (node.At - mean) * (node.At - mean)
 		}
-		variance += term
 	}
-	if in.bell != nil || math.Abs(floats.Sum(weights(m.nodes))-1) < faint && inTails <= slight*variance {
+	if math.Abs(floats.Sum(weights(m.nodes))-1) < faint && inTails <= slight*variance {
 		return mean, variance, nil
 	}
 	// The nodes were placed for the mass. A moment that rests on the tails needs its own, if it exists.
@@ -245,6 +221,7 @@ func (in *integrator) add(scalar int, m *marginal, partMean, partVariance float6
 	for i, atom := range m.atoms {
 		variance += m.masses[i] * (atom - mean) * (atom - mean)
 	}
+	in.marginals = append(in.marginals, m)
 	s, median := in.summary, m.quantile(0.5)
 	low, high := m.quantile((1-s.Level)/2), m.quantile((1+s.Level)/2)
 	// A value that is an end of the range, or 0, to well within its error is given as that.
@@ -274,6 +251,10 @@ func (in *integrator) findEvidence(ctx context.Context) error {
 	if !hasEvidence(in.Joint) {
 		return nil
 	}
+	if in.bell != nil { // whose priors are normalised
+		in.summary.LogEvidence = &summary.Estimate{Value: in.mass.Log, Error: in.mass.Error}
+		return nil
+	}
 	p := in.problem
 	p.LogDensity = in.model.LogPrior
 	prior, err := quadrature.LogMass(ctx, p, in.options)
@@ -281,59 +262,4 @@ func (in *integrator) findEvidence(ctx context.Context) error {
 		in.summary.LogEvidence = &summary.Estimate{Value: in.mass.Log - prior.Log, Error: in.mass.Error + prior.Error}
 	}
 	return err
-}
-
-// findQuantities leaves to draws those that quadrature cannot give, and long vectors.
-func (in *integrator) findQuantities(ctx context.Context) error {
-	const mostElements = 64
-	// They share p, which condenses a long likelihood once.
-	p := &bounds.Posterior{Graph: in.model.Graph, LogPrior: in.model.LogPrior, LogLikelihood: in.model.LogLikelihood, Support: in.problem.Support}
-	defer func() { in.evaluations += p.Evaluations }()
-	for _, statistic := range in.Joint.Quantities {
-		var q summary.Quantity
-		if statistic.Kind == model.Evidence {
-			q = evidenceQuantity(in.Joint, in.summary.LogEvidence)
-		} else if statistic.Of.Len() <= mostElements && len(in.Joint.Externals) == 0 {
-			var err error
-			if q, err = in.quantity(ctx, p, statistic); err != nil {
-				return err
-			}
-		}
-		in.summary.Quantities = append(in.summary.Quantities, q)
-	}
-	return nil
-}
-
-func (in *integrator) quantity(ctx context.Context, p *bounds.Posterior, statistic model.Statistic) (summary.Quantity, error) {
-	nodes, err := nodesOf(in.model, statistic.Entry)
-	if err != nil {
-		return summary.Quantity{}, err
-	}
-	q := summary.Quantity{Vector: !statistic.Of.IsScalar()}
-	for _, node := range nodes {
-		if scalar, ok := in.model.Scalar(node); ok && statistic.Kind == model.Quantile {
-			q.Value, q.Error = append(q.Value, in.marginals[scalar].quantile(statistic.Level)), append(q.Error, in.summary.QuantileError[scalar])
-			continue
-		}
-		if in.bell != nil && statistic.Kind == model.Mean {
-			if mean, ok := in.bell.Mean(node); ok {
-				q.Value, q.Error = append(q.Value, mean.Value), append(q.Error, mean.Error)
-				continue
-			}
-		}
-		if in.long {
-			return summary.Quantity{}, nil
-		}
-		found, err := p.References(ctx, []bounds.Quantity{bounds.QuantityOf(model.Quantity{Kind: statistic.Kind, Node: node, Level: statistic.Level})})
-		switch {
-		case err != nil:
-			return q, err
-		case found[0].Reason == quadrature.Diverges:
-			found[0].Value, found[0].Error, q.Reason = math.NaN(), math.NaN(), found[0].Reason
-		case found[0].Reason != "":
-			return summary.Quantity{}, nil
-		}
-		q.Value, q.Error = append(q.Value, found[0].Value), append(q.Error, found[0].Error)
-	}
-	return q, nil
 }

@@ -144,6 +144,18 @@ analyses: [posterior]`, list(rows, func(i int) float64 { return float64(i % 2) }
 	s.near("the quantity", s.Quantities[0].Value[0], 1, max(fine, 4*s.Quantities[0].Error[0]))
 }
 
+// Logistic rows in two groups, with priors that are all but flat: each group's chance is beta(successes, failures).
+func TestQuadratureOfManyRowsThatAreNotLogConcave(t *testing.T) {
+	const rows = 4000
+	s := solve(t, Quadrature, fmt.Sprintf(`
+unknowns: {a: {}, b: {}}
+data: {t: %s, y: %s}
+likelihood: y ~ bernoulli(logistic(a + b*t))
+prior: {a: "student(30, 0, 1e4)", b: "student(30, 0, 1e4)"}`, list(rows, func(i int) float64 { return float64(i%2) + 1e-13*float64(i) }), list(rows, func(i int) float64 { return float64(min(i%8/2, 1)) })))
+	s.near("mean", s.Mean[0], mathext.Digamma(rows*3/8)-mathext.Digamma(rows/8), fine)
+	s.near("sd", s.SD[1], math.Sqrt(2*mathext.Zeta(2, rows*3/8)+2*mathext.Zeta(2, rows/8)), fine)
+}
+
 // The rows cannot tell a from -a, so only the prior weighs the two modes.
 func TestQuadratureOfManyRowsFindsASecondMode(t *testing.T) {
 	s := solve(t, Quadrature, fmt.Sprintf(`

@@ -7,9 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
-	"github.com/bip/bip/pkg/solver/mcmc"
 )
 
 // The streams of random numbers that this package takes from a seed, each with room for an index.
@@ -40,7 +38,7 @@ type effort struct{ least, most, utmost int }
 
 func (t *terrain) effort(brief bool) effort {
 	switch n := t.Dim(); {
-	case n == 0 || t.rough && (brief || logConcave(t.joint)):
+	case n == 0 || t.rough && (brief || t.joint.LogConcave()):
 		return effort{}
 	case brief:
 		return effort{8, 32, 32}
@@ -52,19 +50,6 @@ func (t *terrain) effort(brief bool) effort {
 		return effort{24, 128, 512}
 	}
 	return effort{48, 1024, 1024}
-}
-
-// logConcave reports whether the form of a study proves that its posterior has one mode.
-func logConcave(j *model.Joint) bool {
-	all := mcmc.Range(0, len(j.Blocks))
-	return !slices.ContainsFunc(j.Blocks, func(b model.Block) bool {
-		return b.Integer || len(b.Prior.Parents) > 0 ||
-			!slices.Contains([]string{model.Flat, "normal", "laplace", "uniform", "exponential", "mvnormal", "gmrf", "matern", "lmrf", "besov"}, b.Prior.Family)
-	}) && !slices.ContainsFunc(j.Lines, func(l model.Line) bool {
-		return l.Family != "normal" && l.Family != "laplace" || l.UnknownSD || !l.Args[0].Affine(all) || l.Args[1].DependsOn(all...)
-	}) && !slices.ContainsFunc(j.Supports, func(s model.Support) bool {
-		return s.Margins == nil || slices.ContainsFunc(s.Margins, func(m model.Margin) bool { return !m.G.Affine(all) })
-	})
 }
 
 // onRidge reports whether the highest peaks are points along a ridge. Jumps between those would only slow a chain.

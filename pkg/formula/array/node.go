@@ -148,6 +148,24 @@ func (a *Node) Comparisons() []*Node {
 	return slices.DeleteFunc(ordered(a), func(part *Node) bool { return part.op != opCompare })
 }
 
+// Cost returns about how many operations on single numbers a takes.
+func (a *Node) Cost() (cost int) {
+	for _, part := range ordered(a) {
+		if len(part.args) > 0 && part.op != opSpread {
+			cost += max(part.n, part.args[0].n)
+		}
+	}
+	return cost + 1
+}
+
+// Comparison returns x, the relation and k, if a is the event that x stands so to the number k.
+func (a *Node) Comparison() (x *Node, _ formula.Relation, k float64, ok bool) {
+	if a.op != opCompare {
+		return nil, 0, 0, false
+	}
+	return a.args[0], a.relation, a.args[1].values[0], true
+}
+
 // ordered returns the nodes and all that they are made of, each after its operands.
 func ordered(nodes ...*Node) []*Node {
 	w := walks.Get().(*walk)

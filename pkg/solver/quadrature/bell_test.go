@@ -2,12 +2,12 @@ package quadrature
 
 import (
 	"math"
-	"math/rand/v2"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/interval"
 )
 
@@ -40,9 +40,13 @@ func (g halfPlane) normalGamma() formula.Node {
 	return g.Sum([]formula.Node{g.times(39.5, g.Apply(formula.Log, g.y)), g.times(-20, g.y), g.times(-0.5, spread)})
 }
 
+func (g halfPlane) array(n formula.Node) *array.Node {
+	variables := map[formula.Node]*array.Node{g.x: array.Input(0, array.Span{Len: 1}), g.y: array.Input(0, array.Span{Offset: 1, Len: 1})}
+	return array.Importer{Graph: g.Graph, Nodes: variables}.Node(n)
+}
+
 func (g halfPlane) findBell(t *testing.T, logDensity formula.Node) *Bell {
-	values := g.Tape(logDensity).Evaluator()
-	b, _, err := FindBell(t.Context(), Problem{Graph: g.Graph, LogDensity: logDensity}, func(x []float64) float64 { return values.At(x)[0] + 7 }, []float64{5.925, 1.975}, Options{})
+	b, _, err := FindBell(t.Context(), Heap{LogDensity: g.array(logDensity), Audited: g.array(logDensity), Ranges: []interval.Interval{g.Range(g.x), g.Range(g.y)}}, []float64{5.925, 1.975})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,14 +74,14 @@ func TestABellHasItsMarginalsAndMeans(t *testing.T) {
 		near("density", b.Marginals[1].Density(y), law.Prob(y))
 	}
 	for q, want := range map[formula.Node]float64{g.x: 6, g.Mul(g.x, g.y): 3 * 4.1, g.Compare(formula.Greater, g.y, g.Const(2.2)): law.Survival(2.2)} {
-		mean, ok := b.Mean(q)
+		mean, ok := b.Mean(g.array(q))
 		if near("mean", mean.Value, want); !ok {
 			t.Errorf("the lattice gives no mean where it is %g", want)
 		}
 	}
-	for _, q := range []formula.Node{g.Compare(formula.Greater, g.x, g.y), g.Apply(formula.Abs, g.Sub(g.x, g.Const(6))), g.Apply(formula.Exp, g.Mul(g.x, g.x))} {
-		if mean, ok := b.Mean(q); ok {
-			t.Errorf("the lattice gives %v for an edge, a kink or a mean that does not exist", mean)
+	for _, q := range []formula.Node{g.Compare(formula.Greater, g.x, g.y), g.Apply(formula.Abs, g.Sub(g.x, g.Const(6))), g.Apply(formula.Exp, g.Mul(g.x, g.x)), g.Div(g.x, g.y)} {
+		if mean, ok := b.Mean(g.array(q)); ok {
+			t.Errorf("the lattice gives %v for an edge, a kink, a pole or a mean that does not exist", mean)
 		}
 	}
 }
@@ -96,27 +100,6 @@ func TestNoBellHidesOtherMass(t *testing.T) {
 	} {
 		if g.findBell(t, g.mix(g.normalGamma(), other)) != nil {
 			t.Errorf("found a bell in spite of %s", name)
-		}
-	}
-}
-
-func TestRangesHoldEveryValue(t *testing.T) {
-	g, rng := newHalfPlane(), rand.New(rand.NewPCG(1, 2))
-	nodes := []formula.Node{
-		g.normalGamma(), g.Div(g.y, g.x), g.Pow(g.y, g.x), g.Neg(g.Apply(formula.Abs, g.x)), g.Min(g.x, g.y), g.Max(g.x, g.y), g.Pow(g.x, g.Const(3)), g.mix(g.x, g.y),
-		g.Where(g.And(g.Compare(formula.Less, g.x, g.y), g.Not(g.Compare(formula.Greater, g.y, g.Const(2)))), g.x, g.Mul(g.x, g.y)),
-	}
-	for fn := formula.Exp; fn <= formula.Deviance; fn++ {
-		nodes = append(nodes, g.Apply(fn, g.Add(g.x, g.y)))
-	}
-	for i, n := range nodes {
-		r, values := newRanger(g.Graph, n, 0), g.Tape(n).Evaluator()
-		for range 200 {
-			x, y := 2*rng.NormFloat64(), 2*rng.ExpFloat64()
-			ranges, _ := r.over([]box{{{Lo: x - rng.ExpFloat64(), Hi: x + rng.ExpFloat64()}, {Lo: y * rng.Float64(), Hi: y + rng.Float64()}}}, 1)
-			if value := values.At([]float64{x, y})[0]; value < ranges.lo[0]-1e-9 || value > ranges.hi[0]+1e-9 {
-				t.Fatalf("formula %d is %g at (%g, %g), outside %v", i, value, x, y, ranges.at(0))
-			}
 		}
 	}
 }

@@ -50,19 +50,14 @@ func saturated(r interval.Interval) interval.Interval {
 // gentle reports whether a bend that keeps to this range over a panel changes so
 // slowly that several samples fall on any feature.
 func gentle(shape formula.Shape, reach interval.Interval) bool {
-	return spansAtMost(shape, reach, gentleSpan)
-}
-
-const gentleSpan = 8
-
-// spansAtMost reports whether a bend's argument ranges over no more than so many of its features, one at the least.
-func spansAtMost(shape formula.Shape, reach interval.Interval, features float64) bool {
 	if shape == formula.Pole && reach.Hi < math.E*reach.Lo || shape != formula.Pole && reach.Hi-reach.Lo < 0.5 { // the usual case, without roots or logarithms
 		return true
 	}
 	r := stretched(shape, reach)
-	return !(r.Hi-r.Lo > features)
+	return !(r.Hi-r.Lo > gentleSpan)
 }
+
+const gentleSpan = 8
 
 // witnessed reports whether a bend's extremes are near enough to values at
 // samples for those samples to show the feature.

@@ -14,9 +14,9 @@ const (
 )
 
 // A site is a point of a lattice, by its column and its row.
-type site [2]int
+type site [2]int32
 
-func byColumn(a, b site) int { return a[0] - b[0] }
+func byColumn(a, b site) int { return int(a[0] - b[0]) }
 
 // A lattice samples a heap evenly. The outer variable is fixed in each column, and the rows slant with the heap.
 // The trapezoid rule on it converges faster than any power of the steps.
@@ -38,7 +38,7 @@ type lattice struct {
 func (s *surface) settle(centre place, outer int) *lattice {
 	// The first steps, in sds, leave a Gaussian some room for skew.
 	const firstAcross, firstAlong, rounds = 0.45, 0.62, 4
-	l := &lattice{surface: s, outer: outer, centre: centre}
+	l := &lattice{surface: s, outer: outer, centre: centre, index: make(map[site]int, [...]int{1: 50, 2: 1500}[s.dim()])}
 	l.across[outer] = 1
 	if s.dim() == 2 {
 		l.along[1-outer] = 1
@@ -98,7 +98,7 @@ func (l *lattice) place(c site) place {
 	return l.centre.plus(float64(c[0]), l.across).plus(float64(c[1]), l.along)
 }
 
-// around returns the sites that touch c.
+// around returns the sites that touch c, those along the axes first.
 func (l *lattice) around(c site) []site {
 	i, j := c[0], c[1]
 	return []site{{i - 1, j}, {i + 1, j}, {i, j - 1}, {i, j + 1}, {i - 1, j - 1}, {i + 1, j + 1}, {i - 1, j + 1}, {i + 1, j - 1}}[:6*l.dim()-4]
@@ -110,7 +110,9 @@ func (l *lattice) fill() bool {
 	if !(l.across[l.outer] > finest*math.Abs(l.centre[l.outer])) {
 		return false
 	}
-	l.sites, l.index, l.logs, l.top = []site{{}}, map[site]int{{}: 0}, nil, nothing
+	l.sites, l.logs, l.top = append(l.sites[:0], site{}), l.logs[:0], nothing
+	clear(l.index)
+	l.index[site{}] = 0
 	for len(l.logs) < len(l.sites) {
 		wave := l.sites[len(l.logs):]
 		places := make([]place, len(wave))
@@ -138,26 +140,29 @@ func (l *lattice) fill() bool {
 // density returns that of the i-th site, as a share of the top's.
 func (l *lattice) density(i int) float64 { return elementary.Exp(l.logs[i] - l.top) }
 
+// columns returns the first of those that have sites, and their number.
+func (l *lattice) columns() (first, count int32) {
+	first = slices.MinFunc(l.sites, byColumn)[0]
+	return first, slices.MaxFunc(l.sites, byColumn)[0] - first + 1
+}
+
 // A latticeSum is a total over the sites, and the same with signs that alternate along each axis.
 // rim is the size of the part from the lowest sites, which stands for what lies beyond them.
 type latticeSum struct{ total, across, along, rim, size float64 }
 
 func (l *lattice) sum(weight func(i int) float64) (s latticeSum) {
 	// Each column is judged alone, since errors that cancel in the total would still spoil a marginal.
-	columns := map[int]float64{}
-	var order []int
+	first, count := l.columns()
+	columns := make([]float64, count)
 	for i, c := range l.sites {
 		term := weight(i) * l.density(i)
 		s.total, s.size, s.across = s.total+term, s.size+math.Abs(term), s.across+alternate(c[0])*term
-		if _, known := columns[c[0]]; !known {
-			order = append(order, c[0])
-		}
-		if columns[c[0]] += alternate(c[1]) * term; l.logs[i] < l.top-latticeDepth {
+		if columns[c[0]-first] += alternate(c[1]) * term; l.logs[i] < l.top-latticeDepth {
 			s.rim += math.Abs(term)
 		}
 	}
-	for _, column := range order[:len(order)*(l.dim()-1)] {
-		s.along += math.Abs(columns[column])
+	for _, column := range columns[:len(columns)*(l.dim()-1)] {
+		s.along += math.Abs(column)
 	}
 	return s
 }
@@ -185,7 +190,7 @@ func (l *lattice) covers(at place) bool {
 	if !(math.Abs(column)+math.Abs(row) < mostSites) {
 		return false
 	}
-	_, known := l.index[site{int(math.Round(column)), int(math.Round(row))}]
+	_, known := l.index[site{int32(math.Round(column)), int32(math.Round(row))}]
 	return known
 }
 

@@ -43,10 +43,12 @@ var rule = sync.OnceValue(func() *lobatto {
 
 // polynomials fills p with the Legendre polynomials at x.
 func polynomials(p []float64, x float64) {
-	p[0], p[1] = 1, x
+	before, latest := 1.0, x
+	p[0], p[1] = before, latest
 	for k := 2; k < len(p); k++ {
 		share := float64(k-1) / float64(k) // apart, so that no step waits for a division
-		p[k] = x*p[k-1] + share*(x*p[k-1]-p[k-2])
+		before, latest = latest, (1+share)*x*latest-share*before
+		p[k] = latest
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // and towards each end of the ranges. However faint a tail is, a mean can fail to exist on its strength.
 func (s *surface) tailsFall(l *lattice) bool {
 	const near, leastPower = 1e25, 8
-	for v, variable := range s.graph.Domain() {
-		for _, end := range [2]float64{variable.Range.Lo, variable.Range.Hi} {
+	for v, side := range s.Ranges {
+		for _, end := range [2]float64{side.Lo, side.Hi} {
 			if !math.IsInf(end, 0) {
 				continue
 			}
@@ -39,7 +39,7 @@ type surround struct {
 func newSurround(l *lattice) *surround {
 	const thin = 4
 	s := &surround{lattice: l, origin: l.centre, unit: place{l.across[0], math.Abs(l.across[1]) + l.along[1]}}
-	if last := l.graph.Domain()[l.dim()-1].Range; s.unit[1] > thin*l.along[1] && math.IsInf(last.Lo, -1) && math.IsInf(last.Hi, 1) {
+	if last := l.Ranges[l.dim()-1]; s.unit[1] > thin*l.along[1] && math.IsInf(last.Lo, -1) && math.IsInf(last.Hi, 1) {
 		s.slant, s.unit[1] = l.across[1]/l.across[0], l.along[1]
 		s.origin[1] -= s.slant * l.centre[0]
 	}
@@ -53,54 +53,46 @@ func newSurround(l *lattice) *surround {
 // The log-density there is then all but quadratic, and a few samples show it. Enclosures alone would need more boxes the more rows there are.
 func (s *surround) clear() bool {
 	// Between the lowest sites, the heap itself may rise by flank.
-	const mostBoxes, leastCalm, calmPerStep, flank = 16_000, 20, 0.15, 5
-	r := newRanger(s.graph, s.logDensity, s.slant)
-	if r == nil {
+	const mostBoxes, leastCalm, calmPerStep, flank, enclosureCost = 16_000, 20, 0.2, 5, 3
+	e := s.encloser(s.Audited, s.slant)
+	if e == nil {
 		return false
 	}
 	floor, calm := s.logMass()+elementary.Log(usualTolerance/100), max(leastCalm, calmPerStep*float64(s.cost))
 	var whole box
-	for v, variable := range s.graph.Domain() {
-		whole = append(whole, newLevel(0, v, variable.Range, false).inside)
+	for v, side := range s.Ranges {
+		whole = append(whole, newLevel(0, v, side, false).inside)
 	}
-	open := []box{whole}
-	for tried := 0; len(open) > 0; tried += lanes {
+	for open, tried := []box{whole}, 0; len(open) > 0; tried++ {
 		if tried > mostBoxes || s.stop != nil {
 			return false
 		}
-		rest := max(len(open)-lanes, 0)
-		boxes := slices.Clone(open[rest:])
-		ranges, sharp := r.over(boxes, 1)
-		s.charge(len(boxes), plainCost*s.cost)
-		open = open[:rest]
-		var sampled []box
-		var places []place
-		for lane, b := range boxes {
-			switch {
-			case ranges.hi[lane]+logVolume(b) <= floor:
-			case sharp[lane] || !(ranges.hi[lane]-ranges.lo[lane] <= calm):
-				if s.small(b, 0.1) && s.covers(s.ninths(b)[0]) { // too fine a feature for the lattice
-					return false
-				}
-				open = append(open, s.halve(b)...)
-			default:
-				if ninths := s.ninths(b); slices.ContainsFunc(ninths, func(at place) bool { return !s.covers(at) }) {
-					sampled, places = append(sampled, b), append(places, ninths...)
-				}
+		b := open[len(open)-1]
+		open = open[:len(open)-1]
+		s.charge(1, enclosureCost*s.cost)
+		lo, hi := e.Over(b)
+		if hi+logVolume(b) <= floor {
+			continue
+		}
+		ninths := s.ninths(b)
+		if !(hi-lo <= calm && e.Features(b) <= 1) {
+			if s.small(b, 0.1) && s.covers(ninths[0]) { // too fine a feature for the lattice
+				return false
+			}
+			open = append(open, s.halve(b)...)
+			continue
+		}
+		if !slices.ContainsFunc(ninths, func(at place) bool { return !s.covers(at) }) {
+			continue
+		}
+		samples := s.heights(ninths...)
+		for k, height := range samples {
+			if !(height < s.top-latticeDepth+flank) && !s.covers(ninths[k]) {
+				return false
 			}
 		}
-		heights := s.heights(places...)
-		for i, b := range sampled {
-			count := len(places) / len(sampled)
-			samples, at := heights[i*count:][:count], places[i*count:][:count]
-			for k, height := range samples {
-				if !(height < s.top-latticeDepth+flank) && !s.covers(at[k]) {
-					return false
-				}
-			}
-			if !barren(b, whole, samples, floor) {
-				open = append(open, s.halve(b)...)
-			}
+		if !barren(b, whole, samples, floor) {
+			open = append(open, s.halve(b)...)
 		}
 	}
 	return true
