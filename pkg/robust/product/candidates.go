@@ -96,13 +96,13 @@ func (s *search) propose(p *program) {
 	variables, m := s.factors[p.factor].variables, s.Run.Prior.Marginals[p.factor]
 	dim := len(variables)
 	near := func(at []float64) []float64 {
-		step := make([]float64, dim)
+		step := p.storage.take(dim)
 		for j, i := range variables {
 			step[j] = s.length(m, at, j, i) / 4
 		}
 		return step
 	}
-	x := make([]float64, dim)
+	x := p.storage.take(dim)
 	for _, a := range m {
 		p.offer(a.At, near(a.At))
 		// A climb keeps clear of walls, but a round number may be exactly on one.
@@ -144,7 +144,7 @@ func (s *search) propose(p *program) {
 		count = (4 + len(p.rows)) * 3 * dim
 	}
 	for k := range count {
-		step := make([]float64, dim)
+		step := p.storage.take(dim)
 		for j, i := range variables {
 			share := s.random.Float64()
 			if dim == 1 {
@@ -158,7 +158,7 @@ func (s *search) propose(p *program) {
 	}
 	// Where the prior is far narrower than the range, so is most of what matters.
 	for range 2 * len(s.factors[p.factor].ownRows) * dim {
-		from, step := m[s.random.IntN(len(m))].At, make([]float64, dim)
+		from, step := m[s.random.IntN(len(m))].At, p.storage.take(dim)
 		for j, i := range variables {
 			step[j] = math.Ldexp(s.length(m, from, j, i)*(1+s.random.Float64()), s.random.IntN(7)-4)
 			x[j] = from[j] + 2*step[j]*float64(1-2*s.random.IntN(2))

@@ -23,7 +23,6 @@ type climb struct {
 func (s *search) scales(marginals []marginal, span set) (scale []float64) {
 	for f, m := range marginals {
 		if s.groups[f]&span == 0 {
-			scale = append(scale, make([]float64, len(m)*(1+len(s.factors[f].variables)))...)
 			continue
 		}
 		// Only the ratios of the weights matter, so the heaviest stays.
@@ -55,16 +54,12 @@ func (s *search) newClimb(span set) *climb {
 	if !(steepest > 1/largest && steepest < largest) {
 		return nil
 	}
-	c.Curvature = diagonal(len(c.Scale), steepest/8)
-	return c
-}
-
-func diagonal(n int, entry float64) []float64 {
-	matrix := make([]float64, n*n)
+	n := len(c.Scale)
+	c.Curvature = make([]float64, n*n)
 	for i := range n {
-		matrix[i*n+i] = entry
+		c.Curvature[i*n+i] = steepest / 8
 	}
-	return matrix
+	return c
 }
 
 // advance tries one step of the climb, and reports whether more are worth trying.
@@ -78,19 +73,23 @@ func (s *search) advance(c *climb) bool {
 		}
 	}
 	limits := s.limits(means, c.Slopes.Rows, c.Slopes.Walls)
-	t, gain, prices := s.plan(now.Marginals, c.Scale, c.Slopes.Score, c.Curvature, limits, c.Radius)
+	t, plan := make([]float64, len(c.Scale)), s.plan
+	if c.Steps == 0 { // the curvature is still diagonal
+		plan = s.planApart
+	}
+	gain, prices, ok := plan(t, s.freedoms(c, now.Marginals, c.Radius), c.Slopes.Score, c.Curvature, limits, c.Radius)
 	// Precision is wasted while the cycle makes large gains, or lags behind the best prior.
 	score := s.score(now)
 	worthwhile := max(s.resolution(now)/16, (s.score(s.Run.Best)-score)/64)
 	if !math.IsInf(s.Run.Before, -1) {
 		worthwhile = max(worthwhile, (score-s.Run.Before)/1024)
 	}
-	if c.Steps++; t == nil || !(gain > worthwhile) || c.Steps > mostSteps {
+	if c.Steps++; !ok || !(gain > worthwhile) || c.Steps > mostSteps {
 		return false
 	}
 	s.rest(c, now.Marginals, t)
 	length := max(slices.Max(t), -slices.Min(t))
-	next := s.restore(c, s.moved(now.Marginals, c.Scale, t), length)
+	next := s.restore(c, s.moved(c, now.Marginals, t), length)
 	if next != nil && s.score(next) > s.score(now) {
 		s.adopt(next, c.Span)
 	}
@@ -106,7 +105,7 @@ func (s *search) advance(c *climb) bool {
 	} else if ratio < 0.1 {
 		c.Radius = length / 2
 	}
-	if s.chart(s.Run.Prior.Marginals).size != len(t) { // an atom has gone
+	if s.chart(s.Run.Prior.Marginals, c.Span).size != len(t) { // an atom has gone
 		fresh := s.newClimb(c.Span)
 		if fresh == nil {
 			return false
@@ -119,7 +118,7 @@ func (s *search) advance(c *climb) bool {
 	// The change in the Lagrangian's gradient shows its curvature along the step.
 	d := s.differentiate(next, c.Span, true)
 	held := slices.Clone(c.Slopes.Walls)
-	s.measure(held, next.Marginals)
+	s.measure(held, next.Marginals, c.Span)
 	change := make([]float64, len(t))
 	for i := range change {
 		change[i] = c.Slopes.Score[i] - d.Score[i]
@@ -142,6 +141,9 @@ func (s *search) advance(c *climb) bool {
 func (s *search) rest(c *climb, marginals []marginal, t []float64) {
 	at := 0
 	for f, m := range marginals {
+		if s.groups[f]&c.Span == 0 {
+			continue
+		}
 		for _, a := range m {
 			at++
 			for j, i := range s.factors[f].variables {

@@ -52,6 +52,8 @@ func connect(sets []set) (merged []set) {
 type row struct {
 	h     formula.Node
 	equal bool
+	// span holds the groups that it is about.
+	span set
 	// limit is the magnitude of the constraint's limit, and slack the share of E|h|
 	// that counts as rounding.
 	limit, slack float64
@@ -114,8 +116,9 @@ func newLayout(p Problem) (*layout, error) {
 		l.combinations = max(l.combinations, count)
 		l.components = append(l.components, cover(span, l.groups))
 	}
-	for _, r := range l.rows {
-		l.components = append(l.components, cover(g.Variables(r.h), l.groups))
+	for r := range l.rows {
+		l.rows[r].span = cover(g.Variables(l.rows[r].h), l.groups)
+		l.components = append(l.components, l.rows[r].span)
 	}
 	l.components = connect(l.components)
 	l.persistence = l.persist()

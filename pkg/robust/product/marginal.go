@@ -58,11 +58,11 @@ type image struct {
 	mirrored uint64
 }
 
-// images returns the points that a marginal of factor f stands for.
-func (s *system) images(f int, m marginal) []image {
-	list := make([]image, len(m))
+// images returns the points that a marginal of factor f stands for. It overwrites list, which may be nil.
+func (s *system) images(list []image, f int, m marginal) []image {
+	list = list[:0]
 	for k, a := range m {
-		list[k] = image{Atom: a, of: k}
+		list = append(list, image{Atom: a, of: k})
 	}
 	for j, i := range s.factors[f].variables {
 		if !s.axes[i].symmetric {

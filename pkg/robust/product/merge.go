@@ -12,7 +12,7 @@ import (
 // A linear program closes in on an atom from several sides, and such clusters jam a climb.
 func (s *search) merge(span set) {
 	now := s.Run.Prior
-	tried := s.chart(now.Marginals).size
+	tried := s.chart(now.Marginals, span).size
 	for _, share := range [...]float64{5e-2, 1e-4} {
 		marginals := slices.Clone(now.Marginals)
 		for f, m := range marginals {
@@ -20,8 +20,8 @@ func (s *search) merge(span set) {
 				marginals[f] = s.merged(f, m, share)
 			}
 		}
-		size := s.chart(marginals).size
-		if size == tried || size == s.chart(now.Marginals).size {
+		size := s.chart(marginals, span).size
+		if size == tried || size == s.chart(now.Marginals, span).size {
 			continue
 		}
 		tried = size

@@ -13,33 +13,38 @@ type outcome struct {
 	Mean, MeanSize, LogEvidence float64
 	// Fault is the mass that is off the support, or where a formula has no usable value.
 	Fault float64
-	// Rows and Sizes are the prior means of the rows and their magnitudes.
+	// Rows and Sizes are the prior means of some rows and their magnitudes: of a block's, of a program's or of all.
 	Rows, Sizes []float64
 }
 
-func (s *system) newOutcome() outcome {
-	n := len(s.rows)
-	storage := make([]float64, 2*n)
+// newOutcome returns an empty outcome that keeps its rows in storage, which has two zeros for each.
+func newOutcome(storage []float64) outcome {
+	n := len(storage) / 2
 	return outcome{Rows: storage[:n:n], Sizes: storage[n:]}
 }
 
-// add includes the outcome of other blocks.
-func (o *outcome) add(other *outcome) {
+// absent is the place of something that is left out of a list.
+const absent = -1
+
+// add includes the outcome of other blocks, given the places of its rows among o's.
+func (o *outcome) add(other *outcome, places []int) {
 	o.Mean, o.MeanSize = o.Mean+other.Mean, o.MeanSize+other.MeanSize
 	o.LogEvidence, o.Fault = o.LogEvidence+other.LogEvidence, o.Fault+other.Fault
-	for r := range o.Rows {
-		o.Rows[r] += other.Rows[r]
-		o.Sizes[r] += other.Sizes[r]
+	for k, r := range places {
+		if r != absent {
+			o.Rows[r] += other.Rows[k]
+			o.Sizes[r] += other.Sizes[k]
+		}
 	}
 }
 
-// met reports whether row r holds to the given share of its rounding.
-func (s *system) met(o *outcome, r int, share float64) bool {
-	row, miss := &s.rows[r], o.Rows[r]
-	if row.equal {
+// met reports whether the row, which is an outcome's kth, holds to the given share of its rounding.
+func (r *row) met(o *outcome, k int, share float64) bool {
+	miss := o.Rows[k]
+	if r.equal {
 		miss = math.Abs(miss)
 	}
-	return miss <= share*(row.slack*o.Sizes[r]+8*epsilon*row.limit)
+	return miss <= share*(r.slack*o.Sizes[k]+8*epsilon*r.limit)
 }
 
 // blurred reports whether a row is met only by terms so large that its limit is lost.
@@ -54,7 +59,7 @@ func (s *system) blurred(o *outcome) bool {
 
 func (s *system) admissible(o *outcome) bool {
 	for r := range s.rows {
-		if !s.met(o, r, 1) {
+		if !s.rows[r].met(o, r, 1) {
 			return false
 		}
 	}
@@ -65,7 +70,7 @@ func (s *system) admissible(o *outcome) bool {
 type prior struct {
 	Marginals []marginal
 	Total     outcome
-	Blocks    []outcome
+	Blocks    []*outcome
 }
 
 // assess evaluates a product.
@@ -75,24 +80,26 @@ func (s *system) assess(marginals []marginal) *prior {
 
 // reassess evaluates some blocks of a product, and takes the rest from another.
 func (s *system) reassess(old *prior, marginals []marginal, afresh func(*block) bool) *prior {
-	p := &prior{Marginals: marginals, Total: s.newOutcome(), Blocks: make([]outcome, len(s.blocks))}
+	p := &prior{Marginals: marginals, Total: newOutcome(make([]float64, 2*len(s.rows))), Blocks: make([]*outcome, len(s.blocks))}
 	for k, b := range s.blocks {
 		if afresh(b) {
-			p.Blocks[k] = s.newOutcome()
-			s.include(b, marginals, &p.Blocks[k])
+			o := newOutcome(make([]float64, 2*len(b.rows)))
+			s.expect(b, marginals, &o)
+			p.Blocks[k] = &o
 		} else {
 			p.Blocks[k] = old.Blocks[k]
 		}
-		p.Total.add(&p.Blocks[k])
+		p.Total.add(p.Blocks[k], b.rows)
 	}
 	return p
 }
 
-// include adds a block's outcome under a product to o.
-func (s *system) include(b *block, marginals []marginal, o *outcome) {
+// expect sets o to a block's outcome under a product.
+func (s *system) expect(b *block, marginals []marginal, o *outcome) {
 	if b.tail == nil || !s.combine(b, marginals).averageTail(o) {
 		s.lay(b, marginals)
-		s.average(b, o)
+		s.evaluate(b, 1)
+		s.average(b, 0, o)
 	}
 }
 
@@ -129,12 +136,13 @@ func (s *system) doubtful(p *prior, changed set) ([]float64, set) {
 				}
 				s.evaluations++
 			}
-			if !b.boxes.Enclose(formula.PointBox(c.x)) || b.jumps && !b.boxes.Decided() {
-				return c.x, b.span
+			box := formula.PointBox(c.x)
+			if !b.checks.Enclose(box) || b.jumps && !b.checks.Decided() {
+				return c.point(), b.span
 			}
-			q := b.boxes.Range(outQuantity)
-			if smooth && q.Width() > 1e-9*(q.Mig()+p.Blocks[k].MeanSize)+1e-13*s.typical && b.boxes.Range(outLogLikelihood).Hi >= -largest {
-				return c.x, b.span
+			q := b.checks.Range(outQuantity)
+			if smooth && q.Width() > 1e-9*(q.Mig()+p.Blocks[k].MeanSize)+1e-13*s.typical && b.boxes.Enclose(box) && b.boxes.Range(outLogLikelihood).Hi >= -largest {
+				return c.point(), b.span
 			}
 		}
 	}

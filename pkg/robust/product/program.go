@@ -28,9 +28,15 @@ type program struct {
 	factor       int
 	blocks, rows []int
 	// rest is the outcome of the other blocks.
-	rest       outcome
+	rest outcome
+	// candidates have their outcomes up to the number evaluated.
 	candidates []candidate
-	scratch    []float64
+	evaluated  int
+	// storage holds the candidates' numbers. The rest are scratch.
+	storage arena
+	places  []int
+	own     []image
+	lone    []marginal
 
 	lp         *simplex.Program
 	rowScale   []float64
@@ -41,35 +47,41 @@ type program struct {
 	value, logEvidence float64
 }
 
-// newProgram returns factor f's program over some blocks and rows, at its first basis.
+// newProgram returns factor f's program over some blocks and rows, at its first basis. It takes the place of the last.
 func (s *search) newProgram(f int, blocks, rows []int) *program {
-	p := &program{search: s, factor: f, blocks: blocks, rows: rows, rest: s.newOutcome()}
-	now, present := s.Run.Prior, candidate{outcome: s.newOutcome()}
+	n := len(rows) + 2
+	p := s.programs[n]
+	if p == nil {
+		p = &program{search: s, lp: simplex.New(n), rowScale: make([]float64, n)}
+		s.programs[n] = p
+	}
+	p.storage.reset()
+	p.factor, p.blocks, p.rows, p.repairing = f, blocks, rows, false
+	p.rest = p.newOutcome()
+	now, present := s.Run.Prior, candidate{outcome: p.newOutcome()}
+	alone := p.alone(now.Marginals[f][0].At)
 	for k, b := range s.blocks {
-		if slices.Contains(blocks, k) {
-			present.add(&now.Blocks[k])
-			if b.tail == nil {
-				s.lay(b, p.alone(now.Marginals[f][0].At))
-			}
-		} else {
-			p.rest.add(&now.Blocks[k])
+		if !slices.Contains(blocks, k) {
+			p.rest.add(now.Blocks[k], p.placesOf(b.rows))
+		} else if present.add(now.Blocks[k], p.placesOf(b.rows)); b.tail == nil {
+			s.lay(b, alone)
 		}
 	}
 	p.rest.Fault, p.rest.LogEvidence = 0, 0
-	present.add(&p.rest)
+	present.add(&p.rest, p.placesOf(rows))
 	p.value, p.logEvidence = present.Mean, present.LogEvidence
-	p.candidates = append(make([]candidate, 0, 48), present)
+	p.candidates, p.evaluated = append(p.candidates[:0], present), 1
 	s.propose(p)
+	p.evaluateOffers()
 
-	n := len(rows) + 2
-	p.lp, p.rowScale = simplex.New(n), make([]float64, n)
+	p.lp.Truncate(0)
 	for i := 1; i < n; i++ {
 		miss, met, equal := present.Fault, present.Fault == 0, false
-		if p.rowScale[i] = 1; i <= len(rows) {
-			r := rows[i-1]
-			miss, met, equal = present.Rows[r], s.met(&present.outcome, r, 1), s.rows[r].equal
-			p.rowScale[i] = 1 / p.usualSize(r)
-			p.lp.Limits[i] = s.rows[r].limit * p.rowScale[i]
+		if p.rowScale[i], p.lp.Target[i] = 1, 0; i <= len(rows) {
+			row := &s.rows[rows[i-1]]
+			miss, met, equal = present.Rows[i-1], row.met(&present.outcome, i-1, 1), row.equal
+			p.rowScale[i] = 1 / p.usualSize(i-1, row.limit)
+			p.lp.Limits[i] = row.limit * p.rowScale[i]
 		}
 		excess, shortfall := 2*i-2, 2*i-1
 		p.lp.Append()[i] = -1
@@ -88,78 +100,108 @@ func (s *search) newProgram(f int, blocks, rows []int) *program {
 		}
 	}
 	p.lp.Basis[0] = p.column(0)
-	p.firstBasis = slices.Clone(p.lp.Basis)
+	p.firstBasis = append(p.firstBasis[:0], p.lp.Basis...)
 	p.load()
 	return p
 }
 
-// alone returns the present marginals with a single atom for the program's factor.
+// alone returns the present marginals with a single atom for the program's factor. The next call overwrites them.
 func (p *program) alone(at []float64) []marginal {
-	marginals := slices.Clone(p.Run.Prior.Marginals)
-	marginals[p.factor] = marginal{{Weight: 1, At: at}}
-	return marginals
+	p.lone = append(p.lone[:0], p.Run.Prior.Marginals...)
+	p.lone[p.factor] = marginal{{Weight: 1, At: at}}
+	return p.lone
 }
 
 func (p *program) column(candidate int) int { return 2*len(p.rows) + 2 + candidate }
 
-// usualSize returns a magnitude of row r that distant candidates do not sway.
-func (p *program) usualSize(r int) float64 {
-	sizes := make([]float64, 0, len(p.candidates))
-	for _, c := range p.candidates {
-		if size := math.Abs(c.Rows[r]); size > 1e-9*p.system.rows[r].limit {
+func (p *program) newOutcome() outcome { return newOutcome(p.storage.take(2 * len(p.rows))) }
+
+// placesOf returns the places of some rows among the program's. The next call overwrites them.
+func (p *program) placesOf(rows []int) []int {
+	p.places = p.places[:0]
+	for _, r := range rows {
+		p.places = append(p.places, slices.Index(p.rows, r))
+	}
+	return p.places
+}
+
+// usualSize returns a magnitude of the program's kth row that distant candidates do not sway.
+func (p *program) usualSize(k int, limit float64) float64 {
+	sizes := p.storage.take(len(p.candidates))[:0]
+	for i := range p.candidates {
+		if size := math.Abs(p.candidates[i].Rows[k]); size > 1e-9*limit {
 			sizes = append(sizes, size)
 		}
 	}
 	if slices.Sort(sizes); len(sizes) == 0 {
-		return max(p.system.rows[r].limit, 1e-100)
+		return max(limit, 1e-100)
 	}
-	return max(sizes[len(sizes)/4], p.candidates[0].Sizes[r], 1e-280)
+	return max(sizes[len(sizes)/4], p.candidates[0].Sizes[k], 1e-280)
 }
 
 // offer makes a candidate of the usable point nearest to x, and returns its number.
 func (p *program) offer(x, step []float64) int {
-	at := p.scratch[:0]
+	at := p.storage.take(len(x))
 	for j, i := range p.factors[p.factor].variables {
-		if at = append(at, p.place(i, x[j])); math.IsNaN(at[j]) {
+		if at[j] = p.place(i, x[j]); math.IsNaN(at[j]) {
 			return 0
 		}
 	}
-	p.scratch = at
-	for k := range p.candidates {
-		if slices.Equal(p.candidates[k].at, at) {
+	for k := 1; k < len(p.candidates); k++ {
+		if other := p.candidates[k].at; other[0] == at[0] && slices.Equal(other, at) {
 			return k
 		}
 	}
-	at = slices.Clone(at)
-	c := candidate{at: at, step: step, outcome: p.newOutcome()}
-	c.add(&p.rest)
-	images := p.images(p.factor, marginal{{Weight: 1, At: at}})
+	p.candidates = append(p.candidates, candidate{at: at, step: step, outcome: p.newOutcome()})
+	return len(p.candidates) - 1
+}
+
+// evaluateOffers gives the new candidates their outcomes, many at a time.
+func (p *program) evaluateOffers() {
+	const mostPoints = 1024
+	fresh := p.candidates[p.evaluated:]
+	if p.evaluated = len(p.candidates); len(fresh) == 0 {
+		return
+	}
+	places := p.placesOf(p.rows)
+	for i := range fresh {
+		fresh[i].add(&p.rest, places)
+	}
 	for _, k := range p.blocks {
-		b, run := p.system.blocks[k], 1
+		b := p.system.blocks[k]
+		o, places := newOutcome(p.storage.take(2*len(b.rows))), p.placesOf(b.rows)
 		if b.tail != nil {
-			p.include(b, p.alone(at), &c.outcome)
+			for i := range fresh {
+				p.expect(b, p.alone(fresh[i].at), &o)
+				fresh[i].add(&o, places)
+			}
 			continue
 		}
-		for _, f := range b.factors {
-			if len(images) > 1 && f < p.factor {
-				run *= len(p.images(f, p.Run.Prior.Marginals[f]))
+		position := slices.Index(b.factors, p.factor)
+		for some := range slices.Chunk(fresh, max(1, mostPoints/len(b.grid.weight))) {
+			b.grid.repeat(len(some))
+			for i := range some {
+				p.own = p.images(p.own, p.factor, marginal{{Weight: 1, At: some[i].at}})
+				b.fill(i, position, p.own)
+			}
+			p.evaluate(b, len(some))
+			for i := range some {
+				p.average(b, i, &o)
+				some[i].add(&o, places)
 			}
 		}
-		p.fill(&b.grid, p.factor, images, run)
-		p.average(b, &c.outcome)
 	}
-	p.candidates = append(p.candidates, c)
-	return len(p.candidates) - 1
 }
 
 // load gives the new candidates their columns.
 func (p *program) load() {
+	p.evaluateOffers()
 	for k := p.lp.Len() - p.column(0); k < len(p.candidates); k++ {
 		c, column := &p.candidates[k], p.lp.Append()
 		column[0], column[len(column)-1] = 1, c.Fault
 		size := 1.0
-		for i, r := range p.rows {
-			column[1+i] = c.Rows[r] * p.rowScale[1+i]
+		for i, mean := range c.Rows {
+			column[1+i] = mean * p.rowScale[1+i]
 			size = max(size, math.Abs(column[1+i]))
 		}
 		c.scale = 1 / size
@@ -280,7 +322,7 @@ func (p *program) solution() []marginal {
 	var m marginal
 	p.weights(func(k int, w float64) {
 		if k > 0 {
-			m = m.with(robust.Atom{Weight: w, At: p.candidates[k].at})
+			m = m.with(robust.Atom{Weight: w, At: slices.Clone(p.candidates[k].at)})
 			return
 		}
 		for _, a := range marginals[p.factor] {

@@ -1,7 +1,6 @@
 package product
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -58,32 +57,36 @@ func (p *program) refine() bool {
 	if !p.solve() {
 		return false
 	}
-	var seeds, rest []int
+	var seeds []int
 	p.weights(func(k int, _ float64) {
 		if k > 0 {
 			seeds = append(seeds, k)
 		}
 	})
 	variables := p.factors[p.factor].variables
-	for k := 1; k < len(p.candidates); k++ {
-		if !p.barred(k) {
-			rest = append(rest, k)
-		}
+	gains := p.storage.take(len(p.candidates))
+	for k := range gains {
+		gains[k] = p.gain(k)
 	}
-	slices.SortStableFunc(rest, func(a, b int) int { return cmp.Compare(p.gain(b), p.gain(a)) })
-	most := len(seeds) + others
-	for _, k := range rest {
-		if len(seeds) < most && !slices.ContainsFunc(seeds, func(seed int) bool { return p.near(seed, k) }) {
-			seeds = append(seeds, k)
+	for most := len(seeds) + others; len(seeds) < most; {
+		best := absent
+		for k := 1; k < len(gains); k++ {
+			if !p.barred(k) && (best == absent || gains[k] > gains[best]) && !slices.ContainsFunc(seeds, func(seed int) bool { return p.near(seed, k) }) {
+				best = k
+			}
 		}
+		if best == absent {
+			break
+		}
+		seeds = append(seeds, best)
 	}
-	x, tried := make([]float64, len(variables)), make([][]int, len(seeds))
+	x, tried := p.storage.take(len(variables)), make([][]int, len(seeds))
 	for round := range rounds {
 		for n, k := range seeds {
-			from, step := p.candidates[k].at, slices.Clone(p.candidates[k].step)
+			from, step := p.candidates[k].at, p.storage.take(len(x))
 			tried[n] = tried[n][:0]
-			for j := range step {
-				step[j] /= 2
+			for j, last := range p.candidates[k].step {
+				step[j] = last / 2
 			}
 			for j, i := range variables {
 				stride := 2 * step[j]

@@ -5,27 +5,29 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/condense"
 	"github.com/bip/bip/pkg/constraints"
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/robust"
 )
 
 // joint returns the constraints that are about the given variables alone, without
-// independence.
-func (s *system) joint(variables set) (list []constraints.Constraint) {
+// independence, on the nodes that adopt gives for their formulas.
+func (s *system) joint(variables set, adopt func(...formula.Node) []formula.Node) (list []constraints.Constraint) {
 	g := s.Graph
 	for _, m := range s.Class.Moments {
 		if g.Variables(m.F)&^variables == 0 {
-			list = append(list, constraints.NewMoment("", m.F, m.Low, m.High))
+			list = append(list, constraints.NewMoment("", adopt(m.F)[0], m.Low, m.High))
 		}
 	}
 	for _, event := range s.Class.Support {
 		if g.Variables(event)&^variables == 0 {
-			list = append(list, constraints.NewSupport("", event))
+			list = append(list, constraints.NewSupport("", adopt(event)[0]))
 		}
 	}
 	for _, i := range members(variables) {
 		if a := &s.axes[i]; a.symmetric && !a.endless() {
-			list = append(list, constraints.NewMoment("", g.Var(i), a.centre, a.centre))
+			list = append(list, constraints.NewMoment("", adopt(g.Var(i))[0], a.centre, a.centre))
 		}
 	}
 	return list
@@ -36,14 +38,10 @@ func (s *system) joint(variables set) (list []constraints.Constraint) {
 func (s *system) implied() (list []constraints.Constraint) {
 	const mostRows = 16
 	g := s.Graph
-	type product struct {
-		row
-		span set
-	}
-	var single []product
-	for f, fa := range s.factors {
+	var single []row
+	for _, fa := range s.factors {
 		for _, r := range fa.ownRows {
-			single = append(single, product{s.rows[r], s.groups[f]})
+			single = append(single, s.rows[r])
 		}
 	}
 	linked := func(span set) bool {
@@ -63,7 +61,7 @@ func (s *system) implied() (list []constraints.Constraint) {
 			switch {
 			case (!p.equal || !next.equal) && !(g.Range(h).Mag() < math.Inf(1)):
 			case equal:
-				list, queue = append(list, constraints.NewMoment("", h, 0, 0)), append(queue, product{row{h: h, equal: true}, span})
+				list, queue = append(list, constraints.NewMoment("", h, 0, 0)), append(queue, row{h: h, equal: true, span: span})
 			default:
 				list = append(list, constraints.NewMoment("", h, 0, math.Inf(1)))
 			}
@@ -85,8 +83,8 @@ func (s *search) relax() (*robust.Search, error) {
 	options := s.options
 	options.Budget = max(200, min(options.Budget/8, relaxedBudget))
 	return robust.NewSearch(robust.Problem{
-		Graph: s.Graph, LogLikelihood: s.LogLikelihood, Quantity: s.Quantity,
-		Constraints: append(s.joint(union(s.groups)), s.implied()...),
+		Graph: s.Graph, LogLikelihood: condense.Sum(s.Graph, s.LogLikelihood), Quantity: s.Quantity,
+		Constraints: append(s.joint(union(s.groups), func(nodes ...formula.Node) []formula.Node { return nodes }), s.implied()...),
 	}, options)
 }
 
@@ -97,7 +95,6 @@ const relaxedBudget = 2000
 // the last, those of all factors without independence. A marginal that its own
 // constraints confine to a few values is pinned to them, or it could gain by rounding.
 func (s *search) anchor(f int) error {
-	g := s.Graph
 	variables := union(s.groups)
 	if f < len(s.factors) {
 		if variables = s.groups[f]; s.factors[f].own < 0 {
@@ -106,7 +103,9 @@ func (s *search) anchor(f int) error {
 	} else if !slices.ContainsFunc(s.support, s.crosses) {
 		return nil
 	}
-	list := s.joint(variables)
+	indices := members(variables)
+	g, adopt := s.isolate(indices)
+	list := s.joint(variables, adopt)
 	if len(list) == 0 {
 		return nil
 	}
@@ -125,14 +124,16 @@ func (s *search) anchor(f int) error {
 	s.evaluations += r.Evaluations
 	s.Empty = r.Conflict != nil && r.Conflict.Proven
 	for _, a := range r.Upper.Witness {
-		s.Anchors[f] = append(s.Anchors[f], a.At)
-	}
-	for _, i := range members(variables) {
-		if search.Pins != nil && len(search.Pins[i]) > 0 {
-			s.Pins[i] = search.Pins[i]
+		x := make([]float64, len(s.axes))
+		for j, i := range indices {
+			x[i] = a.At[j]
+			s.Units[i] += a.Weight * math.Abs(x[i])
 		}
-		for _, a := range r.Upper.Witness {
-			s.Units[i] += a.Weight * math.Abs(a.At[i])
+		s.Anchors[f] = append(s.Anchors[f], x)
+	}
+	for j, pins := range search.Pins {
+		if len(pins) > 0 {
+			s.Pins[indices[j]] = pins
 		}
 	}
 	return nil

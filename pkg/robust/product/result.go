@@ -86,32 +86,34 @@ func (s *search) bound(side goal) robust.Bound {
 
 // witness multiplies out the marginals, or describes them if that would be long.
 func (s *search) witness(marginals []marginal) ([]robust.Atom, *robust.Description) {
-	blank := slices.Repeat([]float64{math.NaN()}, len(s.axes))
-	atoms, apart := []robust.Atom{{Weight: 1, At: blank}}, []robust.Atom(nil)
+	whole, count := make([]marginal, len(marginals)), 1
 	for f, m := range marginals {
-		var own marginal
-		for _, im := range s.images(f, m) {
-			own = own.with(im.Atom)
+		for _, im := range s.images(nil, f, m) {
+			whole[f] = whole[f].with(im.Atom)
 		}
-		slices.SortFunc(own, func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
-		extend := func(from []robust.Atom) (longer []robust.Atom) {
-			for _, a := range from {
-				for _, b := range own {
-					x := slices.Clone(a.At)
-					s.put(x, f, b.At)
-					longer = append(longer, robust.Atom{Weight: a.Weight * b.Weight, At: x})
-				}
-			}
-			return longer
-		}
-		apart = append(apart, extend([]robust.Atom{{Weight: 1, At: blank}})...)
-		if len(atoms)*len(own) > mostAtoms {
-			atoms = nil
-		}
-		atoms = extend(atoms)
+		slices.SortFunc(whole[f], func(a, b robust.Atom) int { return slices.Compare(a.At, b.At) })
+		count = min(count*len(whole[f]), mostAtoms+1)
 	}
-	if atoms != nil {
+	extend := func(from []robust.Atom, f int) (longer []robust.Atom) {
+		for _, a := range from {
+			for _, b := range whole[f] {
+				x := slices.Clone(a.At)
+				s.put(x, f, b.At)
+				longer = append(longer, robust.Atom{Weight: a.Weight * b.Weight, At: x})
+			}
+		}
+		return longer
+	}
+	blank := []robust.Atom{{Weight: 1, At: slices.Repeat([]float64{math.NaN()}, len(s.axes))}}
+	if atoms := blank; count <= mostAtoms {
+		for f := range whole {
+			atoms = extend(atoms, f)
+		}
 		return atoms, nil
+	}
+	var apart []robust.Atom
+	for f := range whole {
+		apart = append(apart, extend(blank, f)...)
 	}
 	return nil, &robust.Description{
 		Text:  "The product of independent marginals. Each atom belongs to the marginal of the unknowns that it gives values for.",

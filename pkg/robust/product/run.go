@@ -131,7 +131,7 @@ func (s *search) move() (ended bool) {
 	case !r.Admissible:
 		// Constraints across groups may need several marginals to move together.
 		all := &climb{Span: union(s.groups), Scale: s.scales(r.Prior.Marginals, union(s.groups))}
-		if p := s.restore(all, s.moved(r.Prior.Marginals, all.Scale, make([]float64, len(all.Scale))), 4); p != nil && p.Total.Fault == 0 {
+		if p := s.restore(all, s.moved(all, r.Prior.Marginals, make([]float64, len(all.Scale))), 4); p != nil && p.Total.Fault == 0 {
 			s.adopt(p, all.Span)
 		}
 		return s.endCycle()
@@ -171,11 +171,13 @@ func (s *search) endCycle() (ended bool) {
 	settled := r.Cycles >= mostBlind
 	if score := s.score(r.Prior); r.Admissible && !math.IsInf(score, -1) {
 		gain, behind := score-r.Before, s.score(r.Best)-score
-		if behind <= s.resolution(r.Prior) {
+		// A kick that has led back to the record has nothing more to show.
+		back := s.smooth && r.Focus != 0 && math.Abs(score-r.Record) <= s.resolution(r.Prior)
+		if behind <= s.resolution(r.Prior) && !back {
 			r.Gain = gain
 		}
 		// A prior that is well behind the best, and gaining slowly, will not catch up.
-		settled = gain <= max(s.resolution(r.Prior), behind/4) || r.Cycles >= mostCycles
+		settled = back || gain <= max(s.resolution(r.Prior), behind/4) || r.Cycles >= mostCycles
 		// An earlier start has shown that no marginal leads on from here.
 		if s.smooth && s.patience == 0 && !s.endless && s.Start >= 0 && s.Tallies[s.Start%lanes].has(score, s.resolution(r.Prior)) {
 			settled, r.Gain = true, 0

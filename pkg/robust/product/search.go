@@ -88,11 +88,14 @@ type search struct {
 	random  *rand.Rand
 	// steppers holds one for each number of coordinates.
 	steppers map[int]*quadratic.Stepper
+	// programs holds one for each number of rows, and numbers is scratch for a plan.
+	programs map[int]*program
+	numbers  arena
 }
 
 func newSearch(sys *system, options robust.Options, part, parts int) *search {
-	s := &search{system: sys, options: options, part: part, parts: parts, source: rand.NewPCG(0, 0), steppers: map[int]*quadratic.Stepper{}}
-	s.random = rand.New(s.source)
+	s := &search{system: sys, options: options, part: part, parts: parts, source: rand.NewPCG(0, 0)}
+	s.random, s.steppers, s.programs = rand.New(s.source), map[int]*quadratic.Stepper{}, map[int]*program{}
 	if !(options.Tolerance > 0) {
 		s.options.Tolerance = robust.DefaultTolerance
 	}

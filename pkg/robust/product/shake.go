@@ -129,7 +129,7 @@ func (s *system) around(variables set) set {
 		ties = append(ties, b.span)
 	}
 	for _, r := range s.rows {
-		ties = append(ties, cover(s.Graph.Variables(r.h), s.groups))
+		ties = append(ties, r.span)
 	}
 	return cover(variables, ties)
 }

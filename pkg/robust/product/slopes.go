@@ -2,7 +2,6 @@ package product
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 
@@ -10,91 +9,52 @@ import (
 	"github.com/bip/bip/pkg/interval/elementary"
 )
 
-// A climb's coordinates are, for each atom of each marginal in turn, the relative
-// change in its weight and then the change in each of its variables.
-
-// chart finds an atom's coordinates.
+// A chart numbers a climb's coordinates. They are, for each atom of each marginal within a span,
+// the relative change in its weight and then the change in each of its variables.
 type chart struct {
+	// first holds each marginal's first coordinate, or absent.
 	first []int
 	size  int
 }
 
-func (s *system) chart(marginals []marginal) chart {
+func (s *system) chart(marginals []marginal, span set) chart {
 	c := chart{first: make([]int, len(marginals))}
 	for f, m := range marginals {
-		c.first[f] = c.size
-		c.size += len(m) * (1 + len(s.factors[f].variables))
+		if c.first[f] = absent; s.groups[f]&span != 0 {
+			c.first[f] = c.size
+			c.size += len(m) * (1 + len(s.factors[f].variables))
+		}
 	}
 	return c
 }
 
-// combination is a choice of one image from each of a block's factors.
-type combination struct {
-	*system
-	block  *block
-	chart  chart
-	images [][]image
-	count  int
-
-	// x and weight are those of the combination last chosen. weights holds the
-	// coordinate of each of its atoms' weights.
-	x, ones []float64
-	weight  float64
-	weights []int
-	chosen  []*image
-}
-
-func (s *system) combine(b *block, marginals []marginal) *combination {
-	c := &combination{
-		system: s, block: b, chart: s.chart(marginals), count: 1, x: make([]float64, len(s.axes)),
-		ones: slices.Repeat([]float64{1}, len(s.axes)), weights: make([]int, len(b.factors)), chosen: make([]*image, len(b.factors)),
+// coordinate returns that of the weight of the combination's kth atom, or absent.
+func (c *combination) coordinate(ch chart, k int) int {
+	first := ch.first[c.block.factors[k]]
+	if first == absent {
+		return absent
 	}
-	for k, f := range b.factors {
-		c.images = append(c.images, s.images(f, marginals[f]))
-		c.count *= len(c.images[k])
-	}
-	return c
-}
-
-func (c *combination) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for number := range c.count {
-			if !yield(number) {
-				return
-			}
-		}
-	}
-}
-
-func (c *combination) choose(number int) {
-	c.weight = 1
-	for k, f := range c.block.factors {
-		count, variables := uint32(len(c.images[k])), c.factors[f].variables
-		im := &c.images[k][uint32(number)%count]
-		number = int(uint32(number) / count)
-		c.chosen[k], c.weights[k] = im, c.chart.first[f]+im.of*(1+len(variables))
-		c.weight *= im.Weight
-		for j, i := range variables {
-			c.x[i] = im.At[j]
-		}
-	}
+	return first + c.chosen[k].of*(1+len(c.chosen[k].At))
 }
 
 // spread adds to slopes a multiple of a function's gradient at the combination, and
 // the same amount for each of its weights. A slope that does not exist counts as 0.
-func (c *combination) spread(slopes []float64, perWeight, by float64, gradient []float64) {
-	for k, f := range c.block.factors {
-		slopes[c.weights[k]] += perWeight
-		if gradient == nil {
+func (c *combination) spread(ch chart, slopes []float64, perWeight, by float64, gradient []float64) {
+	next := 0
+	for k, im := range c.chosen {
+		at, from := c.coordinate(ch, k), next
+		if next += len(im.At); at == absent {
 			continue
 		}
-		for j, i := range c.factors[f].variables {
-			slope := by * gradient[i]
-			if c.chosen[k].mirrored>>j&1 == 1 {
+		if slopes[at] += perWeight; gradient == nil {
+			continue
+		}
+		for j, slope := range gradient[from:next] {
+			if slope *= by; im.mirrored>>j&1 == 1 {
 				slope = -slope
 			}
 			if math.Abs(slope) < largest {
-				slopes[c.weights[k]+1+j] += slope
+				slopes[at+1+j] += slope
 			}
 		}
 	}
@@ -114,6 +74,7 @@ type wall struct {
 // slopes are the first derivatives at a prior.
 type slopes struct {
 	Score []float64
+	// Rows has none for a row that is not about the span.
 	Rows  [][]float64
 	Walls []wall
 }
@@ -121,10 +82,12 @@ type slopes struct {
 // differentiate returns the slopes of the rows and, if whole is set, those of the
 // score and the nearest walls, for the variables of a span.
 func (s *search) differentiate(p *prior, span set, whole bool) slopes {
-	size := s.chart(p.Marginals).size
-	d := slopes{Score: make([]float64, size), Rows: make([][]float64, len(s.rows))}
-	for r := range d.Rows {
-		d.Rows[r] = make([]float64, size)
+	ch := s.chart(p.Marginals, span)
+	d := slopes{Score: make([]float64, ch.size), Rows: make([][]float64, len(s.rows))}
+	for r, row := range s.rows {
+		if row.span&span != 0 {
+			d.Rows[r] = make([]float64, ch.size)
+		}
 	}
 	sign := s.sign()
 	var piece []formula.Assumption
@@ -132,7 +95,7 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 		if b.span&span == 0 || !whole && len(b.rows) == 0 {
 			continue
 		}
-		c, o := s.combine(b, p.Marginals), &p.Blocks[k]
+		c, o := s.combine(b, p.Marginals), p.Blocks[k]
 		gradient := b.points.Gradient
 		if b.flat {
 			gradient = func(int) []float64 { return nil }
@@ -141,7 +104,7 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 		numbers, scored := c.all(), false
 		if b.tail != nil {
 			if band := c.sortHalves(); !math.IsNaN(band) {
-				c.tailSlopes(d.Score, sign, o.Mean, band)
+				c.tailSlopes(ch, d.Score, sign, o.Mean, band)
 				numbers, scored = slices.Values(c.nearThreshold(band, sign)), true
 			}
 		}
@@ -156,7 +119,7 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 				out = b.points.Expand(c.x, c.ones)
 			}
 			for n, r := range b.rows {
-				c.spread(d.Rows[r], c.weight*(out[outRows+n]-o.Rows[r]), c.weight, gradient(outRows+n))
+				c.spread(ch, d.Rows[r], c.weight*(out[outRows+n]-o.Rows[n]), c.weight, gradient(outRows+n))
 			}
 			if !whole {
 				continue
@@ -168,12 +131,12 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 			switch {
 			case scored:
 			case !b.hasData:
-				c.spread(d.Score, share*excess, share*sign, gradient(outQuantity))
+				c.spread(ch, d.Score, share*excess, share*sign, gradient(outQuantity))
 			case sign == 0:
-				c.spread(d.Score, share-c.weight, share, gradient(outLogLikelihood))
+				c.spread(ch, d.Score, share-c.weight, share, gradient(outLogLikelihood))
 			case share > 0:
-				c.spread(d.Score, share*excess, share*excess, gradient(outLogLikelihood))
-				c.spread(d.Score, 0, share*sign, gradient(outQuantity))
+				c.spread(ch, d.Score, share*excess, share*excess, gradient(outLogLikelihood))
+				c.spread(ch, d.Score, 0, share*sign, gradient(outQuantity))
 			}
 			// A combination whose quantity is as bad as can be has nothing to lose.
 			if !walled || b.soleJumps && b.jumps && sign*out[outQuantity] == b.quantity.Scale(sign).Lo {
@@ -193,7 +156,7 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 		}
 		d.Walls = append(d.Walls, nearest(walls)...)
 	}
-	s.measure(d.Walls, p.Marginals)
+	s.measure(d.Walls, p.Marginals, span)
 	return d
 }
 
@@ -238,22 +201,23 @@ func (s *system) atWalls(walls []wall, marginals []marginal, evaluate func(*comb
 }
 
 // measure finds the walls' room and slopes at the marginals, and the margin of new ones.
-func (s *system) measure(walls []wall, marginals []marginal) {
+func (s *system) measure(walls []wall, marginals []marginal, span set) {
 	// clearance is the relative distance that no way of rounding a formula will cross.
 	const clearance = 0x1p-43
+	ch := s.chart(marginals, span)
 	s.atWalls(walls, marginals, func(c *combination) { c.block.points.Expand(c.x, c.ones) }, func(c *combination, w *wall) {
 		jet := c.block.points.PivotJet(w.Side)
 		gradient := jet[1 : 1+len(c.x)]
 		if w.Room = w.Inward * (jet[0] - w.End); w.Slopes == nil {
 			size := math.Abs(w.End)
 			for i, slope := range gradient {
-				if term := math.Abs(slope) * (math.Abs(c.x[i]) + 0x1p-20*min(1, s.axes[i].unit)); term < largest {
+				if term := math.Abs(slope) * (math.Abs(c.x[i]) + 0x1p-20*min(1, s.axes[c.block.variables[i]].unit)); term < largest {
 					size += term
 				}
 			}
 			w.Margin = min(clearance*size, w.Room)
 		}
-		w.Slopes = make([]float64, c.chart.size)
-		c.spread(w.Slopes, 0, w.Inward, gradient)
+		w.Slopes = make([]float64, ch.size)
+		c.spread(ch, w.Slopes, 0, w.Inward, gradient)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/condense"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -39,8 +40,11 @@ type block struct {
 	rows    []int
 	nodes   []formula.Node
 
-	points *formula.Differentiator
-	boxes  *formula.Encloser
+	// variables are those of its factors in turn. Its tapes have no others.
+	variables []int
+	points    *formula.Differentiator
+	// boxes encloses the formulas as written, and checks does so without a smooth likelihood.
+	boxes, checks *formula.Encloser
 	// hasData, jumps and switches say whether it has a likelihood, comparisons, and
 	// comparisons or kinks. It is flat if all its outputs are events or constants.
 	hasData, jumps, switches, flat bool
@@ -48,8 +52,10 @@ type block struct {
 	// else in it can jump.
 	quantity  interval.Interval
 	soleJumps bool
-	grid      grid
 	tail      *tail
+
+	grid        grid
+	combination combination
 }
 
 // system is a layout compiled to tapes.
@@ -94,22 +100,20 @@ func newSystem(l *layout) *system {
 			l.rows[r].slack = 64 * epsilon
 		}
 	}
-	for _, b := range s.blocks {
-		s.compile(b)
-	}
 	for f, group := range l.groups {
 		fa := factor{variables: members(group), own: -1}
 		for k, b := range s.blocks {
 			if b.span&group != 0 {
 				fa.blocks, b.factors = append(fa.blocks, k), append(b.factors, f)
+				b.variables = append(b.variables, fa.variables...)
 			}
 			if b.span == group {
 				fa.own = k
 			}
 		}
 		for r, row := range l.rows {
-			if v := g.Variables(row.h); v&group != 0 {
-				if fa.rows = append(fa.rows, r); v&^group == 0 {
+			if row.span&group != 0 {
+				if fa.rows = append(fa.rows, r); row.span == group {
 					fa.ownRows = append(fa.ownRows, r)
 				}
 			}
@@ -117,7 +121,7 @@ func newSystem(l *layout) *system {
 		s.factors[f] = fa
 	}
 	for _, b := range s.blocks {
-		b.tail = s.findTail(b)
+		s.compile(b)
 	}
 	s.findAxes()
 	return s
@@ -161,14 +165,37 @@ func (s *system) share(n formula.Node, spans []set, give func(*block, formula.No
 	return len(order)
 }
 
+// isolate returns a graph that has only the given variables, and a way to copy formulas of them into it.
+func (s *system) isolate(variables []int) (own *formula.Graph, adopt func(...formula.Node) []formula.Node) {
+	domain, replaced := make([]formula.Variable, len(variables)), map[formula.Node]formula.Node{}
+	for j, i := range variables {
+		domain[j] = s.Graph.Domain()[i]
+	}
+	own = formula.NewGraph(domain)
+	for j, i := range variables {
+		replaced[s.Graph.Var(i)] = own.Var(j)
+	}
+	return own, func(nodes ...formula.Node) []formula.Node { return own.Substitute(s.Graph, replaced, nodes...) }
+}
+
 func (s *system) compile(b *block) {
 	g := s.Graph
-	tape := g.Tape(b.nodes...)
-	b.points, b.boxes = tape.Differentiator(), tape.Encloser()
+	own, adopt := s.isolate(b.variables)
+	nodes := adopt(b.nodes...)
+	b.hasData = g.Variables(b.nodes[outLogLikelihood]) != 0
+	tape := own.Tape(nodes...)
+	b.boxes = tape.Encloser()
+	// A stand-in would hide the likelihood's comparisons and kinks, which a climb must see.
+	if b.checks = b.boxes; b.hasData && len(g.Switches(b.nodes[outLogLikelihood])) == 0 {
+		nodes[outLogLikelihood] = condense.Sum(own, nodes[outLogLikelihood])
+		tape = own.Tape(nodes...)
+		nodes[outLogLikelihood] = own.Const(0)
+		b.checks = own.Tape(nodes...).Encloser()
+	}
+	b.points = tape.Differentiator()
 	s.effort = max(s.effort, tape.Effort())
 	isJump := func(w formula.Switch) bool { return w.Jump }
 	switches := g.Switches(b.nodes...)
-	b.hasData = g.Variables(b.nodes[outLogLikelihood]) != 0
 	b.switches, b.jumps = len(switches) > 0, slices.ContainsFunc(switches, isJump)
 	b.flat = !slices.ContainsFunc(b.nodes, func(n formula.Node) bool {
 		_, terms := g.Linear(n)
@@ -177,7 +204,9 @@ func (s *system) compile(b *block) {
 	b.quantity = g.Range(b.nodes[outQuantity])
 	others := slices.Delete(slices.Clone(b.nodes), outQuantity, outQuantity+1)
 	b.soleJumps = !slices.ContainsFunc(g.Switches(others...), isJump)
-	b.grid.x, b.grid.out = make([][]float64, len(g.Domain())), make([][]float64, len(b.nodes))
+	b.tail = s.findTail(b)
+	b.grid.x, b.grid.out = make([][]float64, len(b.variables)), make([][]float64, len(b.nodes))
+	b.combination = s.newCombination(b)
 }
 
 // findBlurs limits the size of rows across groups to a multiple of what the study's own

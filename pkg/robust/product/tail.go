@@ -55,7 +55,8 @@ func (s *system) findTail(b *block) *tail {
 		if placed += len(own); len(g.Switches(own...)) > 0 {
 			return nil
 		}
-		t.terms = append(t.terms, g.Tape(g.Sum(own)).Evaluator())
+		alone, adopt := s.isolate(s.factors[f].variables)
+		t.terms = append(t.terms, alone.Tape(adopt(g.Sum(own))...).Evaluator())
 	}
 	if placed != len(terms) {
 		return nil
@@ -71,13 +72,12 @@ func (c *combination) sortHalves() (band float64) {
 	for h := range t.halves {
 		t.halves[h] = append(t.halves[h][:0], partial{weight: 1})
 	}
-	for k, f := range c.block.factors {
+	for k := range c.images {
 		half, most := &t.halves[c.half(k)], 0.0
 		from := append(t.spare[:0], *half...)
 		*half, t.spare = (*half)[:0], from
 		for n, im := range c.images[k] {
-			c.put(c.x, f, im.At)
-			term := t.terms[k].At(c.x)[0]
+			term := t.terms[k].At(im.At)[0]
 			most = max(most, math.Abs(term))
 			// Merge the shifted list in, from the back.
 			i := len(*half) - 1
@@ -137,7 +137,7 @@ func (c *combination) chances(h int, band float64, visit func(p partial, chance 
 	})
 }
 
-// averageTail adds a tail's outcome to o, and reports whether it could.
+// averageTail sets o to a tail's outcome, and reports whether it could.
 func (c *combination) averageTail(o *outcome) bool {
 	band := c.sortHalves()
 	if math.IsNaN(band) {
@@ -145,17 +145,17 @@ func (c *combination) averageTail(o *outcome) bool {
 	}
 	var sum, total float64
 	c.chances(0, band, func(p partial, chance float64) { sum, total = sum+p.weight*chance, total+p.weight })
-	o.Mean, o.MeanSize = o.Mean+sum/total, o.MeanSize+sum/total
+	*o = outcome{Mean: sum / total, MeanSize: sum / total}
 	return true
 }
 
 // tailSlopes adds the slopes of a multiple of the probability, which is given.
-func (c *combination) tailSlopes(slopes []float64, by, mean, band float64) {
+func (c *combination) tailSlopes(ch chart, slopes []float64, by, mean, band float64) {
 	for h := range c.block.tail.halves {
 		c.chances(h, band, func(p partial, chance float64) {
 			c.choose(p.number)
-			for k, at := range c.weights {
-				if c.half(k) == h {
+			for k := range c.images {
+				if at := c.coordinate(ch, k); at != absent && c.half(k) == h {
 					slopes[at] += by * p.weight * (chance - mean)
 				}
 			}

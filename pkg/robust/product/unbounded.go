@@ -32,7 +32,7 @@ func (s *search) runsAway(r *run) bool {
 			c.choose(number)
 			box := formula.PointBox(c.x)
 			for i, side := range box.Sides {
-				if a := &s.axes[i]; !a.integer {
+				if a := &s.axes[b.variables[i]]; !a.integer {
 					reach := 1e-9 * max(side.Mag(), min(1, a.unit))
 					box.Sides[i] = interval.Interval{Lo: side.Lo - reach, Hi: side.Hi + reach}
 				}
