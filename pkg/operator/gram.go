@@ -8,13 +8,15 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/internal/machine"
 )
 
 // Gram returns AᵀWA, where W has the weights on its diagonal. They must not be negative, and nil
 // weights are ones.
 func Gram(a Linear, weights []float64) *mat.SymDense {
 	_, cols := a.Dims()
-	gram := mat.NewSymDense(cols, nil)
+	gram := mat.NewSymDense(cols, machine.Make[float64](cols*cols))
 	addGram(gram.RawSymmetric(), 1, a, weights)
 	return gram
 }

@@ -64,6 +64,9 @@ type tile struct {
 	// triangle, unless it is 0, is where in masks the first row finds which columns it keeps.
 	// Each later row looks one place earlier. Only tile8 heeds it.
 	triangle int
+	// skipped has bit 16+j set if the first row leaves column j alone. Each later row takes it
+	// shifted up by one more. Only tile32 heeds it.
+	skipped uint64
 }
 
 // tile8 takes up to 8 columns.
@@ -71,7 +74,7 @@ type tile struct {
 //go:noescape
 func tile8(t *tile)
 
-// tile32 takes 17 to 32 columns, and needs AVX-512.
+// tile32 takes up to 32 columns, and needs AVX-512.
 //
 //go:noescape
 func tile32(t *tile)

@@ -1,6 +1,8 @@
 package simd
 
 import (
+	"math"
+
 	"golang.org/x/sys/cpu"
 	"gonum.org/v1/gonum/blas"
 
@@ -12,8 +14,8 @@ const (
 	panelWidth = 32
 	// A block of B, blockDepth x blockCols, stays in the second cache while blockRows rows of A pass.
 	blockRows, blockCols, blockDepth = 2040, 192, 256
-	// An operand of up to so many numbers is read where it lies.
-	smallOperand = 64 * 64
+	// An operand of up to so many numbers is read where it lies, as is one whose rows are so short.
+	smallOperand, shortStride = 64 * 64, 100
 	// So few rows of A do not repay the packing of B.
 	fewRows = 2 * tileRows
 	// A product of so many terms is worth the waking of a thread.
@@ -51,7 +53,7 @@ func (v view) store(src []float64, stride, rows, cols int) {
 
 // run computes a tile of up to panelWidth columns, whose B and C start at b and c.
 func (t *tile) run(b, c []float64, cols int) {
-	if wide && cols > 16 {
+	if wide {
 		t.b, t.c, t.cols = &b[0], &c[0], cols
 		tile32(t)
 		return
@@ -142,7 +144,7 @@ type slab struct {
 }
 
 func (s *slab) run() {
-	if s.a.col != 1 && s.m*s.k > smallOperand {
+	if s.a.col > shortStride && s.m*s.k > smallOperand {
 		stride := s.k&^15 + 24 // an odd number of cache lines
 		packed := NewScratch(s.m * stride)
 		defer packed.Release()
@@ -186,7 +188,7 @@ func (s *slab) block(top, bottom, left, right int) {
 	// The panel of B that starts at column j lies at b[j*step].
 	b, step := s.b.from(0, left).data, 1
 	t := tile{aRow: s.a.row, aCol: s.a.col, bRow: s.b.row, cRow: s.c.row, depth: s.k, alpha: s.alpha, add: s.add}
-	if s.b.col != 1 || s.k*cols > smallOperand && s.m > fewRows {
+	if s.b.col != 1 || s.k*cols > smallOperand && s.m > fewRows && (s.b.row > shortStride || s.m > shortStride) {
 		packed := NewScratch(s.k * (cols + width))
 		defer packed.Release()
 		s.b.from(0, left).pack(packed.Data, s.k, cols, width)
@@ -226,6 +228,16 @@ func (v view) pack(dst []float64, rows, cols, width int) {
 func (t *tile) runPart(part blas.Uplo, diagonal int, b, c []float64, cols int) {
 	first, _ := span(part, diagonal, cols)
 	_, end := span(part, diagonal+t.rows-1, cols)
+	if j := first &^ 7; wide && j < end {
+		if d := diagonal - j; part == blas.Upper {
+			t.skipped = 1<<max(16+d, 0) - 1
+		} else {
+			t.skipped = math.MaxUint64 << (17 + d)
+		}
+		t.run(b[j:], c[j:], end-j)
+		t.skipped = 0
+		return
+	}
 	for j := first &^ 7; j < end; j += 8 {
 		switch d := diagonal - j; {
 		case part == blas.Upper && d > -tileRows:

@@ -174,58 +174,79 @@ done:
 	VPXORQ     c2, c2, c2     \
 	VPXORQ     c3, c3, c3
 
-#define STEP32(row, c0, c1, c2, c3) \
-	VBROADCASTSD (row)(AX*1), Z28 \
-	VFMADD231PD  Z24, Z28, c0     \
-	VFMADD231PD  Z25, Z28, c1     \
-	VFMADD231PD  Z26, Z28, c2     \
-	VFMADD231PD  Z27, Z28, c3
+// LOADn reads a row of B in n registers. K1 selects the columns of the last.
+#define LOAD1 VMOVUPD.Z (SI), K1, Z24
+#define LOAD2 VMOVUPD (SI), Z24; VMOVUPD.Z 64(SI), K1, Z25
+#define LOAD3 VMOVUPD (SI), Z24; VMOVUPD 64(SI), Z25; VMOVUPD.Z 128(SI), K1, Z26
+#define LOAD4 VMOVUPD (SI), Z24; VMOVUPD 64(SI), Z25; VMOVUPD 128(SI), Z26; VMOVUPD.Z 192(SI), K1, Z27
 
-// K1 and K2 select the columns after the first 16. K3 to K5 select what is read of C.
-#define STORE32(row, c0, c1, c2, c3) \
-	VMOVUPD.Z   (SI), K3, Z24    \
-	VMOVUPD.Z   64(SI), K3, Z25  \
-	VMOVUPD.Z   128(SI), K4, Z26 \
-	VMOVUPD.Z   192(SI), K5, Z27 \
-	VFMADD213PD Z24, Z28, c0     \
-	VFMADD213PD Z25, Z28, c1     \
-	VFMADD213PD Z26, Z28, c2     \
-	VFMADD213PD Z27, Z28, c3     \
-	VMOVUPD     c0, (SI)         \
-	VMOVUPD     c1, 64(SI)       \
-	VMOVUPD     c2, K1, 128(SI)  \
-	VMOVUPD     c3, K2, 192(SI)  \
-	END_ROW
+#define STEP1(row, c0, c1, c2, c3) VBROADCASTSD (row)(AX*1), Z28; VFMADD231PD Z24, Z28, c0
+#define STEP2(row, c0, c1, c2, c3) STEP1(row, c0, c1, c2, c3); VFMADD231PD Z25, Z28, c1
+#define STEP3(row, c0, c1, c2, c3) STEP2(row, c0, c1, c2, c3); VFMADD231PD Z26, Z28, c2
+#define STEP4(row, c0, c1, c2, c3) STEP3(row, c0, c1, c2, c3); VFMADD231PD Z27, Z28, c3
+
+// R8 has the columns that this row keeps, and K3 is all ones if C is to be read.
+#define PUT(offset, sum) \
+	KMOVW       R8, K1              \
+	SHRQ        $8, R8              \
+	KANDW       K1, K3, K2          \
+	VMOVUPD.Z   offset(SI), K2, Z24 \
+	VFMADD213PD Z24, Z28, sum       \
+	VMOVUPD     sum, K1, offset(SI)
+
+// R9 has the columns of the tile, and R10 those of the triangle.
+#define START_ROW \
+	MOVQ R10, R8 \
+	SHRQ $16, R8 \
+	ANDQ R9, R8  \
+	SHLQ $1, R10
+
+#define STORE1(row, c0, c1, c2, c3) START_ROW; PUT(0, c0); END_ROW
+#define STORE2(row, c0, c1, c2, c3) START_ROW; PUT(0, c0); PUT(64, c1); END_ROW
+#define STORE3(row, c0, c1, c2, c3) START_ROW; PUT(0, c0); PUT(64, c1); PUT(128, c2); END_ROW
+#define STORE4(row, c0, c1, c2, c3) START_ROW; PUT(0, c0); PUT(64, c1); PUT(128, c2); PUT(192, c3); END_ROW
+
+#define TILE32(step, LOAD, STEP, STORE) \
+	PCALIGN      $32                 \
+step:                                \
+	LOAD                             \
+	ROWS32(STEP)                     \
+	LEAQ         (SI)(DX*8), SI      \
+	ADDQ         BX, AX              \
+	JNZ          step                \
+	START_C                          \
+	KMOVW        AX, K3              \
+	MOVQ         $-1, R9             \
+	SHLQ         CX, R9              \
+	NOTQ         R9                  \
+	MOVQ         tile_skipped(DI), R10  \
+	NOTQ         R10                 \
+	VBROADCASTSD tile_alpha(DI), Z28 \
+	ROWS32(STORE)                    \
+	JMP          done
 
 TEXT ·tile32(SB), NOSPLIT, $0-8
-	MOVQ     t+0(FP), DI
-	MOVQ     tile_cols(DI), CX
-	MOVQ     $1, AX
-	SHLQ     CX, AX
-	DECQ     AX
-	SHRQ     $16, AX
-	KMOVW    AX, K1
-	KSHIFTRW $8, K1, K2
+	MOVQ  t+0(FP), DI
+	MOVQ  tile_cols(DI), CX
+	NEGQ  CX
+	ANDQ  $7, CX
+	MOVQ  $255, AX
+	SHRQ  CX, AX
+	KMOVW AX, K1
 	START
 	ROWS32(CLEAR32)
 	START_B
-	PCALIGN  $32
-
-step:
-	VMOVUPD      (SI), Z24
-	VMOVUPD      64(SI), Z25
-	VMOVUPD.Z    128(SI), K1, Z26
-	VMOVUPD.Z    192(SI), K2, Z27
-	ROWS32(STEP32)
-	LEAQ         (SI)(DX*8), SI
-	ADDQ         BX, AX
-	JNZ          step
-	START_C
-	KMOVW        AX, K3
-	KANDW        K3, K1, K4
-	KANDW        K3, K2, K5
-	VBROADCASTSD tile_alpha(DI), Z28
-	ROWS32(STORE32)
+	MOVQ  tile_cols(DI), CX
+	CMPQ  CX, $24
+	JGT   four
+	CMPQ  CX, $16
+	JGT   three
+	CMPQ  CX, $8
+	JGT   two
+	TILE32(one, LOAD1, STEP1, STORE1)
+	TILE32(two, LOAD2, STEP2, STORE2)
+	TILE32(three, LOAD3, STEP3, STORE3)
+	TILE32(four, LOAD4, STEP4, STORE4)
 
 done:
 	VZEROUPPER
