@@ -147,13 +147,18 @@ func (s *search) price(p prices, optimum float64) (negative, gained bool, err er
 	} else if err != nil {
 		return false, false, err
 	}
-	s.Columns = append(s.Columns, c)
 	profit := p.profit(&c)
+	// Where the quantity is itself constrained, the pricing function cancels. Rounding then places
+	// the edges of a column, which gains next to nothing and whose description would not rebuild it.
+	idle := p.Sign != 0 && !p.free() && profit < 7*optimum/8
+	if !idle {
+		s.Columns = append(s.Columns, c)
+	}
 	if p.free() {
 		negative = c.Prices.Level == p.Level && (c.Posterior.LogEvidence == nothing || p.Sign*c.Posterior.Mean <= p.Level)
 		return negative, !negative && profit > optimum, nil
 	}
-	return profit+p.Threshold*(s.high-s.low) < 0, profit > optimum, nil
+	return profit+p.Threshold*(s.high-s.low) < 0, !idle && profit > optimum, nil
 }
 
 // admit takes a step towards a mixture that meets every row.
