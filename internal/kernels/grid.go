@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels/simd"
-	"github.com/bip/bip/internal/machine"
 )
 
 // grid is a row-major matrix that, unlike a mat.Dense, may be empty and is sliced at no cost.
@@ -23,7 +22,7 @@ func newGrid(rows, cols int) grid {
 	if cols >= 64 {
 		stride = (cols+7)&^15 + 8
 	}
-	return grid{rows, cols, stride, machine.Make[float64](rows * stride)}
+	return grid{rows, cols, stride, make([]float64, rows*stride)}
 }
 
 func identity(rows, cols int) grid {
@@ -56,7 +55,7 @@ func columnsOf(a mat.Matrix) grid {
 
 // asColumns returns a new matrix whose columns are g's rows.
 func (g grid) asColumns() *mat.Dense {
-	a := Zeros(g.cols, g.rows)
+	a := mat.NewDense(g.cols, g.rows, nil)
 	g.transposeTo(asGrid(a))
 	return a
 }

@@ -10,10 +10,7 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/bip/bip/internal/kernels/simd"
-	"github.com/bip/bip/internal/machine"
 )
 
 // ErrNotFinite is the error of a decomposition whose matrix holds a NaN or an infinity.
@@ -24,11 +21,6 @@ func Dot(x, y []float64) float64 { return simd.Dot(x, y) }
 
 // Axpy adds alpha x to y, which has the same length.
 func Axpy(alpha float64, x, y []float64) { simd.Axpy(alpha, x, y) }
-
-// Zeros returns a new matrix. A large one is quicker to fill and to use than that of mat.NewDense.
-func Zeros(rows, cols int) *mat.Dense {
-	return mat.NewDense(rows, cols, machine.Make[float64](rows*cols))
-}
 
 // largest returns the greatest magnitude in the vectors, or ErrNotFinite.
 func largest(vectors ...[]float64) (float64, error) {

@@ -18,7 +18,7 @@ func QR(a mat.Matrix) (q *Orthogonal, r *mat.Dense) { return factorQR(columnsOf(
 // factorQR turns the columns of a matrix, which are f's rows, into reflectors.
 func factorQR(f grid) (*Orthogonal, *mat.Dense) {
 	tau := make([]float64, min(f.rows, f.cols))
-	r := Zeros(len(tau), f.rows)
+	r := mat.NewDense(len(tau), f.rows, nil)
 	// eliminate makes reflectors of the rows from top to before middle, and applies them to the
 	// rows up to before bottom. Halving leaves nearly all the work to matrix products.
 	var eliminate func(top, middle, bottom int)

@@ -13,8 +13,6 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/bip/bip/internal/machine"
 )
 
 // Enabled tells whether the assembly runs here. GODEBUG=cpu.avx2=off turns it off.
@@ -98,7 +96,7 @@ func NewScratch(n int) *Scratch {
 	class := bits.Len(uint(max(n, 64) - 1))
 	s, ok := pools[class].Get().(*Scratch)
 	if !ok {
-		s = &Scratch{machine.Make[float64](1 << class)}
+		s = &Scratch{make([]float64, 1<<class)}
 	}
 	s.Data = s.Data[:n]
 	return s
