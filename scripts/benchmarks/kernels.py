@@ -9,6 +9,8 @@ from scipy.linalg import blas, lapack
 from .measure import call
 from .table import DENSE, QR, shape, single
 
+# Each side's time is a mean of this many calls. A single call would mostly time the first touch of fresh memory.
+CALLS = 20
 # The least ratios.
 TARGETS = {"gemm": DENSE, "syrk": DENSE, "cholesky": DENSE, "qr": QR}
 PEERS = {
@@ -40,8 +42,18 @@ def matrices(n):
     return SimpleNamespace(n=n, a=a, b=b, c=np.zeros((n, n)), definite=np.asfortranarray(a + 2 * n * np.eye(n)), band=band)
 
 
+def peer(routine, m):
+    def repeat():
+        for _ in range(CALLS):
+            routine(m)
+
+    routine(m)
+    return call(repeat).times(1 / CALLS)
+
+
 def compare(name, n, bench):
-    ours, theirs = bench.turns(partial(bench.library, "internal/kernels", f"Kernels/{name}", f"-order={n}"), partial(call, PEERS[name], matrices(n)))
+    library = partial(bench.library, "internal/kernels", f"Kernels/{name}", f"-order={n}", repeats=CALLS)
+    ours, theirs = bench.turns(library, partial(peer, PEERS[name], matrices(n)))
     yield single(f"kernel: {name}", shape(n, n), ours, "SciPy", theirs, least=TARGETS.get(name, 0))
 
 
