@@ -42,18 +42,9 @@ def matrices(n):
     return SimpleNamespace(n=n, a=a, b=b, c=np.zeros((n, n)), definite=np.asfortranarray(a + 2 * n * np.eye(n)), band=band)
 
 
-def peer(routine, m):
-    def repeat():
-        for _ in range(CALLS):
-            routine(m)
-
-    routine(m)
-    return call(repeat).times(1 / CALLS)
-
-
 def compare(name, n, bench):
     library = partial(bench.library, "internal/kernels", f"Kernels/{name}", f"-order={n}", repeats=CALLS)
-    ours, theirs = bench.turns(library, partial(peer, PEERS[name], matrices(n)))
+    ours, theirs = bench.turns(library, partial(call, PEERS[name], matrices(n), repeats=CALLS))
     yield single(f"kernel: {name}", shape(n, n), ours, "SciPy", theirs, least=TARGETS.get(name, 0))
 
 

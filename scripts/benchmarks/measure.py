@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import timeit
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -78,11 +79,13 @@ def launch(command: list[str], output: Path, limit: int, options: dict) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e6)
 
 
-def call(f: Callable, *args) -> Cost:
-    """Times a call in this process."""
+def call(f: Callable, *args, repeats: int = 0) -> Cost:
+    """Times a call in this process. With repeats, it is the mean of so many after the first."""
     start = time.process_time()
     f(*args)
     first = time.process_time() - start
+    if repeats:
+        return Cost(timeit.timeit(lambda: f(*args), timer=time.process_time, number=repeats) / repeats)
     return Cost(first if first > SHORT else warm(lambda: f(*args)))
 
 
