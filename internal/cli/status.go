@@ -43,14 +43,7 @@ func (a *app) waitCommand() *cobra.Command {
 		Example: "  bipctl wait o-rings && bipctl result o-rings",
 		Args:    takes(1, 1),
 		RunE: a.onStore(func(ctx context.Context, c *client.Client, args []string) error {
-			ctx, stop := interruptible(ctx)
-			defer stop()
-			bar := a.newProgress()
-			status, err := c.Wait(ctx, args[0], bar.show)
-			bar.clear()
-			if errors.Is(err, context.Canceled) {
-				return fmt.Errorf("%w; the study goes on", errInterrupted)
-			}
+			status, err := a.await(ctx, c, args[0])
 			if err == nil {
 				err = a.printStatus(status)
 			}
@@ -60,6 +53,19 @@ func (a *app) waitCommand() *cobra.Command {
 			return verdict(status)
 		}),
 	}
+}
+
+// await shows a study's progress until it ends. Ctrl-C leaves it running.
+func (a *app) await(ctx context.Context, c *client.Client, ref string) (job.Status, error) {
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	bar := a.newProgress()
+	defer bar.clear()
+	status, err := c.Wait(ctx, ref, bar.show)
+	if errors.Is(err, context.Canceled) {
+		err = fmt.Errorf("%w; the study goes on", errInterrupted)
+	}
+	return status, err
 }
 
 func (a *app) listCommand() *cobra.Command {

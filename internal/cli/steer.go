@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,10 +13,11 @@ import (
 
 func (a *app) submitCommand() *cobra.Command {
 	var input studyFlags
+	var wait bool
 	command := &cobra.Command{
 		Use:     "submit STUDY",
 		Short:   "Queue a study for the workers and print its id",
-		Example: `  bipctl wait "$(bipctl submit examples/o-rings.yaml)"`,
+		Example: "  bipctl submit examples/o-rings.yaml\n  bipctl submit examples/o-rings.yaml --wait --json > result.json",
 		Args:    takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			submission, err := input.load(args[0])
@@ -27,6 +29,9 @@ func (a *app) submitCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if wait {
+					return a.awaitResult(command.Context(), c, status.ID)
+				}
 				a.noteIfIdle(c, status)
 				return a.print(status, "%s", status.ID)
 			})
@@ -34,7 +39,17 @@ func (a *app) submitCommand() *cobra.Command {
 	}
 	input.declare(command.Flags())
 	input.declareFresh(command.Flags())
+	command.Flags().BoolVar(&wait, "wait", false, "wait for the workers, and print the result in place of the id")
 	return command
+}
+
+// awaitResult prints a study's result once others have worked it out.
+func (a *app) awaitResult(ctx context.Context, c *client.Client, id string) error {
+	status, err := a.await(ctx, c, id)
+	if err == nil {
+		err = a.printResult(ctx, c, status)
+	}
+	return cmp.Or(err, verdict(status))
 }
 
 // noteIfIdle says so when work is queued in a store that nobody works on.

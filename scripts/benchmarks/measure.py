@@ -94,6 +94,8 @@ class Bench:
 
     def __init__(self, args: argparse.Namespace):
         self.args = args
+        if args.scratch:
+            args.scratch.mkdir(parents=True, exist_ok=True)
         self.folder = Path(tempfile.mkdtemp(prefix="bench-", dir=args.scratch))
         # A child's peak memory starts from its parent's, so a process that stays small launches them all.
         self.launcher = multiprocessing.get_context("fork").Pool(1)

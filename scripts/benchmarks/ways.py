@@ -1,5 +1,4 @@
 """The three ways in to a study. Each returns a Cost, whose answer is the study's result unless it is the library's."""
-import json
 import tempfile
 from pathlib import Path
 
@@ -19,14 +18,13 @@ def run(bench: Bench, study: Path, *flags: str) -> Cost:
 
 
 def submit(bench: Bench, study: Path, *flags: str) -> Cost:
-    """Times `submit`, `wait` and `result`, with a coordinator and two workers that are already up.
+    """Times `submit --wait`, with a coordinator and two workers that are already up.
 
     The CPU time is that of all the processes, and the memory is the sum of their peaks.
     """
     with deployed(bench, *flags) as d:
         starting = sum(worker.cpu() for worker in d.workers)
-        solved = d.solve(study)
-        result = d.bipctl("result", solved.answer["id"], "--json")
-        megabytes = max(solved.megabytes, result.megabytes) + sum(daemon.megabytes() for daemon in [d.coordinator, *d.workers])
+        solved = parsed(d.bipctl("submit", study, "--wait", "--json"))
+        megabytes = solved.megabytes + sum(daemon.megabytes() for daemon in [d.coordinator, *d.workers])
         working = sum(worker.stop() for worker in d.workers) - starting
-        return Cost(solved.cpu + result.cpu + working, solved.wall + result.wall, megabytes, json.loads(result.answer))
+        return Cost(solved.cpu + working, solved.wall, megabytes, solved.answer)
