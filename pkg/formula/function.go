@@ -141,13 +141,13 @@ var functions = [...]function{
 	Sin: {
 		value:   func(x, _ float64) float64 { return math.Sin(x) },
 		enclose: func(x span, _ float64) span { return x.Sin() },
-		series:  enclosedSeries(func(x span) (_, _, _ span) { s := x.Sin(); return s, x.Cos(), s.Neg() }),
+		series:  enclosedSeries(func(x span) (_, _, _ span) { s, c := interval.SinCos(x.Lo); return s, c, s.Neg() }),
 		third:   func(span, float64) float64 { return 1 },
 	},
 	Cos: {
 		value:   func(x, _ float64) float64 { return math.Cos(x) },
 		enclose: func(x span, _ float64) span { return x.Cos() },
-		series:  enclosedSeries(func(x span) (_, _, _ span) { c := x.Cos(); return c, x.Sin().Neg(), c.Neg() }),
+		series:  enclosedSeries(func(x span) (_, _, _ span) { s, c := interval.SinCos(x.Lo); return c, s.Neg(), c.Neg() }),
 		third:   func(x span, _ float64) float64 { return min(1, x.Mag()) },
 	},
 	Tan: {

@@ -132,6 +132,20 @@ func TestTurningPointsAreFound(t *testing.T) {
 	}
 }
 
+// The remainder has the fewest digits at the floats nearest to a multiple of π/2. The first is the nearest of all.
+func TestSinCosKeepsItsDigitsNearZeros(t *testing.T) {
+	rng, quarter := rand.New(rand.NewPCG(9, 9)), bigmath.Div(bigmath.Pi(), bigmath.New(2))
+	x := math.Ldexp(6381956970095103, 797)
+	for range *samples / 2 {
+		sin, cos := SinCos(x)
+		if !holds(sin, function{exact: bigmath.Sin}.at(x)) || !holds(cos, function{exact: bigmath.Cos}.at(x)) || max(floatsIn(sin), floatsIn(cos)) > 6 {
+			t.Fatalf("SinCos(%v) = %v, %v", x, sin, cos)
+		}
+		// Halfway between two, the polynomials have their greatest errors.
+		x, _ = bigmath.Mul(quarter, bigmath.New(float64(rng.Int64N(2<<rng.IntN(50)))/2)).Float64()
+	}
+}
+
 func TestExactValuesAndLimits(t *testing.T) {
 	zero, one := Point(0), Point(1)
 	for name, c := range map[string]struct{ got, want Interval }{

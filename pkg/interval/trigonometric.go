@@ -6,8 +6,7 @@ import (
 )
 
 var (
-	// sinh(x)/x and cosh(x) in powers of x², hence sin(x)/x and cos(x) in
-	// powers of -x², for |x| <= 1.
+	// sinh(x)/x and cosh(x) in powers of x², for |x| <= 1.
 	sineSeries   = newSeries(9, func(k int) Interval { return inverseFactorial(2*k + 1) })
 	cosineSeries = newSeries(10, func(k int) Interval { return inverseFactorial(2 * k) })
 
@@ -35,25 +34,27 @@ var twoOverPi = [...]uint64{
 	0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab,
 }
 
-// angle is quarter·π/2 + rest, modulo 4π, with |rest| about π/4 at most.
+// angle is quarter·π/2 + rest + tail, modulo 4π, with |rest| about π/4 at most. The tail is what
+// rounding rest left out, and their sum is within 2^-61 of itself of the true remainder.
 type angle struct {
-	quarter uint64
-	rest    Interval
+	quarter    uint64
+	rest, tail float64
 }
 
 // reduce splits a finite x by the method of Payne and Hanek. With x = m·2^e for
 // a 53-bit integer m, the leading bits of 2/π add only multiples of 8 to x·2/π,
-// and those after the next 192 add less than 2^-136.
+// and those after the next 192 add less than 2^-136. No float64 above π/4 has x·2/π
+// within 2^-62 of an integer, so that is small beside any remainder.
 func reduce(x float64) angle {
 	if math.Abs(x) <= math.Pi/4 {
-		return angle{0, Point(x)}
+		return angle{rest: x}
 	}
 	if x < 0 {
 		a := reduce(-x)
-		return angle{-a.quarter, a.rest.Neg()}
+		return angle{-a.quarter, -a.rest, -a.tail}
 	}
-	fraction, exponent := math.Frexp(x)
-	m, skipped := uint64(fraction*0x1p53), uint(exponent-53-3+64)
+	word := math.Float64bits(x)
+	m, skipped := word&(1<<52-1)|1<<52, uint(word>>52-1022+64-53-3)
 	window := func(i uint) uint64 {
 		word, shift := skipped/64+i, skipped%64
 		return twoOverPi[word]<<shift | twoOverPi[word+1]>>(64-shift)
@@ -68,25 +69,51 @@ func reduce(x float64) angle {
 	quarter := (high + 1<<60) >> 61
 	signed := int64(high - quarter<<61)
 	first := float64(signed>>11) * 0x1p-50
-	second := float64(high&(1<<11-1)<<32|low>>32) * 0x1p-93
-	third := float64(low&(1<<32-1)) * 0x1p-125
-	turns := Point(first).Shift(second).Add(Interval{third, third + 0x1p-124})
-	return angle{quarter, turns.Mul(halfPi)}
+	second := float64(int64(high&(1<<11-1)<<32|low>>32)) * 0x1p-93
+	third := float64(int64(low&(1<<32-1))) * 0x1p-125
+
+	const upper = 0x1.921fb54442d18p0 // π/2 as a float64
+	turns := first + second
+	product := float64(turns * upper)
+	small := math.FMA(turns, upper, -product) + turns*(math.Pi/2-upper) + (first-turns+second+third)*upper
+	rest := product + small
+	return angle{quarter, rest, product - rest + small}
 }
 
 // sin encloses the sine of a, turned on by some quarters.
-func (a angle) sin(quarters uint64) Interval {
+//
+// In units of 2^-53, each Taylor polynomial is short by under 0.03. The sine's correction to rest
+// is at most 0.111 of the result and errs by 6.3 of itself; the cosine's to 1 is at most 0.415,
+// errs by 4.2, and has the tail to first order, which costs 0.1. The last sum adds 1: under 2
+// and under 3 in all. A fused product only removes a rounding.
+func (a angle) sin(quarters uint64) (y Interval) {
 	quarters += a.quarter
-	var y Interval
-	if z := a.rest.Sqr().Neg(); quarters%2 == 0 {
-		y = sineSeries.at(z).Mul(a.rest)
-	} else {
-		y = cosineSeries.at(z)
+	r := a.rest
+	switch z := r * r; {
+	case r == 0:
+		y = Point(float64(quarters % 2))
+	case quarters%2 == 0:
+		p := -1.0/6 + z*(1.0/120+z*(-1.0/5040+z*(1.0/362880+z*(-1.0/39916800+z*(1.0/6227020800+z*(-1.0/1307674368000+z*(1.0/355687428096000)))))))
+		y = widen(r+(a.tail*(1-z/2)+r*z*p), 2)
+	default:
+		p := -1.0/2 + z*(1.0/24+z*(-1.0/720+z*(1.0/40320+z*(-1.0/3628800+z*(1.0/479001600+z*(-1.0/87178291200+z*(1.0/20922789888000)))))))
+		if y = widen(1+(z*p-r*a.tail), 3); y.Hi > 1 {
+			y.Hi = 1
+		}
 	}
 	if quarters%4 >= 2 {
 		return y.Neg()
 	}
 	return y
+}
+
+// SinCos encloses the sine and the cosine of a number.
+func SinCos(x float64) (sin, cos Interval) {
+	if !(math.Abs(x) < inf) {
+		return Point(x).Sin(), Point(x).Cos()
+	}
+	a := reduce(x)
+	return a.sin(0), a.sin(1)
 }
 
 // arc is an interval of angles shorter than 7, hence shorter than 5 quarters.
@@ -97,14 +124,18 @@ func arcOf(x Interval) (arc, bool) {
 	if !(x.Hi-x.Lo < 7) {
 		return arc{}, false
 	}
-	return arc{reduce(x.Lo), reduce(x.Hi)}, true
+	from := reduce(x.Lo)
+	if x.IsPoint() {
+		return arc{from, from}, true
+	}
+	return arc{from, reduce(x.Hi)}, true
 }
 
 // passes reports whether a may hold a multiple of π/2 that is congruent to
 // quarter modulo 4.
 func (a arc) passes(quarter uint64) bool {
-	first := a.from.quarter + uint64(count(a.from.rest.Lo > 0))
-	end := a.to.quarter + uint64(count(a.to.rest.Hi >= 0))
+	first := a.from.quarter + uint64(count(a.from.rest > 0))
+	end := a.to.quarter + uint64(count(a.to.rest >= 0))
 	return (quarter-first)%4 < (end-first)%8
 }
 
