@@ -52,10 +52,10 @@ class Deployment:
         return replace(cost, cpu=cost.cpu + self.coordinator.cpu() - before)
 
     def solve(self, *args: object) -> Cost:
-        """Times a study from `submit` to the end of `wait`, without the workers' CPU time. The answer is its status."""
-        submitted = self.bipctl("submit", *args)
-        waited = self.bipctl("wait", submitted.answer.strip(), "--json")
-        return Cost(submitted.cpu + waited.cpu, submitted.wall + waited.wall, max(submitted.megabytes, waited.megabytes), json.loads(waited.answer))
+        """Times a study from `submit` to its printed result, without the workers' CPU time. The answer is its status."""
+        solved = self.bipctl("submit", *args, "--wait")
+        status = self.bipctl("status", re.search(r"^id (\w+);", solved.answer, re.MULTILINE)[1], "--json")
+        return replace(solved, answer=json.loads(status.answer))
 
 
 def until(condition) -> None:
