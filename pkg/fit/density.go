@@ -31,7 +31,7 @@ type density struct {
 }
 
 // newDensity makes the likelihood, or for MAP the posterior, the objective of the problem.
-func (f *fitter) newDensity() (*density, error) {
+func (f *fitter) newDensity() *density {
 	d := &density{fitter: f}
 	var regular []*model.Expr
 	for _, line := range f.joint.Lines {
@@ -44,17 +44,13 @@ func (f *fitter) newDensity() (*density, error) {
 			d.irregular = "under uniform noise the likelihood has edges, and its maximum need not be unique"
 		}
 	}
-	for _, block := range f.blocks {
+	for k, block := range f.blocks {
 		prior := block.Prior
 		if f.Method != MAP || prior.Family == model.Flat || prior.Family == "uniform" && len(prior.Parents) == 0 {
 			continue
 		}
-		unknown, err := f.unknown(block)
-		if err != nil {
-			return nil, err
-		}
 		// A range that cuts a moving prior changes its constant, which only the model knows.
-		if prior.Cut && len(prior.Parents) > 0 || !d.addKinks(prior.Law, unknown) {
+		if prior.Cut && len(prior.Parents) > 0 || !d.addKinks(prior.Law, f.unknown(k)) {
 			regular = append(regular, prior.LogDensity)
 		} else {
 			d.irregular = "the " + prior.Family + " prior is not smooth, so the mode says little of the spread; the posterior analysis gives that"
@@ -70,7 +66,7 @@ func (f *fitter) newDensity() (*density, error) {
 		d.regular = f.joint.Sum(regular...)
 	}
 	f.problem.Squares, f.problem.Smooth = nil, d
-	return d, nil
+	return d
 }
 
 // addKinks adds the terms of a law that is not smooth, and reports whether it is one.

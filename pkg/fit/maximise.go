@@ -30,12 +30,11 @@ func (f *fitter) maximise(ctx context.Context) (err error) {
 			return f.reportSquares(s, nil, found)
 		}
 	}
-	d, err := f.newDensity()
-	if err == nil && !exact {
-		found, err = f.search(s, nil)
-	}
-	if err != nil {
-		return err
+	d := f.newDensity()
+	if !exact {
+		if found, err = f.search(s, nil); err != nil {
+			return err
+		}
 	}
 	return f.reportDensity(d, found)
 }

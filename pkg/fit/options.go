@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bip/bip/internal/render"
 	"github.com/bip/bip/pkg/model"
@@ -84,7 +85,7 @@ const mostIterations = 10_000_000
 
 // OptionsOf reads a study's options where the axes of its sweep have the given values.
 func OptionsOf(s *study.Study, swept []float64) (Options, error) {
-	given := s.Fit
+	given := &s.Fit
 	o := Options{
 		Method: MethodOf(s), Order: given.Order, Enforce: minimise.Enforce(given.Enforce),
 		Level: given.Level, Starts: given.Starts, Budget: given.Budget, Draws: given.Draws,
@@ -94,16 +95,15 @@ func OptionsOf(s *study.Study, swept []float64) (Options, error) {
 		order.Datum = study.Datum{Name: "order", Place: given.Place}
 	}
 	for _, use := range []struct {
-		study.Setting
-		methods []string
+		*study.Setting
+		methods string
 	}{
-		{given.Alpha, []string{"tikhonov"}}, {order, []string{"tikhonov"}}, {given.Matrix, []string{"tikhonov"}},
-		{given.Toward, []string{"tikhonov"}}, {given.Rank, []string{"tsvd"}},
-		{given.Iterations, []string{"landweber", "kaczmarz", "cgls"}}, {given.Step, []string{"landweber", "kaczmarz"}},
+		{&given.Alpha, "tikhonov"}, {&order, "tikhonov"}, {&given.Matrix, "tikhonov"}, {&given.Toward, "tikhonov"}, {&given.Rank, "tsvd"},
+		{&given.Iterations, "landweber kaczmarz cgls"}, {&given.Step, "landweber kaczmarz"},
 	} {
-		if !use.IsZero() && !slices.Contains(use.methods, string(o.Method)) {
+		if !use.IsZero() && !slices.Contains(strings.Fields(use.methods), string(o.Method)) {
 			return o, use.Datum.Place.Errorf("the method %s takes no %s", o.Method, use.Datum.Name).
-				Fix("remove it, or set method: it is an option of %s", render.List(use.methods))
+				Fix("remove it, or set method: it is an option of %s", render.List(strings.Fields(use.methods)))
 		}
 	}
 	if !given.Matrix.IsZero() {
@@ -120,14 +120,14 @@ func OptionsOf(s *study.Study, swept []float64) (Options, error) {
 			return o, err
 		}
 	}
-	switch amount := map[string]study.Setting{"alpha": given.Alpha, "rank": given.Rank, "iterations": given.Iterations}[o.Method.Parameter()]; {
+	switch amount := map[string]*study.Setting{"alpha": &given.Alpha, "rank": &given.Rank, "iterations": &given.Iterations}[o.Method.Parameter()]; {
 	case o.Method.Parameter() == "":
 	case amount.IsZero() || amount.Rule != "":
 		o.Rule = cmp.Or(regularise.Rule(amount.Rule), regularise.GCV)
 	case o.Method == Tikhonov:
-		o.Amount, err = number(s, amount, swept, "a number of 0 or more, or gcv, lcurve or discrepancy", func(x float64) bool { return x >= 0 })
+		o.Amount, err = number(s, *amount, swept, "a number of 0 or more, or gcv, lcurve or discrepancy", func(x float64) bool { return x >= 0 })
 	default:
-		o.Amount, err = number(s, amount, swept, "a whole number from 1 to 10,000,000, or gcv, lcurve or discrepancy",
+		o.Amount, err = number(s, *amount, swept, "a whole number from 1 to 10,000,000, or gcv, lcurve or discrepancy",
 			func(x float64) bool { return x >= 1 && x <= mostIterations && x == math.Trunc(x) })
 	}
 	return o, err

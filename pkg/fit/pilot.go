@@ -30,9 +30,7 @@ func (f *fitter) pilot() (*outcome, error) {
 		defer func() { f.Evaluator.Evaluations += small.Evaluator.Evaluations }()
 		var guide *squares
 		if small.problem.Squares = small.data.residuals(); f.problem.Smooth != nil || f.Method == MAP {
-			if _, err = small.newDensity(); err != nil {
-				return found, err
-			}
+			small.newDensity()
 			guide = small.data
 		}
 		if found, err = small.scout(guide); isBadStart(err) || err == nil && (found.Status == Unbounded || f.started() && !found.clear()) {

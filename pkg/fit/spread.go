@@ -56,7 +56,8 @@ func along(basis *mat.Dense, x []float64) []float64 {
 }
 
 // free returns the unknowns that are not held.
-func (f *fitter) free(x []float64) (free []int) {
+func (f *fitter) free(x []float64) []int {
+	free := make([]int, 0, len(x))
 	for i, held := range f.held(x) {
 		if !held {
 			free = append(free, i)

@@ -98,7 +98,8 @@ func (w whitener) Adjoint(dst, y []float64) { w.WhitenAdjoint(dst, y) }
 // centre returns the argument of a law that its outcomes scatter about, and the one that
 // says how widely. Either may be nil.
 func centre(law model.Law) (centre, scale *model.Expr) {
-	args := append(slices.Clip(law.Args), nil, nil)
+	var args [3]*model.Expr
+	copy(args[:], law.Args)
 	switch law.Family {
 	case "normal", "laplace", "cauchy", "lognormal":
 		return args[0], args[1]
@@ -195,7 +196,7 @@ func mapped(x []float64, by func(float64) float64) []float64 {
 // whether the other priors are all flat.
 func (f *fitter) withPriors() (_ *squares, whole bool, err error) {
 	s, whole := &squares{parts: slices.Clone(f.data.parts)}, true
-	for _, block := range f.blocks {
+	for k, block := range f.blocks {
 		law := block.Prior.Law
 		if _, fixed := constants(law.Args...); law.Family == model.Flat || law.Family == "uniform" && fixed {
 			continue
@@ -205,10 +206,7 @@ func (f *fitter) withPriors() (_ *squares, whole bool, err error) {
 			whole = false
 			continue
 		}
-		part := &contrast{minus: f.operand(middle, block.Len)}
-		if part.plus, err = f.unknown(block); err != nil {
-			return nil, false, err
-		}
+		part := &contrast{plus: f.unknown(k), minus: f.operand(middle, block.Len)}
 		gaussian, err := f.weigh(s, part, law)
 		if err != nil {
 			return nil, false, model.Placed(block.Prior.Entry.Place, err)
@@ -220,12 +218,9 @@ func (f *fitter) withPriors() (_ *squares, whole bool, err error) {
 	return s, whole, nil
 }
 
-func (f *fitter) unknown(block model.Block) (*operand, error) {
-	e, err := f.joint.Formula(block.Name)
-	if err != nil {
-		return nil, err
-	}
-	return f.operand(e, block.Len), nil
+// unknown returns block k of the view.
+func (f *fitter) unknown(k int) *operand {
+	return f.operand(f.joint.Unknown(f.all[k]), f.blocks[k].Len)
 }
 
 // checkDefined refuses a linear model with a row that is not finite, since no start mends that.

@@ -43,7 +43,8 @@ func isEquality(s model.Support) bool {
 
 // constrain adds support constraints to a problem.
 func (f *fitter) constrain(p *minimise.Problem, supports []model.Support) {
-	var strict, walls []*model.Expr
+	var strict, walls, margins []*model.Expr
+	first := len(p.Terms)
 	for _, s := range supports {
 		if s.Margins == nil {
 			walls = append(walls, s.Event)
@@ -51,12 +52,20 @@ func (f *fitter) constrain(p *minimise.Problem, supports []model.Support) {
 			strict = append(strict, s.Event)
 		}
 		for _, m := range s.Margins {
-			term := minimise.Term{Map: f.operand(m.G, m.G.Len()), Kind: minimise.AtMostZero, Affine: m.G.Affine(f.all)}
+			term := minimise.Term{Kind: minimise.AtMostZero}
 			if m.Equal {
 				term.Kind = minimise.Zero
 			}
-			p.Terms = append(p.Terms, term)
+			p.Terms, margins = append(p.Terms, term), append(margins, m.G)
 		}
+	}
+	terms := p.Terms[first:]
+	if f.fences(supports) {
+		p.Allowed = f.fence(terms, margins, strict)
+		return
+	}
+	for i, g := range margins {
+		terms[i].Map, terms[i].Affine = f.operand(g, g.Len()), g.Affine(f.all)
 	}
 	p.Allowed, p.Wall = f.allHold(strict), f.allHold(walls)
 }
@@ -67,10 +76,12 @@ func (f *fitter) allHold(events []*model.Expr) func([]float64) bool {
 		return nil
 	}
 	return func(x []float64) bool {
-		return !slices.ContainsFunc(events, func(e *model.Expr) bool {
-			return slices.ContainsFunc(f.valueOf(e, x), func(v float64) bool { return v != 1 })
-		})
+		return !slices.ContainsFunc(events, func(e *model.Expr) bool { return !allOnes(f.valueOf(e, x)) })
 	}
+}
+
+func allOnes(x []float64) bool {
+	return !slices.ContainsFunc(x, func(v float64) bool { return v != 1 })
 }
 
 // ranged reports whether some unknown has a finite bound.

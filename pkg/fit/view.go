@@ -27,17 +27,22 @@ type view struct {
 }
 
 func newView(j *model.Joint, evaluator *model.Evaluator, fitted func(block int) bool) *view {
-	v := &view{evaluator: evaluator}
-	for k, b := range j.Blocks {
+	v := &view{evaluator: evaluator, blocks: j.Blocks, all: make([]int, 0, len(j.Blocks)), dim: j.Dim}
+	for k := range j.Blocks {
 		if fitted(k) {
-			b.Offset, v.dim = v.dim, v.dim+b.Len
-			v.blocks, v.all = append(v.blocks, b), append(v.all, k)
+			v.all = append(v.all, k)
 		} else {
-			v.aside = append(v.aside, b.Name)
+			v.aside = append(v.aside, j.Blocks[k].Name)
 		}
 	}
 	if v.aside == nil {
 		return v
+	}
+	v.blocks, v.dim = nil, 0
+	for _, k := range v.all {
+		b := j.Blocks[k]
+		b.Offset, v.dim = v.dim, v.dim+b.Len
+		v.blocks = append(v.blocks, b)
 	}
 	v.grad = make([]float64, j.Dim)
 	for k, b := range j.Blocks {

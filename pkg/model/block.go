@@ -62,7 +62,7 @@ func (c *compiler) blockPrior(index int) Prior {
 func isBounded(u study.Unknown) bool { return !math.IsInf(u.Low, 0) || !math.IsInf(u.High, 0) }
 
 func (c *compiler) flatPrior(u study.Unknown) Prior {
-	p := Prior{Law: Law{Family: Flat, Len: max(u.Size, 1)}, LogDensity: c.wrap(array.Const(0))}
+	p := Prior{Law: Law{Family: Flat, Len: max(u.Size, 1)}, LogDensity: c.wrap(zero)}
 	width := u.High - u.Low
 	if u.Integer {
 		width++

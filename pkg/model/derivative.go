@@ -50,23 +50,34 @@ func (v *Evaluator) JacobianT(e *Expr, x []float64, dst *mat.Dense) []float64 {
 // A layout tells the distances between a Jacobian's rows, and between its columns.
 type layout struct{ rows, columns int }
 
+// laidOut is the machine of a Jacobian with some layout, or nil if it has none.
+type laidOut struct {
+	layout  layout
+	machine *array.Machine
+}
+
 func (v *Evaluator) jacobian(e *Expr, x []float64, dst *mat.Dense, transposed bool) []float64 {
 	s, raw, all := v.state(e), dst.RawMatrix(), v.joint.allBlocks
 	l := layout{raw.Stride, 1}
 	if transposed {
 		l = layout{1, raw.Stride}
 	}
-	m, ok := s.jacobians[l]
-	if !ok {
-		if program := cached(e, l, func() *array.Program { return e.columnsProgram(all, l) }); program != nil {
+	if span, ok := e.node.Span(); ok {
+		dst.Zero()
+		for i := range span.Len {
+			raw.Data[i*l.rows+(span.Offset+i)*l.columns] = 1
+		}
+		return v.Value(e, x)
+	}
+	known := slices.IndexFunc(s.jacobians, func(j laidOut) bool { return j.layout == l })
+	if known < 0 {
+		var m *array.Machine
+		if program := cached(e, request{purpose: forColumns, layout: l}, func() *array.Program { return e.columnsProgram(all, l) }); program != nil {
 			m = program.Machine(v)
 		}
-		if s.jacobians == nil {
-			s.jacobians = map[layout]*array.Machine{}
-		}
-		s.jacobians[l] = m
+		known, s.jacobians = len(s.jacobians), append(s.jacobians, laidOut{l, m})
 	}
-	if m != nil {
+	if m := s.jacobians[known].machine; m != nil {
 		return v.run(s, m, x, raw.Data, nil)
 	}
 	entries := v.Operator(e, all, x)
@@ -111,7 +122,7 @@ func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear
 	if len(values) == len(jacobian.Slopes) {
 		return jacobian.Operator(values)
 	}
-	slopes := cached(e, keyOf("slopes", blocks), func() *Expr {
+	slopes := cached(e, request{purpose: forSlopes, blocks: blocks}, func() *Expr {
 		return e.compiler.wrap(array.Join(append(slices.Clip(jacobian.Slopes), array.Const(0))...))
 	})
 	values, rest := values[:len(jacobian.Slopes)], slices.Clone(v.Value(slopes, x))
@@ -124,10 +135,14 @@ func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear
 // Affine returns A and b such that e is A·(the blocks) + b, given the other blocks of x,
 // for an e that [Expr.Affine] accepts.
 func (v *Evaluator) Affine(e *Expr, blocks []int, x []float64) (operator.Linear, []float64) {
-	offset := cached(e, keyOf("offset", blocks), func() *Expr {
+	offset := cached(e, request{purpose: forOffset, blocks: blocks}, func() *Expr {
 		return e.compiler.wrap(array.AtZero(e.node, e.compiler.spansOf(blocks)))
 	})
-	return v.Operator(e, blocks, x), slices.Clone(v.Value(offset, x))
+	values, constant := offset.Constant()
+	if !constant {
+		values = v.Value(offset, x)
+	}
+	return v.Operator(e, blocks, x), slices.Clone(values)
 }
 
 func (v *Evaluator) denseOperator(e *Expr, blocks []int, x []float64) operator.Linear {

@@ -39,7 +39,7 @@ type state struct {
 	// value and slope hold results that are returned.
 	value, slope []float64
 	machines     [purposes]*array.Machine
-	jacobians    map[layout]*array.Machine
+	jacobians    []laidOut
 }
 
 // A purpose is what a program computes. It is run on the arrays of x, the value, a
@@ -53,13 +53,23 @@ const (
 	forPush
 	forEachPush
 	purposes
+
+	// These name the rest of what is derived from an expression.
+	forColumns
+	forPlan
+	forSlopes
+	forOffset
+	forCurvature
 )
 
 const valueArray, slopeArray, givenArray = 1, 2, 3
 
+// noState is that of no expression.
+var noState state
+
 // Evaluator returns a new evaluator.
 func (j *Joint) Evaluator() *Evaluator {
-	v := &Evaluator{joint: j, states: map[*Expr]*state{}, last: &state{}}
+	v := &Evaluator{joint: j, states: map[*Expr]*state{}, last: &noState}
 	for i := range j.Blocks {
 		if isBounded(j.Blocks[i].Unknown) {
 			v.bounded = append(v.bounded, &j.Blocks[i])
@@ -81,7 +91,7 @@ func (v *Evaluator) state(e *Expr) *state {
 		values, constant := e.Constant()
 		s = &state{expr: e, exact: true, constant: constant, value: make([]float64, e.Len())}
 		copy(s.value, values)
-		for name := range e.externals {
+		for _, name := range e.externals {
 			s.exact = s.exact && v.joint.hasGradient(name)
 		}
 		v.states[e] = s
@@ -101,7 +111,7 @@ func (v *Evaluator) machine(s *state, p purpose) *array.Machine {
 }
 
 func (e *Expr) program(p purpose, dim int) *array.Program {
-	return cached(e, p, func() *array.Program {
+	return cached(e, request{purpose: p}, func() *array.Program {
 		value, all := array.Output{Node: e.node, Array: valueArray, Stride: 1}, array.Span{Len: dim}
 		var slope *array.Node
 		switch p {
@@ -136,12 +146,15 @@ func pushEach(a *array.Node, dim int) *array.Node {
 	return array.Join(slopes...)
 }
 
-// run runs a machine of an expression, and returns the expression's value.
-func (v *Evaluator) run(s *state, m *array.Machine, x, slope, given []float64) []float64 {
+func (v *Evaluator) count() {
 	if len(v.joint.Externals) == 0 {
 		v.Evaluations++
 	}
-	if len(s.expr.externals) > 0 && !v.inRange(x) {
+}
+
+// run runs a machine of an expression, and returns the expression's value.
+func (v *Evaluator) run(s *state, m *array.Machine, x, slope, given []float64) []float64 {
+	if v.count(); len(s.expr.externals) > 0 && !v.inRange(x) {
 		fill(s.value, math.NaN())
 		fill(slope, math.NaN())
 	} else {
@@ -175,6 +188,11 @@ func (b *Block) holds(values []float64) bool {
 func (v *Evaluator) Value(e *Expr, x []float64) []float64 {
 	s := v.state(e)
 	if s.constant {
+		return s.value
+	}
+	if span, ok := e.node.Span(); ok {
+		v.count()
+		copy(s.value, x[span.Offset:])
 		return s.value
 	}
 	return v.run(s, v.machine(s, forValue), x, nil, nil)
@@ -237,5 +255,7 @@ func (v *Evaluator) Supported(x []float64) bool {
 
 // unsupported returns the first support constraint that x fails, or -1.
 func (v *Evaluator) unsupported(x []float64) int {
-	return slices.IndexFunc(v.joint.Supports, func(s Support) bool { return v.Value(s.log, x)[0] != 0 })
+	return slices.IndexFunc(v.joint.Supports, func(s Support) bool {
+		return slices.ContainsFunc(v.Value(s.Event, x), func(holds float64) bool { return holds != 1 })
+	})
 }

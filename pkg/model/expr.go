@@ -1,9 +1,9 @@
 package model
 
 import (
-	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/array"
@@ -17,33 +17,39 @@ type Expr struct {
 	compiler *compiler
 	node     *array.Node
 	// value is what it was lowered from. A log-density has none.
-	value  *value
+	value  *outward
 	blocks []int
 	// limits holds the blocks with a range outside which a log-density is -Inf.
 	limits []int
 	// externals holds the names of the external models that it calls.
-	externals map[string]bool
+	externals []string
 	// gate, if set, is a part of a log-density that is worth trying first.
 	gate *Expr
-	// programs holds what has been compiled of it, by purpose.
-	programs sync.Map
+	// kept is the last of what has been derived from it.
+	kept atomic.Pointer[derived]
+}
+
+// outward is what an expression keeps of a value.
+type outward struct {
+	rows, width int
+	node        formula.Node
 }
 
 func (c *compiler) expr(v *value) *Expr {
 	e := c.wrap(c.array(v))
-	e.value = &value{rows: v.rows, width: v.width, node: c.at(v, 0)}
+	e.value = &outward{rows: v.rows, width: v.width, node: c.at(v, 0)}
 	return e
 }
 
 func (c *compiler) wrap(a *array.Node) *Expr {
-	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a), externals: map[string]bool{}}
+	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a)}
 	c.limit(e, e.blocks...)
 	if !slices.ContainsFunc(c.Study.Models, func(m study.Model) bool { return m.Kind == study.External }) {
 		return e
 	}
 	for _, f := range a.Functions() {
 		if call, ok := f.(*simulation); ok {
-			e.externals[call.model.Name] = true
+			e.externals = append(e.externals, call.model.Name)
 		}
 	}
 	return e
@@ -58,15 +64,19 @@ func (c *compiler) limit(e *Expr, blocks ...int) {
 	}
 }
 
-func (c *compiler) blocksOf(nodes ...*array.Node) (blocks []int) {
-	for _, s := range array.Spans(nodes...) {
-		blocks = append(blocks, c.blockAt(s.Offset))
+func (c *compiler) blocksOf(nodes ...*array.Node) []int {
+	found := make([]int, 0, 16)
+	for s := range array.Spans(nodes...) {
+		found = append(found, c.blockAt(s.Offset))
 	}
-	slices.Sort(blocks)
-	return slices.Compact(blocks)
+	slices.Sort(found)
+	return append([]int(nil), slices.Compact(found)...)
 }
 
 func (c *compiler) spansOf(blocks []int) []array.Span {
+	if len(blocks) == len(c.arrays.spans) && slices.IsSorted(blocks) {
+		return c.arrays.spans
+	}
 	spans := make([]array.Span, len(blocks))
 	for i, b := range blocks {
 		spans[i] = c.arrays.spans[b]
@@ -198,25 +208,36 @@ func (e *Expr) Split(blocks []int) (*Outline, bool) {
 	return o, true
 }
 
-// cached returns what build gives, which is kept under the key.
-func cached[T any](e *Expr, key any, build func() T) T {
-	kept, ok := e.programs.Load(key)
-	if !ok {
-		kept, _ = e.programs.LoadOrStore(key, sync.OnceValue(build))
-	}
-	return kept.(func() T)()
+// A request names something that is derived from an expression.
+type request struct {
+	purpose purpose
+	layout  layout
+	blocks  []int
 }
 
-// keyOf returns the key of something that is kept for each list of blocks.
-func keyOf(name string, blocks []int) string {
-	key := append(make([]byte, 0, 64), name...)
-	for _, b := range blocks {
-		key = binary.AppendUvarint(key, uint64(b))
+// derived is a link in the list of what has been derived from an expression.
+type derived struct {
+	request
+	once   sync.Once
+	value  any
+	before *derived
+}
+
+// cached returns what build gives, which is kept for the same request.
+func cached[T any](e *Expr, r request, build func() *T) *T {
+	for {
+		last := e.kept.Load()
+		for d := last; d != nil; d = d.before {
+			if d.purpose == r.purpose && d.layout == r.layout && slices.Equal(d.blocks, r.blocks) {
+				d.once.Do(func() { d.value = build() })
+				return d.value.(*T)
+			}
+		}
+		e.kept.CompareAndSwap(last, &derived{request: request{r.purpose, r.layout, slices.Clone(r.blocks)}, before: last})
 	}
-	return string(key)
 }
 
 // jacobian returns the plan of e's Jacobian in some blocks, or nil if a function is in the way.
 func (e *Expr) jacobian(blocks []int) *array.Jacobian {
-	return cached(e, keyOf("jacobian", blocks), func() *array.Jacobian { return array.NewJacobian(e.node, e.compiler.spansOf(blocks)) })
+	return cached(e, request{purpose: forPlan, blocks: blocks}, func() *array.Jacobian { return array.NewJacobian(e.node, e.compiler.spansOf(blocks)) })
 }

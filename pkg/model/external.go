@@ -39,7 +39,7 @@ type BatchSimulator interface {
 func (v *Evaluator) Prefetch(e *Expr, points [][]float64) {
 	for _, m := range v.joint.Study.Models {
 		simulator, ok := v.joint.simulators[m.Name].(BatchSimulator)
-		if !ok || !e.externals[m.Name] || v.err != nil {
+		if !ok || !slices.Contains(e.externals, m.Name) || v.err != nil {
 			continue
 		}
 		var calls [][][]float64

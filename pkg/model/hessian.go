@@ -14,7 +14,7 @@ import (
 // are exact for a formula, and differences of gradients through a field or an external model.
 func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
 	dim := v.joint.Dim
-	gradient := cached(e, "gradient", func() *Expr {
+	gradient := cached(e, request{purpose: forCurvature}, func() *Expr {
 		if g := array.Pull(e.node, array.Const(1), array.Span{Len: dim}); g != nil {
 			return e.compiler.wrap(g)
 		}
@@ -53,10 +53,11 @@ func (v *Evaluator) Hessian(e *Expr, x []float64, dst *mat.SymDense) {
 }
 
 // hessianMachine returns one that finds all the derivatives of a gradient in one pass, so that
-// they share their costly functions. It is nil unless they are few, and formulas.
+// they share their costly functions. It is nil unless they are few, formulas, and of so many rows as to
+// repay a program that is several times as long.
 func (v *Evaluator) hessianMachine(gradient *Expr) *array.Machine {
-	const few = 12
-	if gradient == nil || v.joint.Dim > few {
+	const few, costly = 12, 20_000
+	if gradient == nil || v.joint.Dim > few || gradient.node.Cost() < costly {
 		return nil
 	}
 	return v.machine(v.state(gradient), forEachPush)

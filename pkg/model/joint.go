@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
@@ -42,6 +41,8 @@ type Joint struct {
 
 	compiler  *compiler
 	allBlocks []int
+	// logSupport, if there are Supports, is 0 where all hold and -Inf elsewhere.
+	logSupport *Expr
 	// condensed gives the Joint that [Joint.Condensed] copies.
 	condensed  func() *Joint
 	simulators map[string]Simulator
@@ -113,7 +114,8 @@ func (p *Parsed) Joint(swept []float64) (_ *Joint, err error) {
 	for _, line := range p.likelihood {
 		j.Lines = append(j.Lines, c.line(line, c.observations(line), 1))
 	}
-	var priors []*Expr
+	priors := make([]*Expr, 0, len(p.Study.Unknowns))
+	j.Blocks = make([]Block, 0, len(p.Study.Unknowns))
 	for i, u := range p.Study.Unknowns {
 		b := Block{Unknown: u, Offset: j.Dim, Len: max(u.Size, 1), Prior: c.blockPrior(i)}
 		c.limit(b.Prior.LogDensity, i)
@@ -138,7 +140,7 @@ func (p *Parsed) Joint(swept []float64) (_ *Joint, err error) {
 	for _, c.formula = range p.candidates {
 		j.Candidates = append(j.Candidates, c.arrayCandidate())
 	}
-	j.LogPrior = j.Sum(priors...)
+	j.LogPrior, j.logSupport = j.Sum(priors...), c.logSupport(j.Supports)
 	j.total()
 	j.findExternals()
 	return j, nil
@@ -161,8 +163,8 @@ func (j *Joint) total() {
 		lines = append(lines, line.LogDensity)
 	}
 	gate := []*Expr{j.LogPrior}
-	for _, s := range j.Supports {
-		gate = append(gate, s.log)
+	if j.logSupport != nil {
+		gate = append(gate, j.logSupport)
 	}
 	j.LogLikelihood, j.LogPosterior = j.Sum(lines...), j.Sum(append(lines, gate...)...)
 	if len(j.LogLikelihood.externals) > 0 {
@@ -172,16 +174,16 @@ func (j *Joint) total() {
 }
 
 func (j *Joint) findExternals() {
-	called := maps.Clone(j.LogPosterior.externals)
+	called := slices.Clip(j.LogPosterior.externals)
 	for _, s := range slices.Concat(j.Quantities, j.Candidates) {
 		for _, e := range append(s.Observation.exprs(), s.Of) {
 			if e != nil {
-				maps.Copy(called, e.externals)
+				called = append(called, e.externals...)
 			}
 		}
 	}
 	for i, m := range j.Study.Models {
-		if called[m.Name] {
+		if slices.Contains(called, m.Name) {
 			if outputs, atLeast := j.compiler.outputs[i].length(m); !atLeast {
 				m.Outputs = outputs
 			}
@@ -297,9 +299,23 @@ func (j *Joint) Formula(text string) (_ *Expr, err error) {
 	return c.expr(c.plain(c.formula.Expr)), nil
 }
 
+// Unknown returns a block as an expression.
+func (j *Joint) Unknown(block int) *Expr { return j.compiler.expr(j.compiler.unknown(block)) }
+
+// Join returns the elements of some expressions, end to end. One program computes them all.
+func (j *Joint) Join(parts ...*Expr) *Expr {
+	nodes := make([]*array.Node, len(parts))
+	for i, part := range parts {
+		nodes[i] = part.node
+	}
+	return j.compiler.wrap(array.Join(nodes...))
+}
+
+var zero = array.Const(0)
+
 // Sum returns the sum of scalars, such as the log-densities of some lines and priors.
 func (j *Joint) Sum(terms ...*Expr) *Expr {
-	sum := array.Const(0)
+	sum := zero
 	for _, term := range terms {
 		sum = array.Add(sum, term.node)
 	}

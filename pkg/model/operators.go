@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
@@ -62,10 +63,13 @@ func (c *compiler) callModel(e *syntax.Call, index int) *value {
 	if c.arrays == nil {
 		return call()
 	}
-	key := fmt.Sprint(index)
+	name := binary.AppendUvarint(make([]byte, 0, 32), uint64(index))
 	for _, arg := range args {
-		key += fmt.Sprint(" ", c.at(arg, 0), arg.rows, arg.width)
+		for _, n := range []int{int(c.at(arg, 0)), arg.rows, arg.width} {
+			name = binary.AppendUvarint(name, uint64(n))
+		}
 	}
+	key := string(name)
 	if c.arrays.calls[key] == nil {
 		c.arrays.calls[key] = call()
 	}
@@ -150,9 +154,13 @@ func Matrix(d study.Datum) operator.Linear {
 		return operator.NewDense(rows, columns, d.Values)
 	}
 	s := &operator.Sparse{Cols: columns, Start: make([]int, rows+1), Index: make([]int32, len(d.Values)), Value: d.Values}
+	row := 0
 	for k, cell := range d.Sparse.Cells {
-		s.Index[k] = int32(int(cell) % columns)
-		s.Start[int(cell)/columns+1]++
+		if uint(int(cell)-row*columns) >= uint(columns) { // A division for every entry would take longer than a product.
+			row = int(cell) / columns
+		}
+		s.Index[k] = int32(int(cell) - row*columns)
+		s.Start[row+1]++
 	}
 	for i := range rows {
 		s.Start[i+1] += s.Start[i]

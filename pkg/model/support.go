@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
@@ -16,9 +17,6 @@ type Support struct {
 	Event *Expr
 	// Margins, unless it is nil, says the same but for the strictness of inequalities.
 	Margins []Margin
-
-	// log is 0 where it holds in every row, and -Inf elsewhere.
-	log *Expr
 }
 
 // A Margin requires each element of G to be at most 0 or, if Equal, to be 0. That of
@@ -60,8 +58,6 @@ func (c *compiler) support(f Formula) Support {
 	v := c.event(f.Expr)
 	event := c.at(v, 0)
 	s := Support{Entry: f.Entry, Event: c.expr(v)}
-	all := c.input(array.Least(c.array(v)), c.g.Range(event), v)
-	s.log = c.expr(&value{node: c.g.Where(all, c.logTruth(true), c.logTruth(false))})
 	if margins, ok := c.margins(event, true); ok {
 		s.Margins = []Margin{}
 		for _, m := range margins {
@@ -73,6 +69,18 @@ func (c *compiler) support(f Formula) Support {
 		}
 	}
 	return s
+}
+
+// logSupport returns what is 0 where all the supports hold in every row, or nil if there are none.
+func (c *compiler) logSupport(supports []Support) *Expr {
+	if supports == nil {
+		return nil
+	}
+	sum, never := zero, array.Const(math.Inf(-1))
+	for _, s := range supports {
+		sum = array.Add(sum, array.Where(array.Least(s.Event.node), zero, never))
+	}
+	return c.wrap(sum)
 }
 
 type margin struct {

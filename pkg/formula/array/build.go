@@ -7,7 +7,7 @@ import (
 	"github.com/bip/bip/pkg/formula"
 )
 
-var zero, one, minusOne = Const(0), Const(1), Const(-1)
+var zero, one, two, minusOne = Const(0), Const(1), Const(2), Const(-1)
 
 // each returns an operation on each element. What scalars alone decide is done once.
 func each(o operation, args ...*Node) *Node {
@@ -20,13 +20,7 @@ func each(o operation, args ...*Node) *Node {
 	if a := simplified(o, rows, operands[:len(args)]); a != nil {
 		return Spread(a, n)
 	}
-	// A node and its operands take one allocation.
-	a := &struct {
-		Node
-		operands [3]*Node
-	}{Node{operation: o, n: rows}, operands}
-	a.args = a.operands[:len(args)]
-	return Spread(fold(&a.Node), n)
+	return Spread(fold(combine(o, rows, operands[:len(args)]...)), n)
 }
 
 func apply(o op, args ...*Node) *Node { return each(operation{op: o}, args...) }
@@ -69,6 +63,9 @@ func Sub(a, b *Node) *Node { return apply(opSub, a, b) }
 // Mul returns a * b.
 func Mul(a, b *Node) *Node { return apply(opMul, a, b) }
 
+// Where returns yes where the test is 1, and no where it is 0.
+func Where(test, yes, no *Node) *Node { return apply(opWhere, test, yes, no) }
+
 func div(a, b *Node) *Node { return apply(opDiv, a, b) }
 
 func unary(fn formula.Func, a *Node, k float64) *Node {
@@ -93,7 +90,7 @@ func unary(fn formula.Func, a *Node, k float64) *Node {
 	case fn == formula.Power && k == 1:
 		return a
 	case fn == formula.Power && k != math.Trunc(k) && a.bare().n > 1:
-		return power(a, Const(k))
+		return power(a, number(k))
 	case fn != formula.Power || k != math.Trunc(k) || k == 0 || math.Abs(k) > 32:
 	case k < 0:
 		return unary(fn, div(one, a), -k) // whose slope overflows later than that of 1/a^k
@@ -114,7 +111,7 @@ func power(a, b *Node) *Node {
 }
 
 func compare(r formula.Relation, a *Node, k float64) *Node {
-	return each(operation{op: opCompare, relation: r}, a, Const(k))
+	return each(operation{op: opCompare, relation: r}, a, number(k))
 }
 
 // factors writes a as a scalar times the rest, which is one if a is a scalar.
@@ -144,15 +141,17 @@ func times(a, b *Node) *Node {
 }
 
 func reduce(o op, args ...*Node) *Node {
-	return fold(&Node{operation: operation{op: o}, n: 1, args: args})
+	return fold(combine(operation{op: o}, 1, args...))
 }
 
 // Sum returns the sum of a's elements. In it, 0 times anything is 0.
 func Sum(a *Node) *Node {
 	scale, rest := a.factors()
 	switch {
+	case a.n == 1:
+		return a
 	case rest.n == 1:
-		rest = Const(float64(a.n))
+		rest = number(float64(a.n))
 	case rest.op == opMul || rest.op == opTimes:
 		rest = reduce(opDot, rest.args...)
 	case rest.op == opSquare:
@@ -166,6 +165,9 @@ func Sum(a *Node) *Node {
 // Total is [Sum] for the terms of a log-density. It sums each term apart, so that
 // one of scalars and constants alone costs no loop.
 func Total(a *Node) *Node {
+	if a.n == 1 {
+		return a
+	}
 	type weighted struct{ a, weights *Node }
 	done := map[weighted]*Node{}
 	var total func(a, weights *Node) *Node

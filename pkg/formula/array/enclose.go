@@ -20,7 +20,7 @@ type Encloser struct {
 // that go into x. It returns nil if the formula has a step that it cannot bound.
 func NewEncloser(a *Node, axes [][]float64) *Encloser {
 	e := &enclosing{axes: axes, planes: map[*Node]plane{}, done: map[*Node]ends{}, rounded: map[*Node]bool{}, features: zero}
-	for _, part := range ordered(a) {
+	for part := range parts(a) {
 		// A mixture is max + softplus(min - max), whose kinks cancel and whose bend watches the gap.
 		if part.op != opSoftplus {
 			continue

@@ -1,6 +1,10 @@
 package array
 
-import "github.com/bip/bip/pkg/formula"
+import (
+	"math"
+
+	"github.com/bip/bip/pkg/formula"
+)
 
 // An Importer reads the formulas of a graph as formulas of vectors, element by
 // element. They must hold no [formula.Function].
@@ -28,14 +32,18 @@ func (im Importer) Node(n formula.Node) *Node {
 func (im Importer) read(d formula.Definition) *Node {
 	switch d.Op {
 	case formula.OpConst:
-		return Const(d.K)
+		return number(d.K)
 	case formula.OpSum:
-		sum := Const(d.K)
+		sum := number(d.K)
 		for _, t := range d.Terms {
+			term := im.Node(t.Node)
+			if size := math.Abs(t.Coef); size != 1 {
+				term = Mul(number(size), term)
+			}
 			if t.Coef < 0 {
-				sum = Sub(sum, Mul(Const(-t.Coef), im.Node(t.Node)))
+				sum = Sub(sum, term)
 			} else {
-				sum = Add(sum, Mul(Const(t.Coef), im.Node(t.Node)))
+				sum = Add(sum, term)
 			}
 		}
 		return sum
@@ -72,5 +80,5 @@ func where(test, yes, no, c *Node) *Node {
 	if yes.is(0) && no.op == opMul && (no.args[0] == c || no.args[1] == c) {
 		return apply(opTimes, no.args...)
 	}
-	return apply(opWhere, test, yes, no)
+	return Where(test, yes, no)
 }

@@ -19,54 +19,54 @@ func columnOf(s Span, spans []Span) int {
 	return -1
 }
 
-func among(spans []Span) func(Span) bool {
-	return func(s Span) bool { return columnOf(s, spans) >= 0 }
-}
-
 // Affine reports whether the form of a shows it to be affine in some parts of x
 // together, whatever the rest is.
 func Affine(a *Node, spans []Span) bool {
-	order := ordered(a)
-	varies := varying(order, among(spans))
-	return !slices.ContainsFunc(order, func(a *Node) bool {
+	l := listVarying(a, spans...)
+	defer l.release()
+	return !slices.ContainsFunc(l.nodes, func(a *Node) bool {
 		switch a.op {
 		case opInput, opSlice, opPlace, opLinear, opSum, opSpread, opAdd, opSub:
 			return false
 		case opMul, opTimes, opDot:
-			return varies[a.args[0]] && varies[a.args[1]]
+			return l.moves(a.args[0]) && l.moves(a.args[1])
 		case opDiv:
-			return varies[a.args[1]]
+			return l.moves(a.args[1])
 		case opWhere:
-			return varies[a.args[0]]
+			return l.moves(a.args[0])
 		}
-		return varies[a]
+		return l.moves(a)
 	})
 }
 
 // AtZero returns a, which is affine in some parts of x, with those parts at 0.
 func AtZero(a *Node, spans []Span) *Node {
-	order := ordered(a)
-	varies, at := varying(order, among(spans)), map[*Node]*Node{}
-	for _, a := range order {
-		changed, vanishes := *a, true
-		changed.args = nil
+	l := listVarying(a, spans...)
+	defer l.release()
+	var args []*Node
+	for i, a := range l.nodes {
+		if l.made[i] = a; !l.varies[i] {
+			continue
+		}
+		args = args[:0]
 		for _, arg := range a.args {
-			changed.args, vanishes = append(changed.args, at[arg]), vanishes && at[arg].bare().is(0)
+			args = append(args, l.made[l.index(arg)])
 		}
 		switch {
-		case !varies[a]:
-			at[a] = a
-		case vanishes:
-			at[a] = Spread(zero, a.n)
+		case !slices.ContainsFunc(args, func(arg *Node) bool { return !arg.bare().is(0) }):
+			l.made[i] = Spread(zero, a.n)
 		case a.op == opMul:
-			at[a] = times(changed.args[0], changed.args[1])
+			l.made[i] = times(args[0], args[1])
+		case a.op == opDot && (args[0].bare().is(0) || args[1].bare().is(0)):
+			l.made[i] = zero
 		case a.op.elementwise() && a.op != opSpread:
-			at[a] = each(a.operation, changed.args...)
+			l.made[i] = each(a.operation, args...)
 		default:
-			at[a] = &changed
+			changed := *a
+			changed.args, l.made[i] = slices.Clone(args), &changed
 		}
 	}
-	return at[a]
+	return l.made[len(l.made)-1]
 }
 
 // A Jacobian is the derivative of a node with respect to some parts of x, laid end
@@ -97,23 +97,23 @@ func NewJacobian(a *Node, spans []Span) *Jacobian {
 	for _, s := range spans {
 		j.cols += s.Len
 	}
-	order := ordered(a)
-	varies := varying(order, among(spans))
-	for _, a := range order {
-		if varies[a] && (a.op == opCall || a.op == opTrigamma) {
+	l := listVarying(a, spans...)
+	defer l.release()
+	for i, a := range l.nodes {
+		if l.varies[i] && (a.op == opCall || a.op == opTrigamma) {
 			return nil
 		}
 	}
-	j.plan(a, varies)
+	j.plan(a, l)
 	return j
 }
 
 // plan finds the terms of a. That of a reduction is a row, one slope to an element.
-func (j *Jacobian) plan(a *Node, varies map[*Node]bool) {
-	if _, done := j.terms[a]; done || !varies[a] {
+func (j *Jacobian) plan(a *Node, l *listing) {
+	if _, done := j.terms[a]; done || !l.moves(a) {
 		return
 	}
-	terms := sources(a, varies)
+	terms := sources(a, l)
 	for i := range terms {
 		terms[i].index, j.Slopes = len(j.Slopes), append(j.Slopes, terms[i].slope)
 	}
@@ -121,10 +121,10 @@ func (j *Jacobian) plan(a *Node, varies map[*Node]bool) {
 	for _, t := range terms {
 		switch {
 		case t.source.op.reduces() && t.source != a:
-			j.plan(t.source, varies)
+			j.plan(t.source, l)
 		case !t.source.op.reduces():
 			for _, arg := range t.source.args {
-				j.plan(arg, varies)
+				j.plan(arg, l)
 			}
 		}
 	}
@@ -132,13 +132,15 @@ func (j *Jacobian) plan(a *Node, varies map[*Node]bool) {
 
 // sources follows the chain rule back from a through elementwise nodes, without
 // summing over rows.
-func sources(root *Node, varies map[*Node]bool) (terms []term) {
-	slopes := map[*Node]*Node{root: one}
-	for _, a := range slices.Backward(ordered(root)) {
-		slope := slopes[a]
+func sources(root *Node, l *listing) (terms []term) {
+	k := l.index(root)
+	l.made[k] = one
+	for pending := 1; pending > 0; k-- {
+		a, slope := l.nodes[k], l.made[k]
 		if slope == nil {
 			continue
 		}
+		l.made[k], pending = nil, pending-1
 		if !a.op.elementwise() && (a != root || !a.op.reduces()) {
 			i := slices.IndexFunc(terms, func(t term) bool {
 				return a.op == opInput && t.source.op == opInput && t.source.offset == a.offset && t.source.n == a.n
@@ -151,13 +153,14 @@ func sources(root *Node, varies map[*Node]bool) (terms []term) {
 			continue
 		}
 		for i, arg := range a.args {
-			if !varies[arg] {
+			at := l.index(arg)
+			if !l.varies[at] {
 				continue
 			}
-			if local := a.slope(i); local != nil && slopes[arg] == nil {
-				slopes[arg] = times(slope, local)
+			if local := a.slope(i); local != nil && l.made[at] == nil {
+				l.made[at], pending = times(slope, local), pending+1
 			} else if local != nil {
-				slopes[arg] = plus(slopes[arg], times(slope, local))
+				l.made[at] = plus(l.made[at], times(slope, local))
 			}
 		}
 	}
@@ -198,6 +201,10 @@ func (s assembler) of(a *Node) operator.Linear {
 	rows := a.n
 	if a.op.reduces() {
 		rows = a.args[0].n
+		if terms := s.terms[a]; len(terms) == 1 && terms[0].source.n == rows && terms[0].slope.n == rows {
+			s.done[a] = operator.Multiply(operator.NewDense(1, rows, s.values[terms[0].index]), s.source(terms[0].source))
+			return s.done[a]
+		}
 	}
 	var sum operator.Sum
 	var scalars []term
@@ -270,6 +277,13 @@ func (s assembler) source(a *Node) operator.Linear {
 	case opLinear:
 		return operator.Multiply(a.linear, s.of(a.args[0]))
 	case opPlace:
+		if a.joins() {
+			stack := make(operator.Stack, len(a.args))
+			for i, arg := range a.args {
+				stack[i] = s.of(arg)
+			}
+			return stack
+		}
 		var sum operator.Sum
 		for i, arg := range a.args {
 			sum = append(sum, operator.Multiply(operator.Transpose{Of: window(Span{a.offsets[i], arg.n}, a.n)}, s.of(arg)))
@@ -277,6 +291,18 @@ func (s assembler) source(a *Node) operator.Linear {
 		return s.total(a.n, sum)
 	}
 	return s.of(a)
+}
+
+// joins reports whether the operands of opPlace lie end to end, and fill it.
+func (a *Node) joins() bool {
+	end := 0
+	for i, arg := range a.args {
+		if a.offsets[i] != end {
+			return false
+		}
+		end += arg.n
+	}
+	return end == a.n
 }
 
 // window returns the operator that takes a span of n elements.

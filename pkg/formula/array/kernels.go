@@ -17,13 +17,21 @@ const lanes = 4
 // elements as NaN for [operation.at] to settle.
 type kernel func(dst, a, b []float64) bool
 
+// A kind is an operation without its number, and so is quick to look up.
+type kind struct {
+	op       op
+	fn       formula.Func
+	relation formula.Relation
+}
+
+func (o *operation) kind() kind { return kind{o.op, o.fn, o.relation} }
+
 // kernel returns the fastest code for o on batches of lanes or more, or nil.
 func (o *operation) kernel() kernel {
-	key := operation{op: o.op, fn: o.fn, relation: o.relation}
-	if k := assembly[key]; k != nil && accelerated {
+	if k := assembly[o.kind()]; k != nil && accelerated {
 		return k
 	}
-	return portable[key]
+	return portable[o.kind()]
 }
 
 // pairwise is small enough to be inlined with its function.
@@ -34,7 +42,7 @@ func pairwise(dst, a, b []float64, f func(x, y float64) float64) bool {
 	return false
 }
 
-var portable = map[operation]kernel{
+var portable = map[kind]kernel{
 	{op: opAdd}: func(dst, a, b []float64) bool {
 		return pairwise(dst, a, b, func(x, y float64) float64 { return x + y })
 	},

@@ -10,7 +10,7 @@ var accelerated = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 // assembly holds the kernels for AVX2 and FMA. Its functions are good to a few ulps, but for
 // the tail of a normal, log Γ and its derivative, which are good to 1e-14 of 1 or of their value.
-var assembly = map[operation]kernel{
+var assembly = map[kind]kernel{
 	{op: opAdd}:                             widened(addAVX, addWide),
 	{op: opSub}:                             widened(subAVX, subWide),
 	{op: opMul}:                             widened(mulAVX, mulWide),

@@ -2,7 +2,7 @@
 
 package array
 
-var assembly map[operation]kernel
+var assembly map[kind]kernel
 
 const accelerated = false
 

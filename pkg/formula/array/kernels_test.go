@@ -69,8 +69,9 @@ func TestKernelsAgreeWithSingleElementsAtEveryEdge(t *testing.T) {
 			}
 		}
 	}
-	for _, table := range []map[operation]kernel{assembly, portable} {
-		for o := range table {
+	for _, table := range []map[kind]kernel{assembly, portable} {
+		for k := range table {
+			o := operation{op: k.op, fn: k.fn, relation: k.relation}
 			for n := 1; n <= len(edges); n++ {
 				check(o, edges[:n], edges[:n])
 				if o.op <= opDiv || o.op >= opMin {
@@ -88,7 +89,8 @@ func TestResultsDoNotDependOnTheLengthOfABatch(t *testing.T) {
 	for i := range x {
 		x[i] = rng.NormFloat64() * math.Exp(3*rng.NormFloat64())
 	}
-	for o := range assembly {
+	for k := range assembly {
+		o := operation{op: k.op, fn: k.fn, relation: k.relation}
 		long := runBatch(o, x, x)
 		for i := 0; i < len(x); i += lanes {
 			if short := runBatch(o, x[i:i+lanes], x[i:i+lanes]); !floats.Same(short, long[i:i+lanes]) {
@@ -129,7 +131,7 @@ func TestFunctionsKeepTheirDigits(t *testing.T) {
 		"sin":      {of(formula.Sin), bigmath.Sin, -1e3, 1e3},
 		"cos":      {of(formula.Cos), bigmath.Cos, -1e3, 1e3},
 	} {
-		if assembly[c.operation] == nil || !accelerated {
+		if assembly[c.kind()] == nil || !accelerated {
 			continue
 		}
 		rng := rand.New(rand.NewPCG(1, 2))

@@ -73,7 +73,7 @@ func (m *Machine) once(code []instruction) {
 		case opPlace:
 			dst := m.whole(&in.dst)
 			clear(dst)
-			for k, offset := range in.node.offsets {
+			for k, offset := range in.mixing.offsets {
 				if part := m.whole(&in.args[k]); len(part) == 1 {
 					dst[offset] += part[0]
 				} else {
@@ -81,13 +81,13 @@ func (m *Machine) once(code []instruction) {
 				}
 			}
 		case opLinear:
-			in.node.linear.Apply(m.whole(&in.dst), m.whole(&in.args[0]))
+			in.mixing.linear.Apply(m.whole(&in.dst), m.whole(&in.args[0]))
 		case opCall:
 			m.args = m.args[:0]
 			for k := range in.args {
 				m.args = append(m.args, m.whole(&in.args[k]))
 			}
-			m.calls[in.call](m.whole(&in.dst), m.args)
+			m.calls[in.a](m.whole(&in.dst), m.args)
 		default:
 			v[in.to] = in.at(v[in.a], v[in.b], v[in.c])
 		}

@@ -9,8 +9,8 @@
 package array
 
 import (
+	"iter"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -87,6 +87,11 @@ type Node struct {
 	values []float64
 	// array and offset tell where an input lies; a slice has an offset too.
 	array, offset int
+	*mixing
+}
+
+// mixing tells how a node that needs its operands whole combines them.
+type mixing struct {
 	// offsets holds where each operand of opPlace goes.
 	offsets  []int
 	linear   operator.Linear
@@ -111,6 +116,26 @@ func (a *Node) is(k float64) bool { return a.op == opConst && a.n == 1 && a.valu
 // Const returns a constant, which keeps the values.
 func Const(values ...float64) *Node { return &Node{n: len(values), values: values} }
 
+// number is Const of one number, in one allocation.
+func number(x float64) *Node {
+	a := &struct {
+		Node
+		value [1]float64
+	}{Node{n: 1}, [1]float64{x}}
+	a.values = a.value[:]
+	return &a.Node
+}
+
+// combine returns an operation of length n on up to three operands, in one allocation.
+func combine(o operation, n int, args ...*Node) *Node {
+	a := &struct {
+		Node
+		operands [3]*Node
+	}{Node: Node{operation: o, n: n}}
+	a.args = a.operands[:copy(a.operands[:], args)]
+	return &a.Node
+}
+
 // A Span is a run of elements.
 type Span struct{ Offset, Len int }
 
@@ -123,19 +148,20 @@ func Input(array int, s Span) *Node {
 // Span returns the part of x that a is, if it is one.
 func (a *Node) Span() (Span, bool) { return Span{a.offset, a.n}, a.op == opInput && a.array == 0 }
 
-// Spans returns the parts of x that nodes depend on. They may overlap.
-func Spans(nodes ...*Node) (spans []Span) {
-	for _, a := range ordered(nodes...) {
-		if s, ok := a.Span(); ok {
-			spans = append(spans, s)
+// Spans yields the parts of x that nodes depend on. They may overlap.
+func Spans(nodes ...*Node) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for a := range parts(nodes...) {
+			if s, ok := a.Span(); ok && !yield(s) {
+				return
+			}
 		}
 	}
-	return spans
 }
 
 // Functions returns the functions that a calls.
 func (a *Node) Functions() (functions []Function) {
-	for _, part := range ordered(a) {
+	for part := range parts(a) {
 		if part.op == opCall {
 			functions = append(functions, part.function)
 		}
@@ -145,12 +171,12 @@ func (a *Node) Functions() (functions []Function) {
 
 // Comparisons returns the comparisons within a, at which its value may jump.
 func (a *Node) Comparisons() []*Node {
-	return slices.DeleteFunc(ordered(a), func(part *Node) bool { return part.op != opCompare })
+	return slices.DeleteFunc(slices.Collect(parts(a)), func(part *Node) bool { return part.op != opCompare })
 }
 
 // Cost returns about how many operations on single numbers a takes.
 func (a *Node) Cost() (cost int) {
-	for _, part := range ordered(a) {
+	for part := range parts(a) {
 		if len(part.args) > 0 && part.op != opSpread {
 			cost += max(part.n, part.args[0].n)
 		}
@@ -166,58 +192,12 @@ func (a *Node) Comparison() (x *Node, _ formula.Relation, k float64, ok bool) {
 	return a.args[0], a.relation, a.args[1].values[0], true
 }
 
-// ordered returns the nodes and all that they are made of, each after its operands.
-func ordered(nodes ...*Node) []*Node {
-	w := walks.Get().(*walk)
-	for _, a := range nodes {
-		w.visit(a)
-	}
-	order := slices.Clone(w.order)
-	if len(order) <= usualNodes {
-		if len(order) >= fewNodes {
-			clear(w.seen)
-		}
-		clear(w.order)
-		w.order = w.order[:0]
-		walks.Put(w)
-	}
-	return order
-}
-
-// A walk is reused, since growing its map would take most of the time to compile a small formula.
-type walk struct {
-	seen  map[*Node]bool
-	order []*Node
-}
-
-// Among fewNodes, a search of the order is quicker than the map.
-const fewNodes, usualNodes = 48, 400
-
-var walks = sync.Pool{New: func() any { return &walk{seen: map[*Node]bool{}} }}
-
-func (w *walk) visit(a *Node) {
-	if few := len(w.order) < fewNodes; few && slices.Contains(w.order, a) || !few && w.seen[a] {
-		return
-	}
-	for _, arg := range a.args {
-		w.visit(arg)
-	}
-	switch w.order = append(w.order, a); {
-	case len(w.order) == fewNodes:
-		for _, a := range w.order {
-			w.seen[a] = true
-		}
-	case len(w.order) > fewNodes:
-		w.seen[a] = true
-	}
-}
-
 // Spread returns a at length n, which repeats a scalar.
 func Spread(a *Node, n int) *Node {
 	if a.n == n {
 		return a
 	}
-	return &Node{operation: operation{op: opSpread}, n: n, args: []*Node{a}}
+	return combine(operation{op: opSpread}, n, a)
 }
 
 // bare returns the scalar that a repeats, or else a.
@@ -242,7 +222,9 @@ func Slice(a *Node, s Span) *Node {
 	case a.op == opSlice:
 		return Slice(a.args[0], Span{a.offset + s.Offset, s.Len})
 	}
-	return &Node{operation: operation{op: opSlice}, n: s.Len, args: []*Node{a}, offset: s.Offset}
+	slice := combine(operation{op: opSlice}, s.Len, a)
+	slice.offset = s.Offset
+	return slice
 }
 
 // Gather returns the elements of a at the given positions, which it keeps.
@@ -269,13 +251,13 @@ func place(n int, nodes []*Node, offsets []int) *Node {
 	if len(nodes) == 1 && nodes[0].n == n {
 		return nodes[0]
 	}
-	return fold(&Node{operation: operation{op: opPlace}, n: n, args: nodes, offsets: offsets})
+	return fold(&Node{operation: operation{op: opPlace}, n: n, args: nodes, mixing: &mixing{offsets: offsets}})
 }
 
 // Apply returns a linear map of a.
 func Apply(linear operator.Linear, a *Node) *Node {
 	rows, _ := linear.Dims()
-	return fold(&Node{operation: operation{op: opLinear}, n: rows, args: []*Node{a}, linear: linear})
+	return fold(&Node{operation: operation{op: opLinear}, n: rows, args: []*Node{a}, mixing: &mixing{linear: linear}})
 }
 
 // A Function is computed outside the formula, from whole vectors.
@@ -289,7 +271,7 @@ type Function interface {
 
 // Call returns f of the arguments, which has n elements. It is never folded.
 func Call(f Function, n int, args ...*Node) *Node {
-	return &Node{operation: operation{op: opCall}, n: n, args: args, function: f}
+	return &Node{operation: operation{op: opCall}, n: n, args: args, mixing: &mixing{function: f}}
 }
 
 // fold returns the value of a if its operands are constant, and else a.
@@ -297,15 +279,16 @@ func fold(a *Node) *Node {
 	if slices.ContainsFunc(a.args, func(arg *Node) bool { return arg.bare().op != opConst }) {
 		return a
 	}
-	values := make([]float64, a.n)
-	switch {
-	case a.n == 1 && a.op.elementwise():
+	if a.n == 1 && a.op.elementwise() {
 		var x [3]float64
 		for i, arg := range a.args {
 			x[i] = arg.values[0]
 		}
-		values[0] = a.at(x[0], x[1], x[2])
-	case a.op == opPlace:
+		return number(a.at(x[0], x[1], x[2]))
+	}
+	values := make([]float64, a.n)
+	switch a.op {
+	case opPlace:
 		for i, arg := range a.args {
 			part, _ := arg.Constant()
 			floats.Add(values[a.offsets[i]:][:arg.n], part)

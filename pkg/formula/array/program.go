@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // batch is the number of rows that a loop takes at a time.
@@ -26,6 +27,8 @@ type Program struct {
 	own, size int
 	scalars   []float64
 	calls     []Function
+	// refs holds the args of all the instructions.
+	refs []ref
 }
 
 // A stage is a list of instructions that run once or, in a loop, for each batch of rows.
@@ -49,12 +52,12 @@ type ref struct {
 type instruction struct {
 	operation
 	// to, a, b and c are the offsets of a scalar operation, within the machine's memory.
+	// For opCall, a counts the calls before it.
 	to, a, b, c int32
 	dst         ref
 	args        []ref
 	kernel      kernel
-	node        *Node
-	call        int
+	mixing      *mixing
 }
 
 // opStore copies its operand to an output, whose stride is dst.step. opLoad copies
@@ -65,8 +68,10 @@ const opStore, opLoad = opConst, opInput
 type value struct {
 	*Node
 	operands []*value
-	// round is the number of rounds of loops that must end before it is computed.
-	round int
+	// round is the number of rounds of loops that must end before it is computed, and rows the
+	// length of the loop that computes it, or 0.
+	round, rows int
+	hash        uint64
 	// kept tells a vector that is needed outside its own loop.
 	kept bool
 	// last is its last user within its loop.
@@ -75,62 +80,85 @@ type value struct {
 	ref    ref
 }
 
-// rows returns the length of the loop that computes v, or 0.
-func (v *value) rows() int {
+func (a *Node) loopRows() int {
 	switch {
-	case v.op.reduces():
-		return v.args[0].n
-	case v.op.elementwise() && v.n > 1:
-		return v.n
+	case a.op.reduces():
+		return a.args[0].n
+	case a.op.elementwise() && a.n > 1:
+		return a.n
 	}
 	return 0
 }
 
-// identity is the same for nodes that are seen to be equal. It has no floats and no gaps, so that
-// it is hashed in one piece.
-type identity struct {
-	kind, bits       uint64
-	n, array, offset int
-	operands         [3]*value
-	node             *Node
+// unique reports whether a is seen to equal no other node.
+func (a *Node) unique() bool { return a.op == opConst && a.n != 1 || a.op.whole() }
+
+// bits returns those of a scalar constant, or else of an operation's own number.
+func (a *Node) bits() uint64 {
+	if a.op == opConst {
+		return math.Float64bits(a.values[0])
+	}
+	return math.Float64bits(a.k)
 }
 
-func (v *value) identity() identity {
-	id := identity{kind: uint64(v.op) | uint64(v.fn)<<8 | uint64(v.relation)<<16, bits: math.Float64bits(v.k), n: v.n, array: v.array, offset: v.offset}
-	switch copy(id.operands[:], v.operands); {
-	case v.op == opConst && v.n == 1:
-		id.bits = math.Float64bits(v.values[0])
-	case v.op == opConst || v.op.whole():
-		id.node = v.Node
+func (v *value) findHash() {
+	if v.hash = v.address(); v.unique() {
+		return
 	}
-	return id
+	v.hash = v.bits()>>32 ^ v.bits() ^ uint64(v.op)<<24 ^ uint64(v.fn)<<16 ^ uint64(v.offset)
+	for _, operand := range v.operands {
+		v.hash = (v.hash*golden>>29 ^ v.hash) + operand.hash*golden
+	}
+}
+
+func (v *value) equals(w *value) bool {
+	return v.hash == w.hash && !v.unique() && v.op == w.op && v.fn == w.fn && v.relation == w.relation && v.n == w.n &&
+		v.bits() == w.bits() && v.array == w.array && v.offset == w.offset && slices.Equal(v.operands, w.operands)
+}
+
+// A workshop is the memory in which a program is compiled, and is reused.
+type workshop struct {
+	room         []value
+	of, operands []*value
+	values       []*value
+	known        table
+}
+
+var workshops = sync.Pool{New: func() any { return new(workshop) }}
+
+func (w *workshop) release() {
+	clear(w.room)
+	workshops.Put(w)
 }
 
 // merge returns the values that the outputs need, each after its operands.
-func merge(outputs []Output) []*value {
-	nodes := make([]*Node, len(outputs))
-	for i, o := range outputs {
-		nodes[i] = o.Node
+func (w *workshop) merge(outputs []Output) []*value {
+	l := list()
+	defer l.release()
+	for _, o := range outputs {
+		l.visit(o.Node)
 	}
-	nodes = ordered(nodes...)
-	of, known := make(map[*Node]*value, len(nodes)), make(map[identity]*value, len(nodes))
-	values, room, operands := make([]*value, 0, len(nodes)), make([]value, len(nodes)), make([]*value, 0, 2*len(nodes))
-	for i, a := range nodes {
+	n := len(l.nodes)
+	w.room, w.known = slices.Grow(w.room[:0], n)[:n], w.known.emptied(n)
+	w.of, w.operands, w.values = w.of[:0], w.operands[:0], w.values[:0]
+	for i, a := range l.nodes {
 		for _, arg := range a.args {
-			operands = append(operands, of[arg])
+			w.operands = append(w.operands, w.of[l.index(arg)])
 		}
-		v := &room[i]
-		v.Node, v.operands = a, operands[len(operands)-len(a.args):]
-		id := v.identity()
-		if known[id] == nil {
-			known[id], values = v, append(values, v)
+		v := &w.room[i]
+		v.Node, v.operands, v.rows = a, w.operands[len(w.operands)-len(a.args):], a.loopRows()
+		v.findHash()
+		slot := w.known.slot(v.hash, func(k int32) bool { return v.equals(&w.room[k]) })
+		if *slot == 0 {
+			*slot, w.values = int32(i+1), append(w.values, v)
 		}
-		of[a] = known[id]
+		w.of = append(w.of, &w.room[*slot-1])
 	}
 	for _, o := range outputs {
-		of[o.Node].stores = append(of[o.Node].stores, o)
+		v := w.of[l.index(o.Node)]
+		v.stores = append(v.stores, o)
 	}
-	return values
+	return w.values
 }
 
 // schedule puts each value in the earliest round that it can have, and sorts them:
@@ -139,23 +167,25 @@ func schedule(values []*value) {
 	for _, v := range values {
 		for _, operand := range v.operands {
 			round := operand.round
-			if operand.op.reduces() || operand.rows() > 0 && v.rows() == 0 {
+			if operand.op.reduces() || operand.rows > 0 && v.rows == 0 {
 				round++
 			}
 			v.round = max(v.round, round)
 		}
 	}
-	slices.SortStableFunc(values, func(a, b *value) int { return cmp.Or(a.round-b.round, a.rows()-b.rows()) })
+	slices.SortStableFunc(values, func(a, b *value) int { return cmp.Or(a.round-b.round, a.rows-b.rows) })
 	for _, v := range values {
 		for _, operand := range v.operands {
-			operand.last, operand.kept = v, operand.kept || operand.round != v.round || operand.rows() != v.rows()
+			operand.last, operand.kept = v, operand.kept || operand.round != v.round || operand.rows != v.rows
 		}
 	}
 }
 
 // Compile returns a program for the outputs. They must not overlap an input or each other.
 func Compile(outputs ...Output) *Program {
-	values := merge(outputs)
+	w := workshops.Get().(*workshop)
+	defer w.release()
+	values := w.merge(outputs)
 	schedule(values)
 	p := &Program{}
 	for _, v := range values {
@@ -165,17 +195,24 @@ func Compile(outputs ...Output) *Program {
 		p.own = max(p.own, v.array+1)
 	}
 	p.arrays = make([][]float64, p.own+1)
+	steps, refs := len(outputs), len(outputs)
 	for _, v := range values {
 		if v.n == 1 {
 			v.ref = p.allocate(1, 0)
 		}
+		if v.op != opConst {
+			steps++
+		}
+		if v.takesRefs() {
+			refs += len(v.operands)
+		}
 	}
-	p.scalars = make([]float64, p.size)
-	rest := make([]instruction, 0, len(values)+len(outputs)) // which the stages take in turn
-	var free []ref                                           // batches that no value needs any more
+	p.scalars, p.refs = make([]float64, p.size), make([]ref, 0, refs)
+	rest := make([]instruction, 0, steps) // which the stages take in turn
+	var free []ref                        // batches that no value needs any more
 	for i, v := range values {
-		if i == 0 || v.round != values[i-1].round || v.rows() != values[i-1].rows() {
-			p.stages, free = append(p.stages, stage{rows: v.rows(), code: rest}), nil
+		if i == 0 || v.round != values[i-1].round || v.rows != values[i-1].rows {
+			p.stages, free = append(p.stages, stage{rows: v.rows, code: rest}), nil
 		}
 		if v.n > 1 {
 			free = p.locate(v, free)
@@ -232,7 +269,7 @@ func (p *Program) locate(v *value, free []ref) []ref {
 	case direct >= 0:
 		v.ref = ref{array: v.stores[direct].Array, offset: v.stores[direct].Offset, step: 1}
 		v.stores = slices.Delete(v.stores, direct, direct+1)
-	case v.kept || v.rows() == 0:
+	case v.kept || v.rows == 0:
 		v.ref = p.allocate(v.n, 1)
 	case len(free) > 0:
 		v.ref, free = free[len(free)-1], free[:len(free)-1]
@@ -243,17 +280,31 @@ func (p *Program) locate(v *value, free []ref) []ref {
 	return free
 }
 
+// takesRefs reports whether the instruction of v needs more of its operands than the offsets of scalars.
+func (v *value) takesRefs() bool { return v.rows > 0 || v.op.whole() }
+
+// argsOf returns where some values lie.
+func (p *Program) argsOf(values ...*value) []ref {
+	for _, v := range values {
+		p.refs = append(p.refs, v.ref)
+	}
+	return p.refs[len(p.refs)-len(values):]
+}
+
 // emit adds the instructions that compute v and store it.
 func (p *Program) emit(s *stage, v *value) {
-	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), node: v.Node, args: make([]ref, len(v.operands))}
+	in := instruction{operation: v.operation, dst: v.ref, to: int32(v.ref.offset), mixing: v.mixing}
 	if s.rows > 0 {
 		in.kernel = v.kernel()
 	}
-	for i, operand := range v.operands {
-		in.args[i] = operand.ref
-		if at := [3]*int32{&in.a, &in.b, &in.c}; i < len(at) && operand.n == 1 {
-			*at[i] = int32(operand.ref.offset)
+	if v.takesRefs() {
+		in.args = p.argsOf(v.operands...)
+	} else {
+		var at [3]int32
+		for i, operand := range v.operands {
+			at[i] = int32(operand.ref.offset)
 		}
+		in.a, in.b, in.c = at[0], at[1], at[2]
 	}
 	switch {
 	case v.op == opConst && v.n == 1:
@@ -261,14 +312,14 @@ func (p *Program) emit(s *stage, v *value) {
 	case v.op == opInput && v.n == 1:
 		s.code = append(s.code, instruction{operation: operation{op: opLoad}, to: in.to, dst: ref{array: v.array, offset: v.offset}})
 	case v.op == opSlice && v.n == 1:
-		s.code = append(s.code, instruction{operation: operation{op: opLoad}, to: in.to, dst: ref{array: in.args[0].array, offset: in.args[0].offset + v.offset}})
+		s.code = append(s.code, instruction{operation: operation{op: opLoad}, to: in.to, dst: ref{array: v.operands[0].ref.array, offset: v.operands[0].ref.offset + v.offset}})
 	case v.op == opCall:
-		in.call, p.calls = len(p.calls), append(p.calls, v.function)
+		in.a, p.calls = int32(len(p.calls)), append(p.calls, v.function)
 		fallthrough
 	case v.op > opSlice:
 		s.code = append(s.code, in)
 	}
 	for _, o := range v.stores { // that of a reduction is done for each batch, and the last stands
-		s.code = append(s.code, instruction{operation: operation{op: opStore}, dst: ref{o.Array, o.Offset, o.Stride, v.n}, args: []ref{v.ref}})
+		s.code = append(s.code, instruction{operation: operation{op: opStore}, dst: ref{o.Array, o.Offset, o.Stride, v.n}, args: p.argsOf(v)})
 	}
 }

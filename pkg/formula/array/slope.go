@@ -30,7 +30,7 @@ func (a *Node) slope(i int) *Node {
 		}
 		return times(a, apply(opLog, other))
 	case opSquare:
-		return times(Const(2), x)
+		return times(two, x)
 	case opExp:
 		return a
 	case opLog:
@@ -98,16 +98,6 @@ func (a *Node) unarySlope(x *Node) *Node {
 	return times(Const(a.k), unary(formula.Power, x, a.k-1))
 }
 
-// varying returns the nodes among order that depend on a part of x that counts.
-func varying(order []*Node, counts func(Span) bool) map[*Node]bool {
-	varies := make(map[*Node]bool, len(order))
-	for _, a := range order {
-		s, isInput := a.Span()
-		varies[a] = isInput && counts(s) || slices.ContainsFunc(a.args, func(arg *Node) bool { return varies[arg] })
-	}
-	return varies
-}
-
 // pieces is a sum of nodes, each at an offset.
 type pieces struct {
 	nodes   []*Node
@@ -136,24 +126,36 @@ func plus(a, b *Node) *Node {
 // Pull returns the gradient of weights·a with respect to a part of x, by the chain
 // rule in reverse. It is nil if a function on the way has no gradient.
 func Pull(a, weights *Node, part Span) *Node {
-	order := ordered(a)
-	varies := varying(order, among([]Span{part}))
-	adjoints, gradient := map[*Node]*pieces{}, &pieces{}
+	l := listVarying(a, part)
+	defer l.release()
+	// The adjoint of a node is what l has made of it, and the pieces that cover only some of it.
+	partial, gradient := map[*Node]*pieces{}, &pieces{}
 	send := func(to, w *Node, offset int) {
-		if !varies[to] {
-			return
+		switch i := l.index(to); {
+		case !l.varies[i]:
+		case w.n < to.n:
+			if partial[to] == nil {
+				partial[to] = &pieces{}
+			}
+			partial[to].add(w, offset)
+		case l.made[i] == nil:
+			l.made[i] = w
+		default:
+			l.made[i] = plus(l.made[i], w)
 		}
-		if adjoints[to] == nil {
-			adjoints[to] = &pieces{}
-		}
-		adjoints[to].add(w, offset)
 	}
 	send(a, Spread(weights, a.n), 0)
-	for _, a := range slices.Backward(order) {
-		if adjoints[a] == nil {
+	for i, a := range slices.Backward(l.nodes) {
+		w := l.made[i]
+		if p := partial[a]; p != nil {
+			if w != nil {
+				p.add(w, 0)
+			}
+			w = place(a.n, p.nodes, p.offsets)
+		}
+		if w == nil {
 			continue
 		}
-		w := place(a.n, adjoints[a].nodes, adjoints[a].offsets)
 		switch a.op {
 		case opInput:
 			gradient.add(w, a.offset-part.Offset)
@@ -179,7 +181,7 @@ func Pull(a, weights *Node, part Span) *Node {
 			return nil
 		default:
 			for i, arg := range a.args {
-				if !varies[arg] {
+				if !l.moves(arg) {
 					continue
 				}
 				if slope := a.slope(i); slope != nil && arg.n == 1 {
@@ -196,17 +198,16 @@ func Pull(a, weights *Node, part Span) *Node {
 // Push returns the derivative of a as x moves in a direction. It is nil if that
 // passes through a function.
 func Push(a, direction *Node) *Node {
-	order := ordered(a)
-	varies := varying(order, func(Span) bool { return true })
-	tangents := map[*Node]*Node{}
+	l := listVarying(a, Span{Len: math.MaxInt})
+	defer l.release()
 	of := func(a *Node) *Node {
-		if !varies[a] {
-			return Spread(zero, a.n)
+		if t := l.made[l.index(a)]; t != nil {
+			return t
 		}
-		return tangents[a]
+		return Spread(zero, a.n)
 	}
-	for _, a := range order {
-		if !varies[a] {
+	for k, a := range l.nodes {
+		if !l.varies[k] {
 			continue
 		}
 		t := zero
@@ -216,29 +217,30 @@ func Push(a, direction *Node) *Node {
 		case opSlice:
 			t = Slice(of(a.args[0]), Span{a.offset, a.n})
 		case opPlace:
-			parts := make([]*Node, len(a.args))
+			moved := make([]*Node, len(a.args))
 			for i, arg := range a.args {
-				parts[i] = of(arg)
+				moved[i] = of(arg)
 			}
-			t = place(a.n, parts, a.offsets)
+			t = place(a.n, moved, a.offsets)
 		case opLinear:
 			t = Apply(a.linear, of(a.args[0]))
 		case opCall, opTrigamma:
 			return nil
 		default:
 			for i, arg := range a.args {
-				if !varies[arg] || tangents[arg].bare().is(0) {
+				tangent := l.made[l.index(arg)]
+				if tangent == nil || tangent.bare().is(0) {
 					continue
 				}
 				if slope := a.slope(i); slope != nil {
-					t = plus(t, times(slope, tangents[arg]))
+					t = plus(t, times(slope, tangent))
 				}
 			}
 			if a.op.reduces() {
 				t = Sum(t)
 			}
 		}
-		tangents[a] = Spread(t, a.n)
+		l.made[k] = Spread(t, a.n)
 	}
 	return of(a)
 }

@@ -26,15 +26,17 @@ func (p *Problem) quadratic(x []float64) (Result, bool) {
 	if p.Reduced == nil || p.Wall != nil || rows == 0 || rows*n > mostActive {
 		return Result{}, false
 	}
-	var g, h, sizes []float64
-	var equal []bool
+	g, h, sizes, equal := make([]float64, rows*n), make([]float64, 0, rows), make([]float64, 0, rows), make([]bool, 0, rows)
+	var slopes mat.Dense
 	for _, term := range p.Terms {
-		slopes := mat.NewDense(n, term.Len(), nil)
-		for i, value := range term.Jacobian(x, slopes) {
-			row := mat.Col(nil, i, slopes)
-			g, h, equal = append(g, row...), append(h, floats.Dot(row, x)-value), append(equal, term.Kind == Zero)
-			floats.Mul(row, x)
-			sizes = append(sizes, floats.Norm(row, 1)+math.Abs(value))
+		slopes.Reset()
+		slopes.ReuseAs(n, term.Len())
+		for i, value := range term.Jacobian(x, &slopes) {
+			row, size := mat.Col(g[len(h)*n:][:n], i, &slopes), 0.0
+			for j, slope := range row {
+				size += math.Abs(slope * x[j])
+			}
+			h, sizes, equal = append(h, floats.Dot(row, x)-value), append(sizes, size+math.Abs(value)), append(equal, term.Kind == Zero)
 		}
 	}
 	type bound struct {

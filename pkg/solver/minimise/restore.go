@@ -17,7 +17,10 @@ func (p *Problem) restore(x []float64, o Options, inside bool) ([]float64, error
 			v.terms = append(v.terms, term)
 		}
 	}
-	if len(v.terms) == 0 && !p.Holds(x) {
+	if (!inside || v.terms == nil) && !slices.ContainsFunc(v.terms, func(t Term) bool { return t.Kind == Zero }) && p.Holds(x) {
+		return slices.Clone(x), nil
+	}
+	if v.terms == nil {
 		return nil, ErrInfeasible
 	}
 	// First the unknowns on their bounds stay there, and the margin is a few roundings.
@@ -32,7 +35,7 @@ func (p *Problem) restore(x []float64, o Options, inside bool) ([]float64, error
 	if inside {
 		margins = []float64{1e-3, 1e-3, 1e-6, 1e-9, 1e-12}
 	}
-	for attempt := 0; len(v.terms) > 0; attempt++ {
+	for attempt := 0; ; attempt++ {
 		v.sizes = v.sizes[:0]
 		for _, term := range v.terms {
 			size := p.size(term, x)
