@@ -9,6 +9,7 @@ import (
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/kernels/fft"
+	"github.com/bip/bip/pkg/operator"
 )
 
 // GMRF returns the family gmrf(precision): independent Gaussian steps between neighbours, with zeros
@@ -117,6 +118,14 @@ func (m *Markov) EachPrecision(visit func(i, j int, value float64)) {
 			visit(i, i+cols, -m.precision)
 		}
 	}
+}
+
+// Bandwidth returns the number of diagonals of the precision matrix above the main one.
+func (m *Markov) Bandwidth() int { return min(max(m.Grid().Columns, 1), m.Size()-1) }
+
+// Steps returns the matrix D that takes the steps between neighbours. The precision matrix is precision DᵀD.
+func (m *Markov) Steps() (_ *operator.Sparse, precision float64) {
+	return m.f.edges.matrix(), m.precision
 }
 
 // Precision writes C⁻¹ x to dst.

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bip/bip/internal/kernels/fft"
+	"github.com/bip/bip/pkg/operator"
 )
 
 // axes returns 1 for a vector and 2 for an image.
@@ -83,6 +84,19 @@ func (e edges) Apply(dst, u []float64) {
 	if e.Columns > 0 {
 		steps(dst[rows*(cols+1):], u, cols)
 	}
+}
+
+// matrix returns the operator's entries.
+func (e edges) matrix() *operator.Sparse {
+	rows, cols := e.Grid.Dims()
+	byCell := &operator.Sparse{Cols: e.count(), Start: []int{0}}
+	for cell := range e.Size {
+		along, down := int32(cell+cell/cols), int32(rows*(cols+1)+cell)
+		byCell.Index = append(byCell.Index, []int32{along, along + 1, down, down + int32(cols)}[:2*e.axes()]...)
+		byCell.Value = append(byCell.Value, []float64{1, -1, 1, -1}[:2*e.axes()]...)
+		byCell.Start = append(byCell.Start, len(byCell.Index))
+	}
+	return byCell.Transposed()
 }
 
 // steps writes the differences of u at a lag, after padding each end with that many zeros.

@@ -240,13 +240,18 @@ func solve(t *testing.T, text string, element int, v marginal.Variation) bounds.
 	return must.Get(bounds.Solve(band.Question(element), band.Options))
 }
 
-// blurred returns a study of a blurred box in n cells.
-func blurred(n int, quantity string) string {
+// boxData returns a blurred box in n cells, with noise.
+func boxData(n int) []float64 {
 	random, y := rand.New(rand.NewPCG(1, 1)), make([]float64, n)
 	for i := range y {
 		y[i] = (math.Erf(float64(i-n/4)/2)-math.Erf(float64(i-n/2)/2))/2 + 0.05*random.NormFloat64()
 	}
-	return strings.NewReplacer("SIZE", fmt.Sprint(n), "DATA", list(y), "QUANTITY", quantity).Replace(`
+	return y
+}
+
+// blurred returns a study of those data.
+func blurred(n int, quantity string) string {
+	return strings.NewReplacer("SIZE", fmt.Sprint(n), "DATA", list(boxData(n)), "QUANTITY", quantity).Replace(`
 unknowns: {u: {size: SIZE}, delta: {range: [1, 10000]}}
 models: {G: {convolution: [0.06, 0.24, 0.4, 0.24, 0.06]}}
 data: {y: DATA}

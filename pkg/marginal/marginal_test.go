@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bip/bip/internal/kernels/fft"
 	"github.com/bip/bip/internal/must"
 
 	"gonum.org/v1/gonum/floats"
@@ -357,5 +358,33 @@ func TestAnEndlessRangeReachesAsFarAsAPartOfIt(t *testing.T) {
 	}
 	if whole, part := upper("[0, inf]"), upper("[1e-4, 1e3]"); !(whole >= part*(1-1e-6)) {
 		t.Errorf("the whole range reaches %g, and a part of it %g", whole, part)
+	}
+}
+
+// Sines diagonalise the denoising of a gmrf, so each witness can be checked at any size.
+func TestAnElementOfALongFieldIsCertified(t *testing.T) {
+	const n, sd = 4000, 0.05
+	text := strings.Replace(blurred(n, "E[u[1500]]"), "G(u)", "u", 1)
+	y, sines := boxData(n), fft.NewSine(1, n)
+	element := make([]float64, n)
+	element[1500] = 1
+	sines.Forward(y)
+	sines.Forward(element)
+	r := solve(t, text, 0, marginal.Variation{})
+	for _, b := range []robust.Bound{r.Lower, r.Upper} {
+		var evidence, sum float64
+		for _, atom := range b.Witness {
+			var log, mean float64
+			for k := range n {
+				prior := 1 / (atom.At[0] * math.Pow(2*math.Sin(math.Pi*float64(k+1)/(2*n+2)), 2))
+				log += distuv.Normal{Sigma: math.Sqrt(prior + sd*sd)}.LogProb(y[k])
+				mean += element[k] * y[k] * prior / (prior + sd*sd)
+			}
+			weight := atom.Weight * math.Exp(log-b.LogEvidence)
+			evidence, sum = evidence+weight, sum+weight*mean
+		}
+		if b.Status != robust.Certified || !(math.Abs(evidence-1) < 1e-8) || !(math.Abs(sum-b.Value) < 1e-8) {
+			t.Errorf("%v is %s, but its witness gives %v, with %v times the evidence", b.Value, b.Status, sum, evidence)
+		}
 	}
 }

@@ -93,6 +93,15 @@ func (r *Reducer) Step(ctx context.Context) (done bool, err error) {
 		return true, nil
 	}
 	if r.state.Grid == nil {
+		table, err := y.tabulate(ctx, r.state.Outcomes)
+		if err != nil {
+			return false, err
+		}
+		if table != nil {
+			r.state.Grid = &spectral.Grid{Table: table}
+			r.Factorisations++
+			return true, nil
+		}
 		r.state.Grid = spectral.NewGrid(len(y.axes))
 	}
 	grid := r.state.Grid
@@ -148,6 +157,8 @@ func (y *system) ratios() interval.Interval {
 	return g.Range(g.Div(y.variance(g, variablesOf(g), y.noise), y.variance(g, variablesOf(g), y.prior)))
 }
 
+func (y *system) tolerance() float64 { return cmp.Or(y.Rest.Bounds.Tolerance, robust.DefaultTolerance) }
+
 // refine reports whether the grid is fine enough, or else refines its worst axis.
 func (y *system) refine(grid *spectral.Grid) (done bool, _ error) {
 	const mostPoints, mostSpectra = 257, 5000
@@ -162,9 +173,9 @@ func (y *system) refine(grid *spectral.Grid) (done bool, _ error) {
 	for ratio := low; ratio < high; ratio *= 10 {
 		probes = append(probes, ratio)
 	}
-	errs, tolerance := grid.Errors(probes, y.noise.size()), cmp.Or(y.Rest.Bounds.Tolerance, robust.DefaultTolerance)
+	errs := grid.Errors(probes, y.noise.size())
 	worst := floats.MaxIdx(errs)
-	if errs[worst] <= max(tolerance/4, 1e-11) {
+	if errs[worst] <= max(y.tolerance()/4, 1e-11) {
 		return true, nil
 	}
 	if a := y.axes[worst]; grid.Points[worst] == mostPoints || 2*len(grid.Spectra) > mostSpectra {
@@ -183,19 +194,49 @@ func (a axis) centre() float64 {
 	return max(a.Low, min(a.High, 0))
 }
 
-// factor decomposes the system at one place on its axes. The residuals are those of each shift,
-// and then that of the data or, where the last line has outcomes, that of each.
-func (y *system) factor(place []float64, outcomes [][]float64) (none spectral.Spectrum, err error) {
-	v, x, shifts := y.joint.Evaluator(), y.point(place), y.scalarsOf(y.shifts)
-	// A study without data has one datum that tells nothing.
-	m, n, count := max(y.noise.size(), 1), y.prior.size(), len(shifts)+max(len(outcomes), 1)
-	p := spectral.Problem{Model: mat.NewDense(m, n, nil), Data: mat.NewDense(count, m, nil), Means: mat.NewDense(count, n, nil), Mix: mat.NewDense(count, count, nil)}
-	if p.Noise, p.Prior, err = y.covariances(v, x); err != nil {
+// tabulate returns a table of the system's sums, or nil if a spectrum serves better.
+func (y *system) tabulate(ctx context.Context, outcomes [][]float64) (*spectral.Table, error) {
+	if len(y.axes) > 0 || y.noise.size() == 0 {
+		return nil, nil
+	}
+	p, err := y.problem(y.point(nil), outcomes)
+	if err != nil || !p.Prove {
+		return nil, err
+	}
+	return spectral.Tabulate(ctx, p, y.ratios(), y.tolerance())
+}
+
+// factor decomposes the system at one place on its axes.
+func (y *system) factor(place []float64, outcomes [][]float64) (none spectral.Spectrum, _ error) {
+	x := y.point(place)
+	p, err := y.problem(x, outcomes)
+	if err != nil {
 		return none, err
 	}
+	model := operator.View(p.Model)
+	for _, entries := range []*mat.Dense{model, p.Data, p.Means} {
+		if !(floats.Norm(entries.RawMatrix().Data, 1) < 1e100) {
+			return none, y.Rest.Place.Errorf("%sthe model of %s, or its prior mean, is undefined or overflows", y.describe(x), y.fieldName()).Fix("narrow the ranges, or rescale it")
+		}
+	}
+	p.Model = operator.Dense{Matrix: model}
+	return spectral.Factor(p)
+}
+
+// problem returns the system at a point. The residuals are those of each shift, and then that of the
+// data or, where the last line has outcomes, that of each.
+func (y *system) problem(x []float64, outcomes [][]float64) (p spectral.Problem, err error) {
+	v, shifts := y.joint.Evaluator(), y.scalarsOf(y.shifts)
+	// A study without data has one datum that tells nothing.
+	m, n, count := max(y.noise.size(), 1), y.prior.size(), len(shifts)+max(len(outcomes), 1)
+	p = spectral.Problem{Data: mat.NewDense(count, m, nil), Means: mat.NewDense(count, n, nil), Mix: mat.NewDense(count, count, nil)}
+	if p.Noise, p.Prior, err = y.covariances(v, x); err != nil {
+		return p, err
+	}
+	var lines operator.Stack
 	if len(p.Noise) == 0 {
 		unit, _ := field.NewDiagonal(1, 1)
-		p.Noise = []spectral.Block{{Covariance: unit}}
+		p.Noise, lines = []spectral.Block{{Covariance: unit}}, operator.Stack{operator.NewDense(1, n, nil)}
 	}
 	ratios := y.ratios()
 	p.Prove = len(y.axes) == 0 && ratios.Lo > 1e-50 && ratios.Hi < 1e50
@@ -214,7 +255,7 @@ func (y *system) factor(place []float64, outcomes [][]float64) (none spectral.Sp
 	}
 	first = 0
 	for i, law := range y.noise.laws {
-		operator.Fill(p.Model.Slice(first, first+law.Len, 0, n).(*mat.Dense), stretched(v.Operator(law.mean, y.field, x), law.Len))
+		lines = append(lines, stretched(v.Operator(law.mean, y.field, x), law.Len))
 		y.fillMeans(p.Data, first, law, v, x)
 		for r := range count {
 			row, observed := p.Data.RawRowView(r)[first:][:law.Len], law.observed
@@ -231,12 +272,10 @@ func (y *system) factor(place []float64, outcomes [][]float64) (none spectral.Sp
 	for _, f := range y.functionals {
 		p.Functionals = append(p.Functionals, f.Linear)
 	}
-	for _, entries := range []*mat.Dense{p.Model, p.Data, p.Means} {
-		if !(floats.Norm(entries.RawMatrix().Data, 1) < 1e100) {
-			return none, y.Rest.Place.Errorf("%sthe model of %s, or its prior mean, is undefined or overflows", y.describe(x), y.fieldName()).Fix("narrow the ranges, or rescale it")
-		}
+	if p.Model = lines; len(lines) == 1 {
+		p.Model = lines[0]
 	}
-	return spectral.Factor(p)
+	return p, nil
 }
 
 // fillMeans writes a law's mean, less any part of the field, to the columns from first on: its

@@ -9,10 +9,6 @@ import (
 	"github.com/bip/bip/pkg/marginal/internal/spectral"
 )
 
-// The ratio of the noise's variance to the prior's is kept within these multiples of the spectrum's
-// scale. Below, rounding hides the singular values; above, the data no longer count.
-const leastRatio, greatestRatio = 1e-24, 1e12
-
 var twoPi = interval.Interval{Lo: 2 * math.Pi, Hi: interval.Up(2 * math.Pi)}
 
 // terms builds the evidence and the field's conditional moments in one graph.
@@ -33,15 +29,15 @@ type terms struct {
 // terms returns those of a reduction, for one of its outcomes if it has any.
 func (y *system) terms(g *formula.Graph, unknowns []formula.Node, r *Reduction, outcome int) *terms {
 	t := &terms{Graph: g, system: y, grid: r.state.Grid, unknowns: unknowns, noise: y.variance(g, unknowns, y.noise), prior: y.variance(g, unknowns, y.prior)}
-	ratio, scale := g.Div(t.noise, t.prior), t.grid.Scale()
+	ratio, limits := g.Div(t.noise, t.prior), t.grid.Ratios()
 	held := ratio
 	if _, fixed := g.Constant(ratio); !fixed {
-		held = clamp(g, ratio, leastRatio*scale, greatestRatio*scale)
-		if !(g.Range(ratio).Lo >= leastRatio*scale) {
-			t.holdVariances(leastRatio * scale)
+		held = clamp(g, ratio, limits.Lo, limits.Hi)
+		if !(g.Range(ratio).Lo >= limits.Lo) && t.grid.Table == nil {
+			t.holdVariances(limits.Lo)
 		}
 	}
-	t.proven = held == ratio && t.grid.Spectra[0].Proves(g.Range(ratio).Lo)
+	t.proven = held == ratio && t.grid.Proves(g.Range(ratio).Lo)
 	var place []formula.Node
 	for _, a := range y.axes {
 		place = append(place, a.place(g, unknowns[a.scalar]))
@@ -61,7 +57,7 @@ func (t *terms) holdVariances(least float64) {
 	const negligible = 1e-18
 	first := &t.grid.Spectra[0]
 	data := spectral.Residual(first.Residuals.Len() - 1)
-	floor := negligible * first.At(spectral.Product(data, data), greatestRatio*t.grid.Scale())
+	floor := negligible * first.At(spectral.Product(data, data), t.grid.Ratios().Hi)
 	t.noise = t.Max(t.noise, t.Min(t.Mul(t.Const(least), t.prior), t.Const(floor)))
 	t.prior = t.Min(t.prior, t.Div(t.noise, t.Const(least)))
 }

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -21,8 +20,8 @@ type band blas64.TriangularBand
 func bandwidth(a operator.Linear, prior []Block) int {
 	width := operator.Bandwidth(a)
 	for _, b := range prior {
-		if m, ok := b.Covariance.(*field.Markov); ok && b.Size > 1 {
-			width = max(width, 1, min(m.Grid().Columns, b.Size-1))
+		if m, ok := b.Covariance.(*field.Markov); ok {
+			width = max(width, m.Bandwidth())
 		}
 	}
 	return width
@@ -34,21 +33,7 @@ func (p *precisionSide) factorBand() (factor, float64, error) {
 	if err := need(n, width+1+int(2*operator.Entries(p.a))/n, "the banded posterior precision"); err != nil {
 		return nil, 0, err
 	}
-	h, a := make([]float64, n*(width+1)), operator.ToSparse(p.a)
-	for i, w := range p.weight {
-		// Entry (j, k) is at j*width + k. Each run of neighbouring columns is added at once.
-		index, value := a.Row(i)
-		for start, end := 0, 1; end <= len(index); end++ {
-			if end < len(index) && index[end] == index[end-1]+1 {
-				continue
-			}
-			for e, j := range index[:end] {
-				from := max(e, start)
-				kernels.Axpy(w*w*value[e], value[from:end], h[int(j)*width+int(index[from]):][:end-from])
-			}
-			start = end
-		}
-	}
+	h := operator.BandGram(p.a, squares(p.weight, p.m), width).Data
 	p.eachPrecision(func(j, k int, value float64) { h[j*width+k] += value })
 	diagonal := make([]float64, n)
 	for i := range diagonal {

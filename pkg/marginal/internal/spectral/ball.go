@@ -38,6 +38,8 @@ func norm(m *mat.Dense) float64 {
 	return math.Sqrt(sum + underflow)
 }
 
+func length(x []float64) float64 { return math.Sqrt(kernels.Dot(x, x) + underflow) }
+
 // size bounds the norm of every matrix in the ball.
 func (b ball) size() float64 { return norm(b.Dense) + b.radius }
 

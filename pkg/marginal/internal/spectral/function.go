@@ -27,7 +27,7 @@ type Sums struct {
 // computed sums and their interpolants.
 func NewSums(g *formula.Graph, grid *Grid, place []formula.Node, ratio formula.Node, proven bool) *Sums {
 	s := &Sums{g, grid, grid.cosines(), append(slices.Clip(place), ratio), proven, terms, map[Sum]formula.Node{}}
-	if g.Range(ratio) == interval.Point(1) {
+	if g.Range(ratio) == interval.Point(1) && grid.Table == nil {
 		s.terms = 1
 	}
 	return s
@@ -95,7 +95,7 @@ type expansion struct {
 
 func (*function) Singular() bool { return false }
 
-func (f *function) Cost() int { return 8 + len(f.grid.Spectra)*f.terms/16 }
+func (f *function) Cost() int { return 8 + f.grid.size(0)*f.terms/16 }
 
 // inside returns a copy of a point whose ratio is within its range, in spite of rounding.
 func (f *function) inside(arg func(axis int) float64) (point [MostAxes + 1]float64, ok bool) {

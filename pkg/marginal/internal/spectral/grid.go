@@ -6,17 +6,20 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bip/bip/pkg/interval"
 )
 
 // MostAxes is the most axes that a grid can have.
 const MostAxes = 3
 
 // A Grid holds the spectra of a family of problems at the Chebyshev points of a cube, the last
-// axis running fastest. With no axes it is one spectrum.
+// axis running fastest. With no axes it is one spectrum, or a table in its place.
 type Grid struct {
 	// Points is the number of points along each axis.
 	Points  []int
 	Spectra []Spectrum
+	Table   *Table
 }
 
 // NewGrid returns a coarse grid, whose spectra are yet to be filled in.
@@ -47,7 +50,26 @@ func (g *Grid) Missing() (missing []int) {
 }
 
 // IsZero reports whether a functional has no weight on the field.
-func (g *Grid) IsZero(r Row) bool { return floats.Norm(g.Spectra[0].row(r), 1) == 0 }
+func (g *Grid) IsZero(r Row) bool {
+	if g.Table != nil {
+		return g.Table.Zero[g.Table.place(r)]
+	}
+	return floats.Norm(g.Spectra[0].row(r), 1) == 0
+}
+
+// Ratios returns those at which the sums can be had. Below a spectrum's, rounding hides the singular
+// values; above them, the data no longer count.
+func (g *Grid) Ratios() interval.Interval {
+	if g.Table != nil {
+		return g.Table.Ratios
+	}
+	return interval.Interval{Lo: 1e-24 * g.Scale(), Hi: 1e12 * g.Scale()}
+}
+
+// Proves reports whether the errors are bounded, and small enough to be of use, at ratios from least up.
+func (g *Grid) Proves(least float64) bool {
+	return g.Table != nil || g.Spectra[0].Proven && g.Spectra[0].Distance < 1e-5*math.Sqrt(least)
+}
 
 // Place returns the coordinates, from 1 down to −1, of a spectrum.
 func (g *Grid) Place(index int) []float64 {

@@ -26,14 +26,20 @@ const MostProven = 2500
 // canProve reports whether the noise is independent, and the entries of each prior covariance or
 // of its inverse are known exactly.
 func canProve(noise, prior []Block) bool {
-	correlated := func(b Block) bool {
-		_, independent := b.Covariance.(*field.Diagonal)
-		return !independent
-	}
-	return !slices.ContainsFunc(noise, correlated) && !slices.ContainsFunc(prior, func(b Block) bool {
-		_, markov := b.Covariance.(*field.Markov)
-		return correlated(b) && (b.Size() > MostProven || !markov && b.Entries == nil)
+	return !slices.ContainsFunc(noise, Block.correlated) && !slices.ContainsFunc(prior, func(b Block) bool {
+		return b.correlated() && b.Size() > MostProven || b.dense() && b.Entries == nil
 	})
+}
+
+func (b Block) correlated() bool {
+	_, independent := b.Covariance.(*field.Diagonal)
+	return !independent
+}
+
+// dense reports whether the precision is.
+func (b Block) dense() bool {
+	_, markov := b.Covariance.(*field.Markov)
+	return b.correlated() && !markov
 }
 
 // roots is a square root R of a covariance, block by block. The covariance is R (I + E) Rᵀ or
@@ -72,16 +78,15 @@ func (m *multiplier) roots(blocks []Block, check bool) (*roots, error) {
 	return r, nil
 }
 
-// logOfProduct takes equal neighbours together.
-func logOfProduct(x []float64) (sum interval.Interval) {
-	for len(x) > 0 {
-		run := slices.IndexFunc(x, func(next float64) bool { return next != x[0] })
-		if run <= 0 {
-			run = len(x)
-		}
-		sum, x = sum.Add(interval.Point(x[0]).Log().Scale(float64(run))), x[run:]
+// logOfProduct encloses the logarithm of a product of positive numbers.
+func logOfProduct(x []float64) interval.Interval {
+	product, exponent := 1.0, 0
+	for _, factor := range x {
+		fraction, own := math.Frexp(factor)
+		fraction, more := math.Frexp(product * fraction)
+		product, exponent = fraction, exponent+own+more
 	}
-	return sum
+	return interval.Point(2).Log().Scale(float64(exponent)).Add(interval.Point(product).Log()).Add(around(0, generous*roundoff/2*float64(len(x))))
 }
 
 // ofIdentity returns the images of the unit vectors, as rows.

@@ -4,9 +4,11 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	bm "github.com/bip/bip/internal/bigmath"
@@ -139,7 +141,7 @@ func TestTheSkewOfABasisIsBoundedClosely(t *testing.T) {
 
 // truth returns the log-determinant, the misfit, and the first functional's mean and variance.
 func truth(p Problem, prior precise, ratio float64) [4]*big.Float {
-	a, c, sd := lift(p.Model), lift(operator.ToDense(p.Functionals[0]))[:1], p.Noise[0].Covariance.(*field.Diagonal).SD()
+	a, c, sd := lift(operator.ToDense(p.Model)), lift(operator.ToDense(p.Functionals[0]))[:1], p.Noise[0].Covariance.(*field.Diagonal).SD()
 	root, minus := lift(mat.NewDiagDense(len(sd), sd)), bm.New(-1)
 	inverse, logDet := a.times(prior).times(a.t()).plus(bm.New(ratio), root.times(root)).inverse()
 	r, seen := lift(p.Data).plus(minus, lift(p.Means).times(a.t())), c.times(prior).times(a.t())
@@ -149,6 +151,13 @@ func truth(p Problem, prior precise, ratio float64) [4]*big.Float {
 		bm.Add(c.times(lift(p.Means).t())[0][0], seen.times(inverse).times(r.t())[0][0]),
 		c.times(prior).times(c.t()).plus(minus, seen.times(inverse).times(seen.t()))[0][0],
 	}
+}
+
+// hilbert returns Hilbert's matrix, which is nearly singular.
+func hilbert(rows, cols int) *mat.Dense {
+	m := mat.NewDense(rows, cols, nil)
+	m.Apply(func(i, j int, _ float64) float64 { return 1 / float64(1+i+j) }, m)
+	return m
 }
 
 func TestEnclosuresHoldTheExactProblem(t *testing.T) {
@@ -174,33 +183,94 @@ func TestEnclosuresHoldTheExactProblem(t *testing.T) {
 		}
 		independent, _ := field.NewDiagonal(c.rows, sd...)
 		p := Problem{
-			Model: mat.NewDense(c.rows, n, nil), Noise: []Block{{Covariance: independent}}, Prior: []Block{c.block},
+			Model: operator.Dense{Matrix: hilbert(c.rows, n)}, Noise: []Block{{Covariance: independent}}, Prior: []Block{c.block},
 			Data: noise(random, 1, c.rows, ones), Means: noise(random, 1, n, ones), Mix: mat.NewDense(1, 1, []float64{1}),
 			Functionals: []operator.Linear{operator.Dense{Matrix: noise(random, 2, n, ones)}}, Prove: true,
 		}
-		p.Model.Apply(func(i, j int, _ float64) float64 { return 1 / float64(1+i+j) }, p.Model) // Hilbert's, which is nearly singular
 		spectrum, err := Factor(p)
-		if err != nil || !spectrum.Proves(1e-10) {
+		grid := &Grid{Spectra: []Spectrum{spectrum}}
+		if err != nil || !grid.Proves(1e-10) {
 			t.Fatalf("no proof: %v", err)
 		}
-		g := formula.NewGraph([]formula.Variable{{Range: interval.Interval{Lo: 1e-10, Hi: 1e5}}})
-		sums, row := NewSums(g, &Grid{Spectra: []Spectrum{spectrum}}, nil, g.Var(0), true), Row{}
-		boxes := g.Tape(sums.Node(LogDet()), sums.Node(Product(Residual(0), Residual(0))), sums.Node(Mean(row, Residual(0))), sums.Node(Product(row, row))).Modeller()
-		for trial := range 120 {
-			low, width := math.Pow(10, 14*random.Float64()-10), []float64{0, 1e-3, 0.1, 1, 9}[trial%5]
-			side := interval.Interval{Lo: low, Hi: low * (1 + width)}
-			ratio := min(side.Hi, side.Lo+side.Width()*max(0, 1.4*random.Float64()-0.2))
-			boxes.Model(formula.Box{Sides: []interval.Interval{side}})
-			mid, radius := side.MidRad()
-			for k, want := range truth(p, c.prior, ratio) {
-				r, m, at := boxes.Range(k), boxes.Output(k), bm.Div(bm.Sub(bm.New(ratio), bm.New(mid)), bm.New(max(radius, 1e-300)))
-				polynomial := bm.Add(bm.New(m.Poly[0]), bm.Mul(at, bm.Add(bm.New(m.Poly[1]), bm.Mul(at, bm.New(m.Poly[2])))))
-				if want.Cmp(bm.New(r.Lo)) < 0 || want.Cmp(bm.New(r.Hi)) > 0 || bm.Abs(bm.Sub(want, polynomial)).Cmp(bm.New(m.Rem)) > 0 {
-					t.Errorf("%d rows: sum %d at %v in %v is %.20g, outside %v or the model %v ± %v", c.rows, k, ratio, side, want, r, m.Poly, m.Rem)
+		checkEnclosures(t, p, c.prior, grid, interval.Interval{Lo: 1e-10, Hi: 1e5}, random)
+	}
+}
+
+func TestATableHoldsTheExactProblem(t *testing.T) {
+	const n = 12
+	random := rand.New(rand.NewPCG(4, 4))
+	image, _ := field.GMRF(field.Grid{Size: 6, Columns: 2}).Covariance([]float64{0.3})
+	line, _ := field.GMRF(field.Grid{Size: 4}).Covariance([]float64{7})
+	pair, _ := field.NewDiagonal(2, 0.3, 5)
+	precision := mat.NewSymDense(n, nil)
+	image.(*field.Markov).EachPrecision(precision.SetSym)
+	line.(*field.Markov).EachPrecision(func(i, j int, value float64) { precision.SetSym(6+i, 6+j, value) })
+	entries := lift(precision)
+	for i, sd := range pair.SD() {
+		entries[10+i][10+i] = bm.Div(bm.New(1), bm.Mul(bm.New(sd), bm.New(sd)))
+	}
+	prior, _ := entries.inverse()
+	for _, model := range []operator.Linear{operator.Dense{Matrix: hilbert(5, n)}, operator.Differences{Shape: operator.Vector(n), Order: 1}} {
+		rows, _ := model.Dims()
+		independent, _ := field.NewDiagonal(rows, floats.Span(make([]float64, rows), 0.1, 0.7)...)
+		p := Problem{
+			Model: model, Noise: []Block{{Covariance: independent}}, Prior: []Block{{Covariance: image}, {Covariance: line}, {Covariance: pair}},
+			Data: noise(random, 1, rows, ones), Means: noise(random, 1, n, ones), Mix: mat.NewDense(1, 1, []float64{1}),
+			Functionals: []operator.Linear{operator.Dense{Matrix: noise(random, 2, n, ones)}},
+		}
+		for _, ratios := range []interval.Interval{{Lo: 1, Hi: 1.1}, {Lo: 0.1, Hi: 1e5}} {
+			table := newTable(ratios)
+			if ok, err := table.fill(t.Context(), p, 1e-6); !ok {
+				t.Fatalf("%d rows have no table for %v: %v", rows, ratios, err)
+			}
+			checkEnclosures(t, p, prior, &Grid{Table: table}, ratios, random)
+		}
+	}
+}
+
+// With too few roots the error of interpolation dwarfs that of rounding, and its bound must hold alone.
+func TestInterpolationIsBoundedForAnySingularValue(t *testing.T) {
+	for power := -12.0; power <= 12; power += 0.5 {
+		table, sigma := newTable(interval.Interval{Lo: 0.01, Hi: 100}), math.Pow(10, power/2)
+		table.Roots = slices.Delete(table.Roots, 20, 24)
+		sums := func(s float64) []float64 {
+			left := s * s / (sigma*sigma + s*s)
+			return []float64{math.Log1p(sigma * sigma / (s * s)), left, left * sigma / (s * s), left}
+		}
+		table.First, table.Rank = []int{1}, 1
+		for _, s := range table.Roots {
+			table.Values, table.Errors = append(table.Values, sums(s)), append(table.Errors, floats.ScaleTo(make([]float64, 4), 4*roundoff, sums(s)))
+		}
+		for s := 0.1; s < 10; s *= 1.07 {
+			for k, sum := range []Sum{LogDet(), Product(Residual(0), Residual(0)), Mean(Row{}, Residual(0))} {
+				if got, doubt := table.interpolant(sum, s*s, s*s)(s); !(math.Abs(got-sums(s)[k]) <= doubt && doubt < 1e-6) {
+					t.Errorf("sum %d of %g at %g is %g, not %g ± %g", k, sigma, s*s, sums(s)[k], got, doubt)
 				}
-				if width == 0 && ratio > 1e-2 && r.Width() > 1e-8*max(1, r.Mag()) {
-					t.Errorf("%d rows: sum %d at %v is known only to %v", c.rows, k, ratio, r.Width())
-				}
+			}
+		}
+	}
+}
+
+func checkEnclosures(t *testing.T, p Problem, prior precise, grid *Grid, ratios interval.Interval, random *rand.Rand) {
+	t.Helper()
+	rows, _ := p.Model.Dims()
+	g := formula.NewGraph([]formula.Variable{{Range: ratios}})
+	sums, row := NewSums(g, grid, nil, g.Var(0), true), Row{}
+	boxes := g.Tape(sums.Node(LogDet()), sums.Node(Product(Residual(0), Residual(0))), sums.Node(Mean(row, Residual(0))), sums.Node(Product(row, row))).Modeller()
+	for trial := range 120 {
+		low, width := ratios.Lo*math.Pow(ratios.Hi/ratios.Lo, random.Float64()), []float64{0, 1e-3, 0.1, 1, 9}[trial%5]
+		side := interval.Interval{Lo: low, Hi: min(ratios.Hi, low*(1+width))}
+		ratio := min(side.Hi, side.Lo+side.Width()*max(0, 1.4*random.Float64()-0.2))
+		boxes.Model(formula.Box{Sides: []interval.Interval{side}})
+		mid, radius := side.MidRad()
+		for k, want := range truth(p, prior, ratio) {
+			r, m, at := boxes.Range(k), boxes.Output(k), bm.Div(bm.Sub(bm.New(ratio), bm.New(mid)), bm.New(max(radius, 1e-300)))
+			polynomial := bm.Add(bm.New(m.Poly[0]), bm.Mul(at, bm.Add(bm.New(m.Poly[1]), bm.Mul(at, bm.New(m.Poly[2])))))
+			if want.Cmp(bm.New(r.Lo)) < 0 || want.Cmp(bm.New(r.Hi)) > 0 || bm.Abs(bm.Sub(want, polynomial)).Cmp(bm.New(m.Rem)) > 0 {
+				t.Errorf("%d rows: sum %d at %v in %v is %.20g, outside %v or the model %v ± %v", rows, k, ratio, side, want, r, m.Poly, m.Rem)
+			}
+			if width == 0 && ratio > 1e-2 && r.Width() > 1e-8*max(1, r.Mag()) {
+				t.Errorf("%d rows: sum %d at %v is known only to %v", rows, k, ratio, r.Width())
 			}
 		}
 	}

@@ -14,6 +14,9 @@
 // The decomposition that was computed is the exact one of a matrix near B, and [Factor] bounds
 // how near. The norm of S⁻¹ is at most 1, so that distance, over √ρ, bounds the relative error of
 // each sum.
+//
+// Where only a few sums are needed, [Tabulate] finds them more cheaply at a few ratios, and a
+// [Table] interpolates between those with a bound on its error.
 package spectral
 
 import (
@@ -30,7 +33,7 @@ import (
 
 // Problem is a linear Gaussian problem with s = t = 1.
 type Problem struct {
-	Model *mat.Dense
+	Model operator.Linear
 	// Noise and Prior are the diagonal blocks of the covariances.
 	Noise, Prior []Block
 	// Each row of Data goes with that row of Means, a prior mean of the field. Each row of Mix
@@ -92,7 +95,8 @@ func Factor(p Problem) (s Spectrum, _ error) {
 	if err != nil {
 		return s, err
 	}
-	b := prior.colour(noise.whiten(exact(mat.DenseCopyOf(p.Model.T()))).transposed())
+	model := operator.View(p.Model)
+	b := prior.colour(noise.whiten(exact(mat.DenseCopyOf(model.T()))).transposed())
 	u, values, v, err := kernels.SVD(b.Dense)
 	if err != nil {
 		return s, err
@@ -110,7 +114,7 @@ func Factor(p Problem) (s Spectrum, _ error) {
 		s.Proven = prior.skew+skewU+skewV < mostSkew
 	}
 	means := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
-	residuals := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(m.times(blas.NoTrans, means, blas.Trans, exact(p.Model)))
+	residuals := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(m.times(blas.NoTrans, means, blas.Trans, exact(model)))
 	s.Residuals.Skew = generous * 3 * skewU
 	s.Residuals.add(m.project(noise.whiten(residuals), u))
 	for _, set := range p.Functionals {
@@ -130,15 +134,20 @@ func batches(a operator.Linear) func(yield func(ball) bool) {
 	rows, _ := a.Dims()
 	return func(yield func(ball) bool) {
 		for first := 0; first < rows; first += size {
-			pick := operator.Select{Index: make([]int, min(size, rows-first)), Cols: rows}
-			for i := range pick.Index {
-				pick.Index[i] = first + i
-			}
-			if !yield(exact(operator.ToDense(operator.Multiply(pick, a)))) {
+			if !yield(exact(operator.ToDense(operator.Multiply(run(first, min(size, rows-first), rows), a)))) {
 				return
 			}
 		}
 	}
+}
+
+// run picks count of n elements, from first on.
+func run(first, count, n int) operator.Select {
+	pick := operator.Select{Index: make([]int, count), Cols: n}
+	for i := range pick.Index {
+		pick.Index[i] = first + i
+	}
+	return pick
 }
 
 // project returns each row's coordinates along the columns of a basis, and what is left of it.
@@ -164,6 +173,3 @@ func (s *Spectrum) Scale() float64 {
 	}
 	return 1
 }
-
-// Proves reports whether the errors are bounded, and small enough to be of use, at ratios from least up.
-func (s *Spectrum) Proves(least float64) bool { return s.Proven && s.Distance < 1e-5*math.Sqrt(least) }

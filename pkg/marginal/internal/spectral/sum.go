@@ -123,7 +123,7 @@ func (s *Spectrum) slack(sum Sum) float64 {
 	if sum.kind == productSum {
 		count = s.vectors(sum.a).Width
 	}
-	return roundoff * float64(count+1024)
+	return roundoff*float64(count) + polynomialSlack
 }
 
 // doubt bounds how far the true problem's sum is from this one's, at ratios from low to high.

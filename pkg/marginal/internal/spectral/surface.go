@@ -17,6 +17,8 @@ const (
 	// widest is the most that t can be within a piece.
 	widest = 0.2
 	terms  = 24
+	// polynomialSlack is the share of its size by which evaluating a series, and cutting it off, can err.
+	polynomialSlack = 1024 * roundoff
 )
 
 func pieceOf(ratio float64) int   { return int(math.Float64bits(ratio) >> pieceBits) }
@@ -80,18 +82,11 @@ func (s *surface) piece(index int) *piece {
 	if p := s.pieces[index]; p != nil {
 		return p
 	}
-	p := &piece{centre: centreOf(index), coefs: make([]float64, len(s.grid.Spectra)*s.terms)}
+	p := &piece{centre: centreOf(index), coefs: make([]float64, s.grid.size(0)*s.terms)}
 	if s.terms == 1 {
 		p.centre = 1
 	}
-	var size float64
-	for i := range s.grid.Spectra {
-		size = max(size, s.grid.Spectra[i].expand(p.coefs[i*s.terms:][:s.terms], s.sum, p.centre))
-	}
-	first := &s.grid.Spectra[0]
-	if p.coefs, p.slack = transform(s.cosines, p.coefs), generous*size*first.slack(s.sum)+underflow; s.proven {
-		p.doubt = first.doubt(s.sum, startOf(index), startOf(index+1))
-	}
+	size := s.fill(p, index)
 	// Every basis function and derivative is greatest at the cube's corner and the piece's edge.
 	sizes, corner := make([]float64, len(p.coefs)), [MostAxes]float64{1, 1, 1}
 	for i, c := range p.coefs[1:] {
@@ -105,6 +100,23 @@ func (s *surface) piece(index int) *piece {
 	}
 	s.pieces[index] = p
 	return p
+}
+
+// fill sets a piece's polynomial and its errors, and returns a size that bounds the terms of its evaluation.
+func (s *surface) fill(p *piece, index int) (size float64) {
+	if t := s.grid.Table; t != nil {
+		size, p.doubt = t.fit(p.coefs, s.sum, index)
+		p.slack = generous*size*polynomialSlack + underflow
+		return size
+	}
+	for i := range s.grid.Spectra {
+		size = max(size, s.grid.Spectra[i].expand(p.coefs[i*s.terms:][:s.terms], s.sum, p.centre))
+	}
+	first := &s.grid.Spectra[0]
+	if p.coefs, p.slack = transform(s.cosines, p.coefs), generous*size*first.slack(s.sum)+underflow; s.proven {
+		p.doubt = first.doubt(s.sum, startOf(index), startOf(index+1))
+	}
+	return size
 }
 
 func around(centre, radius float64) interval.Interval {
