@@ -36,33 +36,41 @@ func (m *square) setSingle(j, row int, entry float64) {
 	m.column(j)[row], m.single[j] = entry, row
 }
 
-// multiply adds sign·M·v, or sign·Mᵀ·v, to sum and, unless size is nil, the same in magnitudes to size.
-func (m *square) multiply(sum, size []float64, sign float64, v []float64, transposed bool) {
+// multiply adds M·v, or Mᵀ·v, to sum.
+func (m *square) multiply(sum, v []float64, transposed bool) {
+	n := len(m.single)
+	sum, v = sum[:n], v[:n]
 	for j, only := range m.single {
-		from, line := 0, m.column(j)
-		if only != dense {
-			from, line = only, line[only:only+1]
-		}
 		switch {
-		case transposed && size == nil:
-			sum[j] += sign * numeric.Dot(v[from:], line)
+		case only != dense && transposed:
+			sum[j] += m.entries[j*n+only] * v[only]
+		case only != dense:
+			sum[only] += m.entries[j*n+only] * v[j]
 		case transposed:
-			var total, magnitude float64
-			for i, x := range v[from:][:len(line)] {
-				total += line[i] * x
-				magnitude += math.Abs(line[i] * x)
-			}
-			sum[j] += sign * total
-			size[j] += magnitude
-		case v[j] == 0:
-		case size == nil:
-			subtract(sum[from:], -sign*v[j], line)
-		default:
-			sum, size, by := sum[from:][:len(line)], size[from:][:len(line)], sign*v[j]
-			for i, a := range line {
-				sum[i] += a * by
-				size[i] += math.Abs(a * v[j])
-			}
+			sum[j] += dot(v, m.column(j))
+		case v[j] != 0:
+			addScaled(sum, v[j], m.column(j))
+		}
+	}
+}
+
+// subtract takes M·v, or Mᵀ·v, from sum, and adds the magnitudes of its terms to size.
+func (m *square) subtract(sum, size, v []float64, transposed bool) {
+	n := len(m.single)
+	sum, size, v = sum[:n], size[:n], v[:n]
+	for j, only := range m.single {
+		switch {
+		case only != dense && transposed:
+			term := m.entries[j*n+only] * v[only]
+			sum[j], size[j] = sum[j]-term, size[j]+math.Abs(term)
+		case only != dense:
+			term := m.entries[j*n+only] * v[j]
+			sum[only], size[only] = sum[only]-term, size[only]+math.Abs(term)
+		case transposed:
+			total, magnitude := dotSized(v, m.column(j))
+			sum[j], size[j] = sum[j]-total, size[j]+magnitude
+		case v[j] != 0:
+			addSized(sum, size, -v[j], m.column(j))
 		}
 	}
 }
@@ -79,22 +87,17 @@ func (m *square) eliminate(k int, step []float64) {
 
 func eliminate(column []float64, k int, step []float64) {
 	if by := column[k] * (1 / step[k]); by != 0 {
-		subtract(column, by, step)
+		addScaled(column, -by, step)
 		column[k] = by
-	}
-}
-
-func subtract(from []float64, by float64, row []float64) {
-	from = from[:len(row)]
-	for i, x := range row {
-		from[i] -= by * x
 	}
 }
 
 // factor solves systems with a basis matrix, and bounds each entry's error.
 type factor struct {
-	matrix, inverse             square
-	work, residual, size, doubt []float64
+	matrix, inverse       square
+	work, residual, doubt []float64
+	// size holds the magnitude of the terms of each equation that was last solved.
+	size []float64
 	// holder is the position of the column that has each row as its pivot, while inverting.
 	holder []int
 }
@@ -118,9 +121,12 @@ func (f *factor) invert() bool {
 	n, work := len(f.holder), f.work[:0]
 	for j, only := range f.matrix.single {
 		if only == dense {
-			for i, x := range f.matrix.column(j) {
-				work = append(work, x*f.inverse.column(i)[i])
-			}
+			work = append(work, f.matrix.column(j)...)
+		}
+	}
+	for i := range n {
+		for at, scale := i, f.inverse.column(i)[i]; at < len(work) && scale != 1; at += n {
+			work[at] *= scale
 		}
 	}
 	for j, only := range f.matrix.single {
@@ -183,23 +189,24 @@ func (f *factor) solveTransposed(y, bound, c []float64) {
 // to the rounding of its own terms whatever their scale.
 func (f *factor) refine(x, bound, b []float64, transposed bool) {
 	const mostPasses = 4
+	residual, size, doubt := f.residual[:len(b)], f.size[:len(b)], f.doubt[:len(b)]
 	clear(x)
-	copy(f.residual, b)
+	copy(residual, b)
 	for range mostPasses {
-		f.inverse.multiply(x, nil, 1, f.residual, transposed)
+		f.inverse.multiply(x, residual, transposed)
 		for i, v := range b {
-			f.residual[i], f.size[i] = v, math.Abs(v)
+			residual[i], size[i] = v, math.Abs(v)
 		}
-		f.matrix.multiply(f.residual, f.size, -1, x, transposed)
+		f.matrix.subtract(residual, size, x, transposed)
 		settled := true
-		for i, r := range f.residual {
-			settled = settled && math.Abs(r) <= noise/2*f.size[i]
-			f.doubt[i] = 2*math.Abs(r) + noise*f.size[i]
+		for i, r := range residual {
+			settled = settled && math.Abs(r) <= noise/2*size[i]
+			doubt[i] = 2*math.Abs(r) + noise*size[i]
 		}
 		if settled {
 			break
 		}
 	}
 	clear(bound)
-	f.inverse.multiply(f.size, bound, 0, f.doubt, transposed)
+	f.inverse.subtract(residual, bound, doubt, transposed)
 }

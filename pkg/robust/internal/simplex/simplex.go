@@ -42,6 +42,8 @@ type Program struct {
 
 	factor
 	valueNoise, step, stepNoise, basicCost, dualNoise []float64
+	// basicSize holds the size that Reduced gives for each basic column.
+	basicSize []float64
 	// negative is a position whose weight is below 0 by more than its error, or -1.
 	negative int
 	passed   []bool
@@ -51,7 +53,7 @@ type Program struct {
 
 // New returns a program with no columns, whose weights must sum to 1.
 func New(rows int) *Program {
-	storage := make([]float64, 14*rows+3*rows*rows)
+	storage := make([]float64, 15*rows+3*rows*rows)
 	indices := make([]int, 4*rows)
 	take := func(n int) []float64 {
 		part := storage[:n:n]
@@ -62,7 +64,8 @@ func New(rows int) *Program {
 	p := &Program{
 		rows: rows, columns: make([]float64, 0, usual*rows), Cost: make([]float64, 0, usual), Barred: make([]bool, 0, usual),
 		Target: take(rows), Limits: take(rows), Basis: make([]int, rows), Values: take(rows), Duals: take(rows),
-		valueNoise: take(rows), step: take(rows), stepNoise: take(rows), basicCost: take(rows), dualNoise: take(rows), priced: indices[3*rows:][:0],
+		valueNoise: take(rows), step: take(rows), stepNoise: take(rows), basicCost: take(rows), dualNoise: take(rows), basicSize: take(rows),
+		priced: indices[3*rows:][:0],
 		factor: factor{
 			matrix: square{take(rows * rows), indices[:rows]}, inverse: square{take(rows * rows), indices[rows : 2*rows]}, work: take(rows * rows), holder: indices[2*rows : 3*rows],
 			residual: take(rows), size: take(rows), doubt: take(rows),
@@ -93,15 +96,20 @@ func (p *Program) Truncate(n int) {
 // Reduced returns column j's cost less its price at the current duals, and the
 // sum of the magnitudes of those terms.
 func (p *Program) Reduced(j int) (gain, size float64) {
-	gain = p.Cost[j]
-	size = math.Abs(gain)
-	column := p.Column(j)
-	for _, i := range p.priced {
-		price := p.Duals[i] * column[i]
-		gain -= price
-		size += math.Abs(price)
+	price, size := dotSized(p.Duals, p.Column(j))
+	return p.Cost[j] - price, size + math.Abs(p.Cost[j])
+}
+
+// price returns column j's price at the current duals.
+func (p *Program) price(j int) (price float64) {
+	column, duals := p.Column(j), p.Duals
+	if len(p.priced) > max(long, p.rows/8) {
+		return dot(duals, column)
 	}
-	return gain, size
+	for _, i := range p.priced {
+		price += duals[i] * column[i]
+	}
+	return price
 }
 
 // Solve pivots to the optimum, as far as rounding and a limit on stalling allow.
@@ -193,6 +201,7 @@ func (p *Program) refresh(invert bool) bool {
 		}
 	}
 	p.solveTransposed(p.Duals, p.dualNoise, p.basicCost)
+	copy(p.basicSize, p.size)
 	p.priced = p.priced[:0]
 	for i, y := range p.Duals {
 		if math.Abs(y) <= p.dualNoise[i]/8 {
@@ -230,7 +239,7 @@ func (p *Program) choose(stalled int) int {
 		j = stalled * 7919 % n
 	}
 	for range n {
-		if !p.Barred[j] && !p.passed[j] {
+		if !p.Barred[j] && !p.passed[j] && p.Cost[j]-p.price(j) > most {
 			if gain, size := p.Reduced(j); gain > most && gain > 2*noise*size {
 				if best, most = j, gain; rotate {
 					break
@@ -255,8 +264,7 @@ func (p *Program) ratioTest(entering int) int {
 		if p.Basis[i] == entering {
 			return -1
 		}
-		_, size := p.Reduced(p.Basis[i])
-		doubt += noise * math.Abs(u) * size
+		doubt += noise * math.Abs(u) * p.basicSize[i]
 		floor := p.stepNoise[i]
 		if math.Abs(u) <= floor {
 			continue

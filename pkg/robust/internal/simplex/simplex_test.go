@@ -15,7 +15,7 @@ import (
 func TestSolveMatchesGonumWhateverTheScale(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		rows := 2 + random.IntN(14)
+		rows := 2 + random.IntN(30)
 		columns := rows + 30
 		a, cost := mat.NewDense(rows, columns, nil), make([]float64, columns)
 		for j := range columns {
