@@ -77,6 +77,23 @@ func TestEnclosuresContainExactValues(t *testing.T) {
 	}
 }
 
+// An output holds its value whether the focus is on it or on another that shares its steps.
+func TestFocusKeepsEveryOutputEnclosed(t *testing.T) {
+	for seed := range uint64(600) {
+		g := newGenerator(seed, ranges[:1+seed%3]...)
+		f, other := g.number(1+g.IntN(3)), g.number(2)
+		models := g.graph.Tape(f.node, other.node).Modeller()
+		for round := range 4 {
+			models.Focus(func(output int) bool { return output == round%2 })
+			box := g.box()
+			x := g.point(box.Sides)
+			if v := f.exact(x); !models.Model(box) || v != nil && !modelHolds(models, box, x, v) {
+				t.Fatalf("seed %d: %s = %v at %v, outside %v or %+v on %v", seed, f.text, v, x, models.Range(0), models.Output(0), box)
+			}
+		}
+	}
+}
+
 // However a box is forked, each of its points stays in some part whose model holds there.
 func TestForksCoverEveryPoint(t *testing.T) {
 	forked := 0

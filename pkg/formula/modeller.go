@@ -1,6 +1,9 @@
 package formula
 
 import (
+	"math"
+	"slices"
+
 	"github.com/bip/bip/pkg/formula/taylor"
 )
 
@@ -15,6 +18,9 @@ type Modeller struct {
 	own   []taylor.Model
 	// models points to each step's model: its own, or the operand's that it selects.
 	models []*taylor.Model
+	// idle marks the steps that Focus has left out, or is nil. They keep the enclosures that whole has.
+	idle  []bool
+	whole *Encloser
 }
 
 // Modeller returns a new modeller of t.
@@ -30,6 +36,32 @@ func (t *Tape) Modeller() *Modeller {
 	return m
 }
 
+// Focus saves Model the work on outputs that are not wanted. Those that are defined and bounded on all
+// of the variables' ranges are given that bound, on whatever box within them.
+func (m *Modeller) Focus(wanted func(output int) bool) {
+	t := m.tape
+	kept := slices.Clone(t.steering)
+	for i, n := range t.outputs {
+		if !wanted(i) && m.whole == nil {
+			m.whole = t.Encloser()
+			m.whole.Enclose(t.Whole())
+		}
+		if wanted(i) || !m.whole.Total(i) || !(m.whole.Range(i).Mag() < math.Inf(1)) {
+			kept = append(kept, n)
+		}
+	}
+	if m.idle = nil; len(kept) == len(t.steering)+len(t.outputs) {
+		return
+	}
+	m.idle = needed(t.code, kept)
+	for n, used := range m.idle {
+		if m.idle[n] = !used && n >= len(t.variables) && t.code[n].op != OpConst; m.idle[n] {
+			m.models[n] = &m.own[n]
+			m.own[n].Unknown()
+		}
+	}
+}
+
 // Model is Enclose with Taylor models, which also sharpen the ranges.
 func (m *Modeller) Model(box Box) bool {
 	if !m.narrow(box) {
@@ -39,6 +71,10 @@ func (m *Modeller) Model(box Box) bool {
 		m.space.Variable(&m.own[i], i, side)
 	}
 	for n := len(box.Sides); n < len(m.own); n++ {
+		if m.idle != nil && m.idle[n] {
+			m.ranges[n], m.flags[n] = m.whole.ranges[n], m.whole.flags[n]
+			continue
+		}
 		s := &m.tape.code[n]
 		if s.op == OpConst {
 			continue

@@ -86,7 +86,9 @@ func (c *ceiling) bound(o *objective, box formula.Box) float64 {
 func (c *ceiling) plainRange(o *objective) interval.Interval {
 	plain := interval.Point(o.Offset)
 	for r, y := range o.Duals {
-		plain = plain.Add(c.boxes.Range(outRows + r).Scale(-y))
+		if y != 0 {
+			plain = plain.Add(c.boxes.Range(outRows + r).Scale(-y))
+		}
 	}
 	return plain.Add(c.gainRange(o))
 }

@@ -36,7 +36,7 @@ func newMaster(s *system) *master {
 	}
 	m.lp.Append()
 	m.lp.Barred[m.blend()] = true
-	const usual = 48
+	usual := 48 + 3*len(s.rows)
 	m.atoms, m.data = make([]atom, 0, usual), make([]float64, 0, usual*m.stride())
 	return m
 }
@@ -101,17 +101,23 @@ func inversePower(x float64) float64 {
 
 // typicalScales returns row scales that suit the present pool.
 func (m *master) typicalScales() []float64 {
-	scales, sizes := make([]float64, len(m.rows)), make([]float64, 0, len(m.atoms))
+	scales, counts := make([]float64, len(m.rows)), new([1 << 11]int32)
 	for r := range m.rows {
-		sizes = sizes[:0]
+		// The lower quartile's exponent is all that matters.
+		total, exponent := 0, len(counts)
 		for a := range m.atoms {
 			if h := math.Abs(m.outputs(a)[outRows+r]); h > 0 && h < largest {
-				sizes = append(sizes, h)
+				e := int(math.Float64bits(h) >> 52)
+				counts[e]++
+				total, exponent = total+1, min(exponent, e)
 			}
 		}
-		if scales[r] = 1; len(sizes) > 0 {
-			slices.Sort(sizes)
-			scales[r] = inversePower(sizes[len(sizes)/4])
+		scales[r] = 1
+		for seen := 0; seen < total; exponent++ {
+			if seen <= total/4 {
+				scales[r] = inversePower(math.Ldexp(1, exponent-1023))
+			}
+			seen, counts[exponent] = seen+int(counts[exponent]), 0
 		}
 	}
 	return scales

@@ -60,7 +60,7 @@ func New(rows int) *Program {
 		storage = storage[n:]
 		return part
 	}
-	const usual = 64
+	usual := 64 + 5*rows // a slack and an artificial for each row, and a few times as many points
 	p := &Program{
 		rows: rows, columns: make([]float64, 0, usual*rows), Cost: make([]float64, 0, usual), Barred: make([]bool, 0, usual),
 		Target: take(rows), Limits: take(rows), Basis: make([]int, rows), Values: take(rows), Duals: take(rows),
