@@ -132,7 +132,7 @@ func TestMassIsGivenUpToMoveAnEdge(t *testing.T) {
 	x1, x2 := 0.934+0.747*0.747/0.934, 0.377-0.153*0.153/(2-0.377)
 	x0 := (0.254 + (x1+x2)/3) / (x1 - 1.0/3)
 	want := cantelli(0.088, x0-0.207) * cantelli(0.747, x1-0.934) * cantelli(0.153, x2-0.377)
-	for seed := range uint64(2) {
+	for seed := range uint64(12) {
 		check(t, solve(t, s.problem(t), robust.Options{Seed: seed, Only: robust.UpperSide}).Upper, 1, want)
 	}
 }

@@ -31,7 +31,7 @@ type run struct {
 	Record float64
 	// Focus, if set, holds the variables near the last kick. No others move until that has paid.
 	Focus set
-	// Sprouts counts the directions, two for each variable, in which a new atom has been tried.
+	// Sprouts counts the ways, four for each variable, in which a new atom has been tried.
 	Sprouts int
 	// Forgone is the best score of a prior that was passed over as blurred.
 	Forgone float64

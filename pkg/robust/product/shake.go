@@ -138,13 +138,13 @@ func (s *system) around(variables set) set {
 // whether any is left to try. Mass that is given up there may let the rest of its marginal push an edge
 // back, which pays only once the other marginals follow. No program of one marginal can see that.
 func (s *search) sprout() bool {
-	const weight, lengths = 1e-4, 8
+	const weight, lengths, narrow = 1e-4, 8, 1e-3
 	r := s.Run
 	if s.Goal == evidence || s.Start >= 0 && s.Tallies[s.Start%lanes].reached(s.score(r.Best)-s.margin(r.Best)) {
 		return false
 	}
-	for r.Sprouts < 2*len(s.axes) {
-		i, direction := r.Sprouts/2, float64(r.Sprouts%2*2-1)
+	for r.Sprouts < 4*len(s.axes) {
+		i, direction, collapse := r.Sprouts/4, float64(r.Sprouts%2*2-1), r.Sprouts%4 >= 2
 		r.Sprouts++
 		f := slices.IndexFunc(s.groups, func(group set) bool { return group.Has(i) })
 		if len(s.factors[f].ownRows) == 0 || !slices.ContainsFunc(s.blocks, func(b *block) bool { return b.jumps && b.span.Has(i) && len(b.factors) > 1 }) {
@@ -153,6 +153,13 @@ func (s *search) sprout() bool {
 		marginals, j := slices.Clone(r.Best.Marginals), slices.Index(s.factors[f].variables, i)
 		m := marginals[f]
 		at := slices.Clone(m.heaviest().At)
+		// A narrow marginal may be one atom that the search has split, and then its spread is no guide.
+		if point := (marginal{{Weight: 1, At: m.heaviest().At}}); collapse {
+			if s.length(m, at, j, i) > narrow*s.length(point, at, j, i) {
+				continue
+			}
+			m = point
+		}
 		at[j] = s.place(i, at[j]+direction*lengths*s.length(m, at, j, i))
 		if marginals[f] = slices.Clone(m).with(robust.Atom{Weight: weight, At: at}).normalised(); len(marginals[f]) == len(m) {
 			continue
