@@ -61,6 +61,8 @@ type tile struct {
 	rows, cols, depth int
 	alpha             float64
 	add               bool
+	// ahead is how far beyond each row of B to fetch numbers for later. Only tile8 heeds it.
+	ahead int
 	// triangle, unless it is 0, is where in masks the first row finds which columns it keeps.
 	// Each later row looks one place earlier. Only tile8 heeds it.
 	triangle int

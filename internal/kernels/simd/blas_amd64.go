@@ -99,7 +99,7 @@ func (g *tuned) Dsymv(part blas.Uplo, n int, alpha float64, a []float64, lda int
 }
 
 func (g *tuned) Dtrsv(part blas.Uplo, op blas.Transpose, diag blas.Diag, n int, a []float64, lda int, x []float64, incX int) {
-	if n < 64 || !applyTriangle(true, blas.Left, part, op, diag, n, 1, 1, a, lda, x, incX) {
+	if n < 32 || !applyTriangle(true, blas.Left, part, op, diag, n, 1, 1, a, lda, x, incX) {
 		g.Implementation.Dtrsv(part, op, diag, n, a, lda, x, incX)
 	}
 }

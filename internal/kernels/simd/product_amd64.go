@@ -16,6 +16,8 @@ const (
 	blockRows, blockCols, blockDepth = 2040, 192, 256
 	// An operand of up to so many numbers is read where it lies, as is one whose rows are so short.
 	smallOperand, shortStride = 64 * 64, 100
+	// So many numbers of a long, narrow B stay in the first cache.
+	narrowSlab = 3200
 	// So few rows of A do not repay the packing of B.
 	fewRows = 2 * tileRows
 	// A product of so many terms is worth the waking of a thread.
@@ -114,9 +116,12 @@ func multiply(part blas.Uplo, m, n, k int, alpha float64, a, b view, beta float6
 	if beta != 0 {
 		rescale(part, m, n, beta, c.data, c.row)
 	}
-	depth := k
+	depth, ahead := k, 0
 	if m <= fewRows && b.col == 1 && n > blockCols {
 		depth = min(k, 16)
+	} else if b.col == 1 && b.row <= shortStride && m <= shortStride && k > blockDepth {
+		depth = min(blockDepth, narrowSlab/b.row)
+		ahead = depth * b.row
 	} else if k > blockDepth {
 		depth = ceilDiv(k, ceilDiv(k, blockDepth))
 	}
@@ -124,7 +129,7 @@ func multiply(part blas.Uplo, m, n, k int, alpha float64, a, b view, beta float6
 		for p := 0; p < k; p += depth {
 			s := slab{
 				part: part, diagonal: i, m: min(blockRows, m-i), n: n, k: min(depth, k-p),
-				alpha: alpha, add: beta != 0 || p > 0, a: a.from(i, p), b: b.from(p, 0), c: c.from(i, 0),
+				alpha: alpha, add: beta != 0 || p > 0, ahead: ahead, a: a.from(i, p), b: b.from(p, 0), c: c.from(i, 0),
 			}
 			s.run()
 		}
@@ -140,6 +145,7 @@ type slab struct {
 	m, n, k  int
 	alpha    float64
 	add      bool
+	ahead    int // from B to that of the next slab, if that is worth fetching
 	a, b, c  view
 }
 
@@ -186,13 +192,15 @@ func (s *slab) block(top, bottom, left, right int) {
 		width = panelWidth
 	}
 	// The panel of B that starts at column j lies at b[j*step].
-	b, step := s.b.from(0, left).data, 1
-	t := tile{aRow: s.a.row, aCol: s.a.col, bRow: s.b.row, cRow: s.c.row, depth: s.k, alpha: s.alpha, add: s.add}
+	b, step, grain := s.b.from(0, left).data, 1, width
+	t := tile{aRow: s.a.row, aCol: s.a.col, bRow: s.b.row, cRow: s.c.row, depth: s.k, alpha: s.alpha, add: s.add, ahead: s.ahead}
 	if s.b.col != 1 || s.k*cols > smallOperand && s.m > fewRows && (s.b.row > shortStride || s.m > shortStride) {
 		packed := NewScratch(s.k * (cols + width))
 		defer packed.Release()
 		s.b.from(0, left).pack(packed.Data, s.k, cols, width)
-		b, step, t.bRow = packed.Data, s.k, width
+		b, step, t.bRow, t.ahead = packed.Data, s.k, width, 0
+	} else if !wide { // B is read where it lies, so tiles can start at the diagonal
+		grain = 1
 	}
 	for i := top; i < bottom; i += tileRows {
 		t.a, t.rows = &s.a.data[i*s.a.row], min(tileRows, bottom-i)
@@ -200,7 +208,7 @@ func (s *slab) block(top, bottom, left, right int) {
 		// The first and last rows of the tiles differ in their spans where they cross the diagonal.
 		first, allEnd := span(s.part, diagonal, cols)
 		allFirst, end := span(s.part, diagonal+t.rows-1, cols)
-		for j := first &^ (width - 1); j < end; j += width {
+		for j := first &^ (grain - 1); j < end; j += width {
 			if w := min(width, cols-j); j >= allFirst && j+w <= allEnd {
 				t.run(b[j*step:], c[j:], w)
 			} else {

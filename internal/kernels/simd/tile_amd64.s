@@ -80,14 +80,27 @@
 	VMOVUPD     c1, 32(SI)   \
 	END_ROW
 
+// PUT1 stores one lane in C if its bit of R9 is set, and else at R11. A masked store would be many times
+// slower on some processors.
+#define PUT1(bit, MOVE, lanes, offset) \
+	MOVQ    R11, R10 \
+	TESTB   $bit, R9 \
+	CMOVQNE SI, R10  \
+	MOVE    lanes, offset(R10)
+
 // CX and R8 point at the masks of the edge and of the triangle. Y12 is all ones if C is to be read.
 #define EDGE4(offset, sum) \
-	VMOVDQU     offset(CX), Y13      \
-	VANDPD      offset(R8), Y13, Y13 \
-	VANDPD      Y12, Y13, Y14        \
-	VMASKMOVPD  offset(SI), Y14, Y14 \
-	VFMADD213PD Y14, Y15, sum        \
-	VMASKMOVPD  sum, Y13, offset(SI)
+	VMOVDQU      offset(CX), Y13      \
+	VANDPD       offset(R8), Y13, Y13 \
+	VANDPD       Y12, Y13, Y14        \
+	VMASKMOVPD   offset(SI), Y14, Y14 \
+	VFMADD231PD  sum, Y15, Y14        \
+	VMOVMSKPD    Y13, R9              \
+	VEXTRACTF128 $1, Y14, X13         \
+	PUT1(1, VMOVSD, X14, offset)      \
+	PUT1(2, VMOVHPD, X14, offset+8)   \
+	PUT1(4, VMOVSD, X13, offset+16)   \
+	PUT1(8, VMOVHPD, X13, offset+24)
 
 #define EDGE8(row, c0, c1) \
 	EDGE4(0, c0)  \
@@ -95,7 +108,7 @@
 	SUBQ $8, R8   \
 	END_ROW
 
-TEXT ·tile8(SB), NOSPLIT, $0-8
+TEXT ·tile8(SB), NOSPLIT, $64-8
 	MOVQ         t+0(FP), DI
 	START
 	ROWS8(CLEAR8)
@@ -104,12 +117,14 @@ TEXT ·tile8(SB), NOSPLIT, $0-8
 	MASK(DX, CX)
 	CMPQ         DX, $-8
 	JNE          edge
+	MOVQ         tile_ahead(DI), R14
 	START_B
 	PCALIGN      $32
 
 step:
 	VMOVUPD (SI), Y12
 	VMOVUPD 32(SI), Y13
+	PREFETCHT0 (SI)(R14*8)
 	ROWS8(STEP8)
 	LEAQ    (SI)(DX*8), SI
 	ADDQ    BX, AX
@@ -145,6 +160,7 @@ edgeStep:
 masked:
 	LEAQ         ·masks(SB), R8
 	LEAQ         (R8)(R9*8), R8
+	LEAQ         spare-64(SP), R11
 	START_C
 	VMOVQ        AX, X12
 	VBROADCASTSD X12, Y12

@@ -7,7 +7,7 @@ import (
 )
 
 // The largest triangles that are applied without being split: to a panel, and to a vector.
-const panelTriangle, vectorTriangle = 144, 8
+const panelTriangle, vectorTriangle = 144, 256
 
 // triangle is a triangular matrix, or its inverse.
 type triangle struct {
@@ -24,7 +24,7 @@ func (t triangle) corner(i int) triangle {
 func (t triangle) apply(m, n int, b view) {
 	switch {
 	case n == 1 && m <= vectorTriangle:
-		t.applyToVector(m, b.data, b.row)
+		t.applyToVector(b.data[:m])
 		return
 	case n > 1 && m <= panelTriangle:
 		t.applyToPanels(m, n, b)
@@ -54,7 +54,7 @@ func (t triangle) apply(m, n int, b view) {
 
 // nth returns which of count rows comes at the given turn. A solve wants the rows that it depends
 // on finished, and a product wants them untouched.
-func (t triangle) nth(turn, count int) int {
+func (t *triangle) nth(turn, count int) int {
 	if t.lower == t.inverse {
 		return turn
 	}
@@ -63,30 +63,59 @@ func (t triangle) nth(turn, count int) int {
 
 // beside returns the columns, within low to before high, that lie off the diagonal in the rows
 // from top to before bottom.
-func (t triangle) beside(top, bottom, low, high int) (first, end int) {
+func (t *triangle) beside(top, bottom, low, high int) (first, end int) {
 	if t.lower {
 		return low, top
 	}
 	return bottom, high
 }
 
-func (t triangle) diagonal(i int) float64 {
+func (t *triangle) diagonal(i int) float64 {
 	if t.unit {
 		return 1
 	}
 	return t.data[i*(t.row+t.col)]
 }
 
-func (t triangle) applyToVector(m int, x []float64, inc int) {
-	for turn := range m {
-		i, sum := t.nth(turn, m), 0.0
-		for j, end := t.beside(i, i+1, 0, m); j < end; j++ {
-			sum += t.data[i*t.row+j*t.col] * x[j*inc]
+// applyToVector takes four rows of t at a time, or four columns if those are what lie together.
+func (t *triangle) applyToVector(x []float64) {
+	m, sign := len(x), 1.0
+	if t.inverse {
+		sign = -1
+	}
+	groups, byRows := ceilDiv(m, 4), t.col == 1
+	for turn := range groups {
+		top := 4 * t.nth(turn, groups)
+		bottom := min(top+4, m)
+		first, end := 0, top
+		if t.lower != byRows {
+			first, end = bottom, m
+		}
+		if t.inverse != byRows {
+			t.applyToFew(top, bottom, x)
+		}
+		if first < end && byRows {
+			addProduct(sign, t.from(top, first), x[first:end], x[top:bottom])
+		} else if first < end {
+			addProduct(sign, t.from(first, top), x[top:bottom], x[first:end])
+		}
+		if t.inverse == byRows {
+			t.applyToFew(top, bottom, x)
+		}
+	}
+}
+
+// applyToFew applies to a vector the corner of t from top to before bottom.
+func (t *triangle) applyToFew(top, bottom int, x []float64) {
+	for turn := range bottom - top {
+		i, sum := top+t.nth(turn, bottom-top), 0.0
+		for j, end := t.beside(i, i+1, top, bottom); j < end; j++ {
+			sum += t.data[i*t.row+j*t.col] * x[j]
 		}
 		if t.inverse {
-			x[i*inc] = (x[i*inc] - sum) / t.diagonal(i)
+			x[i] = (x[i] - sum) / t.diagonal(i)
 		} else {
-			x[i*inc] = x[i*inc]*t.diagonal(i) + sum
+			x[i] = x[i]*t.diagonal(i) + sum
 		}
 	}
 }
