@@ -5,59 +5,68 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	lapack "gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/bip/bip/internal/kernels/simd"
 )
 
-// Norm returns the largest singular value of A by Lanczos steps from a fixed start. It is never
-// too large, beyond rounding, and stops when ten steps add less than one part in 10¹⁰, or at 300.
+// Norm returns the largest singular value of A, by at most 300 steps of [LargestEigenvalue].
 func Norm(a Linear) float64 {
 	rows, cols := a.Dims()
-	u, v, back := make([]float64, rows), make([]float64, cols), make([]float64, cols)
-	random := rand.New(rand.NewPCG(1, 2))
-	for j := range v {
-		v[j] = random.NormFloat64()
-	}
-	floats.Scale(1/floats.Norm(v, 2), v)
-	a.Apply(u, v)
-	unit := floats.Norm(u, 2)
+	image := make([]float64, rows)
+	a.Apply(image, fixedDirection(cols))
+	unit := length(image)
 	if !(unit > 0x1p-1000 && unit < math.Inf(1)) {
 		return unit
 	}
-	floats.Scale(1/unit, u)
 	a = Scaled{1 / unit, a} // so that no square leaves the floats
-	a.Adjoint(back, u)
-	// The lengths are the entries of a bidiagonal matrix with the same extreme singular values.
-	lengths, norm := []float64{1}, 0.0
-	normalise := func(x []float64) (length float64, more bool) {
-		length = math.Sqrt(simd.Dot(x, x))
-		lengths = append(lengths, length)
-		floats.Scale(1/length, x)
-		return length, length > 0x1p-48
-	}
+	return unit * math.Sqrt(LargestEigenvalue(cols, 300, func(dst, x []float64) { RoundTrip(a, x, 0, image, dst) }))
+}
+
+// LargestEigenvalue returns that of a positive semidefinite matrix of size n, by Lanczos steps from a fixed
+// start. It is never too large, beyond rounding. It stops when ten steps add less than one part in 10¹⁰,
+// when two of the first add nothing but rounding, or after the most steps.
+func LargestEigenvalue(n, most int, times func(dst, x []float64)) float64 {
+	v, last, next := fixedDirection(n), make([]float64, n), make([]float64, n)
+	var diagonal, beside []float64
+	var largest, tenBefore, rest float64
 	for step := 1; ; step++ {
-		beside, more := normalise(floats.AddScaledTo(v, back, -lengths[len(lengths)-1], v))
-		if more = more && step < 300; !more || step%10 == 0 {
-			before := norm
-			if norm = bidiagonalNorm(lengths); !more || norm-before <= 1e-10*norm {
-				return unit * norm
+		times(next, v)
+		simd.Axpy(-rest, last, next)
+		diagonal = append(diagonal, simd.Dot(v, next))
+		simd.Axpy(-diagonal[step-1], v, next)
+		if rest = length(next); !(rest < math.Inf(1)) {
+			return rest
+		}
+		more := rest > 0x1p-48*diagonal[0] && step < most
+		if !more || step%10 == 0 || step%2 == 0 && step < 16 {
+			values, before := slices.Clone(diagonal), largest
+			lapack.Implementation{}.Dsterf(step, values, slices.Clone(beside))
+			if largest = values[step-1]; !more || largest-before <= 1e-14*largest {
+				return largest
 			}
 		}
-		RoundTrip(a, v, -beside, u, back)
-		on, more := normalise(u)
-		if !more {
-			return unit * bidiagonalNorm(lengths)
+		if step%10 == 0 {
+			if largest-tenBefore <= 1e-10*largest {
+				return largest
+			}
+			tenBefore = largest
 		}
-		floats.Scale(1/on, back)
+		floats.Scale(1/rest, next)
+		last, v, next, beside = v, next, last, append(beside, rest)
 	}
 }
 
-// bidiagonalNorm returns the largest eigenvalue of the tridiagonal matrix that has the lengths
-// beside a diagonal of zeros.
-func bidiagonalNorm(lengths []float64) float64 {
-	values := make([]float64, len(lengths)+1)
-	lapack.Implementation{}.Dsterf(len(values), values, slices.Clone(lengths))
-	return values[len(values)-1]
+func length(x []float64) float64 { return blas64.Nrm2(blas64.Vector{N: len(x), Inc: 1, Data: x}) }
+
+// fixedDirection returns a random vector of length 1, which is always the same.
+func fixedDirection(n int) []float64 {
+	v, random := make([]float64, n), rand.New(rand.NewPCG(1, 2))
+	for j := range v {
+		v[j] = random.NormFloat64()
+	}
+	floats.Scale(1/length(v), v)
+	return v
 }

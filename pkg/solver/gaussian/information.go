@@ -4,8 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/bip/bip/pkg/operator"
 )
 
@@ -35,9 +33,5 @@ func (s *system) formInformation() []float64 {
 	if !slices.Equal(s.weight[1:], s.weight[:s.m-1]) {
 		return operator.Gram(s.a, squares(s.weight, s.m)).RawSymmetric().Data
 	}
-	h := operator.Gram(s.a, nil).RawSymmetric().Data
-	for i := range s.n {
-		floats.Scale(s.weight[0]*s.weight[0], h[i*s.n+i:(i+1)*s.n])
-	}
-	return h
+	return operator.Gram(operator.Scaled{Factor: s.weight[0], Of: s.a}, nil).RawSymmetric().Data
 }

@@ -1,6 +1,7 @@
 package gaussian
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,10 @@ import (
 const (
 	log2Pi  = 1.8378770664093454835606594728112
 	epsilon = 0x1p-53
-	// Past the condition doubtful, a Cholesky factor gives way to QR, and past delicate if that is cheap.
+	// Below the condition benign, forming the posterior precision loses no digit that matters.
+	// Past doubtful, a Cholesky factor gives way to QR, and past delicate if that is cheap.
 	// Past hopeless, rounding leaves hardly a digit.
+	benign   = 100
 	delicate = 1e4
 	doubtful = 1e9
 	hopeless = 1e13
@@ -72,7 +75,15 @@ func Solve(ctx context.Context, p Problem, form Form) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	costs := p.costs()
+	post, err := s.solve(ctx, form)
+	if err != nil && len(p.Data) > 0 && ctx.Err() == nil { // The cause may be a matrix that has not been checked.
+		err = cmp.Or(finiteMisfit(times(p.Operator, s.centre)), err)
+	}
+	return post, err
+}
+
+func (s *system) solve(ctx context.Context, form Form) (*Posterior, error) {
+	costs := s.costs()
 	if _, applies := costs[form]; !applies {
 		return nil, fmt.Errorf("the %v form does not apply to this problem", form)
 	}
@@ -98,7 +109,7 @@ func Solve(ctx context.Context, p Problem, form Form) (*Posterior, error) {
 	if s.place(xi, s.centre); !numeric.AllFinite(post.Mean) {
 		return nil, ErrIllConditioned
 	}
-	post.LogEvidence = -(deviance + s.logDetNoise + float64(len(p.Data))*log2Pi) / 2
+	post.LogEvidence = -(deviance + s.logDetNoise + float64(len(s.Data))*log2Pi) / 2
 	return post, nil
 }
 
@@ -131,7 +142,7 @@ func (s *system) prepare(ctx context.Context, form Form) (_ side, condition floa
 	default:
 		f, condition = s.asBlur().modes(), 1
 	}
-	p.inverse, p.benign = factored{f}, condition < 100
+	p.inverse, p.condition = factored{f}, condition
 	return p, condition, err
 }
 

@@ -31,8 +31,8 @@ type precisionSide struct {
 	inverse                                     inverse
 	// z is the posterior mean, if the factorisation gave it.
 	z []float64
-	// benign is set if H is so well conditioned that forming it has lost no digit that matters.
-	benign bool
+	// condition is that of the factorisation.
+	condition float64
 }
 
 // sparsePrecision reports whether a block keeps its own coordinates.
@@ -176,11 +176,17 @@ func (p *precisionSide) misfit(z []float64) []float64 {
 func (p *precisionSide) mode(ctx context.Context) (xi []float64, deviance float64, err error) {
 	f, direct := p.inverse.(factored)
 	if p.z == nil {
-		p.z = p.pull(slices.Clone(p.residual))
+		pulled := p.pull(slices.Clone(p.residual))
+		p.z = slices.Clone(pulled)
 		if err := p.inverse.solve(ctx, p.z, forMean); err != nil {
 			return nil, 0, err
 		}
-		if direct && !p.benign {
+		// The data's squares less those that the mean explains spare a product, unless they cancel.
+		total := kernels.Dot(p.residual, p.residual)
+		if left := total - kernels.Dot(pulled, p.z); direct && p.condition < benign && total*max(p.condition, 1) < 1e3*left {
+			return p.lift.of(p.z), left + f.logDet() + p.logDetPrior, nil
+		}
+		if direct && !(p.condition < benign) {
 			// A step of refinement wins back what forming H has lost.
 			step := p.pull(p.misfit(p.z))
 			floats.Sub(step, p.precision.of(p.z))

@@ -118,7 +118,7 @@ func newSystem(p Problem) (*system, error) {
 		s.logDetNoise += f.LogDet()
 	}
 	if s.weight = slices.Repeat([]float64{1}, s.m); p.independentNoise() {
-		s.weight = s.whiten.of(s.weight)
+		s.whiten.apply(s.weight, s.weight) // which is element by element
 	} else {
 		if err := need(2*s.m, s.n, "the model, whitened by the noise's covariance,"); err != nil {
 			return nil, err
@@ -172,12 +172,21 @@ func (s *system) observe(data, mean []float64) error {
 	if len(data) == 0 {
 		return nil
 	}
-	misfit := times(s.Operator, s.centre)
-	s.whiten.apply(s.residual, floats.SubTo(misfit, data, misfit))
-	if i := slices.IndexFunc(misfit, func(v float64) bool { return !numeric.Finite(v) }); i >= 0 {
-		return fmt.Errorf("observation %d, or the model for it, is not a finite number", i)
+	misfit := data
+	// Reading a stored matrix once more is a large part of some solves.
+	if _, stored := s.Operator.(operator.Dense); !stored || floats.Norm(s.centre, 1) > 0 {
+		misfit = times(s.Operator, s.centre)
+		floats.SubTo(misfit, data, misfit)
 	}
-	return nil
+	s.whiten.apply(s.residual, misfit)
+	return finiteMisfit(misfit)
+}
+
+func finiteMisfit(misfit []float64) error {
+	if numeric.AllFinite(misfit) {
+		return nil
+	}
+	return fmt.Errorf("observation %d, or the model for it, is not a finite number", slices.IndexFunc(misfit, func(v float64) bool { return !numeric.Finite(v) }))
 }
 
 // forward writes B ξ for a batch.

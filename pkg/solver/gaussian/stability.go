@@ -30,38 +30,42 @@ func Hellinger(ctx context.Context, p, q Problem) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var apart float64 // the Bhattacharyya distance
-	switch n := first.n; {
-	case n != second.n:
+	n := first.n
+	if n != second.n {
 		return 0, fmt.Errorf("one posterior has %d unknowns and the other %d", n, second.n)
-	case slices.Equal(first.fingerprint(), second.fingerprint()):
-		apart, err = shifted(ctx, p, floats.SubTo(second.residual, second.residual, first.residual))
+	}
+	// What two systems do to one random vector shows in what they differ.
+	x := probe(n)
+	sameModel := slices.Equal(first.push(x), second.push(x))
+	var apart float64 // the Bhattacharyya distance
+	switch {
+	case sameModel && slices.Equal(first.priorPrint(x), second.priorPrint(x)):
+		apart, err = shifted(ctx, first, floats.SubTo(second.residual, second.residual, first.residual))
 	case n > hellingerLimit:
 		return 0, fmt.Errorf("comparing two posterior covariances takes a dense factorisation, which stops at %d unknowns, and there are %d; change only the data, or use a coarser grid", hellingerLimit, n)
 	default:
-		p.kept, q.kept = nil, nil
-		if x := probe(n); p.Coupling == nil && q.Coupling == nil && slices.Equal(first.push(x), second.push(x)) {
-			p = p.Keeping()
-			q.kept = p.kept
+		var kept *keptInformation
+		if sameModel && p.Coupling == nil && q.Coupling == nil {
+			kept = new(keptInformation)
 		}
-		apart, err = reshaped(ctx, p, q)
+		first.kept, second.kept = kept, kept
+		apart, err = reshaped(ctx, first, second)
 	}
 	return math.Sqrt(-math.Expm1(-apart)), err
 }
 
-// fingerprint is the same for two systems only if they differ in nothing but their data.
-func (s *system) fingerprint() []float64 {
-	x := probe(s.n)
-	return slices.Concat(s.push(x), s.covariance().of(x), times(s.spread, x), s.centre)
+// priorPrint is the same for two systems only if their priors are.
+func (s *system) priorPrint(x []float64) []float64 {
+	return slices.Concat(s.covariance().of(x), times(s.spread, x), s.centre)
 }
 
 // shifted returns the Bhattacharyya distance that a change of the whitened data makes.
-func shifted(ctx context.Context, p Problem, change []float64) (float64, error) {
-	form, err := Choose(p, RTO)
+func shifted(ctx context.Context, s *system, change []float64) (float64, error) {
+	form, err := Choose(s.Problem, RTO)
 	if err != nil {
 		return 0, err
 	}
-	post, err := Solve(ctx, p, form)
+	post, err := s.solve(ctx, form)
 	if err != nil {
 		return 0, err
 	}
@@ -70,16 +74,16 @@ func shifted(ctx context.Context, p Problem, change []float64) (float64, error) 
 }
 
 // reshaped returns the Bhattacharyya distance between posteriors of different covariances.
-func reshaped(ctx context.Context, p, q Problem) (float64, error) {
-	n, _ := p.size()
+func reshaped(ctx context.Context, p, q *system) (float64, error) {
+	n := p.n
 	if err := need(9*n, n, "the comparison of two posterior covariances"); err != nil {
 		return 0, err
 	}
-	first, err := Solve(ctx, p, Precision)
+	first, err := p.solve(ctx, Precision)
 	if err != nil {
 		return 0, err
 	}
-	second, err := Solve(ctx, q, Precision)
+	second, err := q.solve(ctx, Precision)
 	if err != nil {
 		return 0, err
 	}
@@ -160,6 +164,8 @@ func fromWhite(root *mat.Dense, mean []float64) (float64, error) {
 	return apart, nil
 }
 
+const lanczosSteps = 500
+
 // Lipschitz returns the least C for which a small change of the data, of Euclidean length e, moves the
 // posterior by a Hellinger distance of at most C e. It is the root of ⅛ of the largest eigenvalue of
 // N⁻¹ A Σ Aᵀ N⁻¹, with N the covariance of the noise.
@@ -172,12 +178,12 @@ func (p *Posterior) Lipschitz(ctx context.Context) (float64, error) {
 		return s.levelLipschitz(sd), nil
 	}
 	var err error
-	largest := operator.Norm(symmetric{s.m, func(y []float64) []float64 {
+	largest := operator.LargestEigenvalue(s.m, lanczosSteps, func(dst, y []float64) {
 		if err == nil {
 			y, err = p.side.weights(ctx, s.back(s.whiten.of(y)))
 		}
-		return s.whitenAdjoint.of(y)
-	}})
+		s.whitenAdjoint.apply(dst, y)
+	})
 	return math.Sqrt(largest / 8), err
 }
 
@@ -209,19 +215,14 @@ func (s *system) noiseLevel() (sd float64, ok bool) {
 func (s *system) levelLipschitz(sd float64) float64 {
 	share := 1.0
 	if s.flat == 0 {
-		c := s.covariance()
-		signal := operator.Norm(symmetric{s.m, func(y []float64) []float64 { return s.push(c.of(s.back(y))) }})
+		c, pulled, spread := s.covariance(), make([]float64, s.n), make([]float64, s.n)
+		signal := operator.LargestEigenvalue(s.m, lanczosSteps, func(dst, y []float64) {
+			copy(dst, y)
+			s.backward(pulled, dst)
+			c.apply(spread, pulled)
+			s.forward(dst, spread)
+		})
 		share = signal / (1 + signal)
 	}
 	return math.Sqrt(share/8) / sd
 }
-
-// symmetric is an operator that is its own adjoint.
-type symmetric struct {
-	n     int
-	times func(x []float64) []float64
-}
-
-func (s symmetric) Dims() (rows, cols int)   { return s.n, s.n }
-func (s symmetric) Apply(dst, x []float64)   { copy(dst, s.times(x)) }
-func (s symmetric) Adjoint(dst, y []float64) { s.Apply(dst, y) }
