@@ -199,6 +199,12 @@ func TestBidiagonaliseAndSVD(t *testing.T) {
 		orthonormal(t, "U", u)
 		orthonormal(t, "V", v)
 		near(t, "U Σ Vᵀ", product(u, banded(values, nil, nil), v.T()), a)
+		b := random(1, a.RawMatrix().Rows)
+		along, values, v, err := SVDAlong(a, b.RawRowView(0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		near(t, "bᵀU Σ Vᵀ", product(mat.NewDense(1, len(along), along), banded(values, nil, nil), v.T()), product(b, a))
 	})
 }
 

@@ -88,7 +88,7 @@ func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error)
 		v, values, u, err = SVD(a.T())
 		return u, values, v, err
 	}
-	if err := machine.Need(8*(3*m+6*n)*n, fmt.Sprintf("the singular value decomposition of a %d x %d matrix", m, n)); err != nil {
+	if err := needSVD(m, n); err != nil {
 		return nil, nil, nil, err
 	}
 	q, values, off, p := Bidiagonalise(a)
@@ -106,6 +106,48 @@ func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error)
 	q.apply(blas.NoTrans, left)
 	p.apply(blas.NoTrans, right)
 	return left.asColumns(), values, right.asColumns(), nil
+}
+
+func needSVD(m, n int) error {
+	if bytes := 8 * (3*m + 6*n) * n; bytes > 1<<20 {
+		return machine.Need(bytes, fmt.Sprintf("the singular value decomposition of a %d x %d matrix", m, n))
+	}
+	return nil
+}
+
+// SVDAlong is [SVD] with Uᵀb in place of U, which is quicker.
+func SVDAlong(a mat.Matrix, b []float64) (along, values []float64, v *mat.Dense, err error) {
+	m, n := a.Dims()
+	along = make([]float64, min(m, n))
+	if m < n {
+		u, values, v, err := SVD(a)
+		if err == nil {
+			asGrid(u).addRows(along, 1, vector(b))
+		}
+		return along, values, v, err
+	}
+	if err := needSVD(m, n); err != nil {
+		return nil, nil, nil, err
+	}
+	q, values, off, p := Bidiagonalise(a)
+	if _, err := largest(values, off); err != nil {
+		return nil, nil, nil, err
+	}
+	b = slices.Clone(b)
+	q.apply(blas.Trans, grid{1, m, m, b})
+	var left, right grid
+	if n > smallOrder {
+		left, right, _ = bidiagonalSVD(values, off)
+		left.dots(along, 1, b[:n])
+	} else {
+		right = identity(n, n)
+		copy(along, b)
+		if !portable.Dbdsqr(blas.Upper, n, n, 0, 1, values, off, right.data, right.stride, nil, 1, along, 1, make([]float64, 4*n)) {
+			return nil, nil, nil, errNoConvergence
+		}
+	}
+	p.apply(blas.NoTrans, right)
+	return along, values, right.asColumns(), nil
 }
 
 // bidiagonalSVD overwrites d with the singular values, falling, and returns the vectors as rows.

@@ -45,7 +45,7 @@ func Check(j *model.Joint, o Options) error {
 	}
 	if err == nil && f.Method == Landweber && f.Step > 0 {
 		if a := f.linearised(f.data, f.firstStart()).a; operator.Cost(a) <= 1e6 {
-			_, err = f.landweberStep(operator.Norm(a))
+			_, err = f.checkedStep(a)
 		}
 	}
 	return err

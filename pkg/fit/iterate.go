@@ -26,6 +26,16 @@ func (f *fitter) landweberStep(norm float64) (float64, error) {
 	return f.result.Step * variance, nil
 }
 
+// checkedStep is landweberStep for a model. A bound on its norm is enough to accept most steps that a study gives.
+func (f *fitter) checkedStep(a operator.Linear) (float64, error) {
+	if f.Step > 0 {
+		if step, err := f.landweberStep(operator.NormBound(a)); err == nil {
+			return step, nil
+		}
+	}
+	return f.landweberStep(operator.Norm(a))
+}
+
 // filterLandweber takes Landweber's iterations in closed form.
 func (f *fitter) filterLandweber(spectrum *regularise.Spectrum) error {
 	step, err := f.landweberStep(spectrum.Values[0])
@@ -51,7 +61,7 @@ func (f *fitter) iteration(a operator.Linear) (regularise.Iteration, error) {
 	}
 	switch f.Method {
 	case Landweber:
-		step, err := f.landweberStep(operator.Norm(a))
+		step, err := f.checkedStep(a)
 		return regularise.Landweber(a, step, low, high), err
 	case Kaczmarz:
 		if err := machine.Need(24*operator.Entries(a), fmt.Sprintf("the %d rows of the model, for Kaczmarz's method", f.rows())); err != nil {

@@ -227,7 +227,7 @@ func (f *fitter) unknown(k int) *operand {
 func (f *fitter) checkDefined() error {
 	for _, line := range f.joint.Lines {
 		middle, _ := centre(line.Law)
-		if middle == nil || !middle.Affine(f.all) {
+		if middle == nil || middle.IsModelled() || !middle.Affine(f.all) {
 			continue
 		}
 		values := f.valueOf(middle, f.firstStart())

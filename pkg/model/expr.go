@@ -33,11 +33,12 @@ type Expr struct {
 type outward struct {
 	rows, width int
 	node        formula.Node
+	modelled    bool
 }
 
 func (c *compiler) expr(v *value) *Expr {
 	e := c.wrap(c.array(v))
-	e.value = &outward{rows: v.rows, width: v.width, node: c.at(v, 0)}
+	e.value = &outward{rows: v.rows, width: v.width, node: c.at(v, 0), modelled: v.mapped != nil && v.mapped.declared && int(v.mapped.of.node) < len(c.arrays.spans)}
 	return e
 }
 
@@ -119,6 +120,9 @@ func (e *Expr) Block() (int, bool) {
 	}
 	return 0, false
 }
+
+// IsModelled reports whether e is one of the study's linear models of an unknown. The entries of those are finite.
+func (e *Expr) IsModelled() bool { return e.value != nil && e.value.modelled }
 
 // Range encloses the elements, where they are defined within the ranges.
 func (e *Expr) Range() interval.Interval {

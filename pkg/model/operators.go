@@ -28,6 +28,8 @@ type forward struct {
 type mapping struct {
 	operator.Linear
 	of *value
+	// declared tells one of the study's models, of an argument that is not known.
+	declared bool
 }
 
 // An operatorKey names a model on inputs of one shape or, by its text, a covariance.
@@ -171,7 +173,7 @@ func Matrix(d study.Datum) operator.Linear {
 // transform returns a linear map of x.
 func (c *compiler) transform(label string, f forward, x *value) *value {
 	rows, columns := f.Dims()
-	v := &value{kind: Number, rows: rows, width: f.width, label: label, mapped: &mapping{f.Linear, x}}
+	v := &value{kind: Number, rows: rows, width: f.width, label: label, mapped: &mapping{f.Linear, x, f.nonNegative != nil && !x.known()}}
 	switch {
 	case x.known():
 		v.numbers = make([]float64, rows)

@@ -70,3 +70,35 @@ func fixedDirection(n int) []float64 {
 	floats.Scale(1/length(v), v)
 	return v
 }
+
+// NormBound returns at least [Norm], from the greatest sums of magnitudes along a row and down a column. It
+// reads a stored matrix once, and is close for a blur. It is infinite for a kind of operator that it does not know.
+func NormBound(a Linear) float64 {
+	rows, cols := a.Dims()
+	across, down := 0.0, make([]float64, cols)
+	switch a := a.(type) {
+	case Scaled:
+		return math.Abs(a.Factor) * NormBound(a.Of)
+	case *Convolution:
+		return floats.Norm(a.kernel.weights, 1)
+	case Dense:
+		for i := range rows {
+			row := a.Matrix.RawRowView(i)
+			across = max(across, floats.Norm(row, 1))
+			for j, v := range row[:len(down)] {
+				down[j] += math.Abs(v)
+			}
+		}
+	case *Sparse:
+		for i := range rows {
+			index, values := a.Row(i)
+			across = max(across, floats.Norm(values, 1))
+			for k, j := range index {
+				down[j] += math.Abs(values[k])
+			}
+		}
+	default:
+		return math.Inf(1)
+	}
+	return math.Sqrt(across) * math.Sqrt(floats.Max(down))
+}

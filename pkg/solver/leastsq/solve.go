@@ -1,13 +1,11 @@
 package leastsq
 
 import (
-	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
@@ -168,27 +166,3 @@ func (s *exactSum) add(a, b float64) {
 }
 
 func (s exactSum) value() float64 { return s.high + s.low }
-
-// Picard returns the singular values of A, falling, and the size of b along each left
-// singular vector. It forms no singular vectors.
-func (s *System) Picard() (values, coefficients []float64, err error) {
-	k, n := s.R.Dims()
-	coefficients = slices.Clone(s.C)
-	var left *kernels.Orthogonal
-	var off []float64
-	side := blas.Upper
-	if k == n {
-		left, values, off, _ = kernels.Bidiagonalise(s.R)
-	} else {
-		_, values, off, left = kernels.Bidiagonalise(s.R.T())
-		side = blas.Lower
-	}
-	left.ApplyTransposed(mat.NewDense(k, 1, coefficients))
-	if !(gonum.Implementation{}).Dbdsqr(side, k, 0, 0, 1, values, off, nil, 1, nil, 1, coefficients, 1, make([]float64, 4*k)) {
-		return nil, nil, errors.New("the singular values did not converge")
-	}
-	for i, c := range coefficients {
-		coefficients[i] = math.Abs(c)
-	}
-	return values, coefficients, nil
-}

@@ -50,14 +50,18 @@ func Kaczmarz(a operator.Linear, step float64, low, high []float64) Iteration {
 	}
 	row, weights := rowsOf(entries), make([]float64, m)
 	for i := range weights {
-		if _, _, values := row(i); kernels.Dot(values, values) > 0 {
-			weights[i] = step / kernels.Dot(values, values)
+		_, _, values := row(i)
+		if square := kernels.Dot(values, values); square > 0 {
+			weights[i] = step / square
 		}
 	}
 	return clamped(a, low, high, func(it *leastsq.Iterate, b []float64) {
-		x := it.X
-		for i, weight := range weights {
-			miss := b[i] / factor
+		x, from := it.X, 0
+		if nonZero := func(v float64) bool { return v != 0 }; !slices.ContainsFunc(x, nonZero) {
+			from = max(slices.IndexFunc(b, nonZero), 0) // The rows before it move nothing.
+		}
+		for i := from; i < m; i++ {
+			weight, miss := weights[i], b[i]/factor
 			first, index, values := row(i)
 			if index == nil {
 				seen := x[first:][:len(values)]

@@ -16,8 +16,11 @@ import (
 // iterate is a polynomial in AᵀA that one of degree √(50·iterations) matches to ten digits, so it lies in a
 // small Krylov space. Leap returns nil if a basis of that would cost more than it saves.
 func Leap(trail *resume.Trail, a operator.Linear, b []float64, iterations int, step float64) ([]float64, []Point, error) {
-	const checkEvery = 12
 	m, n := a.Dims()
+	checkEvery := 12
+	if operator.Cost(a) > 1e6 { // A check then costs less than a step.
+		checkEvery = 4
+	}
 	most := min(int(math.Sqrt(50*float64(iterations))), m, n)
 	length := floats.Norm(b, 2)
 	if 2*most > iterations || float64(most*n) > min(2*operator.Cost(a), 3e7) || length == 0 {
@@ -43,7 +46,7 @@ func Leap(trail *resume.Trail, a operator.Linear, b []float64, iterations int, s
 			return nil, nil, err
 		}
 		ended := size == most || min(on, below) <= negligible*bidiagonal.At(0, 0)
-		if !ended && size%checkEvery != 0 {
+		if !ended && size%max(checkEvery, size/48*4) != 0 {
 			continue
 		}
 		side := make([]float64, size+1)

@@ -90,13 +90,9 @@ func converged(a operator.Linear, b []float64, basis, images *mat.Dense) (*Spect
 	}
 	var v mat.Dense
 	v.Mul(basis.T(), w)
-	count, backs := 0, mat.NewDense(len(values), n, nil)
-	operator.AdjointRows(backs, a, mat.DenseCopyOf(u.T()))
-	for ; count < len(values); count++ {
-		back := backs.RawRowView(count)
-		if floats.AddScaled(back, -values[count], mat.Col(nil, count, &v)); size < n && floats.Norm(back, 2) > 1e-10*values[0] {
-			break
-		}
+	count := len(values)
+	if size < n {
+		count = countConverged(a, u, values, &v)
 	}
 	if count == 0 {
 		return nil, nil
@@ -107,4 +103,22 @@ func converged(a operator.Linear, b []float64, basis, images *mat.Dense) (*Spect
 		spectrum.Partial = len(spectrum.Values) == count && count < min(m, n)
 	}
 	return spectrum, err
+}
+
+// countConverged returns how many leading triplets have Aᵀu = value·v, to ten digits.
+func countConverged(a operator.Linear, u *mat.Dense, values []float64, v *mat.Dense) int {
+	const together = 24
+	m, n := a.Dims()
+	for first := 0; first < len(values); first += together {
+		count := min(together, len(values)-first)
+		backs := mat.NewDense(count, n, nil)
+		operator.AdjointRows(backs, a, mat.DenseCopyOf(u.Slice(0, m, first, first+count).T()))
+		for k := range count {
+			back := backs.RawRowView(k)
+			if floats.AddScaled(back, -values[first+k], mat.Col(nil, first+k, v)); floats.Norm(back, 2) > 1e-10*values[0] {
+				return first + k
+			}
+		}
+	}
+	return len(values)
 }

@@ -60,11 +60,11 @@ func (c columns) project(x []float64) []float64 { return along(c.Dense, x) }
 
 // Decompose finds the spectrum of a reduced problem with so many rows.
 func Decompose(s *leastsq.System, rows int) (*Spectrum, error) {
-	u, values, v, err := kernels.SVD(s.R)
+	coefficients, values, v, err := kernels.SVDAlong(s.R, s.C)
 	if err != nil {
 		return nil, err
 	}
-	return newSpectrum(values, along(u, s.C), s.Rest, rows, columns{v})
+	return newSpectrum(values, coefficients, s.Rest, rows, columns{v})
 }
 
 // along returns Uᵀb.
