@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -80,7 +81,11 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 	if penalty != nil {
 		l = &affineMap{a: operator.Stack{l.a, penalty.a}, b: slices.Concat(l.b, penalty.b)}
 	}
-	f.problem.Squares = l
+	if f.problem.Squares = l; penalty != nil {
+		if found, err = f.invert(l, start); found.X != nil || err != nil {
+			return found, err
+		}
+	}
 	if found, err = f.factor(l, penalty != nil); err != nil {
 		return found, err
 	}
@@ -121,6 +126,33 @@ func (f *fitter) leastSquares(s *squares, penalty *affineMap, start []float64) (
 	}
 	found.system = system
 	return found, err
+}
+
+// invert solves a large penalised problem within its ranges. X is nil if its normal equations do not serve.
+func (f *fitter) invert(l *affineMap, start []float64) (found outcome, err error) {
+	m, n := l.a.Dims()
+	if n <= mostCovariance || m < n || len(f.joint.Supports) > 0 || f.Enforce != minimise.Project || !factorable(l.a) && !isSparse(l.a) {
+		return found, nil
+	}
+	if err = needRoom(m, n, 3*float64(n)); err != nil {
+		return found, err
+	}
+	guess := make([]float64, n)
+	if f.ranged() { // A search that costs less than one factorisation finds most of the bounds that hold.
+		copy(guess, start)
+		steps := min(math.Pow(float64(n), 3)/(30*(operator.Cost(l.a)+20*float64(n))), 200)
+		p := minimise.Problem{Squares: l, Low: f.problem.Low, High: f.problem.High, Costly: true}
+		if near, err := minimise.Minimise(&p, guess, minimise.Options{Budget: 1 + int(steps)}); err == nil {
+			guess = near.X
+		}
+	}
+	if inverted := leastsq.Invert(l.a, l.b, guess, f.problem.Low, f.problem.High); inverted != nil {
+		found = finished(inverted.X, "Cholesky factorisation", 0)
+		if found.inverted = inverted; len(inverted.Free) < n {
+			found.Solver += " with an active set"
+		}
+	}
+	return found, nil
 }
 
 // conjugate solves a large problem without ranges. It starts from the solution of the normal equations, if found has it.
@@ -185,13 +217,19 @@ func (f *fitter) shortest(model *mat.Dense, rank int, x []float64) ([]float64, e
 // mostNormal is the most unknowns whose normal equations are formed, where their rows are too many to factor.
 const mostNormal = 2500
 
+// isSparse reports whether a matrix has so many zeros that its normal equations are cheap to form.
+func isSparse(a operator.Linear) bool {
+	m, n := a.Dims()
+	entries := operator.Entries(a)
+	return 8*entries < float64(m)*float64(n) && entries*entries/float64(m) <= smallWork && n <= mostNormal
+}
+
 // factor solves a linear problem without its ranges and constraints, if it is small enough. Plain least squares
 // takes QR, unless it is sparse and well-conditioned. Where it is too large for QR, the normal equations give
 // the errors and a start, and X is nil.
 func (f *fitter) factor(l *affineMap, penalised bool) (found outcome, err error) {
 	m, n := l.a.Dims()
-	entries, whole := operator.Entries(l.a), float64(m)*float64(n)
-	sparse := 8*entries < whole && entries*entries/float64(m) <= smallWork && n <= mostNormal
+	sparse := isSparse(l.a)
 	plain := !penalised && !f.ranged() && len(f.joint.Supports) == 0
 	direct := factorable(l.a)
 	if sparse && !direct || n > mostCovariance && direct && (sparse || !plain) {

@@ -59,6 +59,8 @@ type outcome struct {
 	// system is the reduced problem of a linear fit, and solution its unconstrained one.
 	system   *leastsq.System
 	solution *leastsq.Solution
+	// inverted stands in for both, in a large penalised fit.
+	inverted *leastsq.Inverted
 }
 
 // clear reports whether a search converged to a minimum that is not on a plateau.

@@ -53,6 +53,9 @@ func (f *fitter) dataSystem(s *squares, x []float64) (*leastsq.System, error) {
 // squaresSpread returns the spread of a least-squares estimate, or nil where that is too large. It
 // also returns the system of the data, if it had to find that.
 func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_ *spread, data *leastsq.System, err error) {
+	if found.inverted != nil {
+		return f.sandwichLarge(found.inverted, len(found.inverted.Free), s, penalty), nil, nil
+	}
 	data, whole := found.system, found.system
 	large := penalty != nil && whole != nil && whole.Normal() && f.dim > mostCovariance
 	if large {
@@ -74,11 +77,13 @@ func (f *fitter) squaresSpread(s *squares, penalty *affineMap, found outcome) (_
 		return &spread{}, nil, nil
 	}
 	result, err := f.spreadAt(whole, found)
-	if err == nil && large {
-		if result.discount(penalty.a); !f.rough {
-			result.sandwichLarge(f.linearised(s, found.X).a)
-		}
-	} else if err == nil && penalty != nil {
+	if err == nil && large && result.root != nil {
+		whole := &leastsq.Inverted{X: found.X, Free: ordinals(f.dim), Inverse: new(mat.Dense)}
+		whole.Inverse.Mul(result.root, result.root.T())
+		face, solution := result.face, result.solution
+		result = f.sandwichLarge(whole, solution.Rank, s, penalty)
+		result.face, result.solution = face, solution
+	} else if err == nil && !large && penalty != nil {
 		result.sandwich(data)
 	}
 	return result, data, err

@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
-	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
 	"github.com/bip/bip/pkg/solver/minimise"
@@ -186,47 +185,71 @@ func (s *spread) sandwich(data *leastsq.System) {
 // panel is how many vectors an operator is given at a time.
 const panel = 128
 
-// discount takes from the rank of a penalised system of full rank what the penalty determines.
-func (s *spread) discount(penalty operator.Linear) {
-	rows, n := penalty.Dims()
-	vectors, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, rows, nil)
-	for first := 0; s.root != nil && first < s.root.RawMatrix().Cols; first += panel {
-		count := min(panel, s.root.RawMatrix().Cols-first)
-		operator.Fill(vectors, operator.Transpose{Of: operator.Dense{Matrix: columns(s.root, first, count)}})
-		operator.ApplyRows(images, penalty, vectors)
-		taken := images.RawMatrix().Data[:count*rows]
-		s.rank -= kernels.Dot(taken, taken)
+// sandwichLarge is sandwich for the inverse of a large system of some rank, by products with the model. It keeps only variances.
+func (f *fitter) sandwichLarge(in *leastsq.Inverted, rank int, residuals *squares, penalty *affineMap) *spread {
+	s := &spread{rank: float64(rank) - traceThrough(penalty.a, in)}
+	if f.rough {
+		return s
 	}
-}
-
-// sandwichLarge is sandwich for a system of full rank, by products with the model. It keeps only variances.
-func (s *spread) sandwichLarge(data operator.Linear) {
-	if s.root == nil {
-		return
+	place := operator.Transpose{Of: operator.Select{Index: in.Free, Cols: f.dim}}
+	data := f.linearised(residuals, in.X).a
+	if len(in.Free) < f.dim {
+		data = operator.Multiply(data, place)
 	}
-	root := s.root
-	inverse := operator.Gram(operator.Transpose{Of: operator.Dense{Matrix: root}}, nil).RawSymmetric().Data
 	m, n := data.Dims()
-	s.root, s.variances = nil, make([]float64, n)
-	rows, images := mat.NewDense(panel, n, nil), mat.NewDense(panel, m, nil)
+	s.variances = make([]float64, f.dim)
+	images := mat.NewDense(panel, m, nil)
 	for first := 0; first < n; first += panel {
 		count := min(panel, n-first)
-		simd.Transpose(rows.RawMatrix().Data, n, inverse[first:], n, first+count, count) // the part below the diagonal
-		for k := range count {
-			i := first + k
-			copy(rows.RawRowView(k)[i:], inverse[i*n+i:])
-		}
-		operator.ApplyRows(images, data, rows)
-		for k := range count {
-			s.variances[first+k] = kernels.Dot(images.RawRowView(k), images.RawRowView(k))
+		operator.ApplyRows(images.Slice(0, count, 0, m).(*mat.Dense), data, in.Inverse.Slice(first, first+count, 0, n).(*mat.Dense))
+		for k, i := range in.Free[first:][:count] {
+			s.variances[i] = kernels.Dot(images.RawRowView(k), images.RawRowView(k))
 		}
 	}
 	s.of = func(weights []float64) float64 {
-		solved, image := make([]float64, n), make([]float64, m)
-		operator.Dense{Matrix: root}.Apply(solved, along(root, weights))
-		data.Apply(image, solved)
+		picked, image := make([]float64, n), make([]float64, m)
+		place.Adjoint(picked, weights)
+		data.Apply(image, along(in.Inverse, picked))
 		return kernels.Dot(image, image)
 	}
+	return s
+}
+
+// traceThrough returns the trace of L·Z·Lᵀ, where Z is the inverse, and 0 in the unknowns that are held.
+func traceThrough(l operator.Linear, in *leastsq.Inverted) (trace float64) {
+	rows, n := l.Dims()
+	if operator.Entries(l) > 20*float64(rows) {
+		gram := operator.Gram(l, nil)
+		for p, i := range in.Free {
+			for q, z := range in.Inverse.RawRowView(p) {
+				trace += z * gram.At(i, in.Free[q])
+			}
+		}
+		return trace
+	}
+	sparse, place := operator.ToSparse(l), slices.Repeat([]int{-1}, n)
+	for p, i := range in.Free {
+		place[i] = p
+	}
+	for row := range rows {
+		index, values := sparse.Row(row)
+		for p, i := range index {
+			for q, j := range index {
+				if place[i] >= 0 && place[j] >= 0 {
+					trace += values[p] * values[q] * in.Inverse.At(place[i], place[j])
+				}
+			}
+		}
+	}
+	return trace
+}
+
+func ordinals(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
 }
 
 // elementVariances returns the variance of each of n unknowns, NaN where it has none.

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/internal/machine"
 )
 
@@ -38,6 +39,11 @@ func addGram(sum blas64.Symmetric, factor float64, a Linear, weights []float64) 
 			}
 		}
 		return
+	case *Convolution:
+		if column, row, ok := a.kernel.separate(); ok && weights == nil {
+			addKronecker(sum, factor, column.gram(a.shape.Rows, a.boundary), row.gram(a.shape.Cols, a.boundary))
+			return
+		}
 	}
 	rows, cols := a.Dims()
 	switch share := Entries(a) / float64(rows) / float64(cols); {
@@ -65,6 +71,27 @@ func addGram(sum blas64.Symmetric, factor float64, a Linear, weights []float64) 
 			floats.Scale(math.Sqrt(weights[i]), dense.RawRowView(i))
 		}
 		addDenseGram(sum, factor, dense.RawMatrix())
+	}
+}
+
+// gram returns AᵀA, where A convolves n values with a kernel that is one row or one column.
+func (s stencil) gram(n int, boundary Boundary) *mat.Dense {
+	a := ToDense(&Convolution{shape: Vector(n), boundary: boundary, kernel: stencil{Vector(len(s.weights)), s.weights}})
+	var gram mat.Dense
+	gram.Mul(a.T(), a)
+	return &gram
+}
+
+// addKronecker adds to sum the matrix whose blocks are inner times each entry of outer, and times a factor.
+func addKronecker(sum blas64.Symmetric, factor float64, outer, inner *mat.Dense) {
+	n := inner.RawMatrix().Rows
+	for i := range sum.N {
+		line, own := sum.Data[i*sum.Stride:][:sum.N], inner.RawRowView(i%n)
+		for block := i / n; block*n < sum.N; block++ {
+			if weight, from := outer.At(i/n, block), max(i-block*n, 0); weight != 0 {
+				simd.Axpy(factor*weight, own[from:], line[block*n:][from:n])
+			}
+		}
 	}
 }
 

@@ -36,7 +36,13 @@ func menagerie() map[string]Linear {
 	free := must.Get(NewRadon(Shape{5, 7}, []float64{0, 17, 45, 90, 200}, 6))
 	free.stored = nil
 	pick := Select{[]int{3, 3, 0, 11}, 12}
+	outer := mat.NewDense(3, 5, nil)
+	outer.Outer(1, mat.NewVecDense(3, noise(random, 3)), mat.NewVecDense(5, noise(random, 5)))
+	separable := func(b Boundary) Linear {
+		return must.Get(NewConvolution(outer.RawMatrix().Data, Shape{3, 5}, Shape{7, 6}, b))
+	}
 	return map[string]Linear{
+		"separable": Scaled{2, separable(Zero)}, "separable and periodic": separable(Periodic),
 		"dense": dense, "sparse": sparse, "blur": blur, "matrix-free radon": free, "select": pick,
 		"periodic":       must.Get(NewConvolution(noise(random, 5), Vector(5), Vector(50), Periodic)),
 		"long":           must.Get(NewConvolution(noise(random, 5), Vector(5), Vector(50), Zero)),
@@ -118,6 +124,9 @@ func TestEveryFormIsTheSameMatrix(t *testing.T) {
 
 		var svd mat.SVD
 		svd.Factorize(want, mat.SVDNone)
+		if bound := NormBound(a); bound < svd.Values(nil)[0]*(1-1e-14) {
+			t.Errorf("%s: %g is no bound on the norm", name, bound)
+		}
 		if got, largest := Norm(a), svd.Values(nil)[0]; !(math.Abs(got-largest) <= 1e-8*largest) {
 			t.Errorf("%s: norm %v, want %v", name, got, largest)
 		}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/solver/leastsq"
@@ -148,5 +149,65 @@ func TestAMatrixFreeSolveSeesAShortColumn(t *testing.T) {
 	got, err := leastsq.Iterative{Tolerance: 1e-10, Budget: 100}.Solve(a, []float64{999, 1001, 1, 3}, nil)
 	if err != nil || !got.Converged || math.Abs(got.X[0]-1) > 1e-9 || math.Abs(got.X[1]-2e9) > 1 {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// A = UΣVᵀ is built from its factors, and b from its coefficients. The larger fall is too much for squares.
+func TestPicardOfManyColumns(t *testing.T) {
+	const m, n = 260, 210
+	rng := rand.New(rand.NewPCG(8, 8))
+	orthonormal := func(rows int) *mat.Dense {
+		q, _ := kernels.QR(random(rng, rows, n))
+		return q.Columns(n)
+	}
+	u, v := orthonormal(m), orthonormal(n)
+	for _, fall := range []float64{100, 1e6} {
+		values, coefficients := floats.LogSpan(make([]float64, n), 1e30, 1e30/fall), floats.Span(make([]float64, n), 1, 2)
+		var a, b mat.Dense
+		a.Product(u, mat.NewDiagDense(n, values), v.T())
+		b.Mul(u, mat.NewDense(n, 1, coefficients))
+		gotValues, got, err := leastsq.Reduce(&a, b.RawMatrix().Data).Picard()
+		if err != nil || !floats.EqualApprox(gotValues, values, 1e-9) || !floats.EqualApprox(got, coefficients, 1e-7) {
+			t.Errorf("falling by %g: %v, %v, %v", fall, gotValues, got, err)
+		}
+	}
+}
+
+// The solution meets the conditions of an optimum, and the inverse is that of the free unknowns' normal equations.
+func TestInvertOfBands(t *testing.T) {
+	const n = 230
+	rng := rand.New(rand.NewPCG(9, 9))
+	for _, width := range []int{0, 3, 110, n} {
+		a, b := random(rng, 2*n, n), random(rng, 2*n, 1).RawMatrix().Data
+		a.Apply(func(i, j int, v float64) float64 {
+			switch {
+			case j == i/2:
+				return 4 + v*v
+			case j > i/2 && j <= i/2+width:
+				return v / float64(2+width/10)
+			}
+			return 0
+		}, a)
+		for _, reach := range []float64{math.Inf(1), 0.2} {
+			low, high := slices.Repeat([]float64{-reach}, n), slices.Repeat([]float64{reach}, n)
+			got := leastsq.Invert(operator.Dense{Matrix: a}, b, make([]float64, n), low, high)
+			if got == nil {
+				t.Fatalf("width %d within %g has no solution", width, reach)
+			}
+			var residual, pull mat.VecDense
+			residual.MulVec(a, mat.NewVecDense(n, got.X))
+			residual.SubVec(mat.NewVecDense(2*n, b), &residual)
+			pull.MulVec(a.T(), &residual)
+			for i, x := range got.X {
+				if free := slices.Contains(got.Free, i); free && !(math.Abs(x) < reach && math.Abs(pull.AtVec(i)) < 1e-12) || !free && !(math.Abs(x) == reach && x*pull.AtVec(i) > 0) {
+					t.Errorf("width %d within %g: element %d is %g, pulled by %g", width, reach, i, x, pull.AtVec(i))
+				}
+			}
+			var identity mat.Dense
+			part := operator.ToDense(operator.Multiply(operator.Select{Index: got.Free, Cols: n}, operator.Transpose{Of: operator.Dense{Matrix: a}}))
+			if identity.Product(part, part.T(), got.Inverse); !mat.EqualApprox(&identity, operator.ToDense(operator.Identity(len(got.Free))), 1e-11) {
+				t.Errorf("width %d within %g: the inverse is wrong", width, reach)
+			}
+		}
 	}
 }

@@ -66,16 +66,11 @@ func (s *System) reduceDenseNormal(a mat.Matrix, b []float64) bool {
 // reduceNormal factors normal, which is AᵀA. It reports false if that would magnify rounding too much.
 func (s *System) reduceNormal(a operator.Linear, normal *mat.SymDense, b []float64, most float64) bool {
 	m, n := a.Dims()
-	length, inRange := norm(b), func(x float64) bool { return 1e-100 < x && x < 1e100 }
-	if length != 0 && !inRange(length) {
+	norms, ok := diagonalRoots(normal, b)
+	if !ok {
 		return false
 	}
-	r, norms := mat.NewDense(n, n, slices.Clone(normal.RawSymmetric().Data)), make([]float64, n)
-	for j := range norms {
-		if norms[j] = math.Sqrt(r.At(j, j)); !inRange(norms[j]) {
-			return false
-		}
-	}
+	r, length := mat.NewDense(n, n, slices.Clone(normal.RawSymmetric().Data)), norm(b)
 	if _, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: r.RawMatrix().Data}); !ok {
 		return false
 	}
@@ -104,53 +99,27 @@ func (s *System) reduceNormal(a operator.Linear, normal *mat.SymDense, b []float
 	return true
 }
 
-// exchange is [System.Bounded] on the normal equations. Each round holds every unknown that
-// has passed a bound and frees every one that is pulled off its own. That mostly ends in a
-// few rounds. It returns nil if it does not.
+// diagonalRoots returns the lengths of A's columns, and whether they and that of b are safe to square.
+func diagonalRoots(normal *mat.SymDense, b []float64) (norms []float64, ok bool) {
+	length, inRange := norm(b), func(x float64) bool { return 1e-100 < x && x < 1e100 }
+	norms = make([]float64, normal.SymmetricDim())
+	for j := range norms {
+		if norms[j] = math.Sqrt(normal.At(j, j)); !inRange(norms[j]) {
+			return nil, false
+		}
+	}
+	return norms, length == 0 || inRange(length)
+}
+
+// exchange is [System.Bounded] on the normal equations. It returns nil if that does not soon end.
 func (s *System) exchange(guess, low, high []float64) []float64 {
-	const mostRounds = 12
-	n, normal, whole := len(guess), s.normal.RawSymmetric(), s.Pull()
-	x, pull, step := slices.Clone(guess), make([]float64, n), make([]float64, n)
-	free, part := make([]int, 0, n), []float64(nil)
-	findPull := func() {
+	normal, whole := s.normal.RawSymmetric(), s.Pull()
+	e := exchanging{normal: normal, low: low, high: high, findPull: func(pull, x []float64) {
 		copy(pull, whole)
 		blas64.Symv(-1, normal, vector(x), 1, vector(pull))
+	}}
+	if !e.settle(guess) {
+		return nil
 	}
-	for range mostRounds {
-		settled := true
-		free = free[:0]
-		for i, v := range x {
-			switch {
-			case v < low[i] || v > high[i]:
-				x[i], settled = min(max(v, low[i]), high[i]), false
-			case low[i] < v && v < high[i]:
-				free = append(free, i)
-			case pull[i] > 0 && v < high[i] || pull[i] < 0 && v > low[i]:
-				free, settled = append(free, i), false
-			}
-		}
-		if settled {
-			return x
-		}
-		if k := len(free); k > 0 {
-			findPull()
-			part = slices.Grow(part[:0], k*k)[:k*k]
-			for p, i := range free {
-				step[p] = pull[i]
-				for q := p; q < k; q++ {
-					part[p*k+q] = normal.Data[i*n+free[q]]
-				}
-			}
-			factor, ok := lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: k, Stride: k, Data: part})
-			if !ok {
-				return nil
-			}
-			solveFactored(factor, step[:k])
-			for p, i := range free {
-				x[i] += step[p]
-			}
-		}
-		findPull()
-	}
-	return nil
+	return e.x
 }
