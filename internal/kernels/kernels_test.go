@@ -199,7 +199,7 @@ func TestBidiagonaliseAndSVD(t *testing.T) {
 		orthonormal(t, "U", u)
 		orthonormal(t, "V", v)
 		near(t, "U Σ Vᵀ", product(u, banded(values, nil, nil), v.T()), a)
-		b := random(1, a.RawMatrix().Rows)
+		b := product(mat.NewDense(1, len(values), floats.LogSpan(make([]float64, len(values)+1), 1, 1e-3)[:len(values)]), u.T())
 		along, values, v, err := SVDAlong(a, b.RawRowView(0))
 		if err != nil {
 			t.Fatal(err)
