@@ -62,7 +62,8 @@ func algebraic(zeros, anchors []sample) *scatter.Polynomial {
 		}
 		fit, slope := p.Alone(), 0.0
 		for _, zero := range zeros {
-			slope += floats.Norm(fit.Expand(zero.X, 0)[1:1+len(zero.X)], 2) / float64(len(zeros))
+			_, slopes := fit.Gradient(zero.X, 0)
+			slope += floats.Norm(slopes, 2) / float64(len(zeros))
 		}
 		if p.Scale(math.Copysign(1/slope, fit.Value(anchors[0].X, 0)*anchors[0].Y[0])); misplaced(p.Alone(), anchors, near) < 0 {
 			return p

@@ -1,6 +1,7 @@
 package blackbox
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -102,19 +103,8 @@ func (s *site) plateaus(k int) (levels []float64, _ error) {
 // high, it returns the level halfway up.
 func (s *site) jump(k int, levels []float64) ([]float64, error) {
 	const halvings = 16
-	var steepest crossing
-	slope := 0.0
-	for _, a := range s.Survey {
-		for _, b := range s.Survey {
-			// The square root favours a high step over a slope between samples that are very close.
-			rise := b.Y[k] - a.Y[k]
-			if rise > 0 && rise > slope*math.Sqrt(math.Abs(a.X[0]-b.X[0])) && rise > slope*math.Sqrt(distance(a.X, b.X)) &&
-				!slices.ContainsFunc(levels, func(level float64) bool { return a.Y[k] <= level && level < b.Y[k] }) {
-				steepest, slope = crossing{a, b}, rise/math.Sqrt(distance(a.X, b.X))
-			}
-		}
-	}
-	if slope == 0 {
+	steepest, found := s.steepest(k, levels)
+	if !found {
 		return nil, nil
 	}
 	var rises [2]float64
@@ -132,6 +122,33 @@ func (s *site) jump(k int, levels []float64) ([]float64, error) {
 		return nil, nil
 	}
 	return []float64{list[0][0].Y[k] + rises[1]/2}, nil
+}
+
+// steepest returns the two samples, of those that no level parts, between which an output rises most for the
+// square root of their distance. That favours a high step over a slope between samples that are very close.
+func (s *site) steepest(k int, levels []float64) (steepest crossing, found bool) {
+	sorted := slices.SortedFunc(slices.Values(s.Survey), func(a, b sample) int { return cmp.Compare(a.X[0], b.X[0]) })
+	places, values := make([]float64, len(sorted)), make([]float64, len(sorted))
+	for i, a := range sorted {
+		places[i], values[i] = a.X[0], a.Y[k]
+	}
+	slope := 0.0
+	for i, y := range values {
+		for j := i + 1; j < len(values); j++ {
+			if run := (values[j] - y) / slope; !(run*run > places[j]-places[i]) {
+				continue
+			}
+			a, b := sorted[i], sorted[j]
+			if y > values[j] {
+				a, b = b, a
+			}
+			if own := (b.Y[k] - a.Y[k]) / math.Sqrt(distance(a.X, b.X)); own > slope &&
+				!slices.ContainsFunc(levels, func(level float64) bool { return a.Y[k] <= level && level < b.Y[k] }) {
+				steepest, slope = crossing{a, b}, own
+			}
+		}
+	}
+	return steepest, slope > 0
 }
 
 // narrow halves some crossings side by side, until each is narrow enough or has no point between its ends.

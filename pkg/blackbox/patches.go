@@ -12,15 +12,21 @@ import (
 // patches estimates a fit over boxes. It keeps the last box, which is asked for by every output.
 type patches struct {
 	*scatter.Fit
-	box    []interval.Interval
-	centre []float64
+	space         taylor.Space
+	box           []interval.Interval
+	centre, radii []float64
 	// shares holds each side's part of their total width.
 	shares []float64
-	all    []patch
+	// tiny says that the box is all but a point, so that its patches have only their spans.
+	tiny bool
+	all  []patch
+	// The rest is scratch.
+	point, offset []float64
+	jet           taylor.Quadratic
 }
 
 // A patch is an output's Taylor polynomial at the centre of a box, how far that seems to stray within it,
-// and the values that this leaves. A box that is all but a point has only the last.
+// and the values that this leaves.
 type patch struct {
 	jet   taylor.Quadratic
 	error float64
@@ -28,28 +34,39 @@ type patch struct {
 }
 
 func newPatches(fit *scatter.Fit) *patches {
-	return &patches{Fit: fit, all: make([]patch, len(fit.Samples()[0].Y))}
+	first := fit.Samples()[0]
+	n := len(first.X)
+	rows := slices.Collect(slices.Chunk(make([]float64, 5*n), n))
+	p := &patches{
+		Fit: fit, space: taylor.NewSpace(n), box: slices.Repeat([]interval.Interval{interval.Empty()}, n), all: make([]patch, len(first.Y)),
+		centre: rows[0], radii: rows[1], shares: rows[2], point: rows[3], offset: rows[4],
+	}
+	p.jet = make(taylor.Quadratic, p.space.Size())
+	return p
 }
 
-func (p *patches) over(box []interval.Interval, output int) patch {
-	if !slices.Equal(box, p.box) {
-		p.box = box
+// over returns an output's patch over some ranges of the coordinates. The next box overwrites it.
+func (p *patches) over(ranges []interval.Interval, output int) *patch {
+	same := true
+	for j, r := range ranges {
+		side := interval.Interval{Lo: max(-1, min(1, r.Lo)), Hi: max(-1, min(1, r.Hi))}
+		same, p.box[j] = same && side == p.box[j], side
+	}
+	if !same {
 		p.estimate()
 	}
-	return p.all[output]
+	return &p.all[output]
 }
 
 func (p *patches) estimate() {
-	n := len(p.box)
-	radii, total := make([]float64, n), 0.0
-	p.centre, p.shares = make([]float64, n), make([]float64, n)
+	n, radii, total := len(p.box), p.radii, 0.0
 	for j, side := range p.box {
 		p.centre[j], radii[j] = side.Lo/2+side.Hi/2, side.Hi/2-side.Lo/2
 		total += radii[j]
 	}
-	if total < 1e-14*float64(n) {
+	if p.tiny = total < 1e-14*float64(n); p.tiny {
 		for k := range p.all {
-			p.all[k] = patch{span: interval.Point(p.Value(p.centre, k))}
+			p.all[k].span = interval.Point(p.Value(p.centre, k))
 		}
 		return
 	}
@@ -57,7 +74,9 @@ func (p *patches) estimate() {
 		p.shares[j] = radius / total
 	}
 	for k := range p.all {
-		p.all[k] = patch{jet: p.Expand(p.centre, k)}
+		own := &p.all[k]
+		own.jet, own.error = append(own.jet[:0], p.jet...), 0
+		p.Expand(own.jet, p.centre, k)
 	}
 	if total > 1e-5 { // within less, it would find only the fit's own rounding
 		p.try(radii, total > 1e-2)
@@ -71,7 +90,7 @@ func (p *patches) estimate() {
 func (p *patches) try(radii []float64, wide bool) {
 	const safety = 2
 	n := len(radii)
-	space, offset := taylor.NewSpace(n), make([]float64, n)
+	space, offset, u := p.space, p.offset, p.point
 	compare := func(u []float64, value func(output int) float64) {
 		for j := range offset {
 			offset[j] = u[j] - p.centre[j]
@@ -80,7 +99,6 @@ func (p *patches) try(radii []float64, wide bool) {
 			p.all[k].error = max(p.all[k].error, safety*math.Abs(value(k)-space.Value(p.all[k].jet, offset)))
 		}
 	}
-	u := make([]float64, n)
 	for probe := range 2 * min(1<<(n-1), n+1) {
 		for j := range u {
 			if u[j] = p.centre[j] + radii[j]; (probe%2 == 1) != (probe/2 == j+1) {

@@ -59,7 +59,7 @@ func (s *site) surround(atoms []sample) (points [][]float64) {
 	for _, a := range atoms {
 		for step, before := starStep, len(points); len(points) == before && before < mostPoints && step >= 2*s.gap(); step /= 4 {
 			for _, u := range s.star(a.X, step) {
-				if d, _ := nearest(known, u); d > 0.75*step {
+				if !crowded(known, u, 0.75*step) {
 					points, known = append(points, u), append(known, sample{X: u})
 				}
 			}
@@ -117,8 +117,7 @@ func (s *site) follow(index int, border *smooth, atoms []sample, tolerance float
 func (s *site) aim(border *smooth, u []float64) (probe, bool) {
 	p := probe{from: u}
 	for range 4 {
-		jet := border.patches.Expand(p.from, 0)
-		slope := jet[1 : 1+len(u)]
+		value, slope := border.patches.Gradient(p.from, 0)
 		p.direction = make([]float64, len(u))
 		for _, onFace := range [2]bool{true, false} {
 			for j, a := range s.axes {
@@ -131,11 +130,11 @@ func (s *site) aim(border *smooth, u []float64) (probe, bool) {
 			}
 		}
 		length := floats.Norm(p.direction, 2)
-		if !(math.Abs(jet[0]) < 5*starStep*length) {
+		if !(math.Abs(value) < 5*starStep*length) {
 			return p, false
 		}
 		floats.Scale(1/length, p.direction)
-		p.from = s.place(along(p.from, -jet[0]/length, p.direction))
+		p.from = s.place(along(p.from, -value/length, p.direction))
 	}
 	return p, true
 }

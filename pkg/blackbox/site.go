@@ -138,29 +138,40 @@ func made(samples []sample) []sample {
 	return slices.DeleteFunc(samples, func(s sample) bool { return s.Y == nil })
 }
 
-func distance(a, b []float64) float64 {
-	var sum float64
+func distance(a, b []float64) float64 { return math.Sqrt(squaredDistance(a, b)) }
+
+func squaredDistance(a, b []float64) (sum float64) {
 	for j, x := range a {
 		sum += float64((x - b[j]) * (x - b[j]))
 	}
-	return math.Sqrt(sum)
+	return sum
 }
 
 // nearest returns the distance from u to the nearest of some samples, and its index.
 func nearest(samples []sample, u []float64) (least float64, index int) {
 	least = math.Inf(1)
-	for i, s := range samples {
-		if d := distance(s.X, u); d < least {
-			least, index = d, i
+	for i := range samples {
+		if square := squaredDistance(samples[i].X, u); square < least {
+			least, index = square, i
 		}
 	}
-	return least, index
+	return math.Sqrt(least), index
+}
+
+// crowded reports whether any of some samples is within a gap of u.
+func crowded(samples []sample, u []float64, gap float64) bool {
+	for i := range samples {
+		if x := samples[i].X; math.Abs(x[0]-u[0]) <= gap && distance(x, u) <= gap {
+			return true
+		}
+	}
+	return false
 }
 
 // thinned leaves out each sample that is near a later one which is kept.
 func thinned(samples []sample, gap float64) (kept []sample) {
 	for _, s := range slices.Backward(samples) {
-		if d, _ := nearest(kept, s.X); d > gap {
+		if !crowded(kept, s.X, gap) {
 			kept = append(kept, s)
 		}
 	}

@@ -22,6 +22,9 @@ type smooth struct {
 	root root
 	// built is the node that it was last given.
 	built formula.Node
+	// jets and models are scratch.
+	jets   []taylor.Quadratic
+	models []taylor.Model
 }
 
 func newSmooth(s *site, p *patches, output int, limits interval.Interval) *smooth {
@@ -50,14 +53,18 @@ func (f *smooth) Value(u []float64) float64 {
 }
 
 func (f *smooth) Expand(space taylor.Space, jet taylor.Quadratic, args []taylor.Quadratic) {
-	u, offsets := make([]float64, len(args)), make([]taylor.Quadratic, len(args))
+	n, p := len(args), f.patches
+	if len(f.jets) == 0 || len(f.jets[0]) != len(jet) {
+		f.jets = slices.Collect(slices.Chunk(make(taylor.Quadratic, (n+2)*len(jet)), len(jet)))
+	}
+	offsets, factor, product := f.jets[:n], f.jets[n], f.jets[n+1]
 	for j, arg := range args {
-		u[j], offsets[j] = arg[0], slices.Clone(arg)
-		offsets[j][0] = 0
+		copy(offsets[j], arg)
+		p.point[j], offsets[j][0] = arg[0], 0
 	}
 	clear(jet)
-	own := f.patches.Expand(u, f.output)
-	factor, product, second := slices.Clone(jet), slices.Clone(jet), own[1+len(args):]
+	p.Expand(p.jet, p.point, f.output)
+	own, second := p.jet, p.jet[1+n:]
 	for i, offset := range offsets {
 		clear(factor)
 		factor[0] = own[1+i]
@@ -70,26 +77,20 @@ func (f *smooth) Expand(space taylor.Space, jet taylor.Quadratic, args []taylor.
 	}
 }
 
-// over returns the output's patch over some ranges of the coordinates.
-func (f *smooth) over(ranges []interval.Interval) patch {
-	box := make([]interval.Interval, len(ranges))
-	for j, r := range ranges {
-		box[j] = interval.Interval{Lo: max(-1, min(1, r.Lo)), Hi: max(-1, min(1, r.Hi))}
-	}
-	return f.patches.over(box, f.output)
-}
-
 func (f *smooth) Enclose(args []interval.Interval) interval.Interval {
-	r := f.over(args).span
+	r := f.patches.over(args, f.output).span
 	return interval.Interval{Lo: f.limit(r.Lo), Hi: f.limit(r.Hi)}
 }
 
 func (f *smooth) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model, ranges []interval.Interval) interval.Interval {
-	p, n := f.over(ranges), len(args)
-	if p.jet == nil {
+	p, n := f.patches.over(ranges, f.output), len(args)
+	if f.patches.tiny {
 		return interval.Entire()
 	}
-	models := space.Models(n + 2)
+	if len(f.models) == 0 || len(f.models[0].Poly) != space.Size() {
+		f.models = space.Models(n + 2)
+	}
+	models := f.models
 	offsets, factor, product, second := models[:n], &models[n], &models[n+1], p.jet[1+n:]
 	for j, arg := range args {
 		offsets[j].Start(-f.patches.centre[j], 0)

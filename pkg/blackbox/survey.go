@@ -1,7 +1,6 @@
 package blackbox
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -92,8 +91,7 @@ func (s *site) double() error {
 	}
 	var wanted []sample
 	for _, u := range points {
-		known, _ := nearest(s.Survey, u)
-		if twin, _ := nearest(wanted, u); min(known, twin) > s.gap() {
+		if !crowded(s.Survey, u, s.gap()) && !crowded(wanted, u, s.gap()) {
 			wanted = append(wanted, sample{X: u})
 		}
 	}
@@ -134,16 +132,21 @@ type miss struct {
 func judge(guess []emulation, known []sample) func([]sample) []miss {
 	sizes := scatter.Sizes(known)
 	return func(samples []sample) []miss {
-		misses := make([]miss, len(samples))
+		// The bits of errors are in their order, and a sample's place in the last few settles ties.
+		const places = 1<<16 - 1
+		errors, order, misses := make([]float64, len(samples)), make([]uint64, len(samples)), make([]miss, len(samples))
 		for i, f := range samples {
-			misses[i].sample = f
 			for k, y := range f.Y {
 				if v := guess[k].value(f.X); v != y {
-					misses[i].error = max(misses[i].error, math.Abs(v-y)/sizes[k])
+					errors[i] = max(errors[i], math.Abs(v-y)/sizes[k])
 				}
 			}
+			order[i] = ^math.Float64bits(errors[i])&^places | uint64(i)
 		}
-		slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(b.error, a.error) })
+		slices.Sort(order)
+		for rank, key := range order {
+			misses[rank] = miss{samples[key&places], errors[key&places]}
+		}
 		return misses
 	}
 }

@@ -11,9 +11,8 @@ import (
 
 // centres are those of a spline in several variables, which is a sum of multiples of |x - c|³.
 type centres struct {
-	// coordinates has a row for each variable, and squares holds each |c|².
+	// coordinates has a row for each variable.
 	coordinates [][]float64
-	squares     []float64
 	// offsets and distances are those of the point that was last measured.
 	offsets                     [][]float64
 	distances, weights, product []float64
@@ -21,39 +20,25 @@ type centres struct {
 
 func newCentres(samples []Sample) *centres {
 	dim := len(samples[0].X)
-	rows := matrix(2*dim+4, len(samples))
-	c := &centres{rows[4 : 4+dim], rows[0], rows[4+dim:], rows[1], rows[2], rows[3]}
+	rows := matrix(2*dim+3, len(samples))
+	c := &centres{rows[3 : 3+dim], rows[3+dim:], rows[0], rows[1], rows[2]}
 	for i, s := range samples {
 		setColumn(c.coordinates, i, s.X)
-		c.squares[i] = floats.Dot(s.X, s.X)
 	}
 	return c
 }
 
-// cubes writes each |x - c|³. Near a centre the square cancels, but the cube's error stays below those of the far ones.
-func (c *centres) cubes(dst, x []float64) {
-	copy(dst, c.squares)
-	for j, row := range c.coordinates {
-		kernels.Axpy(-2*x[j], row, dst)
-	}
-	own := floats.Dot(x, x)
-	for i, square := range dst {
-		square = math.Abs(square + own)
-		dst[i] = square * math.Sqrt(square)
-	}
-}
-
-func (c *centres) measure(x []float64) {
-	clear(c.distances)
-	for j, row := range c.coordinates {
-		offsets, squares, from := c.offsets[j][:len(row)], c.distances[:len(row)], x[j]
-		for i, centre := range row {
-			offset := from - centre
-			offsets[i], squares[i] = offset, squares[i]+float64(offset*offset)
+// measure finds the offsets and distances of x, and writes each |x - c|³.
+func (c *centres) measure(cubes, x []float64) {
+	cubes, x = cubes[:len(c.distances)], x[:len(c.offsets)]
+	for i := c.measureFours(cubes, x); i < len(cubes); i++ {
+		var square float64
+		for j, from := range x {
+			offset := from - c.coordinates[j][i]
+			c.offsets[j][i], square = offset, square+float64(offset*offset)
 		}
-	}
-	for i, square := range c.distances {
-		c.distances[i] = math.Sqrt(square) + 1e-100
+		c.distances[i] = math.Sqrt(square)
+		cubes[i] = square * c.distances[i]
 	}
 }
 
@@ -64,6 +49,7 @@ func (c *centres) addSlopes(jet taylor.Quadratic, coefs []float64) {
 		jet[1+i] += 3 * kernels.Dot(c.weights, offsets)
 	}
 	isotropic, second := kernels.Dot(coefs, c.distances), jet[1+len(c.offsets):]
+	floats.AddConst(1e-100, c.distances) // x may be a centre
 	floats.DivTo(c.weights, coefs, c.distances)
 	for i, offsets := range c.offsets {
 		floats.MulTo(c.product, c.weights, offsets)

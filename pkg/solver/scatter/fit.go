@@ -22,12 +22,13 @@ type Fit struct {
 	centres *centres
 	// lines takes the place of the centres in one variable, with a spline for each output.
 	lines []line
-	space taylor.Space
 
-	// values holds the basis at valuesAt, and jets the terms' Taylor coefficients at jetsAt, one row for each.
-	values, valuesAt, jetsAt []float64
-	jets                     [][]float64
-	table                    chebyshev
+	// values holds the basis at valuesAt.
+	values, valuesAt []float64
+	basis            basis
+	// jets holds the derivatives of each output that has been expanded, and lower what finds them.
+	jets  [][][]float64
+	lower [][]lowering
 }
 
 // Through returns a fit that passes through some samples, which must be well apart. It is the
@@ -100,8 +101,8 @@ func Sizes(samples []Sample) []float64 {
 func (p *Polynomial) Alone() *Fit { return newFit(*p, nil, nil) }
 
 func newFit(p Polynomial, samples, centres []Sample) *Fit {
-	f := &Fit{Polynomial: p, samples: samples, space: taylor.NewSpace(p.dim), table: p.newChebyshev(), values: make([]float64, len(p.terms)+len(centres))}
-	if f.jets = matrix(f.space.Size(), len(f.terms)); len(centres) > 0 {
+	f := &Fit{Polynomial: p, samples: samples, basis: p.newBasis(), values: make([]float64, len(p.terms)+len(centres))}
+	if len(centres) > 0 {
 		f.centres = newCentres(centres)
 	}
 	return f
@@ -127,24 +128,17 @@ func (f *Fit) Value(x []float64, output int) float64 {
 
 func (f *Fit) evaluate(x []float64) {
 	f.valuesAt = append(f.valuesAt[:0], x...)
-	f.basis(f.values, &f.table, x)
+	f.basis.evaluate(f.values, x)
 	if f.centres != nil {
-		f.centres.cubes(f.values[len(f.terms):], x)
+		f.centres.measure(f.values[len(f.terms):], x)
 	}
 }
 
-// Expand returns one output's Taylor polynomial at x.
-func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
-	if !slices.Equal(x, f.jetsAt) {
-		f.jetsAt = append(f.jetsAt[:0], x...)
-		f.expandTerms(x)
-		if f.centres != nil {
-			f.centres.measure(x)
-		}
-	}
-	jet := make(taylor.Quadratic, len(f.jets))
-	for i, row := range f.jets[1:] {
-		jet[1+i] = kernels.Dot(f.coefs[output][:len(row)], row)
+// Expand sets jet to one output's Taylor polynomial at x.
+func (f *Fit) Expand(jet taylor.Quadratic, x []float64, output int) {
+	jet[0] = f.Value(x, output)
+	for i, coefs := range f.derivatives(output) {
+		jet[1+i] = kernels.Dot(coefs, f.values[:len(coefs)])
 	}
 	if f.centres != nil {
 		f.centres.addSlopes(jet, f.coefs[output][len(f.terms):])
@@ -152,30 +146,12 @@ func (f *Fit) Expand(x []float64, output int) taylor.Quadratic {
 	if f.lines != nil {
 		f.lines[output].addSlopes(jet, x[0])
 	}
-	jet[0] = f.Value(x, output)
-	return jet
 }
 
-// second returns the place of the coefficient of t[i]*t[j] in a Taylor polynomial, for i <= j.
-func (f *Fit) second(i, j int) int { return 1 + f.dim + i*f.dim - i*(i+1)/2 + j }
-
-func (f *Fit) expandTerms(x []float64) {
-	jets, table := f.jets, &f.table
-	table.evaluate(x)
-	table.differentiate()
-	jets[0][0] = 1
-	for n := 1; n < len(f.terms); n++ {
-		t := &f.terms[n]
-		at, j, parent := t.variable*table.stride+t.degree, t.variable, jets[0][t.parent]
-		value, rise := table.values[at], table.slopes[at]
-		// The parent depends on earlier variables alone.
-		jets[0][n], jets[1+j][n], jets[f.second(j, j)][n] = parent*value, parent*rise, parent*table.curves[at]
-		for i := range j {
-			slope := jets[1+i][t.parent]
-			jets[1+i][n], jets[f.second(i, j)][n] = slope*value, slope*rise
-			for _, row := range jets[f.second(i, i):f.second(i, j)] {
-				row[n] = row[t.parent] * value
-			}
-		}
-	}
+// Gradient returns one output's value and slopes at x.
+func (f *Fit) Gradient(x []float64, output int) (value float64, slopes []float64) {
+	space := taylor.NewSpace(f.dim)
+	jet := make(taylor.Quadratic, space.Size())
+	f.Expand(jet, x, output)
+	return jet[0], space.Linear(jet)
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -55,59 +56,62 @@ func termsFor(dim, samples int) []term {
 	return terms
 }
 
-// chebyshev holds each Chebyshev polynomial at each coordinate of a point, a row of stride for each.
-type chebyshev struct {
-	stride int
-	// curves holds half the second derivatives.
-	values, slopes, curves []float64
+// A basis evaluates the terms.
+type basis struct {
+	// factors holds each Chebyshev polynomial at each coordinate of a point, a row of stride for each.
+	factors []float64
+	stride  int
+	// products holds the places of each later term's parent and factor.
+	products [][2]uint16
 }
 
-func (p *Polynomial) newChebyshev() chebyshev {
-	stride := max(2, p.terms[len(p.terms)-1].total+1)
-	size := p.dim * stride
-	return chebyshev{stride, make([]float64, size), make([]float64, size), make([]float64, size)}
+func (p *Polynomial) newBasis() basis {
+	stride := p.terms[len(p.terms)-1].total + 1
+	b := basis{make([]float64, p.dim*stride), stride, make([][2]uint16, len(p.terms)-1)}
+	for i, t := range p.terms[1:] {
+		b.products[i] = [2]uint16{uint16(t.parent), uint16(t.variable*stride + t.degree)}
+	}
+	return b
 }
 
-func (c *chebyshev) evaluate(x []float64) {
+// evaluate sets the value of each term at x.
+func (b *basis) evaluate(values, x []float64) {
+	factors := b.factors
 	for j, x := range x {
-		now, next, values := 1.0, x, c.values[j*c.stride:][:c.stride]
-		for k := range values {
-			values[k], now, next = now, next, 2*x*next-now
+		now, next, row := 1.0, x, factors[j*b.stride:][:b.stride]
+		for k := range row {
+			row[k], now, next = now, next, 2*x*next-now
 		}
 	}
-}
-
-// differentiate sets the slopes and the curves at the point that was last evaluated.
-func (c *chebyshev) differentiate() {
-	for at := 0; at < len(c.values); at += c.stride {
-		values, slopes, curves := c.values[at:][:c.stride], c.slopes[at:][:c.stride], c.curves[at:][:c.stride]
-		x := values[1]
-		slopes[1] = 1
-		for k := 2; k < len(values); k++ {
-			slopes[k], curves[k] = 2*(x*slopes[k-1]+values[k-1])-slopes[k-2], 2*(x*curves[k-1]+slopes[k-1])-curves[k-2]
-		}
-	}
-}
-
-// basis sets the value of each term at x.
-func (p *Polynomial) basis(values []float64, table *chebyshev, x []float64) {
-	table.evaluate(x)
-	factors, stride := table.values, table.stride
 	values[0] = 1
-	for i := 1; i < len(p.terms); i++ {
-		t := &p.terms[i]
-		values[i] = values[t.parent] * factors[t.variable*stride+t.degree]
+	later := values[1:][:len(b.products)]
+	for i := range later {
+		later[i] = values[b.products[i][0]] * factors[b.products[i][1]]
 	}
 }
 
-// tabulate returns each term's values at the samples.
-func (p *Polynomial) tabulate(samples []Sample) [][]float64 {
-	columns, row, table := matrix(len(p.terms), len(samples)), make([]float64, len(p.terms)), p.newChebyshev()
-	for i, s := range samples {
-		p.basis(row, &table, s.X)
-		setColumn(columns, i, row)
+// tabulate returns each term's values at the samples, a row for each term.
+func (p *Polynomial) tabulate(samples []Sample) blas64.General {
+	n := len(samples)
+	table, chebyshev := make([]float64, len(p.terms)*n), matrix(p.terms[len(p.terms)-1].total+2, n)
+	floats.AddConst(1, table[:n])
+	floats.AddConst(1, chebyshev[0])
+	for variable := range p.dim {
+		for i, s := range samples {
+			chebyshev[1][i] = s.X[variable]
+		}
+		for k := 2; k < len(chebyshev); k++ {
+			for i, x := range chebyshev[1] {
+				chebyshev[k][i] = 2*x*chebyshev[k-1][i] - chebyshev[k-2][i]
+			}
+		}
+		for j, t := range p.terms {
+			if t.variable == variable {
+				floats.MulTo(table[j*n:][:n], table[t.parent*n:][:n], chebyshev[t.degree])
+			}
+		}
 	}
-	return columns
+	return blas64.General{Rows: len(p.terms), Cols: n, Stride: n, Data: table}
 }
 
 // Zero returns the polynomial that is 0 in every output. A fit through it is a spline alone.
@@ -123,7 +127,7 @@ func Vanishing(samples []Sample, degree int) *Polynomial {
 	if p.terms[len(p.terms)-1].total < degree {
 		return nil
 	}
-	u, _, _, err := kernels.SVD(mat.NewDense(len(p.terms), len(samples), slices.Concat(p.tabulate(samples)...)))
+	u, _, _, err := kernels.SVD(mat.NewDense(len(p.terms), len(samples), p.tabulate(samples).Data))
 	if err != nil {
 		return nil
 	}
@@ -143,7 +147,7 @@ func (p *Polynomial) Scale(by float64) {
 func NewPolynomial(samples []Sample) *Polynomial {
 	n, dim := len(samples), len(samples[0].X)
 	p := &Polynomial{dim: dim, terms: termsFor(dim, n), Errors: slices.Repeat([]float64{math.Inf(1)}, len(samples[0].Y))}
-	columns, residuals := p.tabulate(samples), matrix(len(samples[0].Y), n)
+	o, residuals := newOrthogonaliser(p.tabulate(samples)), matrix(len(samples[0].Y), n)
 	for i, s := range samples {
 		setColumn(residuals, i, s.Y)
 	}
@@ -153,11 +157,11 @@ func NewPolynomial(samples []Sample) *Polynomial {
 	}
 
 	// Gram-Schmidt, a term at a time, gives the fit of every degree on its way.
-	upper, leverage := matrix(len(columns), len(columns)), make([]float64, n)
+	columns, upper, leverage := o.columns, o.shares, make([]float64, n)
 	p.coefs = matrix(len(residuals), len(columns))
 	best, leastError := 1, math.Inf(1)
 	for j, column := range columns {
-		if orthonormalise(column, columns[:j], upper[j]) {
+		if o.take(j) {
 			for i, q := range column {
 				leverage[i] += q * q
 			}
@@ -187,30 +191,6 @@ func NewPolynomial(samples []Sample) *Polynomial {
 		}
 	}
 	return p
-}
-
-// orthonormalise takes the earlier columns out of a column, and records how much of each and
-// what is left. It clears a column that they all but span, as powers of a flag are, and reports false.
-func orthonormalise(column []float64, earlier [][]float64, shares []float64) bool {
-	before := floats.Norm(column, 2)
-	left := before
-	for range 2 { // one pass is enough if little cancels
-		for i, q := range earlier {
-			share := kernels.Dot(q, column)
-			kernels.Axpy(-share, q, column)
-			shares[i] += share
-		}
-		if left = floats.Norm(column, 2); left > before/2 {
-			break
-		}
-	}
-	if left <= 1e-4*before {
-		clear(column)
-		return false
-	}
-	shares[len(earlier)] = left
-	floats.Scale(1/left, column)
-	return true
 }
 
 // leftOutError updates Errors with the present degree, and returns the root mean square over all outputs.

@@ -58,7 +58,9 @@ func TestAFitPassesThroughItsSamplesAndHasItsOwnSlopes(t *testing.T) {
 				want = append(want, second)
 			}
 		}
-		for i, got := range fit.Expand(x, 0) {
+		jet := make([]float64, len(want))
+		fit.Expand(jet, x, 0)
+		for i, got := range jet {
 			if math.Abs(got-want[i]) > 1e-4 {
 				t.Errorf("in %d variables, coefficient %d is %v, want %v", dim, i, got, want[i])
 			}
