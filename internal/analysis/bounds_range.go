@@ -146,7 +146,7 @@ type rangeRun struct {
 
 // rangeSolver returns the solver of one of the parts of a range.
 func rangeSolver(part, parts int) solver {
-	return func(m *model.Model, start, checkpoint []byte) (job.Run, error) {
+	return func(m *model.Model, surveys *blackbox.Surveys, start, checkpoint []byte) (job.Run, error) {
 		question, options, err := bounds.FromModel(m, 0)
 		if err != nil {
 			return nil, err
@@ -155,7 +155,7 @@ func rangeSolver(part, parts int) solver {
 		if len(start) > 0 {
 			options.Start = slices.Collect(slices.Chunk(packed(start).values(), len(m.Study.Scalars())))
 		}
-		search, err := blackbox.NewSolver(m, question, options)
+		search, err := surveys.NewSolver(m, question, options)
 		if err == nil && len(checkpoint) > 0 {
 			err = search.UnmarshalBinary(checkpoint)
 		}

@@ -41,7 +41,7 @@ type referenceRun struct {
 	result     []byte
 }
 
-func beginReference(m *model.Model, _, _ []byte) (job.Run, error) {
+func beginReference(m *model.Model, _ *blackbox.Surveys, _, _ []byte) (job.Run, error) {
 	if m.NoReference != "" {
 		return settled(encode(slices.Repeat([]reference{noReference(m.NoReference)}, len(m.Quantities)))), nil
 	}

@@ -93,7 +93,7 @@ func beginChange(w *workspace, head, _, checkpoint []byte) (job.Run, error) {
 	return solver(h.begin).start(w, nil, nil, checkpoint)
 }
 
-func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error) {
+func (h changeHead) begin(m *model.Model, surveys *blackbox.Surveys, _, checkpoint []byte) (job.Run, error) {
 	if h.Change.Predicts(m) {
 		return &predictRun{model: m}, nil
 	}
@@ -103,7 +103,7 @@ func (h changeHead) begin(m *model.Model, _, checkpoint []byte) (job.Run, error)
 	question, options, err := h.Change.Question(m, 0, h.Basis)
 	run := &changeRun{model: m, change: h.Change, question: question, tolerance: options.Tolerance}
 	if err == nil {
-		run.search, err = blackbox.NewSolver(m, question, options)
+		run.search, err = surveys.NewSolver(m, question, options)
 	}
 	if err != nil {
 		return settled(encode(insight.Answer(robust.Range{}, err, 0))), nil

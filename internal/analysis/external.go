@@ -2,10 +2,12 @@ package analysis
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/external"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
@@ -62,7 +64,27 @@ func simulatorsOf(models []study.Model, supplied map[job.Model]job.Simulator) (_
 	return simulators, nil
 }
 
-// supply has the workspace's joint and model call the external models. Nothing is then remembered
+// recentSurveys lets the tasks of a template share their surveys, for as long as their models have the same journals.
+type recentSurveys struct {
+	mu       sync.Mutex
+	journals map[job.Model]job.Hash
+	surveys  *blackbox.Surveys
+}
+
+func (r *recentSurveys) of(models map[job.Model]job.Simulator) *blackbox.Surveys {
+	journals := map[job.Model]job.Hash{}
+	for m, simulator := range models {
+		journals[m] = simulator.Journal()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.surveys == nil || !maps.Equal(journals, r.journals) {
+		r.journals, r.surveys = journals, new(blackbox.Surveys)
+	}
+	return r.surveys
+}
+
+// supply has the workspace's joint and model call the external models. No memo is then kept
 // for other tasks, which may have to call other programs under the same names.
 func (w *workspace) supply(models map[job.Model]job.Simulator) {
 	unbound, scalar := w.joint, w.model

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/bip/bip/internal/numeric"
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/job"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/study"
@@ -15,14 +16,14 @@ import (
 type starter func(w *workspace, head, start, checkpoint []byte) (job.Run, error)
 
 // solver begins a task on a study's scalar form. The run's result is CBOR.
-type solver func(m *model.Model, start, checkpoint []byte) (job.Run, error)
+type solver func(m *model.Model, surveys *blackbox.Surveys, start, checkpoint []byte) (job.Run, error)
 
 func (begin solver) start(w *workspace, _, start, checkpoint []byte) (job.Run, error) {
 	m, err := w.model()
 	if err != nil {
 		return nil, err
 	}
-	return begin(m, start, checkpoint)
+	return begin(m, w.surveys, start, checkpoint)
 }
 
 func kernel(begin starter) job.Kernel {
@@ -34,9 +35,10 @@ func kernel(begin starter) job.Kernel {
 
 // problem starts the tasks of a [template]. It reads the study once for all of them.
 type problem struct {
-	spec  problemSpec
-	begin starter
-	memos recentMemos
+	spec    problemSpec
+	begin   starter
+	memos   recentMemos
+	surveys recentSurveys
 
 	once   sync.Once
 	parsed *model.Parsed
@@ -75,6 +77,7 @@ func (p *problem) open(input []byte, supplies job.Supplies) (w *workspace, head 
 	parsed, err := p.parse(supplies.Bulk)
 	at := packed(values).values()
 	w = &workspace{instance: newInstance(parsed, at), bulk: supplies.Bulk[len(p.spec.Lists):], memos: p.memos.at(at), models: supplies.Models}
+	w.surveys = p.surveys.of(w.models)
 	if len(w.models) > 0 {
 		w.supply(w.models)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bip/bip/pkg/blackbox"
 	"github.com/bip/bip/pkg/job"
 )
 
@@ -14,8 +15,9 @@ type workspace struct {
 	beside *instance
 	models map[job.Model]job.Simulator
 	// bulk holds the task's own large inputs. They are shared, and must not be changed.
-	bulk  [][]byte
-	memos *memos
+	bulk    [][]byte
+	memos   *memos
+	surveys *blackbox.Surveys
 	// evaluations is the work of an operation that is one step.
 	evaluations int64
 	kept        []*job.Blob

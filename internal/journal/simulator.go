@@ -28,6 +28,8 @@ func (s *simulator) Derivatives() (job.Derivatives, error) {
 	return offered, s.noting(err)
 }
 
+func (s *simulator) Journal() job.Hash { return s.book.id }
+
 func (s *simulator) Call(calls ...job.Call) ([][]float64, error) {
 	if len(calls) == 1 {
 		output, err := s.call(keyOf(calls[0]), calls[0])

@@ -223,6 +223,34 @@ quantities: {q: "P[G(x, z) > 0]"}`
 	}
 }
 
+// With E[x] fixed, a convex function's mean runs from its value there to the chord.
+func TestSharedSurveysSaveCallsAndChangeNothing(t *testing.T) {
+	var surveys blackbox.Surveys
+	for _, c := range []struct {
+		high, scale, mean float64
+		support           string
+		shared            bool
+	}{
+		{1, 1, 0.3, "x >= 0", false},
+		{1, 1, 0.6, "x >= 0", true},
+		{1, 2, 0.6, "x >= 0", false},
+		{2, 2, 0.6, "x >= 0", false},
+		{2, 2, 0.6, "x^2 <= 1", false},
+		{2, 2, 0.2, "x^2 <= 1", true},
+	} {
+		text := fmt.Sprintf("unknowns: {x: {range: [0, %v]}}\nconstraints: {a: 'E[x] = %v', b: '%s'}\nquantities: {q: 'E[G(%v*x)]'}", c.high, c.mean, c.support, c.scale)
+		f := one(func(x []float64) float64 { return math.Exp(x[0]) })
+		own, sharing := &box{f: f}, &box{f: f}
+		alone, got := must.Get(blackbox.Solve(compile(text, own))), must.Get(surveys.Solve(compile(text, sharing)))
+		if fmt.Sprint(got) != fmt.Sprint(alone) || math.Abs(got.Lower.Value/math.Exp(c.scale*c.mean)-1) > 1e-6 {
+			t.Errorf("%+v: got %v, and %v alone", c, got, alone)
+		}
+		if saved := 2*len(sharing.calls) < len(own.calls); saved != c.shared {
+			t.Errorf("%+v: it made %d calls, and %d alone", c, len(sharing.calls), len(own.calls))
+		}
+	}
+}
+
 func TestAConflictIsProvenOnlyWithoutCalls(t *testing.T) {
 	for second, proven := range map[string]bool{"E[G(x)] = 0.9": false, "E[x^2] = 0.9": true} {
 		text := "unknowns: {x: {range: [0, 1]}}\nconstraints: {a: 'E[x] = 0.5', b: '" + second + "', c: 'E[x^3] <= 1'}\nquantities: {q: 'P[G(x) > 0.5]'}"

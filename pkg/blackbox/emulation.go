@@ -152,13 +152,19 @@ func (s *site) through(key pieceKey, survey, local []sample, miss float64) *patc
 		return newPatches(scatter.Zero(s.dim(), len(local[0].Y)).Through(thinned(local, s.gap()), 0))
 	}
 	if s.trends[key] == nil {
-		s.trends[key] = scatter.NewPolynomial(survey)
+		t := &trend{scatter.NewPolynomial(survey), survey}
+		if s.trends[key] = t; s.dim() > 1 {
+			t.telling = telling(t.Polynomial, survey)
+		}
 	}
-	trend := s.trends[key]
-	if s.dim() > 1 {
-		survey = telling(trend, survey)
-	}
-	return newPatches(trend.Through(thinned(slices.Concat(survey, local), s.gap()), miss))
+	t := s.trends[key]
+	return newPatches(t.Through(thinned(slices.Concat(t.telling, local), s.gap()), miss))
+}
+
+// A trend is the polynomial of a piece of the survey, and the samples there that a spline should pass through.
+type trend struct {
+	*scatter.Polynomial
+	telling []sample
 }
 
 // telling returns the samples that a spline should pass through, each of which makes it slower. Where a trend is

@@ -24,7 +24,8 @@ func newEmulator(m *model.Model, support, formulas []formula.Node) *emulator {
 		if slices.Contains(g.Needs(slices.Concat(formulas, support), call.Outputs), true) {
 			s := newSite(g, call)
 			gate := slices.DeleteFunc(slices.Clone(plain), func(n formula.Node) bool { return g.Variables(n)&^g.Variables(call.Outputs[0]) != 0 })
-			s.gate, e.sites = g.Tape(g.All(gate)).Evaluator(), append(e.sites, s)
+			open := g.All(gate)
+			s.gate, s.formulas, e.sites = g.Tape(open).Evaluator(), append(slices.Clip(call.Inputs), open), append(e.sites, s)
 		}
 	}
 	return e

@@ -23,11 +23,15 @@ func (s *site) scout() error {
 	// A miss is a surprise if it is well beyond those that the survey has had.
 	usual := min(4*s.Error, 1e-3)
 	s.Scouted, found = true, made(found)
-	if s.Error = max(s.Error, s.rank(found)); s.smooth() {
+	worst := s.rank(found)
+	if s.Error = max(s.Error, worst); s.smooth() {
 		return nil
 	}
 	climbed, err := s.climb(slices.Concat(s.Survey, found))
-	found = append(found, made(climbed)...)
+	if climbed = made(climbed); worst <= usual && s.rank(climbed) <= usual {
+		return err
+	}
+	found = append(found, climbed...)
 	// A spline through a few samples of a narrow feature makes it too wide, and so misses its neighbours next.
 	for pass := 0; pass < 2 && s.rank(found) > usual; pass++ {
 		missed := found[:min(len(found), 24*min(s.dim(), 3))]

@@ -28,6 +28,11 @@ type Solver interface {
 //
 // If one fails, Step returns [model.Model.Err] and leaves the search as it was, to be checkpointed.
 func NewSolver(m *model.Model, q bounds.Question, o bounds.Options) (Solver, error) {
+	return new(Surveys).NewSolver(m, q, o)
+}
+
+// NewSolver is [NewSolver] for a search that shares its surveys.
+func (all *Surveys) NewSolver(m *model.Model, q bounds.Question, o bounds.Options) (Solver, error) {
 	if !calls(m, formulasOf(q)...) {
 		return bounds.NewSearch(q, o)
 	}
@@ -35,9 +40,10 @@ func NewSolver(m *model.Model, q bounds.Question, o bounds.Options) (Solver, err
 		return nil, err
 	}
 	o.Tolerance = cmp.Or(o.Tolerance, robust.DefaultTolerance)
-	s := &search{model: m, question: q, options: o, emulator: newEmulator(m, constraints.Of(q.Constraints).Support, formulasOf(q))}
+	s := &search{model: m, question: q, options: o, surveys: all, emulator: newEmulator(m, constraints.Of(q.Constraints).Support, formulasOf(q))}
 	s.Start, s.LogThreshold, s.BestLogEvidence, s.Clearance = o.Start, math.NaN(), math.NaN(), 1
 	s.Quick = s.canHurry()
+	all.recall(s.emulator)
 	for i := range s.Ends {
 		none := robust.Bound{Value: math.NaN(), Outer: math.NaN(), LogEvidence: math.NaN(), Status: robust.Searching}
 		s.Ends[i] = end{Best: none, Claim: math.NaN(), Done: o.Only == sideOnly[1-i]}
@@ -47,7 +53,12 @@ func NewSolver(m *model.Model, q bounds.Question, o bounds.Options) (Solver, err
 
 // Solve runs a search to its end.
 func Solve(m *model.Model, q bounds.Question, o bounds.Options) (bounds.Answer, error) {
-	s, err := NewSolver(m, q, o)
+	return new(Surveys).Solve(m, q, o)
+}
+
+// Solve is [Solve] for a search that shares its surveys.
+func (all *Surveys) Solve(m *model.Model, q bounds.Question, o bounds.Options) (bounds.Answer, error) {
+	s, err := all.NewSolver(m, q, o)
 	if err != nil {
 		return bounds.Answer{}, err
 	}
@@ -83,6 +94,7 @@ type search struct {
 	question bounds.Question
 	options  bounds.Options
 	emulator *emulator
+	surveys  *Surveys
 	// proxy and round are those of the present round, once it has begun.
 	proxy *proxy
 	round *bounds.Search
@@ -211,7 +223,9 @@ func (s *search) canHurry() bool {
 }
 
 func (s *search) begin() (err error) {
-	s.proxy = s.emulator.proxy(s.question)
+	if s.proxy = s.emulator.proxy(s.question); s.Rounds == 0 {
+		s.surveys.keep(s.emulator)
+	}
 	if s.Clearance > 0 && s.question.Discrete() {
 		s.proxy.keepClear(formula.Node(s.question.Graph.Len()), s.margin(), s.Clearance*10*fineWidth)
 	}

@@ -27,8 +27,10 @@ type site struct {
 	all int
 	// inputs gives the arguments, and gate the part of the support that can be told without a call.
 	inputs, gate *formula.Evaluator
-	// trends holds the polynomial of each piece of the survey.
-	trends map[pieceKey]*scatter.Polynomial
+	// formulas holds those of both.
+	formulas []formula.Node
+	// trends holds one for each piece of the survey.
+	trends map[pieceKey]*trend
 }
 
 // A table is all that real calls have shown of a site. Its slices are only appended to, so a
@@ -52,7 +54,7 @@ type table struct {
 }
 
 func newSite(g *formula.Graph, call *model.Call) *site {
-	s := &site{call: call, all: len(g.Domain()), inputs: g.Tape(call.Inputs...).Evaluator(), trends: map[pieceKey]*scatter.Polynomial{}}
+	s := &site{call: call, all: len(g.Domain()), inputs: g.Tape(call.Inputs...).Evaluator(), trends: map[pieceKey]*trend{}}
 	s.Error = math.Inf(1)
 	for i, v := range g.Domain() {
 		if g.Variables(call.Outputs[0]).Has(i) {

@@ -87,6 +87,8 @@ func (d direct) Derivatives() (job.Derivatives, error) {
 	return d.Model.Derivatives(context.Background(), Limits{})
 }
 
+func (direct) Journal() job.Hash { return job.Hash{} }
+
 func (d direct) Call(calls ...job.Call) (outputs [][]float64, _ error) {
 	for _, call := range calls {
 		output, _, err := d.Model.Call(context.Background(), call, Limits{})

@@ -143,7 +143,8 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 	if err != nil {
 		return Range{}, nil, err
 	}
-	now, err := blackbox.Solve(m, q, options)
+	var surveys blackbox.Surveys
+	now, err := surveys.Solve(m, q, options)
 	if err != nil {
 		return Range{}, nil, err
 	}
@@ -165,7 +166,7 @@ func Direct(m *model.Model, quantity int) (Range, Solver, error) {
 		var found bounds.Answer
 		q, options, err := c.Question(m, quantity, basis)
 		if err == nil {
-			found, err = blackbox.Solve(m, q, options)
+			found, err = surveys.Solve(m, q, options)
 		}
 		r := Answer(found.Range, err, options.Tolerance)
 		if err == nil {

@@ -53,6 +53,8 @@ type Derivatives struct {
 // the task is told to stop. After any error, the worker discards the run.
 type Simulator interface {
 	Derivatives() (Derivatives, error)
+	// Journal names its saved calls. Simulators with the same one give the same outcomes.
+	Journal() Hash
 	// Call returns the outcome of each call, which has no NaN and must not be changed.
 	// Saved outcomes cost nothing, and the other calls are shared among idle slots.
 	Call(calls ...Call) ([][]float64, error)

@@ -30,13 +30,14 @@ func BenchmarkStudy(b *testing.B) {
 	s := must.Get(study.Load(*path, study.Changes{}))
 	for range cputime.Loop(b) {
 		parsed := must.Get(model.Parse(s))
+		var surveys blackbox.Surveys
 		for point := range s.Sweep.Count() {
-			solve(b.Context(), parsed, s.Sweep.At(point))
+			solve(b.Context(), parsed, s.Sweep.At(point), &surveys)
 		}
 	}
 }
 
-func solve(ctx context.Context, p *model.Parsed, at []float64) {
+func solve(ctx context.Context, p *model.Parsed, at []float64, surveys *blackbox.Surveys) {
 	switch s := p.Study; {
 	case s.Fit.Listed:
 		options := must.Get(fit.OptionsOf(s, at))
@@ -53,7 +54,7 @@ func solve(ctx context.Context, p *model.Parsed, at []float64) {
 	case marginal.Fields(p) != nil:
 		solveBand(ctx, must.Get(marginal.New(p, at, marginal.Fields(p))))
 	default:
-		solveBounds(must.Get(p.CompileAt(at)))
+		solveBounds(must.Get(p.CompileAt(at)), surveys)
 	}
 }
 
@@ -65,11 +66,11 @@ func (beam) Evaluate(args [][]float64) ([]float64, error) {
 	return []float64{math.Sin(2*load) * math.Exp(span/2) / (1 + load*span)}, nil
 }
 
-func solveBounds(m *model.Model) {
+func solveBounds(m *model.Model, surveys *blackbox.Surveys) {
 	m.Use(map[string]model.Simulator{"beam": beam{}})
 	question, options, err := bounds.FromModel(m, 0)
 	must.Do(err)
-	must.Get(blackbox.Solve(m, question, options))
+	must.Get(surveys.Solve(m, question, options))
 }
 
 func solveBand(ctx context.Context, s *marginal.Study) {
