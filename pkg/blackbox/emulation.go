@@ -113,9 +113,10 @@ func (s *site) emulate(miss float64) []emulation {
 // fit returns smooth functions for some outputs, through the samples at which they are within some values.
 func (s *site) fit(outputs []int, within interval.Interval, bend root, more []sample, miss float64) []*smooth {
 	seen := slices.Repeat([]interval.Interval{{Lo: math.Inf(1), Hi: math.Inf(-1)}}, len(outputs))
-	pick := func(samples []sample) (picked []sample) {
-		for _, from := range samples {
-			y := make([]float64, len(outputs))
+	pick := func(samples []sample) []sample {
+		picked, values := make([]sample, 0, len(samples)), rows(len(samples), len(outputs))
+		for n, from := range samples {
+			y := values[n]
 			for i, k := range outputs {
 				if y[i] = from.Y[k]; within.Lo <= y[i] && y[i] <= within.Hi {
 					seen[i].Lo, seen[i].Hi = min(seen[i].Lo, y[i]), max(seen[i].Hi, y[i])

@@ -36,10 +36,10 @@ type patch struct {
 func newPatches(fit *scatter.Fit) *patches {
 	first := fit.Samples()[0]
 	n := len(first.X)
-	rows := slices.Collect(slices.Chunk(make([]float64, 5*n), n))
+	own := rows(5, n)
 	p := &patches{
 		Fit: fit, space: taylor.NewSpace(n), box: slices.Repeat([]interval.Interval{interval.Empty()}, n), all: make([]patch, len(first.Y)),
-		centre: rows[0], radii: rows[1], shares: rows[2], point: rows[3], offset: rows[4],
+		centre: own[0], radii: own[1], shares: own[2], point: own[3], offset: own[4],
 	}
 	p.jet = make(taylor.Quadratic, p.space.Size())
 	return p

@@ -42,16 +42,17 @@ func (s *site) scout() error {
 
 // lattice returns the scouts' points. They are even in the variables themselves and, if any axis is
 // logarithmic, half as many more are even in the cube.
-func (s *site) lattice() (points [][]float64) {
+func (s *site) lattice() [][]float64 {
 	count, warped := scouts(s.dim()), slices.ContainsFunc(s.axes, func(a axis) bool { return a.logarithmic })
+	points, cube := make([][]float64, 0, count), make([]float64, s.dim())
 	for k := range count {
-		plain, cube := s.sequence.point(k), make([]float64, s.dim())
+		plain := s.sequence.point(k)
 		for j, a := range s.axes {
 			share := plain[j]
 			plain[j], cube[j] = a.coordinate(a.Range.Lo*(1-share)+a.Range.Hi*share), 2*share-1
 		}
 		if points = append(points, plain); warped && k < count/2 {
-			points = append(points, cube)
+			points = append(points, slices.Clone(cube))
 		}
 	}
 	return points

@@ -113,10 +113,12 @@ func (s *site) admits(x []float64) bool { return s.gate.At(x)[0] == 1 }
 // evaluate makes real calls, in one batch, at values of all variables. A sample has no Y where
 // the support or the arguments rule a call out.
 func (s *site) evaluate(points [][]float64) ([]sample, error) {
-	inputs := make([][]float64, len(points))
+	inputs := rows(len(points), len(s.call.Inputs))
 	for i, x := range points {
-		if inputs[i] = []float64{math.NaN()}; s.admits(x) {
-			inputs[i] = slices.Clone(s.inputs.At(x))
+		if s.admits(x) {
+			copy(inputs[i], s.inputs.At(x))
+		} else {
+			inputs[i] = []float64{math.NaN()}
 		}
 	}
 	outputs, err := s.call.Evaluate(inputs)
@@ -134,6 +136,15 @@ func (s *site) sample(points [][]float64) ([]sample, error) {
 		lifted[i] = s.lift(u)
 	}
 	return s.evaluate(lifted)
+}
+
+// rows returns so many slices of a length, in one piece of memory.
+func rows(count, length int) [][]float64 {
+	all, storage := make([][]float64, count), make([]float64, count*length)
+	for i := range all {
+		all[i] = storage[i*length:][:length:length]
+	}
+	return all
 }
 
 func made(samples []sample) []sample {

@@ -129,8 +129,8 @@ type miss struct {
 }
 
 // judge returns a function that gives an emulation's misses, the worst first. The outputs' sizes are those of some samples.
-func judge(guess []emulation, known []sample) func([]sample) []miss {
-	sizes := scatter.Sizes(known)
+func judge(guess []emulation, known ...[]sample) func([]sample) []miss {
+	sizes := scatter.Sizes(known...)
 	return func(samples []sample) []miss {
 		// The bits of errors are in their order, and a sample's place in the last few settles ties.
 		const places = 1<<16 - 1
@@ -153,7 +153,7 @@ func judge(guess []emulation, known []sample) func([]sample) []miss {
 
 // rank sorts new samples by how badly the survey predicts them, the worst first, and returns that error.
 func (s *site) rank(fresh []sample) (worst float64) {
-	for i, m := range judge(s.emulate(2*s.Rounding+fitRounding), slices.Concat(s.Survey, fresh))(fresh) {
+	for i, m := range judge(s.emulate(2*s.Rounding+fitRounding), s.Survey, fresh)(fresh) {
 		fresh[i], worst = m.sample, max(worst, m.error)
 	}
 	return worst

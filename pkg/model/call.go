@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -118,13 +117,13 @@ func (c *Call) Evaluate(inputs [][]float64) ([][]float64, error) {
 }
 
 func (c *Call) key(input []float64) callKey {
-	bytes, _ := binary.Append(nil, binary.LittleEndian, input)
-	return callKey{c.Model.Name, string(bytes)}
+	return callKey{c.Model.Name, string(numeric.Bytes(input))}
 }
 
-func (c *Call) arguments(input []float64) (args [][]float64) {
-	for _, length := range c.lengths {
-		args, input = append(args, input[:length:length]), input[length:]
+func (c *Call) arguments(input []float64) [][]float64 {
+	args := make([][]float64, len(c.lengths))
+	for i, length := range c.lengths {
+		args[i], input = input[:length:length], input[length:]
 	}
 	return args
 }
@@ -135,8 +134,8 @@ func (c *Call) result(input []float64) []float64 {
 		return nil
 	}
 	key := c.key(input)
-	if r.results[key] != nil {
-		return r.results[key]
+	if known := r.results[key]; known != nil {
+		return known
 	}
 	simulator, args := r.simulators[c.Model.Name], c.arguments(input)
 	if simulator == nil {
@@ -147,10 +146,12 @@ func (c *Call) result(input []float64) []float64 {
 	if err == nil {
 		err = c.simulation.checkLength(args, result)
 	}
-	if r.err = err; err == nil {
-		r.results[key] = slices.Clone(result[:len(c.Outputs)])
+	if r.err = err; err != nil {
+		return nil
 	}
-	return r.results[key]
+	result = slices.Clone(result[:len(c.Outputs)])
+	r.results[key] = result
+	return result
 }
 
 // output is a [formula.Function] of which nothing is known but its values.

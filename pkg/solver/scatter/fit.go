@@ -84,13 +84,15 @@ func (p *Polynomial) Through(samples []Sample, share float64) *Fit {
 	return f
 }
 
-// Sizes returns the greatest finite magnitude of each output.
-func Sizes(samples []Sample) []float64 {
-	sizes := make([]float64, len(samples[0].Y))
-	for _, s := range samples {
-		for k, y := range s.Y {
-			if !math.IsInf(y, 0) {
-				sizes[k] = max(sizes[k], math.Abs(y))
+// Sizes returns the greatest finite magnitude of each output in some lists, of which the first has a sample.
+func Sizes(lists ...[]Sample) []float64 {
+	sizes := make([]float64, len(lists[0][0].Y))
+	for _, samples := range lists {
+		for i := range samples {
+			for k, y := range samples[i].Y {
+				if y = math.Abs(y); y > sizes[k] && y < math.Inf(1) {
+					sizes[k] = y
+				}
 			}
 		}
 	}

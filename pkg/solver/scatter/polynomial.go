@@ -42,7 +42,7 @@ const (
 func termsFor(dim, samples int) []term {
 	terms := []term{{variable: -1}}
 	for total := 1; total <= mostDegree; total++ {
-		more := slices.Clip(terms)
+		more := terms
 		for i, parent := range terms {
 			for variable := parent.variable + 1; variable < dim; variable++ {
 				more = append(more, term{i, variable, total - parent.total, total})
@@ -61,15 +61,15 @@ type basis struct {
 	// factors holds each Chebyshev polynomial at each coordinate of a point, a row of stride for each.
 	factors []float64
 	stride  int
-	// products holds the places of each later term's parent and factor.
-	products [][2]uint16
+	// products holds the places of each later term's parent and factor, in its upper and lower half.
+	products []uint32
 }
 
 func (p *Polynomial) newBasis() basis {
 	stride := p.terms[len(p.terms)-1].total + 1
-	b := basis{make([]float64, p.dim*stride), stride, make([][2]uint16, len(p.terms)-1)}
+	b := basis{make([]float64, p.dim*stride), stride, make([]uint32, len(p.terms)-1)}
 	for i, t := range p.terms[1:] {
-		b.products[i] = [2]uint16{uint16(t.parent), uint16(t.variable*stride + t.degree)}
+		b.products[i] = uint32(t.parent<<16 | (t.variable*stride + t.degree))
 	}
 	return b
 }
@@ -84,9 +84,16 @@ func (b *basis) evaluate(values, x []float64) {
 		}
 	}
 	values[0] = 1
-	later := values[1:][:len(b.products)]
-	for i := range later {
-		later[i] = values[b.products[i][0]] * factors[b.products[i][1]]
+	multiply(values, factors, b.products)
+}
+
+// multiply is apart from its caller, so that its loop has the registers to itself.
+//
+//go:noinline
+func multiply(values, factors []float64, products []uint32) {
+	later := values[1:][:len(products)]
+	for i, places := range products {
+		later[i] = values[places>>16] * factors[places&0xffff]
 	}
 }
 
