@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval/elementary"
 )
 
@@ -27,6 +28,8 @@ type profile interface {
 	sag() float64
 	// node builds φ(u).
 	node(g *formula.Graph, u formula.Node) formula.Node
+	// trace sets c to a curve of φ(u).
+	trace(c, u *taylor.Curve)
 }
 
 // growth bounds exp(x) for x from 0 to 1.
@@ -82,6 +85,8 @@ func (softplus) node(g *formula.Graph, u formula.Node) formula.Node {
 	return g.Apply(formula.Softplus, u)
 }
 
+func (softplus) trace(c, u *taylor.Curve) { formula.Softplus.Trace(c, u, 0) }
+
 // exponential is exp(u), the row of a Poisson or a survival regression.
 type exponential struct{}
 
@@ -117,6 +122,8 @@ func (exponential) sag() float64 { return 0 }
 func (exponential) node(g *formula.Graph, u formula.Node) formula.Node {
 	return g.Apply(formula.Exp, u)
 }
+
+func (exponential) trace(c, u *taylor.Curve) { c.Exp(u) }
 
 // heavyTail is log(1 + u²), the row of a Student or a Cauchy regression.
 type heavyTail struct{}
@@ -162,6 +169,12 @@ func (heavyTail) sag() float64 { return 0.125 }
 
 func (heavyTail) node(g *formula.Graph, u formula.Node) formula.Node {
 	return g.Apply(formula.Log1p, g.Mul(u, u))
+}
+
+func (heavyTail) trace(c, u *taylor.Curve) {
+	var square taylor.Curve
+	square.Multiply(u, u)
+	formula.Log1p.Trace(c, &square, 0)
 }
 
 func positivePart(x float64) float64 { return (x + math.Abs(x)) / 2 }

@@ -228,3 +228,25 @@ func (r *regression) Model(space taylor.Space, m *taylor.Model, args []*taylor.M
 	}
 	return span{Lo: least, Hi: math.Inf(1)}
 }
+
+// Trace goes row by row, which for very many rows costs more than the high order gains.
+func (r *regression) Trace(c *taylor.Curve, args []*taylor.Curve, _ []span) {
+	const mostRows = 512
+	if len(r.c) > mostRows {
+		return
+	}
+	var u, line, term taylor.Curve
+	c.Start(0, 0)
+	for i := 0; i < len(r.c) && c.Known(); i++ {
+		u.Start(r.offset.weight[i], r.offset.doubt[i])
+		for j, column := range r.columns {
+			u.AddScaled(column.weight[i], column.doubt[i], args[j])
+		}
+		if r.scaled {
+			line = u
+			u.Multiply(&line, args[len(r.columns)])
+		}
+		r.profile.trace(&term, &u)
+		c.AddScaled(r.c[i], 2*r.c[i]*r.doubt, &term)
+	}
+}

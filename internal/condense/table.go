@@ -171,6 +171,17 @@ func (t *table) Enclose(args []span) span {
 	return t.near(args[0]).values
 }
 
+func (t *table) Trace(c *taylor.Curve, args []*taylor.Curve, ranges []span) {
+	if p := t.find(ranges[0]); p != nil {
+		var s taylor.Curve
+		move := *args[0]
+		move.Shift(-p.mid)
+		s.Affine(span{}, interval.Point(p.radius).Recip(), &move)
+		c.Polynomial(p.taylor[0], &s)
+		c.Widen(p.doubt)
+	}
+}
+
 func (t *table) Model(space taylor.Space, m *taylor.Model, args []*taylor.Model, ranges []span) span {
 	if ranges[0].IsEmpty() {
 		return ranges[0]

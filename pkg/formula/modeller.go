@@ -96,6 +96,9 @@ func (m *Modeller) Model(box Box) bool {
 // build returns a model of step n, whose values lie in r.
 func (m *Modeller) build(n Node, r span) *taylor.Model {
 	s, model := &m.tape.code[n], &m.own[n]
+	if operand, ok := m.alias(s); ok && r.Lo < r.Hi {
+		return m.models[operand]
+	}
 	switch c := &m.tape.affine[n]; {
 	case r.IsPoint() || r.IsEmpty():
 		model.Flatten(r)
@@ -111,15 +114,10 @@ func (m *Modeller) build(n Node, r span) *taylor.Model {
 	case s.op == OpDiv:
 		m.space.Multiply(model, m.models[s.a], m.models[s.c])
 	case s.op == OpUnary:
-		m.compose(model, s)
-	case s.op == OpPow && m.flags[s.c]&partial == 0:
-		return m.models[s.c]
-	case s.op == OpCap && m.flags[s.a]&partial == 0:
-		return m.models[s.a]
-	case s.op == OpWhere || s.op.kink():
-		if operand, ok := m.settled(s); ok {
-			return m.models[operand]
+		if !s.compose(m.space, model, m.models[s.a], m.ranges[s.a]) {
+			m.giveUp(model, s)
 		}
+	case s.op.kink():
 		m.blend(model, s)
 	default:
 		m.giveUp(model, s)
@@ -138,41 +136,55 @@ func (m *Modeller) giveUp(model *taylor.Model, s *step) {
 	s.operands(func(n Node) { m.space.Accuse(model, m.models[n]) })
 }
 
-func (m *Modeller) compose(model *taylor.Model, s *step) {
-	argument := m.models[s.a]
-	over := argument.Reach(m.ranges[s.a])
-	if from, pole := s.domain(); over.Lo < from || over.Contains(pole) {
-		m.giveUp(model, s)
-		return
+// alias returns the operand that a step equals throughout the last box, if there is one.
+func (e *enclosures) alias(s *step) (Node, bool) {
+	switch {
+	case s.op == OpPow:
+		return s.c, e.flags[s.c]&partial == 0
+	case s.op == OpCap:
+		return s.a, e.flags[s.a]&partial == 0
+	case s.op == OpWhere || s.op.kink():
+		return e.settled(s)
 	}
-	f := &functions[s.fn]
-	m.space.Apply(model, argument, over, f.series(argument.Poly[0], s.k), f.third(over, s.k))
+	return none, false
 }
 
-// blend models a kink that lies within the box by a chord.
-func (m *Modeller) blend(model *taylor.Model, s *step) {
-	if s.op == OpWhere {
-		m.giveUp(model, s)
-		return
+// compose models o's function of an argument that lies in r. It reports false if the function is not smooth there.
+func (o *operation) compose(space taylor.Space, model, argument *taylor.Model, r span) bool {
+	over := argument.Reach(r)
+	if from, pole := o.domain(); over.Lo < from || over.Contains(pole) {
+		return false
 	}
-	// The step is below + gap*max(0, e), where e is the pivot less the threshold.
-	// For any share in [0, 1], max(0, e) exceeds share*e by 0 to excess.
-	e := m.ranges[s.c].Shift(-s.k)
-	rest := 1 - e.Hi/(e.Hi-e.Lo)
-	share := 1 - rest // so that the two add up to 1 exactly
-	excess := roundUp(max(-share*e.Lo, rest*e.Hi))
-	gap := 1.0
+	f := &functions[o.fn]
+	space.Apply(model, argument, over, f.series(argument.Poly[0], o.k), f.third(over, o.k))
+	return true
+}
+
+// chord describes a kink that lies within the last box: the step exceeds share times its side above,
+// plus the rest times its side below, by something between 0 and excess.
+func (e *enclosures) chord(s *step) (share, excess float64) {
+	// The step is below + gap*max(0, d), where d is the pivot less the threshold.
+	d := e.ranges[s.c].Shift(-s.k)
+	rest := 1 - d.Hi/(d.Hi-d.Lo)
+	share = 1 - rest // so that the two add up to 1 exactly
+	excess = roundUp(max(-share*d.Lo, rest*d.Hi))
 	switch s.op {
 	case OpAbs:
-		gap = 2
+		return share, 2 * excess
 	case OpMin:
-		gap = -1
+		return share, -excess
 	}
+	return share, excess
+}
+
+// blend models a kink by its chord.
+func (m *Modeller) blend(model *taylor.Model, s *step) {
+	share, excess := m.chord(s)
 	above, below := s.sides()
-	model.Start(gap*excess/2, 0)
+	model.Start(excess/2, 0)
 	model.AddScaled(share, 0, m.models[above])
-	model.AddScaled(rest, 0, m.models[below])
-	m.space.Widen(model, max(gap, -gap)*excess/2, m.models[s.c])
+	model.AddScaled(1-share, 0, m.models[below])
+	m.space.Widen(model, max(excess, -excess)/2, m.models[s.c])
 }
 
 // Output returns the model of output i over the last box. It holds at the points

@@ -111,12 +111,7 @@ func (s Space) Settle(m *Model, r interval.Interval) {
 
 // AddScaled adds k times a to m, for any k within radius of the one given.
 func (m *Model) AddScaled(k, radius float64, a *Model) {
-	// The constants' errors are found exactly, since they may be huge beside the
-	// rest and cancel, as in x - 1e11.
-	product := float64(k * a.Poly[0])
-	sum := m.Poly[0] + product
-	back := sum - m.Poly[0]
-	lost := math.Abs(math.FMA(k, a.Poly[0], -product)) + math.Abs((m.Poly[0]-(sum-back))+(product-back))
+	sum, lost := addProduct(m.Poly[0], k, a.Poly[0])
 	m.Poly.AddScaled(k, a.Poly)
 	m.Poly[0] = sum
 	size := math.Abs(k)
@@ -127,6 +122,15 @@ func (m *Model) AddScaled(k, radius float64, a *Model) {
 	}
 	m.Rem = (m.Rem+size*a.Rem+lost+0x1p-51*(m.linear+m.curved))*(1+roundoff) + Tiny
 	m.inherit(size, a)
+}
+
+// addProduct returns c + k*a and what rounding loses of it. The errors of constants are found
+// exactly, since they may be huge beside the rest and cancel, as in x - 1e11.
+func addProduct(c, k, a float64) (sum, lost float64) {
+	product := float64(k * a)
+	sum = c + product
+	back := sum - c
+	return sum, math.Abs(math.FMA(k, a, -product)) + math.Abs((c-(sum-back))+(product-back))
 }
 
 // inherit adds a's blame, scaled, to m's. Blame that grows too large is scaled

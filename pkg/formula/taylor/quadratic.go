@@ -1,6 +1,7 @@
 // Package taylor computes with second-order Taylor polynomials in a few
 // variables: plain ones, which carry derivatives at a point, and models, which
-// add a proven remainder over the cube -1 <= t[i] <= 1.
+// add a proven remainder over the cube -1 <= t[i] <= 1. Curves are models of
+// high order in one variable.
 //
 // Rounding is covered by error bounds rather than by directed rounding. They
 // hold whether or not the compiler fuses products with sums.

@@ -235,6 +235,10 @@ func (s *search) extreme(p prices) (column, error) {
 	if c.Prices = p; s.low == s.high {
 		return c, nil
 	}
+	if prior, posterior, ok := s.lookUp(p); ok {
+		s.add(&c, s.high-s.low, prior, posterior)
+		return c, nil
+	}
 	f := s.formulas.fresh()
 	raised := s.raised(f, p)
 	posterior, err := s.part(f, raised, s.Posterior, f.Add(f.logPrior, f.logLikelihood), []formula.Node{f.quantity}, []float64{s.Centre})

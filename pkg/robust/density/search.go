@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/bip/bip/pkg/robust"
+	"github.com/bip/bip/pkg/solver/quadrature"
 )
 
 // search is the solver. Each step integrates one column, or makes one proof.
@@ -22,6 +23,8 @@ type search struct {
 	normalised bool
 	rows       []row
 	base
+	// atlas follows from base, and may be nil.
+	atlas *quadrature.Atlas
 	state
 }
 
@@ -102,6 +105,7 @@ func (s *search) begin() error {
 	if err := s.weighBase(); err != nil {
 		return err
 	}
+	s.Evaluations += s.chart()
 	s.Columns = []column{s.multiple(s.baseMultiple())}
 	s.Basis, s.BestLogEvidence, s.Stage = s.firstBasis(), nothing, admitting
 	s.Sides[0].Sign, s.Sides[1].Sign = -1, 1
@@ -303,6 +307,8 @@ func (s *search) UnmarshalBinary(data []byte) error {
 	if c.Version != robust.Version || c.Rows != len(s.rows) {
 		return errors.New("the checkpoint is of another problem or version")
 	}
-	s.state, s.base = c.State, c.Base
+	if s.state, s.base = c.State, c.Base; s.Stage == admitting || s.Stage == bounding {
+		s.chart()
+	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/formula/taylor"
 	"github.com/bip/bip/pkg/interval"
 )
 
@@ -34,15 +35,76 @@ const DefaultBoxes = 20000
 // number of boxes that it examined. An end is infinite if a tail or a pole could
 // not be bounded. It adds nodes to the graph.
 //
-// On each box it integrates a Taylor model exactly, so the width falls with the
-// cube of the boxes' size: with the square along a kink, and with the size itself
-// along a jump that is not parallel to an axis.
+// On each box it integrates a Taylor model exactly. With one real variable the model is of high order, and
+// kinks and jumps are cut out. Otherwise the width falls with the cube of the boxes' size: with the
+// square along a kink, and with the size itself along a jump that is not parallel to an axis.
 func Enclose(in Integrand, aim Aim) (integral interval.Interval, boxes int64) {
+	g := in.Graph
+	c := newCover(g, []formula.Node{g.Mul(in.Weight, g.Apply(formula.Exp, in.LogDensity))}, in.Support)
+	_, integral = c.refine(aim, func(x *cell) {
+		x.integral = c.integral(0, x.sides)
+		x.doubt, x.size = x.integral.Width(), x.integral.Mig()
+	})
+	return integral, c.examined
+}
+
+// cell is a box with an enclosure of its integral.
+type cell struct {
+	sides    box
+	integral interval.Interval
+	// doubt is the enclosure's width, and size what that is small beside once only rounding is left.
+	doubt, size float64
+	across      int     // the variable to cut next, or -1 if none can be
+	at          float64 // where to cut it, or NaN for the middle
+
+	// An atlas keeps each integrand's curve, or else a bound on its integral.
+	curves []taylor.Curve
+	bounds []float64
+}
+
+// cover encloses the integrals of some products over boxes. They are its tape's first outputs, and the
+// support is the last.
+type cover struct {
+	tape     *formula.Tape
+	products int
+	// boxes belongs to the tracer, if there is one real variable, and else to the modeller.
+	boxes    *formula.Encloser
+	tracer   *formula.Tracer
+	modeller *formula.Modeller
+	// edges holds, for each variable, the values at which the integrand may change form.
+	edges    [][]float64
+	examined int64
+
+	current formula.Box
+	means   []interval.Interval
+}
+
+func oneReal(g *formula.Graph) bool {
+	d := g.Domain()
+	return len(d) == 1 && !d[0].Integer && !d[0].Range.IsPoint()
+}
+
+func newCover(g *formula.Graph, products, support []formula.Node) *cover {
+	t := g.Tape(append(products, g.All(support))...)
+	c := &cover{tape: t, products: len(products), means: make(box, len(t.Domain()))}
+	if oneReal(g) {
+		c.tracer = t.Tracer()
+		c.boxes = c.tracer.Encloser
+	} else {
+		c.modeller = t.Modeller()
+		c.boxes = c.modeller.Encloser
+	}
+	c.edges = c.boxes.Edges(t.Whole().Sides)
+	return c
+}
+
+// refine cuts the cells with most doubt until their sum meets the aim. Each is filled in by
+// assess, once its box has been modelled.
+func (c *cover) refine(aim Aim, assess func(*cell)) ([]cell, interval.Interval) {
 	if aim.Boxes <= 0 {
 		aim.Boxes = DefaultBoxes
 	}
-	c := newCover(in)
-	cells := []cell{c.examine(c.tape.Whole().Sides, 0)}
+	cells := []cell{c.examine(c.tape.Whole().Sides, 0, assess)}
 	for {
 		var sum interval.Interval
 		var worst, stuck float64
@@ -56,52 +118,29 @@ func Enclose(in Integrand, aim Aim) (integral interval.Interval, boxes int64) {
 		count := float64(len(cells))
 		allowed := max(aim.Absolute, aim.Relative*sum.Mig(), 1.25*stuck)
 		if sum.Width() <= allowed || worst*count <= allowed/8 || c.examined >= aim.Boxes {
-			return sum, c.examined
+			return cells, sum
 		}
 		threshold := min(worst, max(worst/8, allowed/count))
 		for i := range cells {
-			if parent := cells[i]; parent.across >= 0 && parent.doubt >= threshold && c.examined < aim.Boxes {
-				low, high := c.cut(parent.sides, parent.across)
-				cells[i] = c.examine(low, parent.across+1)
-				cells = append(cells, c.examine(high, parent.across+1))
+			if parent := &cells[i]; parent.across >= 0 && parent.doubt >= threshold && c.examined < aim.Boxes {
+				low, high := c.halve(parent, assess)
+				cells[i] = low
+				cells = append(cells, high)
 			}
 		}
 	}
 }
 
-// cell is a box with an enclosure of its integral.
-type cell struct {
-	sides    box
-	integral interval.Interval
-	doubt    float64 // the enclosure's width
-	across   int     // the variable to cut next, or -1 if none can be
-}
-
-// The outputs of a cover's tape.
-const (
-	productOutput = iota
-	supportOutput
-)
-
-// cover encloses an integrand's integral over boxes.
-type cover struct {
-	tape     *formula.Tape
-	modeller *formula.Modeller
-	// edges holds, for each variable, the values at which the integrand may change form.
-	edges    [][]float64
-	examined int64
-
-	current formula.Box
-	means   []interval.Interval
-}
-
-func newCover(in Integrand) *cover {
-	g := in.Graph
-	support := g.All(in.Support)
-	t := g.Tape(g.Mul(in.Weight, g.Apply(formula.Exp, in.LogDensity)), support)
-	c := &cover{tape: t, modeller: t.Modeller(), means: make(box, len(t.Domain()))}
-	c.edges = c.modeller.Edges(t.Whole().Sides)
-	return c
+// halve cuts a cell. Smooth halves that both keep its slight doubt are left with rounding, and are not cut again.
+func (c *cover) halve(parent *cell, assess func(*cell)) (low, high cell) {
+	const slight = 1e-7
+	below, above := c.cut(parent)
+	low, high = c.examine(below, parent.across+1, assess), c.examine(above, parent.across+1, assess)
+	kept := func(x *cell) bool { return x.doubt < slight*x.size && x.doubt/x.size > 0.9*parent.doubt/parent.size }
+	if c.tracer != nil && math.IsNaN(parent.at) && kept(&low) && kept(&high) && low.doubt+high.doubt > 0.9*parent.doubt {
+		low.across, high.across = -1, -1
+	}
+	return low, high
 }
 
 // summed reports whether variable i is summed over: a range of one point is a
@@ -113,7 +152,7 @@ func (c *cover) summed(i int) bool {
 
 // examine makes the cell of a box. Where nothing shows which variable to cut,
 // they take turns, from the given one on.
-func (c *cover) examine(sides box, turn int) cell {
+func (c *cover) examine(sides box, turn int, assess func(*cell)) cell {
 	c.examined++
 	b := &c.current
 	b.Sides, b.Assumed = append(b.Sides[:0], sides...), b.Assumed[:0]
@@ -122,20 +161,23 @@ func (c *cover) examine(sides box, turn int) cell {
 			b.Assumed = append(b.Assumed, formula.Assumption{Pivot: i, Within: side, OpenLo: true, OpenHi: true})
 		}
 	}
-	m, integral := c.modeller, interval.Entire()
-	if m.Model(*b) {
-		integral = c.integral(sides)
+	x := cell{sides: sides, integral: interval.Entire(), doubt: math.Inf(1), at: math.NaN()}
+	if c.tracer != nil && c.tracer.Trace(*b) {
+		if !c.boxes.Smooth() {
+			x.at = c.tracer.Cut()
+		}
+		assess(&x)
+	} else if c.modeller != nil && c.modeller.Model(*b) {
+		assess(&x)
 	}
-	if integral.IsEmpty() {
-		integral = interval.Entire()
-	}
-	return cell{sides, integral, integral.Width(), c.choose(sides, turn)}
+	x.across = c.choose(sides, turn)
+	return x
 }
 
-// integral encloses the integral over the box that was modelled last.
-func (c *cover) integral(sides box) interval.Interval {
-	m, zero := c.modeller, interval.Point(0)
-	values, support := m.Range(productOutput), m.Range(supportOutput)
+// integral encloses that of product k over the box that was modelled last.
+func (c *cover) integral(k int, sides box) interval.Interval {
+	zero := interval.Point(0)
+	values, support := c.boxes.Range(k), c.boxes.Range(c.products)
 	if values.IsEmpty() || values == zero || !(support.Hi > 0) {
 		return zero
 	}
@@ -149,23 +191,28 @@ func (c *cover) integral(sides box) interval.Interval {
 	}
 	switch {
 	case endless > 0:
-		return c.tail(sides, endless).Mul(volume)
+		values = c.tail(k, sides, endless)
 	case math.IsInf(values.Mag(), 1):
-		values = c.nearPole(sides, values)
-	case c.throughout():
-		values = values.Intersect(c.modelMean(sides))
+		values = c.nearPole(k, sides, values)
+	case !c.throughout(k):
+	case c.tracer != nil:
+		values = values.Intersect(c.tracer.Output(k).Mean(sides[0], sides[0]))
+	default:
+		values = values.Intersect(c.modelMean(k, sides))
 	}
-	if !c.throughout() {
+	if endless == 0 && !c.throughout(k) {
 		values = values.Hull(zero)
+	}
+	if values.IsEmpty() {
+		return interval.Entire()
 	}
 	return values.Mul(volume)
 }
 
-// throughout reports whether the last box lies within the support, with the
-// product defined on all of it.
-func (c *cover) throughout() bool {
-	m := c.modeller
-	return m.Total(productOutput) && m.Total(supportOutput) && m.Range(supportOutput).Lo == 1
+// throughout reports whether the last box lies within the support, with
+// product k defined on all of it.
+func (c *cover) throughout(k int) bool {
+	return c.boxes.Total(k) && c.boxes.Total(c.products) && c.boxes.Range(c.products).Lo == 1
 }
 
 // exactIntegers is the magnitude up to which neighbouring boxes share no integer.
@@ -183,9 +230,9 @@ func (c *cover) length(i int, side interval.Interval) interval.Interval {
 	return interval.Interval{Hi: width.Shift(1).Hi}
 }
 
-// modelMean encloses the mean of the product's model over a finite box.
-func (c *cover) modelMean(sides box) interval.Interval {
-	model := c.modeller.Output(productOutput)
+// modelMean encloses the mean of product k's model over a finite box.
+func (c *cover) modelMean(k int, sides box) interval.Interval {
+	model := c.modeller.Output(k)
 	if !(model.Rem+model.Norm() < math.Inf(1)) {
 		return interval.Entire()
 	}
@@ -217,8 +264,8 @@ func (c *cover) modelMean(sides box) interval.Interval {
 }
 
 // tail encloses the integral over a box's endless sides, from the order at which
-// the product falls as each in turn is the greatest in magnitude, r.
-func (c *cover) tail(sides box, endless int) interval.Interval {
+// product k falls as each in turn is the greatest in magnitude, r.
+func (c *cover) tail(k int, sides box, endless int) interval.Interval {
 	var sum interval.Interval
 	least := 0.0
 	for _, side := range sides {
@@ -230,12 +277,12 @@ func (c *cover) tail(sides box, endless int) interval.Interval {
 		if side.Mag() < math.Inf(1) {
 			continue
 		}
-		far, ok := c.modeller.Recede(c.current, i)
+		far, ok := c.boxes.Recede(c.current, i)
 		if !ok {
 			return interval.Entire()
 		}
 		// Each other endless side has a length, or a count, of at most 3r.
-		growth := far.Power(c.modeller.Growth(productOutput))
+		growth := far.Power(c.boxes.Growth(k))
 		order := growth.Order + float64(endless-1)
 		if !(order < -1) {
 			return interval.Entire()
@@ -251,16 +298,16 @@ func (c *cover) tail(sides box, endless int) interval.Interval {
 	return sum
 }
 
-// nearPole narrows the enclosure of the product's mean over a finite box, where
+// nearPole narrows the enclosure of product k's mean over a finite box, where
 // it grows towards a face slowly enough to have one.
-func (c *cover) nearPole(sides box, mean interval.Interval) interval.Interval {
+func (c *cover) nearPole(k int, sides box, mean interval.Interval) interval.Interval {
 	for i, side := range sides {
 		if c.summed(i) || !(side.Width() < math.Inf(1)) {
 			continue
 		}
 		for _, upper := range [2]bool{false, true} {
-			far := c.modeller.Approach(c.current, i, upper)
-			if growth := far.Power(c.modeller.Growth(productOutput)); growth.Order < 1 {
+			far := c.boxes.Approach(c.current, i, upper)
+			if growth := far.Power(c.boxes.Growth(k)); growth.Order < 1 {
 				// The mean of r^order is 1/(1 - order), but for the rounding of the width.
 				rounding := interval.Interval{Lo: 1 - 0x1p-31, Hi: 1 + 0x1p-50}
 				mean = mean.Intersect(growth.Coef.Mul(rounding).Div(interval.Point(1).Shift(-growth.Order)))
@@ -273,7 +320,6 @@ func (c *cover) nearPole(sides box, mean interval.Interval) interval.Interval {
 // choose returns the variable across which to cut the last box, or -1: one with
 // an edge inside, else the nearest endless one, else the one most to blame.
 func (c *cover) choose(sides box, turn int) int {
-	blame := c.modeller.Output(productOutput).Blame
 	best, most := -1, math.Inf(-1)
 	endless := slices.ContainsFunc(sides, func(side interval.Interval) bool { return math.IsInf(side.Mag(), 1) })
 	for k := range sides {
@@ -289,8 +335,8 @@ func (c *cover) choose(sides box, turn int) int {
 			continue
 		case endless:
 			merit = -side.Mig()
-		case c.throughout():
-			merit = blame[i]
+		case c.modeller != nil && c.throughout(0):
+			merit = c.modeller.Output(0).Blame[i]
 		}
 		if best < 0 || merit > most {
 			best, most = i, merit
@@ -309,8 +355,13 @@ func (c *cover) edgeWithin(i int, side interval.Interval) (float64, bool) {
 	return c.edges[i][(from+to)/2], true
 }
 
-func (c *cover) cut(sides box, i int) (low, high box) {
-	if edge, ok := c.edgeWithin(i, sides[i]); ok {
+func (c *cover) cut(x *cell) (low, high box) {
+	sides, i := x.sides, x.across
+	edge, ok := c.edgeWithin(i, sides[i])
+	if !ok {
+		edge = x.at
+	}
+	if !math.IsNaN(edge) {
 		low, high = slices.Clone(sides), slices.Clone(sides)
 		low[i].Hi, high[i].Lo = edge, edge
 		return low, high

@@ -1,0 +1,75 @@
+package formula_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// The mean over a single point is the curve's enclosure there.
+func TestCurvesContainExactValues(t *testing.T) {
+	checked, tight := 0, 0
+	for seed := range uint64(3000) {
+		g := newGenerator(seed, ranges[seed%3])
+		f := g.number(1 + g.IntN(4))
+		curves := g.graph.Tape(f.node).Tracer()
+		for range 3 {
+			box := g.box()
+			if !curves.Trace(box) {
+				t.Fatalf("seed %d: %v is called empty", seed, box)
+			}
+			for range 3 {
+				x := g.point(box.Sides)
+				v := f.exact(x)
+				if v == nil {
+					continue
+				}
+				at := curves.Output(0).Mean(interval.Point(x[0]), box.Sides[0])
+				if checked++; !contains(curves.Range(0), v) || !contains(at, v) {
+					t.Fatalf("seed %d: %s = %v at %v, outside %v or %v on %v", seed, f.text, v, x, curves.Range(0), at, box)
+				}
+				if at.Width() < 1e-10*at.Mag() {
+					tight++
+				}
+			}
+		}
+	}
+	if checked < 10000 || tight < checked/3 {
+		t.Errorf("%d values were checked, and %d were tight", checked, tight)
+	}
+}
+
+func TestCurvesOfFunctionsHaveHighOrder(t *testing.T) {
+	for _, u := range unaries {
+		g := formula.NewGraph([]formula.Variable{{Range: interval.Interval{Lo: 0.6, Hi: 0.8}}})
+		tape := g.Tape(g.Apply(u.fn, g.Apply(formula.Sqrt, g.Var(0))))
+		curves := tape.Tracer()
+		curves.Trace(tape.Whole())
+		allowed := 1e-12
+		if u.fn == formula.Lgamma {
+			allowed = 1e-3
+		}
+		if rem := curves.Output(0).Rem; !(rem < allowed) {
+			t.Errorf("%s has a remainder of %v", u.name, rem)
+		}
+	}
+}
+
+func TestTwoCutsLeaveAnEdgeInASliver(t *testing.T) {
+	side := interval.Interval{Lo: 0.5, Hi: 0.9}
+	g := formula.NewGraph([]formula.Variable{{Range: side}})
+	curves := g.Tape(g.Compare(formula.Greater, g.Apply(formula.Exp, g.Var(0)), g.Const(2))).Tracer()
+	for range 2 {
+		curves.Trace(formula.Box{Sides: []interval.Interval{side}})
+		if cut := curves.Cut(); cut < math.Ln2 {
+			side.Lo = cut
+		} else {
+			side.Hi = cut
+		}
+	}
+	if side.Width() > 1e-13 {
+		t.Errorf("log 2 is left in %v", side)
+	}
+}
