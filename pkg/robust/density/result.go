@@ -105,7 +105,7 @@ func (s *search) describe(m *mixture) *robust.Description {
 func stretches(event *formula.Tape) [][2]float64 {
 	const mostBoxes, resolution, farthest = 4000, 1e-10, 1e50
 	var found [][2]float64
-	modeller, points := event.Modeller(), event.Evaluator()
+	curves, points, integer := event.Tracer(), event.Evaluator(), event.Domain()[0].Integer
 	pending, joined := []formula.Box{event.Whole()}, false
 	for range mostBoxes {
 		if len(pending) == 0 {
@@ -114,11 +114,15 @@ func stretches(event *formula.Tape) [][2]float64 {
 		box := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		side := box.Sides[0]
-		modeller.Model(box)
-		holds := modeller.Range(0).Lo == 1
-		if !modeller.Range(0).IsPoint() {
-			wide := side.Width() > resolution*side.Mig() || event.Domain()[0].Integer
+		curves.Trace(box)
+		holds := curves.Range(0).Lo == 1
+		if !curves.Range(0).IsPoint() {
+			wide := side.Width() > resolution*side.Mig() || integer
 			if low, high, ok := event.Bisect(box, 0); ok && wide && side.Mig() < farthest {
+				if !integer {
+					low.Sides[0].Hi = curves.Cut()
+					high.Sides[0].Lo = low.Sides[0].Hi
+				}
 				pending = append(pending, high, low)
 				continue
 			}

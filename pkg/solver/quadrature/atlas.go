@@ -35,7 +35,7 @@ func NewAtlas(g *formula.Graph, integrands, guides, support []formula.Node, aim 
 		for k := range c.products {
 			charted = charted && c.throughout(k) && c.tracer.Output(k).Known()
 		}
-		if !charted || !(width < math.Inf(1)) {
+		if x.doubt = 0; !charted || !(width < math.Inf(1)) {
 			for k := range integrands {
 				x.bounds = append(x.bounds, c.integral(k, x.sides).Mag())
 				x.doubt += x.bounds[k]
