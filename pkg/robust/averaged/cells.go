@@ -122,31 +122,34 @@ var rules = [2]rule{newRule(8), newRule(5)}
 
 var space = taylor.NewSpace(1)
 
-// model sets l.integrands to models of the integrands, in units of exp(scale), on a
+// model sets l.curves and l.integrands to models of the integrands, in units of exp(scale), on a
 // stretch without its ends. It returns their ranges too.
 func (l *line) model(over span) (scale float64, ranges [2]span) {
 	box := formula.Box{Sides: []span{over}, Assumed: []formula.Assumption{{Within: over, OpenLo: true, OpenHi: true}}}
-	l.boxes.Model(box)
+	l.boxes.Trace(box)
 	w, f := l.boxes.Range(weight), l.boxes.Range(weighted)
-	if scale = w.Hi; !(scale > nothing) {
-		l.integrands[weight].Start(0, 0)
-		l.integrands[weighted].Start(0, 0)
-		return nothing, ranges
+	if scale, l.curves = w.Hi, [2]taylor.Curve{}; scale > nothing {
+		if math.IsInf(scale, 1) {
+			scale = 0
+		}
+		if f.IsEmpty() {
+			f = interval.Entire()
+		}
+		ranges[weight] = w.Shift(-scale).Exp()
+		ranges[weighted] = ranges[weight].Mul(f)
+		exponent := *l.boxes.Output(weight)
+		exponent.Shift(-scale)
+		l.curves[weight].Exp(&exponent)
+		l.curves[weight].Settle(ranges[weight])
+		l.curves[weighted].Multiply(&l.curves[weight], l.boxes.Output(weighted))
+		l.curves[weighted].Settle(ranges[weighted])
+	} else {
+		scale = nothing
 	}
-	if math.IsInf(scale, 1) {
-		scale = 0
+	for k := range l.curves {
+		space.Quadratic(&l.integrands[k], &l.curves[k])
+		space.Settle(&l.integrands[k], ranges[k])
 	}
-	if f.IsEmpty() {
-		f = interval.Entire()
-	}
-	exponent := &l.scratch[0]
-	exponent.Start(-scale, 0)
-	exponent.AddScaled(1, 0, l.boxes.Output(weight))
-	space.Measure(exponent)
-	ranges[weight] = space.Exp(&l.integrands[weight], exponent, w.Shift(-scale))
-	ranges[weighted] = ranges[weight].Mul(f)
-	space.Multiply(&l.integrands[weighted], &l.integrands[weight], l.boxes.Output(weighted))
-	space.Settle(&l.integrands[weighted], ranges[weighted])
 	return scale, ranges
 }
 
@@ -176,11 +179,8 @@ func (l *line) newCell(over span, inherited [2]float64) *cell {
 	if !(over.Lo < c.cut && c.cut < over.Hi) || f.Mig() > overflow {
 		c.cut = math.NaN()
 	}
-	a, b := place(over.Lo, over), place(over.Hi, over)
 	for k := range 2 {
-		m := &l.integrands[k]
-		mean := a.Add(b).Scale(0.5).Scale(m.Poly[1]).Add(a.Sqr().Add(a.Mul(b)).Add(b.Sqr()).Div(three).Scale(m.Poly[2])).Shift(m.Poly[0])
-		mean = tighten(ranges[k], mean.Add(within(m.Rem)))
+		m, mean := &l.integrands[k], tighten(ranges[k], l.curves[k].Mean(over, over))
 		c.own.bounds[k] = mean.Mul(width)
 		c.remainder[k] = c.own.boundScale + math.Log(mean.Width())
 		proven := c.remainder[k] + math.Log(width.Hi)

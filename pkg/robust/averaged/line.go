@@ -24,11 +24,12 @@ type line struct {
 	w, f   formula.Node
 	cost   int
 	points *formula.Differentiator
-	boxes  *formula.Modeller
+	boxes  *formula.Tracer
 	roots  [2]*cell
 
 	nodes                     [][]float64
 	integrands, scratch, fits []taylor.Model
+	curves                    [2]taylor.Curve
 	lifted                    []taylor.Model
 
 	// The last results.
@@ -47,7 +48,7 @@ func newLine(g *formula.Graph, x int, w, f formula.Node, mode float64, reach spa
 	l.graph, own = alone(g, x, w, f)
 	l.w, l.f = own[0], own[1]
 	t := l.graph.Tape(own...)
-	l.cost, l.points, l.boxes = 8*t.Cost()+100, t.Differentiator(), t.Modeller()
+	l.cost, l.points, l.boxes = 8*t.Cost()+100, t.Differentiator(), t.Tracer()
 	// The error falls with the cube of the number of cells.
 	l.tolerance = min(max(tolerance, math.Pow(8*float64(t.Cost())/mostWork, 3)), max(tolerance, 1e-3))
 	l.integrands, l.scratch, l.fits = space.Models(2), space.Models(6), space.Models(2)

@@ -267,7 +267,7 @@ func TestRefusals(t *testing.T) {
 func TestOptions(t *testing.T) {
 	s := spec{"x -12 12", standard, observed, "density_bounds(0.5, 2)", "E[x]"}
 	full := s.solve(t)
-	if r, err := run(s.problem(t), robust.Options{Budget: 1500}); err != nil || r.Upper.Status != robust.Stopped || r.Upper.Value > full.Upper.Outer || r.Upper.Outer < full.Upper.Value {
+	if r, err := run(s.problem(t), robust.Options{Budget: 50}); err != nil || r.Upper.Status != robust.Stopped || r.Upper.Value > full.Upper.Outer || r.Upper.Outer < full.Upper.Value {
 		t.Errorf("a small budget: got %+v, %v", r.Upper, err)
 	}
 	if r, err := run(s.problem(t), robust.Options{Only: robust.UpperSide}); err != nil || r.Upper.Status != robust.Certified || r.Evaluations >= full.Evaluations {
