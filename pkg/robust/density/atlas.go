@@ -72,29 +72,35 @@ func (s *search) multiples(p prices) []float64 {
 	return m
 }
 
-// lookUp reads the raised parts of the prior and the posterior from the atlas. It reports false unless
-// they are as accurate, beside the whole column, as quadrature would make them.
-func (s *search) lookUp(p prices) (prior, posterior share, ok bool) {
+// lookUp reads the extreme column from the atlas. It reports false unless that is as accurate as
+// quadrature would make it.
+func (s *search) lookUp(p prices) (c column, ok bool) {
 	if s.atlas == nil {
-		return prior, posterior, false
+		return c, false
 	}
 	s.Evaluations += int64(s.atlas.Len())
-	sums := s.atlas.Where(s.multiples(p))
-	for _, sum := range sums {
-		if !(sum.Error <= s.accuracy()*(sum.Size+s.low/(s.high-s.low))) {
-			return prior, posterior, false
-		}
+	raised := s.atlas.Where(s.multiples(p))
+	prior, priorOK := s.measure(s.Prior, raised[priorChart], raised[momentCharts:])
+	posterior, posteriorOK := s.measure(s.Posterior, raised[posteriorChart], raised[quantityChart:momentCharts])
+	c = s.multiple(0)
+	c.Prices = p
+	s.add(&c, 1, prior, posterior)
+	return c, priorOK && posteriorOK
+}
+
+// measure returns the lower limit times a whole measure, plus the rest of the upper limit times a part
+// of it, given that part's charted integrals. It reports whether those are accurate enough.
+func (s *search) measure(whole share, mass quadrature.Average, charts []quadrature.Average) (h share, ok bool) {
+	rise := s.high - s.low
+	total := s.low + rise*mass.Value
+	h = share{Log: whole.Log + math.Log(total), Error: (s.low*whole.Error + rise*mass.Error) / total}
+	ok = total > 0 && rise*mass.Error <= s.accuracy()*total
+	for j, part := range charts {
+		all, unit := whole.Means[j], rise*scaleOf(whole.Means[j])
+		mix := func(ofAll, ofPart float64) float64 { return (s.low*ofAll + unit*ofPart) / total }
+		m := quadrature.Average{Value: mix(all.Value, part.Value), Size: mix(all.Size, part.Size)}
+		m.Error = mix(all.Error+whole.Error*math.Abs(all.Value-m.Value), part.Error) + rise*mass.Error/total*math.Abs(m.Value)
+		h.Means, ok = append(h.Means, m), ok && mix(0, part.Error) <= s.accuracy()*m.Size+1e-290
 	}
-	part := func(whole share, mass quadrature.Average, charts []quadrature.Average) share {
-		h, size := share{Log: nothing, Means: make([]quadrature.Average, len(charts))}, max(mass.Value, mass.Error)
-		if size > 0 {
-			h.Log, h.Error = whole.Log+math.Log(size), mass.Error/size
-			for j, c := range charts {
-				unit := scaleOf(whole.Means[j]) / size
-				h.Means[j] = quadrature.Average{Value: unit * c.Value, Size: unit * c.Size, Error: unit * (c.Error + h.Error*math.Abs(c.Value))}
-			}
-		}
-		return h
-	}
-	return part(s.Prior, sums[priorChart], sums[momentCharts:]), part(s.Posterior, sums[posteriorChart], sums[quantityChart:momentCharts]), true
+	return h, ok
 }

@@ -231,12 +231,11 @@ func (s *search) baseMultiple() float64 { return max(s.low, min(1, s.high)) }
 
 // extreme returns the column that gains most at the prices.
 func (s *search) extreme(p prices) (column, error) {
-	c := s.multiple(s.low)
-	if c.Prices = p; s.low == s.high {
+	if c, ok := s.lookUp(p); ok {
 		return c, nil
 	}
-	if prior, posterior, ok := s.lookUp(p); ok {
-		s.add(&c, s.high-s.low, prior, posterior)
+	c := s.multiple(s.low)
+	if c.Prices = p; s.low == s.high {
 		return c, nil
 	}
 	f := s.formulas.fresh()

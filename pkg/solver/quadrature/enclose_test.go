@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/solver/quadrature"
 	"github.com/bip/bip/pkg/study"
@@ -66,6 +67,43 @@ func TestEnclosuresContainClosedForms(t *testing.T) {
 			}
 			if limit == 40000 && !(got.Width() <= c.width*math.Abs(c.want)) {
 				t.Errorf("%v: %v is too wide", c, got)
+			}
+		}
+	}
+}
+
+// The values that have no closed form are mpmath's, with 40 digits.
+func TestOneVariableNeedsFewBoxes(t *testing.T) {
+	for _, c := range []struct {
+		weight, logDensity string
+		want               float64
+	}{
+		{"x", "-2.5*log(1 + (x - 1)^2/4) - x^2/2", 0.7230855474703020096},
+		{"atan(x)*erf(x/2) + tanh(x - 2)", "sin(3*x)", 3.9050292362207018773},
+		{"sqrt(x)/cosh(x)", "-log(1 + exp(4 - 3*x))", 0.71642927407087435393},
+		{"x^x", "-tan(x/4)", 33.921124415286840401},
+		{"max(cos(x), 3*cos(x))", "-x", 0.56917652900898502406},
+		{"where(x*exp(x) > 10, 2, 1)", "-abs(x^2 - 2)", 0.76557335741345966346},
+	} {
+		got, _ := quadrature.Enclose(integrand(t, "x: {range: [0.5, 4]}", c.weight, c.logDensity, ""), quadrature.Aim{Relative: 1e-12, Boxes: 200})
+		if !got.Contains(c.want) || got.Width() > 1e-12*math.Abs(c.want) {
+			t.Errorf("%v: got %v", c, got)
+		}
+	}
+}
+
+func TestAtlasIntegratesWhereACombinationIsPositive(t *testing.T) {
+	in := integrand(t, "x: {}", "x*exp(-x^2/2)", "exp(-x^2/2)", "x > -2")
+	g := in.Graph
+	atlas, _ := quadrature.NewAtlas(g, []formula.Node{in.LogDensity, in.Weight}, []formula.Node{g.Mul(g.Var(0), in.Weight)}, in.Support, quadrature.Aim{Absolute: 1e-11})
+	beyond := func(x float64) [2]float64 {
+		return [2]float64{math.Sqrt(math.Pi/2) * math.Erfc(x/math.Sqrt2), math.Exp(-x * x / 2)}
+	}
+	for _, roots := range [][2]float64{{-1, 1}, {0.3, 0.301}, {-1.9, 4}} {
+		a, b := roots[0], roots[1]
+		for k, got := range atlas.Where([]float64{-a * b, a + b, -1}) { // (x - a)(b - x)
+			if want := beyond(a)[k] - beyond(b)[k]; !(math.Abs(got.Value-want) <= got.Error+1e-15 && got.Error < 1e-7) {
+				t.Errorf("integral %d from %v to %v: got %+v, want %v", k, a, b, got, want)
 			}
 		}
 	}
