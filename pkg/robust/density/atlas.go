@@ -43,7 +43,7 @@ func (s *search) chart() (boxes int64) {
 	for j, m := range f.moments {
 		integrands = append(integrands, f.Mul(scaled(m, s.Centres[j], s.Prior.Means[j]), prior))
 	}
-	aim := quadrature.Aim{Absolute: s.accuracy() / 20, Boxes: 600}
+	aim := quadrature.Aim{Absolute: s.accuracy() / 1000, Boxes: 600}
 	s.atlas, boxes = quadrature.NewAtlas(f.Graph, integrands, []formula.Node{f.Mul(quantity, prior)}, f.support, aim)
 	return boxes
 }
@@ -91,16 +91,16 @@ func (s *search) lookUp(p prices) (c column, ok bool) {
 // measure returns the lower limit times a whole measure, plus the rest of the upper limit times a part
 // of it, given that part's charted integrals. It reports whether those are accurate enough.
 func (s *search) measure(whole share, mass quadrature.Average, charts []quadrature.Average) (h share, ok bool) {
-	rise := s.high - s.low
+	rise, allowed := s.high-s.low, s.accuracy()/10 // a witness may miss a moment by its error
 	total := s.low + rise*mass.Value
 	h = share{Log: whole.Log + math.Log(total), Error: (s.low*whole.Error + rise*mass.Error) / total}
-	ok = total > 0 && rise*mass.Error <= s.accuracy()*total
+	ok = total > 0 && rise*mass.Error <= allowed*total
 	for j, part := range charts {
 		all, unit := whole.Means[j], rise*scaleOf(whole.Means[j])
 		mix := func(ofAll, ofPart float64) float64 { return (s.low*ofAll + unit*ofPart) / total }
 		m := quadrature.Average{Value: mix(all.Value, part.Value), Size: mix(all.Size, part.Size)}
 		m.Error = mix(all.Error+whole.Error*math.Abs(all.Value-m.Value), part.Error) + rise*mass.Error/total*math.Abs(m.Value)
-		h.Means, ok = append(h.Means, m), ok && mix(0, part.Error) <= s.accuracy()*m.Size+1e-290
+		h.Means, ok = append(h.Means, m), ok && mix(0, part.Error) <= allowed*m.Size+1e-290
 	}
 	return h, ok
 }

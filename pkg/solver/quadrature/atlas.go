@@ -16,9 +16,11 @@ type Atlas struct {
 	lost []float64
 }
 
-// A sheet holds a curve of each integrand, on a stretch whose half width is radius.
+// A sheet holds a curve of each integrand, on a stretch whose half width is radius. Rounding may
+// leave its ends a little within the curves' own, -1 and 1.
 type sheet struct {
 	radius float64
+	ends   interval.Interval
 	curves []taylor.Curve
 }
 
@@ -51,8 +53,9 @@ func NewAtlas(g *formula.Graph, integrands, guides, support []formula.Node, aim 
 	})
 	a := &Atlas{lost: make([]float64, len(integrands))}
 	for _, x := range cells {
-		if _, radius := x.sides[0].MidRad(); x.curves != nil {
-			a.sheets = append(a.sheets, sheet{radius, x.curves})
+		if side := x.sides[0]; x.curves != nil {
+			mid, radius := side.MidRad()
+			a.sheets = append(a.sheets, sheet{radius, interval.Interval{Lo: (side.Lo - mid) / radius, Hi: (side.Hi - mid) / radius}, x.curves})
 		} else if x.bounds == nil {
 			return nil, c.examined
 		}
@@ -89,7 +92,7 @@ func (a *Atlas) Where(multiples []float64) []Average {
 func (s sheet) addWhere(sums []Average, test *taylor.Curve, centre, reach float64) {
 	const sharp, shortest = 0.01, 1e-6
 	part := func(from, to float64, sure bool) {
-		s.add(sums, centre+reach*max(from, -1), centre+reach*min(to, 1), sure)
+		s.add(sums, s.ends.Clamp(centre+reach*from), s.ends.Clamp(centre+reach*to), sure)
 	}
 	values := test.Sharpen(interval.Entire())
 	if values.Lo > 0 {
