@@ -93,8 +93,12 @@ func (f *misfit) Residuals(r, z []float64) bool {
 	rest := r
 	for _, line := range f.joint.Lines {
 		mean, sd := f.eval.Value(line.Args[0], f.x), f.eval.Value(line.Args[1], f.x)
-		for i, observed := range line.Observed {
-			rest[i] = (at(mean, i) - observed) / at(sd, i)
+		if own := rest[:len(line.Observed)]; len(mean) == len(own) && len(sd) == 1 {
+			floats.Scale(1/sd[0], floats.SubTo(own, mean, line.Observed))
+		} else {
+			for i, observed := range line.Observed {
+				own[i] = (at(mean, i) - observed) / at(sd, i)
+			}
 		}
 		rest = rest[len(line.Observed):]
 	}
@@ -109,8 +113,12 @@ func (f *misfit) Jacobian(jacobian *mat.Dense, z []float64) {
 	for _, line := range f.joint.Lines {
 		mean, sd := line.Args[0], f.eval.Value(line.Args[1], f.x)
 		f.eval.Jacobian(mean, f.x, f.slopes.Slice(row, row+mean.Len(), 0, dim).(*mat.Dense))
-		for i := len(line.Observed) - 1; i >= 0; i-- { // A scalar mean has only the first row.
-			floats.ScaleTo(f.slopes.RawRowView(row+i), 1/at(sd, i), f.slopes.RawRowView(row+min(i, mean.Len()-1)))
+		if own := f.slopes.RawMatrix().Data[row*dim:][:len(line.Observed)*dim]; mean.Len() == len(line.Observed) && len(sd) == 1 {
+			floats.Scale(1/sd[0], own)
+		} else {
+			for i := len(line.Observed) - 1; i >= 0; i-- { // A scalar mean has only the first row.
+				floats.ScaleTo(own[i*dim:][:dim], 1/at(sd, i), own[min(i, mean.Len()-1)*dim:][:dim])
+			}
 		}
 		row += len(line.Observed)
 	}

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/numeric"
 )
 
 // Residuals is a function F for which exp(-|F|²/2) is the target, or near it.
@@ -23,7 +24,7 @@ type Residuals interface {
 }
 
 const (
-	mostNewtonSteps = 40
+	mostNewtonSteps, mostSecantSteps = 40, 24
 	// rootTolerance is in standard deviations of the proposal's noise.
 	rootTolerance = 1e-7
 )
@@ -36,8 +37,8 @@ const (
 // at those, which keeps the target invariant, so it must take turns with another.
 type RTO struct {
 	Steps, Warmup int
-	// Q has a row for each residual, and is at Mode.
-	Mode, Q []float64
+	// Q and R are the factors of the Jacobian at Mode. Q has a row for each residual.
+	Mode, Q, R []float64
 	// LogProposal is the proposal's density at At, where the target's was LogDensity.
 	At                      []float64
 	LogDensity, LogProposal float64
@@ -46,6 +47,7 @@ type RTO struct {
 	jacobian, square                    *mat.Dense
 	pivots                              []int
 	r, noise, image, root, trial, delta []float64
+	secants                             [mostSecantSteps][]float64
 }
 
 // NewRTO returns a kernel for a function with at least dim residuals. Its warm-up
@@ -53,7 +55,7 @@ type RTO struct {
 func NewRTO(f Residuals, residuals, dim, warmup int) *RTO {
 	vector := func() []float64 { return make([]float64, dim) }
 	return &RTO{
-		Warmup: warmup, Mode: vector(), Q: make([]float64, residuals*dim), At: vector(), LogDensity: math.NaN(),
+		Warmup: warmup, Mode: vector(), Q: make([]float64, residuals*dim), R: make([]float64, dim*dim), At: vector(), LogDensity: math.NaN(),
 		f: f, jacobian: mat.NewDense(residuals, dim, nil), square: mat.NewDense(dim, dim, nil), pivots: make([]int, dim),
 		r: make([]float64, residuals), noise: vector(), image: vector(), root: vector(), trial: vector(), delta: vector(),
 	}
@@ -96,7 +98,8 @@ func (k *RTO) descend(t Target, z []float64, logDensity float64) Transition {
 	}
 	misfit := floats.Norm(k.r, 2)
 	k.f.Jacobian(k.jacobian, k.Mode)
-	q, _ := kernels.QR(k.jacobian)
+	q, upper := kernels.QR(k.jacobian)
+	mat.NewDense(len(z), len(z), k.R).Copy(upper)
 	mat.NewDense(len(k.r), len(z), k.Q).Copy(q.Columns(len(z)))
 	if k.project(k.Mode) && floats.Norm(k.image, 2) > rootTolerance && !math.IsInf(k.factor(k.Mode), 0) {
 		k.newton(k.Mode, func() bool { return k.f.Residuals(k.r, k.trial) && floats.Norm(k.r, 2) < misfit })
@@ -124,13 +127,19 @@ func (k *RTO) densityAt(z []float64) float64 {
 	return logProposal
 }
 
-// solve finds root by Newton's method from Mode, and returns the log-density of proposing it.
+// solve finds root from Mode, and returns the log-density of proposing it. It takes a step of Newton's
+// wherever Broyden's, which need no Jacobian, stall.
 func (k *RTO) solve() float64 {
 	copy(k.root, k.Mode)
 	if !k.project(k.root) {
 		return math.Inf(-1)
 	}
+	copy(k.square.RawMatrix().Data, k.R)
+	for i := range k.pivots {
+		k.pivots[i] = i
+	}
 	for range mostNewtonSteps {
+		k.broyden()
 		logVolume, gap := k.factor(k.root), floats.Norm(k.image, 2)
 		if gap < rootTolerance {
 			return logVolume - kernels.Dot(k.noise, k.noise)/2
@@ -142,10 +151,40 @@ func (k *RTO) solve() float64 {
 	return math.Inf(-1)
 }
 
+// broyden moves root for as long as each step shrinks image well. The steps so far correct the factors in square.
+func (k *RTO) broyden() {
+	const progress = 0.7
+	gap := floats.Norm(k.image, 2)
+	for n := 0; n < mostSecantSteps && gap >= rootTolerance; n++ {
+		copy(k.delta, k.image)
+		k.secants[n] = append(k.secants[n][:0], k.image...)
+		step := k.secants[n]
+		k.divide(step)
+		for j, earlier := range k.secants[:n] {
+			if share := kernels.Dot(earlier, step) / kernels.Dot(earlier, earlier); j+1 < n {
+				kernels.Axpy(share, k.secants[j+1], step)
+			} else {
+				floats.Scale(1/(1-share), step)
+			}
+		}
+		if !numeric.AllFinite(step) || !k.project(floats.SubTo(k.trial, k.root, step)) || !(floats.Norm(k.image, 2) < progress*gap) {
+			copy(k.image, k.delta)
+			return
+		}
+		copy(k.root, k.trial)
+		gap = floats.Norm(k.image, 2)
+	}
+}
+
+// divide solves a system with the factors in square.
+func (k *RTO) divide(x []float64) {
+	lapack64.Getrs(blas.NoTrans, k.square.RawMatrix(), blas64.General{Rows: len(x), Cols: 1, Stride: 1, Data: x}, k.pivots)
+}
+
 // newton moves z by the longest of the step that zeroes image, its half, and so on, whose trial is better.
 func (k *RTO) newton(z []float64, better func() bool) bool {
 	copy(k.delta, k.image)
-	lapack64.Getrs(blas.NoTrans, k.square.RawMatrix(), blas64.General{Rows: len(z), Cols: 1, Stride: 1, Data: k.delta}, k.pivots)
+	k.divide(k.delta)
 	for length := 1.0; length > 1e-4; length /= 2 {
 		if floats.AddScaledTo(k.trial, z, -length, k.delta); better() {
 			copy(z, k.trial)
