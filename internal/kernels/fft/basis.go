@@ -4,6 +4,9 @@ import (
 	"math"
 	"math/cmplx"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+
 	"github.com/bip/bip/internal/kernels/simd"
 )
 
@@ -90,9 +93,12 @@ type axis struct {
 
 var same = []weights{{1, 0}}
 
-// newSineAxis takes the Fourier transform of the odd sequence 0, x, 0, -reversed x.
+// newSineAxis takes the Fourier transform of the odd sequence 0, x, 0, -reversed x, unless a product is less work.
 func newSineAxis(n int) axis {
 	l := newLine(2*n + 2)
+	if l.padded != nil && n <= 450 { // where the two take the same time
+		return newSineProduct(n)
+	}
 	negated, scale := []weights{{-1, 0}}, []weights{{complex(0, 1/math.Sqrt(float64(l.n))), 0}}
 	sine := func(x, y []float64) []float64 {
 		clear(y[:cell])
@@ -104,6 +110,35 @@ func newSineAxis(n int) axis {
 		return result
 	}
 	return axis{l.room(), sine, sine}
+}
+
+// newSineProduct multiplies by the sines themselves. They are in turn even and odd about the middle, so
+// each meets only the sums of mirrored entries, or only their differences.
+func newSineProduct(n int) axis {
+	sines := make([]float64, 2*n+2)
+	for i := range sines {
+		sines[i] = -imag(turn(i, 2*n+2)) * math.Sqrt(2/float64(n+1))
+	}
+	half, parts := (n+1)/2, [2][]float64{}
+	for k := range n {
+		for j, angle := 0, k+1; j < (n+1-k%2)/2; j++ {
+			parts[k%2] = append(parts[k%2], sines[angle])
+			if angle += k + 1; angle >= len(sines) {
+				angle -= len(sines)
+			}
+		}
+	}
+	sum, difference := []weights{{1, 1}}, []weights{{1, -1}}
+	sine := func(x, y []float64) []float64 {
+		mix(n/2, up(y, 0), up(x, 0), down(x, n-1), sum)
+		copy(y[n/2*cell:], x[n/2*cell:half*cell])
+		mix(n/2, up(y, half), up(x, 0), down(x, n-1), difference)
+		for parity, size := range [2]int{half, n / 2} {
+			blas64.Implementation().Dgemm(blas.NoTrans, blas.NoTrans, size, cell, size, 1, parts[parity], size, y[parity*half*cell:], cell, 0, x[parity*cell:], 2*cell)
+		}
+		return x
+	}
+	return axis{n * cell, sine, sine}
 }
 
 // cosineWeight is w such that coefficient k of the DCT-II is w Z[k] + conj(w) Z[-k], where Z is the

@@ -15,7 +15,7 @@ import (
 
 // eachShape tests a batch of two random arrays of each shape, with and without the assembly.
 func eachShape(t *testing.T, test func(t *testing.T, rows, cols int, x []float64)) {
-	shapes := [][2]int{{1, 2 * 67}, {1, 1000}, {211, 1}, {60, 1}, {2, 2}, {3, 5}, {16, 32}, {7, 67}, {67, 9}, {66, 2}, {20, 27}, {61, 12}}
+	shapes := [][2]int{{1, 2 * 67}, {1, 1000}, {211, 1}, {60, 1}, {2, 2}, {3, 5}, {16, 32}, {7, 67}, {67, 9}, {66, 2}, {2, 133}, {20, 27}, {61, 12}}
 	for n := 1; n <= 40; n++ {
 		shapes = append(shapes, [2]int{1, n})
 	}
