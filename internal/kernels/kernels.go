@@ -22,6 +22,9 @@ func Dot(x, y []float64) float64 { return simd.Dot(x, y) }
 // Axpy adds alpha x to y, which has the same length.
 func Axpy(alpha float64, x, y []float64) { simd.Axpy(alpha, x, y) }
 
+// Mul sets dst to x times y, element by element, and returns it. All have the same length.
+func Mul(dst, x, y []float64) []float64 { return simd.Mul(dst, x, y) }
+
 // largest returns the greatest magnitude in the vectors, or ErrNotFinite.
 func largest(vectors ...[]float64) (float64, error) {
 	top := 0.0

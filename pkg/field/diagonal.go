@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bip/bip/internal/kernels"
 )
 
 // Diagonal is the covariance of independent elements. It is its own Factor.
@@ -69,7 +71,7 @@ func (d *Diagonal) LogDet() float64 { return 2 * sumLogs(d.sd) }
 
 func multiplyEach(dst, batch, by []float64) {
 	for i, n := 0, len(by); i < len(batch); i += n {
-		floats.MulTo(dst[i:i+n], batch[i:i+n], by)
+		kernels.Mul(dst[i:i+n], batch[i:i+n], by)
 	}
 }
 

@@ -21,27 +21,54 @@ var width, height = func() (w, h [layers + 1]float64) {
 	return w, h
 }()
 
+// Each half of a layer is 2⁵² strides wide, of which so many lie inside the layer above.
+var strides = func() (s [layers]struct {
+	size   float64
+	inside int64
+}) {
+	for i := range s {
+		s[i].size, s[i].inside = 0x1p-52*width[i], int64(0x1p52*width[i+1]/width[i])
+	}
+	return s
+}()
+
 // WhiteNoise fills z with independent standard normal draws. It is several times as fast as a loop over
 // rng.NormFloat64, since most of its bits come from a SplitMix64 generator that rng only seeds.
 func WhiteNoise(z []float64, rng *rand.Rand) {
 	state := rng.Uint64()
-	for i := 0; i < len(z); {
+	for len(z) > 0 {
+		var count int
+		var layer uint8
+		if count, layer, state = fillInside(z, state); count == len(z) {
+			return
+		}
+		switch x := z[count]; {
+		case layer == 0:
+			z[count] = math.Copysign(tail(rng), x)
+			count++
+		case height[layer]+rng.Float64()*(height[int(layer)+1]-height[layer]) < math.Exp(-x*x/2):
+			count++
+		}
+		z = z[count:]
+	}
+}
+
+// fillInside draws points of the ziggurat until one may lie outside the density. It returns the index and the layer
+// of that, and the generator's state. Its loop has no calls, and so keeps to registers.
+//
+//go:noinline
+func fillInside(z []float64, state uint64) (count int, layer uint8, _ uint64) {
+	for i := range z {
 		state += 0x9e3779b97f4a7c15
 		bits := (state ^ state>>30) * 0xbf58476d1ce4e5b9
 		bits = (bits ^ bits>>27) * 0x94d049bb133111eb
 		bits ^= bits >> 31
-		layer := bits % layers
-		x := float64(int64(bits)>>11) * 0x1p-52 * width[layer]
-		if math.Abs(x) >= width[layer+1] {
-			if layer == 0 {
-				x = math.Copysign(tail(rng), x)
-			} else if height[layer]+rng.Float64()*(height[layer+1]-height[layer]) >= math.Exp(-x*x/2) {
-				continue
-			}
+		place, own := int64(bits)>>11, &strides[uint8(bits)]
+		if z[i] = float64(place) * own.size; uint64(place+own.inside) > uint64(2*own.inside) {
+			return i, uint8(bits), state
 		}
-		z[i] = x
-		i++
 	}
+	return len(z), 0, state
 }
 
 // tail draws a standard normal beyond width[1].

@@ -56,7 +56,11 @@ func (p point) likelihood() (problem gaussian.Problem, _ error) {
 			return problem, model.Placed(line.Entry.Place, fmt.Errorf("in the likelihood of %s, %w", line.Name, err))
 		}
 		stack, problem.Noise = append(stack, a), append(problem.Noise, noise)
-		problem.Data = append(problem.Data, floats.SubTo(offset, line.Observed, offset)...)
+		if floats.SubTo(offset, line.Observed, offset); problem.Data == nil {
+			problem.Data = offset
+		} else {
+			problem.Data = append(problem.Data, offset...)
+		}
 	}
 	if len(stack) == 1 {
 		problem.Operator = stack[0]
@@ -99,9 +103,10 @@ func (p point) affine(e *model.Expr, n int) (a operator.Linear, offset []float64
 		a, _ = p.affine(nil, n)
 		offset = p.v.Value(e, p.x)
 	default:
-		if a, offset = p.v.Affine(e, p.Blocks, p.x); e.Len() < n {
-			a = operator.Multiply(operator.Select{Index: make([]int, n), Cols: 1}, a)
+		if a, offset = p.v.Affine(e, p.Blocks, p.x); len(offset) == n {
+			return a, offset
 		}
+		a = operator.Multiply(operator.Select{Index: make([]int, n), Cols: 1}, a)
 	}
 	return a, slices.Repeat(offset, n/len(offset))
 }

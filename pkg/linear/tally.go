@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
@@ -57,10 +58,12 @@ func (p *Posterior) Count(t *Tally, v *model.Evaluator, batch []float64) {
 			t.Squares = make([]float64, n)
 		}
 	}
-	for x := range slices.Chunk(batch, n) {
-		for i := range t.Squares {
-			d := x[i] - p.Mean[i]
-			t.Squares[i] += d * d
+	if len(t.Squares) > 0 {
+		d := make([]float64, n)
+		for x := range slices.Chunk(batch, n) {
+			copy(d, x)
+			kernels.Axpy(-1, p.Mean, d)
+			kernels.Axpy(1, kernels.Mul(d, d, d), t.Squares)
 		}
 	}
 	for k, s := range p.model.Joint.Quantities {

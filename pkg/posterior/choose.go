@@ -165,6 +165,9 @@ type choiceRun struct {
 
 func beginChoice(w *Workspace, t Task) (Run, error) {
 	r := &choiceRun{Workspace: w, task: t}
+	if m, _ := linearModel(w.Joint, t.Method); m == nil {
+		w.Joint = w.Joint.Condensed()
+	}
 	var surveyed bool
 	if r.choice, surveyed = choose(w.Joint, t); !surveyed {
 		return r, nil

@@ -3,13 +3,12 @@ package posterior
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/linear"
 	"github.com/bip/bip/pkg/model"
 	"github.com/bip/bip/pkg/posterior/summary"
@@ -188,10 +187,7 @@ func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
 		if kept == nil {
 			kept = make([]byte, 0, 8*room) // which, unlike growing, does not clear fresh memory again
 		}
-		for _, value := range batch[:min(len(batch), room)] {
-			kept = binary.LittleEndian.AppendUint64(kept, math.Float64bits(value))
-		}
-		r.state.Kept = kept
+		r.state.Kept = append(kept, numeric.Bytes(batch[:min(len(batch), room)])...)
 	}
 	if t.Draws < r.length() {
 		return false, nil

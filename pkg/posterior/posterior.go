@@ -72,8 +72,10 @@ func (r *Result) Detail() (*summary.Detail, error) {
 // Solve finds the posterior in this process. An error that is the study's fault,
 // such as an improper posterior, is a [*study.Error], which a [*ConflictError] may wrap.
 func Solve(ctx context.Context, j *model.Joint, o Options) (*Result, error) {
-	if err := Check(j, o); err != nil {
-		return nil, err
+	if m, _ := linearModel(j, o.method()); m == nil { // A linear solve makes its own checks.
+		if err := Check(j, o); err != nil {
+			return nil, err
+		}
 	}
 	crew := &localCrew{ctx: ctx, joint: j, kept: map[Ref][]byte{}}
 	report, err := Direct(crew, o, nil)

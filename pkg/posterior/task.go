@@ -142,7 +142,7 @@ func Begin(w *Workspace, t Task) (Run, error) {
 }
 
 func begin(w *Workspace, t Task) (Run, error) {
-	if t.Kind != solving {
+	if t.Kind == drawing || t.Kind == summarising {
 		w.Joint = w.Joint.Condensed()
 	}
 	switch t.Kind {

@@ -13,6 +13,9 @@ func axpy(alpha float64, x, y []float64)
 func scale(alpha float64, x []float64)
 
 //go:noescape
+func mul(dst, x, y []float64)
+
+//go:noescape
 func copyBlock(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
 
 // transposeFours wants rows and cols to be multiples of 4.

@@ -285,6 +285,9 @@ func TestVectorsOfEveryLength(t *testing.T) {
 		if got, want := Dot(x[:n], y[:n]), float64(n*(n+1)*(2*n+1)/3); got != want || y[n] != 0 {
 			t.Errorf("twice the sum of %d squares is %g, want %g; the next entry is %g", n, got, want, y[n])
 		}
+		if got, want := Dot(x[:n], Mul(y[:n], x[:n], y[:n])), float64(n*n*(n+1)*(n+1)/2); got != want || y[n] != 0 {
+			t.Errorf("twice the sum of %d cubes is %g, want %g; the next entry is %g", n, got, want, y[n])
+		}
 	}
 }
 

@@ -35,6 +35,15 @@ func Axpy(alpha float64, x, y []float64) {
 	axpy(alpha, x, y)
 }
 
+// Mul sets dst to x times y, element by element, and returns it. All have the same length.
+func Mul(dst, x, y []float64) []float64 {
+	if !Enabled || len(x) != len(dst) || len(y) != len(dst) {
+		return floats.MulTo(dst, x, y)
+	}
+	mul(dst, x, y)
+	return dst
+}
+
 // RoundTrip adds A x to y, and then sets z to Aᵀ y.
 func RoundTrip(a blas64.General, x, y, z []float64) {
 	if !Enabled || !roundTrip(a, x, y, z) {

@@ -116,6 +116,25 @@ TEXT ·scale(SB), NOSPLIT, $0-32
 	VZEROUPPER
 	RET
 
+#define MUL4(offset) \
+	VMOVUPD offset(SI)(AX*8), Y1     \
+	VMULPD  offset(BX)(AX*8), Y1, Y1 \
+	VMOVUPD Y1, offset(DI)(AX*8)
+
+#define MUL1 \
+	VMOVSD (SI)(AX*8), X1     \
+	VMULSD (BX)(AX*8), X1, X1 \
+	VMOVSD X1, (DI)(AX*8)
+
+TEXT ·mul(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ x_base+24(FP), SI
+	MOVQ y_base+48(FP), BX
+	EACH(MUL4, MUL1)
+	VZEROUPPER
+	RET
+
 #define COPY4(offset) \
 	VMOVUPD offset(SI)(AX*8), Y1 \
 	VMOVUPD Y1, offset(DI)(AX*8)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -117,7 +118,7 @@ func topRows(a operator.Linear, count int) operator.Linear {
 
 func multiplyEach(batch, by []float64) {
 	for n := len(by); len(batch) > 0; batch = batch[n:] {
-		floats.Mul(batch[:n], by)
+		kernels.Mul(batch[:n], batch[:n], by)
 	}
 }
 
@@ -132,11 +133,10 @@ func dots(a, b []float64, n int) []float64 {
 
 // squares returns the sum of the squares of a batch, element by element.
 func squares(batch []float64, n int) []float64 {
-	sums := make([]float64, n)
+	sums, room := make([]float64, n), simd.NewScratch(n)
+	defer room.Release()
 	for ; len(batch) > 0; batch = batch[n:] {
-		for i, v := range batch[:n] {
-			sums[i] += v * v
-		}
+		kernels.Axpy(1, kernels.Mul(room.Data, batch[:n], batch[:n]), sums)
 	}
 	return sums
 }

@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
@@ -152,7 +152,7 @@ func (s *system) place(batch, centre []float64) {
 		copy(batch, times(s.spread, batch))
 	}
 	for x := range slices.Chunk(batch, s.n) {
-		floats.Add(x, centre)
+		kernels.Axpy(1, centre, x)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/kernels/fft"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
@@ -160,7 +161,7 @@ func (p *precisionSide) product(count int) func(dst, z []float64) {
 			p.backward(dst, y)
 		}
 		p.precision.apply(prior, z)
-		floats.Add(dst, prior)
+		kernels.Axpy(1, prior, dst)
 	}
 }
 
