@@ -9,7 +9,6 @@ import (
 
 	"github.com/bip/bip/internal/kernels"
 	"github.com/bip/bip/internal/kernels/fft"
-	"github.com/bip/bip/pkg/operator"
 )
 
 // GMRF returns the family gmrf(precision): independent Gaussian steps between neighbours, with zeros
@@ -123,10 +122,8 @@ func (m *Markov) EachPrecision(visit func(i, j int, value float64)) {
 // Bandwidth returns the number of diagonals of the precision matrix above the main one.
 func (m *Markov) Bandwidth() int { return min(max(m.Grid().Columns, 1), m.Size()-1) }
 
-// Steps returns the matrix D that takes the steps between neighbours. The precision matrix is precision DᵀD.
-func (m *Markov) Steps() (_ *operator.Sparse, precision float64) {
-	return m.f.edges.matrix(), m.precision
-}
+// StepPrecision returns the factor by which the precision matrix is DᵀD, where D is [Grid.Steps].
+func (m *Markov) StepPrecision() float64 { return m.precision }
 
 // Precision writes C⁻¹ x to dst.
 func (m *Markov) Precision(dst, x []float64) {

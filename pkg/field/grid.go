@@ -86,8 +86,9 @@ func (e edges) Apply(dst, u []float64) {
 	}
 }
 
-// matrix returns the operator's entries.
-func (e edges) matrix() *operator.Sparse {
+// Steps returns the matrix that takes the step between each pair of neighbours, with zeros beyond the edge.
+func (g Grid) Steps() *operator.Sparse {
+	e := edges{g}
 	rows, cols := e.Grid.Dims()
 	byCell := &operator.Sparse{Cols: e.count(), Start: []int{0}}
 	for cell := range e.Size {

@@ -46,7 +46,7 @@ func NewConvolution(kernel []float64, size, input Shape, boundary Boundary) (*Co
 	}
 	k := stencil{size, kernel}.within(input, boundary)
 	methods := []convolver{newDirect(input, boundary, k), newFourier(input, boundary, k)}
-	if column, row, ok := k.separate(); ok {
+	if column, row, misfit := k.separate(); misfit <= roundingMisfit {
 		methods = append(methods, newDirect(input, boundary, row, column))
 	}
 	best := slices.MinFunc(methods, func(a, b convolver) int { return cmp.Compare(a.cost(), b.cost()) })
@@ -62,6 +62,20 @@ func (c *Convolution) Boundary() Boundary { return c.boundary }
 // Kernel returns the kernel, cut or wrapped to the part that can meet the input. The caller must
 // not change it.
 func (c *Convolution) Kernel() (values []float64, size Shape) { return c.kernel.weights, c.kernel.size }
+
+// Sides returns convolutions down a column and along a row that together nearly make this one, and the
+// share of the kernel's weight by which they miss it. They are nil if that is not finite.
+func (c *Convolution) Sides() (down, across Linear, misfit float64) {
+	column, row, misfit := c.kernel.separate()
+	if !(misfit < math.Inf(1)) {
+		return nil, nil, misfit
+	}
+	line := func(k stencil, n int) Linear {
+		side, _ := NewConvolution(k.weights, Vector(len(k.weights)), Vector(n), c.boundary)
+		return ToSparse(side)
+	}
+	return line(column, c.shape.Rows), line(row, c.shape.Cols), misfit
+}
 
 // Dims returns the size of the matrix.
 func (c *Convolution) Dims() (rows, cols int) { return c.shape.Len(), c.shape.Len() }
@@ -129,11 +143,15 @@ func (s stencil) within(input Shape, boundary Boundary) stencil {
 	return stencil{size, weights}
 }
 
-// separate returns a column and a row whose product is the kernel, to rounding.
-func (s stencil) separate() (column, row stencil, ok bool) {
+// A kernel that a column times a row misses by so little is their product.
+const roundingMisfit = 0x1p-50
+
+// separate returns a column and a row whose product misses the kernel by a share of its weight. That is
+// infinite unless the kernel has several rows and columns.
+func (s stencil) separate() (column, row stencil, misfit float64) {
 	rows, cols := s.size.Rows, s.size.Cols
 	if rows == 1 || cols == 1 {
-		return column, row, false
+		return column, row, math.Inf(1)
 	}
 	pivot := 0
 	for at, weight := range s.weights {
@@ -143,7 +161,7 @@ func (s stencil) separate() (column, row stencil, ok bool) {
 	}
 	row = stencil{Shape{1, cols}, slices.Clone(s.weights[pivot/cols*cols:][:cols])}
 	column = stencil{Shape{rows, 1}, make([]float64, rows)}
-	var total, misfit float64
+	var total float64
 	for r := range rows {
 		column.weights[r] = s.weights[r*cols+pivot%cols] / s.weights[pivot]
 		for c, weight := range s.weights[r*cols:][:cols] {
@@ -151,5 +169,5 @@ func (s stencil) separate() (column, row stencil, ok bool) {
 			misfit += math.Abs(weight - column.weights[r]*row.weights[c])
 		}
 	}
-	return column, row, misfit <= 0x1p-50*total
+	return column, row, misfit / total
 }

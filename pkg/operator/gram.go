@@ -40,7 +40,7 @@ func addGram(sum blas64.Symmetric, factor float64, a Linear, weights []float64) 
 		}
 		return
 	case *Convolution:
-		if column, row, ok := a.kernel.separate(); ok && weights == nil {
+		if column, row, misfit := a.kernel.separate(); misfit <= roundingMisfit && weights == nil {
 			addKronecker(sum, factor, column.gram(a.shape.Rows, a.boundary), row.gram(a.shape.Cols, a.boundary))
 			return
 		}

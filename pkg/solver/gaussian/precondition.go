@@ -70,8 +70,9 @@ func (p *precisionSide) iterate(ctx context.Context) error {
 	c := &conjugate{n: p.n, together: together(p.system), product: p.product, bound: p.pseudoInverse}
 	p.inverse = c
 	if b := p.asBlur(); b != nil && p.flat == 0 {
-		c.precondition = blockMap{b.modes().inverse()}
-		return nil
+		m, err := p.blurPreconditioner(b)
+		c.precondition = blockMap{m.inverse()}
+		return err
 	}
 	diagonals, err := p.probeDiagonal(ctx)
 	if err != nil {

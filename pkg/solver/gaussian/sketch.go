@@ -28,7 +28,7 @@ type Sketch struct {
 	anchors sync.Map
 }
 
-// waves is an orthonormal basis: sines, or those that wrap around if the blur does.
+// waves is an orthonormal basis, such as sines, or those that wrap around if the blur does.
 type waves interface {
 	Forward(x []float64)
 	Inverse(x []float64)

@@ -23,6 +23,8 @@ type blur struct {
 	exact  bool
 	// periodic is set if the convolution wraps around.
 	periodic bool
+	// convolution is nil for the identity.
+	convolution *operator.Convolution
 }
 
 // asBlur returns nil if the problem is none.
@@ -56,7 +58,7 @@ func (p Problem) asBlur() *blur {
 			b.grid.Columns = a.Shape().Cols
 		}
 		b.kernel, b.size = a.Kernel()
-		b.periodic = a.Boundary() == operator.Periodic
+		b.convolution, b.periodic = a, a.Boundary() == operator.Periodic
 		b.exact = b.prior != nil && !b.periodic && max(b.size.Rows, b.size.Cols) <= 3 && b.even()
 		if _, cols := b.grid.Dims(); cols == a.Shape().Cols {
 			return b
@@ -131,11 +133,11 @@ func (b *blur) power() []float64 {
 // modes is the factor of a matrix that is diagonal in an orthonormal basis, or as it stands if that is nil.
 type modes struct {
 	grid  field.Grid
-	basis *fft.Basis
+	basis waves
 	sd    []float64 // the inverse roots of the eigenvalues
 }
 
-func newModes(grid field.Grid, basis *fft.Basis, eigenvalues []float64) modes {
+func newModes(grid field.Grid, basis waves, eigenvalues []float64) modes {
 	for i, v := range eigenvalues {
 		eigenvalues[i] = 1 / math.Sqrt(v)
 	}

@@ -79,8 +79,8 @@ func precisionTier(blocks []Block, n, width int) (_ *tier, logDet interval.Inter
 	for _, b := range blocks {
 		var steps operator.Linear = operator.Identity(b.Size())
 		if markov, ok := b.Covariance.(*field.Markov); ok {
-			var precision float64
-			steps, precision = markov.Steps()
+			precision := markov.StepPrecision()
+			steps = markov.Grid().Steps()
 			count, _ := steps.Dims()
 			weights = append(weights, slices.Repeat([]float64{math.Sqrt(precision)}, count)...)
 			logDet = logDet.Sub(logDetOfSteps(markov.Grid())).Sub(interval.Point(precision).Log().Scale(float64(b.Size())))
