@@ -57,12 +57,16 @@ func (f *fourier) cost() float64 {
 
 func (f *fourier) convolve(dst, src []float64, adjoint bool) {
 	plan, kernel := f.plan()
+	if f.frame == f.shape || f.boundary == Zero && min(f.frame.Rows, f.frame.Cols) > 1 {
+		plan.Convolve(dst, src, f.shape.Rows, f.shape.Cols, kernel, adjoint)
+		return
+	}
 	work := simd.NewScratch(f.frame.Len())
 	defer work.Release()
 	frame := work.Data
 	for first := 0; first < f.shape.Cols; first += f.step {
 		window(frame, f.frame, Shape{-f.margin.Rows, first - f.margin.Cols}, src, f.shape, f.boundary)
-		plan.Convolve(frame, kernel, adjoint)
+		plan.Convolve(frame, frame, f.frame.Rows, f.frame.Cols, kernel, adjoint)
 		simd.Copy(dst[first:], f.shape.Cols, frame[f.margin.Rows*f.frame.Cols+f.margin.Cols:], f.frame.Cols, f.shape.Rows, min(f.step, f.shape.Cols-first))
 	}
 }

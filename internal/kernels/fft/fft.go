@@ -132,7 +132,7 @@ func (p *Real) Forward(dst Spectrum, x []float64) {
 	t := p.stage()
 	defer t.scratch.Release()
 	for ; len(x) > 0; x, dst = x[p.rows*p.cols:], dst.from(p.Len()) {
-		t.forwardColumns(dst, x)
+		t.forwardColumns(dst, x, p.height, p.width)
 		for top := 0; top < p.half; top += lanes {
 			t.forwardRows(dst, top)
 		}
@@ -147,24 +147,28 @@ func (p *Real) Inverse(dst []float64, s Spectrum) {
 		for top := 0; top < p.half; top += lanes {
 			t.inverseRows(s, top)
 		}
-		t.inverseColumns(dst, s)
+		t.inverseColumns(dst, s, p.height, p.width)
 	}
 }
 
-// Convolve overwrites one array with its periodic convolution by the kernel whose spectrum is
-// given, or with the adjoint of that. Rows go there and back while they are in the cache.
-func (p *Real) Convolve(x []float64, kernel Spectrum, adjoint bool) {
+// Convolve sets dst, which may be x, to the periodic convolution of one array by the kernel whose spectrum is
+// given, or to the adjoint of that. Both are the first rows and columns of an array that is otherwise zero; a
+// vector must be whole. Rows go there and back while they are in the cache.
+func (p *Real) Convolve(dst, x []float64, rows, cols int, kernel Spectrum, adjoint bool) {
+	if p.isVector() {
+		rows, cols = p.height, p.width
+	}
 	t, room := p.stage(), simd.NewScratch(2*p.Len())
 	defer t.scratch.Release()
 	defer room.Release()
 	s := Spectrum{room.Data[:p.Len()], room.Data[p.Len():]}
-	t.forwardColumns(s, x)
+	t.forwardColumns(s, x, rows, cols)
 	for top := 0; top < p.half; top += lanes {
 		t.forwardRows(s, top)
 		p.group(s, top).mul(p.group(kernel, top), adjoint)
 		t.inverseRows(s, top)
 	}
-	t.inverseColumns(x, s)
+	t.inverseColumns(dst, s, rows, cols)
 }
 
 // group returns the rows of a spectrum, from top on, that are transformed together.
@@ -172,11 +176,18 @@ func (p *Real) group(s Spectrum, top int) Spectrum {
 	return s.from(top * p.width).first(min(lanes, p.half-top) * p.width)
 }
 
-func (t stage) forwardColumns(dst Spectrum, x []float64) {
-	for j, w := 0, t.width; j < w; j += cell {
-		count := min(cell, w-j)
-		clearUnless(count == cell, t.a, t.height)
-		simd.Copy(t.a, cell, x[j:], w, t.height, count)
+// forwardColumns takes x to have so many rows and columns, and zeros beyond them.
+func (t stage) forwardColumns(dst Spectrum, x []float64, rows, cols int) {
+	w := t.width
+	for i := 0; cols < w && i < t.half; i++ {
+		clear(dst.Re[i*w:][cols:w])
+		clear(dst.Im[i*w:][cols:w])
+	}
+	for j := 0; j < cols; j += cell {
+		count := min(cell, cols-j)
+		clearUnless(count == cell, t.a, rows)
+		clear(t.a[rows*cell : t.height*cell])
+		simd.Copy(t.a, cell, x[j:], cols, rows, count)
 		z, parts := t.down.transform(t.a, t.b)
 		mixMirrored(t.half, parts, z, t.height, realParts)
 		simd.Copy(dst.Re[j:], w, parts, cell, t.half, count)
@@ -212,11 +223,12 @@ func (t stage) inverseRows(whole Spectrum, top int) {
 	}
 }
 
-func (t stage) inverseColumns(dst []float64, s Spectrum) {
+// inverseColumns gives dst only so many rows and columns.
+func (t stage) inverseColumns(dst []float64, s Spectrum, rows, cols int) {
 	scale := complex(1/float64(t.height*t.width), 0)
 	mirrored, direct := []weights{{scale, 1i * scale}}, []weights{{scale, -1i * scale}}
-	for j, w := 0, t.width; j < w; j += cell {
-		count, re, im := min(cell, w-j), t.b, t.b[t.half*cell:]
+	for j, w := 0, t.width; j < cols; j += cell {
+		count, re, im := min(cell, cols-j), t.b, t.b[t.half*cell:]
 		clearUnless(count == cell, t.b, 2*t.half)
 		simd.Copy(re, cell, s.Re[j:], w, t.half, count)
 		simd.Copy(im, cell, s.Im[j:], w, t.half, count)
@@ -228,6 +240,6 @@ func (t stage) inverseColumns(dst []float64, s Spectrum) {
 		mix(t.half, up(t.a, 0), up(re, 0), up(im, 0), direct)
 		mix(t.height-t.half, down(t.a, t.height-1), up(re, 1), up(im, 1), mirrored)
 		z, _ := t.down.transform(t.a, t.b)
-		simd.Copy(dst[j:], w, z, cell, t.height, count)
+		simd.Copy(dst[j:], cols, z, cell, rows, count)
 	}
 }

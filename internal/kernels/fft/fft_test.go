@@ -74,8 +74,8 @@ func TestProductsOfSpectraConvolve(t *testing.T) {
 			p.Forward(s, x)
 			s.Scale(slices.Repeat([]float64{3}, p.Len()))
 			p.Inverse(got, s)
-			p.Convolve(got[:n], kernel, sign < 0)
-			p.Convolve(got[n:], kernel, sign < 0)
+			p.Convolve(got[:n], got[:n], rows, cols, kernel, sign < 0)
+			p.Convolve(got[n:], got[n:], rows, cols, kernel, sign < 0)
 			want := make([]float64, len(x))
 			for at, v := range x {
 				for k, weight := range x[n:] {

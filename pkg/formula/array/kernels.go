@@ -171,3 +171,14 @@ func choose(dst, test, yes, no []float64) {
 		dst[i] = formula.OpWhere.Of(yes[min(i, len(yes)-1)], no[min(i, len(no)-1)], test[min(i, len(test)-1)])
 	}
 }
+
+// scaledAdd is opScaledAdd.
+func scaledAdd(dst, a, b []float64, scale float64) {
+	if accelerated && len(dst) >= lanes {
+		scaledAddAVX(dst, a, b, scale)
+		return
+	}
+	for i := range dst {
+		dst[i] = float64(a[i]*scale) + b[min(i, len(b)-1)] // the conversion forbids fusing them
+	}
+}

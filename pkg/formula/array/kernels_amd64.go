@@ -115,6 +115,7 @@ func logisticWide(dst, a, b []float64) bool
 func softplusWide(dst, a, b []float64) bool
 
 func whereAVX(dst, a, b, test []float64)
+func scaledAddAVX(dst, a, b []float64, scale float64)
 
 // prefetch asks the processor to bring x, which is not empty, into its cache.
 func prefetch(x []float64)

@@ -100,6 +100,24 @@ func TestResultsDoNotDependOnTheLengthOfABatch(t *testing.T) {
 	}
 }
 
+// A fused sum has the bits of its two steps, whether or not its product has another use, and in a short last batch.
+func TestScaledSumsAreRoundedTwice(t *testing.T) {
+	const n = 2*batch + 3
+	rng, x := rand.New(rand.NewPCG(5, 6)), make([]float64, 2+2*n)
+	for i := range x {
+		x[i] = rng.NormFloat64()
+	}
+	a, b, u, v := Input(0, Span{0, 1}), Input(0, Span{1, 1}), Input(0, Span{2, n}), Input(0, Span{2 + n, n})
+	got, shared := make([]float64, n), Mul(a, v)
+	Compile(Output{Node: Add(Add(Add(Mul(u, a), Add(a, Mul(b, v))), shared), shared), Array: 1, Stride: 1}).Machine(nil).Run(x, got)
+	for i, sum := range got {
+		a, b, u, v := x[0], x[1], x[2+i], x[2+n+i]
+		if want := float64(u*a) + (a + float64(b*v)) + float64(a*v) + float64(a*v); sum != want {
+			t.Fatalf("row %d is %v, want %v", i, sum, want)
+		}
+	}
+}
+
 func TestChoose(t *testing.T) {
 	nan, got := math.NaN(), make([]float64, 5)
 	for _, c := range [][4][]float64{

@@ -122,9 +122,12 @@ func (m *Machine) loop(s *stage, from, n int) {
 			continue
 		}
 		dst := m.rows(&in.dst, from, n)
-		if in.op == opWhere {
+		switch in.op {
+		case opWhere:
 			choose(dst, a, operand(&in.args[1]), b)
-		} else {
+		case opScaledAdd:
+			scaledAdd(dst, a, b, m.memory[in.args[1].offset])
+		default:
 			in.batch(dst, a, b)
 		}
 	}

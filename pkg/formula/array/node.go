@@ -62,6 +62,7 @@ const (
 	opCompare
 	opAnd
 	opOr
+	opScaledAdd // a vector times a scalar, plus a third operand, rounded twice; only programs have it
 )
 
 func (o op) whole() bool { return o >= opPlace && o <= opCall }

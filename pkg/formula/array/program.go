@@ -74,6 +74,8 @@ type value struct {
 	hash        uint64
 	// kept tells a vector that is needed outside its own loop.
 	kept bool
+	// uses counts its users and stores.
+	uses int
 	// last is its last user within its loop.
 	last   *value
 	stores []Output
@@ -151,14 +153,36 @@ func (w *workshop) merge(outputs []Output) []*value {
 		slot := w.known.slot(v.hash, func(k int32) bool { return v.equals(&w.room[k]) })
 		if *slot == 0 {
 			*slot, w.values = int32(i+1), append(w.values, v)
+			for _, operand := range v.operands {
+				operand.uses++
+			}
 		}
 		w.of = append(w.of, &w.room[*slot-1])
 	}
 	for _, o := range outputs {
 		v := w.of[l.index(o.Node)]
-		v.stores = append(v.stores, o)
+		v.stores, v.uses = append(v.stores, o), v.uses+1
 	}
 	return w.values
+}
+
+// fuse makes one step of each sum with a multiple of a long vector that nothing else uses.
+func fuse(values []*value) []*value {
+	for _, v := range values {
+		if v.op != opAdd || v.n <= batch {
+			continue
+		}
+		for i, term := range v.operands {
+			if term.op != opMul || term.n == 1 || term.uses > 1 {
+				continue
+			}
+			if k := slices.IndexFunc(term.operands, func(factor *value) bool { return factor.n == 1 }); k >= 0 {
+				v.Node, v.operands, term.uses = &Node{operation: operation{op: opScaledAdd}, n: v.n}, []*value{term.operands[1-k], term.operands[k], v.operands[1-i]}, 0
+				break
+			}
+		}
+	}
+	return slices.DeleteFunc(values, func(v *value) bool { return v.uses == 0 })
 }
 
 // schedule puts each value in the earliest round that it can have, and sorts them:
@@ -185,7 +209,7 @@ func schedule(values []*value) {
 func Compile(outputs ...Output) *Program {
 	w := workshops.Get().(*workshop)
 	defer w.release()
-	values := w.merge(outputs)
+	values := fuse(w.merge(outputs))
 	schedule(values)
 	p := &Program{}
 	for _, v := range values {
