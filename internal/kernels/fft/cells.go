@@ -1,8 +1,6 @@
 package fft
 
 import (
-	"math/cmplx"
-
 	"github.com/bip/bip/internal/kernels/simd"
 )
 
@@ -106,15 +104,33 @@ func (s Spectrum) mul(t Spectrum, conjugate bool) {
 		re, im, done := s.Re[:n], s.Im[:n], 0
 		if simd.Enabled && n >= lanes {
 			done = n &^ (lanes - 1)
-			mulVectors(done, &re[0], &im[0], &t.Re[0], &t.Im[:n][0], conjugate)
+			mulVectors(done, &re[0], &im[0], &re[0], &im[0], &t.Re[0], &t.Im[:n][0], lanes, conjugate)
 		}
 		for k := done; k < n; k++ {
-			z := complex(t.Re[k], t.Im[k])
-			if conjugate {
-				z = cmplx.Conj(z)
-			}
-			z *= complex(re[k], im[k])
+			z := t.at(k, conjugate) * complex(re[k], im[k])
 			re[k], im[k] = real(z), imag(z)
+		}
+	}
+}
+
+func (s Spectrum) at(k int, conjugate bool) complex128 {
+	if conjugate {
+		return complex(s.Re[k], -s.Im[k])
+	}
+	return complex(s.Re[k], s.Im[k])
+}
+
+// mulSwapped is mul for cells, in as many lanes as t fills. It swaps the real and imaginary parts of each product.
+func mulSwapped(z []float64, t Spectrum, conjugate bool) {
+	count := len(t.Re) / (len(z) / cell)
+	if simd.Enabled && count == lanes {
+		mulVectors(len(t.Re), &z[lanes], &z[0], &z[0], &z[lanes], &t.Re[0], &t.Im[0], cell, conjugate)
+		return
+	}
+	for k := 0; len(z) > 0; z, k = z[cell:], k+count {
+		for lane := range count {
+			product := t.at(k+lane, conjugate) * get(z, lane)
+			put(z, lane, complex(imag(product), real(product)))
 		}
 	}
 }

@@ -33,7 +33,7 @@ func radixOdd(p *pass, y, x *float64)
 //go:noescape
 func mixVectors(n int, dst, a, b *float64, w *weights, dstStep, aStep, bStep, wStep int)
 
-// mulVectors wants n to be a multiple of 4.
+// mulVectors wants n to be a multiple of 4. Each four numbers of the first four arrays lie step from the last.
 //
 //go:noescape
-func mulVectors(n int, re, im, byRe, byIm *float64, conjugate bool)
+func mulVectors(n int, toRe, toIm, re, im, byRe, byIm *float64, step int, conjugate bool)

@@ -272,29 +272,34 @@ next:
 	VZEROUPPER
 	RET
 
-TEXT ·mulVectors(SB), NOSPLIT, $0-41
+TEXT ·mulVectors(SB), NOSPLIT, $0-65
 	MOVQ         n+0(FP), CX
-	MOVQ         re+8(FP), R8
-	MOVQ         im+16(FP), R9
-	MOVQ         byRe+24(FP), R10
-	MOVQ         byIm+32(FP), R11
-	MOVBLZX      conjugate+40(FP), AX
+	MOVQ         toRe+8(FP), SI
+	MOVQ         toIm+16(FP), DI
+	MOVQ         re+24(FP), R8
+	MOVQ         im+32(FP), R9
+	MOVQ         byRe+40(FP), R10
+	MOVQ         byIm+48(FP), R11
+	MOVQ         step+56(FP), DX
+	XORQ         BX, BX
+	MOVBLZX      conjugate+64(FP), AX
 	SHLQ         $63, AX
 	VMOVQ        AX, X6
 	VBROADCASTSD X6, Y6               // the sign bit, or 0
 	XORQ         AX, AX
 
 next:
-	VMOVUPD      (R8)(AX*8), Y0
-	VMOVUPD      (R9)(AX*8), Y1
+	VMOVUPD      (R8)(BX*8), Y0
+	VMOVUPD      (R9)(BX*8), Y1
 	VMOVUPD      (R10)(AX*8), Y2
 	VXORPD       (R11)(AX*8), Y6, Y3
 	VMULPD       Y0, Y2, Y4
 	VMULPD       Y1, Y2, Y5
 	VFNMADD231PD Y1, Y3, Y4
 	VFMADD231PD  Y0, Y3, Y5
-	VMOVUPD      Y4, (R8)(AX*8)
-	VMOVUPD      Y5, (R9)(AX*8)
+	VMOVUPD      Y4, (SI)(BX*8)
+	VMOVUPD      Y5, (DI)(BX*8)
+	ADDQ         DX, BX
 	ADDQ         $4, AX
 	CMPQ         AX, CX
 	JLT          next

@@ -6,4 +6,4 @@ package fft
 
 func (*pass) runVectors(_, _ *float64)                               { panic("unreachable") }
 func mixVectors(_ int, _, _, _ *float64, _ *weights, _, _, _, _ int) { panic("unreachable") }
-func mulVectors(_ int, _, _, _, _ *float64, _ bool)                  { panic("unreachable") }
+func mulVectors(_ int, _, _, _, _, _, _ *float64, _ int, _ bool)     { panic("unreachable") }

@@ -134,7 +134,10 @@ func (p *Real) Forward(dst Spectrum, x []float64) {
 	for ; len(x) > 0; x, dst = x[p.rows*p.cols:], dst.from(p.Len()) {
 		t.forwardColumns(dst, x, p.height, p.width)
 		for top := 0; top < p.half; top += lanes {
-			t.forwardRows(dst, top)
+			z, _ := t.forwardRows(dst, top)
+			s, count := p.group(dst, top), min(lanes, p.half-top)
+			simd.Copy(s.Re, count, z, cell, p.width, count)
+			simd.Copy(s.Im, count, z[lanes:], cell, p.width, count)
 		}
 	}
 }
@@ -145,7 +148,11 @@ func (p *Real) Inverse(dst []float64, s Spectrum) {
 	defer t.scratch.Release()
 	for ; len(dst) > 0; dst, s = dst[p.rows*p.cols:], s.from(p.Len()) {
 		for top := 0; top < p.half; top += lanes {
-			t.inverseRows(s, top)
+			g, count := p.group(s, top), min(lanes, p.half-top)
+			clearUnless(count == lanes, t.a, p.width)
+			simd.Copy(t.a, cell, g.Im, count, p.width, count)
+			simd.Copy(t.a[lanes:], cell, g.Re, count, p.width, count)
+			t.inverseRows(s, top, t.a, t.b)
 		}
 		t.inverseColumns(dst, s, p.height, p.width)
 	}
@@ -164,9 +171,9 @@ func (p *Real) Convolve(dst, x []float64, rows, cols int, kernel Spectrum, adjoi
 	s := Spectrum{room.Data[:p.Len()], room.Data[p.Len():]}
 	t.forwardColumns(s, x, rows, cols)
 	for top := 0; top < p.half; top += lanes {
-		t.forwardRows(s, top)
-		p.group(s, top).mul(p.group(kernel, top), adjoint)
-		t.inverseRows(s, top)
+		z, spare := t.forwardRows(s, top)
+		mulSwapped(z[:p.width*cell], p.group(kernel, top), adjoint)
+		t.inverseRows(s, top, z, spare)
 	}
 	t.inverseColumns(dst, s, rows, cols)
 }
@@ -196,7 +203,8 @@ func (t stage) forwardColumns(dst Spectrum, x []float64, rows, cols int) {
 	}
 }
 
-func (t stage) forwardRows(whole Spectrum, top int) {
+// forwardRows returns the transforms of a group of rows as cells, and the other array.
+func (t stage) forwardRows(whole Spectrum, top int) (z, spare []float64) {
 	s, count, w := t.group(whole, top), min(lanes, t.half-top), t.width
 	if t.isVector() {
 		s.mul(t.group(t.twiddles, top), false)
@@ -204,18 +212,13 @@ func (t stage) forwardRows(whole Spectrum, top int) {
 	clearUnless(count == lanes, t.a, w)
 	simd.Transpose(t.a, cell, s.Re, w, count, w)
 	simd.Transpose(t.a[lanes:], cell, s.Im, w, count, w)
-	z, _ := t.across.transform(t.a, t.b)
-	simd.Copy(s.Re, count, z, cell, w, count)
-	simd.Copy(s.Im, count, z[lanes:], cell, w, count)
+	return t.across.transform(t.a, t.b)
 }
 
-func (t stage) inverseRows(whole Spectrum, top int) {
+// inverseRows takes cells whose real and imaginary parts are swapped. Doing that before and after inverts a transform.
+func (t stage) inverseRows(whole Spectrum, top int, swapped, spare []float64) {
 	s, count, w := t.group(whole, top), min(lanes, t.half-top), t.width
-	// Swapping real and imaginary parts, before and after, inverts a transform.
-	clearUnless(count == lanes, t.a, w)
-	simd.Copy(t.a, cell, s.Im, count, w, count)
-	simd.Copy(t.a[lanes:], cell, s.Re, count, w, count)
-	z, _ := t.across.transform(t.a, t.b)
+	z, _ := t.across.transform(swapped, spare)
 	simd.Transpose(s.Im, w, z, cell, w, count)
 	simd.Transpose(s.Re, w, z[lanes:], cell, w, count)
 	if t.isVector() {
