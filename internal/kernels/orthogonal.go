@@ -30,6 +30,14 @@ func (q *Orthogonal) Apply(b *mat.Dense) { q.applyToColumns(blas.NoTrans, b) }
 // ApplyTransposed overwrites b with Qᵀ b.
 func (q *Orthogonal) ApplyTransposed(b *mat.Dense) { q.applyToColumns(blas.Trans, b) }
 
+// ApplyToRows overwrites each row of x with op(Q) times it.
+func (q *Orthogonal) ApplyToRows(op blas.Transpose, x *mat.Dense) {
+	if _, cols := x.Dims(); cols != q.order {
+		panic(mat.ErrShape)
+	}
+	q.apply(op, asGrid(x))
+}
+
 // Columns returns the first k columns of Q.
 func (q *Orthogonal) Columns(k int) *mat.Dense {
 	x := identity(k, q.order)

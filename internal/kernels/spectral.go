@@ -24,17 +24,28 @@ var errNoConvergence = errors.New("the QR iteration did not converge")
 // The values are exact for a matrix within a few roundings of a's norm.
 // It refuses what does not fit in memory.
 func Eigen(a *mat.SymDense) (values []float64, v *mat.Dense, err error) {
+	values, q, rows, err := EigenFactors(a)
+	if err != nil {
+		return nil, nil, err
+	}
+	q.ApplyToRows(blas.NoTrans, rows)
+	return values, asGrid(rows).asColumns(), nil
+}
+
+// EigenFactors is [Eigen] without its last product, which is a third of the work. Each eigenvector is Q times one of the rows.
+func EigenFactors(a *mat.SymDense) (values []float64, q *Orthogonal, rows *mat.Dense, err error) {
 	n := a.SymmetricDim()
 	if err := machine.Need(8*5*n*n, fmt.Sprintf("the eigendecomposition of a %d x %d matrix", n, n)); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	q, diagonal, off := Tridiagonalise(a)
 	values, vectors, err := tridiagonalEigen(diagonal, off)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	q.apply(blas.NoTrans, vectors)
-	return values, vectors.asColumns(), nil
+	rows = new(mat.Dense)
+	rows.SetRawMatrix(vectors.general())
+	return values, q, rows, nil
 }
 
 // tridiagonalEigen returns the eigenvalues of T, rising, and its eigenvectors as rows. They are

@@ -14,6 +14,11 @@ func ApplyRows(dst *mat.Dense, a Linear, x *mat.Dense) { mapRows(dst, a, x, fals
 // AdjointRows sets each row of dst to Aᵀ times that row of y: dst = Y A.
 func AdjointRows(dst *mat.Dense, a Linear, y *mat.Dense) { mapRows(dst, a, y, true) }
 
+// Batched is an operator that has its own way to do [ApplyRows] and [AdjointRows].
+type Batched interface {
+	MapRows(dst, src *mat.Dense, adjoint bool)
+}
+
 func mapRows(dst *mat.Dense, a Linear, src *mat.Dense, adjoint bool) {
 	count, _ := src.Dims()
 	product, transpose := a.Apply, blas.Trans
@@ -27,6 +32,8 @@ func mapRows(dst *mat.Dense, a Linear, src *mat.Dense, adjoint bool) {
 	switch a := a.(type) {
 	case Dense:
 		blas64.Gemm(blas.NoTrans, transpose, 1, src.RawMatrix(), a.Matrix.RawMatrix(), 0, dst.RawMatrix())
+	case Batched:
+		a.MapRows(dst, src, adjoint)
 	case Transpose:
 		mapRows(dst, a.Of, src, !adjoint)
 	case Scaled:

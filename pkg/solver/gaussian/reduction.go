@@ -79,21 +79,39 @@ func decompose(b *mat.Dense, widest float64) (left operator.Linear, values []flo
 	}
 	gram := mat.NewSymDense(m, nil)
 	blas64.Syrk(blas.NoTrans, 1, b.RawMatrix(), 0, gram.RawSymmetric())
-	values, u, err := kernels.Eigen(gram)
+	values, q, rows, err := kernels.EigenFactors(gram)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	slices.Reverse(values)
-	for i := range m {
-		slices.Reverse(u.RawRowView(i))
+	for i := range m / 2 {
+		blas64.Implementation().Dswap(m, rows.RawRowView(i), 1, rows.RawRowView(m-1-i), 1)
 	}
 	values = values[:min(rank(values, 8*epsilon), n)]
 	inverses := make(operator.Diagonal, len(values))
 	for i, v := range values {
 		values[i], inverses[i] = math.Sqrt(v), 1/math.Sqrt(v)
 	}
-	left = leading(u, len(values))
+	left = operator.Product{Left: topRows(operator.Dense{Matrix: rows}, max(len(values), 1)), Right: reflections{q, m}}
 	return left, values, operator.Product{Left: inverses, Right: operator.Product{Left: left, Right: operator.Dense{Matrix: b}}}, nil
+}
+
+// reflections is the transpose of an orthogonal matrix of size n.
+type reflections struct {
+	q *kernels.Orthogonal
+	n int
+}
+
+func (r reflections) Dims() (rows, cols int)   { return r.n, r.n }
+func (r reflections) Apply(dst, x []float64)   { r.MapRows(rowsOf(dst, r.n), rowsOf(x, r.n), false) }
+func (r reflections) Adjoint(dst, y []float64) { r.MapRows(rowsOf(dst, r.n), rowsOf(y, r.n), true) }
+
+func (r reflections) MapRows(dst, src *mat.Dense, adjoint bool) {
+	op := blas.Trans
+	if dst.Copy(src); adjoint {
+		op = blas.NoTrans
+	}
+	r.q.ApplyToRows(op, dst)
 }
 
 // roughNorm returns the greatest singular value to within a small factor, by a few steps of the power method.
