@@ -106,13 +106,20 @@ func (r triangle) logDet() (sum float64) {
 // it is zero. They lie in room that is large enough for any panel, so that each reuses the last one's.
 func (r triangle) columns(first, count int) *simd.Scratch {
 	room := simd.NewScratch(count * r.N)
-	r.N = first + count
-	room.Data = room.Data[:count*r.N]
-	clear(room.Data)
+	n, b := first+count, blas64.Implementation()
+	room.Data = room.Data[:count*n]
+	// They end in the inverse of their own corner of R. The rest is minus that, times the rows above it, over their corner.
+	corner := room.Data[first:]
 	for k := range count {
-		room.Data[k*r.N+first+k] = 1
+		clear(corner[k*n:][:count])
+		corner[k*n+k] = 1
 	}
-	r.divide(room.Data)
+	b.Dtrsm(blas.Right, blas.Upper, blas.Trans, blas.NonUnit, count, count, 1, r.Data[first*(r.Stride+1):], r.Stride, corner, n)
+	if first > 0 {
+		simd.Transpose(room.Data, n, r.Data[first:], r.Stride, first, count)
+		b.Dtrmm(blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, count, first, -1, corner, n, room.Data, n)
+		b.Dtrsm(blas.Right, blas.Upper, blas.Trans, blas.NonUnit, count, first, 1, r.Data, r.Stride, room.Data, n)
+	}
 	return room
 }
 
