@@ -175,7 +175,10 @@ func (s *surround) halve(b box) []box {
 		}
 	}
 	low, high, side := slices.Clone(b), slices.Clone(b), b[v]
-	middle := s.origin[v] + nearSites*s.unit[v]*math.Sinh((s.outlook(v, side.Lo)+s.outlook(v, side.Hi))/2)
+	// All that lies well beyond the near end can mostly be dismissed at once.
+	from, to := s.outlook(v, side.Lo), s.outlook(v, side.Hi)
+	reach := few * (1 + max(0, from, -to))
+	middle := s.origin[v] + nearSites*s.unit[v]*math.Sinh(max(-reach, min((from+to)/2, reach)))
 	if share := side.Hi / s.origin[v]; side.Lo > 0 && share > 0 && share < 0.5 { // a scale, on its way to 0
 		middle = max(side.Hi*share, math.Sqrt(side.Lo*side.Hi))
 	}
