@@ -1,5 +1,7 @@
 package formula
 
+import "math"
+
 // Evaluator computes a tape's outputs in floating point.
 type Evaluator struct {
 	tape *Tape
@@ -113,6 +115,14 @@ func (o *operation) applyAll(to, a, b, c []float64) {
 	case o.op == OpDiv:
 		for p := range to {
 			to[p] = a[p] / b[p]
+		}
+	case o.op == OpNeg:
+		for p := range to {
+			to[p] = -a[p]
+		}
+	case o.op == OpAbs:
+		for p := range to {
+			to[p] = math.Abs(a[p])
 		}
 	case o.op == OpUnary && o.fn == Square:
 		for p := range to {

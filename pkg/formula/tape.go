@@ -134,8 +134,8 @@ func (t *Tape) Cost() int { return t.cost }
 type Switch struct {
 	Pivot     Node
 	Threshold float64
-	// Jump tells a comparison from the kink of abs, min or max.
-	Jump bool
+	// Jump tells a comparison from the kink of abs, min or max, and Fold that of abs from the rest.
+	Jump, Fold bool
 }
 
 // Switches returns the comparisons and kinks within the nodes, inner ones first.
@@ -143,7 +143,7 @@ func (g *Graph) Switches(nodes ...Node) []Switch {
 	var found []Switch
 	for n, mark := range needed(g.code, nodes) {
 		if s := &g.code[n]; mark && (s.op == OpCompare || s.op.kink()) {
-			found = append(found, Switch{s.c, s.k, s.op == OpCompare})
+			found = append(found, Switch{s.c, s.k, s.op == OpCompare, s.op == OpAbs})
 		}
 	}
 	return found

@@ -183,25 +183,35 @@ func (in *integrator) moments(ctx context.Context, p quadrature.Problem, scalar 
 			inTails += node.Weight * (node.At - mean) * (node.At - mean)
 		}
 	}
-	if math.Abs(floats.Sum(weights(m.nodes))-1) < faint && inTails <= slight*variance {
+	complete := math.Abs(floats.Sum(weights(m.nodes))-1) < faint
+	if complete && inTails <= slight*variance {
 		return mean, variance, nil
 	}
 	// The nodes were placed for the mass. A moment that rests on the tails needs its own, if it exists.
 	g, moments := in.model.Graph, [2]float64{math.NaN(), math.NaN()}
 	median := (&marginal{share: 1, spread: m.spread, nodes: m.nodes}).quantile(0.5)
-	for k := range moments {
+	var reasons [2]string
+	for k := 1; k >= 0; k-- {
 		p.Quantities = []formula.Node{g.Pow(g.Sub(g.Var(scalar), g.Const(median)), g.Const(float64(k+1)))}
 		mass, averages, err := quadrature.Integrate(ctx, p, quadrature.Accuracy/10, in.options)
-		switch in.evaluations += mass.Evaluations; {
-		case err != nil:
+		if in.evaluations += mass.Evaluations; err != nil {
 			return 0, 0, err
-		case mass.Reason == quadrature.Diverges:
+		}
+		if reasons[k] = mass.Reason; mass.Reason == "" {
+			moments[k] = averages[0].Value
+		}
+		// By Cauchy and Schwarz, faint tails that add so little to the second moment cannot move the mean.
+		if own := moments[1] - (mean-median)*(mean-median); complete && math.Abs(own-variance) <= 10*slight*variance {
+			return mean, own, nil
+		}
+	}
+	for k, reason := range reasons {
+		if reason == quadrature.Diverges {
 			in.summary.Notes = append(in.summary.Notes, fmt.Sprintf("%s has tails too heavy for %s to exist", in.Joint.Name(scalar), [2]string{"a mean or an sd", "an sd"}[k]))
 			return median + moments[0], math.NaN(), nil
-		case mass.Reason != "":
-			return 0, 0, obstacle(mass.Reason)
+		} else if reason != "" {
+			return 0, 0, obstacle(reason)
 		}
-		moments[k] = averages[0].Value
 	}
 	return median + moments[0], moments[1] - moments[0]*moments[0], nil
 }

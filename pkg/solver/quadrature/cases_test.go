@@ -103,6 +103,8 @@ var known = []struct {
 	{"small blob", trial{unitSquare, "", "log: log(1 + 1e12*exp(-((x - 0.3)^2 + (z - 0.6)^2)/1e-12))", "E[z]"}, (0.5 + 0.6*math.Pi) / (1 + math.Pi)},
 	{"thin ridge", trial{"x: {}, z: {}", "x: 'normal(0, 1)', z: 'normal(0, 1)'", "data: {y: 1}\nlikelihood: y ~ normal(x + z, 1e-6)", "P[x > z + 1]"}, above(1 / math.Sqrt2)},
 	{"ridge across spikes", trial{"x: {}, z: {}", "", "log: -((x + z - 1)/1e-5)^2 + log(exp(-x^2) + 1e5*exp(-((x - 3)/1e-5)^2)) + log(exp(-z^2) + 1e5*exp(-(z/1e-5)^2))", "P[z > -1]"}, 1 - (math.Exp(-4)+math.Exp(-0.5)/math.Sqrt2*above(3))/(math.Exp(-4)+math.Exp(-1)+math.Exp(-0.5)/math.Sqrt2)},
+	{"median regression, by NumPy between its kinks", trial{"a: {}, b: {}", "a: 'normal(0, 5)', b: 'normal(0, 5)'",
+		"data: {t: [0, 1, 2, 3, 4, 5, 6, 7], y: [1.1, 1.3, 2.4, 2.2, 3.3, 3.4, 4.6, 4.1]}\nlikelihood: y ~ laplace(a + b*t, 0.4)", "E[b]"}, 0.49298295821013577},
 	{"ridge across a window", trial{"x: {}, z: {}", "x: 'normal(0, 1)', z: 'normal(x, 1e-7)'", "", "E[where(abs(z - 0.3) < 1e-5, 1e5, 1)]"}, 1 + (1e5-1)*2e-5*bell(0.3, 1)},
 	{"banana", trial{"x: {}, z: {}", "x: 'normal(0, 1)', z: 'normal(x^2, 0.01)'", "", "E[z^2]"}, 3.0001},
 	{"two sharp modes outside", trial{"x: {range: [-3, 10]}, z: {}", "z: 'normal(x, 1)'", "data: {y: 4}\nlikelihood: y ~ normal(x^2, 1e-6)", "E[z + 1]"}, 1},

@@ -58,12 +58,12 @@ func (in *integral) pattern(l *level, x float64) uint64 {
 	mix := func(v uint64) { hash = (hash ^ v ^ hash>>29) * 0x9e3779b97f4a7c15 }
 	inner := in.inner(l)
 	in.fix(l, x)
-	edges, _ := in.edges(inner, inner.side.Lo, inner.side.Hi)
+	edges, _ := in.edges(inner, inner.followed, inner.side.Lo, inner.side.Hi)
 	for _, e := range edges {
 		mix(e.label)
 	}
 	in.fix(inner, inner.side.Lo)
-	for _, c := range inner.switches {
+	for _, c := range inner.followed {
 		if in.pivot(c, in.box).Lo > c.Threshold {
 			mix(1)
 		} else {

@@ -40,18 +40,23 @@ type crossing struct {
 	formula.Switch
 	affine affine   // the pivot, if it is that simple
 	curved *program // or else its tape
+	// slight is set for a fold in the log-density, as a Laplace row has. Where two cross, the
+	// inner integral keeps two derivatives.
+	slight bool
 }
 
 // findSwitches gives each comparison and kink to its innermost variable's level.
-func (in *integral) findSwitches(nodes ...formula.Node) {
+func (in *integral) findSwitches(logDensity, weight formula.Node) {
 	g := in.graph
-	known := map[formula.Switch]bool{}
-	for _, s := range g.Switches(nodes...) {
-		if s.Jump = false; known[s] {
+	known, weighty := map[formula.Switch]*crossing{}, g.Switches(weight)
+	for _, s := range g.Switches(logDensity, weight) {
+		slight := s.Fold && !slices.Contains(weighty, s)
+		if s.Jump, s.Fold = false, false; known[s] != nil {
+			known[s].slight = known[s].slight && slight
 			continue
 		}
-		known[s] = true
-		c := &crossing{Switch: s}
+		c := &crossing{Switch: s, slight: slight}
+		known[s] = c
 		var simple bool
 		if c.affine, simple = asAffine(g, s.Pivot); !simple && in.stop == nil {
 			c.curved = in.compile(s.Pivot)
@@ -68,13 +73,17 @@ func (in *integral) findSwitches(nodes ...formula.Node) {
 			}
 		}
 	}
-	const mostFollowed = 16
+	const mostFollowed, mostSlight = 16, 4
 	var inside []*crossing
 	for _, l := range slices.Backward(in.levels) {
 		if len(inside) <= mostFollowed {
 			l.innerSwitches = inside
 		}
-		inside = slices.Concat(inside, l.switches)
+		l.followed = slices.DeleteFunc(slices.Clone(l.switches), func(c *crossing) bool { return c.slight })
+		if len(l.switches)-len(l.followed) <= mostSlight {
+			l.followed = l.switches
+		}
+		inside = slices.Concat(inside, l.followed)
 	}
 }
 
@@ -91,15 +100,15 @@ func (in *integral) pivot(c *crossing, box []interval.Interval) interval.Interva
 	return sum
 }
 
-// edges returns in order the places from lo to hi where the integrand of l, or
-// the pattern of the edges further in, changes. It reports false if they are many.
-func (in *integral) edges(l *level, lo, hi float64) ([]edge, bool) {
-	if len(l.switches) == 0 && !l.deeper {
+// edges returns in order the places from lo to hi where some of l's switches, or
+// the pattern of the edges further in, change. It reports false if they are many.
+func (in *integral) edges(l *level, switches []*crossing, lo, hi float64) ([]edge, bool) {
+	if len(switches) == 0 && !l.deeper {
 		return nil, true
 	}
 	var found []edge
 	side := interval.Interval{Lo: lo, Hi: hi}
-	for i, c := range l.switches {
+	for i, c := range switches {
 		search := rootSearch{in, l, c, found, uint64(i), 150 * mostEdges}
 		if c.curved == nil {
 			search.solve(side)

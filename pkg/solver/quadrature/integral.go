@@ -73,9 +73,9 @@ type level struct {
 	// some that lie further in depend on it too.
 	switches []*crossing
 	deeper   bool
-	// innerSwitches are those of the levels further in, unless they are too many
-	// to follow one by one, as the slight kinks of a Laplace likelihood are.
-	innerSwitches []*crossing
+	// followed are the switches whose corners the levels outside look for: all but slight
+	// ones that are many. innerSwitches are those of the levels further in, unless they are too many.
+	followed, innerSwitches []*crossing
 	// curved is set if it is deeper, and one of those is not affine.
 	curved bool
 	// concave is set if its integrand has a single peak, with tails that fall ever faster.

@@ -141,7 +141,7 @@ func (ln *line) add(s stretch) {
 	}
 	if !s.smooth && !ln.short(s) {
 		var edges []edge
-		if edges, s.smooth = ln.edges(ln.level, s.lo.x, s.hi.x); s.smooth {
+		if edges, s.smooth = ln.edges(ln.level, ln.switches, s.lo.x, s.hi.x); s.smooth {
 			for _, e := range edges {
 				s = ln.addUpTo(s, e)
 			}
