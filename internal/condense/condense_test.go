@@ -73,6 +73,41 @@ func TestStandInEnclosesTheSum(t *testing.T) {
 	}
 }
 
+// Twenty rows stay a regression, and sixty become pieces.
+func TestCurvesEncloseTheSum(t *testing.T) {
+	for _, law := range []string{"y ~ student(4, x, 0.7)", "y ~ cauchy(1, x)", "b ~ bernoulli(logistic(x*y - 1))", "n ~ poisson(exp(x*y/4))"} {
+		for _, rows := range []int{20, 60} {
+			g, sum := likelihoodIn(t, "{x: {range: [0.1, 5]}}", rows, law)
+			exact, curves := g.Tape(sum).Encloser(), g.Tape(condense.Sum(g, sum)).Tracer()
+			random := rand.New(rand.NewPCG(5, 6))
+			for range 100 {
+				mid, radius := 1+3*random.Float64(), 0.9*math.Pow(10, -3*random.Float64())
+				side := interval.Interval{Lo: mid - radius, Hi: mid + radius}
+				curves.Trace(formula.Box{Sides: []interval.Interval{side}})
+				for _, x := range []float64{side.Lo, side.Hi, mid + radius/3} {
+					exact.Enclose(formula.PointBox([]float64{x}))
+					want, got := exact.Range(0), curves.Output(0).Mean(interval.Point(x), side)
+					if want.Intersect(got).IsEmpty() || radius < 0.01 && got.Width() > 1e-11*(100+want.Mag()) {
+						t.Fatalf("%s, %d rows: at %v in %v the sum is %v, against %v", law, rows, x, side, want, got)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestRowsWhoseProductOverflows(t *testing.T) {
+	g, sum := likelihoodIn(t, "{x: {}, z: {}}", 300, "y ~ student(4, x + z*n, 0.7)")
+	tape := g.Tape(sum, condense.Sum(g, sum))
+	boxes, points := tape.Encloser(), tape.Evaluator()
+	for _, at := range [][]float64{{40, 0}, {1, 1e6}, {-1e20, 3}} {
+		boxes.Enclose(formula.PointBox(at))
+		if want, got := boxes.Range(0), points.At(at)[1]; want.Intersect(boxes.Range(1)).IsEmpty() || math.Abs(got-want.Mid()) > 1e-13*want.Mag() {
+			t.Errorf("at %v got %v within %v, want %v", at, got, boxes.Range(1), want)
+		}
+	}
+}
+
 func TestKinksAreLeftAlone(t *testing.T) {
 	if g, sum := likelihood(t, "y ~ laplace(x, 1)"); condense.Sum(g, sum) != sum {
 		t.Error("a sum of kinks has no polynomial pieces")

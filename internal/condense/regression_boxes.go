@@ -90,6 +90,9 @@ func (r *regression) Enclose(args []span) span {
 	if slices.ContainsFunc(args, span.IsEmpty) {
 		return interval.Empty()
 	}
+	if j := slices.Index(args, interval.Entire()); j >= 0 && !r.scaled && slices.Min(r.columns[j].size) > 0 {
+		return span{Hi: math.Inf(1)} // every row takes all the values of its profile
+	}
 	b, ok := boxOf(args)
 	if !ok {
 		r.Original().Enclose(formula.Box{Sides: args})

@@ -41,12 +41,30 @@ func weigh(c, x []float64) tally {
 func weighLogs(c, x []float64) tally {
 	n := len(x)
 	if c[0] == c[n-1] {
-		if excess := productLessOne(x); excess < math.Inf(1) || n == 1 {
-			log := elementary.Log1p(excess)
-			return tally{sum: c[0] * log, doubt: c[0] * (float64(5*n+10)*min(1, log) + 4*log) * (ulp / 2)}
+		const likelyToOverflow = 1e3
+		if x[0] < likelyToOverflow {
+			if log := elementary.Log1p(productLessOne(x)); log < math.Inf(1) {
+				return tally{sum: c[0] * log, doubt: c[0] * (float64(5*n+10)*min(1, log) + 4*log) * (ulp / 2)}
+			}
 		}
+		log := logOfProduct(x)
+		return tally{sum: c[0] * log, doubt: c[0] * (float64(5*n+10) + 6*log) * (ulp / 2)}
 	}
 	return weighLogs(c[:n/2], x[:n/2]).plus(weighLogs(c[n/2:], x[n/2:]))
+}
+
+// logOfProduct returns the log of the product of 1 + x over a batch. It keeps the exponents apart, and so cannot overflow.
+func logOfProduct(x []float64) float64 {
+	const fraction, bias = 1<<52 - 1, 1023
+	p, q, exponents := 1.0, 1.0, 0
+	for _, x := range x {
+		if !(x < math.Inf(1)) {
+			return x
+		}
+		bits := math.Float64bits(1 + x)
+		p, q, exponents = q, p*math.Float64frombits(bits&fraction|bias<<52), exponents+int(bits>>52)-bias
+	}
+	return elementary.Log(p*q) + float64(exponents)*math.Ln2
 }
 
 func productLessOne(x []float64) float64 {
