@@ -85,11 +85,15 @@ func plainCholesky(n int, a []float64, row, col int) bool {
 }
 
 func (t tuned) Dtrtri(part blas.Uplo, diag blas.Diag, n int, a []float64, lda int) bool {
-	if n <= plainOrder || !holdsTriangle(part, n, n, a, lda) {
+	if n <= plainOrder && (part == blas.Lower || diag == blas.Unit) || !holdsTriangle(part, n, n, a, lda) {
 		return portable.Dtrtri(part, diag, n, a, lda)
 	}
 	if diag == blas.NonUnit && hasZero(n, a, lda+1) {
 		return false
+	}
+	if n <= plainOrder {
+		plainInverse(n, a, lda)
+		return true
 	}
 	h, b := halve(n), blas64.Implementation()
 	rest := a[h*lda+h:]
@@ -101,6 +105,22 @@ func (t tuned) Dtrtri(part blas.Uplo, diag blas.Diag, n int, a []float64, lda in
 		b.Dtrsm(blas.Left, part, blas.NoTrans, diag, n-h, h, 1, rest, lda, a[h*lda:], lda)
 	}
 	return t.Dtrtri(part, diag, h, a, lda) && t.Dtrtri(part, diag, n-h, rest, lda)
+}
+
+// plainInverse inverts an upper triangle from its last row up, each from the rows of the inverse below it.
+func plainInverse(n int, a []float64, lda int) {
+	for i := n - 1; i >= 0; i-- {
+		row := a[i*lda:][:n]
+		row[i] = 1 / row[i]
+		for k := n - 1; k > i; k-- {
+			weight, below := -row[i]*row[k], a[k*lda:][k:n]
+			rest := row[k:][:len(below)]
+			rest[0] = 0
+			for j, v := range below {
+				rest[j] += weight * v
+			}
+		}
+	}
 }
 
 func hasZero(n int, x []float64, inc int) bool {

@@ -18,7 +18,7 @@ const mostFitted, mostValues, mostCurve = 10_000, 2500, 400
 
 // thinned returns at most so many of the values, each times a factor, and their stride.
 func thinned(values []float64, most int, factor float64) (kept []float64, stride int) {
-	stride = (len(values) + most - 1) / most
+	stride, kept = (len(values)+most-1)/most, slices.Grow(kept, min(len(values), most))
 	for i := 0; i < len(values); i += stride {
 		kept = append(kept, factor*values[i])
 	}
@@ -179,7 +179,8 @@ func (f *fitter) describeLeading(values, coefficients []float64) {
 
 // describeCurve keeps the points of a curve, ever more sparsely if they are many.
 func (f *fitter) describeCurve(points []regularise.Point) {
-	c := &Curve{}
+	column := func() []float64 { return slices.Grow([]float64(nil), min(len(points), mostCurve)) }
+	c := &Curve{Amount: column(), GCV: column(), Residual: column(), Penalty: column()}
 	for i := 0; i < len(points); i++ {
 		p := points[i]
 		c.Amount, c.GCV = append(c.Amount, p.Amount), append(c.GCV, p.GCV(f.rows()))

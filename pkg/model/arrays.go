@@ -17,6 +17,8 @@ type arrays struct {
 	array.Importer
 	// spans holds the place in x of each unknown.
 	spans []array.Span
+	// allBlocks counts the unknowns from 0.
+	allBlocks []int
 	// columns holds the input of each column of numbers, and whole marks inputs of integers.
 	columns map[columnKey]formula.Node
 	whole   map[formula.Node]bool
@@ -33,22 +35,40 @@ type columnKey struct {
 
 // newArrayCompiler returns a compiler to the array form.
 func (p *Parsed) newArrayCompiler(swept []float64) *compiler {
-	var variables []formula.Variable
+	variables := make([]formula.Variable, 0, len(p.Study.Unknowns))
 	for _, u := range p.Study.Unknowns {
 		variables = append(variables, formula.Variable{Name: u.Name, Range: interval.Interval{Lo: u.Low, Hi: u.High}, Integer: u.Integer})
 	}
 	c := p.newCompiler(variables, swept)
+	nodes := p.likelyNodes()
+	c.g.Reserve(nodes)
 	c.arrays = &arrays{
-		Importer: array.Importer{Graph: c.g, Nodes: map[formula.Node]*array.Node{}},
-		columns:  map[columnKey]formula.Node{}, whole: map[formula.Node]bool{}, calls: map[string]*value{},
+		Importer: array.Importer{Graph: c.g, Nodes: make(map[formula.Node]*array.Node, nodes)},
+		spans:    make([]array.Span, len(variables)), allBlocks: make([]int, len(variables)),
+		columns: map[columnKey]formula.Node{}, whole: map[formula.Node]bool{}, calls: map[string]*value{},
 	}
 	var s array.Span
 	for i, u := range p.Study.Unknowns {
 		s = array.Span{Offset: s.Offset + s.Len, Len: max(u.Size, 1)}
-		c.arrays.spans, c.arrays.Nodes[c.g.Var(i)] = append(c.arrays.spans, s), array.Input(0, s)
+		c.arrays.spans[i], c.arrays.allBlocks[i], c.arrays.Nodes[c.g.Var(i)] = s, i, array.Input(0, s)
 	}
 	c.inferOutputs()
 	return c
+}
+
+// likelyNodes guesses the size of the graph in array form, which spares it from being moved as it grows.
+func (p *Parsed) likelyNodes() int {
+	const perLaw, bytesPerNode = 5, 4
+	bytes := 0
+	for _, line := range p.likelihood {
+		bytes += len(line.Text)
+	}
+	for _, list := range [][]Formula{p.defines, p.priors, p.quantities, p.Constraints} {
+		for _, f := range list {
+			bytes += len(f.Text)
+		}
+	}
+	return perLaw*len(p.priors) + min(bytes/bytesPerNode, 10_000)
 }
 
 // fork returns a compiler that goes on from c, which stays as it is.
@@ -102,7 +122,9 @@ func (c *compiler) inputLike(a *array.Node, numbers []float64) formula.Node {
 		finite, whole = finite && math.Abs(x) <= math.MaxFloat64, whole && x == math.Floor(x)
 	}
 	n := c.g.Input(interval.Interval{Lo: low, Hi: high}, finite)
-	c.arrays.Nodes[n], c.arrays.whole[n] = a, whole
+	if c.arrays.Nodes[n] = a; whole {
+		c.arrays.whole[n] = true
+	}
 	return n
 }
 

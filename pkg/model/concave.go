@@ -9,10 +9,11 @@ import (
 // LogConcave reports whether the form of the study shows the log-posterior to be concave, which
 // leaves it one mode.
 func (j *Joint) LogConcave() bool {
-	return !slices.ContainsFunc(j.Blocks, func(b Block) bool { return b.Integer || !b.Prior.LogConcave(j.allBlocks) }) &&
-		!slices.ContainsFunc(j.Lines, func(l Line) bool { return l.UnknownSD || !l.LogConcave(j.allBlocks) }) &&
+	all := j.compiler.arrays.allBlocks
+	return !slices.ContainsFunc(j.Blocks, func(b Block) bool { return b.Integer || !b.Prior.LogConcave(all) }) &&
+		!slices.ContainsFunc(j.Lines, func(l Line) bool { return l.UnknownSD || !l.LogConcave(all) }) &&
 		!slices.ContainsFunc(j.Supports, func(s Support) bool {
-			return s.Margins == nil || slices.ContainsFunc(s.Margins, func(m Margin) bool { return !m.G.Affine(j.allBlocks) })
+			return s.Margins == nil || slices.ContainsFunc(s.Margins, func(m Margin) bool { return !m.G.Affine(all) })
 		})
 }
 

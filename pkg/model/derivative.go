@@ -57,7 +57,7 @@ type laidOut struct {
 }
 
 func (v *Evaluator) jacobian(e *Expr, x []float64, dst *mat.Dense, transposed bool) []float64 {
-	s, raw, all := v.state(e), dst.RawMatrix(), v.joint.allBlocks
+	s, raw, all := v.state(e), dst.RawMatrix(), e.compiler.arrays.allBlocks
 	l := layout{raw.Stride, 1}
 	if transposed {
 		l = layout{1, raw.Stride}
@@ -109,6 +109,9 @@ func (e *Expr) columnsProgram(all []int, l layout) *array.Program {
 // Operator returns the Jacobian of e at x in some blocks, laid end to end in the order
 // given. Models keep their own types in it: that of G(u) in u is G itself.
 func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear {
+	if e.IsModelled() && slices.Equal(blocks, e.blocks) {
+		return e.value.model
+	}
 	jacobian := e.jacobian(blocks)
 	if jacobian == nil {
 		return v.denseOperator(e, blocks, x)
@@ -135,6 +138,9 @@ func (v *Evaluator) Operator(e *Expr, blocks []int, x []float64) operator.Linear
 // Affine returns A and b such that e is A·(the blocks) + b, given the other blocks of x,
 // for an e that [Expr.Affine] accepts.
 func (v *Evaluator) Affine(e *Expr, blocks []int, x []float64) (operator.Linear, []float64) {
+	if e.IsModelled() && e.DependsOn(blocks...) {
+		return v.Operator(e, blocks, x), make([]float64, e.Len())
+	}
 	offset := cached(e, request{purpose: forOffset, blocks: blocks}, func() *Expr {
 		return e.compiler.wrap(array.AtZero(e.node, e.compiler.spansOf(blocks)))
 	})

@@ -187,15 +187,19 @@ func (b *Block) holds(values []float64) bool {
 // not change them, and the evaluator's next use of e may.
 func (v *Evaluator) Value(e *Expr, x []float64) []float64 {
 	s := v.state(e)
-	if s.constant {
-		return s.value
-	}
-	if span, ok := e.node.Span(); ok {
+	span, isInput := e.node.Span()
+	switch { // The simplest need no program.
+	case s.constant:
+	case isInput:
 		v.count()
 		copy(s.value, x[span.Offset:])
-		return s.value
+	case e.IsModelled():
+		v.count()
+		e.value.model.Apply(s.value, v.joint.Blocks[e.blocks[0]].Of(x))
+	default:
+		v.run(s, v.machine(s, forValue), x, nil, nil)
 	}
-	return v.run(s, v.machine(s, forValue), x, nil, nil)
+	return s.value
 }
 
 // Log returns a log-density at x, and overwrites grad, unless it is nil, with its gradient.

@@ -8,6 +8,7 @@ import (
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/formula/array"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/operator"
 	"github.com/bip/bip/pkg/study"
 )
 
@@ -33,17 +34,28 @@ type Expr struct {
 type outward struct {
 	rows, width int
 	node        formula.Node
-	modelled    bool
+	// model is set if it is one of the study's linear models of an unknown.
+	model operator.Linear
 }
 
 func (c *compiler) expr(v *value) *Expr {
-	e := c.wrap(c.array(v))
-	e.value = &outward{rows: v.rows, width: v.width, node: c.at(v, 0), modelled: v.mapped != nil && v.mapped.declared && int(v.mapped.of.node) < len(c.arrays.spans)}
-	return e
+	// An expression and its value take one allocation.
+	e := &struct {
+		Expr
+		outward
+	}{outward: outward{rows: v.rows, width: v.width, node: c.at(v, 0)}}
+	if v.mapped != nil && v.mapped.declared && int(v.mapped.of.node) < len(c.arrays.spans) {
+		e.model = v.mapped.Linear
+	}
+	e.value = &e.outward
+	return c.describe(&e.Expr, c.array(v))
 }
 
-func (c *compiler) wrap(a *array.Node) *Expr {
-	e := &Expr{compiler: c, node: a, blocks: c.blocksOf(a)}
+func (c *compiler) wrap(a *array.Node) *Expr { return c.describe(new(Expr), a) }
+
+// describe makes e the expression of a.
+func (c *compiler) describe(e *Expr, a *array.Node) *Expr {
+	e.compiler, e.node, e.blocks = c, a, c.blocksOf(a)
 	c.limit(e, e.blocks...)
 	if !slices.ContainsFunc(c.Study.Models, func(m study.Model) bool { return m.Kind == study.External }) {
 		return e
@@ -70,8 +82,17 @@ func (c *compiler) blocksOf(nodes ...*array.Node) []int {
 	for s := range array.Spans(nodes...) {
 		found = append(found, c.blockAt(s.Offset))
 	}
-	slices.Sort(found)
-	return append([]int(nil), slices.Compact(found)...)
+	return c.blockSet(found)
+}
+
+// blockSet returns some blocks in rising order, each once. A run of them, as most are, takes no memory of its own.
+func (c *compiler) blockSet(blocks []int) []int {
+	slices.Sort(blocks)
+	blocks = slices.Compact(blocks)
+	if n := len(blocks); n > 0 && blocks[n-1]-blocks[0] == n-1 {
+		return slices.Clip(c.arrays.allBlocks[blocks[0]:][:n])
+	}
+	return append([]int(nil), blocks...)
 }
 
 func (c *compiler) spansOf(blocks []int) []array.Span {
@@ -122,7 +143,7 @@ func (e *Expr) Block() (int, bool) {
 }
 
 // IsModelled reports whether e is one of the study's linear models of an unknown. The entries of those are finite.
-func (e *Expr) IsModelled() bool { return e.value != nil && e.value.modelled }
+func (e *Expr) IsModelled() bool { return e.value != nil && e.value.model != nil }
 
 // Range encloses the elements, where they are defined within the ranges.
 func (e *Expr) Range() interval.Interval {

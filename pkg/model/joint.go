@@ -39,8 +39,7 @@ type Joint struct {
 	// sum of the others where the Supports hold, and -Inf elsewhere.
 	LogLikelihood, LogPrior, LogPosterior *Expr
 
-	compiler  *compiler
-	allBlocks []int
+	compiler *compiler
 	// logSupport, if there are Supports, is 0 where all hold and -Inf elsewhere.
 	logSupport *Expr
 	// condensed gives the Joint that [Joint.Condensed] copies.
@@ -123,7 +122,6 @@ func (p *Parsed) Joint(swept []float64) (_ *Joint, err error) {
 	}
 	for i := range j.Blocks {
 		j.order(i)
-		j.allBlocks = append(j.allBlocks, i)
 	}
 	for i, f := range p.Constraints {
 		if !p.Study.Constraints[i].Off && p.IsSupport(f) {
@@ -315,13 +313,11 @@ var zero = array.Const(0)
 
 // Sum returns the sum of scalars, such as the log-densities of some lines and priors.
 func (j *Joint) Sum(terms ...*Expr) *Expr {
-	sum := zero
+	e, blocks := &Expr{compiler: j.compiler, node: zero}, make([]int, 0, 16)
 	for _, term := range terms {
-		sum = array.Add(sum, term.node)
-	}
-	e := j.compiler.wrap(sum)
-	for _, term := range terms {
+		e.node, e.externals, blocks = array.Add(e.node, term.node), append(e.externals, term.externals...), append(blocks, term.blocks...)
 		j.compiler.limit(e, term.limits...)
 	}
+	e.blocks = j.compiler.blockSet(blocks)
 	return e
 }

@@ -106,18 +106,21 @@ func (c *compiler) asEvent(e syntax.Expr, v *value) *value {
 }
 
 func (c *compiler) name(e *syntax.Name) *value {
-	symbols := c.lookUp(e.Name)
-	if len(symbols) == 0 {
-		constant, ok := syntax.Constants[e.Name]
-		if !ok {
-			c.fail(c.nameRemedy(e.Name), "unknown name %s", c.show(e))
+	s, declared := c.symbols[e.Name]
+	if !declared {
+		headings := c.lookUp(e.Name)
+		if len(headings) == 0 {
+			constant, ok := syntax.Constants[e.Name]
+			if !ok {
+				c.fail(c.nameRemedy(e.Name), "unknown name %s", c.show(e))
+			}
+			return number(constant)
 		}
-		return number(constant)
+		if s = headings[0]; len(headings) > 1 {
+			c.fail("write it as in the header", "%s could be the column %s or %s", c.show(e), c.Study.Data[s.index].Name, c.Study.Data[headings[1].index].Name)
+		}
 	}
-	if len(symbols) > 1 {
-		c.fail("write it as in the header", "%s could be the column %s or %s", c.show(e), c.Study.Data[symbols[0].index].Name, c.Study.Data[symbols[1].index].Name)
-	}
-	switch i := symbols[0].index; symbols[0].kind {
+	switch i := s.index; s.kind {
 	case unknownSymbol:
 		return c.unknown(i)
 	case sweptSymbol:
@@ -125,7 +128,7 @@ func (c *compiler) name(e *syntax.Name) *value {
 	case defineSymbol:
 		return c.definition(i)
 	}
-	d := &c.Study.Data[symbols[0].index]
+	d := &c.Study.Data[s.index]
 	if d.Fault != nil {
 		throw(d.Fault)
 	}

@@ -58,7 +58,8 @@ const (
 // Parse parses every formula of a study. Its error is a [*study.Error].
 func Parse(s *study.Study) (_ *Parsed, err error) {
 	defer catch(&err)
-	p := &Parsed{Study: s, symbols: map[string]symbol{}, models: map[string]int{}}
+	p := &Parsed{Study: s, symbols: make(map[string]symbol, len(s.Unknowns)+len(s.Data)+len(s.Defines)), models: map[string]int{}}
+	p.Constraints = slices.Grow(p.Constraints, len(s.Constraints))
 	for i, u := range s.Unknowns {
 		p.symbols[syntax.Fold(u.Name)] = symbol{unknownSymbol, i}
 	}

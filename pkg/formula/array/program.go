@@ -1,7 +1,6 @@
 package array
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -71,7 +70,9 @@ type value struct {
 	// round is the number of rounds of loops that must end before it is computed, and rows the
 	// length of the loop that computes it, or 0.
 	round, rows int
-	hash        uint64
+	// stage numbers its round and rows together.
+	stage int
+	hash  uint64
 	// kept tells a vector that is needed outside its own loop.
 	kept bool
 	// uses counts its users and stores.
@@ -187,7 +188,7 @@ func fuse(values []*value) []*value {
 
 // schedule puts each value in the earliest round that it can have, and sorts them:
 // within a round, what needs no loop comes first, and then the loops by length.
-func schedule(values []*value) {
+func (w *workshop) schedule(values []*value) {
 	for _, v := range values {
 		for _, operand := range v.operands {
 			round := operand.round
@@ -197,11 +198,35 @@ func schedule(values []*value) {
 			v.round = max(v.round, round)
 		}
 	}
-	slices.SortStableFunc(values, func(a, b *value) int { return cmp.Or(a.round-b.round, a.rows-b.rows) })
+	w.sortByStage(values)
 	for _, v := range values {
 		for _, operand := range v.operands {
-			operand.last, operand.kept = v, operand.kept || operand.round != v.round || operand.rows != v.rows
+			operand.last, operand.kept = v, operand.kept || operand.stage != v.stage
 		}
+	}
+}
+
+// sortByStage is a stable sort by counting, since there are far fewer stages than values.
+func (w *workshop) sortByStage(values []*value) {
+	key := func(v *value) int64 { return int64(v.round)<<40 | int64(v.rows) }
+	keys := make([]int64, 0, 16)
+	for _, v := range values {
+		if at, found := slices.BinarySearch(keys, key(v)); !found {
+			keys = slices.Insert(keys, at, key(v))
+		}
+	}
+	next := append(make([]int, 0, 17), make([]int, len(keys)+1)...)
+	for _, v := range values {
+		v.stage, _ = slices.BinarySearch(keys, key(v))
+		next[v.stage+1]++
+	}
+	for i := range keys {
+		next[i+1] += next[i]
+	}
+	w.of = append(w.of[:0], values...)
+	for _, v := range w.of {
+		values[next[v.stage]] = v
+		next[v.stage]++
 	}
 }
 
@@ -210,7 +235,7 @@ func Compile(outputs ...Output) *Program {
 	w := workshops.Get().(*workshop)
 	defer w.release()
 	values := fuse(w.merge(outputs))
-	schedule(values)
+	w.schedule(values)
 	p := &Program{}
 	for _, v := range values {
 		for _, o := range v.stores {
@@ -232,10 +257,13 @@ func Compile(outputs ...Output) *Program {
 		}
 	}
 	p.scalars, p.refs = make([]float64, p.size), make([]ref, 0, refs)
+	if len(values) > 0 {
+		p.stages = make([]stage, 0, values[len(values)-1].stage+1)
+	}
 	rest := make([]instruction, 0, steps) // which the stages take in turn
 	var free []ref                        // batches that no value needs any more
 	for i, v := range values {
-		if i == 0 || v.round != values[i-1].round || v.rows != values[i-1].rows {
+		if i == 0 || v.stage != values[i-1].stage {
 			p.stages, free = append(p.stages, stage{rows: v.rows, code: rest}), nil
 		}
 		if v.n > 1 {

@@ -69,7 +69,7 @@ var (
 )
 
 func isNameRune(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || '₀' <= r && r <= '₉'
+	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && (unicode.IsMark(r) || '₀' <= r && r <= '₉')
 }
 
 func startsName(r rune) bool { return r == '_' || unicode.IsLetter(r) }
@@ -110,7 +110,7 @@ func Narrow(r rune) rune {
 func scan(text string) ([]token, *Error) {
 	tokens := make([]token, 0, min(len(text)/2+2, 64))
 	for at := 0; ; {
-		rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+		rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) })
 		at = len(text) - len(rest)
 		if rest == "" {
 			return append(tokens, token{Span: Span{at, at}}), nil
@@ -141,13 +141,13 @@ func scanToken(rest string, at int) (token, *Error) {
 		return token{Span: span(word), kind: nameToken, text: Fold(word)}, nil
 	case first == '∞':
 		return token{Span: span("∞"), kind: nameToken, text: "∞"}, nil
-	case strings.ContainsRune(raisedRunes, first):
+	case first >= utf8.RuneSelf && strings.ContainsRune(raisedRunes, first):
 		word := run(func(r rune) bool { return strings.ContainsRune(raisedRunes, r) })
 		if strings.Trim(word, "⁺⁻") == "" || raisedFraction.MatchString(rest[len(word):]) {
 			return token{}, &Error{span(word), "only a whole number can be a superscript", "write the power with ^, as in x^0.5 or x^(-n)"}
 		}
 		return number(raisedToken, word)
-	case strings.Contains(Fold(rest[:size]), "⁄") && unicode.IsNumber(first):
+	case unicode.IsNumber(first) && strings.Contains(Fold(rest[:size]), "⁄"):
 		return token{}, &Error{span(rest[:size]), rest[:size] + " is not read as a number", "write (" + strings.Replace(Fold(rest[:size]), "⁄", "/", 1) + ")"}
 	}
 	if first == '.' || unicode.IsDigit(first) {

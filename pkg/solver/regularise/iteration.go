@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
@@ -108,7 +109,9 @@ func clamped(a operator.Linear, low, high []float64, move func(*leastsq.Iterate,
 // CGLS takes steps of conjugate gradients on the normal equations.
 func CGLS(a operator.Linear) Iteration {
 	step := leastsq.Conjugate(a, negligible)
-	return Iteration{a: a, advance: func(it *leastsq.Iterate, b []float64) bool { return step(it, floats.Norm(b, 2)) }}
+	return Iteration{a: a, advance: func(it *leastsq.Iterate, b []float64) bool {
+		return step(it, blas64.Nrm2(blas64.Vector{N: len(b), Inc: 1, Data: b}))
+	}}
 }
 
 // run is the state of an iteration on b and, for cross-validation, on perturbed copies of b.
