@@ -271,16 +271,17 @@ square:
 	GET((R10)(AX*8), Y10) \
 	GET((R11)(AX*8), Y11)
 
-// SWEEP does WORK along the four rows from R8, and leaves R8 at the next row. It asks for
-// the next four meanwhile.
-#define SWEEP(WORK) \
+// SWEEP does WORK along the four rows from R8, and leaves R8 at the next row. It asks meanwhile for
+// what lies four times lead bytes ahead: the next four rows, if lead is BX.
+#define SWEEP(WORK, lead) \
 	LEAQ (R8)(BX*1), R9         \
 	LEAQ (R8)(BX*2), R10        \
 	LEAQ (R9)(BX*2), R11        \
 	XORQ AX, AX                 \
 eight:                          \
 	UNTIL(8, four)              \
-	LEAQ (BX)(AX*2), R14        \
+	MOVQ lead, R14              \
+	LEAQ (R14)(AX*2), R14       \
 	PREFETCHT0 (R8)(R14*4)      \
 	PREFETCHT0 (R9)(R14*4)      \
 	PREFETCHT0 (R10)(R14*4)     \
@@ -338,7 +339,7 @@ TEXT ·dotRows(SB), NOSPLIT, $0-56
 
 rows:
 	CLEAR_DOTS
-	SWEEP(DOTS)
+	SWEEP(DOTS, BX)
 	ADD_DOTS(DI)
 	ADDQ $32, DI
 	SUBQ $4, R12
@@ -358,7 +359,7 @@ TEXT ·addRows(SB), NOSPLIT, $0-56
 
 rows:
 	WEIGHTS(SI)
-	SWEEP(ADDS)
+	SWEEP(ADDS, BX)
 	ADDQ $32, SI
 	SUBQ $4, R12
 	JGT  rows
@@ -425,12 +426,13 @@ TEXT ·dotAndAddRows(SB), NOSPLIT, $0-64
 	START
 	CLEAR_DOTS
 	WEIGHTS(R12)
-	SWEEP(BOTH)
+	SWEEP(BOTH, BX)
 	ADD_DOTS(R13)
 	VZEROUPPER
 	RET
 
-// LAGGING is DOTS, and ADDS on the four rows before. R15 is the negative of BX.
+// LAGGING is DOTS, and ADDS on the four rows before. R15 is the negative of BX. Its sweep asks only a little
+// ahead, since four more rows would drive those eight out of the first cache.
 #define LAGGING(GET, PUT) \
 	DOTS(GET, PUT)         \
 	LEAQ (R15)(AX*2), R14  \
@@ -458,7 +460,7 @@ TEXT ·dotRowsAddLast(SB), NOSPLIT, $0-56
 rows:
 	CLEAR_DOTS
 	WEIGHTS(R13)
-	SWEEP(LAGGING)
+	SWEEP(LAGGING, $128)
 	ADDQ $32, R13
 	ADD_DOTS(R13)
 	SUBQ $4, R12
