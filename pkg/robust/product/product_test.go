@@ -137,6 +137,14 @@ func TestMassIsGivenUpToMoveAnEdge(t *testing.T) {
 	}
 }
 
+// Both marginals need an atom at 0 and one at 700, and each sees the window from only one atom of the other.
+func TestEverySeedFindsANarrowWindow(t *testing.T) {
+	s := spec{unknowns: "a 0 1000; b 0 1000", constraints: ab + "E[a] = 20; E[b] = 20", quantity: "P[700 < a + b < 700.1]"}
+	for seed := range uint64(16) {
+		check(t, solve(t, s.problem(t), robust.Options{Seed: seed, Only: robust.UpperSide}).Upper, 1, 2*34.0/(35*35))
+	}
+}
+
 func TestOnlyAProofCertifies(t *testing.T) {
 	r := solve(t, samuels.problem(t), robust.Options{})
 	if r.Lower.Status != robust.Certified || r.Upper.Status != robust.Converged || r.Upper.Outer > 0.601 {

@@ -62,15 +62,23 @@ func (w *windows) along(x []float64, i int, lo, hi float64) []float64 {
 	})
 }
 
-// proposeWindows offers the spikes that are seen from one atom of each marginal.
+// proposeWindows offers the spikes that are seen from a few combinations of the other marginals' atoms,
+// which take those atoms in turn.
 func (s *search) proposeWindows(p *program) {
+	const mostViews = 3
 	x := make([]float64, len(s.axes))
-	for f, m := range s.Run.Prior.Marginals {
-		at := m[mix(s.Run.Moves<<8|uint64(f))%uint64(len(m))].At
-		for j, i := range s.factors[f].variables {
-			x[i] = at[j]
+	for view, views := 0, 1; view < min(views, mostViews); view++ {
+		for f, m := range s.Run.Prior.Marginals {
+			s.put(x, f, m[(mix(s.Run.Moves<<8|uint64(f))+uint64(view))%uint64(len(m))].At)
+			if f != p.factor {
+				views = max(views, len(m))
+			}
 		}
+		s.proposeWindowsFrom(p, x)
 	}
+}
+
+func (s *search) proposeWindowsFrom(p *program, x []float64) {
 	variables := s.factors[p.factor].variables
 	for _, i := range variables {
 		side, moved := s.within(i), slices.Clone(x)
