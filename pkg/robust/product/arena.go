@@ -1,17 +1,21 @@
 package product
 
-// arena lends out numbers, until it is reset.
-type arena struct{ used []float64 }
+// arena lends out numbers, until it is reset. Those that are not lent are 0.
+type arena struct {
+	numbers []float64
+	used    int
+}
 
-func (a *arena) reset() { a.used = a.used[:0] }
+func (a *arena) reset() {
+	clear(a.numbers[:a.used])
+	a.used = 0
+}
 
 // take returns n zeros.
 func (a *arena) take(n int) []float64 {
-	from := len(a.used)
-	if from+n > cap(a.used) {
-		a.used, from = make([]float64, 0, 2*(cap(a.used)+n)), 0
+	if a.used+n > len(a.numbers) {
+		a.numbers, a.used = make([]float64, 2*(len(a.numbers)+n)), 0
 	}
-	a.used = a.used[:from+n]
-	clear(a.used[from:])
-	return a.used[from : from+n : from+n]
+	a.used += n
+	return a.numbers[a.used-n : a.used : a.used]
 }

@@ -13,8 +13,10 @@ type climb struct {
 	Slopes slopes
 	// Scale is each coordinate's unit, or 0 if it cannot move.
 	Scale []float64
-	// Curvature estimates that of the Lagrangian, negated, by damped BFGS updates.
+	// Curvature estimates that of the Lagrangian, negated, by damped BFGS updates. Before the
+	// first it is nil, and stands for Guess times the identity.
 	Curvature []float64
+	Guess     float64
 	Radius    float64
 	Steps     int
 }
@@ -54,11 +56,7 @@ func (s *search) newClimb(span set) *climb {
 	if !(steepest > 1/largest && steepest < largest) {
 		return nil
 	}
-	n := len(c.Scale)
-	c.Curvature = make([]float64, n*n)
-	for i := range n {
-		c.Curvature[i*n+i] = steepest / 8
-	}
+	c.Guess = steepest / 8
 	return c
 }
 
@@ -77,7 +75,7 @@ func (s *search) advance(c *climb) bool {
 	if c.Steps == 0 { // the curvature is still diagonal
 		plan = s.planApart
 	}
-	gain, prices, ok := plan(t, s.freedoms(c, now.Marginals, c.Radius), c.Slopes.Score, c.Curvature, limits, c.Radius)
+	gain, prices, ok := plan(t, s.freedoms(c, now.Marginals, c.Radius), c, limits, c.Radius)
 	// Precision is wasted while the cycle makes large gains, or lags behind the best prior.
 	score := s.score(now)
 	worthwhile := max(s.resolution(now)/16, (s.score(s.Run.Best)-score)/64)
@@ -160,6 +158,12 @@ func (s *search) rest(c *climb, marginals []marginal, t []float64) {
 // it can while it stays positive definite.
 func (c *climb) learn(t, y []float64) {
 	n := len(t)
+	if c.Curvature == nil {
+		c.Curvature = make([]float64, n*n)
+		for i := range n {
+			c.Curvature[i*n+i] = c.Guess
+		}
+	}
 	expected := make([]float64, n)
 	var before, seen float64
 	for i := range n {

@@ -1,9 +1,6 @@
 package product
 
-import (
-	"iter"
-	"slices"
-)
+import "slices"
 
 // combination is a choice of one image from each of a block's factors.
 type combination struct {
@@ -34,16 +31,6 @@ func (s *system) combine(b *block, marginals []marginal) *combination {
 		c.count *= len(c.images[k])
 	}
 	return c
-}
-
-func (c *combination) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for number := range c.count {
-			if !yield(number) {
-				return
-			}
-		}
-	}
 }
 
 func (c *combination) choose(number int) {

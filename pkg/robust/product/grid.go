@@ -45,6 +45,12 @@ func (b *block) fill(number, k int, images []image) {
 	}
 	for j := range images[0].At {
 		column := b.grid.x[first+j][number*count:][:count]
+		if len(images) == 1 {
+			for c := range column {
+				column[c] = images[0].At[j]
+			}
+			continue
+		}
 		for len(column) > 0 {
 			for n := range images {
 				for c := range column[:run] {

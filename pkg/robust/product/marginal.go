@@ -35,6 +35,27 @@ func (m marginal) normalised() marginal {
 	return m
 }
 
+// clone returns a copy that shares no memory with m.
+func (m marginal) clone() marginal {
+	m = slices.Clone(m)
+	for k := range m {
+		m[k].At = slices.Clone(m[k].At)
+	}
+	return m
+}
+
+// same reports whether two marginals have the same atoms, in any order, with the same weights to rounding.
+func (m marginal) same(other marginal) bool {
+	if len(m) != len(other) || len(m) == 0 || &m[0] == &other[0] {
+		return len(m) == len(other)
+	}
+	return !slices.ContainsFunc(m, func(a robust.Atom) bool {
+		return !slices.ContainsFunc(other, func(b robust.Atom) bool {
+			return math.Abs(a.Weight-b.Weight) <= 4*epsilon*a.Weight && slices.Equal(a.At, b.At)
+		})
+	})
+}
+
 func (m marginal) heaviest() robust.Atom {
 	return slices.MaxFunc(m, func(a, b robust.Atom) int { return cmp.Compare(a.Weight, b.Weight) })
 }

@@ -16,7 +16,7 @@ func (s *search) merge(span set) {
 	for _, share := range [...]float64{5e-2, 1e-4} {
 		marginals := slices.Clone(now.Marginals)
 		for f, m := range marginals {
-			if s.groups[f]&span != 0 {
+			if s.groups[f]&span != 0 && len(m) > 1 {
 				marginals[f] = s.merged(f, m, share)
 			}
 		}
@@ -52,7 +52,8 @@ func (s *search) settle(marginals []marginal, span set) *prior {
 // merged gives each atom's weight to a heavier one, if the mass so moved is within a
 // share of the marginal's spread.
 func (s *search) merged(f int, m marginal, share float64) (kept marginal) {
-	m = slices.SortedStableFunc(slices.Values(m), func(a, b robust.Atom) int { return cmp.Compare(b.Weight, a.Weight) })
+	m, kept = slices.Clone(m), make(marginal, 0, len(m))
+	slices.SortStableFunc(m, func(a, b robust.Atom) int { return cmp.Compare(b.Weight, a.Weight) })
 	for _, a := range m {
 		into, least := -1, share
 		for k, b := range kept {

@@ -2,9 +2,9 @@ package product
 
 import (
 	"math"
-	"slices"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/interval"
 )
 
 // outcome is what a prior makes of some blocks.
@@ -80,12 +80,23 @@ func (s *system) assess(marginals []marginal) *prior {
 
 // reassess evaluates some blocks of a product, and takes the rest from another.
 func (s *system) reassess(old *prior, marginals []marginal, afresh func(*block) bool) *prior {
-	p := &prior{Marginals: marginals, Total: newOutcome(make([]float64, 2*len(s.rows))), Blocks: make([]*outcome, len(s.blocks))}
+	count, rows := 0, len(s.rows)
+	for _, b := range s.blocks {
+		if afresh(b) {
+			count, rows = count+1, rows+len(b.rows)
+		}
+	}
+	fresh, storage := make([]outcome, count), make([]float64, 2*rows)
+	take := func(rows int) (o outcome) {
+		o, storage = newOutcome(storage[:2*rows]), storage[2*rows:]
+		return o
+	}
+	p := &prior{Marginals: marginals, Total: take(len(s.rows)), Blocks: make([]*outcome, len(s.blocks))}
 	for k, b := range s.blocks {
 		if afresh(b) {
-			o := newOutcome(make([]float64, 2*len(b.rows)))
-			s.expect(b, marginals, &o)
-			p.Blocks[k] = &o
+			fresh[0] = take(len(b.rows))
+			p.Blocks[k], fresh = &fresh[0], fresh[1:]
+			s.expect(b, marginals, p.Blocks[k])
 		} else {
 			p.Blocks[k] = old.Blocks[k]
 		}
@@ -122,13 +133,17 @@ func (s *system) doubtful(p *prior, changed set) ([]float64, set) {
 		if !b.jumps && !smooth {
 			continue
 		}
-		numbers := c.all()
+		count, near := c.count, []int(nil)
 		if b.tail != nil {
 			if band := c.sortHalves(); !math.IsNaN(band) {
-				numbers = slices.Values(c.nearThreshold(band, 0))
+				near = c.nearThreshold(band, 0)
+				count = len(near)
 			}
 		}
-		for number := range numbers {
+		for number := range count {
+			if near != nil {
+				number = near[number]
+			}
 			c.choose(number)
 			if s.evaluations++; !smooth {
 				if b.points.At(c.x); !b.points.Borderline() {
@@ -136,7 +151,10 @@ func (s *system) doubtful(p *prior, changed set) ([]float64, set) {
 				}
 				s.evaluations++
 			}
-			box := formula.PointBox(c.x)
+			box := formula.Box{Sides: b.sides}
+			for j, x := range c.x {
+				b.sides[j] = interval.Point(x)
+			}
 			if !b.checks.Enclose(box) || b.jumps && !b.checks.Decided() {
 				return c.point(), b.span
 			}

@@ -29,7 +29,7 @@ func Check(p Problem) error {
 
 // New returns a search that takes one of several parts of the starts, counted from
 // 0. A start's course does not depend on which part it is in, so the best value of
-// all parts is the same whether there are 1, 2 or 4.
+// all parts is the same whether there are 1, 2 or 4, unless part 0 ends early on a certified value.
 //
 // Only part 0 seeks outer bounds beyond the quantity's own range. A part that finds
 // no admissible prior reports a conflict; unless that is proven, another part may

@@ -32,11 +32,13 @@ type program struct {
 	// candidates have their outcomes up to the number evaluated.
 	candidates []candidate
 	evaluated  int
+	// firsts holds each one's first coordinate.
+	firsts []float64
 	// storage holds the candidates' numbers. The rest are scratch.
-	storage arena
-	places  []int
-	own     []image
-	lone    []marginal
+	storage                      arena
+	places, starts, tried, basis []int
+	own                          []image
+	lone                         []marginal
 
 	lp         *simplex.Program
 	rowScale   []float64
@@ -45,6 +47,16 @@ type program struct {
 	repairing bool
 	// value and logEvidence are the solution's.
 	value, logEvidence float64
+	// If aimed, aim is what the solution is the best for.
+	aim   aim
+	aimed bool
+}
+
+// An aim gives a unit of a candidate the worth (sign·(mean - value) - ahead) times its evidence over exp(shift).
+type aim struct{ sign, value, ahead, shift float64 }
+
+func (a *aim) worth(c *candidate) float64 {
+	return (a.sign*(c.Mean-a.value) - a.ahead) * likelihood(c, a.shift)
 }
 
 // newProgram returns factor f's program over some blocks and rows, at its first basis. It takes the place of the last.
@@ -56,12 +68,14 @@ func (s *search) newProgram(f int, blocks, rows []int) *program {
 		s.programs[n] = p
 	}
 	p.storage.reset()
-	p.factor, p.blocks, p.rows, p.repairing = f, blocks, rows, false
+	p.factor, p.blocks, p.rows, p.repairing, p.aimed = f, blocks, rows, false, false
 	p.rest = p.newOutcome()
 	now, present := s.Run.Prior, candidate{outcome: p.newOutcome()}
 	alone := p.alone(now.Marginals[f][0].At)
 	for k, b := range s.blocks {
-		if !slices.Contains(blocks, k) {
+		if b.span&s.factors[f].neighbours == 0 && b.span != 0 { // it has none of the rows
+			p.rest.add(now.Blocks[k], nil)
+		} else if !slices.Contains(blocks, k) {
 			p.rest.add(now.Blocks[k], p.placesOf(b.rows))
 		} else if present.add(now.Blocks[k], p.placesOf(b.rows)); b.tail == nil {
 			s.lay(b, alone)
@@ -70,7 +84,7 @@ func (s *search) newProgram(f int, blocks, rows []int) *program {
 	p.rest.Fault, p.rest.LogEvidence = 0, 0
 	present.add(&p.rest, p.placesOf(rows))
 	p.value, p.logEvidence = present.Mean, present.LogEvidence
-	p.candidates, p.evaluated = append(p.candidates[:0], present), 1
+	p.candidates, p.firsts, p.evaluated = append(p.candidates[:0], present), append(p.firsts[:0], math.NaN()), 1
 	s.propose(p)
 	p.evaluateOffers()
 
@@ -147,12 +161,12 @@ func (p *program) offer(x, step []float64) int {
 			return 0
 		}
 	}
-	for k := 1; k < len(p.candidates); k++ {
-		if other := p.candidates[k].at; other[0] == at[0] && slices.Equal(other, at) {
+	for k, first := range p.firsts {
+		if first == at[0] && slices.Equal(p.candidates[k].at, at) {
 			return k
 		}
 	}
-	p.candidates = append(p.candidates, candidate{at: at, step: step, outcome: p.newOutcome()})
+	p.candidates, p.firsts = append(p.candidates, candidate{at: at, step: step, outcome: p.newOutcome()}), append(p.firsts, at[0])
 	return len(p.candidates) - 1
 }
 
@@ -181,8 +195,7 @@ func (p *program) evaluateOffers() {
 		for some := range slices.Chunk(fresh, max(1, mostPoints/len(b.grid.weight))) {
 			b.grid.repeat(len(some))
 			for i := range some {
-				p.own = p.images(p.own, p.factor, marginal{{Weight: 1, At: some[i].at}})
-				b.fill(i, position, p.own)
+				b.fill(i, position, p.imagesOf(some[i].at))
 			}
 			p.evaluate(b, len(some))
 			for i := range some {
@@ -193,9 +206,19 @@ func (p *program) evaluateOffers() {
 	}
 }
 
-// load gives the new candidates their columns.
-func (p *program) load() {
+// imagesOf returns the images of a single atom. The next call overwrites them.
+func (p *program) imagesOf(at []float64) []image {
+	if len(p.own) != 1 || p.factors[p.factor].symmetric {
+		p.own = p.images(p.own, p.factor, marginal{{Weight: 1, At: at}})
+	}
+	p.own[0].At = at
+	return p.own
+}
+
+// load gives the new candidates their columns, and reports whether the solution may no longer be the best.
+func (p *program) load() (stale bool) {
 	p.evaluateOffers()
+	stale = !p.aimed
 	for k := p.lp.Len() - p.column(0); k < len(p.candidates); k++ {
 		c, column := &p.candidates[k], p.lp.Append()
 		column[0], column[len(column)-1] = 1, c.Fault
@@ -211,8 +234,12 @@ func (p *program) load() {
 		if c.Fault > 0 && p.candidates[0].Fault == 0 || c.scale == 0 {
 			clear(column)
 			p.bar(k)
+		} else if p.aimed {
+			p.lp.Cost[p.column(k)] = p.aim.worth(c) * c.scale
+			stale = stale || !(p.gain(k) <= 0)
 		}
 	}
+	return stale
 }
 
 func (p *program) bar(k int)         { p.lp.Barred[p.column(k)] = true }
@@ -273,6 +300,7 @@ func likelihood(c *candidate, shift float64) float64 {
 func (p *program) solve() bool {
 	const mostLevels = 40
 	sign := p.sign()
+	p.aimed = false
 	switch shift := p.logEvidence; {
 	case p.repairing:
 		return p.maximise(func(*candidate) float64 { return 0 })
@@ -280,14 +308,15 @@ func (p *program) solve() bool {
 		return p.maximise(func(c *candidate) float64 { return likelihood(c, shift) })
 	}
 	// Under a sharp likelihood the value creeps, so the level runs ahead of it.
-	ahead, basis := 0.0, slices.Clone(p.lp.Basis)
+	ahead := 0.0
 	for round := range mostLevels {
 		value, shift := p.value, p.logEvidence
-		copy(basis, p.lp.Basis)
-		ok := p.maximise(func(c *candidate) float64 { return (sign*(c.Mean-value) - ahead) * likelihood(c, shift) })
+		p.aim, p.basis = aim{sign, value, ahead, shift}, append(p.basis[:0], p.lp.Basis...)
+		ok := p.maximise(p.aim.worth)
 		gain := sign * (p.value - value)
 		switch {
 		case !p.hasData:
+			p.aimed = true
 			return ok
 		case ok && gain > 4*epsilon*math.Abs(value) && !math.IsInf(p.logEvidence, -1):
 			if round > 1 {
@@ -295,9 +324,10 @@ func (p *program) solve() bool {
 			}
 			continue
 		case ok && ahead == 0 && gain >= -4*epsilon*math.Abs(value) && !math.IsInf(p.logEvidence, -1):
+			p.aimed = true
 			return true
 		}
-		copy(p.lp.Basis, basis)
+		copy(p.lp.Basis, p.basis)
 		if p.value, p.logEvidence = value, shift; ahead == 0 {
 			break
 		}
@@ -316,21 +346,20 @@ func (p *program) gain(k int) float64 {
 	return gain / p.candidates[k].scale
 }
 
-// solution returns the prior with the chosen marginal.
-func (p *program) solution() []marginal {
-	marginals := slices.Clone(p.Run.Prior.Marginals)
-	var m marginal
+// solution returns the chosen marginal, which shares the candidates' memory.
+func (p *program) solution() marginal {
+	now, m := p.Run.Prior.Marginals[p.factor], make(marginal, 0, 4)
 	p.weights(func(k int, w float64) {
 		if k > 0 {
-			m = m.with(robust.Atom{Weight: w, At: slices.Clone(p.candidates[k].at)})
+			m = m.with(robust.Atom{Weight: w, At: p.candidates[k].at})
 			return
 		}
-		for _, a := range marginals[p.factor] {
+		for _, a := range now {
 			m = m.with(robust.Atom{Weight: w * a.Weight, At: a.At})
 		}
 	})
-	if m = m.normalised(); len(m) > 0 {
-		marginals[p.factor] = m
+	if m = m.normalised(); len(m) == 0 {
+		return now
 	}
-	return marginals
+	return m
 }

@@ -3,8 +3,6 @@ package product
 import (
 	"math"
 	"slices"
-
-	"github.com/bip/bip/pkg/robust"
 )
 
 // rechoose replaces factor f's marginal by the best that its program finds.
@@ -15,10 +13,12 @@ func (s *search) rechoose(f int) {
 		return
 	}
 	for range mostTries {
-		marginals := p.solution()
-		if slices.EqualFunc(marginals[f], s.Run.Prior.Marginals[f], sameAtom) {
+		m := p.solution()
+		if m.same(s.Run.Prior.Marginals[f]) {
 			return
 		}
+		marginals := slices.Clone(s.Run.Prior.Marginals)
+		marginals[f] = m.clone()
 		x, span := s.adopt(s.reassess(s.Run.Prior, marginals, touching(s.groups[f])), s.groups[f])
 		if span&s.groups[f] == 0 {
 			return
@@ -46,24 +46,68 @@ func (p *program) restart() {
 	p.value, p.logEvidence = p.candidates[0].Mean, p.candidates[0].LogEvidence
 }
 
-func sameAtom(a, b robust.Atom) bool {
-	return math.Abs(a.Weight-b.Weight) <= 4*epsilon*a.Weight && slices.Equal(a.At, b.At)
-}
-
 // refine solves the program, and looks for better points by a pattern search from
 // the atoms in use and from the most promising others.
 func (p *program) refine() bool {
-	const rounds, others = 4, 2
+	const rounds = 4
 	if !p.solve() {
 		return false
 	}
-	var seeds []int
+	if p.repairing && p.repaired() {
+		return true
+	}
+	seeds, variables := p.seeds(), p.factors[p.factor].variables
+	x, each := p.storage.take(len(variables)), 2*len(variables)
+	for round := 0; round < rounds && len(seeds) > 0; round++ {
+		p.tried = p.tried[:0]
+		for _, k := range seeds {
+			from, step := p.candidates[k].at, p.storage.take(len(x))
+			for j, last := range p.candidates[k].step {
+				step[j] = last / 2
+			}
+			for j, i := range variables {
+				stride := 2 * step[j]
+				if p.axes[i].integer {
+					stride = max(stride, 1)
+				}
+				for _, direction := range [2]float64{-1, 1} {
+					copy(x, from)
+					x[j] += direction * stride
+					p.tried = append(p.tried, p.offer(x, step))
+				}
+			}
+			p.candidates[k].step = step
+		}
+		if p.load() && !p.solve() {
+			return false
+		}
+		for n := 0; n < len(seeds) && round < rounds-1; n++ {
+			seeds[n] = p.follow(seeds, n, p.tried[n*each:][:each])
+		}
+		seeds = slices.DeleteFunc(seeds, func(k int) bool { return k == absent })
+	}
+	return true
+}
+
+// repaired reports whether the solution has no excess and no shortfall to pay for.
+func (p *program) repaired() bool {
+	for i, column := range p.lp.Basis {
+		if column < p.column(0) && p.lp.Cost[column] < 0 && p.lp.Values[i] > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// seeds returns the candidates in use, and the most promising others. The next call overwrites them.
+func (p *program) seeds() []int {
+	const others = 2
+	seeds := p.starts[:0]
 	p.weights(func(k int, _ float64) {
 		if k > 0 {
 			seeds = append(seeds, k)
 		}
 	})
-	variables := p.factors[p.factor].variables
 	gains := p.storage.take(len(p.candidates))
 	for k := range gains {
 		gains[k] = p.gain(k)
@@ -80,40 +124,28 @@ func (p *program) refine() bool {
 		}
 		seeds = append(seeds, best)
 	}
-	x, tried := p.storage.take(len(variables)), make([][]int, len(seeds))
-	for round := range rounds {
-		for n, k := range seeds {
-			from, step := p.candidates[k].at, p.storage.take(len(x))
-			tried[n] = tried[n][:0]
-			for j, last := range p.candidates[k].step {
-				step[j] = last / 2
-			}
-			for j, i := range variables {
-				stride := 2 * step[j]
-				if p.axes[i].integer {
-					stride = max(stride, 1)
-				}
-				for _, direction := range [2]float64{-1, 1} {
-					copy(x, from)
-					x[j] += direction * stride
-					tried[n] = append(tried[n], p.offer(x, step))
-				}
-			}
-			p.candidates[k].step = step
-		}
-		if p.load(); !p.solve() {
-			return false
-		}
-		for n := 0; n < len(seeds) && round < rounds-1; n++ {
-			step := p.candidates[seeds[n]].step
-			for _, k := range tried[n] {
-				if p.gain(k) > p.gain(seeds[n]) || k > 0 && slices.Contains(p.lp.Basis, p.column(k)) && !slices.Contains(seeds, k) {
-					seeds[n], p.candidates[k].step = k, step
-				}
-			}
+	p.starts = seeds
+	return seeds
+}
+
+// follow returns where the nth seed goes among the points that it has tried, or absent if it has joined another.
+// Smooth formulas also end a seed that is further from any gain than those points are from each other, and
+// one that has weight and stays put, since a climb will do the rest.
+func (p *program) follow(seeds []int, n int, tried []int) int {
+	seed := seeds[n]
+	step, best := p.candidates[seed].step, p.gain(seed)
+	worst := best
+	for _, k := range tried {
+		gain := p.gain(k)
+		if worst = min(worst, gain); gain > best || k > 0 && slices.Contains(p.lp.Basis, p.column(k)) && !slices.Contains(seeds, k) {
+			seed, best, p.candidates[k].step = k, gain, step
 		}
 	}
-	return true
+	basic := slices.Contains(p.lp.Basis, p.column(seed))
+	if slices.Contains(seeds[:n], seed) || p.smooth && (basic && seed == seeds[n] || !basic && best+(best-worst) < 0) {
+		return absent
+	}
+	return seed
 }
 
 // near reports whether candidate k is within the reach of a search from the seed.

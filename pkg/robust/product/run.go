@@ -31,6 +31,10 @@ type run struct {
 	Record float64
 	// Focus, if set, holds the variables near the last kick. No others move until that has paid.
 	Focus set
+	// Unkicked holds the marginals that the kick started from.
+	Unkicked []marginal
+	// Quiet holds the variables whose marginals were chosen after the last change around them.
+	Quiet set
 	// Sprouts counts the ways, four for each variable, in which a new atom has been tried.
 	Sprouts int
 	// Forgone is the best score of a prior that was passed over as blurred.
@@ -86,7 +90,12 @@ func (s *search) adopt(p *prior, changed set) ([]float64, set) {
 		r.Forgone = max(r.Forgone, s.score(p))
 		return nil, 0
 	}
-	if !r.Admissible {
+	switch { // the present prior and the best have been checked
+	case r.Admissible:
+		changed = s.differing(changed, p.Marginals, r.Prior.Marginals)
+	case r.Best != nil:
+		changed = s.differing(union(s.groups), p.Marginals, r.Best.Marginals)
+	default:
 		changed = union(s.groups)
 	}
 	x, span := s.doubtful(p, changed)
@@ -109,6 +118,13 @@ func (s *search) accept(p *prior) {
 // move takes one step of the run, and reports whether it has ended.
 func (s *search) move() (ended bool) {
 	r := s.Run
+	if len(r.Order) == 0 {
+		defer func(before *prior) {
+			if r.Prior != before {
+				r.Quiet = 0
+			}
+		}(r.Prior)
+	}
 	switch {
 	case r.Prior == nil:
 		var target []float64
@@ -126,7 +142,7 @@ func (s *search) move() (ended bool) {
 		}
 		return true
 	case len(r.Order) > 0:
-		s.rechoose(r.Order[0])
+		s.visit(r.Order[0])
 		r.Order = r.Order[1:]
 	case !r.Admissible:
 		// Constraints across groups may need several marginals to move together.
@@ -140,7 +156,7 @@ func (s *search) move() (ended bool) {
 			r.Climb = nil
 		}
 	case r.Climbed < len(s.components):
-		if span := s.components[r.Climbed] & s.moving(); span != 0 {
+		if span := s.components[r.Climbed] & s.moving(); span != 0 && s.stirred(span) {
 			s.merge(span)
 			r.Climb = s.newClimb(span)
 		}
@@ -162,6 +178,38 @@ func (s *search) beginCycle() {
 
 // moving returns the variables that the present cycle may change.
 func (s *search) moving() set { return cmp.Or(s.Run.Focus, union(s.groups)) }
+
+// visit chooses a marginal afresh, if that may lead anywhere. Smooth formulas seldom gain
+// from a second try with nothing changed, so that is left to the kicks if there are any.
+func (s *search) visit(f int) {
+	r, before := s.Run, s.Run.Prior
+	if !s.stirred(s.factors[f].neighbours) || r.Quiet&s.groups[f] != 0 {
+		return
+	}
+	if s.rechoose(f); r.Prior != before {
+		r.Quiet &^= s.factors[f].neighbours
+	}
+	if s.smooth && s.patience > 0 && !s.endless && r.Admissible {
+		r.Quiet |= s.groups[f]
+	}
+}
+
+// stirred reports whether some variables may have anything to answer. Near a kick, they have not
+// while their marginals are those that had settled before it.
+func (s *search) stirred(variables set) bool {
+	r := s.Run
+	return r.Focus == 0 || s.differing(variables, r.Prior.Marginals, r.Unkicked) != 0
+}
+
+// differing returns the groups, of those with some of the variables, in which two products differ.
+func (s *system) differing(variables set, a, b []marginal) (found set) {
+	for f, group := range s.groups {
+		if group&variables != 0 && !a[f].same(b[f]) {
+			found |= group
+		}
+	}
+	return found
+}
 
 // endCycle begins another cycle, or reports that the run has ended.
 func (s *search) endCycle() (ended bool) {
@@ -190,7 +238,7 @@ func (s *search) endCycle() (ended bool) {
 		s.beginCycle()
 		return false
 	}
-	r.Focus = 0
+	r.Focus, r.Unkicked = 0, nil
 	if r.Cycles = 0; !r.Dived && s.stranded() {
 		r.Dived = true
 		if target := s.dive(); target != nil {

@@ -44,7 +44,8 @@ type best struct {
 	// Gain is that of its run's last cycle, and Runaway says that it has no bound.
 	Gain    float64
 	Runaway bool
-	Outer   float64
+	// Outer is proven, and Relaxed is the value of the relaxed class, or NaN.
+	Outer, Relaxed float64
 }
 
 // state is all of a search's progress but that of the relaxed class.
@@ -105,6 +106,7 @@ func newSearch(sys *system, options robust.Options, part, parts int) *search {
 	s.Anchors, s.Pins, s.Units = make([][][]float64, len(s.factors)+1), make([][]float64, len(s.axes)), make([]float64, len(s.axes))
 	s.Start, s.BestLogEvidence = part, math.Inf(-1)
 	s.Best[lower].Outer, s.Best[upper].Outer = s.ownRange.Lo, s.ownRange.Hi
+	s.Best[lower].Relaxed, s.Best[upper].Relaxed = math.NaN(), math.NaN()
 	if s.axes == nil {
 		s.Phase, s.Empty = finished, true
 	} else {
@@ -157,6 +159,7 @@ func (s *search) stepRelaxed() (err error) {
 	s.Phase, s.relaxed = running, nil
 	quantity := s.Graph.Tape(s.Quantity).Evaluator()
 	for side, b := range [2]robust.Bound{r.Lower, r.Upper} {
+		s.Best[side].Relaxed = b.Value
 		for _, a := range b.Witness {
 			s.Hints[side] = append(s.Hints[side], a.At)
 		}
@@ -195,7 +198,7 @@ func (s *search) starts() int { return lanes * s.most }
 
 func (s *search) stepRun() {
 	if s.Run == nil {
-		if max(s.Start, 0) >= s.wanted(s.Goal) || s.Goal != evidence && s.atOwnLimit(s.Goal) {
+		if max(s.Start, 0) >= s.wanted(s.Goal) || s.Goal != evidence && s.atLimit(s.Goal) {
 			if s.Goal == evidence {
 				s.Phase = finished
 			} else {
@@ -241,10 +244,16 @@ func (s *search) leads(r *run) bool {
 	return r.Best != nil && !math.IsInf(s.score(r.Best), -1) && (b == nil || s.score(r.Best) > s.score(b))
 }
 
-// atOwnLimit reports whether a side has reached the end of the quantity's own range.
-func (s *search) atOwnLimit(side goal) bool {
-	p := s.Best[side].Prior
-	return p != nil && (side == lower && p.Total.Mean <= s.ownRange.Lo || side == upper && p.Total.Mean >= s.ownRange.Hi)
+// atLimit reports whether a side has reached the end of the quantity's own range or, to the resolution
+// of the search, the certified value of the relaxed class.
+func (s *search) atLimit(side goal) bool {
+	b, sign := &s.Best[side], s.sign()
+	if b.Prior == nil {
+		return false
+	}
+	value := b.Prior.Total.Mean
+	return sign*value >= s.ownRange.Scale(sign).Hi ||
+		sign*(b.Relaxed-value) <= s.resolution(b.Prior) && math.Abs(b.Outer-value) <= s.options.Tolerance*math.Abs(value)
 }
 
 // Progress estimates the share of the work that is done.

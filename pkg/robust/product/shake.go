@@ -47,21 +47,25 @@ func (s *search) anywhere(f int) (at []float64) {
 // mass at the target if there is one.
 func (s *search) shake(factors []int, target []float64) {
 	const mostRepairs = 4
-	r, changed := s.Run, set(0)
+	r, changed, marginals := s.Run, set(0), slices.Clone(s.Run.Prior.Marginals)
 	for _, f := range factors {
 		fa := &s.factors[f]
 		changed |= s.groups[f]
 		for try := 0; try < mostRepairs && len(fa.ownRows) > 0; try++ {
 			p := s.newProgram(f, []int{fa.own}, fa.ownRows)
-			if p.repairing && p.refine() || !p.repairing && p.maximise(s.whim(p, target)) {
-				r.Prior = s.reassess(r.Prior, p.solution(), func(b *block) bool { return b == s.blocks[fa.own] })
-			}
 			if !p.repairing {
+				if p.maximise(s.whim(p, target)) {
+					marginals[f] = p.solution().clone()
+				}
 				break
+			}
+			if p.refine() {
+				marginals[f] = p.solution().clone()
+				r.Prior = s.reassess(r.Prior, marginals, func(b *block) bool { return b == s.blocks[fa.own] })
 			}
 		}
 	}
-	r.Prior, r.Admissible = s.reassess(r.Prior, r.Prior.Marginals, touching(changed)), false
+	r.Prior, r.Admissible = s.reassess(r.Prior, marginals, touching(changed)), false
 	s.adopt(r.Prior, changed)
 }
 
@@ -106,16 +110,14 @@ func (s *search) whim(p *program, wanted []float64) func(*candidate) float64 {
 func (s *search) kick() {
 	order := s.random.Perm(len(s.factors))
 	chosen, marginals := order[:1+s.random.IntN(2)], slices.Clone(s.Run.Prior.Marginals)
+	var kicked, moved set
 	for _, f := range chosen {
-		if len(s.factors[f].ownRows) == 0 {
-			marginals[f] = marginal{{Weight: 1, At: s.anywhere(f)}}
+		if kicked |= s.groups[f]; len(s.factors[f].ownRows) == 0 {
+			marginals[f], moved = marginal{{Weight: 1, At: s.anywhere(f)}}, moved|s.groups[f]
 		}
 	}
-	var kicked set
-	for _, f := range chosen {
-		kicked |= s.groups[f]
-	}
-	s.Run.Prior, s.Run.Focus = s.reassess(s.Run.Prior, marginals, touching(kicked)), s.around(s.around(kicked))
+	s.Run.Unkicked = s.Run.Prior.Marginals
+	s.Run.Prior, s.Run.Focus = s.reassess(s.Run.Prior, marginals, touching(moved)), s.around(s.around(kicked))
 	s.shake(chosen, nil)
 	s.beginCycle()
 	slices.Reverse(order)
@@ -124,14 +126,13 @@ func (s *search) kick() {
 
 // around returns some variables, and all that share a term or a row with them.
 func (s *system) around(variables set) set {
-	var ties []set
-	for _, b := range s.blocks {
-		ties = append(ties, b.span)
+	all := variables
+	for f, group := range s.groups {
+		if group&variables != 0 {
+			all |= s.factors[f].neighbours
+		}
 	}
-	for _, r := range s.rows {
-		ties = append(ties, r.span)
-	}
-	return cover(variables, ties)
+	return all
 }
 
 // sprout begins a climb from the best prior with one more light atom, far from the others, and reports

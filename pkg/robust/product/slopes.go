@@ -101,16 +101,20 @@ func (s *search) differentiate(p *prior, span set, whole bool) slopes {
 			gradient = func(int) []float64 { return nil }
 		}
 		var walls []wall
-		numbers, scored := c.all(), false
+		count, near, scored := c.count, []int(nil), false
 		if b.tail != nil {
 			if band := c.sortHalves(); !math.IsNaN(band) {
 				c.tailSlopes(ch, d.Score, sign, o.Mean, band)
-				numbers, scored = slices.Values(c.nearThreshold(band, sign)), true
+				near, scored = c.nearThreshold(band, sign), true
+				count = len(near)
 			}
 		}
 		// Kinks that are dense smooth each other out.
 		walled := b.jumps || b.switches && c.count <= 4*mostWalls
-		for number := range numbers {
+		for number := range count {
+			if scored {
+				number = near[number]
+			}
 			c.choose(number)
 			var out []float64
 			if s.evaluations++; b.flat {

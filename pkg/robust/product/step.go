@@ -63,10 +63,10 @@ func (s *search) freedoms(c *climb, marginals []marginal, radius float64) []free
 	return list
 }
 
-// plan sets the free coordinates of t to the step, in their units, that maximises gradient·t - ½ tᵀ(curvature)t
-// within the limits; without those two, to the shortest. It returns its gain and the limits' prices, and
+// plan sets the free coordinates of t to the step, in their units, that maximises a climb's model of the score
+// within the limits; without a climb, to the shortest. It returns its gain and the limits' prices, and
 // reports false if they leave no room.
-func (s *search) plan(t []float64, free []freedom, gradient, curvature []float64, limits []limit, radius float64) (gain float64, prices []float64, ok bool) {
+func (s *search) plan(t []float64, free []freedom, c *climb, limits []limit, radius float64) (gain float64, prices []float64, ok bool) {
 	n := len(free)
 	if s.work += int64(4 * n * n * n); n == 0 {
 		return 0, nil, false
@@ -76,12 +76,12 @@ func (s *search) plan(t []float64, free []freedom, gradient, curvature []float64
 	objective, lo, hi := s.numbers.take(space.Size()), s.numbers.take(n), s.numbers.take(n)
 	second := objective[1+n:]
 	for k, f := range free {
-		if lo[k], hi[k], second[0] = f.lo, f.hi, -0.5; gradient != nil {
-			row := curvature[f.coordinate*len(t):]
-			for j, other := range free[k:] {
-				second[j] = -row[other.coordinate]
+		if lo[k], hi[k], second[0] = f.lo, f.hi, -0.5; c != nil {
+			objective[1+k], second[0] = c.Slopes.Score[f.coordinate]*f.unit, -c.Guess
+			for j := 0; c.Curvature != nil && j < n-k; j++ {
+				second[j] = -c.Curvature[f.coordinate*len(t)+free[k+j].coordinate]
 			}
-			objective[1+k], second[0] = gradient[f.coordinate]*f.unit, second[0]/2
+			second[0] /= 2
 		}
 		second = second[n-k:]
 	}
@@ -122,7 +122,7 @@ func (s *search) plan(t []float64, free []freedom, gradient, curvature []float64
 }
 
 // planApart is plan for a curvature that is diagonal, under which groups that no limit ties together can be solved apart.
-func (s *search) planApart(t []float64, free []freedom, gradient, curvature []float64, limits []limit, radius float64) (gain float64, prices []float64, ok bool) {
+func (s *search) planApart(t []float64, free []freedom, c *climb, limits []limit, radius float64) (gain float64, prices []float64, ok bool) {
 	var moving set
 	spans := make([]set, 0, len(free)+len(limits))
 	for _, f := range free {
@@ -145,7 +145,7 @@ func (s *search) planApart(t []float64, free []freedom, gradient, curvature []fl
 				ownLimits, places = append(ownLimits, l), append(places, k)
 			}
 		}
-		ownGain, ownPrices, ok := s.plan(t, ownFree, gradient, curvature, ownLimits, radius)
+		ownGain, ownPrices, ok := s.plan(t, ownFree, c, ownLimits, radius)
 		if gain += ownGain; !ok {
 			return 0, nil, false
 		}
@@ -241,7 +241,7 @@ func (s *search) restore(c *climb, marginals []marginal, radius float64) *prior 
 			}
 		}
 		t := make([]float64, len(c.Scale))
-		if _, _, ok := s.planApart(t, s.freedoms(c, marginals, radius), nil, nil, limits, radius); !ok {
+		if _, _, ok := s.planApart(t, s.freedoms(c, marginals, radius), nil, limits, radius); !ok {
 			return nil
 		}
 		marginals = s.moved(c, marginals, t)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bip/bip/internal/condense"
+	"github.com/bip/bip/pkg/constraints"
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -30,6 +31,9 @@ type factor struct {
 	blocks, rows, ownRows []int
 	// own is the block of the group alone, or -1.
 	own int
+	// neighbours holds its variables, and all that share a term or a row with them.
+	neighbours set
+	symmetric  bool
 }
 
 // block holds the terms of all formulas that depend on one set of groups, so that a
@@ -54,6 +58,8 @@ type block struct {
 	soleJumps bool
 	tail      *tail
 
+	// sides is scratch for a point's box.
+	sides       []interval.Interval
 	grid        grid
 	combination combination
 }
@@ -101,11 +107,11 @@ func newSystem(l *layout) *system {
 		}
 	}
 	for f, group := range l.groups {
-		fa := factor{variables: members(group), own: -1}
+		fa := factor{variables: members(group), own: -1, neighbours: group}
 		for k, b := range s.blocks {
 			if b.span&group != 0 {
 				fa.blocks, b.factors = append(fa.blocks, k), append(b.factors, f)
-				b.variables = append(b.variables, fa.variables...)
+				b.variables, fa.neighbours = append(b.variables, fa.variables...), fa.neighbours|b.span
 			}
 			if b.span == group {
 				fa.own = k
@@ -113,11 +119,12 @@ func newSystem(l *layout) *system {
 		}
 		for r, row := range l.rows {
 			if row.span&group != 0 {
-				if fa.rows = append(fa.rows, r); row.span == group {
+				if fa.rows, fa.neighbours = append(fa.rows, r), fa.neighbours|row.span; row.span == group {
 					fa.ownRows = append(fa.ownRows, r)
 				}
 			}
 		}
+		fa.symmetric = slices.ContainsFunc(l.Class.Shapes, func(shape constraints.Shape) bool { return group.Has(shape.Variable) })
 		s.factors[f] = fa
 	}
 	for _, b := range s.blocks {
@@ -206,6 +213,7 @@ func (s *system) compile(b *block) {
 	b.soleJumps = !slices.ContainsFunc(g.Switches(others...), isJump)
 	b.tail = s.findTail(b)
 	b.grid.x, b.grid.out = make([][]float64, len(b.variables)), make([][]float64, len(b.nodes))
+	b.sides = make([]interval.Interval, len(b.variables))
 	b.combination = s.newCombination(b)
 }
 

@@ -28,7 +28,7 @@ func (s *search) runsAway(r *run) bool {
 	pole := false
 	for _, b := range s.blocks {
 		c := s.combine(b, r.Best.Marginals)
-		for number := range c.all() {
+		for number := range c.count {
 			c.choose(number)
 			box := formula.PointBox(c.x)
 			for i, side := range box.Sides {

@@ -84,7 +84,8 @@ func (p *Program) Column(j int) []float64 { return p.columns[j*p.rows:][:p.rows]
 // Append adds a column of zeros, and returns it to be filled in.
 func (p *Program) Append() []float64 {
 	p.columns = append(p.columns, make([]float64, p.rows)...)
-	p.Cost, p.Barred = append(p.Cost, 0), append(p.Barred, false)
+	p.Cost = append(p.Cost, 0)
+	p.Barred = append(p.Barred, false)
 	return p.Column(p.Len() - 1)
 }
 
