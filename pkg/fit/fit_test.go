@@ -336,3 +336,12 @@ func TestALargeFitWithRangesDoesNotDependOnItsUnits(t *testing.T) {
 		}
 	}
 }
+
+// The rates are likeliest in proportion to the counts, where their sum is held.
+func TestAffineConstraintsOnALikelihood(t *testing.T) {
+	r := must.Get(solve("unknowns: {u: {size: 2, start: 1, range: [0, inf]}}; data: {y: [3, 9]}; likelihood: y ~ poisson(u); " +
+		"constraints: {slack: 'u[0] < u[1]', total: 'sum(u) <= 8'}; analyses: {fit: {}}"))
+	if !agree(r.Estimate, []float64{2, 6}) || r.Estimate[0]+r.Estimate[1] > 8 {
+		t.Errorf("got %v", r.Estimate)
+	}
+}

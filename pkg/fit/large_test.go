@@ -3,10 +3,12 @@ package fit_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/bip/bip/internal/must"
 	"github.com/bip/bip/pkg/fit"
+	"github.com/bip/bip/pkg/operator"
 )
 
 // Each element is a quarter of its datum, so it has a quarter of its noise and of its degree of freedom.
@@ -39,5 +41,21 @@ func TestARuleThatRunsOutOfBudgetHasNotConverged(t *testing.T) {
 	text, _ := wide("unknowns: {u: {size: 3000, range: [0, inf]}}; analyses: {fit: {method: landweber, step: 1e-3, budget: 5}}", 0.1)
 	if r := must.Get(solve(text)); r.Status != fit.Stopped {
 		t.Errorf("%s after %g iterations", r.Status, r.Amount)
+	}
+}
+
+// A dense penalty H = I − 2·11ᵀ/n is orthogonal, and so gives what the identity does.
+func TestADensePenaltyTakesItsDegreesOfFreedom(t *testing.T) {
+	const n = 320
+	j, options, err := compile(fmt.Sprintf("unknowns: {u: {size: %d}}; data: {y: %s}; likelihood: y ~ normal(u, 1); analyses: {fit: {method: tikhonov, alpha: 3}}", n, list(n, count)))
+	must.Do(err)
+	reflection := operator.NewDense(n, n, slices.Repeat([]float64{-2.0 / n}, n*n))
+	for i := range n {
+		reflection.Matrix.Set(i, i, 1-2.0/n)
+	}
+	options.Matrix = reflection
+	r := must.Get(fit.Solve(t.Context(), j, options))
+	if got := []float64{r.Estimate[50], r.StdError[50], r.Freedom}; !agree(got, []float64{50.0 / 4, 0.25, n - n/4}) {
+		t.Errorf("%s: got %v", r.Solver, got)
 	}
 }

@@ -58,7 +58,7 @@ func (p *Parsed) newArrayCompiler(swept []float64) *compiler {
 
 // likelyNodes guesses the size of the graph in array form, which spares it from being moved as it grows.
 func (p *Parsed) likelyNodes() int {
-	const perLaw, bytesPerNode = 5, 4
+	const perLaw, perConstraint, bytesPerNode = 5, 2, 4
 	bytes := 0
 	for _, line := range p.likelihood {
 		bytes += len(line.Text)
@@ -68,7 +68,7 @@ func (p *Parsed) likelyNodes() int {
 			bytes += len(f.Text)
 		}
 	}
-	return perLaw*len(p.priors) + min(bytes/bytesPerNode, 10_000)
+	return perLaw*len(p.priors) + perConstraint*len(p.Constraints) + min(bytes/bytesPerNode, 10_000)
 }
 
 // fork returns a compiler that goes on from c, which stays as it is.
