@@ -2,15 +2,16 @@ package field
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 )
 
 // A ziggurat covers half the normal density with layers of equal area. Layer i spans the heights from
 // height[i] to height[i+1] and is width[i] wide. The lowest stands for the tail beyond width[1] too.
-const layers = 256
+const layers = 1024
 
 var width, height = func() (w, h [layers + 1]float64) {
-	const base = 3.6541528853610088 // at which the last layer ends at the peak
+	const base = 4.0388498461095045 // at which the last layer ends at the peak
 	w[1], h[1], h[layers] = base, math.Exp(-base*base/2), 1
 	area := base*h[1] + math.Sqrt(math.Pi/2)*math.Erfc(base/math.Sqrt2)
 	w[0] = area / h[1]
@@ -33,12 +34,11 @@ var strides = func() (s [layers]struct {
 }()
 
 // WhiteNoise fills z with independent standard normal draws. It is several times as fast as a loop over
-// rng.NormFloat64, since most of its bits come from a SplitMix64 generator that rng only seeds.
+// rng.NormFloat64, since most of its bits come from a wyrand generator that rng only seeds.
 func WhiteNoise(z []float64, rng *rand.Rand) {
 	state := rng.Uint64()
 	for len(z) > 0 {
-		var count int
-		var layer uint8
+		var count, layer int
 		if count, layer, state = fillInside(z, state); count == len(z) {
 			return
 		}
@@ -46,7 +46,7 @@ func WhiteNoise(z []float64, rng *rand.Rand) {
 		case layer == 0:
 			z[count] = math.Copysign(tail(rng), x)
 			count++
-		case height[layer]+rng.Float64()*(height[int(layer)+1]-height[layer]) < math.Exp(-x*x/2):
+		case height[layer]+rng.Float64()*(height[layer+1]-height[layer]) < math.Exp(-x*x/2):
 			count++
 		}
 		z = z[count:]
@@ -57,15 +57,14 @@ func WhiteNoise(z []float64, rng *rand.Rand) {
 // of that, and the generator's state. Its loop has no calls, and so keeps to registers.
 //
 //go:noinline
-func fillInside(z []float64, state uint64) (count int, layer uint8, _ uint64) {
+func fillInside(z []float64, state uint64) (count, layer int, _ uint64) {
 	for i := range z {
-		state += 0x9e3779b97f4a7c15
-		bits := (state ^ state>>30) * 0xbf58476d1ce4e5b9
-		bits = (bits ^ bits>>27) * 0x94d049bb133111eb
-		bits ^= bits >> 31
-		place, own := int64(bits)>>11, &strides[uint8(bits)]
+		state += 0xa0761d6478bd642f
+		high, low := bits.Mul64(state, state^0xe7037ed1a0b428db)
+		random := high ^ low
+		place, own := int64(random)>>11, &strides[random%layers]
 		if z[i] = float64(place) * own.size; uint64(place+own.inside) > uint64(2*own.inside) {
-			return i, uint8(bits), state
+			return i, int(random % layers), state
 		}
 	}
 	return len(z), 0, state

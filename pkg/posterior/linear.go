@@ -171,23 +171,27 @@ func (r *linearDraws) Step(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	t, dim := &r.state.Tally, r.Joint.Dim
-	if t.First = r.task.First; r.batch == nil {
-		// A batch stays in the cache if it can, but a large factor is read once for many draws.
-		count := min(max(batchValues/dim, leastBatch), max(int(batchWork/p.Work), 1), r.length())
-		r.batch, r.evaluator = make([]float64, count*dim), r.Joint.Evaluator()
+	if t.First = r.task.First; r.evaluator == nil {
+		r.evaluator = r.Joint.Evaluator()
 	}
-	first := t.First + t.Draws
-	batch := r.batch[:min(len(r.batch), (r.length()-t.Draws)*dim)]
+	// A batch stays in the cache if it can, but a large factor is read once for many draws.
+	size := dim * min(max(batchValues/dim, leastBatch), max(int(batchWork/p.Work), 1), r.length()-t.Draws)
+	first, kept := t.First+t.Draws, r.state.Kept
+	room := max(min(keptLinear(dim), r.task.Segment.End)-first, 0) * dim
+	if cap(kept) < len(kept)+8*room {
+		kept = append(numeric.Bytes(make([]float64, len(kept)/8+room))[:0], kept...)
+	}
+	batch := numeric.Floats(kept[len(kept):][:8*min(size, room)]) // Draws that are kept are made in place.
+	if size > room {
+		r.batch = slices.Grow(r.batch[:0], size)[:size]
+		batch = r.batch
+	}
 	if err := p.Sample(ctx, batch, streamOf(r.task.Seed, first)); err != nil {
 		return false, err
 	}
 	p.Count(t, r.evaluator, batch)
-	if room := (min(keptLinear(dim), r.task.Segment.End) - first) * dim; room > 0 {
-		kept := r.state.Kept
-		if kept == nil {
-			kept = make([]byte, 0, 8*room) // which, unlike growing, does not clear fresh memory again
-		}
-		r.state.Kept = append(kept, numeric.Bytes(batch[:min(len(batch), room)])...)
+	if r.state.Kept = kept[:len(kept)+8*min(size, room)]; size > room {
+		copy(r.state.Kept[len(kept):], numeric.Bytes(batch))
 	}
 	if t.Draws < r.length() {
 		return false, nil
