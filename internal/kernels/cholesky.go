@@ -41,9 +41,9 @@ func (t tuned) Dpotrf(part blas.Uplo, n int, a []float64, lda int) bool {
 	case !holdsTriangle(part, n, n, a, lda):
 		return portable.Dpotrf(part, n, a, lda)
 	case n <= plainOrder && part == blas.Upper:
-		return plainCholesky(n, a, 1, lda)
+		return plainCholesky(n, a, lda)
 	case n <= plainOrder:
-		return plainCholesky(n, a, lda, 1)
+		return portable.Dpotf2(part, n, a, lda)
 	}
 	h, b := halve(n), blas64.Implementation()
 	if !t.Dpotrf(part, h, a, lda) {
@@ -60,25 +60,22 @@ func (t tuned) Dpotrf(part blas.Uplo, n int, a []float64, lda int) bool {
 	return t.Dpotrf(part, n-h, rest, lda)
 }
 
-// plainCholesky factors the lower triangle whose entry (i, j) is a[i*row + j*col].
-func plainCholesky(n int, a []float64, row, col int) bool {
+// plainCholesky factors an upper triangle.
+func plainCholesky(n int, a []float64, stride int) bool {
 	for j := range n {
-		var inverse float64
-		for i := j; i < n; i++ {
-			sum := a[i*row+j*col]
-			for k := 0; k < j*col; k += col {
-				sum -= a[i*row+k] * a[j*row+k]
+		row := a[j*stride:][j:n]
+		if !(row[0] > 0) {
+			return false
+		}
+		row[0] = math.Sqrt(row[0])
+		inverse := 1 / row[0]
+		for k := len(row) - 1; k > 0; k-- {
+			row[k] *= inverse
+			weight, rest := row[k], row[k:]
+			below := a[(j+k)*(stride+1):][:len(rest)]
+			for i, entry := range rest {
+				below[i] -= weight * entry
 			}
-			switch {
-			case i > j:
-				sum *= inverse
-			case sum > 0:
-				sum = math.Sqrt(sum)
-				inverse = 1 / sum
-			default:
-				return false
-			}
-			a[i*row+j*col] = sum
 		}
 	}
 	return true

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/formula"
 )
 
@@ -92,6 +93,9 @@ func (c *compiler) checkFinite(logLikelihood formula.Node) {
 
 // checkOutcomes refuses the first observation that no value of the unknowns could produce.
 func (d *density) checkOutcomes(line sampling, y *value, args []*value, flag *value) {
+	if d.name == "normal" && numeric.AllFinite(y.numbers) {
+		return
+	}
 	for row, x := range y.numbers {
 		var rule string
 		known := func(i int) bool { return args[i].known() }

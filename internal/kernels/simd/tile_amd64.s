@@ -61,10 +61,13 @@
 	VXORPD     c0, c0, c0     \
 	VXORPD     c1, c1, c1
 
-#define STEP8(row, c0, c1) \
+#define HALF_STEP8(row, c0, c1) \
 	VBROADCASTSD (row)(AX*1), Y14 \
-	VFMADD231PD  Y12, Y14, c0     \
-	VFMADD231PD  Y13, Y14, c1
+	VFMADD231PD  Y12, Y14, c0
+
+#define STEP8(row, c0, c1) \
+	HALF_STEP8(row, c0, c1) \
+	VFMADD231PD Y13, Y14, c1
 
 #define ADD8(row, c0, c1) \
 	VFMADD213PD (SI), Y15, c0   \
@@ -102,11 +105,14 @@
 	PUT1(4, VMOVSD, X13, offset+16)   \
 	PUT1(8, VMOVHPD, X13, offset+24)
 
-#define EDGE8(row, c0, c1) \
-	EDGE4(0, c0)  \
-	EDGE4(32, c1) \
-	SUBQ $8, R8   \
+#define HALF_EDGE8(row, c0, c1) \
+	EDGE4(0, c0) \
+	SUBQ $8, R8  \
 	END_ROW
+
+#define EDGE8(row, c0, c1) \
+	EDGE4(32, c1) \
+	HALF_EDGE8(row, c0, c1)
 
 TEXT ·tile8(SB), NOSPLIT, $64-8
 	MOVQ         t+0(FP), DI
@@ -122,13 +128,14 @@ TEXT ·tile8(SB), NOSPLIT, $64-8
 	PCALIGN      $32
 
 step:
-	VMOVUPD (SI), Y12
-	VMOVUPD 32(SI), Y13
+	VMOVUPD    (SI), Y12
+	VMOVUPD    32(SI), Y13
 	PREFETCHT0 (SI)(R14*8)
 	ROWS8(STEP8)
-	LEAQ    (SI)(DX*8), SI
-	ADDQ    BX, AX
-	JNZ     step
+	LEAQ       (SI)(DX*8), SI
+	ADDQ       BX, AX
+	JNZ        step
+
 	MOVQ    tile_triangle(DI), R9
 	TESTQ   R9, R9
 	JNZ     masked
@@ -141,21 +148,33 @@ set:
 	ROWS8(SET8)
 
 edge:
+	VMOVDQU (CX), Y13
+	CMPQ    DX, $-4
 	START_B
+	JLT     edgeStep
+
+halfStep:
+	VMASKMOVPD (SI), Y13, Y12
+	ROWS8(HALF_STEP8)
+	LEAQ       (SI)(DX*8), SI
+	ADDQ       BX, AX
+	JNZ        halfStep
+	JMP        summed
 
 edgeStep:
-	VMOVDQU      (CX), Y12
-	VMOVDQU      32(CX), Y13
-	VMASKMOVPD   (SI), Y12, Y12
-	VMASKMOVPD   32(SI), Y13, Y13
+	VMOVUPD    (SI), Y12
+	VMOVDQU    32(CX), Y13
+	VMASKMOVPD 32(SI), Y13, Y13
 	ROWS8(STEP8)
-	LEAQ         (SI)(DX*8), SI
-	ADDQ         BX, AX
-	JNZ          edgeStep
-	MOVQ         tile_triangle(DI), R9
-	TESTQ        R9, R9
-	JNZ          masked
-	MOVQ         $8, R9                // every row keeps every column
+	LEAQ       (SI)(DX*8), SI
+	ADDQ       BX, AX
+	JNZ        edgeStep
+
+summed:
+	MOVQ  tile_triangle(DI), R9
+	TESTQ R9, R9
+	JNZ   masked
+	MOVQ  $8, R9                // every row keeps every column
 
 masked:
 	LEAQ         ·masks(SB), R8
@@ -164,7 +183,12 @@ masked:
 	START_C
 	VMOVQ        AX, X12
 	VBROADCASTSD X12, Y12
+	CMPQ         tile_cols(DI), $4
+	JLE          half
 	ROWS8(EDGE8)
+
+half:
+	ROWS8(HALF_EDGE8)
 
 done:
 	VZEROUPPER

@@ -176,7 +176,7 @@ func (p *precisionSide) misfit(z []float64) []float64 {
 func (p *precisionSide) mode(ctx context.Context) (xi []float64, deviance float64, err error) {
 	f, direct := p.inverse.(factored)
 	if p.z == nil {
-		pulled := p.pull(slices.Clone(p.residual))
+		pulled := p.lower.of(p.back(p.residual))
 		p.z = slices.Clone(pulled)
 		if err := p.inverse.solve(ctx, p.z, forMean); err != nil {
 			return nil, 0, err

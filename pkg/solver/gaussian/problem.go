@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/field"
@@ -191,20 +192,29 @@ func finiteMisfit(misfit []float64) error {
 
 // forward writes B ξ for a batch.
 func (s *system) forward(dst, xi []float64) {
-	operator.ApplyRows(rowsOf(dst, s.m), s.a, rowsOf(xi, s.n))
+	if len(xi) == s.n {
+		s.a.Apply(dst, xi)
+	} else {
+		operator.ApplyRows(rowsOf(dst, s.m), s.a, rowsOf(xi, s.n))
+	}
 	multiplyEach(dst, s.weight)
 }
 
 // backward writes Bᵀ y for a batch, and destroys y.
 func (s *system) backward(dst, y []float64) {
-	multiplyEach(y, s.weight)
-	operator.AdjointRows(rowsOf(dst, s.n), s.a, rowsOf(y, s.m))
+	if multiplyEach(y, s.weight); len(y) == s.m {
+		s.a.Adjoint(dst, y)
+	} else {
+		operator.AdjointRows(rowsOf(dst, s.n), s.a, rowsOf(y, s.m))
+	}
 }
 
 // back returns Bᵀy for a batch.
 func (s *system) back(y []float64) []float64 {
-	xi := make([]float64, len(y)/s.m*s.n)
-	s.backward(xi, slices.Clone(y))
+	xi, room := make([]float64, len(y)/s.m*s.n), simd.NewScratch(len(y))
+	defer room.Release()
+	copy(room.Data, y)
+	s.backward(xi, room.Data)
 	return xi
 }
 
