@@ -100,7 +100,7 @@ func (s *subset) lower(points [][]float64) (kept [][]float64) {
 // behind in a heavy tail. [smc.Evidence] pools such blocks. If it stops short, it returns an upper bound.
 // The space must have a coordinate for every unknown.
 func (s *Space) LogProbability(ctx context.Context, r *Rare, seed uint64, block int) (log float64, reached bool, err error) {
-	const particles = 300
+	const particles, firstSweeps = 300, 8
 	s.ctx = ctx
 	rng, limit := rand.New(newSource(seed, -1-block)), s.evaluations+r.Budget
 	points := make([][]float64, particles)
@@ -112,7 +112,7 @@ func (s *Space) LogProbability(ctx context.Context, r *Rare, seed uint64, block 
 	}
 	set := &subset{tempering: tempering{Space: s, base: s.posterior}, event: r}
 	var sizes [2]float64
-	sweeps := 8
+	sweeps, slid := firstSweeps, false
 	for set.likelihood = set.indicator; ; {
 		kept, next := set.lower(points), 0
 		if kept == nil {
@@ -138,6 +138,9 @@ func (s *Space) LogProbability(ctx context.Context, r *Rare, seed uint64, block 
 				return log, false, err
 			}
 			mixed, p.Done = mixed || p.Done, false
+			if p.Moves.Sliding && !slid { // The count has grown for leaps that failed, and NUTS costs far more.
+				sweeps, slid = min(sweeps, firstSweeps), true
+			}
 		}
 		if mixed {
 			sweeps = max(sweeps-1, 2)
