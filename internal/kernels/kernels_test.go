@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -206,6 +207,31 @@ func TestBidiagonaliseAndSVD(t *testing.T) {
 		}
 		near(t, "bᵀU Σ Vᵀ", product(mat.NewDense(1, len(along), along), banded(values, nil, nil), v.T()), product(b, a))
 	})
+}
+
+// Zeros, repeats and entries of every size are what QR steps may stall on.
+func TestSVDOfAwkwardBidiagonals(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 7))
+	for trial := range 1500 {
+		n, decades := 2+rng.IntN(smallOrder-1), []float64{0, 1, 10, 30, 300}[trial%5]
+		entries := make([]float64, 2*n-1)
+		for i := range entries {
+			if entries[i] = float64(1-2*rng.IntN(2)) * math.Pow(10, -decades*rng.Float64()); i > 0 && trial%3 == 0 && rng.IntN(5) == 0 {
+				entries[i] = 0
+			}
+		}
+		if trial%7 < 2 { // graded upwards
+			slices.SortFunc(entries[:n], func(a, b float64) int { return cmp.Compare(math.Abs(a), math.Abs(b)) })
+		}
+		a := banded(entries[:n], entries[n:], nil)
+		u, values, v, err := SVD(a)
+		if err != nil {
+			t.Fatal(entries, err)
+		}
+		orthonormal(t, "U", u)
+		orthonormal(t, "V", v)
+		near(t, "U Σ Vᵀ", product(u, banded(values, nil, nil), v.T()), a)
+	}
 }
 
 // The second difference with zero boundaries has the eigenvalues 4 sin²(πk/(2n+2)).

@@ -15,7 +15,7 @@ import (
 	"github.com/bip/bip/internal/machine"
 )
 
-// smallOrder is the largest order that is left to gonum's QR iterations.
+// smallOrder is the largest order that is left to QR iterations.
 const smallOrder = 24
 
 var errNoConvergence = errors.New("the QR iteration did not converge")
@@ -103,7 +103,7 @@ func SVD(a mat.Matrix) (u *mat.Dense, values []float64, v *mat.Dense, err error)
 		return nil, nil, nil, err
 	}
 	q, values, off, p := Bidiagonalise(a)
-	left, right, err := bidiagonalSVD(values, off)
+	left, right, err := bidiagonalSVD(values, off, nil)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -129,8 +129,8 @@ func needSVD(m, n int) error {
 // SVDAlong is [SVD] with Uᵀb in place of U, which is quicker.
 func SVDAlong(a mat.Matrix, b []float64) (along, values []float64, v *mat.Dense, err error) {
 	m, n := a.Dims()
-	along = make([]float64, min(m, n))
 	if m < n {
+		along = make([]float64, m)
 		u, values, v, err := SVD(a)
 		if err == nil {
 			asGrid(u).addRows(along, 1, vector(b))
@@ -141,40 +141,36 @@ func SVDAlong(a mat.Matrix, b []float64) (along, values []float64, v *mat.Dense,
 		return nil, nil, nil, err
 	}
 	q, values, off, p := Bidiagonalise(a)
-	if _, err := largest(values, off); err != nil {
-		return nil, nil, nil, err
-	}
 	b = slices.Clone(b)
 	q.apply(blas.Trans, grid{1, m, m, b})
-	var left, right grid
-	if n > smallOrder {
-		left, right, _ = bidiagonalSVD(values, off)
-		left.dots(along, 1, b[:n])
-	} else {
-		right = identity(n, n)
-		copy(along, b)
-		if !portable.Dbdsqr(blas.Upper, n, n, 0, 1, values, off, right.data, right.stride, nil, 1, along, 1, make([]float64, 4*n)) {
-			return nil, nil, nil, errNoConvergence
-		}
+	left, right, err := bidiagonalSVD(values, off, b[:n])
+	if err != nil {
+		return nil, nil, nil, err
 	}
 	p.apply(blas.NoTrans, right)
-	return along, values, right.asColumns(), nil
+	return left.data, values, right.asColumns(), nil
 }
 
-// bidiagonalSVD overwrites d with the singular values, falling, and returns the vectors as rows.
-func bidiagonalSVD(d, e []float64) (left, right grid, err error) {
+// bidiagonalSVD overwrites d with the singular values, falling, and returns the vectors as rows. Given
+// a vector b, which it may overwrite, left has only their products with that.
+func bidiagonalSVD(d, e, b []float64) (left, right grid, err error) {
 	n := len(d)
-	if _, err := largest(d, e); err != nil {
+	unit, err := largest(d, e)
+	if err != nil {
 		return grid{}, grid{}, err
 	}
 	if n <= smallOrder {
-		u, vt := identity(n, n), identity(n, n)
-		if !portable.Dbdsqr(blas.Upper, n, n, n, 0, d, e, vt.data, vt.stride, u.data, u.stride, nil, 1, make([]float64, 4*n)) {
+		if left, right = (grid{n, 1, 1, b}), identity(n, n); b == nil {
+			left = identity(n, n)
+		}
+		if !chase(d, e, unit, left, right) {
 			return grid{}, grid{}, errNoConvergence
 		}
-		return asGrid(u.asColumns()), vt, nil
+	} else if left, right = divideAndConquer(d, e, true); b != nil {
+		along := make([]float64, n)
+		left.dots(along, 1, b)
+		left = grid{n, 1, 1, along}
 	}
-	left, right = divideAndConquer(d, e, true)
 	sortRows(d, func(a, b float64) int { return cmp.Compare(b, a) }, left, right)
 	return left, right, nil
 }
