@@ -6,11 +6,12 @@ func Finite(x float64) bool { return x-x == 0 }
 
 // AllFinite reports whether every number is finite.
 func AllFinite(numbers []float64) bool {
-	var zero float64
 	for _, x := range numbers {
-		zero += x - x
+		if x-x != 0 {
+			return false
+		}
 	}
-	return zero == 0
+	return true
 }
 
 // Dot returns the inner product of b and the start of a, summed in order. It is inlined, so it

@@ -29,7 +29,7 @@ type blur struct {
 
 // asBlur returns nil if the problem is none.
 func (p Problem) asBlur() *blur {
-	if len(p.Prior) != 1 || len(p.Noise) != 1 || p.Coupling != nil {
+	if _, stored := p.Operator.(operator.Dense); stored || len(p.Prior) != 1 || len(p.Noise) != 1 || p.Coupling != nil {
 		return nil
 	}
 	noise, ok := level(p.Noise[0])
