@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/internal/must"
+	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/operator"
 )
 

@@ -37,7 +37,8 @@ func newTier(matrix operator.Linear, weights []float64, width int) *tier {
 		units[j], every[j] = 1/math.Sqrt(t.gram.Data[j*t.gram.Stride]+underflow), int32(j)
 	}
 	for i, weight := range weights {
-		index, value, total := every, []float64(nil), 0.0
+		var value []float64
+		index, total := every, 0.0
 		if dense, ok := matrix.(operator.Dense); ok {
 			value = dense.Matrix.RawRowView(i)
 		} else {
