@@ -14,7 +14,7 @@ type Tracer struct {
 	own []taylor.Curve
 	// curves points to each step's curve: its own, or the operand's that it selects.
 	curves []*taylor.Curve
-	// models serve the steps that have only the second order: the result, and then the arguments.
+	// models serve the steps that do better with the second order: the result, and then the arguments.
 	models []taylor.Model
 }
 
@@ -171,90 +171,4 @@ func (t *Tracer) Cut() float64 {
 		}
 	}
 	return best
-}
-
-// Trace sets c to a curve of fn(a), as [Func.At] has it. That is unknown for Lgamma and LogTail.
-func (fn Func) Trace(c, a *taylor.Curve, k float64) {
-	if c.Unknown(); !a.Known() {
-		return
-	}
-	centre := interval.Point(a.Centre())
-	at := func() span { return fn.Over(centre, k) }
-	var p, q taylor.Curve
-	switch fn {
-	case Exp:
-		c.Exp(a)
-	case Log:
-		c.Log(a, centre, at())
-	case Log1p:
-		c.Log(a, centre.Shift(1), at())
-	case Log10:
-		Log.Trace(&p, a, 0)
-		c.Affine(span{}, log10E, &p)
-	case Square:
-		c.Multiply(a, a)
-	case Sqrt:
-		c.Power(a, 0.5, at())
-	case Power:
-		if whole(k) && k > 0 && k <= shortPower {
-			c.Polynomial(monomials[shortPower-int(k):], a)
-		} else {
-			c.Power(a, k, at())
-		}
-	case Sin:
-		c.Wave(a, centre.Sin(), centre.Cos())
-	case Cos:
-		c.Wave(a, centre.Cos(), centre.Sin().Neg())
-	case Cosh:
-		p.Affine(span{}, one.Neg(), a)
-		q.Exp(&p)
-		p.Exp(a)
-		c.Start(0, 0)
-		c.AddScaled(0.5, 0, &p)
-		c.AddScaled(0.5, 0, &q)
-	case Logistic: // 1/(1 + exp(-a)), or exp(a)/(1 + exp(a))
-		q.Affine(span{}, interval.Point(math.Copysign(1, -centre.Lo)), a)
-		p.Exp(&q)
-		q = p
-		q.Shift(1)
-		if Power.Trace(c, &q, -1); math.Signbit(centre.Lo) {
-			q = *c
-			c.Multiply(&p, &q)
-		}
-	case Tan, Atan, Sinh, Tanh, Erf, Softplus, Deviance:
-		fn.traceSlope(&p, a)
-		c.Primitive(a, &p, at())
-	}
-}
-
-// monomials ends in the coefficients of each short power.
-var monomials = [shortPower + 1]float64{shortPower: 1}
-
-// traceSlope sets c to a curve of fn'(a).
-func (fn Func) traceSlope(c, a *taylor.Curve) {
-	var p, q taylor.Curve
-	switch fn {
-	case Tan:
-		Cos.Trace(&p, a, 0)
-		Power.Trace(c, &p, -2)
-	case Atan:
-		p.Multiply(a, a)
-		p.Shift(1)
-		Power.Trace(c, &p, -1)
-	case Sinh:
-		Cosh.Trace(c, a, 0)
-	case Tanh:
-		Cosh.Trace(&p, a, 0)
-		Power.Trace(c, &p, -2)
-	case Erf:
-		p.Polynomial([]float64{0, 0, -1}, a)
-		q.Exp(&p)
-		c.Affine(span{}, erfSlope, &q)
-	case Softplus:
-		Logistic.Trace(c, a, 0)
-	default: // Deviance's is (1 - a)/a
-		Power.Trace(&p, a, -1)
-		q.Affine(one, one.Neg(), a)
-		c.Multiply(&p, &q)
-	}
 }

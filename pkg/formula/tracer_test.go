@@ -47,12 +47,26 @@ func TestCurvesOfFunctionsHaveHighOrder(t *testing.T) {
 		tape := g.Tape(g.Apply(u.fn, g.Apply(formula.Sqrt, g.Var(0))))
 		curves := tape.Tracer()
 		curves.Trace(tape.Whole())
-		allowed := 1e-12
-		if u.fn == formula.Lgamma {
-			allowed = 1e-3
-		}
-		if rem := curves.Output(0).Rem; !(rem < allowed) {
+		if rem := curves.Output(0).Rem; !(rem < 1e-12) {
 			t.Errorf("%s has a remainder of %v", u.name, rem)
+		}
+	}
+}
+
+func TestCurvesOfTheNormalTail(t *testing.T) {
+	for _, mid := range []float64{-30, -5, -0.3, 0, 2, 9, 1000} {
+		for _, reach := range []float64{0.05, 0.5, 5} {
+			side := interval.Interval{Lo: -reach, Hi: reach}.Scale(1 / (1 + math.Abs(mid))).Shift(mid)
+			g := formula.NewGraph([]formula.Variable{{Range: side}})
+			tape := g.Tape(g.Apply(formula.LogTail, g.Var(0)))
+			curves := tape.Tracer()
+			curves.Trace(tape.Whole())
+			for _, x := range []float64{side.Lo, mid, side.Hi} {
+				want, got := formula.LogTail.Over(interval.Point(x), 0), curves.Output(0).Mean(interval.Point(x), side)
+				if want.Intersect(got).IsEmpty() || reach < 0.1 && got.Width() > 1e-11*want.Mag() {
+					t.Errorf("at %v in %v: got %v, want %v", x, side, got, want)
+				}
+			}
 		}
 	}
 }
