@@ -71,6 +71,18 @@ func TestCurvesOfTheNormalTail(t *testing.T) {
 	}
 }
 
+func TestTermsThatCancelLeaveACurveItsOrder(t *testing.T) {
+	g := formula.NewGraph([]formula.Variable{{Range: interval.Interval{Lo: 1, Hi: 1.2}}})
+	x := g.Var(0)
+	nearlyZero := g.Sub(g.Mul(g.Const(1000), g.Apply(formula.Log, g.Mul(x, x))), g.Mul(g.Const(2001), g.Apply(formula.Log, x)))
+	tape := g.Tape(g.Apply(formula.Exp, nearlyZero))
+	curves := tape.Tracer()
+	curves.Trace(tape.Whole())
+	if mean := curves.Output(0).Mean(tape.Whole().Sides[0], tape.Whole().Sides[0]); !mean.Contains(5*math.Log(1.2)) || mean.Width() > 1e-10 {
+		t.Errorf("the mean of 1/x is %v", mean)
+	}
+}
+
 func TestTwoCutsLeaveAnEdgeInASliver(t *testing.T) {
 	side := interval.Interval{Lo: 0.5, Hi: 0.9}
 	g := formula.NewGraph([]formula.Variable{{Range: side}})

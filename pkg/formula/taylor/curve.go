@@ -80,15 +80,17 @@ func (c *Curve) finish(top int, rem float64) {
 // AddScaled adds k times a to c, for any k within radius of the one given.
 func (c *Curve) AddScaled(k, radius float64, a *Curve) {
 	sum, lost := addProduct(c.coef[0], k, a.coef[0])
-	for i := 1; i <= a.top; i++ {
+	top, swing := max(c.top, a.top), 0.0
+	for i := 1; i <= top; i++ {
 		c.coef[i] += k * a.coef[i]
+		swing += math.Abs(c.coef[i])
 	}
 	if radius != 0 {
 		lost += radius * (a.Norm() + a.Rem)
 	}
 	size := math.Abs(k)
-	c.coef[0], c.top, c.swing = sum, max(c.top, a.top), (c.swing+size*a.swing)*(1+roundoff)
-	c.Rem = (c.Rem+size*a.Rem+lost+0x1p-51*c.swing)*(1+roundoff) + Tiny
+	c.coef[0], c.top, c.swing = sum, top, swing*outward
+	c.Rem = (c.Rem+size*a.Rem+lost+0x1p-52*(swing+size*a.swing))*(1+roundoff) + Tiny
 }
 
 // Affine sets c to offset + factor*a, for any numbers in those intervals.
