@@ -60,6 +60,9 @@ func (b *base) integrate(p quadrature.Problem, tolerance float64) (logMass const
 	}
 	b.evaluations += evaluations
 	g, shift := p.Graph, max(logMass.value, -math.MaxFloat64)
+	if d := g.Domain(); len(d) == 1 && !d[0].Integer { // more digits cost little, and serve bounds that are small by cancellation
+		tolerance /= 100
+	}
 	// Wider enclosures than this are no use even for a loose bound.
 	const useless = 1e-3
 	enclose := func(f formula.Node, size float64) span {

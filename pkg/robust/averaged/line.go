@@ -49,7 +49,7 @@ func newLine(g *formula.Graph, x int, w, f formula.Node, mode float64, reach spa
 	l.w, l.f = own[0], own[1]
 	t := l.graph.Tape(own...)
 	l.cost, l.points, l.boxes = 8*t.Cost()+100, t.Differentiator(), t.Tracer()
-	// The error falls with the cube of the number of cells.
+	// At the second order, the error falls only with the cube of the number of cells.
 	l.tolerance = min(max(tolerance, math.Pow(8*float64(t.Cost())/mostWork, 3)), max(tolerance, 1e-3))
 	l.integrands, l.scratch, l.fits = space.Models(2), space.Models(6), space.Models(2)
 	for range 3 {
