@@ -156,7 +156,7 @@ func Exact(ctx context.Context, j *model.Joint, o Options) ([]Risk, error) {
 	if o.Size > 1 { // The mean of the repeats is sufficient.
 		problem.Operator = operator.Scaled{Factor: math.Sqrt(float64(o.Size)), Of: problem.Operator}
 	}
-	problem = problem.Keeping()
+	problem = problem.Keeping(2)
 	found, err := gaussian.LeastSquaresRisk(problem, truth, o.level(), unmentioned(j)...)
 	risks := []Risk{{Bias: found.Bias, MSE: found.MSE, Coverage: found.Coverage}}
 	if err != nil || len(Estimators(j.Study)) == 1 {

@@ -46,7 +46,7 @@ func Hellinger(ctx context.Context, p, q Problem) (float64, error) {
 	default:
 		var kept *keptInformation
 		if sameModel && p.Coupling == nil && q.Coupling == nil {
-			kept = new(keptInformation)
+			kept = &keptInformation{uses: 3}
 		}
 		first.kept, second.kept = kept, kept
 		apart, err = reshaped(ctx, first, second)
@@ -112,7 +112,7 @@ func fromPrecisions(p, q *Posterior) (apart float64, ok bool) {
 	if p.system.kept == nil || sides[0].whitened || sides[1].whitened || p.Form != Precision || q.Form != Precision {
 		return 0, false
 	}
-	average, pulls := p.system.kept.upper, make([][]float64, 2) // which nothing needs again
+	average, pulls := sides[0].information(), make([][]float64, 2)
 	for _, side := range sides {
 		side.eachPrecision(func(i, j int, value float64) { average[i*n+j] += value / 2 })
 	}
