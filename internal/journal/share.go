@@ -34,17 +34,19 @@ func (a *Account) RunErrand(encoded []byte) ([]byte, error) {
 	if err := decoder.Unmarshal(encoded, &e); err != nil {
 		return nil, err
 	}
-	s, outputs := a.Simulators[e.Model].(*simulator), make([][]float64, len(e.Calls))
-	for i, call := range e.Calls {
-		var err error
-		if outputs[i], err = s.call(keyOf(call), call); err != nil {
+	s := a.Simulators[e.Model].(*simulator)
+	var outputs [][]float64
+	for len(outputs) < len(e.Calls) {
+		left := e.Calls[len(outputs):]
+		more, err := s.callAll(left[:min(len(left), s.model.BurstLength())])
+		if outputs = append(outputs, more...); err != nil {
 			return nil, err
 		}
 	}
 	return encode(outputs), nil
 }
 
-// batch is a list of calls in progress. The task's own slot takes them one at a time from
+// batch is a list of calls in progress. The task's own slot takes them, singly or in bursts, from
 // the front, and each idle slot takes a share of what is left from the back.
 type batch struct {
 	*simulator
@@ -75,7 +77,7 @@ func (s *simulator) share(calls []job.Call) ([][]float64, error) {
 			}
 		}
 	}
-	if err := b.run(keys); err != nil {
+	if err := b.run(); err != nil {
 		return nil, err
 	}
 	if b.helped { // what the helpers have saved may be asked for again
@@ -95,7 +97,7 @@ func (s *simulator) share(calls []job.Call) ([][]float64, error) {
 }
 
 // run makes the calls that are left.
-func (b *batch) run(keys []key) error {
+func (b *batch) run() error {
 	ctx, stop := context.WithCancel(b.ctx)
 	defer stop()
 	defer time.AfterFunc(firstAsk, func() { b.recruit(ctx) }).Stop()
@@ -106,12 +108,19 @@ func (b *batch) run(keys []key) error {
 			b.returned.Wait()
 			continue
 		}
-		i := b.left[0]
-		b.left = b.left[1:]
+		count := min(len(b.left), b.model.BurstLength())
+		taken, calls := b.left[:count], make([]job.Call, count)
+		for n, i := range taken {
+			calls[n] = b.calls[i]
+		}
+		b.left = b.left[count:]
 		b.mu.Unlock()
-		output, err := b.call(keys[i], b.calls[i])
+		outputs, err := b.callAll(calls)
 		b.mu.Lock()
-		b.outputs[i], b.failure = output, cmp.Or(b.failure, err)
+		for n, i := range taken {
+			b.outputs[i] = outputs[n]
+		}
+		b.failure = cmp.Or(b.failure, err)
 	}
 	return b.failure
 }

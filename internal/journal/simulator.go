@@ -78,3 +78,50 @@ func (s *simulator) call(k key, call job.Call) ([]float64, error) {
 	}
 	return output, err
 }
+
+// callAll is call for each of a few calls. It first tries those that are new in one burst.
+func (s *simulator) callAll(calls []job.Call) ([][]float64, error) {
+	keys, outputs := make([]key, len(calls)), make([][]float64, len(calls))
+	for i, call := range calls {
+		keys[i] = keyOf(call)
+	}
+	err := s.burst(keys, calls)
+	for i := 0; i < len(calls) && err == nil; i++ {
+		outputs[i], err = s.call(keys[i], calls[i])
+	}
+	return outputs, err
+}
+
+// burst enters in the journal what a burst gives, of the calls that are new.
+func (s *simulator) burst(keys []key, calls []job.Call) error {
+	if err := s.catchUp(maxUnaware); err != nil || len(calls) < 2 {
+		return err
+	}
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	var claimed []key
+	var fresh []job.Call
+	var claims []*pending
+	for i, k := range keys {
+		if claim := s.book.claim(k); claim != nil {
+			claimed, fresh, claims = append(claimed, k), append(fresh, calls[i]), append(claims, claim)
+		}
+	}
+	if fresh == nil {
+		return nil
+	}
+	start := time.Now()
+	outputs, made := s.model.Burst(s.ctx, fresh, s.limits)
+	took := time.Since(start)
+	s.unaware += took
+	s.charge(made)
+	for i, k := range claimed {
+		if outputs == nil {
+			s.book.settle(k, claims[i], nil)
+			continue
+		}
+		s.book.settle(k, claims[i], outputs[i])
+		s.enter(s.book, k, fresh[i], outputs[i], took/time.Duration(len(fresh)))
+	}
+	return nil
+}
