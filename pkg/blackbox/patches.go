@@ -2,6 +2,7 @@ package blackbox
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/bip/bip/pkg/formula/taylor"
@@ -20,6 +21,8 @@ type patches struct {
 	// tiny says that the box is all but a point, so that its patches have only their spans.
 	tiny bool
 	all  []patch
+	// corners holds some recent ones, each with the outputs there. Boxes share most of theirs.
+	corners [][]float64
 	// The rest is scratch.
 	point, offset []float64
 	jet           taylor.Quadratic
@@ -91,12 +94,12 @@ func (p *patches) try(radii []float64, wide bool) {
 	const safety = 2
 	n := len(radii)
 	space, offset, u := p.space, p.offset, p.point
-	compare := func(u []float64, value func(output int) float64) {
+	compare := func(u, values []float64) {
 		for j := range offset {
 			offset[j] = u[j] - p.centre[j]
 		}
 		for k := range p.all {
-			p.all[k].error = max(p.all[k].error, safety*math.Abs(value(k)-space.Value(p.all[k].jet, offset)))
+			p.all[k].error = max(p.all[k].error, safety*math.Abs(values[k]-space.Value(p.all[k].jet, offset)))
 		}
 	}
 	for probe := range 2 * min(1<<(n-1), n+1) {
@@ -105,7 +108,7 @@ func (p *patches) try(radii []float64, wide bool) {
 				u[j] = p.centre[j] - radii[j]
 			}
 		}
-		compare(u, func(k int) float64 { return p.Value(u, k) })
+		compare(u, p.corner(u))
 	}
 	if wide {
 	samples:
@@ -115,9 +118,35 @@ func (p *patches) try(radii []float64, wide bool) {
 					continue samples
 				}
 			}
-			compare(s.X, func(k int) float64 { return s.Y[k] })
+			compare(s.X, s.Y)
 		}
 	}
+}
+
+// corner rounds u, so that it is the same from every box that has it, and returns the outputs there.
+func (p *patches) corner(u []float64) []float64 {
+	const grain, mostNumbers = 0x1p-40, 1024
+	n := len(u)
+	if p.corners == nil {
+		p.corners = rows(1+mostNumbers/(n+len(p.all)), n+len(p.all))
+		for _, entry := range p.corners {
+			entry[0] = math.NaN()
+		}
+	}
+	var hash uint64
+	for j, x := range u {
+		grains := int64(x/grain + math.Copysign(0.5, x))
+		u[j], hash = float64(grains)*grain, (hash^hash>>29^uint64(grains))*0x9e3779b97f4a7c15
+	}
+	place, _ := bits.Mul64(hash, uint64(len(p.corners)))
+	entry := p.corners[place]
+	if !slices.Equal(entry[:n], u) {
+		copy(entry, u)
+		for k := range p.all {
+			entry[n+k] = p.Value(u, k)
+		}
+	}
+	return entry[n:]
 }
 
 func (p *patch) bound(radii []float64) {
