@@ -22,6 +22,8 @@ type side struct {
 	// pricing has found nothing more in it.
 	Before  float64
 	Settled bool
+	// Explored is set while the last round has explored in vain.
+	Explored bool
 	// Barred is set if a point with too few digits to be used was proven to lead further out.
 	Barred bool
 	// Stages holds the value reached before each widening of endless sides.
@@ -213,11 +215,15 @@ func (s *Search) priceOrProve(gap float64) {
 	judge := s.Goal
 	judge.Level, judge.Lift = d.value()+judgeShare*gap, judge.Lift/2
 	q := questFor(judge, optimum, 0.5)
-	if !s.stalled() && s.price(&q) {
+	// What was not found at a narrow gap will not be found at a loose one.
+	repeat := d.Explored && d.Attempt == loose && d.value() == d.Before && !s.endless
+	if d.Explored = false; !s.stalled() && s.price(&q) {
 		return
 	}
-	if !s.stalled() && (s.free() > 3 || d.Attempt > tight && !s.survey) && s.explore(&q) {
-		return
+	if !s.stalled() && !repeat && (s.free() > 3 || d.Attempt > tight && !s.survey) {
+		if d.Explored = !s.explore(&q); !d.Explored {
+			return
+		}
 	}
 	// A better prior that the master has found, but that rounding has spoilt, leaves the search open.
 	d.Settled = optimum <= 0 || s.Face != nil || s.Pins != nil || !(d.Sign*s.summarise(s.solution).Mean > d.value()+s.gaps(d).needed)
