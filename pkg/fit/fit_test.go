@@ -345,3 +345,11 @@ func TestAffineConstraintsOnALikelihood(t *testing.T) {
 		t.Errorf("got %v", r.Estimate)
 	}
 }
+
+// The model of a repeated scalar is the sums of its rows, 3 and 7, times that scalar.
+func TestAModelOfARepeatedScalar(t *testing.T) {
+	r := must.Get(solve("unknowns: {a: {}}; models: {G: {matrix: [[1, 2], [3, 4]]}}; data: {y: [6, 14], ones: [1, 1]}; likelihood: y ~ normal(G(a*ones), 1)"))
+	if got := []float64{r.Estimate[0], r.StdError[0]}; !agree(got, []float64{2, 1 / math.Sqrt(58)}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -44,11 +44,16 @@ func (c *compiler) expr(v *value) *Expr {
 		Expr
 		outward
 	}{outward: outward{rows: v.rows, width: v.width, node: c.at(v, 0)}}
-	if v.mapped != nil && v.mapped.declared && int(v.mapped.of.node) < len(c.arrays.spans) {
+	if v.mapped != nil && v.mapped.declared && c.isBlock(v.mapped.of) {
 		e.model = v.mapped.Linear
 	}
 	e.value = &e.outward
 	return c.describe(&e.Expr, c.array(v))
+}
+
+// isBlock reports whether v is one whole unknown. A scalar that is repeated, as in a*ones, has its node but not its length.
+func (c *compiler) isBlock(v *value) bool {
+	return int(v.node) < len(c.arrays.spans) && c.arrays.spans[v.node].Len == max(v.rows, 1)
 }
 
 func (c *compiler) wrap(a *array.Node) *Expr { return c.describe(new(Expr), a) }
