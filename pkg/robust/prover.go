@@ -68,7 +68,9 @@ func (p *prover) advance(f *proof, until int64) verdict {
 	// A survey by breadth finds gross violations early; depth then keeps Open short.
 	const mostAbandoned = 32
 	survey := 16 << min(p.free(), 4)
-	p.boxes.Focus(func(i int) bool { return i < outRows || i-outRows < len(f.Claim.Duals) && f.Claim.Duals[i-outRows] != 0 })
+	p.boxes.Focus(func(i int) bool {
+		return i < outRows || i-outRows < len(f.Claim.Duals) && f.Claim.Duals[i-outRows] != 0
+	})
 	for len(f.Open) > 0 && p.undefined == nil {
 		if f.Abandoned > mostAbandoned {
 			return undecided
