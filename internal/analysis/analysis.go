@@ -77,7 +77,7 @@ func defaultAnalysis(s *study.Study) string {
 // taskVersion rises when the same task may give another result for any reason
 // other than a new [robust.Version]: a change to how studies are compiled, say,
 // or to the reference value, or to the encoding of tasks.
-const taskVersion = 2
+const taskVersion = 3
 
 // Engine returns what coordinators and workers need to run studies.
 func Engine() job.Engine {

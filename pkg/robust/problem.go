@@ -17,7 +17,7 @@ import (
 
 // Version changes whenever the same problem may give other bits, or an older
 // checkpoint cannot be resumed.
-const Version = 2
+const Version = 3
 
 // Problem asks for the range of the posterior mean of Quantity, over the priors
 // on the graph's variables that meet the constraints and give the data a chance.
