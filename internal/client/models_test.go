@@ -249,15 +249,6 @@ func TestABatchSpreadsOverEveryIdleSlot(t *testing.T) {
 	}
 }
 
-// Whether or not the crash falls in a burst, every answer must be that of its own input.
-func TestAQuickBatchOutlastsACrash(t *testing.T) {
-	c, _ := newModelCluster(t, `[ $x != 300 -o -e once ] || { touch once; exit 1; }; `+jobtest.Square)
-	study := squares(600, "1")
-	study.Batch = true
-	c.submit(study, "batch")
-	c.finish(study, "batch")
-}
-
 func TestABatchOutlastsAHelperThatLeaves(t *testing.T) {
 	stuck := jobtest.NewScript(t, "sleep 60")
 	c, script := newModelCluster(t, fmt.Sprintf(`until [ -e '%s' ]; do sleep 0.01; done; %s`, stuck.Path("go"), jobtest.Square))

@@ -150,8 +150,12 @@ func (b *book) knows(k key) bool {
 func (b *book) find(ctx context.Context, k key) (output []float64, claim *pending, _ error) {
 	for {
 		b.mu.Lock()
-		p, other := b.index[k], b.recent[k]
-		claim = b.claimLocked(k)
+		p, saved := b.index[k]
+		other := b.recent[k]
+		if !saved && other == nil {
+			claim = &pending{done: make(chan struct{})}
+			b.recent[k] = claim
+		}
 		b.mu.Unlock()
 
 		switch {
@@ -178,21 +182,6 @@ func (b *book) find(ctx context.Context, k key) (output []float64, claim *pendin
 			b.mu.Unlock()
 		}
 	}
-}
-
-// claim is find for a call that nobody has made or is making. For any other it returns nil.
-func (b *book) claim(k key) *pending {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.claimLocked(k)
-}
-
-func (b *book) claimLocked(k key) *pending {
-	if _, saved := b.index[k]; saved || b.recent[k] != nil {
-		return nil
-	}
-	b.recent[k] = &pending{done: make(chan struct{})}
-	return b.recent[k]
 }
 
 // settle ends a claim with the call's outcome, or with nil if it failed.

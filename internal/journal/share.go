@@ -34,19 +34,17 @@ func (a *Account) RunErrand(encoded []byte) ([]byte, error) {
 	if err := decoder.Unmarshal(encoded, &e); err != nil {
 		return nil, err
 	}
-	s := a.Simulators[e.Model].(*simulator)
-	var outputs [][]float64
-	for len(outputs) < len(e.Calls) {
-		left := e.Calls[len(outputs):]
-		more, err := s.callAll(left[:min(len(left), s.model.BurstLength())])
-		if outputs = append(outputs, more...); err != nil {
+	s, outputs := a.Simulators[e.Model].(*simulator), make([][]float64, len(e.Calls))
+	for i, call := range e.Calls {
+		var err error
+		if outputs[i], err = s.call(keyOf(call), call); err != nil {
 			return nil, err
 		}
 	}
 	return encode(outputs), nil
 }
 
-// batch is a list of calls in progress. The task's own slot takes them, singly or in bursts, from
+// batch is a list of calls in progress. The task's own slot takes them one at a time from
 // the front, and each idle slot takes a share of what is left from the back.
 type batch struct {
 	*simulator
@@ -77,7 +75,7 @@ func (s *simulator) share(calls []job.Call) ([][]float64, error) {
 			}
 		}
 	}
-	if err := b.run(); err != nil {
+	if err := b.run(keys); err != nil {
 		return nil, err
 	}
 	if b.helped { // what the helpers have saved may be asked for again
@@ -97,7 +95,7 @@ func (s *simulator) share(calls []job.Call) ([][]float64, error) {
 }
 
 // run makes the calls that are left.
-func (b *batch) run() error {
+func (b *batch) run(keys []key) error {
 	ctx, stop := context.WithCancel(b.ctx)
 	defer stop()
 	defer time.AfterFunc(firstAsk, func() { b.recruit(ctx) }).Stop()
@@ -108,19 +106,12 @@ func (b *batch) run() error {
 			b.returned.Wait()
 			continue
 		}
-		count := min(len(b.left), b.model.BurstLength())
-		taken, calls := b.left[:count], make([]job.Call, count)
-		for n, i := range taken {
-			calls[n] = b.calls[i]
-		}
-		b.left = b.left[count:]
+		i := b.left[0]
+		b.left = b.left[1:]
 		b.mu.Unlock()
-		outputs, err := b.callAll(calls)
+		output, err := b.call(keys[i], b.calls[i])
 		b.mu.Lock()
-		for n, i := range taken {
-			b.outputs[i] = outputs[n]
-		}
-		b.failure = cmp.Or(b.failure, err)
+		b.outputs[i], b.failure = output, cmp.Or(b.failure, err)
 	}
 	return b.failure
 }

@@ -28,20 +28,17 @@ type command struct {
 	mu      sync.Mutex
 	idle    []*process
 	closing sync.WaitGroup
-	pace    pace
 }
 
 func (*command) derivatives(context.Context, Limits) (job.Derivatives, error) {
 	return job.Derivatives{}, nil
 }
 
-func isDerivative(call job.Call) bool { return call.Weights != nil || call.Direction != nil }
-
 // errRetired says that a process ended in good order between two calls.
 var errRetired = errors.New("it ended without an answer")
 
 func (c *command) try(ctx context.Context, call job.Call, limits Limits) ([]float64, int, error) {
-	if isDerivative(call) {
+	if call.Weights != nil || call.Direction != nil {
 		return nil, 0, lasting{ErrNoDerivative}
 	}
 	for {
@@ -49,10 +46,8 @@ func (c *command) try(ctx context.Context, call job.Call, limits Limits) ([]floa
 		if err != nil {
 			return nil, 0, err
 		}
-		start := time.Now()
 		output, err := p.ask(ctx, call, limits)
 		if err == nil {
-			c.pace.note(1, time.Since(start))
 			c.put(p)
 			return output, 1, nil
 		}
@@ -104,29 +99,17 @@ func (c *command) closeIdle(life time.Duration) (wait func()) {
 	return c.closing.Wait
 }
 
-// send writes a line for each call, unless the process has ended or has more to say.
-func (p *process) send(calls ...job.Call) error {
+// ask has a process evaluate one input. After an error it must be killed.
+func (p *process) ask(ctx context.Context, call job.Call, limits Limits) ([]float64, error) {
 	select {
 	case line, open := <-p.lines:
 		if !open {
-			return p.ended()
+			return nil, p.ended()
 		}
-		return surplus(line)
+		return nil, surplus(line)
 	default:
 	}
-	request := make([]byte, 0, len(calls)*(24*len(calls[0].Input)+1))
-	for _, call := range calls {
-		request = append(appendNumbers(request, call.Input), '\n')
-	}
-	p.requests <- request
-	return nil
-}
-
-// ask has a process evaluate one input. After an error it must be killed.
-func (p *process) ask(ctx context.Context, call job.Call, limits Limits) ([]float64, error) {
-	if err := p.send(call); err != nil {
-		return nil, err
-	}
+	p.requests <- append(appendNumbers(make([]byte, 0, 24*len(call.Input)+1), call.Input), '\n')
 	line, err := p.await(ctx, limits)
 	if err != nil {
 		return nil, err
@@ -200,15 +183,12 @@ func (p *process) readAnswer(line string, outputs int) (numbers []float64, err e
 		if numbers, err = readNumbers(numbers, line); err != nil {
 			return nil, err
 		}
-		if open += unclosed(line); open <= 0 && len(numbers) >= outputs {
+		if open += strings.Count(line, "[") - strings.Count(line, "]"); open <= 0 && len(numbers) >= outputs {
 			break
 		}
 	}
 	return numbers, nil
 }
-
-// unclosed counts the brackets that a line leaves open.
-func unclosed(line string) int { return strings.Count(line, "[") - strings.Count(line, "]") }
 
 // next returns a line, if one comes in time.
 func (p *process) next(wait time.Duration) (line string, came bool) {

@@ -44,7 +44,7 @@ type process struct {
 }
 
 func startProcess(text string) (*process, error) {
-	p := &process{started: time.Now(), requests: make(chan []byte, 1), lines: make(chan string, longestBurst+1), exited: make(chan struct{})}
+	p := &process{started: time.Now(), requests: make(chan []byte, 1), lines: make(chan string, 1), exited: make(chan struct{})}
 	cmd := shell(text)
 	// The user's own settings come last, and so win.
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = slices.Concat(unbuffered, os.Environ()), &p.stderr, farewell
