@@ -315,15 +315,21 @@ def observation(y, moments):
     return [[widest(width, low, high)]]
 
 
-def field(convolution, y, sd, elements):
+def field(y, sd, elements, convolution=None, matrix=None):
     """HiGHS, one eigendecomposition
 
-    The grid is in the logarithm of the prior's precision.
+    The grid is in the logarithm of the prior's precision. The prior's Cholesky root is a weighted running sum.
     """
-    n, reach = len(y), len(convolution) // 2
-    blur = scipy.linalg.toeplitz(np.r_[convolution[reach:], np.zeros(n)][:n]) / sd
-    values, vectors = scipy.linalg.eigh(blur.T @ blur, scipy.linalg.toeplitz(np.r_[2, -1, np.zeros(n - 2)]))
-    projected = vectors.T @ (blur.T @ y / sd)
+    if matrix is None:
+        matrix = scipy.linalg.toeplitz(np.r_[convolution[len(convolution) // 2:], np.zeros(len(y))][:len(y)])
+    n = matrix.shape[1]
+    count = np.arange(1.0, n + 1)
+    scale = 1 / np.sqrt(count * (count + 1))
+    white = np.cumsum(matrix * (count / sd), axis=1)
+    white *= scale
+    values, vectors = scipy.linalg.eigh((white.T @ white).T, driver="evd", overwrite_a=True, check_finite=False)
+    projected = vectors.T @ (white.T @ y / sd)
+    along = {element: count[element] * scale[element:] @ vectors[element:] for element in elements}
 
     def log_evidence(z):
         spectrum = values + 10 ** z[:, None]
@@ -331,7 +337,7 @@ def field(convolution, y, sd, elements):
 
     def columns(element, z):
         like = np.exp(log_evidence(z) - peak)
-        return like, like * (projected / (values + 10 ** z[:, None]) @ vectors[element]), z, (z - 2) ** 2
+        return like, like * (projected / (values + 10 ** z[:, None]) @ along[element]), z, (z - 2) ** 2
 
     peak = log_evidence(np.array([2.0]))
     with shortened():
