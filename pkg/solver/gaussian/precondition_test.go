@@ -56,3 +56,13 @@ func TestTailoredWavesFitASharpBlur(t *testing.T) {
 		}
 	}
 }
+
+// Its own waves would take an eigendecomposition as large as the long side.
+func TestAThinImageKeepsTheSines(t *testing.T) {
+	const rows, cols = 3, 700
+	p := problem(convolution([]float64{1, 2, 1, 2, 4, 2, 3, 6, 3}, 3, rows, cols), 1e-3, gmrf(rows, cols, 20))
+	side := must.Get(Solve(t.Context(), p, Banded)).side.(*precisionSide)
+	if _, tailored := must.Get(side.blurPreconditioner(side.asBlur())).basis.(outer); tailored {
+		t.Error("its waves are tailored")
+	}
+}

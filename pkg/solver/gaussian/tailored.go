@@ -19,8 +19,11 @@ import (
 // each axis then save more iterations than their dense products cost.
 func (p *precisionSide) blurPreconditioner(b *blur) (modes, error) {
 	const probeSteps, nearlySeparable = 3, 1e-3
+	// The waves of a long, thin image would take longer to find than about 500 iterations.
+	const mostSetUp = 1e5
+	rows, cols := b.grid.Dims()
 	sines := b.modes()
-	if b.convolution == nil || b.periodic {
+	if b.convolution == nil || b.periodic || math.Pow(float64(max(rows, cols)), 3) > mostSetUp*float64(p.n) {
 		return sines, nil
 	}
 	down, across, misfit := b.convolution.Sides()
@@ -35,7 +38,6 @@ func (p *precisionSide) blurPreconditioner(b *blur) (modes, error) {
 		sines.divideAdjoint(dst)
 	})
 	// The work of an iteration, for each cell.
-	rows, cols := b.grid.Dims()
 	shared := 2.5*operator.Cost(p.a)/float64(p.n) + 50
 	if condition < 2 || !(math.Sqrt(condition)*(shared+500) > 1.25*(shared+2.3*float64(rows+cols))) {
 		return sines, nil
