@@ -93,12 +93,10 @@ func (r *Reducer) Step(ctx context.Context) (done bool, err error) {
 		return true, nil
 	}
 	if r.state.Grid == nil {
-		table, err := y.tabulate(ctx, r.state.Outcomes)
-		if err != nil {
+		if r.state.Grid, err = y.shortcut(ctx, r.state.Outcomes); err != nil {
 			return false, err
 		}
-		if table != nil {
-			r.state.Grid = &spectral.Grid{Table: table}
+		if r.state.Grid != nil {
 			r.Factorisations++
 			return true, nil
 		}
@@ -194,8 +192,8 @@ func (a axis) centre() float64 {
 	return max(a.Low, min(a.High, 0))
 }
 
-// tabulate returns a table of the system's sums, or nil if a spectrum serves better.
-func (y *system) tabulate(ctx context.Context, outcomes [][]float64) (*spectral.Table, error) {
+// shortcut returns the system's whole grid, or nil if that takes a full decomposition.
+func (y *system) shortcut(ctx context.Context, outcomes [][]float64) (*spectral.Grid, error) {
 	if len(y.axes) > 0 || y.noise.size() == 0 {
 		return nil, nil
 	}
@@ -203,7 +201,7 @@ func (y *system) tabulate(ctx context.Context, outcomes [][]float64) (*spectral.
 	if err != nil || !p.Prove {
 		return nil, err
 	}
-	return spectral.Tabulate(ctx, p, y.ratios(), y.tolerance())
+	return spectral.Shortcut(ctx, p, y.ratios(), y.tolerance())
 }
 
 // factor decomposes the system at one place on its axes.

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 const (
@@ -42,6 +43,13 @@ func length(x []float64) float64 { return math.Sqrt(kernels.Dot(x, x) + underflo
 
 // size bounds the norm of every matrix in the ball.
 func (b ball) size() float64 { return norm(b.Dense) + b.radius }
+
+func (b ball) transposed() ball {
+	from := b.RawMatrix()
+	to := mat.NewDense(from.Cols, from.Rows, nil)
+	simd.Transpose(to.RawMatrix().Data, from.Rows, from.Data, from.Stride, from.Rows, from.Cols)
+	return ball{to, b.radius}
+}
 
 func (b ball) minus(c ball) ball {
 	var difference mat.Dense

@@ -68,7 +68,7 @@ func (g *Grid) Ratios() interval.Interval {
 
 // Proves reports whether the errors are bounded, and small enough to be of use, at ratios from least up.
 func (g *Grid) Proves(least float64) bool {
-	return g.Table != nil || g.Spectra[0].Proven && g.Spectra[0].Distance < 1e-5*math.Sqrt(least)
+	return g.Table != nil || g.Spectra[0].Proven && g.Spectra[0].Distance < 1e-5*math.Sqrt(least) && g.Spectra[0].Tail < mostSkew*least
 }
 
 // Place returns the coordinates, from 1 down to −1, of a spectrum.

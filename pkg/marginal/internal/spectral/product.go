@@ -35,8 +35,9 @@ func (s *scratch) matrix(rows, cols int) *mat.Dense {
 // of summation, and a tail that is too small for that bound to matter.
 func (m *multiplier) times(ta blas.Transpose, a ball, tb blas.Transpose, b ball) ball {
 	left, right := newEnvelope(a.Dense, ta == blas.Trans), newEnvelope(b.Dense, tb == blas.NoTrans)
+	needed := tiles(left, right)
 	add := func(dst, a, b *mat.Dense) {
-		for _, t := range tiles(left, right) {
+		for _, t := range needed {
 			into := dst.Slice(t.rows.from, t.rows.to, t.cols.from, t.cols.to).(*mat.Dense)
 			blas64.Gemm(ta, tb, 1, left.part(a, t.rows, t.inner), right.part(b, t.cols, t.inner), 1, into.RawMatrix())
 		}
@@ -45,6 +46,10 @@ func (m *multiplier) times(ta blas.Transpose, a ball, tb blas.Transpose, b ball)
 	if !m.proving {
 		add(product, a.Dense, b.Dense)
 		return exact(product)
+	}
+	inherited := generous*(a.radius*b.size()+b.radius*norm(a.Dense)) + underflow
+	if len(needed) == 0 {
+		return ball{product, inherited}
 	}
 	headA, tailA := m.cut(0, a.Dense, left.inner)
 	headB, tailB := m.cut(1, b.Dense, left.inner)
@@ -58,7 +63,7 @@ func (m *multiplier) times(ta blas.Transpose, a ball, tb blas.Transpose, b ball)
 		}
 	}
 	product.Add(product, rest)
-	return rounded(product, generous*(float64(left.inner+2)*roundoff*lost+a.radius*b.size()+b.radius*norm(a.Dense))+underflow)
+	return rounded(product, generous*float64(left.inner+2)*roundoff*lost+inherited)
 }
 
 // skewOfColumns bounds the distance of xᵀx from the identity, for half the work of [multiplier.times].

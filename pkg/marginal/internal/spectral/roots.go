@@ -19,8 +19,8 @@ type Block struct {
 	Entries func() *mat.Dense
 }
 
-// MostProven is the size of the largest correlated field whose root is checked. The check takes
-// several products of matrices of that size.
+// MostProven is the size of the largest correlated field whose whole decomposition is checked. The check
+// takes several products of matrices of that size.
 const MostProven = 2500
 
 // canProve reports whether the noise is independent, and the entries of each prior covariance or
@@ -42,8 +42,8 @@ func (b Block) dense() bool {
 	return b.correlated() && !markov
 }
 
-// roots is a square root R of a covariance, block by block. The covariance is R (I + E) Rᵀ or
-// R (I + E)⁻¹ Rᵀ, where the norm of E is at most skew.
+// roots is a square root R of a covariance, block by block. The covariance is R (I + E) Rᵀ,
+// where the norm of E is at most skew.
 type roots struct {
 	*multiplier
 	blocks []root
@@ -53,12 +53,12 @@ type roots struct {
 
 type root struct {
 	field.Factor
-	// sd is set for independent elements, and transposed holds Rᵀ if it has been checked.
+	// sd is set for independent elements, and transposed holds Rᵀ if it is dense and has been checked.
 	sd         []float64
 	transposed *mat.Dense
 }
 
-func (m *multiplier) roots(blocks []Block, check bool) (*roots, error) {
+func (m *multiplier) roots(blocks []Block) (*roots, error) {
 	r := &roots{multiplier: m}
 	for _, b := range blocks {
 		factor, err := b.Factor()
@@ -69,7 +69,7 @@ func (m *multiplier) roots(blocks []Block, check bool) (*roots, error) {
 		if independent, ok := factor.(*field.Diagonal); ok {
 			next.sd = independent.SD()
 			r.logDet = r.logDet.Add(logOfProduct(next.sd).Scale(2))
-		} else if r.logDet = r.logDet.Shift(factor.LogDet()); m.proving && check {
+		} else if r.logDet = r.logDet.Shift(factor.LogDet()); m.proving && b.dense() {
 			next.transposed = ofIdentity(b.Size(), factor.Colour)
 			r.skew += m.skew(b, next)
 		}
@@ -101,14 +101,6 @@ func ofIdentity(n int, apply func(dst, x []float64)) *mat.Dense {
 
 func (m *multiplier) skew(b Block, r root) float64 {
 	n, rt := b.Size(), exact(r.transposed)
-	if markov, ok := b.Covariance.(*field.Markov); ok {
-		precision := mat.NewDense(n, n, nil)
-		markov.EachPrecision(func(i, j int, value float64) {
-			precision.Set(i, j, value)
-			precision.Set(j, i, value)
-		})
-		return m.times(blas.NoTrans, m.times(blas.NoTrans, rt, blas.NoTrans, exact(precision)), blas.Trans, rt).offIdentity()
-	}
 	// E is R⁻¹ (C − R Rᵀ) R⁻ᵀ, and an approximate inverse bounds the norm of the true one.
 	inverse := exact(ofIdentity(n, r.Whiten))
 	if !(m.times(blas.NoTrans, inverse, blas.NoTrans, rt).offIdentity() < mostSkew) {
@@ -117,7 +109,7 @@ func (m *multiplier) skew(b Block, r root) float64 {
 	return generous * inverse.size() * inverse.size() * exact(b.Entries()).minus(m.times(blas.Trans, rt, blas.NoTrans, rt)).size()
 }
 
-// whiten applies R⁻¹ to each row.
+// whiten applies R⁻¹ to each row. Like whitenColumns and colour, it spoils the ball.
 func (r *roots) whiten(x ball) ball {
 	return r.byBlocks(x, func(b root, part ball) ball {
 		if b.sd == nil {
@@ -130,10 +122,28 @@ func (r *roots) whiten(x ball) ball {
 	})
 }
 
+// whitenColumns applies R⁻¹ to each column.
+func (r *roots) whitenColumns(x ball) ball {
+	var sd []float64
+	for _, b := range r.blocks {
+		if sd = append(sd, b.sd...); b.sd == nil {
+			return r.whiten(x.transposed()).transposed()
+		}
+	}
+	for i, each := range sd { // two roundings, which is what rounded allows
+		floats.Scale(1/each, x.RawRowView(i))
+	}
+	return rounded(x.Dense, x.radius/slices.Min(sd))
+}
+
 // colour applies Rᵀ to each row.
 func (r *roots) colour(x ball) ball {
 	return r.byBlocks(x, func(b root, part ball) ball {
-		switch {
+		switch markov, _ := b.Factor.(*field.Markov); {
+		case markov != nil && markov.Grid().Columns == 0:
+			return colourLine(part, markov)
+		case markov != nil && r.proving:
+			return r.colourImage(part, markov)
 		case b.transposed != nil:
 			return r.times(blas.NoTrans, part, blas.Trans, exact(b.transposed))
 		case b.sd == nil:
@@ -150,10 +160,10 @@ func eachRow(x ball, apply func(dst, x []float64)) ball {
 	return exact(mat.NewDense(rows, cols, images))
 }
 
-// byBlocks transforms a copy of the columns of each block.
+// byBlocks transforms the columns of each block.
 func (r *roots) byBlocks(x ball, transform func(root, ball) ball) ball {
 	if len(r.blocks) == 1 {
-		return transform(r.blocks[0], ball{mat.DenseCopyOf(x.Dense), x.radius})
+		return transform(r.blocks[0], x)
 	}
 	rows, cols := x.Dims()
 	whole, first := exact(mat.NewDense(rows, cols, nil)), 0

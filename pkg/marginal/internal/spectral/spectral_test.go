@@ -167,6 +167,10 @@ func TestEnclosuresHoldTheExactProblem(t *testing.T) {
 	precision := mat.NewSymDense(n, nil)
 	markov.(*field.Markov).EachPrecision(precision.SetSym)
 	markovCovariance, _ := lift(precision).inverse()
+	line, _ := field.GMRF(field.Grid{Size: n}).Covariance([]float64{7})
+	steps := mat.NewSymDense(n, nil)
+	line.(*field.Markov).EachPrecision(steps.SetSym)
+	lineCovariance, _ := lift(steps).inverse()
 	entries := mat.DenseCopyOf(precision)
 	dense, _ := field.NewDense(entries)
 	for _, c := range []struct {
@@ -175,7 +179,7 @@ func TestEnclosuresHoldTheExactProblem(t *testing.T) {
 		prior precise
 	}{
 		{5, Block{Covariance: markov}, markovCovariance}, {n, Block{Covariance: markov}, markovCovariance},
-		{12, Block{dense, func() *mat.Dense { return entries }}, lift(entries)},
+		{12, Block{dense, func() *mat.Dense { return entries }}, lift(entries)}, {7, Block{Covariance: line}, lineCovariance},
 	} {
 		sd := noise(random, 1, c.rows, ones).RawRowView(0)
 		for i := range sd {
@@ -193,6 +197,58 @@ func TestEnclosuresHoldTheExactProblem(t *testing.T) {
 			t.Fatalf("no proof: %v", err)
 		}
 		checkEnclosures(t, p, c.prior, grid, interval.Interval{Lo: 1e-10, Hi: 1e5}, random)
+	}
+}
+
+// Each root's Gram matrix is the covariance, so the coloured rows' is x C xᵀ.
+func TestAMarkovRootIsWithinItsRadius(t *testing.T) {
+	const n = 30
+	for _, columns := range []int{0, 1, 5} {
+		markov, _ := field.GMRF(field.Grid{Size: n, Columns: columns}).Covariance([]float64{0.3})
+		precision, x := mat.NewSymDense(n, nil), noise(rand.New(rand.NewPCG(5, 5)), 1, n, ones)
+		markov.(*field.Markov).EachPrecision(precision.SetSym)
+		covariance, _ := lift(precision).inverse()
+		want := bm.Sqrt(lift(x).times(covariance).times(lift(x).t())[0][0])
+		prior, _ := (&multiplier{proving: true}).roots([]Block{{Covariance: markov}})
+		z := prior.colour(exact(x))
+		miss, _ := bm.Sub(bm.Sqrt(lift(z).times(lift(z).t())[0][0]), want).Float64()
+		if !(math.Abs(miss) <= z.radius && z.radius < 1e-13*norm(z.Dense)) {
+			t.Errorf("with %d columns the length %g is off by %g, and the radius is %g", columns, want, miss, z.radius)
+		}
+	}
+}
+
+// The model's weak part is far above rounding, so the bound on what is left out must hold alone.
+func TestCompressionHoldsTheExactProblem(t *testing.T) {
+	const m, n = 100, 100
+	random := rand.New(rand.NewPCG(6, 6))
+	model := hilbert(m, n)
+	model.Add(model, noise(random, m, n, func(int, int) float64 { return 1e-8 }))
+	independent, _ := field.NewDiagonal(m, floats.Span(make([]float64, m), 0.1, 0.7)...)
+	white, _ := field.NewDiagonal(n, 2)
+	p := Problem{
+		Model: operator.Dense{Matrix: model}, Noise: []Block{{Covariance: independent}}, Prior: []Block{{Covariance: white}},
+		Data: noise(random, 1, m, ones), Means: noise(random, 1, n, ones), Mix: mat.NewDense(1, 1, []float64{1}),
+		Functionals: []operator.Linear{operator.Dense{Matrix: noise(random, 1, n, ones)}},
+	}
+	const ratio = 1e-3
+	w, _ := whiten(p, true)
+	if !w.compress(1e-7, ratio) {
+		t.Fatal("the problem does not compress")
+	}
+	s, _ := w.decompose(p.Functionals)
+	prior := lift(mat.NewDiagDense(n, slices.Repeat([]float64{4}, n)))
+	for k, want := range truth(p, prior, ratio) {
+		sum := []Sum{LogDet(), Product(Residual(0), Residual(0)), Mean(Row{}, Residual(0)), Product(Row{}, Row{})}[k]
+		got, doubt := s.At(sum, ratio), s.doubt(sum, ratio, ratio)
+		miss, _ := bm.Sub(want, bm.New(got)).Float64()
+		if !(math.Abs(miss) <= doubt && doubt < 1e-3*math.Abs(got)) || k == 0 && miss < s.Tail/ratio/4 {
+			t.Errorf("sum %d is %g, not %g ± %g, with a tail of %g", k, want, got, doubt, s.Tail)
+		}
+	}
+	p.Model = operator.Dense{Matrix: noise(random, m, n, ones)}
+	if grid, err := p.compressed(ratio, 1e-6); grid != nil || err != nil {
+		t.Errorf("a model of full rank was compressed: %v", err)
 	}
 }
 

@@ -13,10 +13,11 @@
 //
 // The decomposition that was computed is the exact one of a matrix near B, and [Factor] bounds
 // how near. The norm of S⁻¹ is at most 1, so that distance, over √ρ, bounds the relative error of
-// each sum.
+// each sum. Bases that are not quite orthogonal change only the identities in S, and so add their skew to it.
 //
-// Where only a few sums are needed, [Tabulate] finds them more cheaply at a few ratios, and a
-// [Table] interpolates between those with a bound on its error.
+// [Shortcut] has two cheaper ways. It compresses an ill-posed problem to the few directions that the data
+// resolve. And where only a few sums are needed, it finds them at a few ratios, and a [Table] interpolates
+// between those with a bound on its error.
 package spectral
 
 import (
@@ -54,9 +55,10 @@ type Spectrum struct {
 	// Means holds, for each set of functionals, their values at the mean of each residual.
 	Functionals, Means []Vectors
 	// Proven is set if the errors are bounded. Distance is then that from B to the matrix whose
-	// decomposition this is.
-	Proven   bool
-	Distance float64
+	// decomposition this is, Skew bounds how far its bases and the prior's root are from orthogonal,
+	// and Tail is the squared norm of what compression has left out of B.
+	Proven               bool
+	Distance, Skew, Tail float64
 }
 
 // Vectors holds rows of one width. A residual or a functional has its coordinate along each
@@ -85,43 +87,62 @@ const mostSkew = 1e-6
 
 // Factor decomposes a problem. Its error is that of a covariance that cannot be factored, or of
 // a model that is not finite.
-func Factor(p Problem) (s Spectrum, _ error) {
-	m := &multiplier{proving: p.Prove && canProve(p.Noise, p.Prior)}
-	noise, err := m.roots(p.Noise, false)
+func Factor(p Problem) (Spectrum, error) {
+	w, err := whiten(p, p.Prove && canProve(p.Noise, p.Prior))
+	if err != nil {
+		return Spectrum{}, err
+	}
+	return w.decompose(p.Functionals)
+}
+
+// whitened is a problem whose noise and field are white.
+type whitened struct {
+	*multiplier
+	noise, prior *roots
+	// means are those of the field, as it was, for each residual.
+	model, residuals, means ball
+	tail                    float64
+}
+
+func whiten(p Problem, proving bool) (w *whitened, err error) {
+	w = &whitened{multiplier: &multiplier{proving: proving}}
+	if w.noise, err = w.roots(p.Noise); err != nil {
+		return nil, err
+	}
+	if w.prior, err = w.roots(p.Prior); err != nil {
+		return nil, err
+	}
+	model := exact(operator.ToDense(p.Model))
+	w.means = w.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
+	w.residuals = w.noise.whiten(w.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(w.times(blas.NoTrans, w.means, blas.Trans, model)))
+	w.model = w.prior.colour(w.noise.whitenColumns(model))
+	return w, nil
+}
+
+func (w *whitened) decompose(sets []operator.Linear) (s Spectrum, _ error) {
+	u, values, v, err := kernels.SVD(w.model.Dense)
 	if err != nil {
 		return s, err
 	}
-	prior, err := m.roots(p.Prior, true)
-	if err != nil {
-		return s, err
-	}
-	model := operator.View(p.Model)
-	b := prior.colour(noise.whiten(exact(mat.DenseCopyOf(model.T()))).transposed())
-	u, values, v, err := kernels.SVD(b.Dense)
-	if err != nil {
-		return s, err
-	}
-	s = Spectrum{Values: values, LogNoise: noise.logDet, Proven: m.proving}
+	s = Spectrum{Values: values, LogNoise: w.noise.logDet, Tail: w.tail}
 	var skewU, skewV float64
-	if m.proving {
-		skewU, skewV = m.skewOfColumns(u), m.skewOfColumns(v)
+	if w.proving {
+		skewU, skewV = w.skewOfColumns(u), w.skewOfColumns(v)
 		scaled := *mat.DenseCopyOf(u)
 		for i := range scaled.RawMatrix().Rows {
 			floats.Mul(scaled.RawRowView(i), values)
 		}
-		misfit := b.minus(m.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled)
-		s.Distance = generous * (misfit + values[0]*(prior.skew+skewU+skewV))
-		s.Proven = prior.skew+skewU+skewV < mostSkew
+		s.Distance = generous * (w.model.minus(w.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled))
+		s.Skew = generous * (w.prior.skew + skewU + skewV)
+		s.Proven = s.Skew < mostSkew
 	}
-	means := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
-	residuals := m.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(m.times(blas.NoTrans, means, blas.Trans, exact(model)))
 	s.Residuals.Skew = generous * 3 * skewU
-	s.Residuals.add(m.project(noise.whiten(residuals), u))
-	for _, set := range p.Functionals {
-		functionals, atMeans := Vectors{Skew: generous * (prior.skew + 3*skewV)}, Vectors{}
+	s.Residuals.add(w.project(w.residuals, u))
+	for _, set := range sets {
+		functionals, atMeans := Vectors{Skew: generous * (w.prior.skew + 3*skewV)}, Vectors{}
 		for rows := range batches(set) {
-			functionals.add(m.project(prior.colour(rows), v))
-			atMeans.add(m.times(blas.NoTrans, rows, blas.Trans, means))
+			atMeans.add(w.times(blas.NoTrans, rows, blas.Trans, w.means))
+			functionals.add(w.project(w.prior.colour(rows), v))
 		}
 		s.Functionals, s.Means = append(s.Functionals, functionals), append(s.Means, atMeans)
 	}
@@ -162,8 +183,6 @@ func (m *multiplier) project(x ball, basis *mat.Dense) ball {
 	both.Augment(along.Dense, left.Dense)
 	return ball{&both, generous * (x.radius + 2*along.radius + left.radius)}
 }
-
-func (b ball) transposed() ball { return ball{mat.DenseCopyOf(b.T()), b.radius} }
 
 // Scale returns the square of the largest singular value, or 1 if that is 0. The sums change
 // with the ratio only below it, or near it.

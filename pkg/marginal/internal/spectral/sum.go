@@ -128,7 +128,7 @@ func (s *Spectrum) slack(sum Sum) float64 {
 
 // doubt bounds how far the true problem's sum is from this one's, at ratios from low to high.
 func (s *Spectrum) doubt(sum Sum, low, high float64) float64 {
-	kappa := s.Distance / math.Sqrt(low)
+	kappa := s.Distance/math.Sqrt(low) + s.Skew + s.Tail/low
 	if sum.kind == logDetSum { // no term's slope in its singular value exceeds 1/√ρ
 		return generous * (kappa*math.Sqrt(float64(len(s.Values))) + s.LogNoise.Width())
 	}

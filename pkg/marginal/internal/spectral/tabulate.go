@@ -11,26 +11,8 @@ import (
 
 	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/field"
-	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/operator"
 )
-
-// Tabulate returns a proven table of a problem's sums, which takes a banded Cholesky factorisation for each of
-// its ratios. It returns nil if [Factor] serves better: if that is less work, if a precision is not sparse, or if
-// its bounds would be narrower and these are not well within the tolerance.
-func Tabulate(ctx context.Context, p Problem, ratios interval.Interval, tolerance float64) (*Table, error) {
-	if slices.ContainsFunc(p.Noise, Block.correlated) || slices.ContainsFunc(p.Prior, Block.dense) {
-		return nil, nil
-	}
-	t := newTable(ratios)
-	if !p.suitsTable(len(t.Roots)) {
-		return nil, nil
-	}
-	if ok, err := t.fill(ctx, p, tolerance); !ok {
-		return nil, err
-	}
-	return t, nil
-}
 
 // bandwidth returns that of the posterior precision.
 func (p Problem) bandwidth() int {
@@ -43,27 +25,35 @@ func (p Problem) bandwidth() int {
 	return width
 }
 
-// suitsTable reports whether so many factorisations fit in memory, and are less work than a decomposition.
+// tableWork returns that of so many factorisations, which is infinite if they do not fit in memory.
 // Work counts multiply-adds at the speed of a large product.
-func (p Problem) suitsTable(count int) bool {
+func (p Problem) tableWork(count int) float64 {
 	const streaming, overhead = 12, 2e5
 	rows, cols := p.Model.Dims()
 	m, n, width, entries := float64(rows), float64(cols), float64(p.bandwidth()), operator.Entries(p.Model)
-	loads := float64(p.Mix.RawMatrix().Rows)
-	for _, set := range p.Functionals {
-		size, _ := set.Dims()
-		loads += float64(size)
-	}
+	loads := p.loadCount()
 	padded := width + 64
 	each := overhead + n*padded*padded*(1-2*width/(3*n)) + streaming*loads*(3*entries+2*n*padded+loads*(m+n))
-	return float64(count)*each < 12*m*n*min(m, n)+(m+loads)*n*n &&
-		machine.Need(8*(4*n*width+3*entries+8*loads*(m+n)), "a table") == nil
+	if machine.Need(8*(4*n*width+3*entries+8*loads*(m+n)), "a table") != nil {
+		return math.Inf(1)
+	}
+	return float64(count) * each
+}
+
+// loadCount returns the number of residuals and functionals.
+func (p Problem) loadCount() float64 {
+	count := p.Mix.RawMatrix().Rows
+	for _, set := range p.Functionals {
+		size, _ := set.Dims()
+		count += size
+	}
+	return float64(count)
 }
 
 // fill finds the values, and reports whether their errors are small enough.
 func (t *Table) fill(ctx context.Context, p Problem, tolerance float64) (ok bool, _ error) {
 	products := &multiplier{proving: true}
-	noise, err := products.roots(p.Noise, false)
+	noise, err := products.roots(p.Noise)
 	if err != nil {
 		return false, err
 	}

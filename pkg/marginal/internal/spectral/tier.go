@@ -111,9 +111,9 @@ func logDetOfSteps(g field.Grid) (sum interval.Interval) {
 	}
 	// In the sines of its rows, it is tridiagonal down each column, with 2 + 4 sin²θ = 2 cosh φ on the diagonal.
 	rows, cols := g.Dims()
-	pi, one := interval.Interval{Lo: math.Pi, Hi: interval.Up(math.Pi)}, interval.Point(1)
+	one := interval.Point(1)
 	for k := range cols {
-		sine := pi.Scale(float64(k + 1)).Div(interval.Point(float64(2*cols + 2))).Sin()
+		sine := quarterSine(k+1, cols)
 		phi := sine.Add(sine.Sqr().Shift(1).Sqrt()).Log().Scale(2)
 		// The determinant is sinh((rows + 1) φ)/sinh φ.
 		sum = sum.Add(phi.Scale(float64(rows))).Add(one.Sub(phi.Scale(float64(-2*rows - 2)).Exp()).Div(one.Sub(phi.Scale(-2).Exp())).Log())

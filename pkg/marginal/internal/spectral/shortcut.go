@@ -1,0 +1,68 @@
+package spectral
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bip/bip/internal/machine"
+	"github.com/bip/bip/pkg/field"
+	"github.com/bip/bip/pkg/interval"
+)
+
+// Shortcut returns a proven grid of a problem's sums at some ratios: a table, or the spectrum of a compressed
+// problem. It returns nil if [Factor] serves better: if that is less work, if a precision is not sparse, or if
+// its bounds would be narrower and these are not well within the tolerance.
+func Shortcut(ctx context.Context, p Problem, ratios interval.Interval, tolerance float64) (*Grid, error) {
+	if slices.ContainsFunc(p.Noise, Block.correlated) || slices.ContainsFunc(p.Prior, Block.dense) {
+		return nil, nil
+	}
+	rows, cols := p.Model.Dims()
+	m, n, table := float64(rows), float64(cols), newTable(ratios)
+	work := p.tableWork(len(table.Roots))
+	tabulated := func() (*Grid, error) {
+		if !(work < 12*m*n*min(m, n)+p.loadCount()*n*min(m, n)) {
+			return nil, nil
+		}
+		if ok, err := table.fill(ctx, p, tolerance); !ok {
+			return nil, err
+		}
+		return &Grid{Table: table}, nil
+	}
+	compressed := func() (*Grid, error) { return p.compressed(ratios.Lo, tolerance) }
+	ways := []func() (*Grid, error){tabulated, compressed}
+	if work > m*n*min(m, n)/2 {
+		slices.Reverse(ways)
+	}
+	for _, way := range ways {
+		if grid, err := way(); grid != nil || err != nil {
+			return grid, err
+		}
+	}
+	return nil, nil
+}
+
+// compressed returns nil if the problem is small, or does not compress. What it leaves out moves the log
+// evidence by about a hundredth of the tolerance, or of a millionth if that is less.
+func (p Problem) compressed(least, tolerance float64) (*Grid, error) {
+	m, n := p.Model.Dims()
+	copies, side := 2.0, 0
+	for _, b := range p.Prior {
+		if markov, ok := b.Covariance.(*field.Markov); ok && markov.Grid().Columns > 0 {
+			rows, cols := markov.Grid().Dims()
+			copies, side = 7, max(side, rows, cols)
+		}
+	}
+	const factors = 5 // of half the size at most
+	if min(m, n) <= 2*sketchSize || side > MostProven || machine.Need(8*((copies+factors)*float64(m)+5*p.loadCount())*float64(n), "a compression") != nil {
+		return nil, nil
+	}
+	w, err := whiten(p, true)
+	if err != nil || !(w.model.size()+w.residuals.size() < 1e100) || !w.compress(min(tolerance, 1e-6)/100/float64(m), least) {
+		return nil, err
+	}
+	s, err := w.decompose(p.Functionals)
+	if err != nil {
+		return nil, err
+	}
+	return &Grid{Spectra: []Spectrum{s}}, nil
+}
