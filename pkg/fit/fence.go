@@ -10,8 +10,9 @@ import (
 	"github.com/bip/bip/pkg/solver/minimise"
 )
 
-// mostFenced limits the rows of a fence times the unknowns.
-const mostFenced = 1e6
+// mostFenced limits the rows of a fence times the unknowns, and mostExtra those beyond the first row
+// of each margin. A long margin, such as diff(u), has a program that is much quicker than its dense rows.
+const mostFenced, mostExtra = 1e6, 1e4
 
 // A fence is a list of affine constraints. One program gives all their values and one matrix
 // all their slopes, since compiling each apart would take longer than the fit.
@@ -25,18 +26,19 @@ type fence struct {
 
 // fences reports whether some supports can make a fence.
 func (f *fitter) fences(supports []model.Support) bool {
-	rows := 0
+	rows, margins := 0, 0
 	for _, s := range supports {
 		if len(s.Margins) == 0 {
 			return false
 		}
+		margins += len(s.Margins)
 		for _, m := range s.Margins {
 			if rows += m.G.Len(); !m.G.Affine(f.all) {
 				return false
 			}
 		}
 	}
-	return len(supports) > 1 && rows*f.dim <= mostFenced
+	return len(supports) > 1 && rows*f.dim <= mostFenced && (rows-margins)*f.dim <= mostExtra
 }
 
 // fence gives terms the maps of their margins, and returns the test that some events hold.
