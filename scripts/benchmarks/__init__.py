@@ -10,6 +10,7 @@ import time
 import traceback
 from fnmatch import fnmatch
 
+from . import signals
 from .measure import Bench
 from .table import COMMANDS, PARTS, STUDIES, Line, Miss, Table, summary
 
@@ -22,6 +23,7 @@ TABLES = {
 
 def run(args: argparse.Namespace) -> bool:
     """Prints the tables and then the misses, and returns whether there are none."""
+    signals.seed = args.seed
     with Bench(args) as bench:
         chosen = {table: cases for table, areas in TABLES.items() if (cases := choose(areas, args.only or [""]))}
         if not chosen:

@@ -8,6 +8,7 @@ from scipy import special
 
 from .case import Case, Job, Peers, agree
 from .measure import require
+from .signals import generator
 
 FORMS = {"power": "E[x^{}]", "wave": "E[cos({}*x)]", "below": "P[x <= {}]"}
 # A moment is its form, the number in that, and its limits.
@@ -23,7 +24,7 @@ def text(form, k, low, high):
 
 
 def noise(rows):
-    e = np.random.default_rng(rows).standard_t(4, rows)
+    e = generator(rows).standard_t(4, rows)
     return np.sqrt(rows) * (e - e.mean())
 
 
@@ -71,7 +72,7 @@ def line(*constraints, rows):
 def chain(unknowns, independent):
     """Each unknown has a mean, and the quantity ties it to the next."""
     names = [f"x{i}" for i in range(unknowns)]
-    means = np.round(np.random.default_rng(unknowns).uniform(0.3, 0.7, unknowns), 3)
+    means = np.round(generator(unknowns).uniform(0.3, 0.7, unknowns), 3)
     constraints = {f"mean_{name}": f"E[{name}] = {mean}" for name, mean in zip(names, means)}
     if independent:
         constraints["apart"] = f"independent({', '.join(names)})"

@@ -3,14 +3,14 @@ import numpy as np
 
 from .bounds import ends, sampled
 from .case import Case, Job, Peers
-from .signals import bell, noisy, smoothing
+from .signals import bell, generator, noisy, smoothing
 
 SD = 0.05
 
 
 def signal(n):
     """A draw from the prior, so that the evidence peaks within the class."""
-    walk = np.random.default_rng(n).normal(0, 0.1, n).cumsum()
+    walk = generator(n).normal(0, 0.1, n).cumsum()
     return walk - np.linspace(0, walk[-1], n)
 
 

@@ -9,7 +9,7 @@ from scipy import signal, sparse, special
 
 from .case import POSITIVE, Case, Job, Peers, agree
 from .measure import require
-from .signals import bell, noisy, profile, smoothing
+from .signals import bell, generator, noisy, profile, smoothing
 from .table import DENSE, QR, TWICE
 
 
@@ -24,7 +24,7 @@ def peak(rows, method="least_squares"):
 
 
 def logistic(rows):
-    random = np.random.default_rng(rows)
+    random = generator(rows)
     p, q, r = random.standard_normal((3, rows))
     y = 1.0 * (random.random(rows) < special.expit(0.3 + p - 2 * q + 0.5 * r))
     return Job({"unknowns": dict.fromkeys("abcd", {"start": 0}), "data": {"y": y, "p": p, "q": q, "r": r},
@@ -37,20 +37,20 @@ def linear(unknown, y, model, **options):
 
 
 def regression(a, **unknown):
-    return linear({"size": a.shape[1], **unknown}, noisy(a @ np.random.default_rng(1).standard_normal(a.shape[1]), 0.1), {"matrix": a})
+    return linear({"size": a.shape[1], **unknown}, noisy(a @ generator(1).standard_normal(a.shape[1]), 0.1), {"matrix": a})
 
 
 def dense(rows, columns, **unknown):
-    return regression(np.random.default_rng(rows).standard_normal((rows, columns)), **unknown)
+    return regression(generator(rows).standard_normal((rows, columns)), **unknown)
 
 
 def scattered(columns):
-    random = np.random.default_rng(columns)
+    random = generator(columns)
     return regression(sparse.random_array((4 * columns, columns), density=8 / columns, format="csr", rng=random, data_sampler=random.standard_normal))
 
 
 def constrained(count):
-    job, walls = dense(100, 20), np.random.default_rng(count).standard_normal((count, 20))
+    job, walls = dense(100, 20), generator(count).standard_normal((count, 20))
     job.study["data"] |= {f"w{i}": wall.tolist() for i, wall in enumerate(walls)}
     job.study["constraints"] = {f"c{i}": f"dot(w{i}, u) <= 1" for i in range(count)}
     return Job(job.study, {"walls": walls.tolist()})

@@ -6,7 +6,7 @@ from scipy import signal
 
 from .case import POSITIVE, Case, Job, Peers, agree
 from .measure import require
-from .signals import bell, noisy, profile, smoothing
+from .signals import bell, generator, noisy, profile, smoothing
 
 SD, PRECISION = 0.01, 50.0
 
@@ -17,7 +17,7 @@ def gaussian(size, clean, model, **options):
 
 
 def dense(n, rows=0, **options):
-    a = np.random.default_rng(n).standard_normal((rows or n, n)) / n
+    a = generator(n).standard_normal((rows or n, n)) / n
     return gaussian(n, a @ profile(n), {"matrix": a}, **options)
 
 
@@ -46,7 +46,7 @@ def saturating(method, rows=60, unknowns=8, draws=4000):
     """The unknowns are the coefficients of a series of cosines, which is seen through tanh."""
     j, sd = np.arange(1, unknowns + 1), 0.03 * rows**0.5
     a = np.cos(np.pi * np.outer(np.linspace(0, 1, rows), j - 1)) / j / 2
-    y = noisy(np.tanh(a @ np.random.default_rng(1).standard_normal(unknowns)), sd)
+    y = noisy(np.tanh(a @ generator(1).standard_normal(unknowns)), sd)
     return Job({"unknowns": {"u": {"size": unknowns}}, "models": {"G": {"matrix": a}}, "data": {"y": y}, "likelihood": f"y ~ normal(tanh(G(u)), {sd})",
                 "prior": {"u": "normal(0, 1)"}, "analyses": {"posterior": {"method": method, "draws": draws}}}, {"sd": sd})
 

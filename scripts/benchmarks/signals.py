@@ -1,5 +1,12 @@
-"""Signals and blurs that several areas share."""
+"""Signals, blurs and random numbers that several areas share."""
 import numpy as np
+
+# What --seed gives.
+seed = 0
+
+
+def generator(key: int) -> np.random.Generator:
+    return np.random.default_rng([key, seed])
 
 
 def profile(n: int) -> np.ndarray:
@@ -12,7 +19,7 @@ def bell(width: float, reach: int) -> np.ndarray:
 
 
 def noisy(clean: np.ndarray, sd: float) -> np.ndarray:
-    return clean + sd * np.random.default_rng(clean.size).standard_normal(clean.shape)
+    return clean + sd * generator(clean.size).standard_normal(clean.shape)
 
 
 def smoothing(rows: int, columns: int) -> np.ndarray:
