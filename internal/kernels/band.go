@@ -3,6 +3,8 @@ package kernels
 import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/bip/bip/internal/kernels/simd"
 )
 
 const stripRows = 24
@@ -22,6 +24,17 @@ func (s strip) load(top int) (corner blas64.Triangular, link grid) {
 	}
 	corner = blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: rows, Stride: s.dense.stride, Data: s.dense.data}
 	return corner, s.dense.slice(0, rows, rows, min(rows+s.band.cols-1, s.band.rows-top))
+}
+
+// BandAdditions bounds the additions that any term meets in the Cholesky factorisation of an upper band with
+// so many diagonals above the main one. Its rounding error is that of a sum of so many terms.
+func BandAdditions(kd int) int {
+	if !simd.Enabled {
+		return kd
+	}
+	// The assembly sums a strip's terms before it subtracts them. That leaves a term's own
+	// strip, the entry's, and the last one, whose update may be too small for the assembly.
+	return min(kd, 3*stripRows+kd/stripRows+2)
 }
 
 func (t tuned) Dpbtrf(part blas.Uplo, n, kd int, ab []float64, ldab int) bool {

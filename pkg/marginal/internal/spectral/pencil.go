@@ -60,20 +60,14 @@ func (p *pencil) backwardError() (norm, row float64) {
 	for j, scale := range p.scales {
 		units[j] = 1 / scale
 	}
+	work := make([]float64, r.K+1)
 	for i := range r.N {
-		entries, total := r.Data[i*r.Stride:][:min(r.K+1, r.N-i)], 0.0
-		units, sums := units[i:][:len(entries)], sums[i:][:len(entries)]
-		for k, entry := range entries {
-			total += math.Abs(entry) * units[k]
-		}
-		for k, entry := range entries {
-			sums[k] += math.Abs(entry) * total
-		}
+		addOverlap(sums[i:], 1, r.Data[i*r.Stride:][:min(r.K+1, r.N-i)], units[i:], work)
 	}
 	floats.Mul(sums, units)
 	// No entry of |R|ᵀ|R| or of |K|ᵀ|K| exceeds 1.
 	own, stacked := generous*floats.Max(sums), p.overlap()
-	factoring, forming := rounding(r.K), rounding(max(p.data.down, p.prior.down)+4)
+	factoring, forming := rounding(kernels.BandAdditions(r.K)), rounding(max(p.data.forming, p.prior.forming)+4)
 	return factoring*own + forming*stacked, factoring*math.Sqrt(own) + forming*math.Sqrt(stacked)
 }
 
@@ -119,6 +113,8 @@ type load struct {
 	// target has the whitened data, and then the prior's tier times its mean. Those are within their radii.
 	target, force          []float64
 	dataRadius, meanRadius float64
+	// The right-hand side is about fixed + s² rising.
+	fixed, rising []float64
 }
 
 // A solution is an approximate x = H⁻¹ load. Its misfit, target − K x, is within radius of the true one,
@@ -130,23 +126,16 @@ type solution struct {
 
 func (p *pencil) solve(l load) solution {
 	m, n := len(p.data.weights), len(p.scales)
-	target, misfit := slices.Clone(l.target), make([]float64, len(l.target))
+	target := slices.Clone(l.target)
 	floats.Scale(p.s, target[m:])
-	pull := func(v []float64) []float64 {
-		sum := p.data.adjoint(v[:m])
-		kernels.Axpy(p.s, p.prior.adjoint(v[m:]), sum)
-		return floats.AddTo(sum, sum, l.force)
-	}
-	x := pull(target)
+	x := floats.AddScaledTo(make([]float64, n), l.fixed, p.s*p.s, l.rising)
 	lapack64.Pbtrs(p.factor, blas64.General{Rows: n, Cols: 1, Stride: 1, Data: x})
-	p.data.apply(misfit[:m], x)
-	p.prior.apply(misfit[m:], x)
-	floats.Scale(p.s, misfit[m:])
-	floats.SubTo(misfit, target, misfit)
+	misfit, gradient := slices.Clone(target), slices.Clone(l.force)
+	p.data.explain(misfit[:m], gradient, 1, x)
+	p.prior.explain(misfit[m:], gradient, p.s, x)
 	gain, scaled := math.Sqrt(p.overlap()), make([]float64, n)
 	radius := l.dataRadius + p.s*l.meanRadius + roundoff*(length(target[m:])+length(misfit)) +
 		rounding(max(p.data.across, p.prior.across))*gain*length(floats.MulTo(scaled, x, p.scales))
-	gradient := pull(misfit)
 	floats.Div(gradient, p.scales)
 	steepest := length(gradient) + rounding(max(p.data.down, p.prior.down))*gain*length(misfit) + roundoff*length(floats.DivTo(scaled, l.force, p.scales))
 	return solution{x, misfit, generous * radius, generous * (radius + steepest/math.Sqrt(p.least))}
@@ -167,9 +156,13 @@ func form(a, b load, u, v solution) (value, doubt float64) {
 // bound allows for a few more additions.
 func carefulDot(x, y []float64) (sum, lost float64) {
 	size := int(math.Sqrt(float64(len(x)))) + 1
+	return dotInRuns(x, y, size), roundoff * float64(size+4) * length(x) * length(y)
+}
+
+func dotInRuns(x, y []float64, size int) (sum float64) {
 	for first := 0; first < len(x); first += size {
 		end := min(first+size, len(x))
 		sum += kernels.Dot(x[first:end], y[first:end])
 	}
-	return sum, roundoff * float64(size+4) * length(x) * length(y)
+	return sum
 }

@@ -16,6 +16,7 @@ func Shortcut(ctx context.Context, p Problem, ratios interval.Interval, toleranc
 	if slices.ContainsFunc(p.Noise, Block.correlated) || slices.ContainsFunc(p.Prior, Block.dense) {
 		return nil, nil
 	}
+	const usualCompression = 1500 // the work for each entry, at a rank of 150
 	rows, cols := p.Model.Dims()
 	m, n, table := float64(rows), float64(cols), newTable(ratios)
 	work := p.tableWork(len(table.Roots))
@@ -30,7 +31,7 @@ func Shortcut(ctx context.Context, p Problem, ratios interval.Interval, toleranc
 	}
 	compressed := func() (*Grid, error) { return p.compressed(ratios.Lo, tolerance) }
 	ways := []func() (*Grid, error){tabulated, compressed}
-	if work > m*n*min(m, n)/2 {
+	if work > usualCompression*m*n {
 		slices.Reverse(ways)
 	}
 	for _, way := range ways {

@@ -33,11 +33,11 @@ func (p Problem) tableWork(count int) float64 {
 	m, n, width, entries := float64(rows), float64(cols), float64(p.bandwidth()), operator.Entries(p.Model)
 	loads := p.loadCount()
 	padded := width + 64
-	each := overhead + n*padded*padded*(1-2*width/(3*n)) + streaming*loads*(3*entries+2*n*padded+loads*(m+n))
+	each := overhead + n*padded*padded*(1-2*width/(3*n)) + streaming*loads*(entries+2*n*padded+loads*(m+n))
 	if machine.Need(8*(4*n*width+3*entries+8*loads*(m+n)), "a table") != nil {
 		return math.Inf(1)
 	}
-	return float64(count) * each
+	return entries*min(width, entries/m)/2 + float64(count)*each
 }
 
 // loadCount returns the number of residuals and functionals.
@@ -114,7 +114,7 @@ func (p Problem) spectralDoubt(pencil *pencil, s float64) float64 {
 // loads returns those of the residuals and then of the functionals, and notes their places.
 func (t *Table) loads(p Problem, pencil *pencil, noise *roots) (loads []load) {
 	m, n := p.Model.Dims()
-	prior, none := pencil.prior, make([]float64, m+len(pencil.prior.weights))
+	prior, none, zeros := pencil.prior, make([]float64, m+len(pencil.prior.weights)), make([]float64, n)
 	data := noise.whiten(noise.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)))
 	means := noise.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
 	greatest := blas64.Vector{N: n, Inc: prior.gram.Stride, Data: prior.gram.Data}
@@ -123,13 +123,16 @@ func (t *Table) loads(p Problem, pencil *pencil, noise *roots) (loads []load) {
 		target, mean := slices.Clone(none), means.RawRowView(i)
 		copy(target, data.RawRowView(i))
 		prior.apply(target[m:], mean)
-		loads = append(loads, load{target, make([]float64, n), data.radius, gain * (means.radius + rounding(prior.across)*length(mean))})
+		loads = append(loads, load{
+			target: target, force: zeros, fixed: pencil.data.adjoint(target[:m]), rising: prior.adjoint(target[m:]),
+			dataRadius: data.radius, meanRadius: gain * (means.radius + rounding(prior.across)*length(mean)),
+		})
 	}
 	for _, set := range p.Functionals {
 		t.First = append(t.First, len(loads))
 		for rows := range batches(set) {
 			for force := range slices.Chunk(rows.RawMatrix().Data, n) {
-				loads = append(loads, load{target: none, force: force})
+				loads = append(loads, load{target: none, force: force, fixed: force, rising: zeros})
 			}
 		}
 	}
