@@ -323,3 +323,21 @@ func BenchmarkSmall(b *testing.B) {
 		}
 	}
 }
+
+// kernels.BandAdditions rests on this. Taken from 1 singly, each term would be lost.
+func TestSyrkSumsItsTermsBeforeItAddsThem(t *testing.T) {
+	if !Enabled {
+		t.Skip("gonum's BLAS adds them singly")
+	}
+	const k = 24
+	for _, n := range []int{5, 37, 300} {
+		a := blas64.General{Rows: k, Cols: n, Stride: n, Data: slices.Repeat([]float64{0x1p-28}, k*n)}
+		c := blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: slices.Repeat([]float64{1}, n*n)}
+		blas64.Syrk(blas.Trans, -1, a, 1, c)
+		for i := range n {
+			if row := c.Data[i*n:][i:n]; floats.Max(row) != 1-k*0x1p-56 {
+				t.Fatalf("order %d: row %d is %v", n, i, row)
+			}
+		}
+	}
+}

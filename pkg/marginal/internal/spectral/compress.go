@@ -16,20 +16,22 @@ import (
 // sketchSize is the number of random vectors that the model is applied to at once.
 const sketchSize = 48
 
-// compress replaces the data by their coordinates in a basis of at most half their dimension, if there is one that holds
-// the residuals and all of the model but a tail E. That leaves EᵀE out of the posterior precision and changes nothing else,
-// so the error is of the second order. It aims at a relative error of share, at ratios from least up.
+// compress returns B in a basis of at most about half the data's dimension, and moves the residuals to that basis.
+// It holds them, and all of B but a tail E. That leaves EᵀE out of the posterior precision and changes nothing else, so
+// the error is of the second order. It aims at a relative error of share, at ratios from least up.
 //
-// It reports whether it could. If not, the problem is spoilt.
-func (w *whitened) compress(share, least float64) bool {
-	m, n := w.model.Dims()
-	aim, size := share*least, norm(w.model.Dense)
+// It also bounds the tail's squared norm. If it finds no such basis, the problem is spoilt.
+func (w *whitened) compress(share, least float64) (_ ball, tail float64, ok bool) {
+	m, n := w.original.Dims()
+	aim := share * least
 	basis, tails := w.sketch(aim)
 	if basis == nil {
-		return false
+		return ball{}, 0, false
 	}
+	model := w.model()
+	size := norm(model.Dense)
 	// The tail's square is a difference of squares. The leading directions are taken out first, so that those are small.
-	rank, b := len(tails), w.model.RawMatrix()
+	rank, b := len(tails), model.RawMatrix()
 	lost := rounding(m+n) * math.Sqrt(float64(rank))
 	leading := rank
 	for leading > 1 && 16*lost*tails[leading-1] < aim {
@@ -40,26 +42,26 @@ func (w *whitened) compress(share, least float64) bool {
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, first, b, 0, top.RawMatrix())
 	blas64.Gemm(blas.NoTrans, blas.NoTrans, -1, first, top.RawMatrix(), 1, b)
 	blas64.Gemm(blas.Trans, blas.NoTrans, 1, basis.RawMatrix(), b, 0, coordinates.RawMatrix())
-	skew, rest, kept := w.skewOfColumns(basis), norm(w.model.Dense), norm(coordinates)
+	skew, rest, kept := w.skewOfColumns(basis), norm(model.Dense), norm(coordinates)
 	for i := range leading {
 		floats.Add(coordinates.RawRowView(i), top.RawRowView(i))
 		terms += length(top.RawRowView(i))
 	}
 	distance := generous * (rounding(leading)*terms + skew*(norm(top)+rest) + lost*rest)
-	w.model, w.tail = rounded(coordinates, w.model.radius+distance), generous*((rest-kept)*(rest+kept)+(4*lost+2*skew)*rest*rest)
+	tail = generous * ((rest-kept)*(rest+kept) + (4*lost+2*skew)*rest*rest)
 
 	both := w.project(w.residuals, basis)
 	count, width := both.Dims()
 	left := norm(both.Slice(0, count, rank, width).(*mat.Dense))
 	w.residuals = ball{mat.DenseCopyOf(both.Slice(0, count, 0, rank)), generous * (both.radius + left + 3*skew*w.residuals.size())}
-	return skew < mostSkew && w.tail < 4*aim && distance < max(share*math.Sqrt(least), roundoff*float64(min(m, n))*size)
+	return rounded(coordinates, model.radius+distance), tail, size+w.residuals.size() < 1e100 && skew < mostSkew && tail < 4*aim && distance < max(share*math.Sqrt(least), roundoff*float64(min(m, n))*size)
 }
 
 // sketch returns an orthonormal basis of the residuals and of the model's images of random vectors: as many as leave a tail whose
 // square seems to be under aim. It estimates that square before each column. The basis is nil if it would be too large.
 func (w *whitened) sketch(aim float64) (basis *mat.Dense, tails []float64) {
 	const witnesses = 4
-	m, n := w.model.Dims()
+	m, n := w.original.Dims()
 	type stage struct {
 		first int
 		q     *kernels.Orthogonal
@@ -93,8 +95,8 @@ func (w *whitened) sketch(aim float64) (basis *mat.Dense, tails []float64) {
 			for i := range probes.RawMatrix().Data {
 				probes.RawMatrix().Data[i] = float64(int64(random.Uint64())) * (0x1p-63 * 1.732) // of variance 1
 			}
-			blas64.Gemm(blas.NoTrans, blas.Trans, 1, probes.RawMatrix(), w.model.RawMatrix(), 0, images.RawMatrix())
-			extend(images)
+			blas64.Gemm(blas.NoTrans, blas.Trans, 1, w.prior.spread(exact(probes)).RawMatrix(), w.original.RawMatrix(), 0, images.RawMatrix())
+			extend(w.noise.whiten(exact(images)).Dense)
 		}
 		if quiet++; !(tails[rank] < aim) {
 			quiet = 0

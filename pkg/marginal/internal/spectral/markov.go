@@ -2,11 +2,14 @@ package spectral
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/kernels/simd"
 	"github.com/bip/bip/pkg/field"
 	"github.com/bip/bip/pkg/interval"
 )
@@ -38,29 +41,44 @@ func colourLine(x ball, markov *field.Markov) ball {
 
 // colourImage is [colourLine] for an image, whose root is the sine transform over the roots of its precision's eigenvalues.
 func (m *multiplier) colourImage(x ball, markov *field.Markov) ball {
+	const cached = 1 << 14
 	count, n := x.Dims()
 	rows, cols := markov.Grid().Dims()
-	data, radius := x.RawMatrix().Data, x.radius
-	for _, side := range []int{cols, rows} { // each product moves the last axis to the front
-		basis, lines := sines(side), mat.NewDense(count*n/side, side, data)
-		product := m.times(blas.NoTrans, exact(basis.Dense), blas.Trans, exact(lines))
-		data, radius = product.RawMatrix().Data, radius+product.radius+basis.radius*norm(lines)
+	bases, images := []ball{sines(cols), sines(rows)}, max(1, cached/n)
+	weights, share := rootWeights(markov)
+	size, squares := norm(x.Dense), 0.0
+	for part := range slices.Chunk(x.RawMatrix().Data[:count*n], images*n) {
+		data, radius := part, 0.0
+		for _, basis := range bases { // each product moves the last axis to the front
+			side, _ := basis.Dims()
+			product := m.times(blas.NoTrans, exact(basis.Dense), blas.Trans, exact(mat.NewDense(len(part)/side, side, data)))
+			data, radius = product.RawMatrix().Data, radius+product.radius
+		}
+		simd.Transpose(part, n, data, len(part)/n, n, len(part)/n)
+		for image := range slices.Chunk(part, n) {
+			kernels.Mul(image, image, weights)
+		}
+		squares += radius * radius
 	}
+	radius := x.radius + math.Sqrt(squares+underflow) + (bases[0].radius+bases[1].radius)*size
+	return rounded(x.Dense, generous*(floats.Max(weights)*radius+share*norm(x.Dense)))
+}
+
+// rootWeights returns the reciprocal roots of an image's eigenvalues, and bounds their relative error.
+func rootWeights(markov *field.Markov) (weights []float64, share float64) {
+	rows, cols := markov.Grid().Dims()
 	across := make([]interval.Interval, cols)
 	for j := range across {
 		across[j] = quarterSine(j+1, cols).Sqr()
 	}
-	var gain, share float64
-	coloured := mat.NewDense(n, count, data)
 	for i := range rows {
 		down := quarterSine(i+1, rows).Sqr()
-		for j, squared := range across {
+		for _, squared := range across {
 			weight, doubt := interval.Point(0.5).Div(down.Add(squared).Scale(markov.StepPrecision()).Sqrt()).MidRad()
-			floats.Scale(weight, coloured.RawRowView(i*cols+j))
-			gain, share = max(gain, weight), max(share, doubt/weight)
+			weights, share = append(weights, weight), max(share, doubt/weight)
 		}
 	}
-	return rounded(coloured, generous*(gain*radius+share*norm(coloured))).transposed()
+	return weights, share
 }
 
 // quarterSine encloses the sine of k/(n + 1) right angles. The eigenvalues of tridiag(−1, 2, −1) are its squares, times 4.

@@ -45,8 +45,9 @@ func newPencil(p Problem) (_ *pencil, logDetPrior interval.Interval) {
 // cholesky factors H less a share of its diagonal, and reports whether it could.
 func (p *pencil) cholesky(share float64) bool {
 	r := p.factor
-	floats.AddScaledTo(r.Data, p.data.gram.Data, p.s*p.s, p.prior.gram.Data)
 	for j := range p.scales {
+		first, end := j*r.Stride, j*r.Stride+min(r.K+1, r.N-j)
+		floats.AddScaledTo(r.Data[first:end], p.data.gram.Data[first:end], p.s*p.s, p.prior.gram.Data[first:end])
 		p.scales[j] = math.Sqrt(r.Data[j*r.Stride])
 		r.Data[j*r.Stride] *= 1 - share
 	}

@@ -153,6 +153,11 @@ func (r *roots) colour(x ball) ball {
 	})
 }
 
+// spread applies R to each row, with no bound on the error.
+func (r *roots) spread(x ball) ball {
+	return r.byBlocks(x, func(b root, part ball) ball { return eachRow(part, b.Colour) })
+}
+
 func eachRow(x ball, apply func(dst, x []float64)) ball {
 	rows, cols := x.Dims()
 	images := make([]float64, rows*cols)

@@ -46,24 +46,29 @@ func Shortcut(ctx context.Context, p Problem, ratios interval.Interval, toleranc
 // evidence by about a hundredth of the tolerance, or of a millionth if that is less.
 func (p Problem) compressed(least, tolerance float64) (*Grid, error) {
 	m, n := p.Model.Dims()
-	copies, side := 2.0, 0
+	side := 0
 	for _, b := range p.Prior {
 		if markov, ok := b.Covariance.(*field.Markov); ok && markov.Grid().Columns > 0 {
 			rows, cols := markov.Grid().Dims()
-			copies, side = 7, max(side, rows, cols)
+			side = max(side, rows, cols)
 		}
 	}
-	const factors = 5 // of half the size at most
-	if min(m, n) <= 2*sketchSize || side > MostProven || machine.Need(8*((copies+factors)*float64(m)+5*p.loadCount())*float64(n), "a compression") != nil {
+	const copies = 7
+	if min(m, n) <= 2*sketchSize || side > MostProven || machine.Need(8*(copies*float64(m)+5*p.loadCount())*float64(n), "a compression") != nil {
 		return nil, nil
 	}
 	w, err := whiten(p, true)
-	if err != nil || !(w.model.size()+w.residuals.size() < 1e100) || !w.compress(min(tolerance, 1e-6)/100/float64(m), least) {
-		return nil, err
-	}
-	s, err := w.decompose(p.Functionals)
 	if err != nil {
 		return nil, err
 	}
+	b, tail, ok := w.compress(min(tolerance, 1e-6)/100/float64(m), least)
+	if !ok {
+		return nil, nil
+	}
+	s, err := w.decompose(b, p.Functionals)
+	if err != nil {
+		return nil, err
+	}
+	s.Tail = tail
 	return &Grid{Spectra: []Spectrum{s}}, nil
 }

@@ -233,10 +233,12 @@ func TestCompressionHoldsTheExactProblem(t *testing.T) {
 	}
 	const ratio = 1e-3
 	w, _ := whiten(p, true)
-	if !w.compress(1e-7, ratio) {
+	b, tail, ok := w.compress(1e-7, ratio)
+	if !ok {
 		t.Fatal("the problem does not compress")
 	}
-	s, _ := w.decompose(p.Functionals)
+	s, _ := w.decompose(b, p.Functionals)
+	s.Tail = tail
 	prior := lift(mat.NewDiagDense(n, slices.Repeat([]float64{4}, n)))
 	for k, want := range truth(p, prior, ratio) {
 		sum := []Sum{LogDet(), Product(Residual(0), Residual(0)), Mean(Row{}, Residual(0)), Product(Row{}, Row{})}[k]

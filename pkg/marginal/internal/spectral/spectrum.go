@@ -92,16 +92,15 @@ func Factor(p Problem) (Spectrum, error) {
 	if err != nil {
 		return Spectrum{}, err
 	}
-	return w.decompose(p.Functionals)
+	return w.decompose(w.model(), p.Functionals)
 }
 
 // whitened is a problem whose noise and field are white.
 type whitened struct {
 	*multiplier
 	noise, prior *roots
-	// means are those of the field, as it was, for each residual.
-	model, residuals, means ball
-	tail                    float64
+	// original is the model as it was, and means holds the field's as they were, one for each residual.
+	original, means, residuals ball
 }
 
 func whiten(p Problem, proving bool) (w *whitened, err error) {
@@ -112,19 +111,23 @@ func whiten(p Problem, proving bool) (w *whitened, err error) {
 	if w.prior, err = w.roots(p.Prior); err != nil {
 		return nil, err
 	}
-	model := exact(operator.ToDense(p.Model))
+	w.original = exact(operator.View(p.Model))
 	w.means = w.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Means))
-	w.residuals = w.noise.whiten(w.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(w.times(blas.NoTrans, w.means, blas.Trans, model)))
-	w.model = w.prior.colour(w.noise.whitenColumns(model))
+	w.residuals = w.noise.whiten(w.times(blas.NoTrans, exact(p.Mix), blas.NoTrans, exact(p.Data)).minus(w.times(blas.NoTrans, w.means, blas.Trans, w.original)))
 	return w, nil
 }
 
-func (w *whitened) decompose(sets []operator.Linear) (s Spectrum, _ error) {
-	u, values, v, err := kernels.SVD(w.model.Dense)
+// model returns B.
+func (w *whitened) model() ball {
+	return w.prior.colour(w.noise.whitenColumns(exact(mat.DenseCopyOf(w.original.Dense))))
+}
+
+func (w *whitened) decompose(b ball, sets []operator.Linear) (s Spectrum, _ error) {
+	u, values, v, err := kernels.SVD(b.Dense)
 	if err != nil {
 		return s, err
 	}
-	s = Spectrum{Values: values, LogNoise: w.noise.logDet, Tail: w.tail}
+	s = Spectrum{Values: values, LogNoise: w.noise.logDet}
 	var skewU, skewV float64
 	if w.proving {
 		skewU, skewV = w.skewOfColumns(u), w.skewOfColumns(v)
@@ -132,7 +135,7 @@ func (w *whitened) decompose(sets []operator.Linear) (s Spectrum, _ error) {
 		for i := range scaled.RawMatrix().Rows {
 			floats.Mul(scaled.RawRowView(i), values)
 		}
-		s.Distance = generous * (w.model.minus(w.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled))
+		s.Distance = generous * (b.minus(w.times(blas.NoTrans, exact(&scaled), blas.Trans, exact(v))).size() + roundoff*norm(&scaled))
 		s.Skew = generous * (w.prior.skew + skewU + skewV)
 		s.Proven = s.Skew < mostSkew
 	}

@@ -98,7 +98,7 @@ func (t *Table) fill(ctx context.Context, p Problem, tolerance float64) (ok bool
 // magnification is about what the two interpolations make of an error in the table.
 const magnification = 10
 
-// spectralDoubt estimates, from below, the bound that [Factor] would leave on the error of the log evidence at
+// spectralDoubt estimates the error that a decomposition of this size may leave in the log evidence at
 // the square of s. That grows with the greatest singular value, for which the prior's variances are a fair vector.
 func (p Problem) spectralDoubt(pencil *pencil, s float64) float64 {
 	m, n := p.Model.Dims()
