@@ -286,6 +286,30 @@ func TestATableHoldsTheExactProblem(t *testing.T) {
 	}
 }
 
+// A table and a decomposition share no step, so each checks the other at a size that has several runs and strips.
+func TestADenseTableAgreesWithADecomposition(t *testing.T) {
+	const m, n, ratio = 2*runLength + 5, runLength + 30, 20
+	random := rand.New(rand.NewPCG(7, 7))
+	independent, _ := field.NewDiagonal(m, floats.Span(make([]float64, m), 0.1, 0.7)...)
+	line, _ := field.GMRF(field.Grid{Size: n}).Covariance([]float64{7})
+	p := Problem{
+		Model: operator.Dense{Matrix: noise(random, m, n, ones)}, Noise: []Block{{Covariance: independent}}, Prior: []Block{{Covariance: line}},
+		Data: noise(random, 1, m, ones), Means: noise(random, 1, n, ones), Mix: mat.NewDense(1, 1, []float64{1}),
+		Functionals: []operator.Linear{operator.Dense{Matrix: noise(random, 1, n, ones)}}, Prove: true,
+	}
+	table := newTable(interval.Interval{Lo: 10, Hi: 40})
+	if ok, err := table.fill(t.Context(), p, 1e-6); !ok {
+		t.Fatalf("no table: %v", err)
+	}
+	s, _ := Factor(p)
+	for k, sum := range []Sum{LogDet(), Product(Residual(0), Residual(0)), Mean(Row{}, Residual(0)), Product(Row{}, Row{})} {
+		got, doubt := table.interpolant(sum, ratio, ratio)(math.Sqrt(ratio))
+		if want := s.At(sum, ratio); !(math.Abs(got-want) <= doubt+s.doubt(sum, ratio, ratio) && doubt < 1e-9*math.Abs(want)) {
+			t.Errorf("sum %d is %g, not %g ± %g", k, want, got, doubt)
+		}
+	}
+}
+
 // With too few roots the error of interpolation dwarfs that of rounding, and its bound must hold alone.
 func TestInterpolationIsBoundedForAnySingularValue(t *testing.T) {
 	for power := -12.0; power <= 12; power += 0.5 {
