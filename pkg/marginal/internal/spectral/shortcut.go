@@ -54,7 +54,8 @@ func (p Problem) compressed(least, tolerance float64) (*Grid, error) {
 		}
 	}
 	const copies = 7
-	if min(m, n) <= 2*sketchSize || side > MostProven || machine.Need(8*(copies*float64(m)+5*p.loadCount())*float64(n), "a compression") != nil {
+	fits := machine.Need(8*(copies*float64(m)+5*p.loadCount())*float64(n), "a compression") == nil
+	if min(m, n) <= 2*sketchSize || side > MostProven || !fits {
 		return nil, nil
 	}
 	w, err := whiten(p, true)
