@@ -83,7 +83,7 @@ func (w *whitened) sketch(aim float64) (basis *mat.Dense, tails []float64) {
 		return nil, nil
 	}
 	extend(w.residuals.Dense)
-	random, probes, images := rand.NewPCG(1, 1), mat.NewDense(sketchSize, n, nil), mat.NewDense(sketchSize, m, nil)
+	random, probes, images := rand.NewPCG(1, 1), mat.NewDense(sketchSize, n, nil), mat.NewDense(m, sketchSize, nil)
 	for i := range tails {
 		tails[i] = math.Inf(1)
 	}
@@ -95,8 +95,8 @@ func (w *whitened) sketch(aim float64) (basis *mat.Dense, tails []float64) {
 			for i := range probes.RawMatrix().Data {
 				probes.RawMatrix().Data[i] = float64(int64(random.Uint64())) * (0x1p-63 * 1.732) // of variance 1
 			}
-			blas64.Gemm(blas.NoTrans, blas.Trans, 1, w.prior.spread(exact(probes)).RawMatrix(), w.original.RawMatrix(), 0, images.RawMatrix())
-			extend(w.noise.whiten(exact(images)).Dense)
+			blas64.Gemm(blas.NoTrans, blas.Trans, 1, w.original.RawMatrix(), w.prior.spread(exact(probes)).RawMatrix(), 0, images.RawMatrix())
+			extend(w.noise.whiten(exact(images).transposed()).Dense)
 		}
 		if quiet++; !(tails[rank] < aim) {
 			quiet = 0

@@ -43,7 +43,7 @@ func Shortcut(ctx context.Context, p Problem, ratios interval.Interval, toleranc
 }
 
 // compressed returns nil if the problem is small, or does not compress. What it leaves out moves the log
-// evidence by about a hundredth of the tolerance, or of a millionth if that is less.
+// evidence by about a twentieth of the tolerance, or of a millionth if that is less.
 func (p Problem) compressed(least, tolerance float64) (*Grid, error) {
 	m, n := p.Model.Dims()
 	side := 0
@@ -62,7 +62,7 @@ func (p Problem) compressed(least, tolerance float64) (*Grid, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, tail, ok := w.compress(min(tolerance, 1e-6)/100/float64(m), least)
+	b, tail, ok := w.compress(min(tolerance, 1e-6)/20/float64(m), least)
 	if !ok {
 		return nil, nil
 	}

@@ -28,6 +28,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels"
+	"github.com/bip/bip/internal/machine"
 	"github.com/bip/bip/pkg/interval"
 	"github.com/bip/bip/pkg/operator"
 )
@@ -119,7 +120,10 @@ func whiten(p Problem, proving bool) (w *whitened, err error) {
 
 // model returns B.
 func (w *whitened) model() ball {
-	return w.prior.colour(w.noise.whitenColumns(exact(mat.DenseCopyOf(w.original.Dense))))
+	m, n := w.original.Dims()
+	b := mat.NewDense(m, n, machine.Make[float64](m*n))
+	b.Copy(w.original.Dense)
+	return w.prior.colour(w.noise.whitenColumns(exact(b)))
 }
 
 func (w *whitened) decompose(b ball, sets []operator.Linear) (s Spectrum, _ error) {
