@@ -29,7 +29,8 @@ func (s *system) findUnits() {
 // tinyLength returns the greatest distance along variable i, up to 1, at which some row that grows
 // without end is still near its limit.
 func (s *system) tinyLength(i int) float64 {
-	const near, far, least = 1024, 1e12, 1e-30
+	// A row that jumps at the origin shows no length. It gets one from which the last stage still reaches far.
+	const near, far, least, jump = 1024, 1e12, 1e-150, 0x1p-100
 	x := make([]float64, len(s.sides))
 	for k, side := range s.sides {
 		x[k] = side.Clamp(0)
@@ -51,11 +52,12 @@ func (s *system) tinyLength(i int) float64 {
 	if s.tape.Domain()[i].Integer || !slices.Contains(growing, true) {
 		return 1
 	}
-	length := 1.0
-	for length > least && slices.Equal(grown(length), growing) {
-		length /= 16
+	for length := 1.0; length > least; length /= 16 {
+		if !slices.Equal(grown(length), growing) {
+			return length
+		}
 	}
-	return length
+	return jump
 }
 
 // dropRemoteEdges forgets the far edges of the likelihood. A trusted call's arguments are held within

@@ -327,7 +327,8 @@ func (l *line) upTo(z float64, p purpose, tolerance float64) (s sum, reached flo
 	if l.roots[i] == nil {
 		l.roots[i] = l.newCell(side, [2]float64{math.NaN(), math.NaN()})
 	}
-	const mostPasses, longestStep = 500, 8
+	// negligible is the log of a mean that counts as 0.
+	const mostPasses, longestStep, negligible = 500, 8, -290 * math.Ln10
 	g := grain{p, [2]float64{math.MaxFloat64, math.MaxFloat64}}
 	for range mostPasses {
 		s = l.part(l.roots[i], z, g)
@@ -340,7 +341,7 @@ func (l *line) upTo(z float64, p purpose, tolerance float64) (s sum, reached flo
 			if s.err[k] == nothing {
 				continue
 			}
-			share := s.err[k] - s.scale - math.Log(s.size[k]+1e-290*s.size[weight]) - noise
+			share := s.err[k] - s.scale - max(math.Log(s.size[k]), math.Log(s.size[weight])+negligible) - noise
 			reached = max(reached, math.Exp(share)-noise)
 			// Levels are even numbers, so that sums are found again.
 			if excess := share - math.Log(tolerance+noise); excess > 0 && s.worst[k]+math.Log(float64(s.cells)) > s.err[k]-3 {
