@@ -1,6 +1,11 @@
 package formula
 
-import "slices"
+import (
+	"math"
+	"slices"
+
+	"github.com/bip/bip/pkg/interval"
+)
 
 // Tape lists the steps that some outputs need, in order. It is read-only and
 // may be shared; each evaluator made from it serves one goroutine.
@@ -129,6 +134,23 @@ func (t *Tape) Domain() []Variable { return t.variables }
 
 // Cost returns the number of operations in one evaluation.
 func (t *Tape) Cost() int { return t.cost }
+
+// Magnitudes spans 1 and the magnitudes of the tape's finite constants, multiples and thresholds, other than 0.
+func (t *Tape) Magnitudes() interval.Interval {
+	all := interval.Point(1)
+	add := func(x float64) {
+		if x != 0 && math.Abs(x) < math.Inf(1) {
+			all = all.Hull(interval.Point(math.Abs(x)))
+		}
+	}
+	for i := range t.code {
+		add(t.code[i].k)
+		for _, term := range t.code[i].terms {
+			add(term.value)
+		}
+	}
+	return all
+}
 
 // Switch is a place where a formula changes form: where Pivot crosses Threshold.
 type Switch struct {

@@ -155,11 +155,11 @@ func (ln *line) small(p *panel, floor float64) bool {
 // of a peak between them. It serves with several unknowns, where enclosures must
 // span the inner sides and often say little.
 func (ln *line) deep(p *panel, floor float64) bool {
-	// No peak that float64 can resolve has a flank as deep as the abyss. Short of
+	// No peak that float64 can resolve has a flank as deep as the abyss, unless it is at 0. Short of
 	// that, the samples must not be many decades apart.
 	const margin, abyss, longest = 10, 1e22, 30
 	if p.size > nothing && p.size < floor-abyss && ln.inner(ln.level) != nil {
-		return true
+		return p.lo.x > 0 || p.hi.x < 0 || ln.side.Lo == 0 || ln.side.Hi == 0
 	}
 	if p.size > floor || p.logarithmic && math.Abs(p.span) > longest {
 		return false

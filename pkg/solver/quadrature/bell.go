@@ -145,7 +145,7 @@ func (l *lattice) mild(q *array.Node) bool {
 	}
 	around, whole := slices.Repeat(box{interval.Empty()}, l.dim()), make(box, l.dim())
 	for v, side := range l.Ranges {
-		whole[v] = newLevel(0, v, side, false).side
+		whole[v] = newLevel(0, v, side, false, 1).side
 		for _, c := range l.sites {
 			around[v] = around[v].Hull(interval.Point(l.place(c)[v]))
 		}
@@ -164,7 +164,7 @@ func (l *lattice) marginal() *Marginal {
 		columns[c[0]-first] += l.density(i) / l.mass.total / l.across[l.outer]
 	}
 	at := func(column int) float64 { return l.place(site{first + int32(column)})[l.outer] }
-	level := newLevel(0, l.outer, l.Ranges[l.outer], false)
+	level := newLevel(0, l.outer, l.Ranges[l.outer], false, 1)
 	for from := 0; from+1 < len(columns); from += columnsInPanel {
 		p, samples := new(panel), make([]estimate, points)
 		p.reset(stretch{lo: end{x: at(from)}, hi: end{x: at(min(from+columnsInPanel, len(columns)-1))}}, level)

@@ -107,10 +107,10 @@ func (s *solver) integrate(factors []*factor, weight, q formula.Node, tolerance 
 
 	s.stop = nil
 	in := &integral{meter: &s.meter, graph: g, summit: nothing, largest: nothing, blamed: [2]formula.Node{s.LogDensity, q}}
+	in.integrand = in.compile(logDensity, weight)
 	if err := in.arrange(variables, s.outermost); err != nil {
 		return zero, err
 	}
-	in.integrand = in.compile(logDensity, weight)
 	in.findSwitches(logDensity, weight)
 	in.findBends(logDensity, weight)
 	in.findConcave(logDensity, weight)
@@ -163,9 +163,11 @@ func (in *integral) arrange(variables, outermost formula.VariableSet) error {
 	}
 	order := members(variables)
 	slices.SortStableFunc(order, func(i, j int) int { return rank(i) - rank(j) })
-	dimensions := 0
+	// A number may be a length or its inverse, unless its square would underflow.
+	numbers := in.integrand.tape.Magnitudes()
+	dimensions, shortest := 0, max(1e-130, min(numbers.Lo, 1/numbers.Hi))
 	for depth, i := range order {
-		l := newLevel(depth, i, g.Range(g.Var(i)), g.Domain()[i].Integer)
+		l := newLevel(depth, i, g.Range(g.Var(i)), g.Domain()[i].Integer, shortest)
 		if !l.integer || l.side.Width() >= fewTerms {
 			dimensions++
 		}
@@ -177,7 +179,8 @@ func (in *integral) arrange(variables, outermost formula.VariableSet) error {
 	return nil
 }
 
-func newLevel(depth, variable int, side interval.Interval, integer bool) *level {
+// newLevel returns a level that can tell a length as short as shortest from 0.
+func newLevel(depth, variable int, side interval.Interval, integer bool, shortest float64) *level {
 	l := &level{depth: depth, variable: variable, side: side, integer: integer || side.IsPoint()}
 	const room, largest = 1e20, math.MaxFloat64 / 4
 	l.openLo, l.openHi = side.Lo < -largest, side.Hi > largest
@@ -189,7 +192,7 @@ func newLevel(depth, variable int, side interval.Interval, integer bool) *level 
 	if l.openHi {
 		l.side.Hi = min(largest, max(far, side.Lo*room))
 	}
-	l.finest = max(0x1p-1000, min(1/farthest, l.side.Width()/room))
+	l.finest = max(0x1p-1000, min(1/farthest, l.side.Width()/room, shortest/room))
 	if l.inside = l.side; !l.integer {
 		l.inside.Lo = min(l.side.Mid(), end{x: l.side.Lo, kind: boundary}.inside(1, l.finest))
 		l.inside.Hi = max(l.side.Mid(), end{x: l.side.Hi, kind: boundary}.inside(-1, l.finest))

@@ -61,7 +61,7 @@ func (s *surround) clear() bool {
 	floor, calm := s.logMass()+elementary.Log(usualTolerance/100), max(leastCalm, calmPerStep*float64(s.cost))
 	var whole box
 	for v, side := range s.Ranges {
-		whole = append(whole, newLevel(0, v, side, false).inside)
+		whole = append(whole, newLevel(0, v, side, false, 1).inside)
 	}
 	for open, tried := []box{whole}, 0; len(open) > 0; tried++ {
 		if tried > mostBoxes || s.stop != nil {
