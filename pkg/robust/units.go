@@ -5,17 +5,22 @@ import (
 	"slices"
 
 	"github.com/bip/bip/pkg/formula"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // findUnits takes a side's width or, if it has no end, the largest number in the problem, which
 // is at least 1 unless the moments show a smaller scale.
 func (s *system) findUnits() {
 	s.unit = make([]float64, len(s.sides))
+	rows := endless.Rows{
+		Sides: s.sides, Limit: func(r int) float64 { return s.rows[r].limit },
+		At: func(x []float64) []float64 { return s.points.At(x)[outRows:] },
+	}
 	for i, side := range s.sides {
 		if s.unit[i] = side.Width(); s.unit[i] < math.Inf(1) {
 			continue
 		}
-		if s.unit[i] = s.tinyLength(i); s.unit[i] == 1 {
+		if s.unit[i] = rows.Length(i, s.tape.Domain()[i].Integer); s.unit[i] >= 1 {
 			for _, r := range s.rows {
 				s.unit[i] = max(s.unit[i], min(r.limit, 1e30))
 			}
@@ -24,40 +29,6 @@ func (s *system) findUnits() {
 			s.unit[i] = max(s.unit[i], math.Abs(x))
 		}
 	}
-}
-
-// tinyLength returns the greatest distance along variable i, up to 1, at which some row that grows
-// without end is still near its limit.
-func (s *system) tinyLength(i int) float64 {
-	// A row that jumps at the origin shows no length. It gets one from which the last stage still reaches far.
-	const near, far, least, jump = 1024, 1e12, 1e-150, 0x1p-100
-	x := make([]float64, len(s.sides))
-	for k, side := range s.sides {
-		x[k] = side.Clamp(0)
-	}
-	origin, sizes := x[i], slices.Clone(s.points.At(x)[outRows:])
-	// grown reports which rows are far from their limits at a distance, on either side.
-	grown := func(distance float64) []bool {
-		beyond := make([]bool, len(s.rows))
-		for _, at := range [2]float64{origin - distance, origin + distance} {
-			x[i] = s.sides[i].Clamp(at)
-			for r, h := range s.points.At(x)[outRows:] {
-				size := math.Abs(sizes[r]) + s.rows[r].limit
-				beyond[r] = beyond[r] || size > 0 && math.Abs(h) > near*size
-			}
-		}
-		return beyond
-	}
-	growing := grown(far)
-	if s.tape.Domain()[i].Integer || !slices.Contains(growing, true) {
-		return 1
-	}
-	for length := 1.0; length > least; length /= 16 {
-		if !slices.Equal(grown(length), growing) {
-			return length
-		}
-	}
-	return jump
 }
 
 // dropRemoteEdges forgets the far edges of the likelihood. A trusted call's arguments are held within

@@ -100,7 +100,7 @@ func TestTinyUnits(t *testing.T) {
 	}
 }
 
-func TestUnitsFarBelowOne(t *testing.T) {
+func TestUnitsFarFromOne(t *testing.T) {
 	for name, c := range map[string]spec{
 		"a broad likelihood": {constraints: "unimodal(x, 0); E[x/U] = 0; E[(x/U)^2] <= 1", quantity: "E[x/U]", likelihood: "y ~ normal(x/U, 1)", y: 1.5},
 		"an event that underflows": {constraints: "unimodal(x, 0.5*U); E[x/U] = 0.55; E[(x/U - 0.5)^2] <= 0.05", quantity: "E[x/U + ((x/U)^3 > 1.2)]",
@@ -111,9 +111,11 @@ func TestUnitsFarBelowOne(t *testing.T) {
 			s.unknowns, s.constraints, s.quantity, s.likelihood = "x -inf inf", scaled(c.constraints), scaled(c.quantity), scaled(c.likelihood)
 			return s.solve(t)
 		}
-		plain, tiny := in("1"), in("1e-100")
-		if !(math.Abs(tiny.Lower.Value-plain.Lower.Value)+math.Abs(tiny.Upper.Value-plain.Upper.Value) < 1e-5) {
-			t.Errorf("%s: [%v, %v], and in units of 1 [%v, %v]", name, tiny.Lower.Value, tiny.Upper.Value, plain.Lower.Value, plain.Upper.Value)
+		plain := in("1")
+		for _, unit := range []string{"1e-100", "1e40"} {
+			if got := in(unit); !(math.Abs(got.Lower.Value-plain.Lower.Value)+math.Abs(got.Upper.Value-plain.Upper.Value) < 1e-5) {
+				t.Errorf("%s: [%v, %v] in units of %s, and [%v, %v] in units of 1", name, got.Lower.Value, got.Upper.Value, unit, plain.Lower.Value, plain.Upper.Value)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bip/bip/pkg/formula"
 	"github.com/bip/bip/pkg/interval"
+	"github.com/bip/bip/pkg/robust/internal/endless"
 )
 
 // axis is where the atoms may lie along one variable.
@@ -50,12 +51,17 @@ func (s *system) findAxes() {
 			return
 		}
 	}
+	points := tape.Evaluator()
+	rows := endless.Rows{
+		Sides: whole.Sides, Limit: func(r int) float64 { return s.rows[r].limit },
+		At: func(x []float64) []float64 { return points.At(x)[outRows:] },
+	}
 	for i := range axes {
 		a := &axes[i]
 		if a.unit = min(a.side.Width(), largest); !a.endless() {
 			continue
 		}
-		s.endless, a.unit = true, max(1, a.side.Mig())
+		s.endless, a.unit = true, max(rows.Length(i, a.integer), a.side.Mig())
 		for _, x := range a.edges {
 			a.unit = max(a.unit, math.Abs(x))
 		}
@@ -65,7 +71,6 @@ func (s *system) findAxes() {
 	for i, a := range axes {
 		x[i] = max(a.side.Lo, min(-a.unit, a.side.Hi-a.unit)) + a.unit*math.Mod(0.618*float64(i+1), 1)
 	}
-	points := tape.Evaluator()
 	if q := math.Abs(points.At(x)[outQuantity]); q < largest {
 		s.typical = q
 	}
