@@ -9,7 +9,7 @@ import (
 	"github.com/bip/bip/pkg/interval"
 )
 
-// nearZero is the share of a formula's range, or of 1, within which a quantile is 0.
+// nearZero is the share of its unit within which a quantile is 0.
 const nearZero = 1e-40
 
 // bracket closes in on where a falling function, which may jump, stops being positive.

@@ -96,7 +96,7 @@ func (s *Search) extreme(t task, d side) (robust.Bound, error) {
 	}
 	t.start = pointsOf(inner)
 	outer, err := solve(atLeast(th.necessary))
-	return d.judged(inner, d.limit(outer), allowedGap(inner, tolerance), inner.Status != robust.Stopped), err
+	return s.judged(d, inner, d.limit(outer), allowedGap(inner, tolerance), inner.Status != robust.Stopped), err
 }
 
 // scaledEvidence returns one bound of the evidence over exp(shift), for a shift

@@ -36,7 +36,8 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	own := s.question.Quantity.within(s.question.Graph).Scale(float64(d))
 	q := quantileSearch{Search: s, task: t, f: s.question.Quantity, side: d, level: level, best: unfinished, bracket: newBracket(own), limit: own.Hi, nearest: 1}
 	q.task.tolerance, q.task.rough = max(t.tolerance/16, 1e-10), true
-	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), nearZero*min(1, own.Width())) }
+	zero := nearZero * unitWithin(own, s.question.magnitudes())
+	allowed := func(value float64) float64 { return max(t.tolerance*math.Abs(value), zero) }
 	aimAt := func(size float64) float64 { // finer where the values are close together beside their size
 		width := own.Width()
 		if q.spread > 0 {
@@ -45,7 +46,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 		return min(allowed(size), t.tolerance*width) / 4
 	}
 	aim := func() float64 { return aimAt(q.bracket.Mig()) }
-	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !(q.bracket.Lo > astronomical) {
+	for q.bracket.cuts < mostCuts && !s.spent() && !q.bracket.closed(aim()) && !s.astronomical(q.bracket.Lo) {
 		cut := q.bracket.next(aim())
 		probe := q.leapt && q.f.Scatter == nil
 		switch reach := d.reach(q.best); {
@@ -72,7 +73,7 @@ func (s *Search) quantile(t task, d side, level float64) (robust.Bound, error) {
 	if math.IsInf(q.limit, 1) && d.reach(q.best) > 1e20 { // it may be the searches' reach that has ended
 		settled = false
 	}
-	return d.judged(q.best, q.limit, allowed(q.best.Value), settled), err
+	return q.judged(d, q.best, q.limit, allowed(q.best.Value), settled), err
 }
 
 // try finds whether some prior's quantile passes a cut, which is measured outward.

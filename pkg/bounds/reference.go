@@ -111,9 +111,9 @@ func (p *Posterior) Invert(ctx context.Context, within interval.Interval, whole 
 // locate closes in on a quantile, given what [Quantity.tail] gives for each cut.
 func (p *Posterior) locate(ctx context.Context, within interval.Interval, whole bool, tailAt func(cut float64) (formula.Node, side, float64)) (quadrature.Mean, error) {
 	const mostCuts, budget = 200, quadrature.DefaultBudget / 16
-	b := newBracket(within)
+	b, unit := newBracket(within), unitWithin(within, p.Graph.Tape(p.LogPrior, p.LogLikelihood).Magnitudes())
 	for cuts := 0; cuts < mostCuts; cuts++ {
-		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*min(1, within.Width())), within.Width())
+		aim := quadrature.Accuracy / 8 * min(max(b.Mig(), 1e-9*unit), within.Width())
 		if b.Width() <= aim && b.atLo-b.atHi > 3e-6 { // the distribution is narrow beside its values, or has an atom here
 			aim *= 1e-7
 		}

@@ -67,9 +67,6 @@ func (d side) likely(b robust.Bound) float64 {
 	return d.reach(b)
 }
 
-// astronomical is a value beyond which a search that is still gaining is unbounded.
-const astronomical = 1e60
-
 var unbounded = robust.Bound{Value: math.NaN(), Outer: math.NaN(), LogEvidence: math.NaN(), Status: robust.Unbounded}
 
 // allowedGap returns the widest gap that certifies the value of a solver's bound. It
@@ -85,7 +82,7 @@ func allowedGap(b robust.Bound, tolerance float64) float64 {
 // judged returns b with a proven limit, which may be infinite, and the status that
 // the gap allowed and the state of the search give it.
 func (d side) judged(b robust.Bound, limit, allowed float64, settled bool) robust.Bound {
-	if b.Status == robust.Unbounded || d.reach(b) > astronomical && math.IsInf(limit, 1) && !settled {
+	if b.Status == robust.Unbounded {
 		return unbounded
 	}
 	if b.Outer = float64(d)*max(limit, d.reach(b)) + 0; math.IsInf(b.Outer, 0) {

@@ -139,7 +139,7 @@ func (m *meanSearch) run() error {
 		}
 		box := m.open[next]
 		gap := min(box.likely, own) - m.side.reach(m.best)
-		if settled = gap <= aim(); settled || count == mostBoxes || m.spent() || m.side.reach(m.best) > astronomical {
+		if settled = gap <= aim(); settled || count == mostBoxes || m.spent() || m.astronomical(m.side.reach(m.best)) {
 			break
 		}
 		// Where the bound is much the same for a wide range of means, boxes would only multiply.
@@ -178,7 +178,7 @@ func (m *meanSearch) run() error {
 	if !m.proven {
 		limit = own
 	}
-	*m.side.of(m.result) = m.side.judged(m.best, min(limit, own), allowed(), settled || searched)
+	*m.side.of(m.result) = m.judged(m.side, m.best, min(limit, own), allowed(), settled || searched)
 	return nil
 }
 

@@ -102,8 +102,8 @@ func (v *varianceSearch) means(tolerance float64) (reached, possible interval.In
 	}
 	if math.IsInf(reached.Lo, 1) {
 		reached = interval.Empty()
-	} else if reached.Mag() > astronomical { // the search stays near the finite end
-		near := max(-astronomical, min(astronomical, reached.Clamp(0)))
+	} else if v.astronomical(reached.Mag()) { // the search stays near the finite end
+		near := max(-leastAstronomical, min(leastAstronomical, reached.Clamp(0)))
 		reached = reached.Intersect(interval.Point(near).Add(interval.Interval{Lo: -1, Hi: 1}.Scale(1e3 * (1 + math.Abs(near)))))
 	}
 	return reached, possible, err

@@ -80,7 +80,7 @@ func (v *varianceSearch) greatest(centre *float64) (robust.Bound, error) {
 		}
 	}
 	settled := seems-v.best.Value <= 1e-4*v.best.Value || math.Sqrt(seems) <= 1e-13*math.Abs(*centre)
-	return upper.judged(v.best, limit, v.allowed(), !v.spent() && (settled || !convex)), nil
+	return v.judged(upper, v.best, limit, v.allowed(), !v.spent() && (settled || !convex)), nil
 }
 
 // secant estimates the centre that is its own witness's mean. It reports false unless the last

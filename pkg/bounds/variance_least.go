@@ -45,7 +45,7 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 	const roughest, fewCentres, mostCentres = 1e-4, 40, 300
 	ends, possible, err := v.means(max(v.finest(), min(roughest, 1e3*v.tolerance)))
 	if err != nil || ends.IsEmpty() {
-		return lower.judged(unfinished, math.Inf(1), 0, false), err
+		return v.judged(lower, unfinished, math.Inf(1), 0, false), err
 	}
 	complete := possible.Width() <= 2*ends.Width()+1e-3*ends.Mag()+1e-9
 	if complete {
@@ -84,10 +84,10 @@ func (v *varianceSearch) least() (robust.Bound, error) {
 			s := &samples[next-1+rough]
 			*s, err = v.sample(s.centre, v.finest())
 		case settled || !(samples[next-1].centre < centre && centre < samples[next].centre):
-			return lower.judged(v.best, -max(limit, 0), v.allowed(), true), nil
+			return v.judged(lower, v.best, -max(limit, 0), v.allowed(), true), nil
 		case v.spent() || len(samples) == mostCentres || len(samples) >= fewCentres && v.centresNeeded(samples) > mostCentres:
 			err = v.polish(samples)
-			return lower.judged(v.best, -max(limit, 0), v.allowed(), !v.spent()), err
+			return v.judged(lower, v.best, -max(limit, 0), v.allowed(), !v.spent()), err
 		default:
 			var s sample
 			if gap > 100*roughest*v.best.Value {
