@@ -306,8 +306,9 @@ def observation(y, moments):
     """HiGHS, a search over the outcomes"""
     columns, limits = plain(y, moments)
     grid, x = Grid(columns), cells(400)
-    predictive = np.exp(-0.5 * ((x[:, None] - x) / 0.9) ** 2) @ (columns(x)[0] * base_density(x))
-    low, high = np.interp([0.025, 0.975], predictive.cumsum() / predictive.sum(), x + (x[1] - x[0]) / 2)
+    outcomes, step = np.linspace(LOW - 4, HIGH + 4, 400, retstep=True)
+    predictive = np.exp(-0.5 * ((outcomes[:, None] - x) / 0.9) ** 2) @ (columns(x)[0] * base_density(x))
+    low, high = np.interp([0.025, 0.975], predictive.cumsum() / predictive.sum(), outcomes + step / 2)
 
     def width(outcome):
         return np.ptp(grid.ends(limits, lambda x, table: [*table[:2] * np.exp(-0.5 * ((x[0] - outcome) / 0.9) ** 2), *table[2:]]))
