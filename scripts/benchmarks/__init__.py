@@ -10,7 +10,6 @@ import time
 import traceback
 from fnmatch import fnmatch
 
-from . import signals
 from .measure import Bench
 from .table import COMMANDS, PARTS, STUDIES, Line, Miss, Table, summary
 
@@ -23,8 +22,9 @@ TABLES = {
 
 def run(args: argparse.Namespace) -> bool:
     """Prints the tables and then the misses, and returns whether there are none."""
-    signals.seed = args.seed
     with Bench(args) as bench:
+        # NumPy is imported only now, since it would raise the launcher's memory.
+        importlib.import_module(".signals", __name__).seed = args.seed
         chosen = {table: cases for table, areas in TABLES.items() if (cases := choose(areas, args.only or [""]))}
         if not chosen:
             sys.exit("no case has such a name; --list gives them")
