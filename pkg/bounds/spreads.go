@@ -107,19 +107,14 @@ func (m *meanSearch) run() error {
 	if err := m.visit(whole, math.Inf(1)); err != nil {
 		return err
 	}
-	within := m.question.Graph.Range(m.task.quantity)
-	if m.task.centre != nil {
-		within = interval.Interval{Hi: math.Inf(1)}
-	}
-	own := within.Scale(float64(m.side)).Hi
+	own := m.within().Scale(float64(m.side)).Hi
 	allowed := func() float64 {
 		if gap := allowedGap(m.best, m.bestTolerance); gap > m.bestTolerance*math.Abs(m.best.Value) {
 			return gap
 		}
 		return tolerance * math.Abs(m.best.Value)
 	}
-	// The search goes tighter where the quantity's range is narrow beside its values.
-	scale := func() float64 { return min(math.Abs(m.best.Value), 8*within.Width()) }
+	scale := func() float64 { return m.scale(m.best.Value) }
 	aim := func() float64 {
 		if scale() < math.Abs(m.best.Value) {
 			return max(tolerance*scale(), 1e-14*math.Abs(m.best.Value)) / 2
@@ -182,6 +177,17 @@ func (m *meanSearch) run() error {
 	return nil
 }
 
+// within encloses the quantity.
+func (m *meanSearch) within() interval.Interval {
+	if m.task.centre != nil {
+		return interval.Interval{Hi: math.Inf(1)}
+	}
+	return m.question.Graph.Range(m.task.quantity)
+}
+
+// scale returns what the tolerance is a share of at a value. It is less where the quantity's range is narrow beside that.
+func (m *meanSearch) scale(value float64) float64 { return min(math.Abs(value), 8*m.within().Width()) }
+
 // meanRanges returns the means that the linear constraints allow.
 func (m *meanSearch) meanRanges() ([]interval.Interval, error) {
 	g := m.question.Graph
@@ -234,7 +240,11 @@ func (m *meanSearch) visit(means []interval.Interval, limit float64) error {
 		return err
 	}
 	limit = min(limit, m.side.limit(bound))
-	box := meanBox{means, min(limit, m.side.likely(bound)), limit, relaxed.tolerance}
+	likely := m.side.likely(bound)
+	if bound.Status == robust.Converged { // only to its own tolerance, which may be rough
+		likely += relaxed.tolerance * m.scale(bound.Value)
+	}
+	box := meanBox{means, min(limit, likely), limit, relaxed.tolerance}
 	if m.open = append(m.open, box); box.likely <= m.side.reach(m.best) {
 		return nil
 	}
