@@ -17,6 +17,13 @@ func TestRandomStudiesAreSound(t *testing.T) {
 	}
 }
 
+// Its free mean can take only one value, and no proof follows the first, rough solve.
+func TestAStudyThatEndsWithoutAProofKeepsItsTolerance(t *testing.T) {
+	if o := try(8063, usualWork); o.faults != nil {
+		t.Errorf("%v\n%v", o.faults, o.trial)
+	}
+}
+
 func TestFalseAnswersAreCaught(t *testing.T) {
 	for want, spoil := range map[string]func(a *bounds.Answer){
 		"false infeasible":      func(a *bounds.Answer) { a.Conflict = &robust.Conflict{} },
