@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bip/bip/internal/kernels/simd"
+	"github.com/bip/bip/internal/numeric"
 	"github.com/bip/bip/pkg/operator"
 )
 
@@ -36,7 +37,7 @@ func Invert(a operator.Linear, b, guess, low, high []float64) *Inverted {
 		floats.Scale(-1, pull)
 	}
 	e := exchanging{normal: normal.RawSymmetric(), low: low, high: high, findPull: findPull}
-	if !slices.ContainsFunc(low, finite) && !slices.ContainsFunc(high, finite) {
+	if !slices.ContainsFunc(low, numeric.Finite) && !slices.ContainsFunc(high, numeric.Finite) {
 		e.part.Data = e.normal.Data // One round is all, so the factor may take its place.
 	}
 	if !e.settle(guess) || len(e.free) != e.part.N || len(e.free) == 0 {
@@ -59,8 +60,6 @@ func Invert(a operator.Linear, b, guess, low, high []float64) *Inverted {
 	}
 	return &Inverted{e.x, e.free, inverse}
 }
-
-func finite(x float64) bool { return !math.IsInf(x, 0) }
 
 // banded is an upper triangle of order N, stored whole, of which only width diagonals beside the main one count.
 // Those of a blur or of differences are few.
