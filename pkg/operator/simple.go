@@ -39,6 +39,15 @@ type Select struct {
 	Cols  int
 }
 
+// Window picks count of n elements, from first on.
+func Window(first, count, n int) Select {
+	index := make([]int, count)
+	for i := range index {
+		index[i] = first + i
+	}
+	return Select{Index: index, Cols: n}
+}
+
 // Dims returns the size of the matrix.
 func (s Select) Dims() (rows, cols int) { return len(s.Index), s.Cols }
 

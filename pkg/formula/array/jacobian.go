@@ -310,9 +310,5 @@ func window(s Span, n int) operator.Linear {
 	if s.Len == n {
 		return operator.Identity(n)
 	}
-	index := make([]int, s.Len)
-	for i := range index {
-		index[i] = s.Offset + i
-	}
-	return operator.Select{Index: index, Cols: n}
+	return operator.Window(s.Offset, s.Len, n)
 }

@@ -162,20 +162,11 @@ func batches(a operator.Linear) func(yield func(ball) bool) {
 	rows, _ := a.Dims()
 	return func(yield func(ball) bool) {
 		for first := 0; first < rows; first += size {
-			if !yield(exact(operator.ToDense(operator.Multiply(run(first, min(size, rows-first), rows), a)))) {
+			if !yield(exact(operator.ToDense(operator.Multiply(operator.Window(first, min(size, rows-first), rows), a)))) {
 				return
 			}
 		}
 	}
-}
-
-// run picks count of n elements, from first on.
-func run(first, count, n int) operator.Select {
-	pick := operator.Select{Index: make([]int, count), Cols: n}
-	for i := range pick.Index {
-		pick.Index[i] = first + i
-	}
-	return pick
 }
 
 // project returns each row's coordinates along the columns of a basis, and what is left of it.

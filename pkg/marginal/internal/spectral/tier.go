@@ -153,7 +153,7 @@ func precisionTier(blocks []Block, n, width int) (_ *tier, logDet interval.Inter
 			logDet = logDet.Add(logOfProduct(b.Covariance.(*field.Diagonal).SD()).Scale(2))
 		}
 		if len(blocks) > 1 {
-			steps = operator.Multiply(steps, run(first, b.Size(), n))
+			steps = operator.Multiply(steps, operator.Window(first, b.Size(), n))
 		}
 		stack, first = append(stack, steps), first+b.Size()
 	}
